@@ -1,0 +1,85 @@
+#include "base/arena.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+typedef struct ArenaChunk {
+    struct ArenaChunk *next;
+    _Alignas(16) char bytes[];
+} ArenaChunk;
+
+enum { ALIGNMENT = 8, CHUNK_BYTES = 60 * 1024 };
+
+// Under ASan every allocation is a chunk of its own, so that overruns are caught.
+#if defined(__SANITIZE_ADDRESS__) || defined(CUWHY_SANITIZE)
+enum { LARGEST_SHARED = 0 };
+#else
+enum { LARGEST_SHARED = CHUNK_BYTES / 4 };
+#endif
+
+static char *add_chunk(Arena *arena, size_t bytes)
+{
+    ArenaChunk *chunk = bytes < SIZE_MAX / 2 ? calloc(1, sizeof(ArenaChunk) + bytes) : NULL;
+    if (!chunk) {
+        fputs("cuwhy: out of memory\n", stderr);
+        exit(2);
+    }
+    chunk->next = arena->chunks;
+    arena->chunks = chunk;
+    return chunk->bytes;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        bytes = SIZE_MAX;
+    if (bytes >= LARGEST_SHARED + (size_t)1 || !LARGEST_SHARED)
+        return add_chunk(arena, bytes);
+    bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
+        arena->next = add_chunk(arena, CHUNK_BYTES);
+        arena->end = arena->next + CHUNK_BYTES;
+    }
+    char *memory = arena->next;
+    arena->next += bytes;
+    return memory;
+}
+
+void arena_free(Arena *arena)
+{
+    while (arena->chunks) {
+        ArenaChunk *next = arena->chunks->next;
+        free(arena->chunks);
+        arena->chunks = next;
+    }
+    *arena = (Arena){0};
+}
+
+void *arena_copy(Arena *arena, const void *data, size_t size)
+{
+    void *copy = arena_alloc(arena, size + 1, 1);
+    if (size)
+        memcpy(copy, data, size);
+    return copy;
+}
+
+char *arena_string(Arena *arena, const char *string)
+{
+    return arena_copy(arena, string, strlen(string));
+}
+
+char *arena_format(Arena *arena, const char *format, ...)
+{
+    Text text = {.arena = arena};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&text, format, arguments);
+    va_end(arguments);
+    return text.data;
+}

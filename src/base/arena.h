@@ -1,0 +1,21 @@
+// Memory that is dropped in bulk. An arena belongs to one thread at a time; a zeroed Arena is ready to use.
+#pragma once
+
+#include <stddef.h>
+
+typedef struct Arena {
+    struct ArenaChunk *chunks;
+    char *next, *end;
+} Arena;
+
+// Zeroed memory. Running out of it ends the program with a message.
+void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+void arena_free(Arena *arena);
+
+#define NEW(arena, Type) ((Type *)arena_alloc(arena, 1, sizeof(Type)))
+#define NEW_ARRAY(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
+
+// The copy is followed by a zero byte, so it serves for strings too.
+void *arena_copy(Arena *arena, const void *data, size_t size);
+char *arena_string(Arena *arena, const char *string);
+char *arena_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,24 @@
+// A hash map from bytes to a pointer, in an arena: `Map map = {.arena = arena};`.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+
+typedef struct MapEntry {
+    const void *key; // the map's own copy: equal keys have equal pointers
+    void *value;
+    uint32_t size, hash;
+} MapEntry;
+
+typedef struct Map {
+    Arena *arena;
+    MapEntry *entries;
+    uint32_t count, capacity;
+} Map;
+
+// Finds the entry, or adds it with a NULL value. The pointer holds until the next addition.
+MapEntry *map_entry(Map *map, const void *key, size_t size);
+void *map_get(const Map *map, const void *key, size_t size); // NULL if absent
+
+uint64_t hash_bytes(const void *data, size_t size, uint64_t seed);

@@ -1,0 +1,70 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static char *reserve(Text *text, size_t more)
+{
+    if (text->size + more >= text->capacity) {
+        text->capacity = 2 * text->size + more + 1;
+        char *grown = arena_alloc(text->arena, text->capacity, 1);
+        if (text->size)
+            memcpy(grown, text->data, text->size);
+        text->data = grown;
+    }
+    return text->data + text->size;
+}
+
+void text_add_bytes(Text *text, const void *bytes, size_t size)
+{
+    char *end = reserve(text, size);
+    if (size)
+        memcpy(end, bytes, size);
+    end[size] = '\0';
+    text->size += size;
+}
+
+void text_add(Text *text, const char *string)
+{
+    text_add_bytes(text, string, strlen(string));
+}
+
+void text_vformat(Text *text, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    size_t size = length > 0 ? (size_t)length : 0;
+    vsnprintf(reserve(text, size), size + 1, format, arguments);
+    text->size += size;
+}
+
+void text_format(Text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(text, format, arguments);
+    va_end(arguments);
+}
+
+const char *text_string(const Text *text)
+{
+    return text->data ? text->data : "";
+}
+
+bool starts_with(const char *string, const char *prefix)
+{
+    return !strncmp(string, prefix, strlen(prefix));
+}
+
+bool ends_with(const char *string, const char *suffix)
+{
+    size_t size = strlen(string), suffix_size = strlen(suffix);
+    return size >= suffix_size && !strcmp(string + size - suffix_size, suffix);
+}
+
+const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,26 @@
+// A string that grows in an arena: `Text text = {.arena = arena};`.
+#pragma once
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/arena.h"
+
+typedef struct Text {
+    Arena *arena;
+    char *data; // zero-terminated; NULL until something is added
+    size_t size, capacity;
+} Text;
+
+void text_add_bytes(Text *text, const void *bytes, size_t size);
+void text_add(Text *text, const char *string);
+void text_format(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void text_vformat(Text *text, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
+const char *text_string(const Text *text); // never NULL
+
+bool starts_with(const char *string, const char *prefix);
+bool ends_with(const char *string, const char *suffix);
+
+// "s", unless the count is one.
+const char *plural(size_t count);

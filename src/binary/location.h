@@ -1,0 +1,23 @@
+// Places in the source, as a cubin's line table records them.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct FileRecord {
+    const char *path;        // one record a path in each cubin
+    uint64_t size, modified; // at build time; 0 where unknown
+    bool is_toolkit;         // a header of the CUDA toolkit or of the system, not the user's to edit
+} FileRecord;
+
+typedef struct Location {
+    const FileRecord *file;
+    uint32_t line;
+    const struct Location *caller; // where this code was inlined, or NULL
+} Location;
+
+// The innermost frame outside the toolkit's headers, or the innermost of all. NULL for NULL.
+const Location *location_in_user_code(const Location *location);
+
+// Compares file and line alone. NULL equals only NULL.
+bool location_same_line(const Location *a, const Location *b);

@@ -1,0 +1,53 @@
+// What `check` says about one kernel. It holds no pointer into the kernel's code or analysis, which are freed first.
+#pragma once
+
+#include "base/list.h"
+#include "binary/cubin.h"
+
+typedef enum Severity { SEVERITY_NOTE, SEVERITY_WARNING } Severity;
+
+typedef struct Place {
+    const char *file; // NULL without line information
+    uint32_t line;
+} Place;
+typedef LIST(Place) PlaceList;
+
+typedef struct Finding {
+    const char *rule;
+    Severity severity;
+    Place place;
+    const char *source;    // the text of that line, or NULL if it is not at hand
+    PlaceList inlined_at;  // innermost first
+    PlaceList other_lines; // merged into this finding
+    const char *function;  // mangled name of the section's owner, which `offsets` are counted in
+    IndexList offsets;     // of the instructions at fault, ascending; empty for a whole kernel
+    const char *message;   // the cause, in one line
+    const char *evidence;  // read from the machine code
+    const char *why, *fix;
+    double share; // modelled: the part of the kernel's time that the fix would save, 0 to 1
+} Finding;
+
+typedef enum BlockOrigin { BLOCK_ASSUMED, BLOCK_FROM_BOUNDS, BLOCK_GIVEN } BlockOrigin;
+
+typedef struct Diagnosis {
+    const char *name, *mangled_name;
+    Arch arch;
+    bool is_device_function;
+    Place place; // of the kernel itself
+
+    // Read from the binary
+    uint32_t registers, stack_bytes, shared_bytes, spill_bytes;
+    uint32_t instructions, code_bytes; // with its callees, without NOPs
+
+    // Modelled
+    uint32_t block[3];
+    BlockOrigin block_origin;
+    uint32_t dynamic_shared_bytes;
+    double occupancy;              // 0 to 1
+    const char *occupancy_limiter; // "warps", "registers", "shared memory" or "blocks"
+    LIST(Finding) findings;        // costliest first
+
+    bool has_lines;
+    StringList remarks; // sentences: assumptions made, source that is missing or edited
+    StringList gaps;    // sentences: what could not be analysed
+} Diagnosis;

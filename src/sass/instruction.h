@@ -1,0 +1,112 @@
+// Machine instructions with typed operands. Analyses and rules read these, never text.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/list.h"
+#include "base/text.h"
+#include "binary/location.h"
+#include "sass/opcode.h"
+
+enum { INSTRUCTION_BYTES = 16, WARP_SIZE = 32, MAX_OPERANDS = 12 };
+
+// All four register files in one numbering. The last of each reads as zero, or true.
+enum {
+    REG_R0 = 0,
+    REG_RZ = 255,
+    REG_UR0 = 256,
+    REG_URZ = REG_UR0 + 127,
+    REG_P0 = 384,
+    REG_PT = REG_P0 + 7,
+    REG_UP0 = 392,
+    REG_UPT = REG_UP0 + 7,
+    REG_COUNT = 400,
+};
+
+typedef enum OperandKind {
+    OPERAND_OTHER,      // barriers, texture shapes and the like; `value` tells them apart
+    OPERAND_REGISTER,   // `width` registers from `reg`
+    OPERAND_PREDICATE,  // `reg`
+    OPERAND_PREDICATES, // all of the file that starts at `reg`
+    OPERAND_INTEGER,    // `value`
+    OPERAND_FLOAT,      // `real`
+    OPERAND_CONSTANT,   // c[bank][reg + value]
+    OPERAND_MEMORY,     // [reg * scale + uniform + value]
+    OPERAND_SPECIAL,    // `value` is a SpecialRegister
+    OPERAND_TARGET,     // `value` is an offset in the section
+    OPERAND_RELOCATED,  // the linker or loader fills it in: see Instruction.symbol
+} OperandKind;
+
+typedef struct Operand {
+    uint8_t kind;
+    uint8_t width; // in 32-bit registers
+    bool negated : 1, absolute : 1, inverted : 1;
+    uint8_t part : 5; // a Part: which half or byte is read
+    union {
+        uint8_t bank, scale;
+    };
+    uint16_t reg, uniform;
+    union {
+        int64_t value;
+        double real;
+    };
+} Operand;
+
+typedef struct Instruction {
+    uint8_t opcode;                      // the Opcode as written, such as OP_UIADD3
+    uint8_t operation;                   // the Opcode that it behaves like, such as OP_IADD3
+    uint8_t operand_count, result_count; // results come first
+    uint16_t guard;                      // REG_PT if unconditional
+    bool guard_inverted;
+    bool is_spill;
+    uint32_t offset; // in its section
+    uint32_t form;   // tells apart mnemonics that the fields here do not
+    Modifiers modifiers;
+    Operand *operands;
+    const char *symbol; // what a relocation on it names, or NULL
+    const Location *location;
+    const char *text; // the disassembler's own line, or NULL
+} Instruction;
+
+typedef LIST(Instruction) InstructionList;
+
+static inline bool has_modifier(const Instruction *instruction, Modifier modifier)
+{
+    return instruction->modifiers >> modifier & 1;
+}
+
+static inline bool register_is_fixed(uint16_t reg)
+{
+    return reg == REG_RZ || reg == REG_URZ || reg == REG_PT || reg == REG_UPT;
+}
+
+static inline bool register_is_predicate(uint16_t reg)
+{
+    return reg >= REG_P0;
+}
+
+static inline bool instruction_is_guarded(const Instruction *instruction)
+{
+    return !register_is_fixed(instruction->guard) || instruction->guard_inverted;
+}
+
+static inline const OpcodeInfo *instruction_info(const Instruction *instruction)
+{
+    return &opcode_table[instruction->opcode];
+}
+
+// The nth operand that is read. Past the last, an OPERAND_OTHER.
+const Operand *instruction_source(const Instruction *instruction, unsigned index);
+
+// The last operand of that kind, or NULL.
+const Operand *instruction_find(const Instruction *instruction, OperandKind kind);
+
+// How many bytes each lane of a memory instruction moves.
+unsigned instruction_bytes(const Instruction *instruction);
+
+// Sets `operation`, `result_count` and the operands' widths from the opcode and modifiers.
+void instruction_complete(Instruction *instruction);
+
+// Such as "STG.E.U8", from the typed fields.
+const char *instruction_mnemonic(Arena *arena, const Instruction *instruction);

@@ -1,0 +1,26 @@
+// The user's source files, read once and shared by all threads.
+#pragma once
+
+#include "base/list.h"
+#include "binary/location.h"
+
+typedef struct Sources Sources;
+typedef struct SourceFile SourceFile;
+
+typedef enum SourceState {
+    SOURCE_FRESH,
+    SOURCE_TOUCHED, // same size, another time: used, with a remark
+    SOURCE_EDITED,  // another size: treated as missing
+    SOURCE_MISSING,
+} SourceState;
+
+Sources *sources_new(void);
+void sources_free(Sources *sources);
+
+// NULL if missing or edited. `state` may be NULL.
+const SourceFile *sources_open(Sources *sources, const FileRecord *record, SourceState *state);
+
+uint32_t source_line_count(const SourceFile *file);
+
+// Counted from 1, without its line end or a BOM, and not made safe for a terminal. NULL past the end.
+const char *source_line(const SourceFile *file, uint32_t line);
