@@ -4,11 +4,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/list.h"
-
-typedef struct Arch {
-    uint16_t sm; // 90 for sm_90
-    char suffix; // 'a', 'f' or 0
-} Arch;
+#include "binary/arch.h"
 
 typedef struct CubinSymbol {
     const char *name;

@@ -1,0 +1,32 @@
+// Reading and writing whole files, paths, and scratch folders. Errors name the path.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/list.h"
+
+// Maps a regular file, read-only. An empty file gives empty bytes.
+bool file_map(const char *path, Bytes *bytes, Error *error);
+void file_unmap(Bytes bytes);
+
+// Copies a regular file into the arena. A zero byte follows the copy.
+bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error);
+
+// A reader sees the old file or the whole new one. A device or pipe, such as /dev/stdout, is simply written to.
+bool file_write(const char *path, Bytes bytes, Error *error);
+
+bool path_is_folder(const char *path);
+const char *path_base(const char *path);                 // what follows the last slash
+const char *path_folder(Arena *arena, const char *path); // what comes before it, or "."
+
+// `path` itself if it is absolute or `folder` is NULL.
+const char *path_join(Arena *arena, const char *folder, const char *path);
+const char *path_absolute(Arena *arena, const char *path);
+const char *path_real(Arena *arena, const char *path); // without links, "." or ".."; NULL if it does not exist
+
+// Whether the path means the same to a shell, quoted or not, and holds no comma.
+bool path_is_plain(const char *path);
+
+// A new private folder with a plain path. What scratch_remove has not removed goes at exit, or on a fatal signal.
+const char *scratch_new(Arena *arena, Error *error);
+void scratch_remove(const char *folder);

@@ -1,0 +1,34 @@
+// Any paths in, kernels out: source, PTX, binaries, and folders of them.
+#pragma once
+
+#include "input/kernel.h"
+#include "toolchain/compile.h"
+
+typedef struct InputOptions {
+    BuildOptions build;
+    StringList kernel_globs; // matched against the demangled, the bare and the mangled name; none selects all
+    unsigned jobs;           // how many files are compiled at once; 0 or 1 for one
+} InputOptions;
+
+typedef struct KernelEntry {
+    const char *name, *mangled_name; // "ns::scale<4>(float*)" with any return type, and "_ZN2ns5scale..."
+    const char *bare_name;           // "scale"
+    const char *origin;              // such as "lib.a(k.o)"
+    const Cubin *cubin;
+    const CubinFunction *function;
+    bool is_device_function;
+    struct Disassembly *disassembly; // for kernel_load
+} KernelEntry;
+
+typedef struct Input {
+    LIST(KernelEntry) kernels; // never empty; in the order of the paths, then of a folder's files, then by name
+    StringList problems;       // one message for each bad member of an archive or folder, which was left out
+    StringList remarks;        // sentences: which architecture was chosen and why, and which others exist
+} Input;
+
+// Fails if a path is bad or gives no kernel, or if no kernel matches. The result keeps no pointer to the arguments.
+Input *input_open(StringList paths, const InputOptions *options, Error *error);
+void input_close(Input *input); // NULL is allowed
+
+// Many threads may call it at once. The result lives in `arena`, and points into the Input too.
+Kernel *kernel_load(Arena *arena, const KernelEntry *entry, Error *error);

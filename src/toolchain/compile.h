@@ -1,0 +1,26 @@
+// Turns CUDA source and PTX into a cubin with line information, with nvcc and ptxas.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/list.h"
+#include "binary/arch.h"
+
+// A zeroed value asks for the defaults.
+typedef struct BuildOptions {
+    const char *nvcc;      // --nvcc
+    Arch arch;             // --arch: see arch_parse and arch_name
+    StringList includes;   // each -I, without the "-I"
+    StringList defines;    // each -D, without the "-D"
+    StringList flags;      // --nvcc-flags, after words_split
+    const char *build_dir; // -p: the folder of compile_commands.json, or that file
+} BuildOptions;
+
+typedef struct Build {
+    Bytes cubin; // in the arena
+    Arch arch;
+    const char *arch_reason; // such as "this machine's GPU"; NULL if --arch chose it
+} Build;
+
+// Errors do not start with the input's name: the caller adds it.
+bool compile_source(Arena *arena, const char *path, const BuildOptions *options, Build *build, Error *error);
+bool compile_ptx(Arena *arena, Bytes ptx, const BuildOptions *options, Build *build, Error *error);
