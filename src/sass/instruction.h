@@ -105,8 +105,9 @@ const Operand *instruction_find(const Instruction *instruction, OperandKind kind
 // How many bytes each lane of a memory instruction moves.
 unsigned instruction_bytes(const Instruction *instruction);
 
-// Sets `operation`, `result_count` and the operands' widths from the opcode and modifiers.
-void instruction_complete(Instruction *instruction);
+// Sets `operation`, `result_count` and the operands' widths from the opcode and modifiers. `accumulators` is the
+// number of registers that a matrix instruction writes.
+void instruction_complete(Instruction *instruction, unsigned accumulators);
 
 // Such as "STG.E.U8", from the typed fields.
 const char *instruction_mnemonic(Arena *arena, const Instruction *instruction);

@@ -1,0 +1,174 @@
+#include "sass/instruction.h"
+
+const Operand *instruction_source(const Instruction *instruction, unsigned index)
+{
+    static const Operand none = {.reg = REG_RZ, .uniform = REG_URZ};
+    index += instruction->result_count;
+    return index < instruction->operand_count ? &instruction->operands[index] : &none;
+}
+
+const Operand *instruction_find(const Instruction *instruction, OperandKind kind)
+{
+    for (unsigned i = instruction->operand_count; i-- > 0;)
+        if (instruction->operands[i].kind == kind)
+            return &instruction->operands[i];
+    return NULL;
+}
+
+static bool has_64_bit_type(const Instruction *in)
+{
+    return has_modifier(in, MOD_64) || has_modifier(in, MOD_U64) || has_modifier(in, MOD_S64);
+}
+
+unsigned instruction_bytes(const Instruction *in)
+{
+    if (in->operation == OP_LDSM || in->operation == OP_STSM || has_modifier(in, MOD_128))
+        return 16;
+    if (has_modifier(in, MOD_256))
+        return 32;
+    if (has_64_bit_type(in) || has_modifier(in, MOD_F64))
+        return 8;
+    if (has_modifier(in, MOD_U16) || has_modifier(in, MOD_S16))
+        return 2;
+    return has_modifier(in, MOD_U8) || has_modifier(in, MOD_S8) ? 1 : 4;
+}
+
+static unsigned skip_kind(const Instruction *in, unsigned at, OperandKind kind, unsigned most)
+{
+    for (; most && at < in->operand_count && in->operands[at].kind == kind; most--)
+        at++;
+    return at;
+}
+
+static unsigned count_results(const Instruction *in)
+{
+    unsigned predicates = skip_kind(in, 0, OPERAND_PREDICATE, 2);
+    switch (instruction_info(in)->results) {
+    case RESULTS_FIRST: return MIN(1, in->operand_count);
+    case RESULTS_TWO: return predicates;
+    case RESULTS_VOTE: return in->operand_count ? in->operand_count - 1U : 0;
+    case RESULTS_TEXTURE: return skip_kind(in, predicates, OPERAND_REGISTER, 2);
+    case RESULTS_USUAL: {
+        unsigned registers = skip_kind(in, predicates, OPERAND_REGISTER, has_modifier(in, MOD_256) ? 2 : 1);
+        return predicates ? registers : skip_kind(in, registers, OPERAND_PREDICATE, 2);
+    }
+    default: return 0;
+    }
+}
+
+static void set_widths(Instruction *in, unsigned first, unsigned end, unsigned width)
+{
+    for (unsigned i = first; i < end && i < in->operand_count; i++)
+        if (in->operands[i].kind == OPERAND_REGISTER || in->operands[i].kind == OPERAND_CONSTANT)
+            in->operands[i].width = (uint8_t)width;
+}
+
+static void set_conversion_widths(Instruction *in)
+{
+    bool is_double = has_modifier(in, MOD_F64), is_long = has_64_bit_type(in);
+    if (in->operation != OP_F2F) {
+        in->modifiers |= (Modifiers)(in->operation == OP_F2I ? is_long : is_double) << MOD_TO64;
+        in->modifiers |= (Modifiers)(in->operation == OP_I2F ? is_long : is_double) << MOD_FROM64;
+    }
+    set_widths(in, 0, 1, has_modifier(in, MOD_TO64) ? 2 : 1);
+    set_widths(in, 1, MAX_OPERANDS, has_modifier(in, MOD_FROM64) ? 2 : 1);
+}
+
+// The channels of a texel fill the second register operand first, two at most, and then the first.
+static void set_texture_widths(Instruction *in)
+{
+    const Operand *last = &in->operands[in->operand_count - 1];
+    unsigned channels = last->kind == OPERAND_INTEGER ? (unsigned)__builtin_popcount(last->value & 15) : 4;
+    if (in->result_count >= 2) {
+        set_widths(in, in->result_count - 1U, in->result_count, channels > 1 ? 2 : 1);
+        set_widths(in, in->result_count - 2U, in->result_count - 1U, channels > 3 ? 2 : 1);
+    }
+}
+
+static void set_memory_widths(Instruction *in)
+{
+    unsigned words = MIN((instruction_bytes(in) + 3) / 4, 4);
+    if (in->operation == OP_LDSM || in->operation == OP_STSM)
+        words = has_modifier(in, MOD_4) ? 4 : has_modifier(in, MOD_2) ? 2 : 1;
+    set_widths(in, 0, MAX_OPERANDS, words);
+}
+
+static void set_operand_widths(Instruction *in, unsigned accumulators)
+{
+    const OpcodeInfo *like = &opcode_table[in->operation];
+    unsigned results = in->result_count;
+    switch (in->operation) {
+    case OP_F2F:
+    case OP_F2I:
+    case OP_I2F:
+    case OP_FRND: set_conversion_widths(in); return;
+    case OP_IMAD:
+        set_widths(in, 0, 1, has_modifier(in, MOD_WIDE) ? 2 : 1);
+        set_widths(in, results + 2, results + 3, has_modifier(in, MOD_WIDE) || has_modifier(in, MOD_HI) ? 2 : 1);
+        return;
+    case OP_S2R:
+        set_widths(in, 0, 1, (in->opcode == OP_CS2R || in->opcode == OP_CS2UR) && !has_modifier(in, MOD_32) ? 2 : 1);
+        return;
+    case OP_LEPC:
+    case OP_CALL:
+    case OP_RET:
+    case OP_BRX:
+    case OP_FADD2:
+    case OP_FMUL2:
+    case OP_FFMA2: set_widths(in, 0, MAX_OPERANDS, 2); return;
+    case OP_MOV:
+    case OP_SEL:
+    case OP_IADD:
+    case OP_IADD3:
+    case OP_ISETP:
+    case OP_IMNMX:
+    case OP_MATCH:
+        set_widths(in, in->operation == OP_MATCH ? results : 0, MAX_OPERANDS, has_64_bit_type(in) ? 2 : 1);
+        return;
+    default: break;
+    }
+    if (like->unit == UNIT_DOUBLE)
+        set_widths(in, 0, MAX_OPERANDS, 2);
+    else if (like->results == RESULTS_TEXTURE && in->operand_count)
+        set_texture_widths(in);
+    else if (like->space != SPACE_NONE)
+        set_memory_widths(in);
+    else if (accumulators && results) {
+        // The factors' exact widths do not matter: nothing follows the values in a matrix.
+        set_widths(in, 1, 3, 2);
+        set_widths(in, 0, 1, accumulators);
+        for (unsigned i = 1; i < in->operand_count; i++)
+            if (i == 3 || in->operands[i].reg == in->operands[0].reg)
+                set_widths(in, i, i + 1, accumulators);
+    }
+}
+
+// No run of registers may reach past the end of its file.
+static void clip_width(Operand *operand)
+{
+    unsigned end = operand->reg <= REG_RZ ? REG_RZ : REG_URZ;
+    if (operand->kind != OPERAND_CONSTANT && operand->reg < end)
+        operand->width = (uint8_t)MIN(operand->width, end - operand->reg);
+}
+
+void instruction_complete(Instruction *in, unsigned accumulators)
+{
+    in->operation = instruction_info(in)->like;
+    in->result_count = (uint8_t)count_results(in);
+    set_operand_widths(in, accumulators);
+    for (unsigned i = 0; i < in->operand_count; i++)
+        clip_width(&in->operands[i]);
+}
+
+const char *instruction_mnemonic(Arena *arena, const Instruction *in)
+{
+    if (in->operation == OP_F2F && has_modifier(in, MOD_F32) && has_modifier(in, MOD_F64))
+        return has_modifier(in, MOD_TO64) ? "F2F.F64.F32" : "F2F.F32.F64";
+    Text text = {.arena = arena};
+    text_add(&text, instruction_info(in)->name);
+    for (int modifier = 0; modifier < MODIFIER_COUNT; modifier++)
+        if (has_modifier(in, modifier) && modifier != MOD_TO64 && modifier != MOD_FROM64 && modifier != MOD_PACKED &&
+            modifier != MOD_CONSTANT && modifier != MOD_STRONG)
+            text_format(&text, ".%s", modifier_name(modifier));
+    return text.data;
+}
