@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.18)
+project(cuwhy VERSION 0.1.0 LANGUAGES C)
+
+option(CUWHY_WERROR "Treat compiler warnings as errors" OFF)
+option(CUWHY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CUWHY_TESTS "Build the unit tests, which need cmocka and the CUDA toolkit's headers" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra)
+if(CUWHY_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(CUWHY_SANITIZE)
+    add_compile_definitions(CUWHY_SANITIZE)
+    add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/RulePages.cmake)
+embed_rule_pages(${PROJECT_BINARY_DIR}/rule_pages.c)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(cuwhy_core STATIC ${sources} ${PROJECT_BINARY_DIR}/rule_pages.c)
+target_include_directories(cuwhy_core PUBLIC src)
+target_compile_definitions(cuwhy_core PUBLIC _GNU_SOURCE CUWHY_VERSION="${PROJECT_VERSION}")
+
+find_package(Threads REQUIRED)
+target_link_libraries(cuwhy_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+foreach(name elf zstd lz4 iberty jansson xxhash)
+    find_library(${name}_LIBRARY ${name} REQUIRED)
+    target_link_libraries(cuwhy_core PUBLIC ${${name}_LIBRARY})
+endforeach()
+
+add_executable(cuwhy src/cli/main.c)
+target_link_libraries(cuwhy PRIVATE cuwhy_core)
+
+if(CUWHY_TESTS)
+    include(cmake/UnitTests.cmake)
+endif()

@@ -1,0 +1,49 @@
+# The front door. CMake does the building; scripts/setup.sh installs what is missing, and says so.
+#
+#   make         build/cuwhy
+#   make demo    diagnose a slow kernel
+#   make test    every test, or some: make test TESTS='-k show'
+#   make lint    formatting and static checks
+#   make format  rewrite the sources in the project's style
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+TESTS ?=
+
+# What set-up downloads lies here, and serves every BUILD.
+VENV := $(CURDIR)/build/venv
+export PATH := $(PATH):$(if $(CUDA_HOME),$(CUDA_HOME)/bin:)/usr/local/cuda/bin:$(CURDIR)/build/tools/bin
+MAKEFLAGS += --no-print-directory
+
+define compile
+	@cmake -S . -B '$(BUILD)' --log-level=WARNING $(1) $(CMAKE_FLAGS) >/dev/null
+	@cmake --build '$(BUILD)' --parallel $(JOBS)
+endef
+
+.PHONY: all demo test lint format clean
+
+all:
+	@scripts/setup.sh build
+	$(call compile)
+
+demo: all
+	'$(BUILD)/cuwhy' examples/pixels.cu --block 32,8
+
+test:
+	@scripts/setup.sh test
+	$(call compile,-DCUWHY_TESTS=ON)
+	@CUWHY="$$(realpath '$(BUILD)/cuwhy')" CUWHY_TEST_OLD_PTXAS='$(CURDIR)/build/old-ptxas' \
+		'$(VENV)/bin/pytest' -n $(JOBS) $(TESTS)
+
+lint:
+	@scripts/setup.sh lint
+	$(call compile,-DCUWHY_TESTS=ON)
+	@scripts/lint.sh check '$(BUILD)'
+
+format:
+	@scripts/setup.sh lint
+	@scripts/lint.sh format
+
+clean:
+	rm -rf '$(BUILD)'

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Checks or rewrites the style of the C, shell and Python files. `make lint` and `make format` install the tools first.
+# usage: scripts/lint.sh check BUILD_DIR | format
+set -euo pipefail
+cd "$(dirname "$0")/.."
+shopt -s nullglob
+
+PATH=$PWD/build/venv/bin:$PATH
+sources=(src/*/*.c tests/unit/*.c)
+headers=(src/*/*.h tests/unit/*.h)
+typed_python=(scripts/*.py bench/*.py)
+
+if [[ $1 == format ]]; then
+    clang-format -i "${sources[@]}" "${headers[@]}"
+    ruff format --quiet
+    exit
+fi
+
+clang-format --dry-run --Werror "${sources[@]}" "${headers[@]}"
+shellcheck .ci/run scripts/*.sh
+ruff format --check --quiet
+ruff check --quiet
+if ((${#typed_python[@]})); then
+    mypy "${typed_python[@]}"
+fi
+printf '%s\0' "${sources[@]}" | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$2" --extra-arg=-fno-caret-diagnostics
+echo "lint: clean"

@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# Installs whatever is missing for one job, and says so: distribution packages with apt, and wheels into build/.
+# usage: scripts/setup.sh build|test|lint
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+job=${1:?usage: scripts/setup.sh build|test|lint}
+venv=build/venv
+
+have() {
+    PATH=$PATH:build/tools/bin command -v "$1" >/dev/null
+}
+
+need_packages() {
+    local package missing=() as_root=()
+    if ! have apt-get; then
+        echo "setup: there is no apt here, so install the equivalents of these yourself: $*" >&2
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo "setup: installing with apt: ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_venv() {
+    [[ -x $venv/bin/pip && -x $venv/bin/python ]] && return
+    need_packages python3-venv ca-certificates
+    python3 -m venv --clear "$venv"
+}
+
+need_wheels() {
+    local wheel missing=()
+    need_venv
+    for wheel; do
+        grep -qsxF "$wheel" "$venv/installed" || missing+=("$wheel")
+    done
+    ((${#missing[@]})) || return 0
+    echo "setup: installing into $venv: ${missing[*]}" >&2
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "${missing[@]}"
+    printf '%s\n' "${missing[@]}" >>"$venv/installed"
+}
+
+# Makes build/NAME a link to a path in NVIDIA's wheels.
+link_nvidia() {
+    ln -sfnr "$venv"/lib/python3*/site-packages/nvidia/"$2" "build/$1"
+}
+
+# cuwhy looks for CUDA's tools in tools/bin beside its executable.
+need_cuda() {
+    local tool wheels=()
+    for tool; do
+        have "$tool" && continue
+        case $tool in
+        nvcc) wheels+=(nvidia-{cuda-nvcc,nvvm,cuda-crt,cuda-runtime,cuda-cccl}'==13.0.*') ;;
+        *) wheels+=("nvidia-cuda-$tool==13.2.*") ;;
+        esac
+    done
+    ((${#wheels[@]})) || return 0
+    need_wheels "${wheels[@]}"
+    link_nvidia tools cu13
+    ln -sfn lib build/tools/lib64 # where nvcc looks when it links
+}
+
+packages=(gcc g++ make cmake libelf-dev libzstd-dev liblz4-dev libiberty-dev libjansson-dev libxxhash-dev)
+python_tools=('pytest==8.4.*' 'pytest-xdist==3.8.*' 'ruff==0.14.*' 'mypy==1.18.*')
+
+case $job in
+build)
+    need_packages "${packages[@]}"
+    need_cuda nvcc nvdisasm
+    ;;
+test)
+    need_packages "${packages[@]}" libcmocka-dev
+    need_cuda nvcc nvdisasm cuobjdump
+    need_wheels "${python_tools[@]}" nvidia-cuda-nvcc-cu12==12.4.131 # its ptxas writes the older cubin ABI
+    link_nvidia old-ptxas cuda_nvcc/bin/ptxas
+    ;;
+lint)
+    need_packages "${packages[@]}" libcmocka-dev clang-format clang-tidy shellcheck
+    need_cuda nvcc
+    need_wheels "${python_tools[@]}"
+    ;;
+*)
+    echo "setup: unknown job '$job'; choose build, test or lint" >&2
+    exit 2
+    ;;
+esac

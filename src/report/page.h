@@ -1,0 +1,18 @@
+// The rules' pages, docs/rules/ID.md, which the build embeds in the order of rules.def.
+#pragma once
+
+#include <stddef.h>
+
+#include "report/printer.h"
+
+typedef struct RulePage {
+    const char *rule, *markdown;
+} RulePage;
+
+extern const RulePage rule_pages[];
+extern const size_t rule_page_count;
+
+void page_print(Printer *printer, const RulePage *page);
+
+// Every rule, with the sentence that opens its page.
+void page_print_index(Printer *printer);
