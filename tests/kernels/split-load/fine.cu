@@ -1,0 +1,52 @@
+// Neighbouring loads that cannot, or need not, be joined.
+
+struct alignas(16) Atom {
+    float x, y, z, charge;
+};
+
+// Sums a field over a neighbour list; each aligned atom takes one load.
+// launch: block=128
+__global__ void near_field(float *field, const Atom *atoms, const int *near, int n) // wants: silence
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float sum = 0.0f;
+    for (int k = 0; k < 48; k++) {
+        Atom a = atoms[near[k * n + i]];
+        sum += a.charge * (a.x * a.x + a.y * a.y + a.z * a.z);
+    }
+    field[i] = sum;
+}
+
+// Takes a four-point derivative; the windows of neighbouring lanes overlap, so none can be aligned.
+// launch: block=256
+__global__ void derivative(float *out, const float *in) // wants: silence
+{
+    size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
+    out[i] = in[i] - 27.0f * in[i + 1] + 27.0f * in[i + 2] - in[i + 3];
+}
+
+// Sums a row a warp at a time; unrolling puts four loads side by side, but 128 bytes apart.
+// launch: block=32,4
+__global__ void lane_sums(int *out, const int *rows, int width) // wants: silence
+{
+    int row = blockIdx.x * blockDim.y + threadIdx.y, sum = 0;
+#pragma unroll 4
+    for (int x = threadIdx.x; x < width; x += 32)
+        sum += rows[row * width + x];
+    out[row * 32 + threadIdx.x] = sum;
+}
+
+struct Point {
+    float x, y;
+};
+
+// Iterates the Henon map; the split load happens once, before thousands of steps.
+// launch: block=256
+__global__ void henon(float *out, const Point *starts) // wants: no-warning
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    Point p = starts[i];
+    for (int step = 0; step < 4096; step++)
+        p = Point{1.0f - 1.4f * p.x * p.x + p.y, 0.3f * p.x};
+    out[i] = p.x;
+}

@@ -1,0 +1,57 @@
+// Neighbouring lanes that touch global memory far apart.
+
+// Takes each row's maximum with one thread a row, so lanes are a run-time pitch apart.
+// launch: block=128
+__global__ void row_maximum(double *out, const double *rows, size_t pitch, int width) // wants: warning
+{
+    size_t row = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
+    const double *p = rows + row * pitch; // blame
+    double best = -INFINITY;
+    for (const double *end = p + width; p != end; p++)
+        best = fmax(best, *p); // blame
+    out[row] = best;
+}
+
+struct Image {
+    unsigned *pixels;
+    int width, height;
+    __device__ unsigned &at(int x, int y) const
+    {
+        return pixels[y * width + x];
+    } // blame
+};
+
+// Turns an image by a quarter; it reads along rows and writes down columns.
+// launch: block=16,16
+__global__ void rotate_quarter(Image to, Image from) // wants: warning
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    int y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < from.width && y < from.height)
+        to.at(from.height - 1 - y, x) = from.at(x, y); // blame
+}
+
+struct Agent {
+    float position[3], velocity[3], genome[25], energy;
+};
+
+// Updates one field of a 128-byte struct a thread.
+// launch: block=256
+__global__ void drain_energy(Agent *agents, int count, float rate) // wants: warning
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count)
+        agents[i].energy *= rate; // blame
+}
+
+// Takes a difference along the fastest axis of a volume, with threadIdx.x on the slowest.
+// launch: block=32,4,2
+template <int N> __global__ void gradient(float (*out)[N][N], const float (*in)[N][N + 1]) // wants: warning
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int j = blockIdx.y * blockDim.y + threadIdx.y;
+    int k = blockIdx.z * blockDim.z + threadIdx.z;
+    out[i][j][k] = in[i][j][k + 1] - in[i][j][k]; // blame
+}
+
+template __global__ void gradient<256>(float (*)[256][256], const float (*)[256][257]);
