@@ -13,11 +13,17 @@ typedef struct Printer {
     unsigned column;
 } Printer;
 
-// Only the line ends that open or close the format itself start a new line: those in the arguments are escaped.
+// Line ends count only at the start and the end of the format. All others are escaped.
 void print(Printer *printer, Style style, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 // Fills lines up to PAGE_WIDTH, each starting at the present column, and ends the last.
 void print_wrapped(Printer *printer, Style style, const char *words);
 
-// Pads the line with spaces.
 void print_to_column(Printer *printer, unsigned column);
+
+// An empty line, unless nothing has been printed yet.
+void print_gap(Printer *printer);
+
+// A line of source with its tabs expanded, cut short if it is very long, and its line end. Returns the column where
+// its code starts.
+unsigned print_source(Printer *printer, Style style, const char *line);

@@ -1,0 +1,112 @@
+#include "cli/arguments.h"
+
+#include <unistd.h>
+
+#include "cli/suggest.h"
+
+typedef struct Given {
+    const Option *option;
+    const char *spelling, *value;
+} Given;
+typedef LIST(Given) GivenList;
+
+static bool refuse_unknown(const char *name, Error *error)
+{
+    Suggestion suggestion = {.typed = name};
+    for (const Option *option = option_table; option->group; option++)
+        if (option->name)
+            suggestion_consider(&suggestion, option->name);
+    if (suggestion.best)
+        return fail(error, "unknown option '%s'; did you mean '%s'?", name, suggestion.best);
+    return fail(error, "unknown option '%s'; flags for the compiler go in --nvcc-flags, and --help lists the rest",
+                name);
+}
+
+// Finds the option that a word names, and the value that is attached to it, if any.
+static bool recognise(Arena *arena, const char *word, Given *given, Error *error)
+{
+    const char *equals = strchr(word, '='), *name = arena_copy(arena, word, strcspn(word, "="));
+    for (const Option *option = option_table; option->group; option++) {
+        if (option->name && !strcmp(option->name, name))
+            *given = (Given){option, option->name, equals ? equals + 1 : NULL};
+        else if (option->letter && starts_with(word, option->letter) && (option->value || !word[2]))
+            *given = (Given){option, option->letter, word[2] ? word + 2 : NULL};
+    }
+    return given->option || refuse_unknown(name, error);
+}
+
+// Reads one option, and steps `*at` over its value if that is a word of its own.
+static bool take_option(Arena *arena, char ***at, GivenList *options, Error *error)
+{
+    Given given = {0};
+    if (!recognise(arena, **at, &given, error) || !given.option)
+        return false;
+    const char *wanted = given.option->value;
+    if (!wanted && given.value)
+        return fail(error, "%s takes no value", given.spelling);
+    if (wanted && !given.value && (*at)[1])
+        given.value = *++*at;
+    if (wanted && (!given.value || (!*given.value && given.option->kind != OPTION_PARSED)))
+        return fail(error, "%s needs a value: %s %s", given.spelling, given.spelling, wanted);
+    PUSH(arena, *options, given);
+    return true;
+}
+
+// A first operand that is no command is a file for `check`, unless it looks more like a mistyped command.
+static bool choose_command(StringList *operands, const Subcommand **command, Error *error)
+{
+    if (!operands->count)
+        return true;
+    const char *first = operands->items[0];
+    *command = command_named(first);
+    if (*command) {
+        *operands = (StringList){operands->items + 1, operands->count - 1, operands->capacity - 1};
+        return true;
+    }
+    *command = &check_command;
+    if (strpbrk(first, "./") || !access(first, F_OK))
+        return true;
+    Suggestion suggestion = {.typed = first};
+    for (const Subcommand *const *known = command_table; *known; known++)
+        suggestion_consider(&suggestion, (*known)->name);
+    if (suggestion.best)
+        return fail(error, "'%s' is neither a command nor a file; did you mean '%s'?", first, suggestion.best);
+    return fail(error, "'%s' is neither a command nor a file; cuwhy --help lists the commands", first);
+}
+
+static bool apply_options(GivenList options, const Subcommand *command, Settings *settings, Error *error)
+{
+    EACH (const Given, given, options) {
+        if (command && !(command->groups & given->option->group))
+            return fail(error, "%s has no option %s; see cuwhy %s --help", command->name, given->spelling,
+                        command->name);
+        if (!option_apply(given->option, settings, given->value, error))
+            return fail_in(error, arena_format(settings->arena, "%s '%s'", given->spelling, given->value));
+    }
+    return true;
+}
+
+// `cuwhy help [COMMAND]` means `cuwhy [COMMAND] --help`.
+static char **skip_help_word(char **words, Settings *settings)
+{
+    settings->wants_help = *words && !strcmp(*words, "help");
+    return words + settings->wants_help;
+}
+
+bool arguments_parse(char **words, Settings *settings, const Subcommand **command, Error *error)
+{
+    GivenList options = {0};
+    char **at = skip_help_word(words, settings);
+    for (; *at && strcmp(*at, "--") != 0; at++) {
+        if (**at != '-' || !(*at)[1])
+            PUSH(settings->arena, settings->operands, *at);
+        else if (!take_option(settings->arena, &at, &options, error))
+            return false;
+    }
+    if (!choose_command(&settings->operands, command, error))
+        return false;
+    if (*at)
+        return fail(error, "'--' starts a program to run, and this command runs none; name the file without it, "
+                           "as ./NAME if it starts with a dash");
+    return apply_options(options, *command, settings, error);
+}

@@ -1,0 +1,11 @@
+#include "cli/commands.h"
+
+const Subcommand *const command_table[] = {&check_command, &show_command, &explain_command, NULL};
+
+const Subcommand *command_named(const char *name)
+{
+    const Subcommand *const *command = command_table;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}

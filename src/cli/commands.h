@@ -1,0 +1,20 @@
+// The commands. Each is one file here, and one row of command_table.
+#pragma once
+
+#include "cli/options.h"
+
+typedef enum Status { STATUS_DONE = 0, STATUS_FAILED = 2 } Status;
+
+typedef struct Subcommand {
+    const char *name, *operands;
+    const char *question;    // that it answers
+    const char *description; // for its --help
+    unsigned groups;         // the OptionGroups that it takes
+    Status (*run)(const Settings *settings);
+} Subcommand;
+
+extern const Subcommand check_command, show_command, explain_command;
+
+extern const Subcommand *const command_table[]; // ends with NULL
+
+const Subcommand *command_named(const char *name); // NULL if none

@@ -1,0 +1,45 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/safe.h"
+
+static bool uses_stdout(const Settings *settings)
+{
+    return !settings->output || !strcmp(settings->output, "-");
+}
+
+static bool terminal_wants_color(void)
+{
+    const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(no_color && *no_color) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+Printer output_printer(const Settings *settings)
+{
+    bool by_default = uses_stdout(settings) && terminal_wants_color();
+    return (Printer){.text = {.arena = settings->arena},
+                     .has_color = settings->color == COLOR_AUTO ? by_default : settings->color == COLOR_ALWAYS};
+}
+
+Status output_write(const Settings *settings, const Text *text)
+{
+    Error error;
+    Bytes bytes = {(const uint8_t *)text_string(text), text->size};
+    if (!uses_stdout(settings))
+        return file_write(settings->output, bytes, &error) ? STATUS_DONE : output_error(error.message);
+    if (fwrite(bytes.data, 1, bytes.size, stdout) == bytes.size && !fflush(stdout))
+        return STATUS_DONE;
+    return output_error(arena_format(settings->arena, "cannot write to stdout: %s", strerror(errno)));
+}
+
+Status output_error(const char *message)
+{
+    Arena scratch = {0};
+    fprintf(stderr, "cuwhy: %s%s", safe_lines(&scratch, message), ends_with(message, "\n") ? "" : "\n");
+    arena_free(&scratch);
+    return STATUS_FAILED;
+}

@@ -1,0 +1,13 @@
+// Where a command's words go: its report to stdout or the file of -o, and its errors to stderr.
+#pragma once
+
+#include "cli/commands.h"
+#include "report/printer.h"
+
+// An empty printer, coloured if the settings and the destination call for it.
+Printer output_printer(const Settings *settings);
+
+Status output_write(const Settings *settings, const Text *text);
+
+// Always returns STATUS_FAILED.
+Status output_error(const char *message);

@@ -1,0 +1,37 @@
+// cuwhy show: which instructions did each line become?
+#include "cli/survey.h"
+#include "report/json.h"
+#include "report/text.h"
+
+static void study(Arena *arena, const Kernel *kernel, const Settings *settings, Sources *sources, KernelReport *result)
+{
+    const Annotation *annotation = annotate(arena, kernel, &settings->annotation, sources);
+    result->annotation = annotation;
+    result->has_lines = annotation->has_lines;
+    result->remarks = annotation->remarks;
+    result->gaps = annotation->gaps;
+}
+
+static void write_report(Printer *printer, const Report *report, const Settings *settings)
+{
+    switch (settings->format) {
+    case FORMAT_TEXT: show_print(printer, report, settings->counts_only); break;
+    case FORMAT_JSON: show_write_json(&printer->text, report, settings->counts_only); break;
+    }
+}
+
+static Status run(const Settings *settings)
+{
+    return survey_run(&(Survey){study, write_report}, settings);
+}
+
+const Subcommand show_command = {
+    .name = "show",
+    .operands = "FILE...",
+    .question = "Which instructions did each line become?",
+    .description =
+        "Prints each kernel's source, with the machine instructions of each line under it. It takes the same "
+        "files as `cuwhy check`.",
+    .groups = GROUP_SHOW | GROUP_INPUT | GROUP_REPORT | GROUP_GENERAL,
+    .run = run,
+};

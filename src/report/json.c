@@ -1,0 +1,67 @@
+#include "report/json.h"
+
+#include "base/safe.h"
+
+enum { SCHEMA = 1 };
+
+json_t *json_text(const char *string)
+{
+    if (!string)
+        return json_null();
+    Arena scratch = {0};
+    json_t *text = json_string(safe_utf8(&scratch, string));
+    arena_free(&scratch);
+    return text;
+}
+
+static json_t *json_texts(StringList strings)
+{
+    json_t *array = json_array();
+    EACH (const char *, string, strings)
+        json_array_append_new(array, json_text(*string));
+    return array;
+}
+
+json_t *json_with_place(json_t *object, Place place)
+{
+    json_object_set_new(object, "file", json_text(place.file));
+    json_object_set_new(object, "line", place.file ? json_integer(place.line) : json_null());
+    return object;
+}
+
+static json_t *kernel_json(Arena *arena, const KernelReport *kernel, json_t *own_fields)
+{
+    const KernelEntry *entry = kernel->entry;
+    json_t *object = json_pack("{so so ss so sb}", "name", json_text(entry->name), "mangled_name",
+                               json_text(entry->mangled_name), "arch", arch_name(arena, entry->cubin->arch), "origin",
+                               json_text(entry->origin), "has_lines", kernel->has_lines);
+    json_object_update(object, own_fields);
+    json_object_set_new(object, "gaps", json_texts(kernel->gaps));
+    json_object_set_new(object, "remarks", json_texts(kernel->remarks));
+    return object;
+}
+
+static int add_to_text(const char *bytes, size_t size, void *text)
+{
+    text_add_bytes(text, bytes, size);
+    return 0;
+}
+
+void json_write_report(Text *out, const char *command, const Report *report, json_t *kernels, const Basis *basis)
+{
+    json_t *root = json_pack("{si ss ss s[] s[] so so so s{}}", "schema", SCHEMA, "version", CUWHY_VERSION, "command",
+                             command, "kernels", "functions", "unread", json_texts(report->unread), "problems",
+                             json_texts(report->problems), "remarks", json_texts(report->remarks), "basis");
+    for (; basis->field; basis++)
+        json_object_set_new(json_object_get(root, "basis"), basis->field, json_string(basis->origin));
+    for (uint32_t i = 0; i < report->kernels.count; i++) {
+        const KernelReport *kernel = &report->kernels.items[i];
+        json_t *list = json_object_get(root, kernel->entry->is_device_function ? "functions" : "kernels");
+        json_array_append_new(list, kernel_json(out->arena, kernel, json_array_get(kernels, i)));
+    }
+    // As ASCII, no control of the terminal or of the text's direction is left raw.
+    json_dump_callback(root, add_to_text, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    text_add(out, "\n");
+    json_decref(root);
+    json_decref(kernels);
+}

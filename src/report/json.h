@@ -1,0 +1,26 @@
+// Reports as JSON. docs/json.md describes the fields.
+#pragma once
+
+#include <jansson.h>
+
+#include "report/report.h"
+
+void check_write_json(Text *out, const Report *report);
+void show_write_json(Text *out, const Report *report, bool counts_only);
+
+// The parts that these share
+
+typedef struct Basis {
+    const char *field;
+    const char *origin; // "read" from the binary, "modelled" or "measured"
+} Basis;
+
+// A string from any bytes, or null for NULL.
+json_t *json_text(const char *string);
+
+// Adds "file" and "line" to the object, and returns it.
+json_t *json_with_place(json_t *object, Place place);
+
+// Writes the object that every command prints. `kernels`, which it frees, holds the command's own fields for each of
+// the report's kernels. `basis` ends with a zeroed row.
+void json_write_report(Text *out, const char *command, const Report *report, json_t *kernels, const Basis *basis);

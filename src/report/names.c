@@ -1,0 +1,128 @@
+#include "report/names.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "base/safe.h"
+
+enum { LONGEST_NAME = 72, DEEPEST_TEMPLATE = 4 };
+
+static int nesting_step(char c)
+{
+    return (c == '<' || c == '(') - (c == '>' || c == ')');
+}
+
+// Where the parameter list starts, or the end of a name that has none.
+static const char *find_parameters(const char *name)
+{
+    const char *end = name + strlen(name);
+    if (!ends_with(name, ")") && !ends_with(name, ") const"))
+        return end;
+    int depth = 0;
+    for (const char *at = strrchr(name, ')'); at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth)
+            return at;
+    }
+    return end;
+}
+
+static const char *skip_return_type(const char *name, const char *end)
+{
+    const char *start = name;
+    int depth = 0;
+    for (const char *at = name; at < end && !starts_with(at, "operator"); at++) {
+        depth += nesting_step(*at);
+        if (*at == ' ' && !depth)
+            start = at + 1;
+    }
+    return start;
+}
+
+// Writes "..." for the template arguments that are nested deeper than `kept`.
+static const char *fold_templates(Arena *arena, const char *start, const char *end, int kept)
+{
+    Text text = {.arena = arena};
+    int depth = 0;
+    for (const char *at = start; at < end; at++) {
+        depth -= *at == '>';
+        if (depth <= kept)
+            text_add_bytes(&text, at, 1);
+        if (*at == '<' && depth++ == kept)
+            text_add(&text, "...");
+    }
+    return text_string(&text);
+}
+
+static const char *shorten(Arena *arena, const char *name, bool with_parameters)
+{
+    const char *parameters = find_parameters(name), *start = skip_return_type(name, parameters);
+    const char *end = with_parameters ? name + strlen(name) : parameters;
+    const char *folded = arena_copy(arena, start, (size_t)(end - start));
+    for (int kept = DEEPEST_TEMPLATE; kept >= 0 && strlen(folded) > LONGEST_NAME; kept--)
+        folded = fold_templates(arena, start, end, kept);
+    size_t size = safe_prefix(folded, 2 * (size_t)LONGEST_NAME);
+    return folded[size] ? arena_format(arena, "%.*s...", (int)size, folded) : folded;
+}
+
+const char *name_shorten(Arena *arena, const char *name)
+{
+    return shorten(arena, name, false);
+}
+
+static uint32_t *tally_of(Map *tallies, const char *key)
+{
+    MapEntry *entry = map_entry(tallies, key, strlen(key));
+    if (!entry->value)
+        entry->value = NEW(tallies->arena, uint32_t);
+    return entry->value;
+}
+
+static bool has_several_origins(const Report *report)
+{
+    EACH (const KernelReport, kernel, report->kernels)
+        if (strcmp(kernel->entry->origin, report->kernels.items[0].entry->origin) != 0)
+            return true;
+    return false;
+}
+
+static const char *title_of(Arena *arena, const KernelEntry *entry, const char *name, bool with_origin)
+{
+    return arena_format(arena, "%s (%s%s%s%s)", name, entry->is_device_function ? "device function, " : "",
+                        arch_name(arena, entry->cubin->arch), with_origin ? ", in " : "",
+                        with_origin ? name_path(entry->origin) : "");
+}
+
+// Overloads are told apart by their parameters, and instances whose difference was folded away by a number.
+const char **name_kernels(Arena *arena, const Report *report)
+{
+    const char **titles = NEW_ARRAY(arena, const char *, report->kernels.count);
+    Map totals = {.arena = arena}, numbers = {.arena = arena};
+    bool with_origin = has_several_origins(report);
+    for (uint32_t i = 0; i < report->kernels.count; i++) {
+        const KernelEntry *entry = report->kernels.items[i].entry;
+        titles[i] = title_of(arena, entry, name_shorten(arena, entry->name), with_origin);
+        ++*tally_of(&totals, titles[i]);
+    }
+    for (uint32_t i = 0; i < report->kernels.count; i++) {
+        if (*tally_of(&totals, titles[i]) == 1)
+            continue;
+        const KernelEntry *entry = report->kernels.items[i].entry;
+        const char *name = shorten(arena, entry->name, strlen(entry->name) <= LONGEST_NAME);
+        uint32_t number = ++*tally_of(&numbers, title_of(arena, entry, name, with_origin));
+        titles[i] =
+            title_of(arena, entry, number > 1 ? arena_format(arena, "%s #%u", name, number) : name, with_origin);
+    }
+    return titles;
+}
+
+const char *name_path(const char *path)
+{
+    char folder[PATH_MAX];
+    if (getcwd(folder, sizeof folder) && starts_with(path, folder) && path[strlen(folder)] == '/')
+        path += strlen(folder) + 1;
+    while (starts_with(path, "./"))
+        path += 1 + strspn(path + 1, "/");
+    return path;
+}

@@ -1,0 +1,13 @@
+// Names and paths, shortened for people to read.
+#pragma once
+
+#include "report/report.h"
+
+// Without its return type and parameters, and with the template arguments of a long name left out from the inside.
+const char *name_shorten(Arena *arena, const char *name);
+
+// One title for each of the report's kernels, such as "scale<4> (sm_90)". No two are the same.
+const char **name_kernels(Arena *arena, const Report *report);
+
+// Relative to the working folder, if it lies there.
+const char *name_path(const char *path);

@@ -1,0 +1,29 @@
+// What a command found out about each kernel of its input. Every format is written from these records.
+#pragma once
+
+#include "input/input.h"
+#include "report/annotation.h"
+#include "rules/finding.h"
+
+typedef struct KernelReport {
+    const KernelEntry *entry;
+    const char *failure; // why its code could not be read, which leaves the rest empty; or NULL
+    bool has_lines;
+    StringList remarks, gaps;
+    union {
+        const Diagnosis *diagnosis;   // check
+        const Annotation *annotation; // show
+    };
+} KernelReport;
+
+typedef struct Report {
+    LIST(KernelReport) kernels; // and device functions, in the input's order
+    StringList unread;          // the names of those left out because their code could not be read
+    StringList problems;        // each message once
+    StringList remarks;         // on the input as a whole
+} Report;
+
+// Sorts the kernels that failed from the rest. `results` has one item for each of the input's kernels.
+Report report_gather(Arena *arena, const Input *input, const KernelReport *results);
+
+const char *severity_name(Severity severity);

@@ -1,0 +1,115 @@
+// The text of `cuwhy show`: each source line with its count of instructions, and under it those instructions.
+#include "report/names.h"
+#include "report/text.h"
+
+enum { SOURCE_COLUMN = 15 };
+
+typedef struct Tally {
+    const char *mnemonic;
+    uint32_t count;
+} Tally;
+
+static bool same_string(const char *a, const char *b)
+{
+    return a && b ? !strcmp(a, b) : a == b;
+}
+
+static int compare_most_first(const void *left, const void *right)
+{
+    const Tally *a = left, *b = right;
+    return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->mnemonic, b->mnemonic);
+}
+
+// Such as "16 STG.E.U8, 4 IADD3": what stands in for source that is not at hand.
+static const char *describe_mix(Arena *arena, const AnnotatedLine *line)
+{
+    LIST(Tally) tallies = {0};
+    EACH (const ListedInstruction, instruction, line->code) {
+        uint32_t i = 0;
+        while (i < tallies.count && strcmp(tallies.items[i].mnemonic, instruction->mnemonic) != 0)
+            i++;
+        if (i == tallies.count)
+            PUSH(arena, tallies, (Tally){instruction->mnemonic, 0});
+        tallies.items[i].count++;
+    }
+    SORT(tallies, compare_most_first);
+    Text text = {.arena = arena};
+    EACH (const Tally, tally, tallies)
+        text_format(&text, "%s%u %s", text.size ? ", " : "", tally->count, tally->mnemonic);
+    return text_string(&text);
+}
+
+static void print_heading(Printer *printer, const AnnotatedLine *line)
+{
+    print_gap(printer);
+    print(printer, STYLE_FRAME, "count   line   ");
+    print(printer, STYLE_STRONG, "%s", line->place.file ? name_path(line->place.file) : "(no source line)");
+    if (line->function)
+        print(printer, STYLE_STRONG, ", in %s", name_shorten(printer->text.arena, line->function));
+    print(printer, STYLE_PLAIN, "\n");
+}
+
+static void print_number(Printer *printer, Style style, int width, uint32_t number)
+{
+    if (number)
+        print(printer, style, "%*u", width, number);
+    else
+        print(printer, STYLE_PLAIN, "%*s", width, "");
+}
+
+static void print_line(Printer *printer, const AnnotatedLine *line, bool counts_only)
+{
+    print_number(printer, STYLE_NOTE, 5, line->code.count);
+    print_number(printer, STYLE_FRAME, 7, line->place.line);
+    print(printer, STYLE_FRAME, " |");
+    if (line->source && *line->source) {
+        print_to_column(printer, SOURCE_COLUMN);
+        print_source(printer, line->code.count && !counts_only ? STYLE_STRONG : STYLE_PLAIN, line->source);
+    } else if (counts_only && line->code.count) {
+        print_to_column(printer, SOURCE_COLUMN);
+        print_wrapped(printer, STYLE_PLAIN, describe_mix(printer->text.arena, line));
+    } else {
+        print(printer, STYLE_PLAIN, "\n");
+    }
+}
+
+static void print_code(Printer *printer, const AnnotatedLine *line)
+{
+    EACH (const ListedInstruction, instruction, line->code) {
+        print(printer, STYLE_FRAME, "%*s", SOURCE_COLUMN - 1, "|");
+        print(printer, STYLE_FAINT, "%9s0x%04x", "", instruction->offset);
+        print(printer, STYLE_PLAIN, "  %s\n", instruction->text);
+    }
+}
+
+static void print_kernel(Printer *printer, const KernelReport *kernel, const char *title, bool counts_only)
+{
+    const Annotation *annotation = kernel->annotation;
+    uint32_t registers = kernel->entry->function->registers;
+    print_gap(printer);
+    print(printer, STYLE_STRONG, "%s", title);
+    print(printer, STYLE_PLAIN, ": %u register%s, %u instruction%s\n", registers, plural(registers),
+          annotation->instructions, plural(annotation->instructions));
+    gaps_print(printer, kernel);
+    EACH (const AnnotatedLine, line, annotation->lines) {
+        if (line == annotation->lines.items || !same_string(line->function, line[-1].function) ||
+            !same_string(line->place.file, line[-1].place.file))
+            print_heading(printer, line);
+        print_line(printer, line, counts_only);
+        if (!counts_only)
+            print_code(printer, line);
+    }
+}
+
+void show_print(Printer *printer, const Report *report, bool counts_only)
+{
+    const char **titles = name_kernels(printer->text.arena, report);
+    for (uint32_t i = 0; i < report->kernels.count; i++) {
+        const KernelReport *kernel = &report->kernels.items[i];
+        if (kernel->annotation->lines.count || kernel->gaps.count)
+            print_kernel(printer, kernel, titles[i], counts_only);
+    }
+    if (!printer->text.size)
+        print(printer, STYLE_PLAIN, "No instruction is recorded for those lines.\n");
+    remarks_print(printer, report);
+}

@@ -1,0 +1,18 @@
+// Reports as text, for a terminal.
+#pragma once
+
+#include "report/printer.h"
+#include "report/report.h"
+
+// `lists_all` asks for the kernels without findings too, however many there are.
+void check_print(Printer *printer, const Report *report, bool lists_all);
+
+void show_print(Printer *printer, const Report *report, bool counts_only);
+
+// The parts that these share
+
+void finding_print(Printer *printer, const Finding *finding);
+void gaps_print(Printer *printer, const KernelReport *kernel);
+
+// Every remark once, and the hint on how to get source lines.
+void remarks_print(Printer *printer, const Report *report);
