@@ -1,6 +1,7 @@
 // The user's source files, read once and shared by all threads.
 #pragma once
 
+#include "base/bytes.h"
 #include "base/list.h"
 #include "binary/location.h"
 
@@ -24,3 +25,12 @@ uint32_t source_line_count(const SourceFile *file);
 
 // Counted from 1, without its line end or a BOM, and not made safe for a terminal. NULL past the end.
 const char *source_line(const SourceFile *file, uint32_t line);
+
+// A copy of text that is in no file, such as an earlier revision. NULL if it is too large to be source.
+const SourceFile *sources_add_text(Sources *sources, const char *text, size_t size);
+
+// The whole text as read, which the offsets of tokens refer to.
+Bytes source_bytes(const SourceFile *file);
+
+// A hash of the tokens that start on the line, blind to spacing and comments. 0 if there are none.
+uint64_t source_line_hash(const SourceFile *file, uint32_t line);

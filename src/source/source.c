@@ -1,0 +1,187 @@
+// Reads source files and cuts them into lines. Paths come from line tables, so they may name anything.
+#include "source/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "source/syntax.h"
+
+enum { LARGEST_SOURCE = 8 << 20 };
+
+struct SourceFile {
+    Bytes text;
+    uint64_t modified;
+    StringList lines;
+    pthread_mutex_t lock; // guards what follows
+    Arena arena;
+    Syntax *syntax;
+};
+
+struct Sources {
+    pthread_mutex_t lock;
+    Arena arena;
+    Map by_path; // NULL for a path that could not be read
+    LIST(SourceFile *) files;
+};
+
+Sources *sources_new(void)
+{
+    Arena arena = {0};
+    Sources *sources = NEW(&arena, Sources);
+    sources->arena = arena;
+    sources->by_path.arena = &sources->arena;
+    pthread_mutex_init(&sources->lock, NULL);
+    return sources;
+}
+
+void sources_free(Sources *sources)
+{
+    if (!sources)
+        return;
+    EACH (SourceFile *, file, sources->files) {
+        pthread_mutex_destroy(&(*file)->lock);
+        arena_free(&(*file)->arena);
+    }
+    pthread_mutex_destroy(&sources->lock);
+    Arena arena = sources->arena;
+    arena_free(&arena);
+}
+
+// A NUL byte becomes a space, as it does for the compiler.
+static StringList split_lines(Arena *arena, Bytes text)
+{
+    StringList lines = {0};
+    char *at = arena_copy(arena, text.data, text.size), *end = at + text.size;
+    for (at += starts_with(at, "\xef\xbb\xbf") ? 3 : 0; at < end; at++) {
+        char *line = at;
+        for (; at < end && *at != '\n'; at++)
+            if (!*at)
+                *at = ' ';
+        *at = 0;
+        if (at > line && at[-1] == '\r')
+            at[-1] = 0;
+        PUSH(arena, lines, line);
+    }
+    return lines;
+}
+
+// A zero byte must follow the text.
+static SourceFile *add_file(Sources *sources, Bytes text, uint64_t modified)
+{
+    SourceFile *file = NEW(&sources->arena, SourceFile);
+    *file = (SourceFile){.text = text, .modified = modified, .lines = split_lines(&sources->arena, text)};
+    pthread_mutex_init(&file->lock, NULL);
+    PUSH(&sources->arena, sources->files, file);
+    return file;
+}
+
+static bool read_fully(int descriptor, uint8_t *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = read(descriptor, data + done, size - done);
+        if (count == 0 || (count < 0 && errno != EINTR))
+            return false;
+        done += (size_t)MAX(count, 0);
+    }
+    return true;
+}
+
+static bool could_be_source(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) && status->st_size <= LARGEST_SOURCE;
+}
+
+static SourceFile *read_file(Sources *sources, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) || !could_be_source(&status)) // merely opening a device can have effects
+        return NULL;
+    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    SourceFile *file = NULL;
+    if (!fstat(descriptor, &status) && could_be_source(&status)) {
+        size_t size = (size_t)status.st_size;
+        uint8_t *data = NEW_ARRAY(&sources->arena, uint8_t, size + 1);
+        if (read_fully(descriptor, data, size))
+            file = add_file(sources, (Bytes){data, size}, (uint64_t)status.st_mtime);
+    }
+    close(descriptor);
+    return file;
+}
+
+static const SourceFile *find_file(Sources *sources, const char *path)
+{
+    pthread_mutex_lock(&sources->lock);
+    uint32_t known = sources->by_path.count;
+    MapEntry *entry = map_entry(&sources->by_path, path, strlen(path));
+    if (sources->by_path.count > known)
+        entry->value = read_file(sources, path);
+    const SourceFile *file = entry->value;
+    pthread_mutex_unlock(&sources->lock);
+    return file;
+}
+
+static SourceState compare_with_record(const SourceFile *file, const FileRecord *record)
+{
+    if (record->size && record->size != file->text.size)
+        return SOURCE_EDITED;
+    return record->modified && record->modified != file->modified ? SOURCE_TOUCHED : SOURCE_FRESH;
+}
+
+const SourceFile *sources_open(Sources *sources, const FileRecord *record, SourceState *state)
+{
+    const SourceFile *file = record && record->path ? find_file(sources, record->path) : NULL;
+    SourceState found = file ? compare_with_record(file, record) : SOURCE_MISSING;
+    if (state)
+        *state = found;
+    return found == SOURCE_EDITED ? NULL : file;
+}
+
+const SourceFile *sources_add_text(Sources *sources, const char *text, size_t size)
+{
+    if (size > LARGEST_SOURCE)
+        return NULL;
+    pthread_mutex_lock(&sources->lock);
+    const SourceFile *file = add_file(sources, (Bytes){arena_copy(&sources->arena, text, size), size}, 0);
+    pthread_mutex_unlock(&sources->lock);
+    return file;
+}
+
+Bytes source_bytes(const SourceFile *file)
+{
+    return file ? file->text : (Bytes){0};
+}
+
+uint32_t source_line_count(const SourceFile *file)
+{
+    return file ? file->lines.count : 0;
+}
+
+const char *source_line(const SourceFile *file, uint32_t line)
+{
+    return line && line <= source_line_count(file) ? file->lines.items[line - 1] : NULL;
+}
+
+uint64_t source_line_hash(const SourceFile *file, uint32_t line)
+{
+    return source_line(file, line) ? source_syntax(file)->tokens.line_hashes[line] : 0;
+}
+
+const Syntax *source_syntax(const SourceFile *file)
+{
+    if (!file)
+        return NULL;
+    SourceFile *cache = (SourceFile *)file;
+    pthread_mutex_lock(&cache->lock);
+    if (!cache->syntax) {
+        cache->syntax = NEW(&cache->arena, Syntax);
+        syntax_parse(cache->syntax, &cache->arena, file->text, file->lines.count);
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return file->syntax;
+}

@@ -1,0 +1,150 @@
+// What the files of this layer share. A file is parsed in three passes: scope.c finds the functions, types and globals;
+// statement.c makes each body a graph of steps, which effect.c describes; liveness.c finds the steps that matter.
+#pragma once
+
+#include "source/flow.h"
+#include "source/outline.h"
+#include "source/token.h"
+
+enum { DEEPEST_NESTING = 128, LONGEST_MACRO = 1024 };
+
+typedef struct Type {
+    uint64_t size, alignment; // 0 if unknown
+    bool is_scalar, is_pointer;
+    bool is_plain;  // making and assigning one runs no code of its own
+    bool is_vector; // such as float4: its members are scalars
+    LIST(struct Variable *) members;
+} Type;
+
+typedef struct Variable {
+    SourceVariable outline;
+    const Token *token; // its name, or NULL
+    const Type *type;   // of an element; never NULL
+    uint32_t rank;      // array dimensions
+    int64_t value;
+    bool is_constant, has_value, is_volatile, is_extern;
+    // For locals:
+    struct Variable *shadowed;
+    uint32_t number;
+    IndexList writers; // steps
+    bool is_all_live;
+} Variable;
+
+// All the functions of one name.
+typedef struct Callee {
+    uint32_t definitions, pure_definitions, prototypes, calls, dead_calls;
+    bool is_in_macro; // so that one mention may be many calls
+} Callee;
+
+typedef enum AccessKind {
+    ACCESS_READ,
+    ACCESS_WRITE,     // to a part of a local, or perhaps not at all
+    ACCESS_OVERWRITE, // of a whole local, for certain
+    ACCESS_STORE,     // through it, or to what is not a local
+} AccessKind;
+
+typedef struct Access {
+    AccessKind kind;
+    const Name *name;
+    Variable *local; // or NULL
+} Access;
+
+// A simple statement, a declarator or a condition; or, with no tokens, a place where paths join. Step 0 is the entry,
+// and stands for "none".
+typedef struct Step {
+    Span span;
+    LIST(Access) accesses;
+    LIST(const Name *) calls; // of functions that this file defines
+    IndexList predecessors, successors;
+    uint32_t guard;  // the condition that decides whether it runs
+    IndexList jumps; // that leave the loop or switch which it heads
+    bool stores;     // to memory that outlives the function
+    bool is_opaque;  // may do anything
+    bool is_ordered; // must be kept though it may store nothing
+    bool leaks;      // may take the address of what it reads
+    bool is_inert, is_jump, is_return, returns_value, is_live;
+} Step;
+
+typedef struct Loop {
+    uint32_t head, body, end; // steps: its condition; the range of its body
+    const Token *start;       // of its body
+    const Name *counter;
+} Loop;
+
+typedef struct Function {
+    SourceFunction outline; // first, so that one converts to the other
+    const Token *name;
+    Span span, parameters, body;
+    LIST(Step) steps;
+    LIST(Loop) loops; // parallel to the outline's
+    LIST(Variable *) locals;
+    bool is_unsure; // some of it was not understood
+    bool is_pure, is_unneeded;
+} Function;
+
+typedef struct Line {
+    const Function *function;
+    Span statement; // its tokens, and the rest of the statements that they belong to
+    LineFate fate;
+} Line;
+
+typedef struct Syntax {
+    Arena *arena;
+    Tokens tokens;
+    LIST(Function) functions;
+    Line *lines; // by line number
+    uint32_t line_count;
+    int nesting;
+    bool is_in_bodies;
+} Syntax;
+
+// source.c: parses on first use. NULL for NULL.
+const Syntax *source_syntax(const SourceFile *file);
+
+// outline.c
+void syntax_parse(Syntax *syntax, Arena *arena, Bytes text, uint32_t line_count);
+const Line *source_line_syntax(const SourceFile *file, uint32_t line); // an empty one if there is no such line
+
+// scope.c: `record` is the class whose members these are, or NULL.
+void scope_parse(Syntax *syntax, Span span, Type *record);
+
+// declaration.c
+extern const Type unknown_type, value_type; // the second is taken to act like a number, as a template's T is
+
+typedef struct Specifiers {
+    const Type *type;
+    Span spelling;
+    bool is_const, is_constexpr, is_static, is_shared, is_extern, is_volatile, is_auto;
+} Specifiers;
+
+typedef struct Declarator {
+    Variable *variable;
+    Span span, initialiser; // the first ends at the comma or the end
+} Declarator;
+
+const Token *specifiers_parse(Syntax *syntax, Span span, Specifiers *specifiers); // their end, or NULL if no type
+bool declarator_parse(Syntax *syntax, Span span, const Specifiers *specifiers, Declarator *declarator);
+bool alias_parse(Syntax *syntax, Span span); // a typedef or any `using`
+void name_define_type(Name *name, const Type *type);
+void name_define_global(Name *name, Variable *variable);
+
+// constant.c
+bool constant_evaluate(const Syntax *syntax, Span span, int64_t *value);
+bool macro_takes_arguments(const Syntax *syntax, const Name *name);
+Span macro_body(const Syntax *syntax, const Name *name);
+Span directive_tail(const Syntax *syntax, uint32_t index); // cut off just past LONGEST_MACRO tokens
+
+// statement.c
+void body_parse(Syntax *syntax, Function *function);
+
+// effect.c: adds what an expression does to the step, and lists its lambdas by their opening brackets.
+typedef LIST(const Token *) LambdaList;
+void effects_scan(Syntax *syntax, Function *function, Step *step, Span span, LambdaList *lambdas);
+const Token *lambda_body(const Token *bracket);                   // its brace, or NULL if no lambda starts here
+const Token *operand_begin(const Token *limit, const Token *end); // of the postfix expression that ends at `end`
+const Token *operand_root(Span operand);                          // the variable that it starts from, or NULL
+
+// liveness.c
+void liveness_solve(Syntax *syntax);
+bool step_has(const Step *step, const Variable *local, AccessKind kind);
+bool read_sees_every_write(const Step *step, const Variable *local);
