@@ -13,7 +13,7 @@ TESTS ?=
 
 # What set-up downloads lies here, and serves every BUILD.
 VENV := $(CURDIR)/build/venv
-export PATH := $(PATH):$(if $(CUDA_HOME),$(CUDA_HOME)/bin:)/usr/local/cuda/bin:$(CURDIR)/build/tools/bin
+export PATH := $(PATH):$(subst /bin ,/bin:,$(addsuffix /bin,$(CUDA_HOME) $(CUDA_PATH) /usr/local/cuda)):$(CURDIR)/build/tools/bin
 MAKEFLAGS += --no-print-directory
 
 define compile
@@ -34,7 +34,7 @@ test:
 	@scripts/setup.sh test
 	$(call compile,-DCUWHY_TESTS=ON)
 	@CUWHY="$$(realpath '$(BUILD)/cuwhy')" CUWHY_TEST_OLD_PTXAS='$(CURDIR)/build/old-ptxas' \
-		'$(VENV)/bin/pytest' -n $(JOBS) $(TESTS)
+		'$(VENV)/bin/pytest' -n $(JOBS) --dist loadgroup $(TESTS)
 
 lint:
 	@scripts/setup.sh lint

@@ -65,10 +65,19 @@ static json_t *diagnosis_json(const Diagnosis *diagnosis)
 void check_write_json(Text *out, const Report *report)
 {
     static const Basis basis[] = {
-        {"registers", "read"},   {"stack_bytes", "read"},   {"shared_bytes", "read"},
-        {"spill_bytes", "read"}, {"instructions", "read"},  {"code_bytes", "read"},
-        {"offsets", "read"},     {"block", "modelled"},     {"dynamic_shared_bytes", "modelled"},
-        {"share", "modelled"},   {"occupancy", "modelled"}, {0},
+        {"registers", "read"},
+        {"stack_bytes", "read"},
+        {"shared_bytes", "read"},
+        {"spill_bytes", "read"},
+        {"instructions", "read"},
+        {"code_bytes", "read"},
+        {"offsets", "read"},
+        {"block", "modelled"},
+        {"dynamic_shared_bytes", "modelled"},
+        {"line", "read"},
+        {"share", "modelled"},
+        {"occupancy", "modelled"},
+        {0},
     };
     json_t *kernels = json_array();
     EACH (const KernelReport, kernel, report->kernels)

@@ -35,7 +35,7 @@ static const char *describe_place(Arena *arena, const Finding *finding)
         text_format(&text, "%s 0x%04x", i ? "," : "", finding->offsets.items[i]);
     add_rest(&text, finding->offsets.count);
     if (finding->function)
-        text_format(&text, " in %s", name_shorten(arena, finding->function));
+        text_format(&text, " in %s", name_symbol(arena, finding->function));
     return text.data;
 }
 

@@ -32,9 +32,13 @@ json_t *json_with_place(json_t *object, Place place)
 static json_t *kernel_json(Arena *arena, const KernelReport *kernel, json_t *own_fields)
 {
     const KernelEntry *entry = kernel->entry;
-    json_t *object = json_pack("{so so ss so sb}", "name", json_text(entry->name), "mangled_name",
-                               json_text(entry->mangled_name), "arch", arch_name(arena, entry->cubin->arch), "origin",
-                               json_text(entry->origin), "has_lines", kernel->has_lines);
+    json_t *object = json_object();
+    json_object_set_new(object, "name", json_text(entry->name));
+    json_object_set_new(object, "bare_name", json_text(entry->bare_name));
+    json_object_set_new(object, "mangled_name", json_text(entry->mangled_name));
+    json_object_set_new(object, "arch", json_text(arch_name(arena, entry->cubin->arch)));
+    json_object_set_new(object, "origin", json_text(entry->origin));
+    json_object_set_new(object, "has_lines", json_boolean(kernel->has_lines));
     json_object_update(object, own_fields);
     json_object_set_new(object, "gaps", json_texts(kernel->gaps));
     json_object_set_new(object, "remarks", json_texts(kernel->remarks));

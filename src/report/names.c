@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/safe.h"
+#include "binary/names.h"
 
 enum { LONGEST_NAME = 72, DEEPEST_TEMPLATE = 4 };
 
@@ -69,6 +70,11 @@ static const char *shorten(Arena *arena, const char *name, bool with_parameters)
 const char *name_shorten(Arena *arena, const char *name)
 {
     return shorten(arena, name, false);
+}
+
+const char *name_symbol(Arena *arena, const char *symbol)
+{
+    return name_shorten(arena, name_demangle(arena, symbol));
 }
 
 static uint32_t *tally_of(Map *tallies, const char *key)

@@ -5,6 +5,7 @@
 
 // Without its return type and parameters, and with the template arguments of a long name left out from the inside.
 const char *name_shorten(Arena *arena, const char *name);
+const char *name_symbol(Arena *arena, const char *symbol); // the same, from a mangled name
 
 // One title for each of the report's kernels, such as "scale<4> (sm_90)". No two are the same.
 const char **name_kernels(Arena *arena, const Report *report);

@@ -33,8 +33,8 @@ static json_t *annotation_json(const KernelReport *kernel, bool counts_only)
 
 void show_write_json(Text *out, const Report *report, bool counts_only)
 {
-    static const Basis basis[] = {
-        {"registers", "read"}, {"instructions", "read"}, {"count", "read"}, {"offset", "read"}, {0}};
+    static const Basis basis[] = {{"registers", "read"}, {"instructions", "read"}, {"count", "read"},
+                                  {"offset", "read"},    {"line", "read"},         {0}};
     json_t *kernels = json_array();
     EACH (const KernelReport, kernel, report->kernels)
         json_array_append_new(kernels, annotation_json(kernel, counts_only));

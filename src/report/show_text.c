@@ -45,7 +45,7 @@ static void print_heading(Printer *printer, const AnnotatedLine *line)
     print(printer, STYLE_FRAME, "count   line   ");
     print(printer, STYLE_STRONG, "%s", line->place.file ? name_path(line->place.file) : "(no source line)");
     if (line->function)
-        print(printer, STYLE_STRONG, ", in %s", name_shorten(printer->text.arena, line->function));
+        print(printer, STYLE_STRONG, ", in %s", name_symbol(printer->text.arena, line->function));
     print(printer, STYLE_PLAIN, "\n");
 }
 

@@ -1,0 +1,13 @@
+"""Reads the comments that say how a test kernel is compiled and launched."""
+
+import re
+
+
+def nvcc_flags(source):
+    return [flag for line in re.findall(r"^// flags:(.*)", source, re.M) for flag in line.split()]
+
+
+def launch_options(comment):
+    """cuwhy's options for a `// launch:` line."""
+    settings = dict(re.findall(r"(\w+)=(\S+)", comment))
+    return tuple(f"--{name}={settings[name]}" for name in ("block", "grid", "shared") if name in settings)

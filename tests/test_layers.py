@@ -1,0 +1,26 @@
+"""Includes run one way: a folder of src includes only itself and the layers below it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+SRC = Path(__file__).resolve().parent.parent / "src"
+LAYERS = ["base", "binary toolchain", "sass source", "input", "analysis", "rules", "report", "cli"]
+HEIGHT = {folder: height for height, layer in enumerate(LAYERS) for folder in layer.split()}
+SIDEWAYS = {("toolchain", "binary")}  # for the names of architectures
+
+
+def includes(path):
+    return re.findall(r'^\s*#\s*include\s*"([^"]+)"', path.read_text(), re.M)
+
+
+def may_include(folder, other):
+    return other == folder or (folder, other) in SIDEWAYS or HEIGHT.get(other, len(LAYERS)) < HEIGHT[folder]
+
+
+@pytest.mark.parametrize("folder", sorted(path.name for path in SRC.iterdir() if path.is_dir()))
+def test_a_folder_includes_only_lower_layers(folder):
+    assert folder in HEIGHT, "give the new folder its place in LAYERS"
+    pairs = [(path.name, header) for path in (SRC / folder).iterdir() for header in includes(path)]
+    assert [(name, header) for name, header in pairs if not may_include(folder, header.split("/")[0])] == []
