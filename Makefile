@@ -13,7 +13,10 @@ TESTS ?=
 
 # What set-up downloads lies here, and serves every BUILD.
 VENV := $(CURDIR)/build/venv
-export PATH := $(PATH):$(subst /bin ,/bin:,$(addsuffix /bin,$(CUDA_HOME) $(CUDA_PATH) /usr/local/cuda)):$(CURDIR)/build/tools/bin
+
+# The tools are looked for where cuwhy itself looks.
+TOOLKIT := $(or $(CUDA_HOME),$(CUDA_PATH),/usr/local/cuda)
+export PATH := $(PATH):$(TOOLKIT)/bin:$(CURDIR)/build/tools/bin
 MAKEFLAGS += --no-print-directory
 
 define compile

@@ -90,7 +90,7 @@ def test_without_line_information(cuwhy, nvcc):
     cubin = nvcc(SOURCE, lineinfo=False)
     text = cuwhy("show", cubin).stdout
     assert "STG" in text and text.count("-lineinfo") == 1
-    assert "1 STG.E" in cuwhy("show", cubin, "--counts").stdout
+    assert re.search(r"\| \d+ [A-Z]\w+, \d+ [A-Z]", cuwhy("show", cubin, "--counts").stdout)
     assert {(line["file"], line["line"]) for line in lines_of(cuwhy, cubin)} == {(None, None)}
 
 

@@ -24,14 +24,21 @@ static bool path_ends_with(const char *path, const char *end)
     return ends_with(path, end) && (strlen(path) == strlen(end) || path[strlen(path) - strlen(end) - 1] == '/');
 }
 
+// A line number without a file means the user's own code, unless all of it lies in the toolkit's headers.
+static bool range_holds(const LineRange *range, const Location *location)
+{
+    if (location->line < range->first || location->line > range->last)
+        return false;
+    return range->file ? path_ends_with(location->file->path, range->file)
+                       : location == location_in_user_code(location);
+}
+
 // Code that was inlined into a selected line is selected too.
 static bool is_selected(const AnnotationOptions *options, const Location *location)
 {
     for (; location; location = location->caller)
         EACH (const LineRange, range, options->ranges)
-            if (location->line >= range->first && location->line <= range->last &&
-                (range->file ? path_ends_with(location->file->path, range->file)
-                             : !location_in_user_code(location)->file->is_toolkit == !location->file->is_toolkit))
+            if (range_holds(range, location))
                 return true;
     return !options->ranges.count;
 }
@@ -127,8 +134,8 @@ static void annotate_function(Annotator *annotator, const Function *function)
             bridge_lines(annotator, function, previous, row->location);
             add_line(annotator, function, row->location);
         }
-        ListedInstruction listed = {row->instruction->offset, instruction_mnemonic(arena, row->instruction),
-                                    readable_text(arena, annotator->kernel, row->instruction)};
+        ListedInstruction listed = {row->instruction->offset, readable_text(arena, annotator->kernel, row->instruction),
+                                    instruction_info(row->instruction)->name};
         PUSH(arena, LAST(annotator->result->lines).code, listed);
     }
     arena_free(&scratch);

@@ -20,7 +20,8 @@ typedef struct AnnotationOptions {
 
 typedef struct ListedInstruction {
     uint32_t offset;
-    const char *mnemonic, *text;
+    const char *text;
+    const char *opcode; // without its modifiers
 } ListedInstruction;
 
 typedef struct AnnotatedLine {

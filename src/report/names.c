@@ -9,11 +9,6 @@
 
 enum { LONGEST_NAME = 72, DEEPEST_TEMPLATE = 4 };
 
-static int nesting_step(char c)
-{
-    return (c == '<' || c == '(') - (c == '>' || c == ')');
-}
-
 // Where the parameter list starts, or the end of a name that has none.
 static const char *find_parameters(const char *name)
 {
@@ -27,18 +22,6 @@ static const char *find_parameters(const char *name)
             return at;
     }
     return end;
-}
-
-static const char *skip_return_type(const char *name, const char *end)
-{
-    const char *start = name;
-    int depth = 0;
-    for (const char *at = name; at < end && !starts_with(at, "operator"); at++) {
-        depth += nesting_step(*at);
-        if (*at == ' ' && !depth)
-            start = at + 1;
-    }
-    return start;
 }
 
 // Writes "..." for the template arguments that are nested deeper than `kept`.
@@ -58,11 +41,10 @@ static const char *fold_templates(Arena *arena, const char *start, const char *e
 
 static const char *shorten(Arena *arena, const char *name, bool with_parameters)
 {
-    const char *parameters = find_parameters(name), *start = skip_return_type(name, parameters);
-    const char *end = with_parameters ? name + strlen(name) : parameters;
-    const char *folded = arena_copy(arena, start, (size_t)(end - start));
+    const char *end = with_parameters ? name + strlen(name) : find_parameters(name);
+    const char *folded = arena_copy(arena, name, (size_t)(end - name));
     for (int kept = DEEPEST_TEMPLATE; kept >= 0 && strlen(folded) > LONGEST_NAME; kept--)
-        folded = fold_templates(arena, start, end, kept);
+        folded = fold_templates(arena, name, end, kept);
     size_t size = safe_prefix(folded, 2 * (size_t)LONGEST_NAME);
     return folded[size] ? arena_format(arena, "%.*s...", (int)size, folded) : folded;
 }

@@ -3,7 +3,7 @@
 
 #include "report/report.h"
 
-// Without its return type and parameters, and with the template arguments of a long name left out from the inside.
+// Without its parameters, and with the template arguments of a long name left out from the inside.
 const char *name_shorten(Arena *arena, const char *name);
 const char *name_symbol(Arena *arena, const char *symbol); // the same, from a mangled name
 

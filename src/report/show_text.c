@@ -2,10 +2,10 @@
 #include "report/names.h"
 #include "report/text.h"
 
-enum { SOURCE_COLUMN = 15 };
+enum { SOURCE_COLUMN = 15, MOST_OPCODES = 8 };
 
 typedef struct Tally {
-    const char *mnemonic;
+    const char *opcode;
     uint32_t count;
 } Tally;
 
@@ -17,25 +17,26 @@ static bool same_string(const char *a, const char *b)
 static int compare_most_first(const void *left, const void *right)
 {
     const Tally *a = left, *b = right;
-    return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->mnemonic, b->mnemonic);
+    return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->opcode, b->opcode);
 }
 
-// Such as "16 STG.E.U8, 4 IADD3": what stands in for source that is not at hand.
+// Such as "16 STG, 4 IADD3": what stands in for source that is not at hand.
 static const char *describe_mix(Arena *arena, const AnnotatedLine *line)
 {
     LIST(Tally) tallies = {0};
     EACH (const ListedInstruction, instruction, line->code) {
         uint32_t i = 0;
-        while (i < tallies.count && strcmp(tallies.items[i].mnemonic, instruction->mnemonic) != 0)
+        while (i < tallies.count && strcmp(tallies.items[i].opcode, instruction->opcode) != 0)
             i++;
         if (i == tallies.count)
-            PUSH(arena, tallies, (Tally){instruction->mnemonic, 0});
+            PUSH(arena, tallies, (Tally){instruction->opcode, 0});
         tallies.items[i].count++;
     }
     SORT(tallies, compare_most_first);
     Text text = {.arena = arena};
-    EACH (const Tally, tally, tallies)
-        text_format(&text, "%s%u %s", text.size ? ", " : "", tally->count, tally->mnemonic);
+    for (uint32_t i = 0; i < MIN(tallies.count, MOST_OPCODES); i++)
+        text_format(&text, "%s%u %s", i ? ", " : "", tallies.items[i].count, tallies.items[i].opcode);
+    text_add(&text, tallies.count > MOST_OPCODES ? ", ..." : "");
     return text_string(&text);
 }
 
