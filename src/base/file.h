@@ -1,4 +1,4 @@
-// Reading and writing whole files, paths, and scratch folders. Errors name the path.
+// Reading and writing whole files, and paths. Errors name the path.
 #pragma once
 
 #include "base/bytes.h"
@@ -15,6 +15,7 @@ bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error);
 // A reader sees the old file or the whole new one. A device or pipe, such as /dev/stdout, is simply written to.
 bool file_write(const char *path, Bytes bytes, Error *error);
 
+bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 const char *path_base(const char *path);                 // what follows the last slash
 const char *path_folder(Arena *arena, const char *path); // what comes before it, or "."
@@ -26,7 +27,3 @@ const char *path_real(Arena *arena, const char *path); // without links, "." or 
 
 // Whether the path means the same to a shell, quoted or not, and holds no comma.
 bool path_is_plain(const char *path);
-
-// A new private folder with a plain path. What scratch_remove has not removed goes at exit, or on a fatal signal.
-const char *scratch_new(Arena *arena, Error *error);
-void scratch_remove(const char *folder);

@@ -8,7 +8,7 @@
 
 typedef struct CubinSymbol {
     const char *name;
-    uint32_t section; // 0 if undefined
+    uint32_t section; // 0 if undefined; always an index into Cubin.sections
     uint64_t value, size;
     bool is_function, is_kernel;
 } CubinSymbol;
@@ -24,6 +24,7 @@ typedef struct CubinSection {
     const char *name;
     Bytes bytes; // empty where the file holds none
     uint64_t size;
+    bool is_shared;                       // holds __shared__ variables
     LIST(Relocation) relocations;         // .rel and .rela together, by offset
     LIST(const CubinSymbol *) symbols;    // the functions and variables in it, by value
     const struct CubinFunction *function; // for a .text section
@@ -53,7 +54,9 @@ typedef struct CubinFunction {
     LIST(Parameter) parameters;               // in order of declaration
     IndexList spills;                         // offsets of the instructions that spill or refill, ascending
     LIST(JumpTable) jump_tables;
+    LIST(const struct CubinFunction *) callees; // the other sections' device functions that its code names
 } CubinFunction;
+typedef LIST(const CubinFunction *) CubinFunctionList;
 
 typedef struct Cubin {
     Bytes bytes;
@@ -70,7 +73,8 @@ typedef struct Cubin {
 
 bool cubin_is(Bytes bytes);
 
-// The bytes must outlive the result, which is safe to read from many threads.
+// The bytes must outlive the result, which is safe to read from many threads. Of an unlinked cubin, the registers,
+// stack and shared memory of a function include those of the callees at hand, as they will after linking.
 Cubin *cubin_read(Arena *arena, Bytes bytes, Error *error);
 
 const Relocation *cubin_relocation_at(const CubinSection *section, uint64_t offset); // NULL if none

@@ -19,11 +19,12 @@ typedef struct KernelEntry {
     bool is_device_function;
     struct Disassembly *disassembly; // for kernel_load
 } KernelEntry;
+typedef LIST(KernelEntry) KernelEntryList;
 
 typedef struct Input {
-    LIST(KernelEntry) kernels; // never empty; in the order of the paths, then of a folder's files, then by name
-    StringList problems;       // one message for each bad member of an archive or folder, which was left out
-    StringList remarks;        // sentences: which architecture was chosen and why, and which others exist
+    KernelEntryList kernels; // never empty; in the order of the paths, then of a folder's files, then by name
+    StringList problems;     // one message for each bad member of an archive or folder, which was left out
+    StringList remarks;      // sentences: which architecture was chosen and why, and which others exist
 } Input;
 
 // Fails if a path is bad or gives no kernel, or if no kernel matches. The result keeps no pointer to the arguments.

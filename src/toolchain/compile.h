@@ -19,6 +19,7 @@ typedef struct Build {
     Bytes cubin; // in the arena
     Arch arch;
     const char *arch_reason; // such as "this machine's GPU"; NULL if --arch chose it
+    bool is_unlinked;        // it needs code from other files, so it was built as -rdc=true builds it
 } Build;
 
 // Errors do not start with the input's name: the caller adds it.

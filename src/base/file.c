@@ -1,0 +1,152 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static bool fail_to_read(Error *error, const char *path)
+{
+    if (errno == ENOENT || errno == ENOTDIR)
+        return fail(error, "%s: no such file or folder; check the path", path);
+    return fail(error, "%s: cannot read it: %s; check the path and its permissions", path, strerror(errno));
+}
+
+static bool map_descriptor(int descriptor, const char *path, Bytes *bytes, Error *error)
+{
+    struct stat status;
+    if (fstat(descriptor, &status))
+        return fail_to_read(error, path);
+    if (!S_ISREG(status.st_mode))
+        return fail(error, "%s: not a regular file; save its content to one first", path);
+    if (!status.st_size)
+        return true;
+    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (data == MAP_FAILED)
+        return fail_to_read(error, path);
+    *bytes = (Bytes){data, (size_t)status.st_size};
+    return true;
+}
+
+bool file_map(const char *path, Bytes *bytes, Error *error)
+{
+    *bytes = (Bytes){0};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // opening a pipe must not wait for a writer
+    if (descriptor < 0)
+        return fail_to_read(error, path);
+    bool ok = map_descriptor(descriptor, path, bytes, error);
+    close(descriptor);
+    return ok;
+}
+
+void file_unmap(Bytes bytes)
+{
+    if (bytes.size)
+        munmap((void *)bytes.data, bytes.size);
+}
+
+bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error)
+{
+    Bytes mapped;
+    if (!file_map(path, &mapped, error))
+        return false;
+    *bytes = (Bytes){arena_copy(arena, mapped.data, mapped.size), mapped.size};
+    file_unmap(mapped);
+    return true;
+}
+
+static bool write_and_close(int descriptor, Bytes bytes)
+{
+    if (descriptor < 0)
+        return false;
+    size_t done = 0;
+    while (done < bytes.size) {
+        ssize_t count = write(descriptor, bytes.data + done, bytes.size - done);
+        if (count < 0 && errno != EINTR)
+            break;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return !close(descriptor) && done == bytes.size;
+}
+
+// Signals wait meanwhile, so that none leaves the draft behind.
+static bool replace(const char *path, Bytes bytes)
+{
+    char draft[PATH_MAX + 32];
+    snprintf(draft, sizeof draft, "%s.%d.tmp", path, (int)gettid());
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    bool ok = write_and_close(descriptor, bytes) && !rename(draft, path);
+    int cause = errno;
+    if (!ok && descriptor >= 0)
+        unlink(draft);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = cause;
+    return ok;
+}
+
+bool file_write(const char *path, Bytes bytes, Error *error)
+{
+    struct stat status;
+    char real[PATH_MAX];
+    bool is_stream = !stat(path, &status) && (!S_ISREG(status.st_mode) || starts_with(path, "/dev/std"));
+    bool ok = is_stream ? write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), bytes)
+                        : replace(realpath(path, real) ? real : path, bytes);
+    return ok || fail(error, "%s: cannot write it: %s; check the folder and its free space", path, strerror(errno));
+}
+
+bool path_exists(const char *path)
+{
+    return !access(path, F_OK);
+}
+
+bool path_is_folder(const char *path)
+{
+    struct stat status;
+    return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+const char *path_base(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_folder(Arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? arena_copy(arena, path, slash == path ? 1 : (size_t)(slash - path)) : ".";
+}
+
+const char *path_join(Arena *arena, const char *folder, const char *path)
+{
+    if (!folder || path[0] == '/')
+        return path;
+    return arena_format(arena, "%s%s%s", folder, ends_with(folder, "/") ? "" : "/", path);
+}
+
+const char *path_absolute(Arena *arena, const char *path)
+{
+    char here[PATH_MAX];
+    return path_join(arena, getcwd(here, sizeof here), path);
+}
+
+const char *path_real(Arena *arena, const char *path)
+{
+    char real[PATH_MAX];
+    return realpath(path, real) ? arena_string(arena, real) : NULL;
+}
+
+bool path_is_plain(const char *path)
+{
+    return !path[strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-")];
+}

@@ -1,0 +1,8 @@
+// Makes sense of the paths in a cubin's line table.
+#pragma once
+
+#include "base/arena.h"
+#include "binary/location.h"
+
+// Fills in `path` and `is_toolkit` from a folder (or NULL) and a name, as ptxas wrote them.
+FileRecord file_record_make(Arena *arena, const char *folder, const char *name);

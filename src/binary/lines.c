@@ -1,0 +1,241 @@
+// Every sequence counts from address 0, and only the relocation on its first opcode says whose it is. That is why
+// libdw misreads these tables, and it lets us go straight to one function's rows.
+#include "binary/lines.h"
+
+#include "base/map.h"
+#include "base/reader.h"
+#include "binary/bounds.h"
+#include "binary/file_record.h"
+
+enum {
+    LINE_EXTENDED,
+    LINE_COPY,
+    LINE_ADVANCE_PC,
+    LINE_ADVANCE_LINE,
+    LINE_SET_FILE,
+    LINE_CONST_ADD_PC = 8,
+    LINE_FIXED_ADVANCE_PC,
+};
+enum { EXTENDED_END_SEQUENCE = 1, EXTENDED_SET_ADDRESS = 2, EXTENDED_INLINED_AT = 0x90 };
+enum { SET_ADDRESS_PREFIX_BYTES = 3 };
+
+// A linked cubin has one for each object that went into it.
+typedef struct LineUnit {
+    size_t start, end; // of its opcodes, in the section
+    uint8_t step, line_range, opcode_base;
+    int8_t line_base;
+    Bytes argument_counts;
+    LIST(const FileRecord *) files;
+} LineUnit;
+
+typedef struct Sequence {
+    const LineUnit *unit;
+    size_t start;
+} Sequence;
+typedef LIST(Sequence) SequenceList;
+
+struct LineTable {
+    const CubinSection *section;
+    SequenceList *sequences; // for each function of the cubin
+};
+
+static void read_files(Arena *arena, Reader *header, Map *records, LineUnit *unit)
+{
+    StringList folders = {0};
+    for (const char *folder; *(folder = read_string(header));)
+        PUSH(arena, folders, folder);
+    for (const char *name; *(name = read_string(header));) {
+        uint64_t folder = read_leb128(header, false) - 1;
+        FileRecord record = file_record_make(arena, folder < folders.count ? folders.items[folder] : NULL, name);
+        record.modified = read_leb128(header, false);
+        record.size = read_leb128(header, false);
+        MapEntry *entry = map_entry(records, record.path, strlen(record.path));
+        if (!entry->value)
+            entry->value = arena_copy(arena, &record, sizeof record);
+        PUSH(arena, unit->files, entry->value);
+    }
+}
+
+// NULL if the header is damaged, or of a version that ptxas does not write.
+static const LineUnit *read_unit(Arena *arena, Reader *reader, Map *records)
+{
+    LineUnit *unit = NEW(arena, LineUnit);
+    Reader body = {.bytes = read_bytes(reader, read_u32(reader))};
+    uint16_t version = read_u16(&body);
+    Reader header = {.bytes = read_bytes(&body, read_u32(&body))};
+    unit->end = reader->at;
+    unit->start = unit->end - reader_left(&body);
+    unit->step = read_u8(&header);
+    read_bytes(&header, version == 4 ? 2 : 1);
+    unit->line_base = (int8_t)read_u8(&header);
+    unit->line_range = read_u8(&header);
+    unit->opcode_base = read_u8(&header);
+    unit->argument_counts = read_bytes(&header, unit->opcode_base - 1U);
+    if (version < 2 || version > 4 || !unit->line_range)
+        return NULL;
+    read_files(arena, &header, records, unit);
+    return header.failed ? NULL : unit;
+}
+
+static const CubinSection *find_section(const Cubin *cubin)
+{
+    EACH (const CubinSection, section, cubin->sections)
+        if (!strcmp(section->name, ".debug_line"))
+            return section;
+    return NULL;
+}
+
+LineTable *line_table_index(Arena *arena, const Cubin *cubin)
+{
+    const CubinSection *section = find_section(cubin);
+    if (!section)
+        return NULL;
+    LineTable *table = NEW(arena, LineTable);
+    *table = (LineTable){section, NEW_ARRAY(arena, SequenceList, cubin->functions.count)};
+    Map records = {.arena = arena};
+    Reader reader = {.bytes = section->bytes};
+    const LineUnit *unit = NULL;
+    bool has_rows = false;
+    EACH (const Relocation, relocation, section->relocations) {
+        while (reader.at <= relocation->offset && reader_left(&reader))
+            unit = read_unit(arena, &reader, &records);
+        const CubinFunction *function = cubin->sections.items[relocation->symbol->section].function;
+        if (!unit || !function || relocation->offset < unit->start + SET_ADDRESS_PREFIX_BYTES)
+            continue;
+        Sequence sequence = {unit, relocation->offset - SET_ADDRESS_PREFIX_BYTES};
+        PUSH(arena, table->sequences[function - cubin->functions.items], sequence);
+        has_rows |= unit->files.count > 0;
+    }
+    return has_rows ? table : NULL;
+}
+
+typedef struct Frame {
+    Location location; // first, so that a Location leads to its Frame
+    uint32_t depth;
+} Frame;
+
+// DWARF's state machine, for one sequence.
+typedef struct Machine {
+    Arena *arena;
+    const CubinSection *section;
+    const LineUnit *unit;
+    Reader reader;
+    Map *frames; // equal locations are one record
+    LineRowList *rows;
+    uint32_t first_row;
+    uint64_t address, file, line, caller_row;
+    bool has_ended;
+} Machine;
+
+static const Location *current_location(Machine *machine)
+{
+    if (machine->file - 1 >= machine->unit->files.count || !(uint32_t)machine->line)
+        return NULL;
+    const Frame *caller = NULL;
+    if (machine->caller_row - 1 < machine->rows->count - machine->first_row)
+        caller = (const Frame *)machine->rows->items[machine->first_row + machine->caller_row - 1].location;
+    if (caller && caller->depth >= MOST_INLINE_DEPTH)
+        caller = NULL;
+    const FileRecord *file = machine->unit->files.items[machine->file - 1];
+    uint64_t key[] = {(uintptr_t)file, (uint32_t)machine->line, (uintptr_t)caller};
+    MapEntry *entry = map_entry(machine->frames, key, sizeof key);
+    if (!entry->value) {
+        Frame *frame = entry->value = NEW(machine->arena, Frame);
+        *frame = (Frame){{file, (uint32_t)machine->line, (const Location *)caller}, caller ? caller->depth + 1 : 0};
+    }
+    return entry->value;
+}
+
+static void add_row(Machine *machine)
+{
+    LineRow row = {machine->address, current_location(machine)};
+    PUSH(machine->frames->arena, *machine->rows, row);
+}
+
+static void run_extended(Machine *machine)
+{
+    Reader operation = {.bytes = read_bytes(&machine->reader, read_leb128(&machine->reader, false))};
+    uint8_t opcode = read_u8(&operation);
+    if (opcode == EXTENDED_END_SEQUENCE) {
+        PUSH(machine->frames->arena, *machine->rows, (LineRow){machine->address, NULL});
+        machine->has_ended = true;
+    } else if (opcode == EXTENDED_SET_ADDRESS) {
+        const Relocation *relocation = cubin_relocation_at(machine->section, machine->reader.at - sizeof(uint64_t));
+        machine->address = read_u64(&operation);
+        if (relocation)
+            machine->address += relocation->symbol->value + (uint64_t)relocation->addend;
+    } else if (opcode == EXTENDED_INLINED_AT) {
+        machine->caller_row = read_leb128(&operation, false);
+    }
+}
+
+static void run_standard(Machine *machine, uint8_t opcode)
+{
+    const LineUnit *unit = machine->unit;
+    Reader *reader = &machine->reader;
+    switch (opcode) {
+    case LINE_EXTENDED: run_extended(machine); break;
+    case LINE_COPY: add_row(machine); break;
+    case LINE_ADVANCE_PC: machine->address += read_leb128(reader, false) * unit->step; break;
+    case LINE_ADVANCE_LINE: machine->line += read_leb128(reader, true); break;
+    case LINE_SET_FILE: machine->file = read_leb128(reader, false); break;
+    case LINE_CONST_ADD_PC: machine->address += (255UL - unit->opcode_base) / unit->line_range * unit->step; break;
+    case LINE_FIXED_ADVANCE_PC: machine->address += read_u16(reader); break;
+    default:
+        for (int i = 0; i < unit->argument_counts.data[opcode - 1]; i++)
+            read_leb128(reader, false);
+    }
+}
+
+static bool run_sequence(Machine *machine)
+{
+    const LineUnit *unit = machine->unit;
+    while (!machine->has_ended && reader_left(&machine->reader)) {
+        uint8_t opcode = read_u8(&machine->reader);
+        if (opcode < unit->opcode_base) {
+            run_standard(machine, opcode);
+            continue;
+        }
+        int special = opcode - unit->opcode_base;
+        machine->address += (uint64_t)(special / unit->line_range) * unit->step;
+        machine->line += (uint64_t)(unit->line_base + special % unit->line_range);
+        add_row(machine);
+    }
+    return machine->has_ended;
+}
+
+// Of several rows at one offset the last counts: the others are there to be named as its callers.
+static void keep_final_rows(Arena *arena, LineRowList all, LineRowList *rows)
+{
+    EACH (const LineRow, row, all) {
+        if (rows->count && LAST(*rows).offset == row->offset)
+            LAST(*rows) = *row;
+        else if (!rows->count || LAST(*rows).offset < row->offset)
+            PUSH(arena, *rows, *row);
+    }
+}
+
+bool line_table_rows(Arena *arena, const Cubin *cubin, const CubinFunction *function, LineRowList *rows)
+{
+    *rows = (LineRowList){0};
+    if (!cubin->lines)
+        return true;
+    Arena scratch = {0};
+    Map frames = {.arena = &scratch};
+    LineRowList all = {0};
+    size_t done = 0;
+    bool ok = true;
+    const CubinSection *section = cubin->lines->section;
+    EACH (const Sequence, sequence, cubin->lines->sequences[function - cubin->functions.items]) {
+        if (sequence->start < done)
+            continue;
+        Reader reader = reader_at((Bytes){section->bytes.data, sequence->unit->end}, sequence->start);
+        Machine machine = {arena,     section,  sequence->unit, reader, &frames, &all, .first_row = all.count,
+                           .file = 1, .line = 1};
+        ok &= run_sequence(&machine);
+        done = machine.reader.at;
+    }
+    keep_final_rows(arena, all, rows);
+    arena_free(&scratch);
+    return ok;
+}

@@ -1,0 +1,18 @@
+#include "binary/location.h"
+
+#include <string.h>
+
+const Location *location_in_user_code(const Location *location)
+{
+    for (const Location *frame = location; frame; frame = frame->caller)
+        if (!frame->file->is_toolkit)
+            return frame;
+    return location;
+}
+
+bool location_same_line(const Location *a, const Location *b)
+{
+    if (!a || !b)
+        return a == b;
+    return a->line == b->line && (a->file == b->file || !strcmp(a->file->path, b->file->path));
+}

@@ -1,0 +1,98 @@
+#include "binary/names.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/list.h"
+#include "base/text.h"
+#include "binary/bounds.h"
+
+enum { LONGEST_DEMANGLED = 1 << 16 };
+
+const char *name_without_holder(const char *symbol)
+{
+    const char *end = symbol[0] == '$' ? strchr(symbol + 1, '$') : NULL;
+    return end ? end + 1 : symbol;
+}
+
+// With -rdc, a static function is named "__nv_static_N_", N characters for its file, "_", then its own name.
+static const char *without_file_prefix(const char *symbol)
+{
+    static const char prefix[] = "__nv_static_";
+    if (!starts_with(symbol, prefix))
+        return symbol;
+    char *end = NULL;
+    unsigned long length = strtoul(symbol + strlen(prefix), &end, 10);
+    bool fits = length < MOST_NAME_BYTES && length + 2 < strlen(end);
+    return fits && end[0] == '_' && end[length + 1] == '_' ? end + length + 2 : symbol;
+}
+
+typedef struct Demangling {
+    Text text;
+    jmp_buf too_long;
+} Demangling;
+
+// A short name can stand for an enormous one, through back references. The demangler holds no heap memory here.
+static void add_piece(const char *piece, size_t size, void *context)
+{
+    Demangling *demangling = context;
+    if (demangling->text.size + size > LONGEST_DEMANGLED)
+        longjmp(demangling->too_long, 1);
+    text_add_bytes(&demangling->text, piece, size);
+}
+
+static bool demangle(const char *mangled, Demangling *demangling)
+{
+    if (setjmp(demangling->too_long))
+        return false;
+    int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
+    return cplus_demangle_v3_callback(mangled, options, add_piece, demangling);
+}
+
+const char *name_demangle(Arena *arena, const char *symbol)
+{
+    const char *mangled = without_file_prefix(name_without_holder(symbol));
+    Arena scratch = {0};
+    Demangling demangling = {.text = {.arena = &scratch}};
+    bool ok = starts_with(mangled, "_Z") && strlen(mangled) <= MOST_DEMANGLED_BYTES && demangle(mangled, &demangling);
+    const char *name = ok ? arena_string(arena, text_string(&demangling.text)) : mangled;
+    arena_free(&scratch);
+    return name;
+}
+
+const char *name_bare(Arena *arena, const char *demangled)
+{
+    const char *start = demangled, *end = NULL;
+    int depth = 0;
+    for (const char *at = demangled; *at; at++) {
+        if (!depth && at[0] == ':' && at[1] == ':') {
+            start = at + 2;
+            end = NULL;
+        } else if (strchr("<([{", *at)) {
+            end = end ? end : at;
+            depth++;
+        } else if (strchr(">)]}", *at) && depth) {
+            depth--;
+        }
+    }
+    return end && end > start ? arena_copy(arena, start, (size_t)(end - start)) : start;
+}
+
+bool name_is_library(const char *symbol)
+{
+    const char *name = without_file_prefix(name_without_holder(symbol));
+    return starts_with(name, "__cuda_") || starts_with(name, "__internal_") || starts_with(name, "__nv_");
+}
+
+bool name_is_provided(const char *symbol)
+{
+    static const char *const names[] = {"vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(symbol, names[i]))
+            return true;
+    bool is_runtime = starts_with(symbol, "cuda") && isupper((unsigned char)symbol[4]);
+    return is_runtime || starts_with(symbol, "__cuda") || starts_with(symbol, "cnp");
+}

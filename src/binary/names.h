@@ -1,0 +1,18 @@
+// The names of functions in a cubin.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+
+// Without the "$kernel$" or "$__internal_0_$" that ptxas puts before a callee that it copies into a kernel's section.
+const char *name_without_holder(const char *symbol);
+
+// "ns::scale<4>(float*)", without a return type. A name that is not mangled comes back as it is.
+const char *name_demangle(Arena *arena, const char *symbol);
+
+// "scale", from a demangled name.
+const char *name_bare(Arena *arena, const char *demangled);
+
+bool name_is_library(const char *symbol);  // a routine that the compiler adds, such as the slow path of a division
+bool name_is_provided(const char *symbol); // by the driver or the device runtime, such as vprintf

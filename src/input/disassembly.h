@@ -1,0 +1,17 @@
+// Where the instructions of a cubin come from. nvdisasm runs at most once a cubin, when code is first asked for.
+#pragma once
+
+#include "binary/cubin.h"
+#include "sass/instruction.h"
+
+typedef struct Disassembly Disassembly;
+
+Disassembly *disassembly_new(Arena *arena, const Cubin *cubin, const char *nvcc);
+void disassembly_free(Disassembly *disassembly); // NULL is allowed
+
+// Says that the function and its callees will be asked for. Call it for all of them before the first decoding.
+void disassembly_want(Disassembly *disassembly, const CubinFunction *function);
+
+// Appends every instruction of the function's section, NOPs too. Many threads may call it at once.
+bool disassembly_decode(Disassembly *disassembly, const CubinFunction *function, Arena *arena, InstructionList *out,
+                        Error *error);

@@ -1,0 +1,11 @@
+// Lists the kernels of built units, each once.
+#pragma once
+
+#include "input/collect.h"
+#include "input/input.h"
+
+// A kernel that several files hold is listed once: linked rather than unlinked, with line information rather than
+// without, and for the architecture that suits best. Kernels of one name but different code are all listed.
+KernelEntryList entries_list(Arena *arena, const Collection *collection, const BuildOptions *options);
+
+bool entry_matches(const KernelEntry *entry, StringList globs);

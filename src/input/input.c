@@ -1,0 +1,210 @@
+// The steps: collect the code under each path, build all of it at once, list each path's kernels, select by name.
+#include "input/input.h"
+
+#include "base/file.h"
+#include "base/map.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "input/collect.h"
+#include "input/disassembly.h"
+#include "input/entries.h"
+
+enum { MOST_NAMES_SUGGESTED = 8 };
+
+typedef struct OpenInput {
+    Input input; // first, so that an Input leads here
+    Arena arena;
+    LIST(Collection) collections;
+    Map said; // each problem and remark is given once
+} OpenInput;
+
+typedef struct Builds {
+    LIST(CodeUnit *) units;
+    const BuildOptions *options;
+} Builds;
+
+static void build_one(void *context, uint32_t index, unsigned worker)
+{
+    (void)worker;
+    Builds *builds = context;
+    unit_build(builds->units.items[index], builds->options);
+}
+
+static void build_all(OpenInput *open, const InputOptions *options)
+{
+    Builds builds = {.options = &options->build};
+    EACH (Collection, collection, open->collections)
+        EACH (CodeUnit, unit, collection->units)
+            PUSH(&open->arena, builds.units, unit);
+    parallel_for(builds.units.count, MAX(options->jobs, 1), build_one, &builds);
+}
+
+static void say(OpenInput *open, StringList *list, const char *sentence)
+{
+    MapEntry *entry = map_entry(&open->said, sentence, strlen(sentence));
+    if (!entry->value)
+        PUSH(&open->arena, *list, sentence);
+    entry->value = open;
+}
+
+static bool fail_without_kernels(const Collection *collection, Error *error)
+{
+    StringList problems = collection->problems;
+    if (problems.count == 1)
+        return fail(error, "%s", problems.items[0]);
+    if (problems.count)
+        return fail(error, "%s: none of its GPU code can be read. The first of %u problems: %s", collection->path,
+                    problems.count, problems.items[0]);
+    EACH (const CodeUnit, unit, collection->units)
+        if (unit->lacks_arch)
+            return fail(error, "%s", unit->problem);
+    if (path_is_folder(collection->path))
+        return fail(error, "%s: no kernels in this folder; name one with .cu files, PTX or binaries built by nvcc",
+                    collection->path);
+    if (collection->units.count && collection->units.items[0].kind == UNIT_OF_SOURCE)
+        return fail(error, "%s: no kernels; define a __global__ function, or instantiate its template, in this file",
+                    collection->path);
+    return fail(error, "%s: no kernels in it; give cuwhy the file that holds the __global__ functions, built by nvcc",
+                collection->path);
+}
+
+// Such as "lib.so: sm_90 is shown (the default without a GPU). --arch chooses among the rest: sm_80 and sm_120."
+static const char *arch_remark(Arena *arena, const char *path, const CodeUnit *unit, Fatbin held)
+{
+    const char *arch = arch_name(arena, unit->cubin->arch), *others = images_describe(arena, held, unit->cubin->arch);
+    bool is_binary = !unit->is_assembled && unit->kind != UNIT_OF_SOURCE;
+    if (!unit->arch_reason && (!*others || !is_binary) && !(unit->is_assembled && unit->kind == UNIT_OF_FATBIN))
+        return NULL;
+    Text text = {.arena = arena};
+    text_format(&text, "%s: %s %s", path,
+                is_binary            ? "showing"
+                : unit->is_assembled ? "PTX assembled for"
+                                     : "compiled for",
+                arch);
+    if (unit->arch_reason)
+        text_format(&text, ", %s", unit->arch_reason);
+    if (*others)
+        text_format(&text, "; it %sholds %s", is_binary ? "also " : "", others);
+    text_add(&text, *others || !is_binary ? "; --arch chooses another." : ".");
+    return text.data;
+}
+
+static void add_remarks(OpenInput *open, const Collection *collection, KernelEntryList entries)
+{
+    Arena *arena = &open->arena;
+    Map shown = {.arena = arena}, described = {.arena = arena};
+    EACH (const KernelEntry, entry, entries)
+        map_entry(&shown, (const void *)&entry->cubin, sizeof(void *))->value = open;
+    Fatbin held = {0};
+    uint32_t left_out = 0;
+    EACH (const CodeUnit, unit, collection->units) {
+        left_out += unit->lacks_arch;
+        EACH (const Image, image, unit->images)
+            if (unit->cubin || unit->lacks_arch)
+                PUSH(arena, held, *image);
+    }
+    EACH (const CodeUnit, unit, collection->units) {
+        if (!map_get(&shown, (const void *)&unit->cubin, sizeof(void *)))
+            continue;
+        uint32_t kind[] = {unit->cubin->arch.sm, (uint8_t)unit->cubin->arch.suffix, unit->is_assembled},
+                 before = described.count;
+        map_entry(&described, kind, sizeof kind);
+        const char *remark = described.count > before ? arch_remark(arena, collection->path, unit, held) : NULL;
+        if (remark)
+            say(open, &open->input.remarks, remark);
+        if (unit->is_unlinked)
+            say(open, &open->input.remarks,
+                arena_format(arena, "%s: it uses code from other files, so it was built as with -rdc=true.",
+                             unit->origin));
+    }
+    if (left_out)
+        say(open, &open->input.remarks,
+            arena_format(arena, "%s: left out %u part%s with no code for --arch.", collection->path, left_out,
+                         plural(left_out)));
+}
+
+static bool add_collection(OpenInput *open, Collection *collection, const InputOptions *options, KernelEntryList *all,
+                           Error *error)
+{
+    EACH (const CodeUnit, unit, collection->units)
+        if (unit->problem && !unit->lacks_arch &&
+            !(collection->problems.count && !strcmp(LAST(collection->problems), unit->problem)))
+            PUSH(&open->arena, collection->problems, unit->problem);
+    KernelEntryList entries = entries_list(&open->arena, collection, &options->build);
+    if (!entries.count)
+        return fail_without_kernels(collection, error);
+    EACH (const char *, problem, collection->problems)
+        say(open, &open->input.problems, *problem);
+    add_remarks(open, collection, entries);
+    EACH (const KernelEntry, entry, entries)
+        PUSH(&open->arena, *all, *entry);
+    return true;
+}
+
+static const char *joined(Arena *arena, StringList strings, const char *separator)
+{
+    Text text = {.arena = arena};
+    for (uint32_t i = 0; i < MIN(strings.count, MOST_NAMES_SUGGESTED); i++)
+        text_format(&text, "%s%.200s", i ? separator : "", strings.items[i]);
+    if (strings.count > MOST_NAMES_SUGGESTED)
+        text_format(&text, " and %u more", strings.count - MOST_NAMES_SUGGESTED);
+    return text_string(&text);
+}
+
+static bool fail_without_match(Arena *arena, StringList paths, StringList globs, KernelEntryList all, Error *error)
+{
+    StringList names = {0};
+    Map seen = {.arena = arena};
+    EACH (const KernelEntry, entry, all) {
+        map_entry(&seen, entry->bare_name, strlen(entry->bare_name));
+        if (seen.count > names.count)
+            PUSH(arena, names, entry->bare_name);
+    }
+    return fail(error, "%s: no kernel matches '%s'; give --kernel a pattern for one of: %s", joined(arena, paths, ", "),
+                joined(arena, globs, "' or '"), joined(arena, names, ", "));
+}
+
+static bool fill(OpenInput *open, StringList paths, const InputOptions *options, Error *error)
+{
+    Arena *arena = &open->arena;
+    EACH (const char *, path, paths) {
+        PUSH(arena, open->collections, collect(arena, *path));
+        if (!LAST(open->collections).units.count) // before any time goes into compiling the others
+            return fail_without_kernels(&LAST(open->collections), error);
+    }
+    build_all(open, options);
+    KernelEntryList all = {0};
+    EACH (Collection, collection, open->collections)
+        if (!add_collection(open, collection, options, &all, error))
+            return false;
+    EACH (const KernelEntry, entry, all) {
+        if (entry_matches(entry, options->kernel_globs)) {
+            PUSH(arena, open->input.kernels, *entry);
+            disassembly_want(entry->disassembly, entry->function);
+        }
+    }
+    return open->input.kernels.count || fail_without_match(arena, paths, options->kernel_globs, all, error);
+}
+
+Input *input_open(StringList paths, const InputOptions *options, Error *error)
+{
+    Arena arena = {0};
+    OpenInput *open = NEW(&arena, OpenInput);
+    open->arena = arena;
+    open->said.arena = &open->arena;
+    if (fill(open, paths, options, error))
+        return &open->input;
+    input_close(&open->input);
+    return NULL;
+}
+
+void input_close(Input *input)
+{
+    OpenInput *open = (OpenInput *)input;
+    if (!open)
+        return;
+    EACH (Collection, collection, open->collections)
+        collection_free(collection);
+    Arena arena = open->arena;
+    arena_free(&arena);
+}

@@ -1,0 +1,35 @@
+// One piece of GPU code as it was found, and the cubin that is made of it.
+#pragma once
+
+#include "binary/cubin.h"
+#include "binary/fatbin.h"
+#include "toolchain/compile.h"
+
+typedef enum UnitKind { UNIT_OF_SOURCE, UNIT_OF_PTX, UNIT_OF_CUBIN, UNIT_OF_FATBIN } UnitKind;
+
+typedef struct CodeUnit {
+    UnitKind kind;
+    const char *origin; // a source's path
+    Bytes bytes;        // of PTX or a cubin
+    Fatbin images;
+
+    // Set by unit_build. With no cubin and no problem, the unit simply holds no code.
+    Arena arena;
+    const Cubin *cubin;
+    const char *problem;
+    bool lacks_arch;         // the problem is only that --arch asked for another
+    const char *arch_reason; // NULL where there is nothing to explain
+    bool is_assembled, is_unlinked;
+    struct Disassembly *disassembly;
+} CodeUnit;
+typedef LIST(CodeUnit) CodeUnitList;
+
+// Compiles it, or unpacks the best of its images. Many threads may each build a unit.
+void unit_build(CodeUnit *unit, const BuildOptions *options);
+void unit_free(CodeUnit *unit);
+
+// How well code for an architecture suits --arch, or else this machine. Lower is better.
+int arch_rank(Arch code, const BuildOptions *options);
+
+// Such as "sm_80, sm_90 and PTX for sm_90": each once, in order, without the machine code for `except`.
+const char *images_describe(Arena *arena, Fatbin images, Arch except);

@@ -1,0 +1,237 @@
+// nvcc hands paths to a shell, so it sees only plain ones. Include paths and macros reach the host's preprocessor in
+// a response file. So does a source with an unusual path, as a forced include of an empty one: messages and the line
+// table then name the real file, and its own includes are found beside it.
+#include "toolchain/compile.h"
+
+#include "base/file.h"
+#include "base/scratch.h"
+#include "base/text.h"
+#include "toolchain/database.h"
+#include "toolchain/flags.h"
+#include "toolchain/local_gpu.h"
+#include "toolchain/ptx_text.h"
+#include "toolchain/tools.h"
+
+typedef struct Job {
+    Arena arena; // for all but the cubin
+    const BuildOptions *options;
+    const char *program, *scratch, *folder;
+    Flags flags;
+    Build *build;
+    Error *error;
+} Job;
+
+static const char *scratch_path(Job *job, const char *name)
+{
+    return path_join(&job->arena, job->scratch, name);
+}
+
+static bool start(Job *job, Tool tool)
+{
+    *job->build = (Build){0};
+    job->program = tool_find(&job->arena, tool, job->options->nvcc, job->error);
+    job->scratch = job->program ? scratch_new(&job->arena, job->error) : NULL;
+    return job->scratch;
+}
+
+static bool finish(Job *job, bool ok, Arena *arena)
+{
+    ok = ok && file_read(arena, scratch_path(job, "out.cubin"), &job->build->cubin, job->error);
+    if (job->scratch)
+        scratch_remove(job->scratch);
+    arena_free(&job->arena);
+    return ok;
+}
+
+static bool run(Job *job, Tool tool, StringList flags, const char *input, const char *output)
+{
+    Arena *arena = &job->arena;
+    Command command = {.folder = job->folder, .tmpdir = job->scratch};
+    PUSH(arena, command.words, job->program);
+    bool stops_at_ptx = ends_with(output, ".ptx"); // for a real architecture, nvcc would try ptxas on it even so
+    const char *version = arch_name(arena, job->build->arch) + strlen("sm_");
+    PUSH(arena, command.words, arena_format(arena, "-arch=%s_%s", stops_at_ptx ? "compute" : "sm", version));
+    if (!job->flags.is_debug)
+        PUSH(arena, command.words, "-lineinfo");
+    if (job->build->is_unlinked)
+        PUSH(arena, command.words, tool == TOOL_NVCC ? "-rdc=true" : "--compile-only");
+    if (tool == TOOL_NVCC)
+        PUSH(arena, command.words, stops_at_ptx ? "-ptx" : "-cubin");
+    if (tool == TOOL_NVCC && !ends_with(input, ".ptx"))
+        PUSH(arena, command.words, "--x=cu");
+    EACH (const char *, flag, flags)
+        PUSH(arena, command.words, *flag);
+    PUSH(arena, command.words, input);
+    PUSH(arena, command.words, "-o");
+    PUSH(arena, command.words, scratch_path(job, output));
+    return tool_run(arena, tool, &command, NULL, job->error);
+}
+
+// True once, if the failure says that the code uses what another file defines.
+static bool retries_unlinked(Job *job)
+{
+    const char *said = job->error->message;
+    if (job->build->is_unlinked ||
+        !(strstr(said, "Unresolved extern") || strstr(said, "requires separate compilation")))
+        return false;
+    job->build->is_unlinked = true;
+    return true;
+}
+
+static void choose(Build *build, Arch arch, const char *reason)
+{
+    build->arch = arch;
+    build->arch_reason = reason;
+}
+
+// The best that runs on the local GPU, or else the closest to sm_90.
+static Arch best_named_arch(const Flags *flags)
+{
+    Arch best = {0}, gpu = flags->archs.count > 1 ? local_gpu_arch() : (Arch){0};
+    int best_rank = INT32_MAX;
+    EACH (const Arch, arch, flags->archs) {
+        int rank = gpu.sm && arch_runs_on(*arch, gpu) ? -arch->sm : abs(arch->sm - DEFAULT_SM);
+        if (arch_is_supported(*arch) && rank < best_rank) {
+            best = *arch;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static void choose_source_arch(Job *job, const char *named_by)
+{
+    Arch named = best_named_arch(&job->flags);
+    if (job->options->arch.sm)
+        choose(job->build, job->options->arch, NULL);
+    else if (named.sm)
+        choose(job->build, named, named_by);
+    else if (local_gpu_arch().sm)
+        choose(job->build, local_gpu_arch(), "this machine's GPU");
+    else
+        choose(job->build, (Arch){.sm = DEFAULT_SM}, "the default without a GPU");
+}
+
+// The user's include paths are searched first, and the user's macros and flags come last, so that all of them win.
+static bool gather_flags(Job *job, const char *path)
+{
+    Arena *arena = &job->arena;
+    const BuildOptions *options = job->options;
+    Flags *flags = &job->flags;
+    PUSH(arena, flags->preprocessor, "-include"); // nvcc's own comes after the response file, too late for the others
+    PUSH(arena, flags->preprocessor, "cuda_runtime.h");
+    EACH (const char *const, include, options->includes)
+        flags_add_path(arena, flags, "-I", NULL, *include);
+    DatabaseEntry entry = {0};
+    if (options->build_dir && (!database_find(arena, options->build_dir, path, &entry, job->error) ||
+                               !flags_add_from_build(arena, flags, entry.flags, entry.folder, job->error)))
+        return false;
+    job->folder = entry.folder;
+    EACH (const char *const, define, options->defines)
+        PUSH(arena, flags->preprocessor, arena_format(arena, "-D%s", *define));
+
+    Flags from_build = *flags;
+    flags->archs.count = flags->archs.capacity = 0;
+    if (!flags_add_from_user(arena, flags, options->flags, job->error))
+        return false;
+    bool user_names_arch = flags->archs.count;
+    if (!user_names_arch)
+        flags->archs = from_build.archs;
+    choose_source_arch(job, user_names_arch ? "named in --nvcc-flags" : "named in compile_commands.json");
+    return true;
+}
+
+static bool write_response_file(Job *job)
+{
+    Text text = {.arena = &job->arena};
+    EACH (const char *, word, job->flags.preprocessor) {
+        text_add(&text, "\"");
+        for (const char *at = *word; *at; at++)
+            text_format(&text, strchr("\\\"", *at) ? "\\%c" : "%c", *at);
+        text_add(&text, "\"\n");
+    }
+    const char *path = scratch_path(job, "preprocessor.rsp");
+    PUSH(&job->arena, job->flags.nvcc, arena_format(&job->arena, "-Xcompiler=@%s", path));
+    return file_write(path, (Bytes){(const uint8_t *)text.data, text.size}, job->error);
+}
+
+static bool write_ptx(Job *job, Bytes ptx)
+{
+    return file_write(scratch_path(job, "input.ptx"), ptx_make_acceptable(&job->arena, ptx), job->error);
+}
+
+// With a quote in a path, nvcc writes PTX that ptxas refuses, so we mend it on its way.
+static bool run_nvcc(Job *job, const char *source)
+{
+    bool has_quote = false;
+    EACH (const char *, word, job->flags.preprocessor)
+        has_quote |= strchr(*word, '"') && (*word)[0] == '/';
+    if (!has_quote)
+        return run(job, TOOL_NVCC, job->flags.nvcc, source, "out.cubin");
+    Bytes ptx;
+    return run(job, TOOL_NVCC, job->flags.nvcc, source, "out.ptx") &&
+           file_read(&job->arena, scratch_path(job, "out.ptx"), &ptx, job->error) && write_ptx(job, ptx) &&
+           run(job, TOOL_NVCC, job->flags.nvcc, scratch_path(job, "input.ptx"), "out.cubin");
+}
+
+static bool build_source(Job *job, const char *path)
+{
+    const char *source = path_absolute(&job->arena, path), *real = path_real(&job->arena, path);
+    if (strchr(source, '\n'))
+        return fail(job->error, "no compiler takes a path with a line break in it; rename the file");
+    if (!real || !path_is_plain(source) || !path_is_plain(real)) {
+        flags_add_path(&job->arena, &job->flags, "-include", NULL, source);
+        source = scratch_path(job, "source.cu");
+        if (!file_write(source, (Bytes){0}, job->error))
+            return false;
+    }
+    return write_response_file(job) && (run_nvcc(job, source) || (retries_unlinked(job) && run_nvcc(job, source)));
+}
+
+bool compile_source(Arena *arena, const char *path, const BuildOptions *options, Build *build, Error *error)
+{
+    Job job = {.options = options, .build = build, .error = error};
+    return finish(&job, start(&job, TOOL_NVCC) && gather_flags(&job, path) && build_source(&job, path), arena);
+}
+
+static bool choose_ptx_arch(Job *job, Arch target)
+{
+    Arch asked = job->options->arch;
+    if (asked.sm && !arch_assembles_for(target, asked)) {
+        const char *name = arch_name(&job->arena, target);
+        return fail(job->error, "PTX for %s cannot be assembled for sm_%u; use --arch %s", name, asked.sm, name);
+    }
+    if (asked.sm)
+        choose(job->build, asked, NULL);
+    else if (local_gpu_arch().sm && arch_assembles_for(target, local_gpu_arch()))
+        choose(job->build, local_gpu_arch(), "this machine's GPU");
+    else if (target.sm >= OLDEST_SM)
+        choose(job->build, target, "the PTX's own target");
+    else
+        choose(job->build, (Arch){.sm = DEFAULT_SM}, "the default without a GPU");
+    if (target.suffix && !job->build->arch.suffix)
+        job->build->arch.suffix = target.suffix;
+    return arch_check_supported(job->build->arch, job->error);
+}
+
+static bool build_ptx(Job *job, Bytes ptx)
+{
+    PtxTarget target;
+    if (!ptx_read_target(ptx, &target))
+        return fail(job->error, "it does not open with .version and .target, as PTX does; generate it again");
+    if (!choose_ptx_arch(job, target.arch) ||
+        !flags_add_from_user(&job->arena, &job->flags, job->options->flags, job->error) || !write_ptx(job, ptx))
+        return false;
+    if (target.is_debug && !job->flags.is_debug)
+        PUSH(&job->arena, job->flags.ptxas, "-g");
+    job->flags.is_debug |= target.is_debug;
+    const char *input = scratch_path(job, "input.ptx");
+    return run(job, TOOL_PTXAS, job->flags.ptxas, input, "out.cubin") ||
+           (retries_unlinked(job) && run(job, TOOL_PTXAS, job->flags.ptxas, input, "out.cubin"));
+}
+
+bool compile_ptx(Arena *arena, Bytes ptx, const BuildOptions *options, Build *build, Error *error)
+{
+    Job job = {.options = options, .build = build, .error = error};
+    return finish(&job, start(&job, TOOL_PTXAS) && build_ptx(&job, ptx), arena);
+}

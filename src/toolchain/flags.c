@@ -1,0 +1,270 @@
+// nvcc pastes its options into shell commands, and splits their values at commas. So paths and macros are kept apart,
+// to reach the preprocessor in a file, and what is left must be harmless.
+#include "toolchain/flags.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/words.h"
+
+enum { MOST_OPTION_FILES = 64 };
+
+typedef enum Role { KEEP, DROP, ARCH, MACRO, PATH, HEADER, OPTION_FILE, FOR_PTXAS, REGISTER_CAP, DEBUG } Role;
+
+typedef struct Option {
+    const char *name, *long_name;
+    Role role;
+    bool has_value;
+} Option;
+
+// Options that are not here are kept, and are taken to have no value unless "=" joins it to them.
+static const Option OPTIONS[] = {
+    {"-D", "--define-macro", MACRO, true},
+    {"-U", "--undefine-macro", MACRO, true},
+    {"-I", "--include-path", PATH, true},
+    {"-isystem", "--system-include", PATH, true},
+    {"-include", "--pre-include", HEADER, true},
+    {"-optf", "--options-file", OPTION_FILE, true},
+    {"-arch", "--gpu-architecture", ARCH, true},
+    {"-code", "--gpu-code", ARCH, true},
+    {"-gencode", "--generate-code", ARCH, true},
+    {"-Xptxas", "--ptxas-options", FOR_PTXAS, true},
+    {"-maxrregcount", "--maxrregcount", REGISTER_CAP, true},
+    {"-G", "--device-debug", DEBUG, false},
+    {"-Xcompiler", "--compiler-options", KEEP, true},
+    {"-Xcudafe", "--cudafe-options", KEEP, true},
+    {"-Xcicc", "--cicc-options", KEEP, true},
+    {"-o", "--output-file", DROP, true},
+    {"-odir", "--output-directory", DROP, true},
+    {"-x", "--x", DROP, true},
+    {"-t", "--threads", DROP, true},
+    {"-L", "--library-path", DROP, true},
+    {"-l", "--library", DROP, true},
+    {"-MF", "--dependency-output", DROP, true},
+    {"-MT", "--dependency-target-name", DROP, true},
+    {"-Werror", "--Werror", DROP, true},
+    {"-Xlinker", "--linker-options", DROP, true},
+    {"-Xnvlink", "--nvlink-options", DROP, true},
+    {"-Xfatbin", "--fatbin-options", DROP, true},
+    {"-Xarchive", "--archive-options", DROP, true},
+    {"-keep-dir", "--keep-dir", DROP, true},
+    {"-time", "--time", DROP, true},
+    {"-c", "--compile", DROP, false},
+    {"-dw", "--device-w", DROP, false},
+    {"-dlink", "--device-link", DROP, false},
+    {"-dlto", "--dlink-time-opt", DROP, false},
+    {"-lto", "--lto", DROP, false},
+    {"-ltoir", "--ltoir", DROP, false},
+    {"-gen-opt-lto", "--gen-opt-lto", DROP, false},
+    {"-cubin", "--cubin", DROP, false},
+    {"-fatbin", "--fatbin", DROP, false},
+    {"-ptx", "--ptx", DROP, false},
+    {"-cuda", "--cuda", DROP, false},
+    {"-optix-ir", "--optix-ir", DROP, false},
+    {"-link", "--link", DROP, false},
+    {"-lib", "--lib", DROP, false},
+    {"-shared", "--shared", DROP, false},
+    {"-run", "--run", DROP, false},
+    {"-E", "--preprocess", DROP, false},
+    {"-M", "--generate-dependencies", DROP, false},
+    {"-MM", "--generate-nonsystem-dependencies", DROP, false},
+    {"-MD", "--generate-dependencies-with-compile", DROP, false},
+    {"-MMD", "--generate-nonsystem-dependencies-with-compile", DROP, false},
+    {"-MP", "--generate-dependency-targets", DROP, false},
+    {"-keep", "--keep", DROP, false},
+    {"-save-temps", "--save-temps", DROP, false},
+    {"-objtemp", "--objdir-as-tempdir", DROP, false},
+    {"-dryrun", "--dryrun", DROP, false},
+    {"-v", "--verbose", DROP, false},
+    {"-lineinfo", "--generate-line-info", DROP, false},
+    {"-ldir", "--libdevice-directory", KEEP, true},
+};
+
+typedef struct Sorter {
+    Arena *arena;
+    Flags *flags;
+    const char *folder; // NULL for the user's own flags
+    unsigned option_files;
+    Error *error;
+} Sorter;
+
+static const char *value_after(const char *word, const char *name)
+{
+    size_t size = strlen(name);
+    return !strncmp(word, name, size) && word[size] == '=' ? word + size + 1 : NULL;
+}
+
+// Sets `value` if the word holds it, as in "-arch=sm_90" and "-Iinclude".
+static const Option *find_option(const char *word, const char **value)
+{
+    const Option *joined = NULL;
+    for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
+        *value = value_after(word, word[1] == '-' ? option->long_name : option->name);
+        if (*value || !strcmp(word, option->name) || !strcmp(word, option->long_name))
+            return option;
+        if (!option->name[2] && strchr("DUILl", option->name[1]) && starts_with(word, option->name))
+            joined = option;
+    }
+    *value = joined ? word + 2 : NULL;
+    return joined;
+}
+
+// As nvcc does: at commas, but not at "\," or inside double quotes.
+static StringList split_at_commas(Arena *arena, const char *value)
+{
+    StringList parts = {0};
+    Text part = {.arena = arena};
+    bool is_quoted = false;
+    for (const char *at = value;; at++) {
+        is_quoted ^= *at == '"';
+        if (*at && (*at != ',' || is_quoted)) {
+            at += at[0] == '\\' && at[1] == ',';
+            text_add_bytes(&part, at, 1);
+            continue;
+        }
+        if (part.size)
+            PUSH(arena, parts, part.data);
+        if (!*at)
+            return parts;
+        part = (Text){.arena = arena};
+    }
+}
+
+void flags_add_path(Arena *arena, Flags *flags, const char *option, const char *folder, const char *path)
+{
+    PUSH(arena, flags->preprocessor, option);
+    PUSH(arena, flags->preprocessor, path_absolute(arena, path_join(arena, folder, path)));
+}
+
+static void add_for_preprocessor(Sorter *sorter, const Option *option, const char *value)
+{
+    Arena *arena = sorter->arena;
+    bool is_one_path = option->role != MACRO && path_exists(path_join(arena, sorter->folder, value));
+    StringList parts = is_one_path ? (StringList){&value, 1, 1} : split_at_commas(arena, value);
+    EACH (const char *, part, parts) {
+        // A header that is not there is looked for along the include path.
+        if (option->role == PATH || (option->role == HEADER && path_exists(path_join(arena, sorter->folder, *part)))) {
+            flags_add_path(arena, sorter->flags, option->name, sorter->folder, *part);
+        } else {
+            PUSH(arena, sorter->flags->preprocessor, option->name);
+            PUSH(arena, sorter->flags->preprocessor, *part);
+        }
+    }
+}
+
+// From "sm_90", or "arch=compute_80,code=[sm_86,compute_80]", where only the code counts.
+static void add_archs(Sorter *sorter, const char *value)
+{
+    const char *code = strstr(value, "code=");
+    for (const char *at = code ? code : value; *at; at += strspn(at, "=,[]\"\\")) {
+        size_t size = strcspn(at, "=,[]\"\\");
+        const char *name = arena_copy(sorter->arena, at, size);
+        Arch arch;
+        if (arch_from_name(starts_with(name, "lto_") ? name + strlen("lto_") : name, &arch))
+            PUSH(sorter->arena, sorter->flags->archs, arch);
+        at += size;
+    }
+}
+
+static bool keep(Sorter *sorter, const char *word)
+{
+    if (!strpbrk(word, "$`\"'\\;&|<>()\n"))
+        PUSH(sorter->arena, sorter->flags->nvcc, word);
+    else if (!sorter->folder)
+        return fail(sorter->error,
+                    "nvcc would let a shell act on %.200s; take the shell's own characters out of --nvcc-flags", word);
+    return true;
+}
+
+static bool add_words(Sorter *sorter, StringList words);
+
+static bool add_option_files(Sorter *sorter, const char *value)
+{
+    StringList names = split_at_commas(sorter->arena, value);
+    EACH (const char *, name, names) {
+        Bytes text;
+        StringList words = {0};
+        if (++sorter->option_files > MOST_OPTION_FILES)
+            return fail(sorter->error, "%s: more than %d options files; see whether one names itself", *name,
+                        MOST_OPTION_FILES);
+        if (!file_read(sorter->arena, path_join(sorter->arena, sorter->folder, *name), &text, sorter->error))
+            return false;
+        if (!words_split(sorter->arena, (const char *)text.data, &words, sorter->error))
+            return fail_in(sorter->error, *name);
+        if (!add_words(sorter, words))
+            return false;
+    }
+    return true;
+}
+
+static void add_for_ptxas(Sorter *sorter, const char *value)
+{
+    for (const char *at = value + strspn(value, ", "); *at; at += strspn(at, ", ")) {
+        size_t size = strcspn(at, ", ");
+        PUSH(sorter->arena, sorter->flags->ptxas, arena_copy(sorter->arena, at, size));
+        at += size;
+    }
+}
+
+static bool add_option(Sorter *sorter, const Option *option, const char *value)
+{
+    const char *word = option->has_value ? arena_format(sorter->arena, "%s=%s", option->name, value) : option->name;
+    switch (option->role) {
+    case DROP: return true;
+    case ARCH: add_archs(sorter, value); return true;
+    case MACRO:
+    case PATH:
+    case HEADER: add_for_preprocessor(sorter, option, value); return true;
+    case OPTION_FILE: return add_option_files(sorter, value);
+    case FOR_PTXAS: add_for_ptxas(sorter, value); break;
+    case REGISTER_CAP: add_for_ptxas(sorter, word); break;
+    case DEBUG:
+        sorter->flags->is_debug = true;
+        add_for_ptxas(sorter, "-g");
+        break;
+    case KEEP: break;
+    }
+    return keep(sorter, word);
+}
+
+static bool is_input_file(const char *word)
+{
+    static const char *const endings[] = {".cu", ".cpp", ".cc", ".cxx", ".c", ".o", ".a", ".so"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (word[0] != '-' && ends_with(word, endings[i]))
+            return true;
+    return false;
+}
+
+static bool add_other(Sorter *sorter, const char *word)
+{
+    if (word[0] == '@')
+        return add_option_files(sorter, word + 1);
+    bool is_separate = !strcmp(word, "-dc") || !strcmp(word, "--device-c");
+    return is_input_file(word) || keep(sorter, is_separate ? "-rdc=true" : word);
+}
+
+static bool add_words(Sorter *sorter, StringList words)
+{
+    for (uint32_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i], *value = NULL;
+        const Option *option = word[0] == '-' ? find_option(word, &value) : NULL;
+        if (option && option->has_value && !value) {
+            if (++i == words.count)
+                return fail(sorter->error, "nvcc's option %s lacks its value; add one", word);
+            value = words.items[i];
+        }
+        if (option ? !add_option(sorter, option, value) : !add_other(sorter, word))
+            return false;
+    }
+    return true;
+}
+
+bool flags_add_from_user(Arena *arena, Flags *flags, StringList words, Error *error)
+{
+    return add_words(&(Sorter){arena, flags, .error = error}, words);
+}
+
+bool flags_add_from_build(Arena *arena, Flags *flags, StringList words, const char *folder, Error *error)
+{
+    return add_words(&(Sorter){arena, flags, folder, .error = error}, words);
+}

@@ -1,0 +1,126 @@
+#include "toolchain/tools.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+enum { LONGEST_COMPLAINT = 3000 };
+
+static const struct {
+    const char *name, *variable, *package, *option;
+} TOOLS[] = {
+    [TOOL_NVCC] = {"nvcc", "CUWHY_NVCC", "cuda-toolkit[nvcc,cccl,cudart]", "--nvcc or "},
+    [TOOL_PTXAS] = {"ptxas", "CUWHY_PTXAS", "nvidia-cuda-nvcc", ""},
+    [TOOL_NVDISASM] = {"nvdisasm", "CUWHY_NVDISASM", "nvidia-cuda-nvdisasm", ""},
+};
+
+static const char *setting(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+static const char *program_in(Arena *arena, const char *folder, const char *name)
+{
+    const char *path = path_join(arena, folder, name);
+    return !access(path, X_OK) && !path_is_folder(path) ? path_absolute(arena, path) : NULL;
+}
+
+static const char *program_on_path(Arena *arena, const char *name)
+{
+    const char *found = NULL;
+    for (const char *at = setting("PATH"); at && *at && !found; at += strspn(at, ":")) {
+        size_t size = strcspn(at, ":");
+        found = size ? program_in(arena, arena_copy(arena, at, size), name) : NULL;
+        at += size;
+    }
+    return found;
+}
+
+static const char *program_beside(Arena *arena, const char *other, const char *name)
+{
+    const char *real = other ? path_real(arena, other) : NULL;
+    return real ? program_in(arena, path_folder(arena, real), name) : NULL;
+}
+
+static const char *program_installed(Arena *arena, const char *name)
+{
+    const char *roots[] = {setting("CUDA_HOME"), setting("CUDA_PATH"), "/usr/local/cuda"};
+    const char *found = program_on_path(arena, name);
+    for (size_t i = 0; i < COUNT_OF(roots) && !found; i++)
+        found = roots[i] ? program_in(arena, path_join(arena, roots[i], "bin"), name) : NULL;
+    return found ? found : program_beside(arena, "/proc/self/exe", path_join(arena, "tools/bin", name));
+}
+
+static const char *program_named(Arena *arena, Tool tool, const char *name, const char *named_by, Error *error)
+{
+    const char *found = strchr(name, '/') ? program_in(arena, NULL, name) : program_on_path(arena, name);
+    if (!found)
+        fail(error, "%s names %s, which is not a program; point it at %s, from the CUDA toolkit or `pip install '%s'`",
+             named_by, name, TOOLS[tool].name, TOOLS[tool].package);
+    return found;
+}
+
+static const char *find(Arena *arena, Tool tool, const char *nvcc, Error *error)
+{
+    const char *name = TOOLS[tool].name, *variable = TOOLS[tool].variable, *found = NULL;
+    if (tool == TOOL_NVCC && nvcc)
+        return program_named(arena, tool, nvcc, "--nvcc", error);
+    if (setting(variable))
+        return program_named(arena, tool, setting(variable), variable, error);
+    if (tool != TOOL_NVCC)
+        found = program_beside(arena, find(arena, TOOL_NVCC, nvcc, error), name);
+    if (!found)
+        found = program_installed(arena, name);
+    if (!found)
+        fail(error,
+             "%s was not found; install the CUDA toolkit or run `pip install '%s'`, then put it on PATH or name it "
+             "with %s%s",
+             name, TOOLS[tool].package, TOOLS[tool].option, variable);
+    return found;
+}
+
+const char *tool_find(Arena *arena, Tool tool, const char *nvcc, Error *error)
+{
+    // nvcc looks for its parts beside the path that it was called by. A link to a wrapper such as ccache must stay.
+    const char *found = find(arena, tool, nvcc, error), *real = found ? path_real(arena, found) : NULL;
+    return real && !strcmp(path_base(real), TOOLS[tool].name) ? real : found;
+}
+
+static const char *complaint(Arena *arena, const Command *command, const Outcome *outcome)
+{
+    Text text = {.arena = arena};
+    const char *at = *outcome->errors ? outcome->errors : (const char *)outcome->output.data;
+    const char *scratch = arena_format(arena, "%s/", command->tmpdir);
+    while (*at && text.size < LONGEST_COMPLAINT) {
+        if (starts_with(at, scratch))
+            at += strlen(scratch);
+        else
+            text_add_bytes(&text, at++, 1);
+    }
+    while (text.size && text.data[text.size - 1] == '\n')
+        text.data[--text.size] = '\0';
+    if (*at)
+        text_add(&text, "\n[more was left out]");
+    return text_string(&text);
+}
+
+bool tool_run(Arena *arena, Tool tool, const Command *command, Bytes *output, Error *error)
+{
+    Outcome outcome;
+    if (!process_run(arena, command, &outcome, error))
+        return false;
+    if (output)
+        *output = outcome.output;
+    if (!outcome.status)
+        return true;
+    static const char *const advice[] = {
+        [TOOL_NVCC] = "mend what it reports, or pass what it needs with -I, -D, --nvcc-flags or -p",
+        [TOOL_PTXAS] = "mend what it reports, or name a newer ptxas with CUWHY_PTXAS",
+        [TOOL_NVDISASM] = "build the file again, or name a newer nvdisasm with CUWHY_NVDISASM",
+    };
+    const char *said = complaint(arena, command, &outcome);
+    return fail(error, "%s failed with status %d; %s%s%s", TOOLS[tool].name, outcome.status, advice[tool],
+                *said ? ":\n" : "", said);
+}
