@@ -20,7 +20,9 @@ void calls_find(Arena *arena, Cubin *cubin)
         Map seen = {.arena = &scratch};
         EACH (const Relocation, relocation, function->code->relocations) {
             const CubinFunction *callee = cubin->sections.items[relocation->symbol->section].function;
-            if (callee && callee != function && !callee->symbol->is_kernel && visit(&seen, callee))
+            if (!callee || callee == function || callee->symbol->is_kernel || !visit(&seen, callee))
+                continue;
+            if (!name_is_closed(callee->symbol->name) || name_is_closed(function->symbol->name))
                 PUSH(arena, function->callees, callee);
         }
         arena_free(&scratch);
@@ -46,26 +48,49 @@ CubinFunctionList calls_reach(Arena *arena, const CubinFunction *function)
     return reach_unseen(&(Map){.arena = arena}, function);
 }
 
-CubinFunctionList calls_roots(Arena *arena, const Cubin *cubin)
+// The order in which functions are tried as roots. One that is called becomes a root only on a cycle that nothing
+// enters.
+typedef enum Rank { RANK_KERNEL, RANK_NEVER, RANK_UNCALLED, RANK_CALLED } Rank;
+
+// The names of the functions of which a kernel has a copy of its own, which stands for them.
+static Map find_copied(Arena *arena, const Cubin *cubin)
 {
-    enum { KERNEL, UNCALLED, CALLED }; // one that is called is a root only if it lies on a cycle that nothing enters
-    uint8_t *ranks = NEW_ARRAY(arena, uint8_t, cubin->functions.count);
-    for (uint32_t i = 0; i < cubin->functions.count; i++)
-        ranks[i] = cubin->functions.items[i].symbol->is_kernel ? KERNEL : UNCALLED;
+    Map copied = {.arena = arena};
+    EACH (CubinFunction, function, cubin->functions) {
+        size_t length = name_length_without_copy(function->symbol->name);
+        if (function->symbol->name[length])
+            map_entry(&copied, function->symbol->name, length)->value = function;
+    }
+    return copied;
+}
+
+static Rank *rank_functions(Arena *arena, const Cubin *cubin)
+{
+    Rank *ranks = NEW_ARRAY(arena, Rank, cubin->functions.count);
+    Map copied = find_copied(arena, cubin);
     EACH (const CubinFunction, function, cubin->functions)
         EACH (const CubinFunction *const, callee, function->callees)
-            ranks[*callee - cubin->functions.items] = CALLED;
+            ranks[*callee - cubin->functions.items] = RANK_CALLED;
+    for (uint32_t i = 0; i < cubin->functions.count; i++) {
+        const CubinSymbol *symbol = cubin->functions.items[i].symbol;
+        bool is_covered = name_is_library(symbol->name) || map_get(&copied, symbol->name, strlen(symbol->name));
+        if (name_is_closed(symbol->name) || (!symbol->is_kernel && is_covered))
+            ranks[i] = RANK_NEVER;
+        else if (!symbol->is_kernel && ranks[i] != RANK_CALLED)
+            ranks[i] = RANK_UNCALLED;
+    }
+    return ranks;
+}
 
+CubinFunctionList calls_roots(Arena *arena, const Cubin *cubin)
+{
+    const Rank *ranks = rank_functions(arena, cubin);
     CubinFunctionList roots = {0};
     Map seen = {.arena = arena};
-    for (int rank = KERNEL; rank <= CALLED; rank++) {
-        for (uint32_t i = 0; i < cubin->functions.count; i++) {
-            const CubinFunction *function = &cubin->functions.items[i];
-            bool is_users = rank == KERNEL || !name_is_library(function->symbol->name);
-            if (ranks[i] == rank && is_users && reach_unseen(&seen, function).count)
-                PUSH(arena, roots, function);
-        }
-    }
+    for (Rank rank = RANK_KERNEL; rank <= RANK_CALLED; rank++)
+        for (uint32_t i = 0; i < cubin->functions.count; i++)
+            if (ranks[i] == rank && reach_unseen(&seen, &cubin->functions.items[i]).count && rank != RANK_NEVER)
+                PUSH(arena, roots, &cubin->functions.items[i]);
     return roots;
 }
 

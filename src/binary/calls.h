@@ -1,4 +1,5 @@
 // Calls between the sections of a cubin, which -rdc and -G builds make, as its relocations show them.
+// NVIDIA's closed device runtime is never reached from the user's code, and is no root, so it is never disassembled.
 #pragma once
 
 #include "binary/cubin.h"

@@ -18,6 +18,13 @@ const char *name_without_holder(const char *symbol)
     return end ? end + 1 : symbol;
 }
 
+size_t name_length_without_copy(const char *symbol)
+{
+    const char *mark = strrchr(symbol, '$');
+    bool is_copy = mark && mark > symbol && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")];
+    return is_copy ? (size_t)(mark - symbol) : strlen(symbol);
+}
+
 // With -rdc, a static function is named "__nv_static_N_", N characters for its file, "_", then its own name.
 static const char *without_file_prefix(const char *symbol)
 {
@@ -54,11 +61,12 @@ static bool demangle(const char *mangled, Demangling *demangling)
 
 const char *name_demangle(Arena *arena, const char *symbol)
 {
-    const char *mangled = without_file_prefix(name_without_holder(symbol));
+    const char *whole = without_file_prefix(name_without_holder(symbol));
     Arena scratch = {0};
+    const char *mangled = arena_copy(&scratch, whole, name_length_without_copy(whole));
     Demangling demangling = {.text = {.arena = &scratch}};
     bool ok = starts_with(mangled, "_Z") && strlen(mangled) <= MOST_DEMANGLED_BYTES && demangle(mangled, &demangling);
-    const char *name = ok ? arena_string(arena, text_string(&demangling.text)) : mangled;
+    const char *name = arena_string(arena, ok ? text_string(&demangling.text) : mangled);
     arena_free(&scratch);
     return name;
 }
@@ -95,4 +103,9 @@ bool name_is_provided(const char *symbol)
             return true;
     bool is_runtime = starts_with(symbol, "cuda") && isupper((unsigned char)symbol[4]);
     return is_runtime || starts_with(symbol, "__cuda") || starts_with(symbol, "cnp");
+}
+
+bool name_is_closed(const char *symbol)
+{
+    return starts_with(symbol, "__cudaCDP") || strstr(symbol, "_cuda_device_runtime_cu_") || strstr(symbol, "cnprt");
 }

@@ -8,6 +8,9 @@
 // Without the "$kernel$" or "$__internal_0_$" that ptxas puts before a callee that it copies into a kernel's section.
 const char *name_without_holder(const char *symbol);
 
+// With -rdc, ptxas copies a callee as "NAME$7" for a kernel that has a register limit. The length of NAME.
+size_t name_length_without_copy(const char *symbol);
+
 // "ns::scale<4>(float*)", without a return type. A name that is not mangled comes back as it is.
 const char *name_demangle(Arena *arena, const char *symbol);
 
@@ -16,3 +19,6 @@ const char *name_bare(Arena *arena, const char *demangled);
 
 bool name_is_library(const char *symbol);  // a routine that the compiler adds, such as the slow path of a division
 bool name_is_provided(const char *symbol); // by the driver or the device runtime, such as vprintf
+
+// Part of NVIDIA's closed device runtime, which is linked into programs whose kernels launch kernels.
+bool name_is_closed(const char *symbol);

@@ -5,8 +5,9 @@
 #include "binary/calls.h"
 #include "sass/listing.h"
 #include "toolchain/nvdisasm.h"
+#include "toolchain/tools.h"
 
-enum { MOST_NAMED_FUNCTIONS = 4096 }; // on nvdisasm's command line
+enum { MOST_NAMED_FUNCTIONS = 16000 }; // as fit in one argument of a command
 
 struct Disassembly {
     const Cubin *cubin;
@@ -17,6 +18,14 @@ struct Disassembly {
     const Listing *listing;
     const char *failure;
 };
+
+bool disassembly_is_possible(const char *nvcc, Error *error)
+{
+    Arena scratch = {0};
+    bool found = tool_find(&scratch, TOOL_NVDISASM, nvcc, error);
+    arena_free(&scratch);
+    return found;
+}
 
 Disassembly *disassembly_new(Arena *arena, const Cubin *cubin, const char *nvcc)
 {

@@ -6,6 +6,9 @@
 
 typedef struct Disassembly Disassembly;
 
+// Whether there is a disassembler at all, so that its lack is reported once.
+bool disassembly_is_possible(const char *nvcc, Error *error);
+
 Disassembly *disassembly_new(Arena *arena, const Cubin *cubin, const char *nvcc);
 void disassembly_free(Disassembly *disassembly); // NULL is allowed
 

@@ -183,7 +183,9 @@ static bool fill(OpenInput *open, StringList paths, const InputOptions *options,
             disassembly_want(entry->disassembly, entry->function);
         }
     }
-    return open->input.kernels.count || fail_without_match(arena, paths, options->kernel_globs, all, error);
+    if (!open->input.kernels.count)
+        return fail_without_match(arena, paths, options->kernel_globs, all, error);
+    return disassembly_is_possible(options->build.nvcc, error) || fail_in(error, joined(arena, paths, ", "));
 }
 
 Input *input_open(StringList paths, const InputOptions *options, Error *error)

@@ -48,9 +48,10 @@ static bool run(Job *job, Tool tool, StringList flags, const char *input, const 
     Arena *arena = &job->arena;
     Command command = {.folder = job->folder, .tmpdir = job->scratch};
     PUSH(arena, command.words, job->program);
-    bool stops_at_ptx = ends_with(output, ".ptx"); // for a real architecture, nvcc would try ptxas on it even so
-    const char *version = arch_name(arena, job->build->arch) + strlen("sm_");
-    PUSH(arena, command.words, arena_format(arena, "-arch=%s_%s", stops_at_ptx ? "compute" : "sm", version));
+    PUSH(arena, command.words, arena_format(arena, "-arch=%s", arch_name(arena, job->build->arch)));
+    bool stops_at_ptx = ends_with(output, ".ptx");
+    if (stops_at_ptx) // nvcc would try ptxas on it even so
+        PUSH(arena, command.words, "-Xptxas=--version");
     if (!job->flags.is_debug)
         PUSH(arena, command.words, "-lineinfo");
     if (job->build->is_unlinked)

@@ -31,6 +31,7 @@ static const Option OPTIONS[] = {
     {"-maxrregcount", "--maxrregcount", REGISTER_CAP, true},
     {"-G", "--device-debug", DEBUG, false},
     {"-Xcompiler", "--compiler-options", KEEP, true},
+    {"-ccbin", "--compiler-bindir", KEEP, true},
     {"-Xcudafe", "--cudafe-options", KEEP, true},
     {"-Xcicc", "--cicc-options", KEEP, true},
     {"-o", "--output-file", DROP, true},

@@ -1,0 +1,81 @@
+// Command lines, child programs and whole files.
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <signal.h>
+#undef fail // cmocka's own
+
+#include "base/file.h"
+#include "base/process.h"
+#include "base/scratch.h"
+#include "base/words.h"
+
+static Arena arena;
+static Error error;
+
+static void words_are_split_but_not_expanded(void **state)
+{
+    (void)state;
+    static const char *const expected[] = {"a", "b c", "-DX=\"$y\"", "d e", "", "C:\\dir", "*"};
+    StringList words = {0};
+    assert_true(words_split(&arena, " a 'b c'\t-DX=\"\\\"$y\\\"\" d\\ e '' \"C:\\dir\" *\n", &words, &error));
+    assert_int_equal(words.count, COUNT_OF(expected));
+    for (uint32_t i = 0; i < words.count; i++)
+        assert_string_equal(words.items[i], expected[i]);
+    assert_false(words_split(&arena, "a 'b", &words, &error));
+}
+
+static Outcome run(const char *line)
+{
+    Command command = {.folder = "/", .tmpdir = "/given"};
+    Outcome outcome = {0};
+    assert_true(words_split(&arena, line, &command.words, &error));
+    assert_true(process_run(&arena, &command, &outcome, &error));
+    return outcome;
+}
+
+static void a_childs_output_and_status_are_kept(void **state)
+{
+    (void)state;
+    Outcome outcome = run("sh -c 'echo $PWD $TMPDIR; echo bad >&2; exit 3'");
+    assert_string_equal((const char *)outcome.output.data, "/ /given\n");
+    assert_string_equal(outcome.errors, "bad\n");
+    assert_int_equal(outcome.status, 3);
+    assert_int_equal(run("sh -c 'kill $$'").status, 128 + SIGTERM);
+    assert_int_equal(run("head -c 3000000 /dev/zero").output.size, 3000000);
+
+    const char *absent = "/no/such/program";
+    assert_false(process_run(&arena, &(Command){.words = {&absent, 1, 1}}, &outcome, &error));
+    assert_non_null(strstr(error.message, absent));
+}
+
+static void files_are_replaced_whole(void **state)
+{
+    (void)state;
+    const char *folder = scratch_new(&arena, &error), *path = path_join(&arena, folder, "file");
+    Bytes before, after;
+    assert_true(file_write(path, (Bytes){(const uint8_t *)"older", 5}, &error) && file_map(path, &before, &error));
+    assert_true(file_write(path, (Bytes){(const uint8_t *)"new", 3}, &error) &&
+                file_read(&arena, path, &after, &error));
+    assert_memory_equal(before.data, "older", 5);
+    assert_string_equal((const char *)after.data, "new");
+    file_unmap(before);
+    assert_false(file_write("/dev/full", after, &error));
+    scratch_remove(folder);
+    assert_false(path_exists(folder));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(words_are_split_but_not_expanded),
+        cmocka_unit_test(a_childs_output_and_status_are_kept),
+        cmocka_unit_test(files_are_replaced_whole),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_free(&arena);
+    return failed;
+}
