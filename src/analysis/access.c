@@ -1,0 +1,216 @@
+#include "analysis/access.h"
+
+const Symbol *access_base(const Access *access)
+{
+    const Symbol *base = NULL;
+    EACH (const Term, term, *access->address.sum) {
+        const Symbol *symbol = term->symbol;
+        bool is_named = symbol->kind == SYMBOL_CONSTANT || symbol->name;
+        bool is_loaded =
+            symbol->kind == SYMBOL_OPAQUE && (symbol->origins & ORIGIN_MEMORY || symbol->spread == SPREAD_UNKNOWN);
+        bool is_pointer = is_named && (symbol->origins & ORIGIN_GLOBAL ||
+                                       (symbol->origins & ORIGIN_PARAMETER && symbol->offset % 8 == 0));
+        if (term->scale == 1 && (is_pointer || (is_loaded && !base)))
+            base = symbol;
+        if (term->scale == 1 && is_pointer)
+            break;
+    }
+    return base;
+}
+
+bool access_is_plain_global(const Access *access)
+{
+    return (access->space == SPACE_GLOBAL || access->space == SPACE_GENERIC) && access->kind != ACCESS_ATOMIC &&
+           !has_modifier(access->in, MOD_STRONG) && !access->block->is_rare &&
+           !(access->address.sum->origins & (ORIGIN_SHARED_WINDOW | ORIGIN_STACK));
+}
+
+int32_t access_step(const Access *access)
+{
+    const Loop *loop = linear_changes_in(access->address, access->block->loop);
+    uint32_t step = 0;
+    EACH (const Term, term, *access->address.sum) {
+        const Symbol *symbol = term->symbol;
+        if (!symbol_changes_in(symbol, loop))
+            continue;
+        if (symbol->kind != SYMBOL_DRIFT || !symbol->drift->is_steady || !linear_is_constant(symbol->drift->step))
+            return 0;
+        step += term->scale * symbol->drift->step.constant;
+    }
+    return (int32_t)step;
+}
+
+// Random addresses: about half of them differ in their sector, and three or four meet in the worst bank.
+static Footprint guess_footprint(const Access *access, Footprint best)
+{
+    uint64_t choices = 1, reach = 0;
+    EACH (const Term, term, *access->address.sum)
+        if (term->symbol->spread == SPREAD_DATA) {
+            uint64_t count = term->symbol->choices ? term->symbol->choices : UINT16_MAX;
+            choices = MIN(choices * count, UINT16_MAX);
+            reach += count * (uint64_t)llabs((int32_t)term->scale);
+        }
+    unsigned lanes = (unsigned)__builtin_popcount(access->lanes), scattered = (lanes + 1) / 2;
+    best.addresses = (uint8_t)(access->address.lanes ? lanes : MIN(choices, lanes));
+    best.sectors = (uint8_t)MAX(best.sectors, MIN(scattered, MIN(reach / SECTOR_BYTES, choices)));
+    best.lines = (uint8_t)MAX(best.lines, MIN(scattered, MIN(reach / LINE_BYTES, choices)));
+    best.passes = best.least_passes = (uint8_t)(best.passes * (reach > LINE_BYTES ? 2 : 1));
+    best.stride = 0;
+    return best;
+}
+
+static uint32_t lanes_giving_addresses(const Access *access)
+{
+    if (access->in->operation != OP_LDSM && access->in->operation != OP_STSM)
+        return access->lanes;
+    return has_modifier(access->in, MOD_4) ? UINT32_MAX : has_modifier(access->in, MOD_2) ? 0xffff : 0xff;
+}
+
+static Footprint measure(const Access *access)
+{
+    int32_t offsets[WARP_SIZE];
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        offsets[lane] = (int32_t)(lane * access->bytes);
+    if (access->spread < SPREAD_UNKNOWN)
+        footprint_offsets(access->address, offsets);
+    Footprint footprint = footprint_of(offsets, lanes_giving_addresses(access), access->bytes);
+    return access->spread == SPREAD_DATA ? guess_footprint(access, footprint) : footprint;
+}
+
+typedef struct Collector {
+    Arena *arena;
+    Warp *warp;
+    Accesses *accesses;
+    Map streams;
+    uint32_t barriers;
+} Collector;
+
+static void join_stream(Collector *collector, Access *access)
+{
+    const uintptr_t key[] = {access->space, access->kind, (uintptr_t)access->address.sum,
+                             (uintptr_t)access->address.lanes};
+    MapEntry *entry = map_entry(&collector->streams, key, sizeof key);
+    if (!entry->value) {
+        entry->value = NEW(collector->arena, Stream);
+        PUSH(collector->arena, collector->accesses->streams, entry->value);
+    }
+    access->stream = entry->value;
+    const Access *twin = access->stream->accesses.count ? LAST(access->stream->accesses) : NULL;
+    bool is_alike = twin && twin->lanes == access->lanes && twin->in->modifiers == access->in->modifiers;
+    access->footprint = is_alike ? twin->footprint : measure(access);
+    PUSH(collector->arena, access->stream->accesses, access);
+}
+
+static void add_access(Collector *collector, uint32_t index, Space space, AccessKind kind, Linear address)
+{
+    Warp *warp = collector->warp;
+    const Instruction *in = &warp->kernel->code.items[index];
+    const Block *block = warp->ssa->cfg->block_of[index];
+    Condition guard = warp_guard(warp, index);
+    if (!guard.lanes[true])
+        return;
+    uint32_t lanes = block->lanes & guard.lanes[true];
+    Access *access = NEW(collector->arena, Access);
+    *access = (Access){index,
+                       in,
+                       block,
+                       space,
+                       kind,
+                       instruction_bytes(in),
+                       address,
+                       linear_spread(address),
+                       lanes ? lanes : block->lanes,
+                       collector->barriers,
+                       block->frequency * guard.chance[true],
+                       block->depends_on_data || guard.divergence >= DIVERGENCE_UNKNOWN,
+                       {0},
+                       0,
+                       NULL,
+                       NULL};
+    join_stream(collector, access);
+    PUSH(collector->arena, collector->accesses->all, access);
+    collector->accesses->of_instruction[index] = access;
+}
+
+static void collect_instruction(Collector *collector, uint32_t index)
+{
+    Warp *warp = collector->warp;
+    const Instruction *in = &warp->kernel->code.items[index];
+    const OpcodeInfo *info = instruction_info(in);
+    collector->barriers += (info->traits & TRAIT_ORDERS) != 0;
+    if (info->space == SPACE_NONE || info->space == SPACE_TEXTURE)
+        return;
+    const Operand *memory = instruction_find(in, OPERAND_MEMORY), *constant = instruction_find(in, OPERAND_CONSTANT);
+    if (in->operation == OP_LDGSTS && memory && in->operands[0].kind == OPERAND_MEMORY)
+        add_access(collector, index, SPACE_SHARED, ACCESS_STORE, warp_operand(warp, index, &in->operands[0], 0));
+    if (memory)
+        add_access(collector, index, info->space, info->traits & TRAIT_ATOMIC, warp_operand(warp, index, memory, 0));
+    else if (constant && !register_is_fixed(constant->reg))
+        add_access(collector, index, SPACE_CONSTANT, ACCESS_LOAD, warp_constant_address(warp, index, constant));
+}
+
+static int by_address(const void *a, const void *b)
+{
+    const Access *x = *(Access *const *)a, *y = *(Access *const *)b;
+    int order = COMPARE((int32_t)x->address.constant, (int32_t)y->address.constant);
+    return order ? order : COMPARE(x->index, y->index);
+}
+
+// In order of address, each access extends the latest run of those that happen together with it, or starts one.
+static void find_runs(Collector *collector, const Stream *stream, Map *latest)
+{
+    EACH (Access *, at, stream->accesses) {
+        Access *access = *at;
+        const uintptr_t key[] = {(uintptr_t)stream,
+                                 (uintptr_t)access->block->region,
+                                 (uintptr_t)access->block->loop,
+                                 access->barriers_before,
+                                 ssa_use(collector->warp->ssa, access->index, access->in->guard),
+                                 access->in->guard_inverted};
+        MapEntry *entry = map_entry(latest, key, sizeof key);
+        Run *run = entry->value;
+        if (!run || access->address.constant - run->accesses.items[0]->address.constant > run->bytes) {
+            entry->value = run = NEW(collector->arena, Run);
+            PUSH(collector->arena, collector->accesses->runs, run);
+        }
+        PUSH(collector->arena, run->accesses, access);
+        run->bytes =
+            MAX(run->bytes, access->address.constant - run->accesses.items[0]->address.constant + access->bytes);
+        access->run = run;
+    }
+}
+
+// Counts the bytes of each cluster of accesses that starts less than a sector after the one before.
+static void measure_neighbourhoods(const Stream *stream)
+{
+    Access *const *items = stream->accesses.items;
+    for (uint32_t first = 0, end = 0; first < stream->accesses.count; first = end) {
+        uint32_t bytes = items[first]->bytes;
+        for (end = first + 1; end < stream->accesses.count &&
+                              items[end]->address.constant - items[end - 1]->address.constant < SECTOR_BYTES;
+             end++)
+            bytes += items[end]->address.constant != items[end - 1]->address.constant ? items[end]->bytes : 0;
+        for (uint32_t i = first; i < end; i++)
+            items[i]->neighbourhood = bytes;
+    }
+}
+
+Accesses *accesses_collect(Arena *arena, Warp *warp)
+{
+    Accesses *accesses = NEW(arena, Accesses);
+    accesses->of_instruction = NEW_ARRAY(arena, Access *, warp->kernel->code.count);
+    Collector collector = {arena, warp, accesses, {.arena = arena}, 0};
+    EACH (Block *, block, warp->ssa->cfg->blocks)
+        for (uint32_t i = (*block)->first; i < (*block)->end; i++)
+            collect_instruction(&collector, i);
+
+    Map latest = {.arena = arena};
+    EACH (Stream *, stream, accesses->streams) {
+        SORT((*stream)->accesses, by_address);
+        measure_neighbourhoods(*stream);
+        Space space = (*stream)->accesses.items[0]->space;
+        if (space == SPACE_GLOBAL || space == SPACE_GENERIC)
+            find_runs(&collector, *stream, &latest);
+    }
+    return accesses;
+}

@@ -1,0 +1,61 @@
+// Every memory access with its address in each lane, and the accesses that belong together.
+#pragma once
+
+#include "analysis/footprint.h"
+#include "analysis/warp.h"
+
+typedef enum AccessKind {
+    ACCESS_LOAD = TRAIT_LOADS,
+    ACCESS_STORE = TRAIT_STORES,
+    ACCESS_ATOMIC = TRAIT_ATOMIC
+} AccessKind;
+
+typedef struct Access {
+    uint32_t index; // of the instruction
+    const Instruction *in;
+    const Block *block;
+    Space space;
+    AccessKind kind;
+    unsigned bytes; // for each lane
+    Linear address;
+    Spread spread;
+    uint32_t lanes;
+    uint32_t barriers_before; // in the order of the code
+    double frequency;         // modelled executions for each warp
+    bool depends_on_data;     // whether it happens
+    Footprint footprint;      // a guess for SPREAD_DATA, and the best case for SPREAD_UNKNOWN
+    uint32_t neighbourhood;   // the bytes that its stream uses less than a sector from it, its own among them
+    struct Stream *stream;
+    struct Run *run; // of global and generic loads and stores
+} Access;
+typedef LIST(Access *) AccessList;
+
+// Accesses of one kind and space whose addresses differ by constants.
+typedef struct Stream {
+    AccessList accesses; // by address
+} Stream;
+
+// Accesses of a stream that always happen together and cover adjacent or overlapping bytes.
+typedef struct Run {
+    AccessList accesses; // by address
+    uint32_t bytes;
+} Run;
+
+typedef struct Accesses {
+    AccessList all; // in the order of the blocks
+    LIST(Stream *) streams;
+    LIST(Run *) runs;
+    Access **of_instruction; // NULL where there is none; of a copy to shared memory, its load
+} Accesses;
+
+// Needs frequency_estimate. Leaves out constants at fixed addresses, and textures.
+Accesses *accesses_collect(Arena *arena, Warp *warp);
+
+// The pointer that the address counts from: a parameter, a variable or a loaded pointer. NULL if unclear.
+const Symbol *access_base(const Access *access);
+
+// Whether it is an ordinary load or store of global memory on an ordinary path: not volatile, not rare.
+bool access_is_plain_global(const Access *access);
+
+// How far the address moves on each trip of the innermost loop that moves it, if by a constant; else 0.
+int32_t access_step(const Access *access);

@@ -1,0 +1,67 @@
+// Control flow: basic blocks, dominators and loops. A call has an edge to its callee and one to the place that it
+// returns to; a return has none, so calls make no false loops.
+#pragma once
+
+#include "input/kernel.h"
+
+typedef struct Block Block;
+typedef struct Loop Loop;
+
+typedef enum EdgeKind { EDGE_NEXT, EDGE_TAKEN, EDGE_CALL } EdgeKind;
+
+typedef struct Edge {
+    Block *from, *to;
+    EdgeKind kind;
+    bool is_back;
+    bool is_rare;     // from paths.h
+    uint32_t *values; // from ssa.h: of the registers live into `to`, in order
+} Edge;
+typedef LIST(Edge *) EdgeList;
+
+struct Block {
+    uint32_t first, end; // in Kernel.code
+    uint32_t index;      // in Cfg.blocks
+    EdgeList in, out;
+    Block *dominator;         // NULL for the entry
+    uint32_t preorder, reign; // in the dominator tree: its number, and how many blocks it dominates
+    Loop *loop;               // the innermost, or NULL
+
+    // From paths.h
+    bool is_rare;        // an error path, or the slow path of a library function
+    const Block *region; // the first of the blocks that always run together with it
+
+    // From frequency.h
+    uint32_t lanes;       // which lanes of the warp run it
+    double chance;        // modelled: that a warp runs it on one trip of the loops around it
+    double frequency;     // modelled executions for each warp
+    bool depends_on_data; // runs only if a test of the threads' data allows
+};
+
+struct Loop {
+    Block *header, *latch; // the last block that jumps back
+    Loop *parent;
+    uint32_t index, depth;
+    uint32_t instructions; // with inner loops
+    bool is_divergent;     // from lanes.h: lanes leave it at different times
+    double trips;          // from frequency.h
+    bool has_known_trips;
+};
+
+typedef struct Cfg {
+    const Kernel *kernel;
+    LIST(Block *) blocks; // the reachable ones, each after those that lead to it, back edges aside
+    LIST(Loop *) loops;   // inner before outer
+    Block **block_of;     // by instruction; NULL if unreachable
+} Cfg;
+
+Cfg *cfg_build(Arena *arena, const Kernel *kernel);
+
+const Instruction *block_last(const Cfg *cfg, const Block *block);
+bool block_dominates(const Block *a, const Block *b);
+
+// A branch, exit or return that some lanes may not take.
+bool instruction_is_conditional(const Instruction *instruction);
+
+// NULL stands for the whole kernel, which contains every loop.
+bool loop_contains(const Loop *outer, const Loop *inner);
+const Loop *loop_common(const Loop *a, const Loop *b);

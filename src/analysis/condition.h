@@ -1,0 +1,36 @@
+// The value of a predicate across one warp, and what choosing by it does to a register.
+#pragma once
+
+#include "analysis/linear.h"
+
+// How the lanes disagree. A mix counts as the later one.
+typedef enum Divergence {
+    DIVERGENCE_NONE,
+    DIVERGENCE_EDGE,  // only in the odd warp at the edge of a range, as with `i < n`
+    DIVERGENCE_LANES, // by their place in the warp
+    DIVERGENCE_UNKNOWN,
+    DIVERGENCE_DATA,
+} Divergence;
+
+// Indexed by the outcome: [false], [true].
+typedef struct Condition {
+    uint32_t lanes[2]; // those that may have it, in a warp where some lane does
+    float chance[2];   // modelled: that some lane of a warp has it
+    uint8_t divergence;
+    uint16_t origins;
+} Condition;
+
+typedef enum Relation { RELATION_LESS = 1, RELATION_EQUAL = 2, RELATION_GREATER = 4 } Relation;
+
+Condition condition_constant(bool value);
+Condition condition_opaque(Spread spread, unsigned origins);
+Condition condition_not(Condition a);
+Condition condition_and(Condition a, Condition b);
+Condition condition_or(Condition a, Condition b);
+Condition condition_mix(Condition a, Condition b); // some other function of the two
+
+// `relation` is a set of Relations.
+Condition condition_compare(Algebra *algebra, Linear a, unsigned relation, Linear b, bool is_signed);
+
+// condition ? a : b, computed inside `loop`.
+Linear condition_choose(Algebra *algebra, Condition condition, Linear a, Linear b, const Loop *loop);

@@ -1,0 +1,199 @@
+#include "analysis/cost.h"
+
+#include <math.h>
+
+// Cycles of one multiprocessor, rounded from an H100's rates.
+static const float ISSUE_CYCLES = 0.25F, INTEGER_CYCLES = 0.5F, SPECIAL_CYCLES = 2, TENSOR_CYCLES = 2;
+static const float L2_READ_CYCLES = 0.25F, L2_WRITE_CYCLES = 1, DRAM_CYCLES = 2; // for a sector
+static const float CONSTANT_CYCLES = 2;                                          // for each distinct address
+static const float TEXTURE_CYCLES = 8, WARP_START_CYCLES = 8, MEMORY_LATENCY = 1000;
+
+// Addresses that a block reaches within this many of its own strides are taken to be cached by its neighbours.
+enum { NEIGHBOURS = 64, CACHED_TABLE_ENTRIES = 1 << 16 };
+
+void cost_add(Cost *sum, Cost cost, double factor)
+{
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        sum->cycles[resource] += cost.cycles[resource] * (float)factor;
+}
+
+double cost_time(Cost cost)
+{
+    double squares = 0;
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        squares += cost.cycles[resource] > 0 ? (double)cost.cycles[resource] * cost.cycles[resource] : 0;
+    return sqrt(squares);
+}
+
+Cost cost_of_instructions(double count)
+{
+    return (Cost){
+        {[RESOURCE_ISSUE] = (float)count * ISSUE_CYCLES, [RESOURCE_INTEGER] = (float)count * INTEGER_CYCLES / 2}};
+}
+
+Cost cost_on_chip(Cost cost, double factor)
+{
+    Cost part = {0};
+    cost_add(&part, cost, factor);
+    part.cycles[RESOURCE_DRAM] = 0;
+    return part;
+}
+
+double cost_share(Cost total, Cost saved, double stall)
+{
+    double before = hypot(cost_time(total), stall);
+    cost_add(&total, saved, -1);
+    return fmin(fmax(1 - cost_time(total) / before, 0), 0.99);
+}
+
+static Cost arithmetic_cost(const Instruction *in, const ArchFacts *arch)
+{
+    Cost cost = {{[RESOURCE_ISSUE] = ISSUE_CYCLES}};
+    float double_cycles = (float)WARP_SIZE / (float)arch->double_lanes;
+    switch (instruction_info(in)->unit) {
+    case UNIT_INTEGER: cost.cycles[RESOURCE_INTEGER] = INTEGER_CYCLES; break;
+    case UNIT_DOUBLE: cost.cycles[RESOURCE_DOUBLE] = double_cycles; break;
+    case UNIT_TENSOR:
+        cost.cycles[RESOURCE_TENSOR] = TENSOR_CYCLES * (float)MAX(in->operand_count ? in->operands[0].width / 4 : 1, 1);
+        break;
+    case UNIT_MEMORY:
+        cost.cycles[RESOURCE_L1] = instruction_info(in)->space == SPACE_TEXTURE ? TEXTURE_CYCLES
+                                   : instruction_info(in)->space                ? 0
+                                                                                : 1;
+        break;
+    case UNIT_SPECIAL:
+        cost.cycles[RESOURCE_SPECIAL] = SPECIAL_CYCLES;
+        cost.cycles[RESOURCE_DOUBLE] = has_modifier(in, MOD_F64) && double_cycles > SPECIAL_CYCLES ? double_cycles : 0;
+        break;
+    default: break;
+    }
+    return cost;
+}
+
+static Cost access_cost(const Access *access)
+{
+    const Footprint *footprint = &access->footprint;
+    Cost cost = {0};
+    float words = (float)MAX(access->bytes / BANK_BYTES, 1);
+    switch (access->space) {
+    case SPACE_SHARED: cost.cycles[RESOURCE_L1] = access->spread == SPREAD_UNIFORM ? 1 : footprint->passes; break;
+    case SPACE_CONSTANT:
+        cost.cycles[RESOURCE_L1] = access->spread == SPREAD_UNIFORM || access->spread == SPREAD_UNKNOWN
+                                       ? 0
+                                       : CONSTANT_CYCLES * (float)footprint->addresses;
+        break;
+    case SPACE_LOCAL: // words of the same offset lie side by side for the whole warp
+        words *= access->spread == SPREAD_UNIFORM || access->spread == SPREAD_UNKNOWN
+                     ? 1
+                     : fmaxf((float)footprint->addresses / 4, 1);
+        cost.cycles[RESOURCE_L1] = words;
+        cost.cycles[RESOURCE_L2] =
+            words * LINE_BYTES / SECTOR_BYTES * (access->kind == ACCESS_LOAD ? L2_READ_CYCLES : L2_WRITE_CYCLES / 2);
+        break;
+    default:
+        cost.cycles[RESOURCE_L1] = footprint->lines;
+        cost.cycles[RESOURCE_L2] =
+            (float)footprint->sectors * (access->kind == ACCESS_LOAD ? L2_READ_CYCLES : L2_WRITE_CYCLES);
+    }
+    return cost;
+}
+
+// How far the address moves from one block to the next along x; 0 if not by a known amount.
+static double block_stride(const Access *access, const Shape *shape)
+{
+    EACH (const Term, term, *access->address.sum) {
+        const Symbol *symbol = term->symbol;
+        double scale = fabs((double)(int32_t)term->scale);
+        if (symbol->kind == SYMBOL_BLOCK_INDEX && !symbol->offset)
+            return scale;
+        if (symbol->kind == SYMBOL_PRODUCT && symbol->origins == (ORIGIN_BLOCK | ORIGIN_BLOCK_SIZE))
+            return scale * shape->block[0];
+    }
+    return 0;
+}
+
+// How often the access reaches new addresses: not on trips that leave the address alone, or near the last one.
+static double fresh_executions(const Access *access, double reach)
+{
+    double executions = access->frequency;
+    const Loop *moving = linear_changes_in(access->address, access->block->loop);
+    for (const Loop *loop = access->block->loop; loop != moving; loop = loop->parent)
+        executions /= loop->trips;
+    double step = fabs((double)access_step(access));
+    return step > 0 && step <= reach ? executions / moving->trips : executions;
+}
+
+// The sectors that the access alone brings from DRAM: none of a table that all blocks share, and only its own bytes
+// where something else uses the rest of each sector.
+static double dram_sectors(const Access *access)
+{
+    unsigned origins = 0;
+    EACH (const Term, term, *access->address.sum)
+        origins |= term->symbol->choices && term->symbol->choices <= CACHED_TABLE_ENTRIES ? 0 : term->symbol->origins;
+    if (!(origins & (ORIGIN_BLOCK | ORIGIN_MEMORY | ORIGIN_OTHER)) || access->kind == ACCESS_ATOMIC)
+        return 0;
+    double own = (double)access->footprint.addresses * access->bytes / SECTOR_BYTES;
+    bool walks_on = access_step(access) && llabs(access_step(access)) <= SECTOR_BYTES;
+    if (access->spread != SPREAD_PATTERN || walks_on)
+        return own;
+    return fmax(own, (double)access->footprint.sectors * access->bytes / access->neighbourhood);
+}
+
+// A block whose addresses start `stride` bytes after its neighbour's brings only that many new bytes, however often it
+// reads around them.
+static void add_dram(Costs *costs, const Stream *stream, const Shape *shape)
+{
+    const Access *first = stream->accesses.items[0];
+    double stride = block_stride(first, shape), wanted = 0, passes = 0;
+    EACH (Access *, access, stream->accesses) {
+        wanted += dram_sectors(*access) * fresh_executions(*access, 0);
+        passes = fmax(passes, fresh_executions(*access, NEIGHBOURS * stride));
+    }
+    double span = (double)(LAST(stream->accesses)->address.constant - first->address.constant);
+    double rows = shape->has_rows ? shape->threads / shape->block[0] : 1;
+    double most =
+        stride > 0 && span <= NEIGHBOURS * stride ? passes * stride * rows / shape->warps / SECTOR_BYTES : wanted;
+    EACH (Access *, access, stream->accesses)
+        if (wanted > 0)
+            costs->of_instruction[(*access)->index].cycles[RESOURCE_DRAM] +=
+                (float)(DRAM_CYCLES * dram_sectors(*access) * fresh_executions(*access, 0) * fmin(1, most / wanted));
+}
+
+// The loads of one region are taken to be in flight together.
+static double estimate_latency(Arena *arena, const Costs *costs, const Cfg *cfg)
+{
+    double latency = costs->total.cycles[RESOURCE_ISSUE] / ISSUE_CYCLES;
+    const Block **waited = NEW_ARRAY(arena, const Block *, cfg->blocks.count);
+    EACH (Block *, at, cfg->blocks) {
+        const Block *block = *at, **last = &waited[block->region->index];
+        for (uint32_t i = block->first; i < block->end && !(*last && (*last)->loop == block->loop); i++)
+            if (cfg->kernel->code.items[i].operation == OP_LDG &&
+                costs->of_instruction[i].cycles[RESOURCE_DRAM] > block->frequency / 2) {
+                latency += MEMORY_LATENCY * block->frequency;
+                *last = block;
+            }
+    }
+    return latency;
+}
+
+Costs *costs_estimate(Arena *arena, const Warp *warp, const Accesses *accesses)
+{
+    const Cfg *cfg = warp->ssa->cfg;
+    Costs *costs = NEW(arena, Costs);
+    costs->of_instruction = NEW_ARRAY(arena, Cost, cfg->kernel->code.count);
+    EACH (Block *, block, cfg->blocks)
+        for (uint32_t i = (*block)->first; i < (*block)->end; i++)
+            cost_add(&costs->of_instruction[i], arithmetic_cost(&cfg->kernel->code.items[i], warp->arch),
+                     (*block)->frequency);
+    EACH (Access *, access, accesses->all)
+        cost_add(&costs->of_instruction[(*access)->index], access_cost(*access), (*access)->frequency);
+    EACH (Stream *, stream, accesses->streams)
+        if ((*stream)->accesses.items[0]->run)
+            add_dram(costs, *stream, warp->shape);
+
+    costs->total.cycles[RESOURCE_ISSUE] = WARP_START_CYCLES;
+    for (uint32_t i = 0; i < cfg->kernel->code.count; i++)
+        cost_add(&costs->total, costs->of_instruction[i], 1);
+    costs->latency = estimate_latency(arena, costs, cfg);
+    return costs;
+}

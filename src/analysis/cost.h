@@ -1,0 +1,41 @@
+// The cost model. It counts, for one warp, the cycles for which each part of a multiprocessor is busy. The parts work
+// side by side, so the time is a smooth maximum of them. It ranks findings; it does not predict microseconds.
+#pragma once
+
+#include "analysis/access.h"
+
+typedef enum Resource {
+    RESOURCE_ISSUE,
+    RESOURCE_INTEGER,
+    RESOURCE_DOUBLE,
+    RESOURCE_SPECIAL, // conversions and reciprocals
+    RESOURCE_TENSOR,
+    RESOURCE_L1, // with shared and constant memory
+    RESOURCE_L2,
+    RESOURCE_DRAM,
+    RESOURCE_COUNT
+} Resource;
+
+typedef struct Cost {
+    float cycles[RESOURCE_COUNT];
+} Cost;
+
+typedef struct Costs {
+    Cost *of_instruction; // over all its executions
+    Cost total;
+    double latency; // cycles for a warp that has the multiprocessor to itself
+} Costs;
+
+Costs *costs_estimate(Arena *arena, const Warp *warp, const Accesses *accesses);
+
+void cost_add(Cost *sum, Cost cost, double factor);
+double cost_time(Cost cost);
+
+// Of so many ordinary integer instructions.
+Cost cost_of_instructions(double count);
+
+// What an instruction costs before DRAM: all that goes if it goes and its bytes are still needed.
+Cost cost_on_chip(Cost cost, double factor);
+
+// The part of the time that goes with `saved`, and with `stall` cycles of waiting that `total` does not count.
+double cost_share(Cost total, Cost saved, double stall);

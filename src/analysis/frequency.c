@@ -1,0 +1,143 @@
+#include "analysis/frequency.h"
+
+#include <math.h>
+
+#include "analysis/paths.h"
+
+// A source loop of unknown length is taken to run ASSUMED_LENGTH times, however the compiler unrolled it. One that
+// steps by a block or a grid, doubles its counter or has none, FEW_TRIPS.
+enum { ASSUMED_LENGTH = 64, FEW_TRIPS = 8, LARGEST_UNROLL = 16, MOST_TRIPS = 1 << 16 };
+static const double RARE = 1e-4;
+
+// The left side less the right, of the comparison that decides a block's branch.
+static bool branch_difference(Warp *warp, const Block *block, Linear *difference)
+{
+    const Instruction *code = warp->kernel->code.items,
+                      *test = ssa_producer(warp->ssa, branch_predicate(warp->ssa, block));
+    if (test && has_modifier(test, MOD_EX))
+        test = ssa_producer(warp->ssa, ssa_use(warp->ssa, (uint32_t)(test - code), instruction_source(test, 3)->reg));
+    if (!test || test->operation != OP_ISETP)
+        return false;
+    uint32_t index = (uint32_t)(test - code);
+    *difference = linear_subtract(&warp->algebra, warp_source(warp, index, 0), warp_source(warp, index, 1));
+    return true;
+}
+
+// 0 if the difference holds no counter of the loop.
+static double trips_until_zero(Warp *warp, const Loop *loop, Linear difference, bool *is_known)
+{
+    int64_t step = 0;
+    Linear rest = difference;
+    EACH (const Term, term, *difference.sum) {
+        const Symbol *symbol = term->symbol;
+        bool is_counter = symbol->kind == SYMBOL_DRIFT && symbol->loop == loop;
+        if (is_counter && symbol->drift->is_steady && linear_is_constant(symbol->drift->step))
+            step = (int32_t)(symbol->drift->step.constant * term->scale);
+        if (is_counter || symbol->origins == ORIGIN_WARP)
+            rest = linear_subtract(&warp->algebra, rest, linear_scale(&warp->algebra, linear_of(symbol), term->scale));
+    }
+    if (!step)
+        return 0;
+    *is_known = !rest.sum->count;
+    if (*is_known)
+        return fmin(ceil(fabs((double)(int32_t)rest.constant / (double)step)) + 1, MOST_TRIPS);
+    if (linear_choices(rest) && linear_choices(rest) <= LARGEST_UNROLL) // what an unrolled loop leaves over
+        return linear_choices(rest) / 2.0;
+    return llabs(step) <= LARGEST_UNROLL ? (double)ASSUMED_LENGTH / (double)llabs(step) : FEW_TRIPS;
+}
+
+static bool leaves_loop(const Warp *warp, const Block *block)
+{
+    EACH (Edge *, edge, block->out)
+        if ((*edge)->kind != EDGE_CALL && !(*edge)->is_rare && !loop_contains(block->loop, (*edge)->to->loop))
+            return true;
+    return block_last(warp->ssa->cfg, block)->operation == OP_EXIT;
+}
+
+static void estimate_trips(Warp *warp)
+{
+    const Cfg *cfg = warp->ssa->cfg;
+    EACH (Block *, block, cfg->blocks) {
+        Loop *loop = (*block)->loop;
+        Linear difference;
+        bool is_known = false;
+        if (!loop || loop->has_known_trips || !leaves_loop(warp, *block) ||
+            !branch_difference(warp, *block, &difference))
+            continue;
+        double trips = trips_until_zero(warp, loop, difference, &is_known);
+        loop->trips = trips > 0 ? trips : loop->trips;
+        loop->has_known_trips = is_known;
+    }
+    EACH (Loop *, loop, cfg->loops)
+        (*loop)->trips = (*loop)->trips > 0 ? (*loop)->trips : FEW_TRIPS;
+}
+
+Condition edge_condition(const Warp *warp, const Edge *edge)
+{
+    const Instruction *last = block_last(warp->ssa->cfg, edge->from);
+    bool may_end = last->operation == OP_EXIT || last->operation == OP_RET || last->operation == OP_BPT;
+    if (last->operation == OP_CALL)
+        return edge->kind == EDGE_CALL ? warp_guard(warp, edge->from->end - 1) : condition_constant(true);
+    if (!may_end && edge->from->out.count < 2)
+        return condition_constant(true);
+    Condition taken = warp_branch(warp, edge->from);
+    if (last->operation == OP_BRX)
+        taken.chance[true] = 1.F / (float)edge->from->out.count;
+    return edge->kind == EDGE_TAKEN ? taken : condition_not(taken);
+}
+
+// The compiler skips its 64-bit division routine for numbers that fit 32 bits, which indices do, and data may not.
+static bool divides_wide_data(const Warp *warp, const Edge *edge, Condition condition)
+{
+    const char *callee = call_name(warp->ssa, edge->to->end - 1);
+    return condition.divergence == DIVERGENCE_DATA && (ends_with(callee, "_u64") || ends_with(callee, "_s64"));
+}
+
+static void flow_in(const Warp *warp, const Edge *edge)
+{
+    const Block *from = edge->from;
+    Block *to = edge->to;
+    Condition condition = edge_condition(warp, edge);
+    // Each lane leaves a loop sooner or later, and the trips already count how long it stays.
+    if (edge->kind != EDGE_CALL && from->loop && leaves_loop(warp, from) && !edge->is_rare)
+        condition = condition_constant(true);
+    double chance = edge->is_rare && !divides_wide_data(warp, edge, condition) ? RARE : condition.chance[true];
+    bool has_rare_twin = from->out.count == 2 && from->out.items[from->out.items[0] == edge]->is_rare;
+    if (has_rare_twin || (block_last(warp->ssa->cfg, from)->operation == OP_BPT))
+        chance = 1;
+    to->chance += (edge->kind == EDGE_CALL ? from->frequency : from->chance) * chance;
+    to->lanes |= from->lanes & condition.lanes[true] ? from->lanes & condition.lanes[true] : from->lanes;
+    to->depends_on_data |= from->depends_on_data || (condition.divergence >= DIVERGENCE_UNKNOWN && !has_rare_twin);
+}
+
+static void estimate_block(const Warp *warp, Block *block)
+{
+    const Block *dominator = block->dominator;
+    if (!dominator) {
+        block->chance = 1;
+        block->lanes = shape_lanes(warp->shape);
+    } else if (block->region == dominator->region) {
+        block->chance = dominator->chance;
+        block->lanes = dominator->lanes;
+        block->depends_on_data = dominator->depends_on_data;
+    } else {
+        bool is_called = false;
+        EACH (Edge *, edge, block->in) {
+            if (!(*edge)->is_back)
+                flow_in(warp, *edge);
+            is_called |= (*edge)->kind == EDGE_CALL;
+        }
+        // A warp that splits runs both ways, but only once where they meet.
+        block->chance = is_called ? block->chance : fmin(block->chance, dominator->chance);
+    }
+    block->frequency = block->chance;
+    for (const Loop *loop = block->loop; loop; loop = loop->parent)
+        block->frequency = fmin(block->frequency * loop->trips, 1e12);
+}
+
+void frequency_estimate(Warp *warp)
+{
+    estimate_trips(warp);
+    EACH (Block *, block, warp->ssa->cfg->blocks)
+        estimate_block(warp, *block);
+}

@@ -1,0 +1,265 @@
+#include "analysis/linear.h"
+
+enum { MAX_TERMS = 12, WORD_BITS = 32 };
+
+static const Sum no_terms = {.alignment = WORD_BITS};
+
+Algebra algebra_new(Arena *arena)
+{
+    return (Algebra){arena, {.arena = arena}, {.arena = arena}, {.arena = arena}, 0};
+}
+
+static unsigned zero_bits(uint32_t value)
+{
+    return value ? (unsigned)__builtin_ctz(value) : WORD_BITS;
+}
+
+Linear linear_constant(uint32_t constant)
+{
+    return (Linear){constant, NULL, &no_terms};
+}
+
+Linear linear_from_lanes(Algebra *algebra, const uint32_t values[WARP_SIZE])
+{
+    LanePattern pattern = {0};
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        pattern.lane[lane] = (int32_t)(values[lane] - values[0]);
+        pattern.lowest = MIN(pattern.lowest, pattern.lane[lane]);
+        pattern.highest = MAX(pattern.highest, pattern.lane[lane]);
+    }
+    Linear result = linear_constant(values[0]);
+    if (pattern.lowest != pattern.highest)
+        result.lanes = map_entry(&algebra->patterns, &pattern, sizeof pattern)->key;
+    return result;
+}
+
+// a + b * factor
+static const LanePattern *combine_lanes(Algebra *algebra, const LanePattern *a, const LanePattern *b, uint32_t factor)
+{
+    if (!b || (!a && factor == 1))
+        return b ? b : a;
+    uint32_t values[WARP_SIZE];
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        values[lane] = (a ? (uint32_t)a->lane[lane] : 0) + (uint32_t)b->lane[lane] * factor;
+    return linear_from_lanes(algebra, values).lanes;
+}
+
+static void describe_sum(Algebra *algebra, Sum *sum, const Term *terms, uint32_t count)
+{
+    *sum = (Sum){terms, count, ++algebra->made, .alignment = WORD_BITS};
+    EACH (const Term, term, *sum) {
+        sum->origins |= term->symbol->origins;
+        sum->spread = MAX(sum->spread, term->symbol->spread);
+        sum->alignment = MIN(sum->alignment, term->symbol->alignment + zero_bits(term->scale));
+    }
+}
+
+// A symbol lies beside the sum that holds just itself, which spares most values a look-up.
+typedef struct LoneSymbol {
+    Symbol symbol;
+    Term term;
+    Sum sum;
+} LoneSymbol;
+
+Linear linear_of(const Symbol *symbol)
+{
+    return (Linear){0, NULL, &((const LoneSymbol *)symbol)->sum};
+}
+
+Linear linear_new_symbol(Algebra *algebra, Symbol model)
+{
+    LoneSymbol *lone = NEW(algebra->arena, LoneSymbol);
+    lone->symbol = model;
+    lone->symbol.id = ++algebra->made;
+    lone->term = (Term){&lone->symbol, lone->symbol.id, 1};
+    describe_sum(algebra, &lone->sum, &lone->term, 1);
+    return linear_of(&lone->symbol);
+}
+
+Linear linear_named_symbol(Algebra *algebra, const void *key, size_t size, Symbol model)
+{
+    MapEntry *entry = map_entry(&algebra->symbols, key, size);
+    if (!entry->value)
+        entry->value = (void *)linear_new_symbol(algebra, model).sum->items[0].symbol;
+    return linear_of(entry->value);
+}
+
+static const Loop *deeper(const Loop *a, const Loop *b)
+{
+    return !a || (b && b->depth > a->depth) ? b : a;
+}
+
+// Sums that grow without bound are arithmetic on data, not addresses: one symbol does as well.
+static const Sum *collapse(Algebra *algebra, const Sum *sum)
+{
+    Symbol model = {.spread = sum->spread == SPREAD_STRIDED ? SPREAD_UNKNOWN : sum->spread,
+                    .origins = sum->origins,
+                    .alignment = sum->alignment};
+    EACH (const Term, term, *sum)
+        model.loop = deeper(model.loop, term->symbol->loop);
+    return linear_new_symbol(algebra, model).sum;
+}
+
+static const Sum *intern_sum(Algebra *algebra, const Term *terms, uint32_t count)
+{
+    if (!count || (count == 1 && terms[0].scale == 1))
+        return count ? linear_of(terms[0].symbol).sum : &no_terms;
+    MapEntry *entry = map_entry(&algebra->sums, terms, count * sizeof *terms);
+    if (!entry->value) {
+        Sum *sum = NEW(algebra->arena, Sum);
+        describe_sum(algebra, sum, entry->key, count);
+        entry->value = count > MAX_TERMS ? (void *)collapse(algebra, sum) : sum;
+    }
+    return entry->value;
+}
+
+// a + b * factor
+static const Sum *combine_sums(Algebra *algebra, const Sum *a, const Sum *b, uint32_t factor)
+{
+    if (!b->count || (!a->count && factor == 1))
+        return b->count ? b : a;
+    Term terms[2 * MAX_TERMS];
+    uint32_t count = 0;
+    for (uint32_t i = 0, j = 0; i < a->count || j < b->count;) {
+        uint32_t a_id = i < a->count ? a->items[i].id : UINT32_MAX, b_id = j < b->count ? b->items[j].id : UINT32_MAX;
+        Term term = a_id <= b_id ? a->items[i++] : (Term){b->items[j].symbol, b_id, 0};
+        if (b_id <= a_id)
+            term.scale += b->items[j++].scale * factor;
+        if (term.scale)
+            terms[count++] = term;
+    }
+    return intern_sum(algebra, terms, count);
+}
+
+static Linear combine(Algebra *algebra, Linear a, Linear b, uint32_t factor)
+{
+    if (!factor)
+        return a;
+    return (Linear){a.constant + b.constant * factor, combine_lanes(algebra, a.lanes, b.lanes, factor),
+                    combine_sums(algebra, a.sum, b.sum, factor)};
+}
+
+Linear linear_add(Algebra *algebra, Linear a, Linear b)
+{
+    return combine(algebra, a, b, 1);
+}
+
+Linear linear_subtract(Algebra *algebra, Linear a, Linear b)
+{
+    return combine(algebra, a, b, UINT32_MAX);
+}
+
+Linear linear_scale(Algebra *algebra, Linear a, uint32_t factor)
+{
+    return combine(algebra, linear_constant(0), a, factor);
+}
+
+// With powers of two taken out of the pattern, so that 4 * (tid * n) and (4 * tid) * n are one symbol.
+static Linear stride_of(Algebra *algebra, const LanePattern *lanes, const Symbol *factor)
+{
+    unsigned shift = linear_alignment((Linear){0, lanes, &no_terms});
+    uint32_t values[WARP_SIZE];
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        values[lane] = (uint32_t)(lanes->lane[lane] >> shift);
+    lanes = linear_from_lanes(algebra, values).lanes;
+    const void *key[] = {lanes, factor};
+    Symbol model = {.kind = SYMBOL_STRIDE,
+                    .spread = SPREAD_STRIDED,
+                    .alignment = factor->alignment,
+                    .origins = factor->origins,
+                    .loop = factor->loop,
+                    .factors = {factor},
+                    .lanes = lanes};
+    return linear_scale(algebra, linear_named_symbol(algebra, key, sizeof key, model), 1U << shift);
+}
+
+static Linear product_of(Algebra *algebra, const Symbol *a, const Symbol *uniform)
+{
+    const Symbol *other = a->kind == SYMBOL_STRIDE ? a->factors[0] : a;
+    const Symbol *key[] = {other->id < uniform->id ? other : uniform, other->id < uniform->id ? uniform : other};
+    Symbol model = {.kind = SYMBOL_PRODUCT,
+                    .spread = other->spread,
+                    .origins = other->origins | uniform->origins,
+                    .alignment = MIN(WORD_BITS, other->alignment + uniform->alignment),
+                    .choices = other->spread == SPREAD_DATA ? other->choices : 0,
+                    .loop = deeper(other->loop, uniform->loop),
+                    .factors = {key[0], key[1]}};
+    Linear product = linear_named_symbol(algebra, key, sizeof key, model);
+    return a == other ? product : stride_of(algebra, a->lanes, product.sum->items[0].symbol);
+}
+
+// Folds the warp-uniform symbols into one, and keeps what tells the lanes apart.
+static Linear fold_uniform_terms(Algebra *algebra, Linear a)
+{
+    Term uniform[MAX_TERMS];
+    uint32_t count = 0;
+    EACH (const Term, term, *a.sum)
+        if (term->symbol->spread == SPREAD_UNIFORM)
+            uniform[count++] = *term;
+    if (count < 2)
+        return a;
+    Linear part = {0, NULL, intern_sum(algebra, uniform, count)};
+    const void *key[] = {part.sum, NULL, NULL};
+    Linear folded = linear_named_symbol(algebra, key, sizeof key, *collapse(algebra, part.sum)->items[0].symbol);
+    return linear_add(algebra, linear_subtract(algebra, a, part), folded);
+}
+
+bool linear_multiply(Algebra *algebra, Linear a, Linear b, Linear *product)
+{
+    bool swap = linear_is_constant(a) || (!linear_is_constant(b) && linear_spread(b) != SPREAD_UNIFORM);
+    Linear any = swap ? b : a, uniform = swap ? a : b;
+    if (linear_spread(uniform) != SPREAD_UNIFORM)
+        return false;
+    if ((any.sum->count + 2) * uniform.sum->count > MAX_TERMS / 2 + 2) {
+        any = fold_uniform_terms(algebra, any);
+        uniform = fold_uniform_terms(algebra, uniform);
+    }
+    *product =
+        combine(algebra, linear_scale(algebra, any, uniform.constant), (Linear){0, NULL, uniform.sum}, any.constant);
+    EACH (const Term, factor, *uniform.sum) {
+        if (any.lanes)
+            *product = combine(algebra, *product, stride_of(algebra, any.lanes, factor->symbol), factor->scale);
+        EACH (const Term, term, *any.sum)
+            *product = combine(algebra, *product, product_of(algebra, term->symbol, factor->symbol),
+                               term->scale * factor->scale);
+    }
+    return true;
+}
+
+unsigned linear_alignment(Linear a)
+{
+    uint32_t bits = a.constant;
+    for (unsigned lane = 0; a.lanes && lane < WARP_SIZE; lane++)
+        bits |= (uint32_t)a.lanes->lane[lane];
+    return MIN(zero_bits(bits), a.sum->alignment);
+}
+
+uint32_t linear_choices(Linear a)
+{
+    uint64_t choices = 1;
+    EACH (const Term, term, *a.sum)
+        choices = choices * term->symbol->choices > UINT32_MAX ? 0 : choices * term->symbol->choices;
+    return (uint32_t)choices;
+}
+
+// A product has one `loop` for two factors, which may lie in different loops.
+static const Loop *symbol_loop_around(const Symbol *symbol, const Loop *here)
+{
+    symbol = symbol->kind == SYMBOL_STRIDE ? symbol->factors[0] : symbol;
+    if (symbol->kind != SYMBOL_PRODUCT)
+        return loop_common(symbol->loop, here);
+    return deeper(loop_common(symbol->factors[0]->loop, here), loop_common(symbol->factors[1]->loop, here));
+}
+
+const Loop *linear_changes_in(Linear a, const Loop *here)
+{
+    const Loop *loop = NULL;
+    for (uint32_t i = 0; here && i < a.sum->count; i++)
+        loop = deeper(loop, symbol_loop_around(a.sum->items[i].symbol, here));
+    return loop;
+}
+
+bool symbol_changes_in(const Symbol *symbol, const Loop *loop)
+{
+    return loop && symbol_loop_around(symbol, loop) == loop;
+}

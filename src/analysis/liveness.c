@@ -1,0 +1,190 @@
+#include "analysis/liveness.h"
+
+enum { WORDS = COUNT_OF(((RegisterSet *)0)->words) };
+
+// The calling convention: R4 to R15 carry arguments and results, and R1 is the stack pointer.
+enum { STACK_POINTER = 1, FIRST_ARGUMENT = 4, ARGUMENT_COUNT = 12, PREDICATES = 7 };
+
+static void set_add(RegisterSet *set, unsigned reg)
+{
+    set->words[reg / 64] |= 1ULL << reg % 64;
+}
+
+static void set_remove(RegisterSet *set, unsigned reg)
+{
+    set->words[reg / 64] &= ~(1ULL << reg % 64);
+}
+
+// Says whether it grew.
+static bool set_join(RegisterSet *set, const RegisterSet *other)
+{
+    uint64_t added = 0;
+    for (unsigned i = 0; i < WORDS; i++) {
+        added |= other->words[i] & ~set->words[i];
+        set->words[i] |= other->words[i];
+    }
+    return added != 0;
+}
+
+static void set_subtract(RegisterSet *set, const RegisterSet *other)
+{
+    for (unsigned i = 0; i < WORDS; i++)
+        set->words[i] &= ~other->words[i];
+}
+
+void register_set_list(const RegisterSet *set, RegisterList *list)
+{
+    list->count = 0;
+    for (unsigned i = 0; i < WORDS; i++)
+        for (uint64_t bits = set->words[i]; bits; bits &= bits - 1)
+            list->items[list->count++] = (uint16_t)(64 * i + __builtin_ctzll(bits));
+}
+
+static void list_add(RegisterList *list, unsigned first, unsigned count)
+{
+    for (unsigned reg = first; reg < first + count && !register_is_fixed(reg) && list->count < REG_COUNT; reg++)
+        list->items[list->count++] = (uint16_t)reg;
+}
+
+static void list_add_operand(RegisterList *list, const Operand *operand)
+{
+    switch (operand->kind) {
+    case OPERAND_REGISTER: list_add(list, operand->reg, operand->width); break;
+    case OPERAND_PREDICATE:
+    case OPERAND_CONSTANT: list_add(list, operand->reg, 1); break;
+    case OPERAND_PREDICATES: list_add(list, operand->reg, PREDICATES); break;
+    case OPERAND_MEMORY:
+        list_add(list, operand->reg, operand->width);
+        list_add(list, operand->uniform, 1);
+        break;
+    default: break;
+    }
+}
+
+void instruction_reads(const Instruction *in, RegisterList *reads)
+{
+    reads->count = 0;
+    list_add(reads, in->guard, 1);
+    for (unsigned i = in->result_count; i < in->operand_count; i++)
+        list_add_operand(reads, &in->operands[i]);
+    if (in->operation == OP_CALL && has_modifier(in, MOD_ABS))
+        list_add(reads, FIRST_ARGUMENT, ARGUMENT_COUNT);
+}
+
+void instruction_writes(const Instruction *in, RegisterList *writes)
+{
+    writes->count = 0;
+    for (unsigned i = 0; i < in->result_count; i++) {
+        const Operand *result = &in->operands[i];
+        if (result->kind != OPERAND_PREDICATES) {
+            list_add_operand(writes, result);
+            continue;
+        }
+        const Operand *mask = instruction_find(in, OPERAND_INTEGER);
+        for (unsigned bit = 0; bit < PREDICATES; bit++)
+            list_add(writes, result->reg + bit, !mask || mask->value >> bit & 1);
+    }
+}
+
+static uint32_t function_index(const Cfg *cfg, const Block *block)
+{
+    return (uint32_t)(kernel_function_at(cfg->kernel, block->first) - cfg->kernel->functions.items);
+}
+
+// Within a section ptxas follows no convention, so there a call changes whatever the callee writes.
+static RegisterSet call_clobbers(const Liveness *liveness, const Block *block)
+{
+    RegisterSet set = {0};
+    const Instruction *call = block_last(liveness->cfg, block);
+    if (call->operation != OP_CALL)
+        return set;
+    for (unsigned i = 0; i < ARGUMENT_COUNT && has_modifier(call, MOD_ABS); i++)
+        set_add(&set, FIRST_ARGUMENT + i);
+    EACH (Edge *, edge, block->out)
+        if ((*edge)->kind == EDGE_CALL && !has_modifier(call, MOD_ABS))
+            set_join(&set, &liveness->clobbers[function_index(liveness->cfg, (*edge)->to)]);
+    set_remove(&set, STACK_POINTER);
+    return set;
+}
+
+RegisterSet liveness_call_results(const Liveness *liveness, const Block *block)
+{
+    RegisterSet results = call_clobbers(liveness, block), unread = results;
+    EACH (Edge *, edge, block->out)
+        if ((*edge)->kind == EDGE_NEXT)
+            set_subtract(&unread, &liveness->live_in[(*edge)->to->index]);
+    set_subtract(&results, &unread);
+    return results;
+}
+
+static RegisterSet live_out(const Liveness *liveness, const Block *block)
+{
+    RegisterSet live = {0}, clobbered = call_clobbers(liveness, block);
+    EACH (Edge *, edge, block->out) {
+        RegisterSet wanted = liveness->live_in[(*edge)->to->index];
+        if ((*edge)->kind == EDGE_NEXT)
+            set_subtract(&wanted, &clobbered);
+        set_join(&live, &wanted);
+    }
+    return live;
+}
+
+// A guarded write may not happen, so it ends no life.
+static void step_back(const Instruction *in, RegisterSet *live, RegisterSet *killed, RegisterSet *written)
+{
+    RegisterList list;
+    instruction_writes(in, &list);
+    for (uint32_t i = 0; i < list.count; i++) {
+        set_add(written, list.items[i]);
+        if (!instruction_is_guarded(in)) {
+            set_remove(live, list.items[i]);
+            set_add(killed, list.items[i]);
+        }
+    }
+    instruction_reads(in, &list);
+    for (uint32_t i = 0; i < list.count; i++)
+        set_add(live, list.items[i]);
+}
+
+Liveness *liveness_build(Arena *arena, const Cfg *cfg)
+{
+    Liveness *liveness = NEW(arena, Liveness);
+    liveness->cfg = cfg;
+    liveness->live_in = NEW_ARRAY(arena, RegisterSet, cfg->blocks.count);
+    liveness->clobbers = NEW_ARRAY(arena, RegisterSet, cfg->kernel->functions.count);
+    RegisterSet *killed = NEW_ARRAY(arena, RegisterSet, cfg->blocks.count);
+
+    // Backwards, so that a callee's writes are complete before its callers take them over.
+    for (uint32_t b = cfg->blocks.count; b-- > 0;) {
+        const Block *block = cfg->blocks.items[b];
+        RegisterSet *written = &liveness->clobbers[function_index(cfg, block)], called = call_clobbers(liveness, block);
+        set_join(written, &called);
+        for (uint32_t i = block->end; i-- > block->first;)
+            step_back(&cfg->kernel->code.items[i], &liveness->live_in[b], &killed[b], written);
+    }
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (uint32_t b = cfg->blocks.count; b-- > 0;) {
+            RegisterSet live = live_out(liveness, cfg->blocks.items[b]);
+            set_subtract(&live, &killed[b]);
+            grew |= set_join(&liveness->live_in[b], &live);
+        }
+    }
+    return liveness;
+}
+
+unsigned liveness_peak(const Liveness *liveness)
+{
+    unsigned peak = 0;
+    EACH (Block *, block, liveness->cfg->blocks) {
+        RegisterSet live = live_out(liveness, *block), ignored = {0};
+        for (uint32_t i = (*block)->end; i-- > (*block)->first;) {
+            unsigned count = 0;
+            for (unsigned word = 0; word < REG_UR0 / 64; word++)
+                count += (unsigned)__builtin_popcountll(live.words[word]);
+            peak = MAX(peak, count);
+            step_back(&liveness->cfg->kernel->code.items[i], &live, &ignored, &ignored);
+        }
+    }
+    return peak;
+}

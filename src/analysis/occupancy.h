@@ -1,0 +1,24 @@
+// How many blocks of a kernel one multiprocessor can hold, and what limits them.
+#pragma once
+
+#include "sass/arch.h"
+
+typedef enum Limiter { LIMITER_WARPS, LIMITER_BLOCKS, LIMITER_REGISTERS, LIMITER_SHARED, LIMITER_COUNT } Limiter;
+
+typedef struct Demand {
+    uint32_t threads, registers, shared_bytes; // of a block; of a thread; of a block, static and dynamic
+} Demand;
+
+typedef struct Occupancy {
+    uint32_t blocks, warps; // resident; 0 if the kernel cannot be launched so
+    double fraction;
+    Limiter limiter;
+    uint32_t limits[LIMITER_COUNT]; // the blocks that each alone would allow
+} Occupancy;
+
+Occupancy occupancy_of(const ArchFacts *arch, Demand demand);
+const char *limiter_name(Limiter limiter);
+
+// The most that a block may use while `blocks` of them still fit.
+uint32_t occupancy_registers_for(const ArchFacts *arch, uint32_t threads, uint32_t blocks);
+uint32_t occupancy_shared_for(const ArchFacts *arch, uint32_t blocks);

@@ -1,0 +1,20 @@
+// The block that the analyses work with: the user's, the kernel's launch bounds, or an assumption.
+#pragma once
+
+#include "analysis/launch.h"
+#include "input/kernel.h"
+
+typedef struct Shape {
+    uint32_t block[3], grid[3]; // the grid is zeros if unknown
+    uint32_t threads, warps;
+    bool is_exact;   // else all that is relied on is that a warp lies along x
+    bool is_given;   // by the user
+    bool is_bound;   // the number of threads comes from launch bounds
+    bool has_rows;   // the kernel reads threadIdx.y or z
+    bool has_blocks; // the kernel reads blockIdx
+} Shape;
+
+Shape shape_of(const Kernel *kernel, const Launch *launch);
+
+// The lanes of the block's first warp.
+uint32_t shape_lanes(const Shape *shape);

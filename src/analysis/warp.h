@@ -1,0 +1,42 @@
+// The values of one warp's registers, and how an instruction's operands read them.
+#pragma once
+
+#include "analysis/condition.h"
+#include "analysis/shape.h"
+#include "analysis/ssa.h"
+#include "sass/arch.h"
+
+enum { BANK_PARAMETERS = 0, BANK_COMPILER = 2, BANK_USER = 3, BANK_ADDRESSES = 4 };
+
+typedef union Content {
+    Linear number;       // of a register
+    Condition condition; // of a predicate
+} Content;
+
+typedef struct Warp {
+    Algebra algebra;
+    const Ssa *ssa;
+    const Kernel *kernel;
+    const ArchFacts *arch;
+    const Shape *shape;
+    Content *contents; // by ValueId
+    bool *is_known;    // likewise: whether it has been worked out
+} Warp;
+
+// A number of which nothing is known.
+Linear warp_unknown(Warp *warp);
+
+// A value as seen from `block`, which may lie after a loop that the lanes left at different times.
+Linear warp_number(Warp *warp, ValueId value, const Block *block);
+Condition warp_condition(const Warp *warp, ValueId value);
+
+// One 32-bit word of an operand of the instruction at `index`. For a memory operand, word 0 is the address.
+Linear warp_operand(Warp *warp, uint32_t index, const Operand *operand, unsigned word);
+Linear warp_source(Warp *warp, uint32_t index, unsigned source);
+Linear warp_constant_address(Warp *warp, uint32_t index, const Operand *operand);
+
+Condition warp_predicate(const Warp *warp, uint32_t index, const Operand *operand);
+Condition warp_guard(const Warp *warp, uint32_t index);
+
+// When the block's last instruction branches, exits or returns.
+Condition warp_branch(const Warp *warp, const Block *block);

@@ -1,0 +1,107 @@
+// A compare-and-swap loop that does what one atomic instruction could.
+#include "rules/words.h"
+
+// Each trip waits for an answer from L2, where a native atomic is sent and forgotten.
+static const double CYCLES_A_TRIP = 40;
+
+// How the new value is made from the old.
+typedef struct Update {
+    const Check *check;
+    const Loop *loop;
+    const Instruction *operation;
+    unsigned operations;
+    bool uses_old;
+} Update;
+
+static bool is_move(const Check *check, const Value *value)
+{
+    const Ssa *ssa = check->analysis->ssa;
+    return ssa_producer(ssa, (ValueId)(value - ssa->values.items)) != instruction_at(check, value->instruction);
+}
+
+static bool visit(void *context, const Value *value)
+{
+    Update *update = context;
+    if (!loop_contains(update->loop, value->block->loop))
+        return false;
+    const Instruction *in = instruction_at(update->check, value->instruction);
+    if (value->kind != VALUE_RESULT)
+        return true;
+    if (instruction_info(in)->traits & TRAIT_LOADS) {
+        update->uses_old |= in->operation != OP_LDC;
+        return false;
+    }
+    bool is_plain = is_move(update->check, value) || in->operation == OP_MOV || has_modifier(in, MOD_X) ||
+                    !update->check->analysis->ssa->uses[value->instruction].count;
+    if (!is_plain && in != update->operation) {
+        update->operations += !update->operation || update->operation->operation != in->operation;
+        update->operation = in;
+    }
+    return true;
+}
+
+// NULL if the hardware has no such atomic.
+static const char *native_atomic(const Instruction *in, const Access *access)
+{
+    switch (in->operation) {
+    case OP_FADD:
+    case OP_FFMA:
+    case OP_DADD:
+    case OP_DFMA: // shared memory adds floats by such a loop itself
+        return access->space == SPACE_SHARED ? NULL : "use atomicAdd, which exists for float, double and half";
+    case OP_IADD:
+    case OP_IADD3:
+    case OP_IMAD: return "use atomicAdd; for long long, cast to unsigned long long";
+    case OP_IMNMX: return "use atomicMin or atomicMax";
+    case OP_LOP3: return "use atomicAnd, atomicOr or atomicXor";
+    case OP_FMNMX:
+        return "use atomicMin or atomicMax on the float's bits: __float_as_int keeps the order of values that are not "
+               "negative, and "
+               "__float_as_uint reverses that of the others";
+    default: return NULL;
+    }
+}
+
+// The toolkit's own atomics for half and the like are such loops, but there the user has no edit to make.
+static bool is_users_loop(const Check *check, const Loop *loop)
+{
+    const Location *location = block_last(check->analysis->cfg, loop->latch)->location;
+    return !location || !location->file->is_toolkit;
+}
+
+static void examine(Check *check, Slicer *slicer, const Access *access)
+{
+    const Loop *loop = access->block->loop;
+    if (!loop || linear_changes_in(access->address, loop) == loop || access->block->is_rare ||
+        !is_users_loop(check, loop))
+        return;
+    Update update = {check, loop, NULL, 0, false};
+    const Operand *desired = &access->in->operands[access->in->operand_count - 1];
+    slicer_start(slicer);
+    slicer_walk(slicer, ssa_use(check->analysis->ssa, access->index, desired->reg), visit, &update);
+    const char *fix = update.uses_old && update.operations == 1 ? native_atomic(update.operation, access) : NULL;
+    if (!fix)
+        return;
+    Group *group = group_of(check, CAUSE(line_key(location_at(check, access->index)), (uintptr_t)fix));
+    group->data = fix;
+    blame_stall(check, group, access->index,
+                CYCLES_A_TRIP * access->frequency * __builtin_popcount(access->lanes) / WARP_SIZE);
+}
+
+void rule_atomic_cas_loop(Check *check)
+{
+    Slicer slicer = {.ssa = check->analysis->ssa, .arena = check->scratch};
+    EACH (Access *, access, check->analysis->accesses->all)
+        if ((*access)->kind == ACCESS_ATOMIC && has_modifier((*access)->in, MOD_CAS))
+            examine(check, &slicer, *access);
+
+    EACH (Group *, group, check->groups) {
+        Finding *finding = report(check, *group);
+        finding->message = "an atomicCAS loop does what one atomic instruction can";
+        finding->evidence = SAY("%s in a loop that retries until it wins", count_mnemonics(check, *group));
+        finding->why = "each try waits for its answer from memory, and of the threads that meet at an address only one "
+                       "wins each round. A native "
+                       "atomic is sent once, and the thread goes on.";
+        finding->fix = (*group)->data;
+    }
+}

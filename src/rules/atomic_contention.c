@@ -1,0 +1,83 @@
+// Atomics from many threads on few addresses.
+#include "rules/words.h"
+
+// The whole GPU gets through one atomic on an address in about 3 cycles, while some 130 multiprocessors queue.
+// Neighbouring entries of a small table queue together too.
+static const double GLOBAL_CYCLES = 400, TABLE_CYCLES = 20, SHARED_CYCLES = 2;
+
+// A table of more entries than this spreads the queue well enough.
+enum { MOST_BINS = 1024, FEWEST_LANES = 8 };
+
+// How many addresses the whole grid shares; 0 if many or unknown.
+static uint32_t count_targets(const Access *access)
+{
+    uint64_t targets = access->spread == SPREAD_DATA ? 1 : access->footprint.addresses;
+    EACH (const Term, term, *access->address.sum) {
+        const Symbol *symbol = term->symbol;
+        bool is_fixed = symbol->spread == SPREAD_UNIFORM &&
+                        !(symbol->origins & (ORIGIN_WARP | ORIGIN_BLOCK | ORIGIN_MEMORY | ORIGIN_TYPICAL));
+        targets *= is_fixed ? 1 : symbol->spread == SPREAD_UNKNOWN ? 0 : symbol->choices;
+        targets = targets > MOST_BINS ? 0 : targets;
+    }
+    return (uint32_t)targets;
+}
+
+static bool is_one_address(const Access *access)
+{
+    return access->spread == SPREAD_UNIFORM && !(access->address.sum->origins & ORIGIN_TYPICAL);
+}
+
+static void examine(Check *check, const Access *access)
+{
+    unsigned lanes = (unsigned)__builtin_popcount(access->lanes);
+    uint32_t targets = count_targets(access);
+    if (lanes < FEWEST_LANES || has_modifier(access->in, MOD_CAS) || has_modifier(access->in, MOD_POPC) ||
+        access->block->is_rare)
+        return;
+    // Behind a test of the data few lanes may come, or none.
+    double arrivals = access->frequency * lanes * (access->depends_on_data ? 0.002 : 1), cycles = 0;
+    if (access->space == SPACE_SHARED)
+        cycles = is_one_address(access) ? SHARED_CYCLES : 0;
+    else if (targets && check->analysis->shape.has_blocks)
+        cycles = MAX(GLOBAL_CYCLES / targets, TABLE_CYCLES);
+    else if (is_one_address(access)) // the warp's lanes queue, though other warps go elsewhere
+        cycles = 3 * SHARED_CYCLES;
+    if (cycles > 0)
+        blame_stall(
+            check,
+            group_of(check, CAUSE(access->space == SPACE_SHARED, is_one_address(access), access->depends_on_data)),
+            access->index, arrivals * cycles);
+}
+
+void rule_atomic_contention(Check *check)
+{
+    EACH (Access *, access, check->analysis->accesses->all)
+        if ((*access)->kind == ACCESS_ATOMIC)
+            examine(check, *access);
+
+    EACH (Group *, group, check->groups) {
+        const Access *access = access_at(check, (*group)->worst);
+        const char *space = access->space == SPACE_SHARED ? "shared" : "global";
+        Finding *finding = report(check, *group);
+        finding->severity = access->depends_on_data ? SEVERITY_NOTE : finding->severity;
+        finding->why =
+            "atomics on one address are done one at a time, so the threads queue up however many run in parallel.";
+        if (is_one_address(access)) {
+            finding->message = SAY("all threads of a warp%s update one address in %s memory atomically",
+                                   access->depends_on_data ? " that get here" : "", space);
+            finding->evidence = SAY("%s, with one address for all %d lanes", count_mnemonics(check, *group),
+                                    __builtin_popcount(access->lanes));
+            finding->fix = "combine the values first: in a local variable over the thread's loop, then across the warp "
+                           "(__shfl_down_sync) or the "
+                           "block (cub::BlockReduce), and let one thread do the atomic";
+        } else {
+            finding->message =
+                SAY("the whole grid updates only %u addresses in global memory atomically", count_targets(access));
+            finding->evidence =
+                SAY("%s, whose index has at most %u values", count_mnemonics(check, *group), count_targets(access));
+            finding->fix = "give each block its own copy of the table in shared memory, let it handle many elements, "
+                           "and add the copy to the "
+                           "global table once at the end";
+        }
+    }
+}

@@ -1,0 +1,98 @@
+// Lanes that want different words of one bank of shared memory.
+#include "rules/words.h"
+
+static bool has_factor(Linear value, const Symbol *symbol)
+{
+    EACH (const Term, term, *value.sum) {
+        const Symbol *other = term->symbol;
+        bool is_product = other->kind == SYMBOL_PRODUCT || other->kind == SYMBOL_STRIDE;
+        if (other == symbol || (is_product && (other->factors[0] == symbol || other->factors[1] == symbol)))
+            return true;
+    }
+    return false;
+}
+
+// A stride that also lays out global memory is a dimension of the data, which nobody has padded.
+static bool is_dimension(const Check *check, const Symbol *stride)
+{
+    EACH (Stream *, stream, check->analysis->accesses->streams)
+        if ((*stream)->accesses.items[0]->run && has_factor((*stream)->accesses.items[0]->address, stride))
+            return true;
+    return false;
+}
+
+static bool is_certain(const Check *check, const Access *access)
+{
+    const Term *term = stride_term(access);
+    if (access->spread == SPREAD_PATTERN || (term && stride_growth(term->symbol->factors[0])))
+        return true;
+    return term && symbol_parameter(check, term->symbol->factors[0]) && is_dimension(check, term->symbol->factors[0]);
+}
+
+static bool conflicts(const Check *check, const Access *access)
+{
+    if (access->space != SPACE_SHARED || access->block->is_rare ||
+        access->footprint.passes == access->footprint.least_passes)
+        return false;
+    const Term *term = stride_term(access);
+    return access->spread == SPREAD_PATTERN ||
+           (access->spread == SPREAD_STRIDED && term &&
+            (stride_growth(term->symbol->factors[0]) || symbol_name(check, term->symbol->factors[0])));
+}
+
+// A tree's strides double from step to step; an array's stay.
+static bool strides_vary(const Check *check, const Group *group)
+{
+    const Access *worst = access_at(check, group->worst);
+    if (stride_term(worst))
+        return stride_growth(stride_term(worst)->symbol->factors[0]);
+    EACH (const uint32_t, index, group->blamed)
+        if (access_at(check, *index)->footprint.stride == 2 * worst->footprint.stride ||
+            2 * access_at(check, *index)->footprint.stride == worst->footprint.stride)
+            return worst->footprint.stride != 0;
+    return false;
+}
+
+static const char *advise(const Check *check, const Group *group, const Access *access)
+{
+    if (strides_vary(check, group))
+        return "let neighbouring threads use neighbouring elements at every step: in a reduction, add a[t + half] to "
+               "a[t] and halve "
+               "`half`; in a scan, pad the index to i + i / 32";
+    if (!stride_term(access) && llabs(access->footprint.stride) <= 8 * (int64_t)access->bytes)
+        return "let neighbouring threads use neighbouring elements: keep each member in an array of its own, or put "
+               "the thread's "
+               "index last, as in a[k][threadIdx.x]";
+    return "pad each row by one element, as in tile[32][33], so that a column falls in different banks; or put the "
+           "thread's index last";
+}
+
+void rule_bank_conflict(Check *check)
+{
+    EACH (Access *, at, check->analysis->accesses->all) {
+        const Access *access = *at;
+        if (!conflicts(check, access) || access->in->operation == OP_LDGSTS)
+            continue;
+        Cost waste = {
+            {[RESOURCE_L1] = (float)(access->frequency * (access->footprint.passes - access->footprint.least_passes))}};
+        blame(check, group_of(check, CAUSE(is_certain(check, access))), access->index, waste);
+    }
+
+    EACH (Group *, group, check->groups) {
+        const Access *access = access_at(check, (*group)->worst);
+        const Term *term = stride_term(access);
+        const char *stride = describe_stride(check, access),
+                   *name = term ? symbol_name(check, term->symbol->factors[0]) : NULL;
+        Finding *finding = report(check, *group);
+        finding->severity = is_certain(check, access) ? finding->severity : SEVERITY_NOTE;
+        finding->message = SAY("%u threads of a warp queue for the same bank of shared memory%s",
+                               access->footprint.ways, name ? SAY(" when %s is a multiple of 32", name) : "");
+        finding->evidence = SAY("%s; %s%u passes where %u would do", count_mnemonics(check, *group),
+                                stride ? SAY("lanes are %s apart, which takes ", stride) : "", access->footprint.passes,
+                                access->footprint.least_passes);
+        finding->why = "shared memory has 32 banks, each 4 bytes wide, and a bank gives one word a cycle. Words that "
+                       "are a multiple "
+                       "of 128 bytes apart share a bank, and are served one after another.";
+        finding->fix = advise(check, *group, access);
+    }
+}

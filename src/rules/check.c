@@ -1,0 +1,156 @@
+#include "rules/check.h"
+
+const Instruction *instruction_at(const Check *check, uint32_t index)
+{
+    return &check->kernel->code.items[index];
+}
+
+const Access *access_at(const Check *check, uint32_t index)
+{
+    return check->analysis->accesses->of_instruction[index];
+}
+
+Cost cost_at(const Check *check, uint32_t index)
+{
+    return check->analysis->costs->of_instruction[index];
+}
+
+const Location *location_at(const Check *check, uint32_t index)
+{
+    return location_in_user_code(instruction_at(check, index)->location);
+}
+
+uint64_t line_key(const Location *location)
+{
+    return location ? hash_bytes(&location->file, sizeof(void *), location->line) : 0;
+}
+
+const Location *kernel_location(const Check *check)
+{
+    const Location *location = check->kernel->code.count ? instruction_at(check, 0)->location : NULL;
+    while (location && location->caller)
+        location = location->caller;
+    return location;
+}
+
+const SourceFile *source_of(const Check *check, const Location *location)
+{
+    return location ? sources_open(check->sources, location->file, NULL) : NULL;
+}
+
+const SourceFunction *function_of(const Check *check, const Location *location)
+{
+    return location ? source_function_at(source_of(check, location), location->line) : NULL;
+}
+
+Group *group_of(Check *check, Cause cause)
+{
+    MapEntry *entry = map_entry(&check->causes, &cause, sizeof cause);
+    if (!entry->value) {
+        entry->value = NEW(check->scratch, Group);
+        PUSH(check->scratch, check->groups, entry->value);
+    }
+    return entry->value;
+}
+
+static void add_blamed(Check *check, Group *group, uint32_t index, float weight)
+{
+    if (!group->blamed.count || weight > group->worst_weight) {
+        group->worst = index;
+        group->worst_weight = weight;
+    }
+    PUSH(check->scratch, group->blamed, index);
+}
+
+void blame(Check *check, Group *group, uint32_t index, Cost saved)
+{
+    cost_add(&group->saved, saved, 1);
+    add_blamed(check, group, index, (float)cost_time(saved));
+}
+
+void blame_stall(Check *check, Group *group, uint32_t index, double cycles)
+{
+    group->stall += cycles;
+    add_blamed(check, group, index, (float)cycles);
+}
+
+double group_share(const Check *check, const Group *group)
+{
+    return cost_share(check->analysis->costs->total, group->saved, group->stall);
+}
+
+void finding_set_share(Finding *finding, double share)
+{
+    finding->share = share;
+    finding->severity = share >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_NOTE;
+}
+
+static Place place_of(const Check *check, const Location *location)
+{
+    return location ? (Place){arena_string(check->arena, location->file->path), location->line} : (Place){0};
+}
+
+Finding *report_at(Check *check, const Location *location, Severity severity, double share)
+{
+    Finding finding = {.rule = check->rule,
+                       .severity = severity,
+                       .place = place_of(check, location),
+                       .share = share,
+                       .function = check->diagnosis->mangled_name};
+    const SourceFile *file = source_of(check, location);
+    const char *text = file ? source_line(file, location->line) : NULL;
+    finding.source = text ? arena_string(check->arena, text) : NULL;
+    for (const Location *caller = location ? location->caller : NULL; caller; caller = caller->caller)
+        PUSH(check->arena, finding.inlined_at, place_of(check, caller));
+    PUSH(check->arena, check->diagnosis->findings, finding);
+    return &LAST(check->diagnosis->findings);
+}
+
+static int by_number(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static int by_place(const void *a, const void *b)
+{
+    const Place *x = a, *y = b;
+    int order = strcmp(x->file, y->file);
+    return order ? order : COMPARE(x->line, y->line);
+}
+
+static void add_offsets(const Check *check, const Group *group, Finding *finding)
+{
+    const CubinFunction *holder = kernel_function_at(check->kernel, group->worst)->holder;
+    finding->function = arena_string(check->arena, holder->symbol->name);
+    IndexList offsets = {0};
+    EACH (const uint32_t, index, group->blamed)
+        if (kernel_function_at(check->kernel, *index)->holder == holder)
+            PUSH(check->scratch, offsets, instruction_at(check, *index)->offset);
+    SORT(offsets, by_number);
+    EACH (const uint32_t, offset, offsets)
+        if (!finding->offsets.count || LAST(finding->offsets) != *offset)
+            PUSH(check->arena, finding->offsets, *offset);
+}
+
+static void add_other_lines(const Check *check, const Group *group, Finding *finding)
+{
+    Map seen = {.arena = check->scratch};
+    EACH (const uint32_t, index, group->blamed) {
+        const Location *location = location_at(check, *index);
+        uint64_t key = line_key(location);
+        MapEntry *entry = map_entry(&seen, &key, sizeof key);
+        if (location && !entry->value && !location_same_line(location, location_at(check, group->worst)))
+            PUSH(check->arena, finding->other_lines, place_of(check, location));
+        entry->value = finding;
+    }
+    SORT(finding->other_lines, by_place);
+}
+
+Finding *report(Check *check, const Group *group)
+{
+    Finding *finding = report_at(check, location_at(check, group->worst), SEVERITY_NOTE, 0);
+    finding_set_share(finding, group_share(check, group));
+    add_other_lines(check, group, finding);
+    add_offsets(check, group, finding);
+    return finding;
+}

@@ -1,0 +1,81 @@
+// Hot code that does not fit in the instruction cache.
+#include "rules/words.h"
+
+// On an H100 a loop slows from 64 KB on, and again beyond 128 KB: by a fifth with all warps, up to six times with few.
+enum { NEAR_CACHE_BYTES = 60 * 1024, CACHE_BYTES = 128 * 1024 };
+
+// Cycles of its multiprocessor that an instruction waits to be fetched.
+static const double NEAR_FETCH_CYCLES = 0.1, FETCH_CYCLES = 0.6, STRAIGHT_FETCH_CYCLES = 0.1;
+
+// A block that most trips skip takes no room in the cache.
+static const double HOT_CHANCE = 0.3;
+
+typedef struct Extent {
+    double bytes, executions;
+    uint32_t longest; // an instruction in the middle of its longest block
+    uint32_t longest_size;
+} Extent;
+
+static void extend(Extent *extent, const Block *block, double chance, double executions)
+{
+    uint32_t size = block->end - block->first;
+    extent->bytes += chance >= HOT_CHANCE ? chance * size * INSTRUCTION_BYTES : 0;
+    extent->executions += size * executions;
+    if (size > extent->longest_size) {
+        extent->longest_size = size;
+        extent->longest = block->first + size / 2;
+    }
+}
+
+// The outermost loop of the source around the middle of the code that was unrolled, if the source shows one.
+static const Location *unrolled_loop(const Check *check, uint32_t index)
+{
+    for (const Location *frame = location_at(check, index); frame; frame = frame->caller) {
+        const SourceFunction *function = function_of(check, frame);
+        for (uint32_t i = 0; function && i < function->loops.count; i++) {
+            const SourceLoop *loop = &function->loops.items[i];
+            if (loop->line <= frame->line && frame->line <= loop->last_line && loop->unroll && loop->unroll != 1)
+                return arena_copy(check->scratch, &(Location){frame->file, loop->line, frame->caller},
+                                  sizeof(Location));
+        }
+    }
+    return location_at(check, index);
+}
+
+void rule_code_size(Check *check)
+{
+    const Cfg *cfg = check->analysis->cfg;
+    if ((uint64_t)check->kernel->code.count * INSTRUCTION_BYTES <= NEAR_CACHE_BYTES)
+        return;
+    // Each loop is charged for its own blocks; the last entry stands for the code outside all loops.
+    Extent *extents = NEW_ARRAY(check->scratch, Extent, cfg->loops.count + 1), *straight = &extents[cfg->loops.count],
+           *worst = NULL;
+    EACH (Block *, at, cfg->blocks) {
+        const Block *block = *at;
+        const Loop *loop = block->loop;
+        double entered = loop ? loop->header->chance : 1;
+        if (!block->is_rare && entered > 0)
+            extend(loop ? &extents[loop->index] : straight, block, MIN(block->chance / entered, 1), block->frequency);
+    }
+    for (Extent *extent = extents; extent <= straight; extent++)
+        if (extent->bytes > (extent == straight ? CACHE_BYTES : NEAR_CACHE_BYTES) && (!worst || extent->executions > worst->executions))
+            worst = extent;
+    if (!worst)
+        return;
+
+    double fetch = worst == straight ? STRAIGHT_FETCH_CYCLES : worst->bytes > CACHE_BYTES ? FETCH_CYCLES : NEAR_FETCH_CYCLES;
+double stall = worst->executions * fetch,
+           time = cost_time(check->analysis->costs->total);
+    Finding *finding = report_at(check, unrolled_loop(check, worst->longest), SEVERITY_NOTE, 0);
+    finding_set_share(finding, stall / (stall + time));
+    finding->message = SAY("%s is %s of code, more than the instruction cache holds",
+                           worst == straight ? "the kernel's main path" : "one trip of a loop",
+                           describe_bytes(check, (uint64_t)worst->bytes));
+    finding->evidence = SAY("%.0f instructions of 16 bytes; the caches hold about 32 KB and 128 KB", worst->bytes / INSTRUCTION_BYTES);
+    finding->why =
+        "by the time a warp needs an instruction again it has been pushed out, so the code itself streams from L2, and "
+        "warps stall waiting for instructions.";
+    finding->fix = "unroll less (`#pragma unroll 4` or 8 in place of a full unroll), or keep a large function that is "
+                   "called in many "
+                   "places out of line with __noinline__";
+}

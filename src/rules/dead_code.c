@@ -1,0 +1,127 @@
+// A kernel, or a loop of it, that compiled to nothing.
+#include "rules/words.h"
+
+// Nothing of a deleted loop's cost is left to model; it is ranked as the main thing that a timing would miss.
+static const double LOOP_SHARE = 0.5;
+
+static const char *const WHY =
+    "the compiler deletes all work whose result reaches no output, however long it would take. A timing of "
+    "this kernel does not measure that work.";
+static const char *const FIX =
+    "store the result to global memory. To time the work without the store, guard the store by a test of the "
+    "result itself that is never true at run time, such as `if (sum == magic)` with `magic` an argument";
+
+static bool has_effect(const Instruction *in)
+{
+    const OpcodeInfo *info = instruction_info(in);
+    bool stores_outside = info->traits & TRAIT_STORES && info->space != SPACE_LOCAL && info->space != SPACE_SHARED;
+    return stores_outside || in->operation == OP_CALL || in->operation == OP_BPT || in->operation == OP_NANOSLEEP ||
+           in->operation == OP_UNKNOWN || in->operation == OP_PREEXIT || has_modifier(in, MOD_STRONG);
+}
+
+static bool does_nothing(const Check *check)
+{
+    enum { MOST_LEFT = 8 }; // the frame, a bounds test and the exits
+    EACH (const Instruction, in, check->kernel->code)
+        if (has_effect(in) || instruction_info(in)->unit == UNIT_MEMORY)
+            return false;
+    return !check->analysis->cfg->loops.count && check->kernel->code.count <= 2 * MOST_LEFT;
+}
+
+static void report_kernel(Check *check)
+{
+    const Location *location = kernel_location(check);
+    const SourceFunction *function = function_of(check, location);
+    if ((function && function->is_empty) || (location && location->file->is_toolkit) ||
+        (!function && !check->kernel->info->parameters.count))
+        return;
+    bool is_sure = function && !function->is_conditional;
+    Finding *finding =
+        report_at(check, location, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE, is_sure ? 0.99 : LEAST_SHARE);
+    finding->message = "the kernel compiled to nothing";
+    finding->evidence = SAY("%u instructions, and none of them reads or writes memory", check->kernel->code.count);
+    finding->why = WHY;
+    finding->fix =
+        function && function->writes_output
+            ? "its stores are under a condition that the compiler knows to be false: make that depend on an argument"
+            : FIX;
+}
+
+// What became of a source loop's lines.
+typedef struct Remains {
+    unsigned instructions, stores;
+    bool is_loop;
+} Remains;
+
+static bool is_within(const Location *location, const FileRecord *file, const SourceLoop *loop)
+{
+    for (; location; location = location->caller)
+        if (location->file == file && loop->line <= location->line && location->line <= loop->last_line)
+            return true;
+    return false;
+}
+
+static Remains remains_of(const Check *check, const FileRecord *file, const SourceLoop *loop)
+{
+    Remains remains = {0};
+    EACH (const Instruction, in, check->kernel->code) {
+        const OpcodeInfo *info = instruction_info(in);
+        if (!is_within(in->location, file, loop) || (info->unit == UNIT_NONE && in->operation != OP_BRA))
+            continue;
+        const Block *block = check->analysis->cfg->block_of[in - check->kernel->code.items];
+        remains.instructions++;
+        remains.stores += (info->traits & TRAIT_STORES) != 0;
+        remains.is_loop |= block && block->loop &&
+                           is_within(block_last(check->analysis->cfg, block->loop->latch)->location, file, loop);
+    }
+    return remains;
+}
+
+static void examine_loops(Check *check, const Location *frame, const SourceFunction *function)
+{
+    uint32_t reported_until = 0;
+    EACH (const SourceLoop, loop, function->loops) {
+        if (loop->is_conditional || loop->line <= reported_until || (!loop->is_unused && !loop->only_repeats))
+            continue;
+        Remains remains = remains_of(check, frame->file, loop);
+        bool is_gone = loop->is_unused && !remains.instructions,
+             runs_once = loop->only_repeats && !remains.is_loop && remains.stores == 1;
+        if (!is_gone && !runs_once)
+            continue;
+        reported_until = loop->last_line;
+        Finding *finding =
+            report_at(check, &(Location){frame->file, loop->line, frame->caller}, SEVERITY_WARNING, LOOP_SHARE);
+        finding->message = is_gone ? "this loop compiled to nothing, because its results are never used"
+                                   : "this loop runs only once, because every trip does the same";
+        finding->evidence = is_gone ? SAY("no instruction is left of lines %u to %u", loop->line, loop->last_line)
+                                    : "one store, and no branch back";
+        finding->why = is_gone ? WHY
+                               : "the compiler saw that each trip overwrites the one before with the same values. A "
+                                 "timing of this kernel measures one trip.";
+        finding->fix = is_gone ? FIX : "repeat the launch, not the body; or let each trip depend on the one before";
+    }
+}
+
+void rule_dead_code(Check *check)
+{
+    if (!check->kernel->is_device_function && does_nothing(check)) {
+        report_kernel(check);
+        return;
+    }
+    Map seen = {.arena = check->scratch};
+    const Location *previous = NULL;
+    EACH (const Instruction, in, check->kernel->code) {
+        for (const Location *frame = in->location; frame && in->location != previous; frame = frame->caller) {
+            uint64_t key = frame->file->is_toolkit ? 0 : line_key(frame);
+            if (!key || map_get(&seen, &key, sizeof key))
+                continue;
+            map_entry(&seen, &key, sizeof key)->value = check;
+            const SourceFunction *function = function_of(check, frame);
+            if (function && !map_get(&seen, &function, sizeof(void *))) {
+                map_entry(&seen, &function, sizeof(void *))->value = check;
+                examine_loops(check, frame, function);
+            }
+        }
+        previous = in->location;
+    }
+}

@@ -1,0 +1,66 @@
+// printf and assert in device code.
+#include "analysis/paths.h"
+#include "rules/words.h"
+
+// A call that is skipped still costs its test and branch, and stops loads from being issued across it.
+static const double CYCLES_A_TEST = 5, CYCLES_A_PRINT = 2000;
+
+typedef enum Kind { KIND_ASSERT, KIND_GUARDED, KIND_PRINTS } Kind;
+
+static bool always_prints(const Block *block)
+{
+    return block->chance >= 0.8 && !block->depends_on_data && __builtin_popcount(block->lanes) > 1;
+}
+
+// How often the decision to make the call is taken.
+static double tests_of(const Block *block)
+{
+    const Block *test = block->region->dominator;
+    return test && test->loop == block->loop ? test->frequency : block->frequency;
+}
+
+static void describe(Check *check, const Group *group, Finding *finding)
+{
+    Kind kind = *(const Kind *)group->data;
+    bool is_in_loop = check->analysis->cfg->block_of[group->worst]->loop || group->blamed.count > 1;
+    finding->evidence = SAY("%u x CALL %s", group->blamed.count, kind == KIND_ASSERT ? "__assertfail" : "vprintf");
+    if (kind == KIND_PRINTS) {
+        finding->message = "every thread calls printf";
+        finding->why = "each call copies its arguments to a buffer that all threads share, one thread after another.";
+        finding->fix =
+            "remove it, print from one thread only, or store the values in an array and print them on the host";
+        return;
+    }
+    finding->message = SAY("%s %s", kind == KIND_ASSERT ? "an assert is checked" : "a printf sits",
+                           is_in_loop ? "in hot code" : "in the kernel");
+    finding->why = "even if it never fires, the call needs a branch and its own registers, and the compiler cannot "
+                   "move loads across it, "
+                   "so they wait one by one.";
+    finding->fix = kind == KIND_ASSERT
+                       ? "compile with -DNDEBUG for timing and release, or check the bounds once, outside the loop"
+                       : "remove it or put it under #ifdef; or only record the case in the loop, and print after it";
+}
+
+void rule_device_printf(Check *check)
+{
+    static const Kind kinds[] = {KIND_ASSERT, KIND_GUARDED, KIND_PRINTS};
+    EACH (Block *, at, check->analysis->cfg->blocks) {
+        const Block *block = *at;
+        const char *callee = call_name(check->analysis->ssa, block->end - 1);
+        bool asserts = !strcmp(callee, "__assertfail");
+        if (!asserts && strcmp(callee, "vprintf") != 0)
+            continue;
+        Kind kind = asserts ? KIND_ASSERT : always_prints(block) ? KIND_PRINTS : KIND_GUARDED;
+        Group *group = group_of(check, CAUSE(kind));
+        group->data = &kinds[kind];
+        blame_stall(check, group, block->end - 1,
+                    kind == KIND_PRINTS ? CYCLES_A_PRINT * block->frequency : CYCLES_A_TEST * tests_of(block));
+    }
+    EACH (Group *, group, check->groups) {
+        Finding *finding = report(check, *group);
+        finding->share = MAX(finding->share, LEAST_SHARE);
+        if (*(const Kind *)(*group)->data != KIND_PRINTS && (*group)->stall < 4 * CYCLES_A_TEST)
+            finding->severity = SEVERITY_NOTE;
+        describe(check, *group, finding);
+    }
+}

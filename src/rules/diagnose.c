@@ -1,0 +1,161 @@
+#include "rules/diagnose.h"
+
+#include "rules/check.h"
+
+static const struct Rule {
+    const char *id;
+    void (*run)(Check *check);
+} rules[] = {
+#define RULE(id, name) {id, rule_##name},
+#include "rules/rules.def"
+};
+
+static void run_rule(Check *check, const struct Rule *rule)
+{
+    check->rule = rule->id;
+    check->groups.count = 0;
+    check->causes = (Map){.arena = check->scratch};
+    rule->run(check);
+}
+
+// Unoptimised code is full of faults that the optimiser would mend, so there debug-build speaks alone.
+static void run_rules(Check *check)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].run == rule_debug_build)
+            run_rule(check, &rules[i]);
+    bool is_optimised = !check->diagnosis->findings.count;
+    for (size_t i = 0; is_optimised && i < COUNT_OF(rules); i++)
+        if (rules[i].run != rule_debug_build)
+            run_rule(check, &rules[i]);
+}
+
+static int by_share(const void *a, const void *b)
+{
+    const Finding *x = a, *y = b;
+    if (x->share != y->share)
+        return COMPARE(y->share, x->share);
+    int order = strcmp(x->rule, y->rule);
+    return order                            ? order
+           : x->place.line != y->place.line ? COMPARE(x->place.line, y->place.line)
+                                            : strcmp(x->message, y->message);
+}
+
+static void rank_findings(Diagnosis *diagnosis)
+{
+    SORT(diagnosis->findings, by_share);
+    while (diagnosis->findings.count && !(LAST(diagnosis->findings).share >= LEAST_SHARE))
+        diagnosis->findings.count--;
+}
+
+static void remark_on_source(Check *check, const FileRecord *file)
+{
+    SourceState state = SOURCE_FRESH;
+    sources_open(check->sources, file, &state);
+    const char *remark =
+        state == SOURCE_EDITED    ? "was edited after this build, so its text is not used; line numbers are as built"
+        : state == SOURCE_MISSING ? "is not at hand, so its lines are not shown and its names are not used"
+        : state == SOURCE_TOUCHED
+            ? "has another date than when it was built, but the same size, and is taken to be unchanged"
+            : NULL;
+    if (remark)
+        PUSH(check->arena, check->diagnosis->remarks, SAY("%s %s.", file->path, remark));
+}
+
+static void remark_on_sources(Check *check)
+{
+    Map seen = {.arena = check->scratch};
+    const FileRecord *previous = NULL;
+    EACH (const Instruction, in, check->kernel->code) {
+        const Location *location = location_in_user_code(in->location);
+        check->diagnosis->has_lines |= location != NULL;
+        if (!location || location->file == previous || location->file->is_toolkit)
+            continue;
+        previous = location->file;
+        MapEntry *entry = map_entry(&seen, &location->file, sizeof(void *));
+        if (!entry->value)
+            remark_on_source(check, location->file);
+        entry->value = check;
+    }
+}
+
+// More shared memory is addressed than declared, or some is addressed and none declared.
+static bool uses_dynamic_shared_memory(const Analysis *analysis)
+{
+    EACH (Access *, access, analysis->accesses->all)
+        if ((*access)->space == SPACE_SHARED && !(*access)->address.sum->spread &&
+            (int32_t)(*access)->address.constant >=
+                (int64_t)analysis->kernel->info->shared_bytes +
+                    (analysis->arch->sm >= 90 ? analysis->arch->shared_reserved : 0))
+            return true;
+    return false;
+}
+
+static void remark_on_launch(Check *check)
+{
+    const Analysis *analysis = check->analysis;
+    StringList *remarks = &check->diagnosis->remarks;
+    if (check->kernel->is_device_function)
+        return;
+    if (!analysis->shape.is_exact)
+        PUSH(check->arena, *remarks,
+             "Without --block, a warp is assumed to lie along x, and a block to have the threads of its launch bounds, "
+             "or else 256.");
+    if (!analysis->launch->has_shared_bytes && uses_dynamic_shared_memory(analysis))
+        PUSH(check->arena, *remarks,
+             "Dynamic shared memory is used, and assumed to be small; give its size with --shared.");
+    if (!analysis->occupancy.blocks)
+        PUSH(check->arena, *remarks,
+             SAY("A block of %u threads cannot be launched: it needs more %s than a multiprocessor has.",
+                 analysis->shape.threads, limiter_name(analysis->occupancy.limiter)));
+}
+
+static Diagnosis describe_kernel(Arena *arena, const Analysis *analysis)
+{
+    const Kernel *kernel = analysis->kernel;
+    const Shape *shape = &analysis->shape;
+    Diagnosis diagnosis = {
+        .name = arena_string(arena, kernel->name),
+        .mangled_name = arena_string(arena, kernel->mangled_name),
+        .arch = kernel->cubin->arch,
+        .is_device_function = kernel->is_device_function,
+        .registers = kernel->info->registers,
+        .stack_bytes = MAX(kernel->info->stack_bytes, kernel->info->frame_bytes),
+        .shared_bytes = kernel->info->shared_bytes,
+        .instructions = kernel->code.count,
+        .code_bytes = kernel->code.count * INSTRUCTION_BYTES,
+        .block = {shape->block[0], shape->block[1], shape->block[2]},
+        .block_origin = shape->is_given   ? BLOCK_GIVEN
+                        : shape->is_bound ? BLOCK_FROM_BOUNDS
+                                          : BLOCK_ASSUMED,
+        .dynamic_shared_bytes = analysis->launch->shared_bytes,
+        .occupancy = analysis->occupancy.fraction,
+        .occupancy_limiter = limiter_name(analysis->occupancy.limiter),
+    };
+    EACH (const Instruction, in, kernel->code)
+        diagnosis.spill_bytes += in->is_spill && in->operation == OP_STL ? instruction_bytes(in) : 0;
+    EACH (const char *, gap, kernel->gaps)
+        PUSH(arena, diagnosis.gaps, arena_string(arena, *gap));
+    return diagnosis;
+}
+
+Diagnosis *diagnose(Arena *arena, const Kernel *kernel, const Launch *launch, Sources *sources)
+{
+    Arena scratch = {0};
+    Diagnosis *diagnosis = NEW(arena, Diagnosis);
+    Check check = {.arena = arena,
+                   .scratch = &scratch,
+                   .kernel = kernel,
+                   .analysis = analyse(&scratch, kernel, launch),
+                   .sources = sources,
+                   .diagnosis = diagnosis};
+    *diagnosis = describe_kernel(arena, check.analysis);
+    const Location *location = kernel_location(&check);
+    diagnosis->place = location ? (Place){arena_string(arena, location->file->path), location->line} : (Place){0};
+    remark_on_launch(&check);
+    remark_on_sources(&check);
+    run_rules(&check);
+    rank_findings(diagnosis);
+    arena_free(&scratch);
+    return diagnosis;
+}

@@ -1,0 +1,186 @@
+// A thread's own array or struct that lives in memory, not in registers.
+#include "analysis/paths.h"
+#include "binary/names.h"
+#include "rules/local.h"
+#include "rules/words.h"
+
+typedef enum Reason { REASON_INDEX, REASON_COPIED, REASON_ADDRESS, REASON_UNKNOWN } Reason;
+
+typedef struct Culprits {
+    LIST(const SourceVariable *) variables;
+    const char *index; // such as "block[order[k]]"
+} Culprits;
+
+static const SourceVariable *find_local(const SourceFunction *function, const char *name, uint32_t line)
+{
+    const SourceVariable *found = NULL;
+    for (uint32_t i = 0; function && i < function->variables.count; i++) {
+        const SourceVariable *variable = &function->variables.items[i];
+        if (variable->line <= line && !strcmp(variable->name, name))
+            found = variable;
+    }
+    bool is_storage = found && !found->is_shared && !found->is_static && !found->is_reference &&
+                      (found->is_array || (found->is_aggregate && !found->is_pointer));
+    return is_storage && !(found->is_parameter && found->is_array) ? found : NULL;
+}
+
+static void add_culprit(const Check *check, Culprits *culprits, const SourceVariable *variable)
+{
+    EACH (const SourceVariable *, known, culprits->variables)
+        if (*known == variable)
+            return;
+    PUSH(check->scratch, culprits->variables, variable);
+}
+
+// The array or struct that a line hands to a function, if there is just one.
+static void add_passed(const Check *check, Culprits *culprits, const Location *location)
+{
+    const SourceFunction *function = function_of(check, location);
+    const SourceVariable *passed = NULL;
+    for (uint32_t i = 0; function && i < function->variables.count; i++) {
+        const SourceVariable *variable = &function->variables.items[i];
+        if (find_local(function, variable->name, location->line) != variable ||
+            !source_mentions(source_of(check, location), location->line, variable->name))
+            continue;
+        if (passed)
+            return;
+        passed = variable;
+    }
+    if (passed)
+        add_culprit(check, culprits, passed);
+}
+
+// Other arrays on the line may be in registers, indexed by a counter that was unrolled away. So of several, take those
+// that are accessed in the same direction, and whose index is more than a counter.
+static const Subscript *indexed_array(const Check *check, const Access *access, const Location *location)
+{
+    const SourceFile *file = source_of(check, location);
+    const SourceLoop *loop = source_loop_at(file, location->line);
+    SubscriptList subscripts = source_subscripts(check->scratch, file, location->line);
+    const Subscript *best = NULL;
+    int best_score = -1;
+    bool is_tied = false;
+    EACH (const Subscript, subscript, subscripts) {
+        if (subscript->is_constant || !find_local(function_of(check, location), subscript->name, location->line))
+            continue;
+        int score = 2 * (subscript->is_written == (access->kind == ACCESS_STORE)) +
+                    !(loop && loop->counter && !strcmp(loop->counter, subscript->index));
+        is_tied =
+            score == best_score ? is_tied || strcmp(best->name, subscript->name) != 0 : is_tied && score < best_score;
+        if (score > best_score) {
+            best = subscript;
+            best_score = score;
+        }
+    }
+    return is_tied ? NULL : best;
+}
+
+static void add_indexed(const Check *check, Culprits *culprits, const Access *access)
+{
+    const Location *location = location_at(check, access->index);
+    const Subscript *subscript = source_of(check, location) ? indexed_array(check, access, location) : NULL;
+    if (subscript) {
+        add_culprit(check, culprits, find_local(function_of(check, location), subscript->name, location->line));
+        culprits->index = culprits->index ? culprits->index : SAY("%s[%s]", subscript->name, subscript->index);
+    }
+    for (const Location *frame = location; !culprits->variables.count && frame && frame->caller; frame = frame->caller)
+        add_passed(check, culprits, frame->caller);
+}
+
+static const char *name_culprits(const Check *check, const Culprits *culprits)
+{
+    Text text = {.arena = check->arena};
+    for (uint32_t i = 0; i < culprits->variables.count; i++) {
+        const SourceVariable *variable = culprits->variables.items[i];
+        text_format(&text, "%s`%s`", !i ? "" : i + 1 == culprits->variables.count ? " and " : ", ", variable->name);
+        if (variable->bytes)
+            text_format(&text, " (%s)", describe_bytes(check, variable->bytes));
+    }
+    return text.data ? text.data : "an array or struct";
+}
+
+static bool stores_an_argument(const Check *check, const Access *access)
+{
+    Linear value = warp_source(check->analysis->warp, access->index, 1);
+    const Parameter *parameter = value.sum->count == 1 ? symbol_parameter(check, value.sum->items[0].symbol) : NULL;
+    return access->kind == ACCESS_STORE && is_fixed_slot(access) && parameter && parameter->size > sizeof(uint64_t);
+}
+
+// The accesses with a run-time index. In a callee, an address that differs from call to call is none.
+static bool is_indexed(const Check *check, const Access *access, uint32_t call)
+{
+    bool is_in_callee = kernel_function_at(check->kernel, access->index) != check->kernel->functions.items;
+    return !is_fixed_slot(access) && !(is_in_callee && call != UINT32_MAX);
+}
+
+static void describe(Check *check, Finding *finding, Reason reason, const Culprits *culprits, uint32_t call)
+{
+    const char *callee = reason == REASON_ADDRESS ? call_name(check->analysis->ssa, call) : "";
+    const char *function = *callee ? SAY("`%s`", name_bare(check->scratch, name_demangle(check->scratch, callee))) : "a function";
+    const char *index = culprits->index ? SAY("the index in `%s`", culprits->index) : "an index";
+    const char *because[] = {
+        [REASON_INDEX] = SAY("%s is known only at run time", index),
+        [REASON_COPIED] = "the argument is copied, to be changed or indexed at run time",
+        [REASON_ADDRESS] = SAY("its address is passed to %s, which is not inlined", function),
+        [REASON_UNKNOWN] = "its address is taken, or it is volatile",
+    };
+    const char *fixes[] = {
+        [REASON_INDEX] = "make every index a compile-time constant: unroll the loops around it (#pragma unroll, with "
+                         "constant bounds) and "
+                         "make index tables constexpr. If the index depends on data, select with an unrolled loop of "
+                         "?: or move the array to shared memory",
+        [REASON_COPIED] =
+            "declare the parameter `const __grid_constant__` and do not write to it, or index it only with constants",
+        [REASON_ADDRESS] = "let the function be inlined (__forceinline__, with its body in the same file, or link with "
+                           "-dlto), or pass and return the members by value",
+        [REASON_UNKNOWN] = "use the variable by name, not through a pointer, and drop `volatile`",
+    };
+    finding->message = SAY("%s %s in local memory, because %s", name_culprits(check, culprits),
+                           culprits->variables.count > 1 ? "live" : "lives", because[reason]);
+    finding->why =
+        "registers have no addresses, so whatever is reached by address is kept in the thread's stack frame. That is "
+        "off-chip memory behind the cache: each use becomes a load or a store.";
+    finding->fix = fixes[reason];
+}
+
+void rule_local_array(Check *check)
+{
+    AccessList accesses = local_uses(check).arrays;
+    if (!accesses.count)
+        return;
+    uint32_t call = call_taking_address(check), copies = 0;
+    Group *group = group_of(check, CAUSE(0));
+    const Access *hottest = NULL;
+    EACH (Access *, access, accesses) {
+        blame(check, group, (*access)->index, cost_at(check, (*access)->index));
+        copies += stores_an_argument(check, *access);
+        if (is_indexed(check, *access, call) && (!hottest || (*access)->frequency > hottest->frequency))
+            hottest = *access;
+    }
+
+    Reason reason = copies > 2           ? REASON_COPIED
+                    : hottest            ? REASON_INDEX
+                    : call != UINT32_MAX ? REASON_ADDRESS
+                                         : REASON_UNKNOWN;
+    Culprits culprits = {0};
+    const char *evidence = count_mnemonics(check, group);
+    if (hottest) {
+        group->worst = hottest->index;
+        add_indexed(check, &culprits, hottest);
+        Map seen = {.arena = check->scratch};
+        EACH (Access *, access, accesses) {
+            const uint64_t key[] = {line_key(location_at(check, (*access)->index)), (*access)->kind};
+            MapEntry *entry = map_entry(&seen, key, sizeof key);
+            if (!entry->value && is_indexed(check, *access, call)) {
+                entry->value = *access;
+                add_indexed(check, &culprits, *access);
+            }
+        }
+    } else if (call != UINT32_MAX) {
+        group->worst = call;
+        add_passed(check, &culprits, location_at(check, call));
+    }
+    Finding *finding = report(check, group);
+    finding->evidence = SAY("%s; the stack frame is %u bytes", evidence, check->diagnosis->stack_bytes);
+    describe(check, finding, reason, &culprits, call);
+}

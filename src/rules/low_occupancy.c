@@ -1,0 +1,90 @@
+// Too few warps at a time to hide the wait for memory.
+#include <math.h>
+
+#include "rules/words.h"
+
+// Above the first nothing is said; above the second, only a note.
+static const double NOTE_OCCUPANCY = 0.5, WARNING_OCCUPANCY = 0.34;
+
+// The model of waiting is rough, so a warning asks for more than others do.
+static const double SURE_SHARE = 0.3;
+
+// Addresses, and alignment, take some registers beyond the values that are live.
+enum { REGISTER_MARGIN = 6 };
+
+static double time_with(const Costs *costs, uint32_t warps)
+{
+    return fmax(cost_time(costs->total), costs->latency / warps);
+}
+
+// The blocks that would fit if the limiter were eased: for registers, by one step.
+static uint32_t blocks_within_reach(const Analysis *analysis)
+{
+    const Occupancy *occupancy = &analysis->occupancy;
+    uint32_t blocks = occupancy->limits[LIMITER_WARPS];
+    for (int limiter = 0; limiter < LIMITER_COUNT; limiter++)
+        blocks = limiter == (int)occupancy->limiter ? blocks : MIN(blocks, occupancy->limits[limiter]);
+    return occupancy->limiter == LIMITER_REGISTERS ? MIN(blocks, 2 * occupancy->blocks) : blocks;
+}
+
+static const char *advise_on_registers(const Check *check)
+{
+    const Analysis *analysis = check->analysis;
+    uint32_t cap = occupancy_registers_for(analysis->arch, analysis->demand.threads, analysis->occupancy.blocks + 1);
+    unsigned live = liveness_peak(analysis->liveness);
+    if (live + REGISTER_MARGIN <= cap)
+        return SAY(
+            "at most %u values are live at once, so try __launch_bounds__(%u, %u), which caps the registers at %u",
+            live, analysis->demand.threads, analysis->occupancy.blocks + 1, cap);
+    return SAY("keep fewer values alive at once: less unrolling, a smaller tile for each thread, or a rare heavy path "
+               "in a kernel of its "
+               "own. Another block fits at %u registers, but do not just cap them: up to %u values are live at once, "
+               "so it would spill",
+               cap, live);
+}
+
+static void describe(const Check *check, Finding *finding)
+{
+    const Analysis *analysis = check->analysis;
+    const Demand *demand = &analysis->demand;
+    const char *cause =
+        SAY("a block has only %u threads, and at most %u blocks fit", demand->threads, analysis->arch->max_blocks);
+    finding->fix = "use blocks of 128 or 256 threads";
+    if (analysis->occupancy.limiter == LIMITER_REGISTERS) {
+        cause = SAY("each thread takes %u registers", demand->registers);
+        finding->fix = advise_on_registers(check);
+    } else if (analysis->occupancy.limiter == LIMITER_SHARED) {
+        uint32_t half = (analysis->arch->max_warps / 2 + analysis->shape.warps - 1) / analysis->shape.warps;
+        cause = SAY("each block of %u threads takes %s of shared memory", demand->threads,
+                    describe_bytes(check, demand->shared_bytes));
+        finding->fix = SAY("size the shared arrays for what a block really uses (%s allows 50%% occupancy), or let "
+                           "more threads share them",
+                           describe_bytes(check, occupancy_shared_for(analysis->arch, half)));
+    }
+    finding->message = SAY("occupancy is %.0f%%, because %s", 100 * analysis->occupancy.fraction, cause);
+    finding->evidence =
+        SAY("%u of %u warps fit on a multiprocessor", analysis->occupancy.warps, analysis->arch->max_warps);
+    finding->why = "a load from global memory takes hundreds of cycles, which the GPU fills by running other warps. "
+                   "This kernel does too "
+                   "little between loads for so few warps to cover the wait.";
+}
+
+void rule_low_occupancy(Check *check)
+{
+    const Analysis *analysis = check->analysis;
+    const Occupancy *occupancy = &analysis->occupancy;
+    if (check->kernel->is_device_function || !analysis->shape.has_blocks || !occupancy->blocks ||
+        occupancy->fraction > NOTE_OCCUPANCY || occupancy->limiter == LIMITER_WARPS)
+        return;
+    uint32_t warps = blocks_within_reach(analysis) * analysis->shape.warps;
+    double share =
+        1 - time_with(analysis->costs, MAX(warps, occupancy->warps)) / time_with(analysis->costs, occupancy->warps);
+    if (share < WARNING_SHARE)
+        return;
+    // Registers limit any block alike; the other limits depend on its size.
+    bool knows_enough = analysis->shape.is_exact || analysis->shape.is_bound || occupancy->limiter == LIMITER_REGISTERS;
+    bool is_low = occupancy->fraction <= WARNING_OCCUPANCY || occupancy->limiter == LIMITER_BLOCKS;
+    bool is_sure = knows_enough && is_low && share >= SURE_SHARE;
+    describe(check, report_at(check, kernel_location(check), is_sure ? SEVERITY_WARNING : SEVERITY_NOTE,
+                              is_sure ? share : share / 4));
+}

@@ -1,0 +1,27 @@
+// Whether a run of narrow accesses could be fewer, wider ones. Shared by split-load, split-store and uncoalesced.
+#pragma once
+
+#include "rules/check.h"
+
+enum { WIDEST_ACCESS = 16 };
+
+typedef struct Pieces {
+    unsigned count;  // of distinct addresses
+    unsigned needed; // if the pointer were aligned
+    unsigned widest; // of those needed, in bytes
+} Pieces;
+
+Pieces run_pieces(const Run *run);
+
+// A run is one value (a struct, a vector) if it is short or no loop of the source walks along it. Else it is a
+// thread's own chunk of an array, and the fault is in how threads share the array out.
+bool run_is_one_value(const Check *check, const Run *run);
+
+// Whether neighbouring lanes handle separate values, so that each piece is a scattered access.
+bool run_is_per_lane(const Run *run);
+
+// Blames all of a run's instructions for `part` of their cost.
+void blame_run(Check *check, Group *group, const Run *run, double part);
+
+// Such as "uchar4" or "float2".
+const char *vector_type(unsigned piece_bytes, unsigned bytes);

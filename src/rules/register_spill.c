@@ -1,0 +1,65 @@
+// More live values than registers.
+#include "rules/local.h"
+#include "rules/words.h"
+
+enum { MOST_REGISTERS = 255 };
+
+typedef enum Limit { LIMIT_BOUNDS, LIMIT_FLAG, LIMIT_HARDWARE, LIMIT_CALLS, LIMIT_CHOICE } Limit;
+
+static Limit limit_of(const Check *check, const Group *group)
+{
+    const CubinFunction *info = check->kernel->info;
+    const Analysis *analysis = check->analysis;
+    bool has_bounds = info->max_block[0] || info->required_block[0];
+    uint32_t cap = info->register_cap && info->register_cap < MOST_REGISTERS ? info->register_cap : MOST_REGISTERS;
+    if (has_bounds)
+        cap = MIN(cap, occupancy_registers_for(
+                           analysis->arch,
+                           MAX(info->max_block[0] * MAX(info->max_block[1], 1) * MAX(info->max_block[2], 1),
+                               analysis->shape.threads),
+                           1));
+    if (info->registers + 8 > cap)
+        return cap == MOST_REGISTERS ? LIMIT_HARDWARE : has_bounds ? LIMIT_BOUNDS : LIMIT_FLAG;
+    bool is_in_callee = check->kernel->is_device_function ||
+                        kernel_function_at(check->kernel, group->worst) != check->kernel->functions.items;
+    return is_in_callee ? LIMIT_CALLS : LIMIT_CHOICE;
+}
+
+void rule_register_spill(Check *check)
+{
+    AccessList spills = local_uses(check).spills;
+    if (!spills.count)
+        return;
+    Group *group = group_of(check, CAUSE(0));
+    uint32_t stored = 0, loaded = 0, registers = check->kernel->info->registers;
+    EACH (Access *, access, spills) {
+        blame(check, group, (*access)->index, cost_at(check, (*access)->index));
+        *((*access)->kind == ACCESS_LOAD ? &loaded : &stored) += (*access)->bytes;
+    }
+
+    const char *causes[] = {
+        [LIMIT_BOUNDS] = SAY("__launch_bounds__ leaves each thread only %u registers", registers),
+        [LIMIT_FLAG] = SAY("a cap (-maxrregcount or __maxnreg__) leaves each thread only %u registers", registers),
+        [LIMIT_HARDWARE] = "the kernel needs more than the 255 registers that a thread can have",
+        [LIMIT_CALLS] = "a function that is not inlined saves its caller's registers",
+        [LIMIT_CHOICE] = SAY("the compiler chose to stay at %u registers", registers),
+    };
+    const char *fixes[] = {
+        [LIMIT_BOUNDS] = "lower or drop the second argument of __launch_bounds__, or use smaller blocks: fewer warps "
+                         "without spills are usually faster",
+        [LIMIT_FLAG] = "raise or remove the cap: fewer warps without spills are usually faster",
+        [LIMIT_HARDWARE] = "keep fewer values alive at once: a smaller tile for each thread, less unrolling, or part "
+                           "of the state in shared memory",
+        [LIMIT_CALLS] = "let the function be inlined (__forceinline__, or link with -dlto)",
+        [LIMIT_CHOICE] = "give __launch_bounds__(threads, 1) to let it use more, and measure",
+    };
+    Limit limit = limit_of(check, group);
+    Finding *finding = report(check, group);
+    finding->message = SAY("registers spill to local memory, because %s", causes[limit]);
+    finding->evidence =
+        SAY("%s; %u bytes of spill stores and %u of loads", count_mnemonics(check, group), stored, loaded);
+    finding->why =
+        "values that do not fit in registers are stored to the thread's stack frame and loaded back. That is off-chip "
+        "memory behind the cache, so arithmetic turns into memory traffic.";
+    finding->fix = fixes[limit];
+}

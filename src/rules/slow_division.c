@@ -1,0 +1,190 @@
+// Division and remainder, for which the GPU has no instruction.
+#include "analysis/paths.h"
+#include "rules/words.h"
+
+typedef enum Kind { KIND_INT, KIND_LONG, KIND_FLOAT, KIND_DOUBLE } Kind;
+
+typedef struct Division {
+    Kind kind;
+    uint32_t index;
+    bool shares_divisor; // with other trips of a loop, or with other divisions
+    Cost cost;
+} Division;
+
+static const Instruction *producer_of(const Check *check, const Instruction *in, unsigned source)
+{
+    const Operand *operand = in ? instruction_source(in, source) : NULL;
+    if (!operand || operand->kind != OPERAND_REGISTER)
+        return NULL;
+    const Ssa *ssa = check->analysis->ssa;
+    return ssa_producer(ssa, ssa_use(ssa, (uint32_t)(in - check->kernel->code.items), operand->reg));
+}
+
+static bool is(const Instruction *in, Opcode operation, Modifier modifier)
+{
+    return in && in->operation == operation && has_modifier(in, modifier);
+}
+
+// An integer's reciprocal starts as I2F.RP, MUFU.RCP, an addition and F2I, and is refined by one IMAD.HI. Gives the
+// I2F.
+static const Instruction *reciprocal_start(const Check *check, const Instruction *refined)
+{
+    for (unsigned source = 0; is(refined, OP_IMAD, MOD_HI) && source < 2; source++) {
+        const Instruction *rough = producer_of(check, refined, source);
+        const Instruction *inverse =
+            rough && rough->operation == OP_F2I ? producer_of(check, producer_of(check, rough, 0), 0) : NULL;
+        const Instruction *start = is(inverse, OP_MUFU, MOD_RCP) ? producer_of(check, inverse, 0) : NULL;
+        if (is(start, OP_I2F, MOD_RP))
+            return start;
+    }
+    return NULL;
+}
+
+static Cost sequence_cost(double instructions, double special, double doubles, double frequency)
+{
+    Cost cost = cost_of_instructions(instructions * frequency);
+    cost.cycles[RESOURCE_SPECIAL] = (float)(special * 2 * frequency);
+    cost.cycles[RESOURCE_DOUBLE] = (float)(doubles * frequency);
+    return cost;
+}
+
+// The call of the routine for odd operands that the branch at the end of a block skips, or NULL.
+static const Block *slow_path_after(const Block *block)
+{
+    EACH (Edge *, edge, block->out)
+        if ((*edge)->is_rare)
+            return (*edge)->to;
+    return NULL;
+}
+
+static bool calls_long_division(const Check *check, const Block *block)
+{
+    const char *callee = block ? call_name(check->analysis->ssa, block->end - 1) : "";
+    return (strstr(callee, "_div_") || strstr(callee, "_rem_")) &&
+           (ends_with(callee, "_u64") || ends_with(callee, "_s64"));
+}
+
+static bool find_integer_division(const Check *check, uint32_t index, Map *counted, Division *division)
+{
+    const Instruction *in = instruction_at(check, index), *start = NULL;
+    for (unsigned source = 0; is(in, OP_IMAD, MOD_HI) && !start && source < 2; source++)
+        start = reciprocal_start(check, producer_of(check, in, source));
+    if (!start)
+        return false;
+    const Block *block = check->analysis->cfg->block_of[index];
+    bool is_long = block->in.count == 1 && calls_long_division(check, slow_path_after(block->in.items[0]->from));
+    *division = (Division){is_long ? KIND_LONG : KIND_INT, index, false,
+                           sequence_cost(is_long ? 20 : 10, 0, 0, block->frequency)};
+    MapEntry *entry = map_entry(counted, &start, sizeof(void *));
+    if (!entry->value)
+        cost_add(&division->cost,
+                 sequence_cost(8, 3, 0, check->analysis->cfg->block_of[start - check->kernel->code.items]->frequency),
+                 1);
+    entry->value = (void *)start;
+    return true;
+}
+
+static bool is_shared_divisor(const Check *check, uint32_t index, unsigned source, Map *divisors)
+{
+    const Loop *loop = check->analysis->cfg->block_of[index]->loop;
+    Linear divisor = warp_source(check->analysis->warp, index, source);
+    MapEntry *entry = map_entry(divisors, &divisor.sum, sizeof(void *));
+    bool is_seen = entry->value != NULL;
+    entry->value = divisors;
+    return is_seen || !(divisor.sum->origins & ~(ORIGIN_PARAMETER | ORIGIN_OTHER) || linear_spread(divisor)) ||
+           (loop && linear_changes_in(divisor, loop) != loop);
+}
+
+static bool find_division(const Check *check, uint32_t index, Map *seen, Division *division)
+{
+    const Instruction *in = instruction_at(check, index);
+    const Block *block = check->analysis->cfg->block_of[index];
+    if (in->operation == OP_FCHK) {
+        *division = (Division){KIND_FLOAT, index, is_shared_divisor(check, index, 1, seen),
+                               sequence_cost(9, 2, 0, block->frequency)};
+        return true;
+    }
+    if (in->operation == OP_CALL && calls_long_division(check, block)) {
+        *division = (Division){KIND_LONG, index, false, analysis_call_cost(check->analysis, index)};
+        return true;
+    }
+    if (is(in, OP_MUFU, MOD_RCP64H) && slow_path_after(block) &&
+        strstr(call_name(check->analysis->ssa, slow_path_after(block)->end - 1), "_div_")) {
+        double doubles = 7.0 * WARP_SIZE / check->analysis->arch->double_lanes;
+        *division = (Division){KIND_DOUBLE, index, is_shared_divisor(check, index, 0, seen),
+                               sequence_cost(14, 1, doubles, block->frequency)};
+        return division->shares_divisor; // else there is nothing to advise
+    }
+    return find_integer_division(check, index, seen, division);
+}
+
+// Library functions such as atan2f divide too, on a line where the user sees no division to mend.
+static bool is_users_division(const Check *check, uint32_t index)
+{
+    const Location *location = instruction_at(check, index)->location;
+    const SourceFile *file = source_of(check, location);
+    const char *text = file ? source_line(file, location->line) : NULL;
+    if (!text)
+        return true;
+    const char *sign = strpbrk(text, "/%");
+    bool has_macro = false;
+    for (const char *at = text; *at && at != sign; at++)
+        has_macro |= at[0] >= 'A' && at[0] <= 'Z' && at[1] == '(';
+    return (sign && !starts_with(sign, "//")) || has_macro;
+}
+
+static void describe(Check *check, const Group *group, Finding *finding)
+{
+    static const char *const names[] = {"an integer division or remainder by a run-time value",
+                                        "a 64-bit division or remainder", "a float division", "a double division"};
+    static const char *const sequences[] = {
+        "I2F, MUFU.RCP, F2I and about 15 more instructions", "a test, then about 25 instructions or a call of about 70",
+        "MUFU.RCP, FCHK, five FFMA and a branch", "MUFU.RCP64H, seven DFMA and a branch"};
+    const Division *division = group->data;
+    unsigned count = 0;
+    EACH (const uint32_t, index, group->blamed)
+        count += instruction_at(check, *index)->operation != OP_CALL;
+    finding->message =
+        SAY("%s runs %s", names[division->kind],
+            check->analysis->cfg->block_of[group->worst]->loop ? "on every trip of a loop" : "for every element");
+    finding->evidence = SAY("%u x (%s)", MAX(count, 1), sequences[division->kind]);
+    finding->why = "the GPU has no instruction that divides. The compiler builds one from a reciprocal, on a unit with "
+                   "an eighth of the "
+                   "usual rate, and then corrects the result.";
+    if (division->kind == KIND_INT)
+        finding->fix = "make the divisor a compile-time constant (a template argument, or an unrolled loop), use & and "
+                       ">> for a power of "
+                       "two, or take the coordinates from a 2D grid or nested loops";
+    else if (division->kind == KIND_LONG)
+        finding->fix = "use 32-bit numbers if they fit, make the divisor a compile-time constant, or take the "
+                       "coordinates from a 2D or 3D grid or nested loops";
+    else if (division->shares_divisor)
+        finding->fix = "the divisor stays the same: compute its reciprocal once and multiply. The last bit of the "
+                       "result may differ";
+    else
+        finding->fix =
+            "use __fdividef(a, b), or compile with -prec-div=false, if an error of 2 units in the last place will do";
+}
+
+void rule_slow_division(Check *check)
+{
+    Map seen = {.arena = check->scratch};
+    EACH (Block *, block, check->analysis->cfg->blocks) {
+        if (kernel_function_at(check->kernel, (*block)->first)->is_library ||
+            ((*block)->is_rare && !calls_long_division(check, *block)))
+            continue;
+        for (uint32_t i = (*block)->first; i < (*block)->end; i++) {
+            Division division;
+            if (!find_division(check, i, &seen, &division) || !is_users_division(check, i))
+                continue;
+            // A faster division that is not exact still needs its reciprocal.
+            Group *group = group_of(check, CAUSE(division.kind));
+            blame(check, group, i,
+                  cost_on_chip(division.cost, division.kind == KIND_FLOAT && !division.shares_divisor ? 0.6 : 1));
+            if (group->worst == i || (division.shares_divisor && cost_time(division.cost) >= group->worst_weight))
+                group->data = arena_copy(check->scratch, &division, sizeof division);
+        }
+    }
+    EACH (Group *, group, check->groups)
+        describe(check, *group, report(check, *group));
+}

@@ -1,0 +1,46 @@
+// One value read in pieces.
+#include "rules/pieces.h"
+#include "rules/words.h"
+
+static const char *advise(const Check *check, const Access *first, Pieces pieces)
+{
+    const Location *location = location_at(check, first->index);
+    if (location && source_mentions(source_of(check, location), location->line, "memcpy"))
+        return "memcpy knows nothing of the pointer's alignment: read the value into a local variable of its own type "
+               "first, "
+               "and memcpy from that";
+    return SAY(
+        "declare the struct alignas(%u) and copy it whole into a local variable, or read through a pointer to %s. The "
+        "address must really be a multiple of %u",
+        pieces.widest, vector_type(first->bytes, pieces.widest), pieces.widest);
+}
+
+void rule_split_load(Check *check)
+{
+    EACH (Run *, at, check->analysis->accesses->runs) {
+        const Run *run = *at;
+        const Access *first = run->accesses.items[0];
+        if (run->accesses.count < 2 || first->kind != ACCESS_LOAD || !run_is_per_lane(run))
+            continue;
+        Pieces pieces = run_pieces(run);
+        if (pieces.needed < pieces.count && run_is_one_value(check, run))
+            blame_run(check, group_of(check, CAUSE(run->bytes, first->bytes)), run,
+                      1 - (double)pieces.needed / pieces.count);
+    }
+
+    EACH (Group *, group, check->groups) {
+        const Run *run = access_at(check, (*group)->worst)->run;
+        const Access *first = run->accesses.items[0];
+        Pieces pieces = run_pieces(run);
+        Finding *finding = report(check, *group);
+        finding->message =
+            SAY("one %u-byte value is read as %u separate %u-byte loads", run->bytes, pieces.count, first->bytes);
+        finding->evidence = SAY("%s, where %u of %u bytes would do", count_mnemonics(check, *group),
+                                MAX((*group)->blamed.count * pieces.needed / pieces.count, 1), pieces.widest);
+        finding->why =
+            SAY("the compiler can assume only %u-byte alignment here. Each piece is an instruction of its own, and "
+                "makes the cache look up the same lines again.",
+                first->bytes);
+        finding->fix = advise(check, first, pieces);
+    }
+}

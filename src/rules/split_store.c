@@ -1,0 +1,106 @@
+// One value written in pieces, or bytes written twice.
+#include "rules/pieces.h"
+#include "rules/words.h"
+
+// A write to pinned host memory crosses the bus on its own: so many cycles a sector, at 55 GB/s. The rank counts that
+// case for a fifth; the severity counts it in full.
+static const double PINNED_CYCLES = 135, PINNED_CHANCE = 0.2;
+
+typedef enum Fault { FAULT_PIECES, FAULT_OVERLAP, FAULT_ODD_SIZE } Fault;
+
+// Stores of different widths over the same bytes, with no load between them that could have needed the first.
+static bool overlaps(const Run *run)
+{
+    for (uint32_t i = 1; i < run->accesses.count; i++) {
+        const Access *before = run->accesses.items[i - 1], *access = run->accesses.items[i];
+        if (access->address.constant - before->address.constant < before->bytes && access->bytes != before->bytes)
+            return true;
+    }
+    const Access *first = run->accesses.items[0], *last = LAST(run->accesses);
+    return last->bytes != first->bytes && last->address.constant - first->address.constant < first->bytes;
+}
+
+static void examine(Check *check, const Run *run)
+{
+    Pieces pieces = run_pieces(run);
+    const Access *first = run->accesses.items[0];
+    Fault fault = overlaps(run) ? FAULT_OVERLAP : pieces.needed < pieces.count ? FAULT_PIECES : FAULT_ODD_SIZE;
+    bool is_dense =
+        first->spread != SPREAD_DATA && llabs(first->footprint.stride) == run->bytes && run->bytes < WIDEST_ACCESS;
+    if (fault != FAULT_OVERLAP &&
+        (pieces.count < 2 || !run_is_one_value(check, run) || (fault == FAULT_ODD_SIZE && !is_dense)))
+        return;
+    unsigned count = fault == FAULT_OVERLAP ? run->accesses.count : pieces.count,
+             needed = fault == FAULT_PIECES ? pieces.needed : 1;
+    Group *group = group_of(check, CAUSE(fault, run->bytes, first->bytes, (uintptr_t)access_base(first)));
+    blame_run(check, group, run, 1 - (double)needed / count);
+}
+
+static double share_in_pinned_memory(const Check *check, const Group *group)
+{
+    double bus = 0, saved = group->saved.cycles[RESOURCE_L2];
+    const Symbol *base = access_base(access_at(check, group->worst));
+    EACH (Access *, access, check->analysis->accesses->all)
+        if ((*access)->kind == ACCESS_STORE && access_base(*access) == base)
+            bus += cost_at(check, (*access)->index).cycles[RESOURCE_L2];
+    Cost total = check->analysis->costs->total;
+    total.cycles[RESOURCE_L2] += (float)(bus * PINNED_CYCLES);
+    return cost_share(total, (Cost){{[RESOURCE_L2] = (float)(saved * PINNED_CYCLES)}}, 0);
+}
+
+static void describe_pieces(Check *check, const Group *group, const Run *run, Finding *finding)
+{
+    const Access *first = run->accesses.items[0];
+    Pieces pieces = run_pieces(run);
+    finding->message =
+        SAY("one %u-byte value is written as %u separate %u-byte stores", run->bytes, pieces.count, first->bytes);
+    if (pieces.needed == pieces.count) {
+        finding->evidence = count_mnemonics(check, group);
+        finding->why = SAY(
+            "no store is %u bytes wide, so a warp writes each sector %u times, a part each time. In pinned host memory "
+            "every partial write crosses the bus on its own.",
+            run->bytes, pieces.count);
+        finding->fix = SAY("pad the type to %u bytes (%s), or keep each member in an array of its own",
+                           4 * first->bytes, vector_type(first->bytes, 4 * first->bytes));
+        finding->severity = first->bytes < 4 ? finding->severity : SEVERITY_NOTE;
+        return;
+    }
+    finding->evidence = SAY("%s, where %u of %u bytes would do", count_mnemonics(check, group),
+                            MAX(group->blamed.count * pieces.needed / pieces.count, 1), pieces.widest);
+    finding->why = SAY(
+        "the compiler can assume only %u-byte alignment here, so a warp writes each sector several times, a part each "
+        "time. In pinned host memory every partial write crosses the bus on its own.",
+        first->bytes);
+    finding->fix =
+        SAY("declare the struct alignas(%u), or use %s; build the value in a local variable and assign it whole",
+            pieces.widest, vector_type(first->bytes, pieces.widest));
+}
+
+static void describe_overlap(Check *check, const Group *group, const Run *run, Finding *finding)
+{
+    finding->message = SAY("one %u-byte value is written by %u stores that overlap", run->bytes, run->accesses.count);
+    finding->evidence = count_mnemonics(check, group);
+    finding->why =
+        "the value is stored whole and parts of it are stored again. In pinned host memory every partial write crosses "
+        "the bus on its own.";
+    finding->fix =
+        "finish the value in a local variable and assign it once. If the source already does, the compiler split it: "
+        "use a newer one, or pack the parts into one integer with shifts";
+}
+
+void rule_split_store(Check *check)
+{
+    EACH (Run *, run, check->analysis->accesses->runs)
+        if ((*run)->accesses.count > 1 && (*run)->accesses.items[0]->kind == ACCESS_STORE && run_is_per_lane(*run))
+            examine(check, *run);
+
+    EACH (Group *, group, check->groups) {
+        const Run *run = access_at(check, (*group)->worst)->run;
+        Finding *finding = report(check, *group);
+        double pinned =
+            run->accesses.items[0]->depends_on_data ? finding->share : share_in_pinned_memory(check, *group);
+        finding->share += PINNED_CHANCE * MAX(pinned - finding->share, 0);
+        finding->severity = pinned >= WARNING_SHARE ? SEVERITY_WARNING : finding->severity;
+        (overlaps(run) ? describe_overlap : describe_pieces)(check, *group, run, finding);
+    }
+}
