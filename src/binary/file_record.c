@@ -58,7 +58,7 @@ static const char *unescape(Arena *arena, const char *path)
     for (const char *at = path; *at; at++) {
         const char *letter = at[0] == '\\' && at[1] ? strchr(letters, at[1]) : NULL;
         if (is_octal_escape(at)) {
-            *out++ = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+            *out++ = (char)((at[1] - '0') * 64 + (at[2] - '0') * 8 + (at[3] - '0'));
             at += 3;
         } else if (letter) {
             *out++ = meanings[letter - letters];

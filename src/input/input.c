@@ -104,7 +104,7 @@ static void add_remarks(OpenInput *open, const Collection *collection, KernelEnt
                 PUSH(arena, held, *image);
     }
     EACH (const CodeUnit, unit, collection->units) {
-        if (!map_get(&shown, (const void *)&unit->cubin, sizeof(void *)))
+        if (!unit->cubin || !map_get(&shown, (const void *)&unit->cubin, sizeof(void *)))
             continue;
         uint32_t kind[] = {unit->cubin->arch.sm, (uint8_t)unit->cubin->arch.suffix, unit->is_assembled},
                  before = described.count;

@@ -56,7 +56,7 @@ static void files_are_replaced_whole(void **state)
 {
     (void)state;
     const char *folder = scratch_new(&arena, &error), *path = path_join(&arena, folder, "file");
-    Bytes before, after;
+    Bytes before = {0}, after = {0};
     assert_true(file_write(path, (Bytes){(const uint8_t *)"older", 5}, &error) && file_map(path, &before, &error));
     assert_true(file_write(path, (Bytes){(const uint8_t *)"new", 3}, &error) &&
                 file_read(&arena, path, &after, &error));
