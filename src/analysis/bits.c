@@ -121,7 +121,7 @@ static Survey survey_inputs(const BitOperation *operation, const Loop *loop)
         const Loop *changes = linear_changes_in(a, loop);
         survey.model.loop = loop_contains(survey.model.loop, changes) ? changes : survey.model.loop;
         survey.model.origins |= a.sum->origins;
-        survey.model.spread = MAX(survey.model.spread, a.sum->spread);
+        survey.model.spread = MAX(survey.model.spread, linear_is_scrambled(a) ? SPREAD_DATA : a.sum->spread);
         survey.symbolic += a.sum->count != 0;
         survey.variable++;
         survey.last_variable = i;
@@ -142,6 +142,7 @@ static Linear apply_to_one(Algebra *algebra, const BitOperation *operation, Surv
     Linear a = operation->inputs[survey.last_variable];
     bool carries = false, is_uniform = survey.model.spread == SPREAD_UNIFORM;
     uint32_t clear = 0, set = 0, unknown = unknown_bits(a, &carries);
+    unknown = linear_is_scrambled(a) ? UINT32_MAX : unknown;
     probe(operation, survey.last_variable, unknown, &clear, &set);
     uint32_t changed = clear ^ set;
     if (!changed)

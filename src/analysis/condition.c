@@ -115,7 +115,7 @@ static bool has_few_choices(Linear a)
 static Condition test_equal(Linear a, Linear b, Linear difference)
 {
     unsigned origins = a.sum->origins | b.sum->origins;
-    Spread spread = linear_spread(difference);
+    Spread spread = linear_is_scrambled(difference) ? SPREAD_DATA : linear_spread(difference);
     if (spread == SPREAD_UNIFORM)
         return with_chance(origins & ORIGIN_BLOCK ? 1 - IN_RANGE : ONE_CASE, DIVERGENCE_NONE, origins);
     if (spread == SPREAD_PATTERN) {
@@ -144,7 +144,7 @@ static int index_rank(Linear a)
 static Condition test_less(Linear a, Linear b, Linear difference)
 {
     unsigned origins = a.sum->origins | b.sum->origins;
-    Spread spread = linear_spread(difference);
+    Spread spread = linear_is_scrambled(difference) ? SPREAD_DATA : linear_spread(difference);
     if (spread >= SPREAD_UNKNOWN)
         return condition_opaque(spread, origins);
     int order = COMPARE(index_rank(a), index_rank(b));

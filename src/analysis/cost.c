@@ -8,6 +8,9 @@ static const float L2_READ_CYCLES = 0.25F, L2_WRITE_CYCLES = 1, DRAM_CYCLES = 2;
 static const float CONSTANT_CYCLES = 2;                                          // for each distinct address
 static const float TEXTURE_CYCLES = 8, WARP_START_CYCLES = 8, MEMORY_LATENCY = 1000;
 
+// How well the parts work side by side.
+static const double OVERLAP = 0.9;
+
 // Addresses that a block reaches within this many of its own strides are taken to be cached by its neighbours.
 enum { NEIGHBOURS = 64, CACHED_TABLE_ENTRIES = 1 << 16 };
 
@@ -17,12 +20,20 @@ void cost_add(Cost *sum, Cost cost, double factor)
         sum->cycles[resource] += cost.cycles[resource] * (float)factor;
 }
 
+static double busy_time(Cost cost, double stall)
+{
+    double squares = stall * stall, sum = stall;
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
+        double cycles = MAX(cost.cycles[resource], 0);
+        squares += cycles * cycles;
+        sum += cycles;
+    }
+    return OVERLAP * sqrt(squares) + (1 - OVERLAP) * sum;
+}
+
 double cost_time(Cost cost)
 {
-    double squares = 0;
-    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
-        squares += cost.cycles[resource] > 0 ? (double)cost.cycles[resource] * cost.cycles[resource] : 0;
-    return sqrt(squares);
+    return busy_time(cost, 0);
 }
 
 Cost cost_of_instructions(double count)
@@ -41,7 +52,7 @@ Cost cost_on_chip(Cost cost, double factor)
 
 double cost_share(Cost total, Cost saved, double stall)
 {
-    double before = hypot(cost_time(total), stall);
+    double before = busy_time(total, stall);
     cost_add(&total, saved, -1);
     return fmin(fmax(1 - cost_time(total) / before, 0), 0.99);
 }

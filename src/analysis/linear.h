@@ -130,6 +130,12 @@ static inline Spread linear_spread(Linear a)
     return (Spread)MAX(a.sum->spread, a.lanes ? SPREAD_PATTERN : SPREAD_UNIFORM);
 }
 
+// Lanes so far apart are a hash of the thread's index, not a layout: as good as random.
+static inline bool linear_is_scrambled(Linear a)
+{
+    return a.lanes && a.sum->count && (int64_t)a.lanes->highest - a.lanes->lowest >= 1LL << 31;
+}
+
 static inline uint32_t linear_lane(Linear a, unsigned lane)
 {
     return a.constant + (a.lanes ? (uint32_t)a.lanes->lane[lane] : 0);

@@ -58,20 +58,23 @@ void rule_code_size(Check *check)
             extend(loop ? &extents[loop->index] : straight, block, MIN(block->chance / entered, 1), block->frequency);
     }
     for (Extent *extent = extents; extent <= straight; extent++)
-        if (extent->bytes > (extent == straight ? CACHE_BYTES : NEAR_CACHE_BYTES) && (!worst || extent->executions > worst->executions))
+        if (extent->bytes > (extent == straight ? CACHE_BYTES : NEAR_CACHE_BYTES) &&
+            (!worst || extent->executions > worst->executions))
             worst = extent;
     if (!worst)
         return;
 
-    double fetch = worst == straight ? STRAIGHT_FETCH_CYCLES : worst->bytes > CACHE_BYTES ? FETCH_CYCLES : NEAR_FETCH_CYCLES;
-double stall = worst->executions * fetch,
-           time = cost_time(check->analysis->costs->total);
+    double fetch = worst == straight            ? STRAIGHT_FETCH_CYCLES
+                   : worst->bytes > CACHE_BYTES ? FETCH_CYCLES
+                                                : NEAR_FETCH_CYCLES;
+    double stall = worst->executions * fetch, time = cost_time(check->analysis->costs->total);
     Finding *finding = report_at(check, unrolled_loop(check, worst->longest), SEVERITY_NOTE, 0);
     finding_set_share(finding, stall / (stall + time));
     finding->message = SAY("%s is %s of code, more than the instruction cache holds",
                            worst == straight ? "the kernel's main path" : "one trip of a loop",
                            describe_bytes(check, (uint64_t)worst->bytes));
-    finding->evidence = SAY("%.0f instructions of 16 bytes; the caches hold about 32 KB and 128 KB", worst->bytes / INSTRUCTION_BYTES);
+    finding->evidence =
+        SAY("%.0f instructions of 16 bytes; the caches hold about 32 KB and 128 KB", worst->bytes / INSTRUCTION_BYTES);
     finding->why =
         "by the time a warp needs an instruction again it has been pushed out, so the code itself streams from L2, and "
         "warps stall waiting for instructions.";

@@ -18,6 +18,21 @@ typedef struct Copies {
     unsigned needles; // tests that all but never pass
 } Copies;
 
+static bool is_effect(const Check *check, uint32_t index)
+{
+    const Access *access = access_at(check, index);
+    bool is_call = instruction_at(check, index)->operation == OP_CALL;
+    return is_call ? !starts_with(call_name(check->analysis->ssa, index), "__")
+                   : access && access->kind == ACCESS_ATOMIC;
+}
+
+// The slow path of sinf or of a division lies on the line of its own test, and an assert is device-printf's.
+static bool is_compilers_path(const Check *check, const Edge *edge, Path path)
+{
+    return edge->is_rare && !path.effects &&
+           location_same_line(location_at(check, edge->from->end - 1), location_at(check, edge->to->end - 1));
+}
+
 // For each block, the size of all that it dominates.
 static Path *measure_paths(const Check *check)
 {
@@ -26,9 +41,8 @@ static Path *measure_paths(const Check *check)
     for (uint32_t b = cfg->blocks.count; b-- > 0;) {
         const Block *block = cfg->blocks.items[b];
         paths[b].instructions += block->end - block->first;
-        for (uint32_t i = block->first; i < block->end && !block->is_rare; i++)
-            paths[b].effects += instruction_at(check, i)->operation == OP_CALL ||
-                                (access_at(check, i) && access_at(check, i)->kind == ACCESS_ATOMIC);
+        for (uint32_t i = block->first; i < block->end; i++)
+            paths[b].effects += is_effect(check, i);
         if (block->dominator && kernel_function_at(check->kernel, block->first)->first != block->first) {
             paths[block->dominator->index].instructions += paths[b].instructions;
             paths[block->dominator->index].effects += paths[b].effects;
@@ -47,8 +61,9 @@ static const Edge *side_path(const Check *check, const Block *block, const Path 
         const Edge *edge = block->out.items[side], *other = block->out.items[!side];
         bool rejoins =
             other->to->in.count > 1 || paths[other->to->index].instructions > 4 * paths[edge->to->index].instructions;
-        if (!edge->is_rare && !other->is_rare && !edge->is_back && edge->to->in.count == 1 &&
-            edge->to->region != block->region && rejoins && paths[edge->to->index].instructions >= SMALLEST_PATH &&
+        if (!is_compilers_path(check, edge, paths[edge->to->index]) && !other->is_rare && !edge->is_back &&
+            edge->to->in.count == 1 && edge->to->region != block->region && rejoins &&
+            paths[edge->to->index].instructions >= SMALLEST_PATH &&
             paths[edge->to->index].instructions < check->kernel->code.count / 4)
             return edge;
     }
@@ -70,7 +85,7 @@ static void collect_copies(Check *check, const Path *paths)
         Copies *copies = group->data ? (Copies *)group->data : NEW(check->scratch, Copies);
         copies->all.instructions += path.instructions;
         copies->all.effects += path.effects;
-        copies->needles += edge_condition(analysis->warp, edge).chance[true] < RARE_CHANCE;
+        copies->needles += edge->is_rare || edge_condition(analysis->warp, edge).chance[true] < RARE_CHANCE;
         group->data = copies;
         blame_stall(check, group, block->end - 1, CYCLES_A_COPY * block->frequency);
     }

@@ -2,8 +2,10 @@
 #include "analysis/paths.h"
 #include "rules/words.h"
 
-// A call that is skipped still costs its test and branch, and stops loads from being issued across it.
-static const double CYCLES_A_TEST = 5, CYCLES_A_PRINT = 2000;
+// A call that is skipped still costs its test and branch. In hot code it also stops loads from being issued across it,
+// so each trip waits for memory on its own.
+static const double CYCLES_A_TEST = 4, WAIT_FOR_MEMORY = 0.4, CYCLES_A_PRINT = 2000;
+enum { HOT_TESTS = 4 };
 
 typedef enum Kind { KIND_ASSERT, KIND_GUARDED, KIND_PRINTS } Kind;
 
@@ -57,10 +59,14 @@ void rule_device_printf(Check *check)
                     kind == KIND_PRINTS ? CYCLES_A_PRINT * block->frequency : CYCLES_A_TEST * tests_of(block));
     }
     EACH (Group *, group, check->groups) {
+        bool is_hot = (*group)->stall >= HOT_TESTS * CYCLES_A_TEST;
+        double time = cost_time(check->analysis->costs->total),
+               dram = check->analysis->costs->total.cycles[RESOURCE_DRAM];
+        // Only while the tests are frequent beside the rest of the work.
+        (*group)->stall += is_hot && 20 * (*group)->stall > time ? WAIT_FOR_MEMORY * dram : 0;
         Finding *finding = report(check, *group);
         finding->share = MAX(finding->share, LEAST_SHARE);
-        if (*(const Kind *)(*group)->data != KIND_PRINTS && (*group)->stall < 4 * CYCLES_A_TEST)
-            finding->severity = SEVERITY_NOTE;
+        finding->severity = is_hot ? finding->severity : SEVERITY_NOTE;
         describe(check, *group, finding);
     }
 }

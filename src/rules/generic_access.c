@@ -1,4 +1,4 @@
-// Shared memory reached through a pointer whose kind the compiler lost.
+// Memory reached through a pointer whose kind the compiler lost.
 #include "rules/words.h"
 
 // A generic access needs a 64-bit address, and is sorted out only when it runs.
@@ -11,24 +11,45 @@ static bool reaches_shared_memory(const Check *check, const Access *access)
     return (access->address.sum->origins | high.sum->origins) & ORIGIN_SHARED_WINDOW;
 }
 
+// A pointer to the stack is local-array's, and one in a volatile or atomic access has other costs that dwarf this one.
+static bool is_ordinary(const Check *check, const Access *access)
+{
+    const Location *location = location_at(check, access->index);
+    return access_is_plain_global(access) && !check->kernel->is_device_function &&
+           !(location && location->file->is_toolkit);
+}
+
 void rule_generic_access(Check *check)
 {
-    EACH (Access *, access, check->analysis->accesses->all)
-        if ((*access)->space == SPACE_GENERIC && !(*access)->block->is_rare && reaches_shared_memory(check, *access))
-            blame(check, group_of(check, CAUSE(0)), (*access)->index,
-                  cost_of_instructions(EXTRA_INSTRUCTIONS * (*access)->frequency));
+    EACH (Access *, at, check->analysis->accesses->all) {
+        const Access *access = *at;
+        if (access->space != SPACE_GENERIC || access->block->is_rare)
+            continue;
+        bool is_shared = reaches_shared_memory(check, access);
+        if (is_shared || is_ordinary(check, access))
+            blame(check, group_of(check, CAUSE(is_shared)), access->index,
+                  cost_of_instructions(EXTRA_INSTRUCTIONS * access->frequency));
+    }
 
     EACH (Group *, group, check->groups) {
         Finding *finding = report(check, *group);
-        finding->share = MAX(finding->share, LEAST_SHARE);
-        finding->message = "shared memory is reached through a generic pointer";
-        finding->evidence = SAY("%s, where LDS and STS would do", count_mnemonics(check, *group));
-        finding->why = "the compiler lost track of where the pointer points: it went through an integer, through "
-                       "memory or a call, or "
-                       "was chosen at run time. Each access then needs a 64-bit address, and cannot be merged or "
-                       "reordered as freely.";
-        finding->fix = "derive the pointer from the __shared__ array by adding an offset, not through a cast to an "
-                       "integer; choose "
-                       "between spaces outside the hot code; or promise it with __builtin_assume(__isShared(p))";
+        if (reaches_shared_memory(check, access_at(check, (*group)->worst))) {
+            finding->share = MAX(finding->share, LEAST_SHARE);
+            finding->message = "shared memory is reached through a generic pointer";
+            finding->evidence = SAY("%s, where LDS and STS would do", count_mnemonics(check, *group));
+            finding->fix = "derive the pointer from the __shared__ array by adding an offset, not through a cast to an "
+                           "integer; choose "
+                           "between spaces outside the hot code; or promise it with __builtin_assume(__isShared(p))";
+        } else {
+            finding->severity = SEVERITY_NOTE;
+            finding->message = "the compiler cannot tell which memory this pointer points to";
+            finding->evidence = count_mnemonics(check, *group);
+            finding->fix = "keep an offset into the array in place of the pointer, or promise the kind with "
+                           "__builtin_assume(__isShared(p)) or __isGlobal(p)";
+        }
+        finding->why =
+            "the compiler lost track of the pointer: it went through an integer, through memory or a call, or was "
+            "chosen at "
+            "run time. Each access is then sorted out only when it runs, and cannot be merged or reordered as freely.";
     }
 }

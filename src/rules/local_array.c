@@ -116,7 +116,8 @@ static bool is_indexed(const Check *check, const Access *access, uint32_t call)
 static void describe(Check *check, Finding *finding, Reason reason, const Culprits *culprits, uint32_t call)
 {
     const char *callee = reason == REASON_ADDRESS ? call_name(check->analysis->ssa, call) : "";
-    const char *function = *callee ? SAY("`%s`", name_bare(check->scratch, name_demangle(check->scratch, callee))) : "a function";
+    const char *function =
+        *callee ? SAY("`%s`", name_bare(check->scratch, name_demangle(check->scratch, callee))) : "a function";
     const char *index = culprits->index ? SAY("the index in `%s`", culprits->index) : "an index";
     const char *because[] = {
         [REASON_INDEX] = SAY("%s is known only at run time", index),

@@ -12,9 +12,14 @@ static const double SURE_SHARE = 0.3;
 // Addresses, and alignment, take some registers beyond the values that are live.
 enum { REGISTER_MARGIN = 6 };
 
-static double time_with(const Costs *costs, uint32_t warps)
+// A multiprocessor is handed a new block only so often, and a block that is too small is best made this large.
+enum { BLOCK_START_CYCLES = 140, GOOD_BLOCK_WARPS = 8 };
+
+// For each warp.
+static double time_with(const Costs *costs, uint32_t resident_warps, uint32_t block_warps)
 {
-    return fmax(cost_time(costs->total), costs->latency / warps);
+    return fmax(fmax(cost_time(costs->total), costs->latency / resident_warps),
+                (double)BLOCK_START_CYCLES / block_warps);
 }
 
 // The blocks that would fit if the limiter were eased: for registers, by one step.
@@ -77,8 +82,9 @@ void rule_low_occupancy(Check *check)
         occupancy->fraction > NOTE_OCCUPANCY || occupancy->limiter == LIMITER_WARPS)
         return;
     uint32_t warps = blocks_within_reach(analysis) * analysis->shape.warps;
-    double share =
-        1 - time_with(analysis->costs, MAX(warps, occupancy->warps)) / time_with(analysis->costs, occupancy->warps);
+    uint32_t block_warps = occupancy->limiter == LIMITER_BLOCKS ? GOOD_BLOCK_WARPS : analysis->shape.warps;
+    double share = 1 - time_with(analysis->costs, MAX(warps, occupancy->warps), block_warps) /
+                           time_with(analysis->costs, occupancy->warps, analysis->shape.warps);
     if (share < WARNING_SHARE)
         return;
     // Registers limit any block alike; the other limits depend on its size.

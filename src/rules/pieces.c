@@ -1,5 +1,7 @@
 #include "rules/pieces.h"
 
+#include <ctype.h>
+
 enum { FEWEST_LANES = 8 };
 
 // How well aligned each lane's address would be if the pointer were.
@@ -33,19 +35,50 @@ Pieces run_pieces(const Run *run)
     return pieces;
 }
 
+typedef enum Walk { WALK_UNCLEAR, WALK_ALONG, WALK_ACROSS } Walk;
+
+static bool is_word_part(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+// Whether an index such as "base + k" moves by single elements with the counter, or by multiples as "k * n" does.
+static Walk walk_of(const char *index, const char *counter)
+{
+    for (const char *at = strstr(index, counter); at; at = strstr(at + 1, counter)) {
+        const char *before = at, *after = at + strlen(counter);
+        if ((at > index && is_word_part(at[-1])) || is_word_part(*after))
+            continue;
+        while (before > index && before[-1] == ' ')
+            before--;
+        after += strspn(after, " )");
+        return (before > index && before[-1] == '*') || (*after && strchr("*<]", *after)) ? WALK_ACROSS : WALK_ALONG;
+    }
+    return WALK_UNCLEAR;
+}
+
 bool run_is_one_value(const Check *check, const Run *run)
 {
+    bool is_short = run->bytes <= 2 * WIDEST_ACCESS;
     if (run->bytes <= WIDEST_ACCESS)
         return true;
-    const Location *location = location_at(check, run->accesses.items[0]->index);
-    const SourceFile *file = location && !location->file->is_toolkit ? source_of(check, location) : NULL;
-    if (!file)
-        return run->bytes <= 2 * WIDEST_ACCESS;
-    // A loop that is still there in the machine code did not make this run, unless it moves on by just its length.
-    const SourceLoop *loop = source_loop_at(file, location->line);
-    const Access *first = run->accesses.items[0];
-    return !loop || !loop->steps_by_one || (first->block->loop && llabs(access_step(first)) > run->bytes) ||
-           (first->block->loop && !access_step(first));
+    const Location *frame = run->accesses.items[0]->in->location;
+    if (!source_of(check, location_in_user_code(frame)))
+        return is_short;
+    for (; frame; frame = frame->caller) {
+        const SourceFile *file = source_of(check, frame);
+        const SourceLoop *loop = source_loop_at(file, frame->line);
+        if (!loop || !loop->steps_by_one || !loop->counter)
+            continue;
+        Walk walk = WALK_UNCLEAR;
+        SubscriptList subscripts = source_subscripts(check->scratch, file, frame->line);
+        // A plain a[k] may well be the thread's own array; only if nothing else moves is it the one in memory.
+        EACH (const Subscript, subscript, subscripts)
+            if (!walk || strcmp(subscript->index, loop->counter) != 0)
+                walk = walk_of(subscript->index, loop->counter) ? walk_of(subscript->index, loop->counter) : walk;
+        return walk == WALK_UNCLEAR ? is_short : walk == WALK_ACROSS;
+    }
+    return true;
 }
 
 bool run_is_per_lane(const Run *run)

@@ -7,10 +7,14 @@ typedef enum Layout { LAYOUT_CHUNKS, LAYOUT_SWAPPED, LAYOUT_RECORDS, LAYOUT_COLU
 // Whether another index moves the address by single elements, which is the index that the lanes should have had.
 static bool has_dense_index(const Access *access)
 {
-    EACH (const Term, term, *access->address.sum)
-        if (term->scale == access->bytes &&
-            (term->symbol->kind == SYMBOL_WARP || term->symbol->kind == SYMBOL_BLOCK_INDEX) && term->symbol->offset)
+    enum { MOST_ROWS_A_WARP = 8 };
+    EACH (const Term, term, *access->address.sum) {
+        long long elements = llabs((int32_t)term->scale) / access->bytes;
+        if (term->symbol->offset &&
+            (term->symbol->kind == SYMBOL_WARP ? elements <= MOST_ROWS_A_WARP
+                                               : term->symbol->kind == SYMBOL_BLOCK_INDEX && elements == 1))
             return true;
+    }
     return false;
 }
 
@@ -105,8 +109,8 @@ void rule_uncoalesced(Check *check)
         const char *array = array_name(check, access, "global memory");
         Finding *finding = report(check, *group);
         finding->severity = may_be_dense(check, access) ? SEVERITY_NOTE : finding->severity;
-        finding->message = stride ? SAY("neighbouring threads %s %s %s apart", verb, array, stride)
-                                  : SAY("neighbouring threads %s %s far apart", verb, array);
+        finding->message =
+            SAY("neighbouring threads %s %s at addresses %s apart", verb, array, stride ? stride : "far");
         finding->evidence = SAY("%s; a warp touches %u sectors where %u would do%s", count_mnemonics(check, *group),
                                 access->footprint.sectors, access->footprint.least_sectors,
                                 stride_term(access) ? ", unless the stride is small" : "");

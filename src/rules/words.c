@@ -50,7 +50,7 @@ static const char *parameter_name(const Check *check, const Symbol *symbol, cons
     bool is_named = function && declared == info->parameters.count && *function->variables.items[ordinal].name;
     const char *name = is_named ? function->variables.items[ordinal].name : SAY("argument %u", ordinal + 1);
     bool is_whole = parameter->size <= sizeof(uint64_t) && symbol->offset == info->parameter_base + parameter->offset;
-    return SAY(is_whole ? "%s" : "a member of %s", name);
+    return SAY(is_whole ? "%s" : is_named ? "a member of `%s`" : "a member of %s", name);
 }
 
 const char *symbol_name(const Check *check, const Symbol *symbol)
@@ -113,7 +113,9 @@ const char *describe_stride(const Check *check, const Access *access)
         return "a stride that grows with each trip of the loop";
     const char *name = symbol_name(check, term->symbol->factors[0]);
     long long scale = llabs((int32_t)(term->scale * (uint32_t)term->symbol->lanes->lane[1]));
-    return !name ? "a run-time stride" : scale == 1 ? SAY("%s bytes", name) : SAY("%lld * %s bytes", scale, name);
+    if (!name || starts_with(name, "a member"))
+        return name ? SAY("a run-time stride (%s)", name) : "a run-time stride";
+    return scale == 1 ? SAY("%s bytes", name) : SAY("%lld * %s bytes", scale, name);
 }
 
 const char *describe_bytes(const Check *check, uint64_t bytes)

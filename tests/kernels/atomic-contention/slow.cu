@@ -17,7 +17,7 @@ __device__ Centroid centroid;
 
 // Finds an image's centre of mass; every bright pixel adds to the same three fields.
 // launch: block=16,16
-__global__ void centre_of_mass(const float *image, int width, float cutoff) // wants: warning
+__global__ void centre_of_mass(const float *image, int width, float cutoff) // wants: note
 {
     int x = blockIdx.x * blockDim.x + threadIdx.x;
     int y = blockIdx.y * blockDim.y + threadIdx.y;
