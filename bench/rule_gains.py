@@ -166,9 +166,7 @@ def results_read(path: Path) -> list[Result]:
 
 
 def options_parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pages", nargs="*", type=Path, metavar="PAGE", help="default: every page")
     parser.add_argument("--arch", default="native", help="default: that of the local GPU")
     mode = parser.add_mutually_exclusive_group()

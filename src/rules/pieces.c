@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "rules/words.h"
+
 enum { FEWEST_LANES = 8 };
 
 // How well aligned each lane's address would be if the pointer were.
@@ -97,6 +99,14 @@ void blame_run(Check *check, Group *group, const Run *run, double part)
 {
     EACH (Access *, access, run->accesses)
         blame(check, group, (*access)->index, cost_on_chip(cost_at(check, (*access)->index), part));
+}
+
+const char *describe_wider(const Check *check, const Group *group, Pieces pieces)
+{
+    const char *width = pieces.widest == 2 ? ".U16" : pieces.widest == 4 ? "" : pieces.widest == 8 ? ".64" : ".128";
+    return SAY("%s, where %u x %s.E%s would do", count_mnemonics(check, group),
+               MAX(group->blamed.count * pieces.needed / pieces.count, 1),
+               instruction_info(instruction_at(check, group->worst))->name, width);
 }
 
 const char *vector_type(unsigned piece_bytes, unsigned bytes)

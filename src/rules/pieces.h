@@ -23,5 +23,8 @@ bool run_is_per_lane(const Run *run);
 // Blames all of a run's instructions for `part` of their cost.
 void blame_run(Check *check, Group *group, const Run *run, double part);
 
+// Such as "16 x STG.E.U8, where 4 x STG.E would do".
+const char *describe_wider(const Check *check, const Group *group, Pieces pieces);
+
 // Such as "uchar4" or "float2".
 const char *vector_type(unsigned piece_bytes, unsigned bytes);

@@ -35,8 +35,7 @@ void rule_split_load(Check *check)
         Finding *finding = report(check, *group);
         finding->message =
             SAY("one %u-byte value is read as %u separate %u-byte loads", run->bytes, pieces.count, first->bytes);
-        finding->evidence = SAY("%s, where %u of %u bytes would do", count_mnemonics(check, *group),
-                                MAX((*group)->blamed.count * pieces.needed / pieces.count, 1), pieces.widest);
+        finding->evidence = describe_wider(check, *group, pieces);
         finding->why =
             SAY("the compiler can assume only %u-byte alignment here. Each piece is an instruction of its own, and "
                 "makes the cache look up the same lines again.",

@@ -65,8 +65,7 @@ static void describe_pieces(Check *check, const Group *group, const Run *run, Fi
         finding->severity = first->bytes < 4 ? finding->severity : SEVERITY_NOTE;
         return;
     }
-    finding->evidence = SAY("%s, where %u of %u bytes would do", count_mnemonics(check, group),
-                            MAX(group->blamed.count * pieces.needed / pieces.count, 1), pieces.widest);
+    finding->evidence = describe_wider(check, group, pieces);
     finding->why = SAY(
         "the compiler can assume only %u-byte alignment here, so a warp writes each sector several times, a part each "
         "time. In pinned host memory every partial write crosses the bus on its own.",

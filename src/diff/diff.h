@@ -1,0 +1,24 @@
+// Pairs the kernels of two builds and compares each pair.
+#pragma once
+
+#include "analysis/launch.h"
+#include "diff/comparison.h"
+
+typedef struct DiffOptions {
+    Launch launches[2];
+    bool wants_sass;
+    unsigned jobs;
+} DiffOptions;
+
+typedef struct Diff {
+    LIST(Comparison) kernels; // and device functions: in the later build's order, then those that it lacks
+} Diff;
+
+// The inputs must outlive the result.
+Diff *diff_inputs(const Input *before, const Input *after, const DiffOptions *options);
+void diff_free(Diff *diff);
+
+// One pair, decoded if it has to be. The result lives in `arena`.
+struct Sources;
+Comparison diff_kernels(Arena *arena, const KernelEntry *before, const KernelEntry *after, const DiffOptions *options,
+                        struct Sources *sources);

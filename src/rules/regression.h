@@ -1,0 +1,13 @@
+// What counts as worse from one build of a kernel to another, for baselines and for diff.
+#pragma once
+
+#include "base/list.h"
+
+typedef struct Resources {
+    uint32_t registers, spill_bytes;
+    double occupancy;
+} Resources;
+
+// One phrase for each, such as "registers rose from 32 to 48". Registers count only when they pass a multiple of 8, the
+// unit in which they are handed out, so that another compiler's slightly different choice is no regression.
+StringList resources_regressions(Arena *arena, Resources before, Resources after);

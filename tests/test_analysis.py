@@ -1,0 +1,127 @@
+"""Checks the lane analysis against plain evaluation, and what the findings say in detail."""
+
+import random
+import re
+from collections import Counter
+
+import pytest
+
+MASK = 0xFFFFFFFF
+
+
+def random_index(rng, depth):
+    """An expression of x and y that means the same in C, for unsigned, and in Python."""
+    if not depth:
+        return rng.choice("xxxy")
+    a, b = random_index(rng, depth - 1), random_index(rng, rng.randrange(depth))
+    small = rng.choice([2, 3, 4, 5, 7, 8, 16, 17, 32, 33])
+    shift = rng.randint(1, 5)
+    forms = [f"{a} * {small}", f"{a} + {b}", f"{a} ^ {b}", f"{a} << {shift}", f"{a} >> {shift}", f"{a} % {small}"]
+    return "(" + rng.choice([*forms, f"{a} / {small}", f"{a} & {rng.randrange(256)}", f"{a} | {small}"]) + ")"
+
+
+def conflict_ways(index, width):
+    words = {eval(index.replace("/", "//"), {"x": lane % width, "y": lane // width}) % 8192 for lane in range(32)}
+    return max(Counter(word % 32 for word in words).values())
+
+
+@pytest.mark.parametrize("arch", ["sm_75", "sm_90", "sm_120"])
+def test_bank_conflicts_match_plain_evaluation(cuwhy, nvcc, arch):
+    rng = random.Random(7)
+    indices = [f"{random_index(rng, 3)} * {rng.choice([1, 2, 8, 32])}" for _ in range(60)]
+    source = "".join(
+        f"__global__ void k{number}(float *out) {{ extern __shared__ float s[];"
+        f" unsigned x = threadIdx.x, y = threadIdx.y; out[x] = s[({index}) % 8192]; }}\n"
+        for number, index in enumerate(indices)
+    )
+    for width in (32, 8):
+        kernels = cuwhy.kernels(nvcc(source, "-w", arch=arch), "--block", f"{width},{256 // width}")
+        expected = {index: conflict_ways(index, width) for index in indices}
+        said = {}
+        for number, index in enumerate(indices):
+            found = [f for f in kernels[f"k{number}"]["findings"] if f["rule"] == "bank-conflict"]
+            said[index] = int(found[0]["message"].split()[0]) if found else 1
+        assert said == expected
+        assert sum(ways > 1 for ways in expected.values()) > 15
+
+
+def finding(cuwhy, nvcc, source, rule, *options, flags=()):
+    (kernel,) = cuwhy.kernels(nvcc(source, *flags), *options).values()
+    (found,) = [f for f in kernel["findings"] if f["rule"] == rule]
+    return found
+
+
+def test_a_run_time_stride_is_named(cuwhy, nvcc):
+    source = """__global__ void sums(float *out, const float *rows, int pitch) {
+        float sum = 0;
+        for (int k = 0; k < pitch; k++) sum += rows[threadIdx.x * pitch + k];
+        out[threadIdx.x] = sum; }"""
+    message = finding(cuwhy, nvcc, source, "uncoalesced")["message"]
+    assert "`rows`" in message and "4 * pitch bytes" in message
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        (
+            """__global__ void k(int *out, const int *in, int n) {
+                int seen[40] = {}, pair[2] = {in[0], in[1]};
+                for (int i = 0; i < n; i++)
+                    seen[in[i * n + threadIdx.x] % 40] += pair[0] + pair[1];
+                out[threadIdx.x] = seen[n]; }""",
+            ["`seen` (160 bytes)", "known only at run time"],
+        ),
+        (
+            """struct State { float v[8]; };
+            __device__ __noinline__ void stir(State &s) { for (int k = 0; k < 8; k++) s.v[k] *= s.v[7 - k]; }
+            __global__ void k(float *out, int n) {
+                State state;
+                for (int k = 0; k < 8; k++) state.v[k] = out[k * n];
+                for (int i = 0; i < n; i++)
+                    stir(state);
+                out[threadIdx.x] = state.v[3]; }""",
+            ["`state` (32 bytes)", "passed to `stir`"],
+        ),
+        (
+            """struct Table { int v[32]; };
+            __global__ void k(int *out, Table table) {
+                table.v[out[0] & 31] = 1;
+                out[threadIdx.x] = table.v[out[threadIdx.x] & 31]; }""",
+            ["`table` (128 bytes)", "copied"],
+        ),
+    ],
+    ids=["index", "address", "copy"],
+)
+def test_a_local_array_is_named_with_its_size_and_reason(cuwhy, nvcc, source, said):
+    found = finding(cuwhy, nvcc, source, "local-array")
+    assert all(words in found["message"] for words in said), found["message"]
+    assert "spill" not in found["message"] + found["why"] + found["fix"]
+
+
+HEAVY = """__global__ void k(float *out, const float *in, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float x = in[i];
+    if (n == 12345) {
+        float v[150];
+        _Pragma("unroll") for (int k = 0; k < 150; k++) v[k] = x * k;
+        while (n--) _Pragma("unroll") for (int k = 0; k < 150; k++) v[k] = v[k] * v[(k + 7) % 150] + x;
+        _Pragma("unroll") for (int k = 0; k < 150; k++) x += v[k];
+    }
+    out[i] = x; }""".replace("while (n--)", '_Pragma("unroll 1") for (int s = 0; s < 2; s++)')
+
+
+def test_a_register_cap_that_would_spill_is_advised_against(cuwhy, nvcc):
+    fix = finding(cuwhy, nvcc, HEAVY, "low-occupancy", "--block", "256")["fix"]
+    cap = re.search(r"fits at (\d+) registers, but do not just cap them", fix)[1]
+    assert finding(cuwhy, nvcc, HEAVY, "register-spill", flags=[f"-maxrregcount={cap}"])
+
+
+def test_a_finding_that_needs_the_block_shape_is_a_note_without_it(cuwhy, nvcc):
+    source = """__global__ void k(float *out, const float *in) {
+        __shared__ float tile[11000];
+        tile[threadIdx.x] = in[blockIdx.x * blockDim.x + threadIdx.x];
+        __syncthreads();
+        out[blockIdx.x * blockDim.x + threadIdx.x] = tile[threadIdx.x ^ 1]; }"""
+    assert finding(cuwhy, nvcc, source, "low-occupancy", "--block", "64")["severity"] == "warning"
+    (kernel,) = cuwhy.kernels(nvcc(source)).values()
+    assert not [f for f in kernel["findings"] if f["severity"] == "warning"]
