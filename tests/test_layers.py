@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 SRC = Path(__file__).resolve().parent.parent / "src"
-LAYERS = ["base", "binary toolchain", "sass source", "input", "analysis", "rules", "report", "cli"]
+LAYERS = ["base", "binary toolchain", "sass source", "input", "analysis", "rules", "diff gate", "report", "cli"]
 HEIGHT = {folder: height for height, layer in enumerate(LAYERS) for folder in layer.split()}
 SIDEWAYS = {("toolchain", "binary")}  # for the names of architectures
 

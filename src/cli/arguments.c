@@ -26,7 +26,7 @@ static bool refuse_unknown(const char *name, Error *error)
 static bool recognise(Arena *arena, const char *word, Given *given, Error *error)
 {
     const char *equals = strchr(word, '='), *name = arena_copy(arena, word, strcspn(word, "="));
-    for (const Option *option = option_table; option->group; option++) {
+    for (const Option *option = option_table; option->group && !given->option; option++) {
         if (option->name && !strcmp(option->name, name))
             *given = (Given){option, option->name, equals ? equals + 1 : NULL};
         else if (option->letter && starts_with(word, option->letter) && (option->value || !word[2]))
@@ -74,14 +74,45 @@ static bool choose_command(StringList *operands, const Subcommand **command, Err
     return fail(error, "'%s' is neither a command nor a file; cuwhy --help lists the commands", first);
 }
 
-static bool apply_options(GivenList options, const Subcommand *command, Settings *settings, Error *error)
+static bool choose_rows(GivenList options, const Subcommand *command, Error *error)
 {
-    EACH (const Given, given, options) {
-        if (command && !(command->groups & given->option->group))
+    EACH (Given, given, options) {
+        given->option = option_in_groups(given->option, command ? command->groups : ~0U);
+        if (command && !given->option)
             return fail(error, "%s has no option %s; see cuwhy %s --help", command->name, given->spelling,
                         command->name);
+    }
+    return true;
+}
+
+// Applies the common options, and those that --only gives to this input, which counts from 1.
+static bool apply_options(GivenList options, uint32_t input, Settings *settings, Error *error)
+{
+    EACH (const Given, given, options) {
+        if (given->option->group & GROUP_PER_INPUT && settings->only && settings->only != input)
+            continue;
         if (!option_apply(given->option, settings, given->value, error))
             return fail_in(error, arena_format(settings->arena, "%s '%s'", given->spelling, given->value));
+    }
+    return true;
+}
+
+// Each input's settings are built from the start, so that they share no list.
+static bool fill_settings(GivenList options, Settings *settings, Error *error)
+{
+    Settings blank = *settings;
+    if (!apply_options(options, 0, settings, error))
+        return false;
+    if (!settings->only || settings->wants_help)
+        return true;
+    uint32_t count = settings_input_count(settings);
+    if (settings->highest_only > count)
+        return fail(error, "--only %u names no input: the command has %u", settings->highest_only, count);
+    settings->per_input = NEW_ARRAY(settings->arena, Settings, count);
+    for (uint32_t i = 0; i < count; i++) {
+        settings->per_input[i] = blank;
+        if (!apply_options(options, i + 1, &settings->per_input[i], error))
+            return false;
     }
     return true;
 }
@@ -108,5 +139,5 @@ bool arguments_parse(char **words, Settings *settings, const Subcommand **comman
     if (*at)
         return fail(error, "'--' starts a program to run, and this command runs none; name the file without it, "
                            "as ./NAME if it starts with a dash");
-    return apply_options(options, *command, settings, error);
+    return choose_rows(options, *command, error) && fill_settings(options, settings, error);
 }

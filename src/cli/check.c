@@ -16,7 +16,7 @@ static void study(Arena *arena, const Kernel *kernel, const Settings *settings, 
 static void write_report(Printer *printer, const Report *report, const Settings *settings)
 {
     switch (settings->format) {
-    case FORMAT_TEXT: check_print(printer, report, settings->lists_all); break;
+    default: check_print(printer, report, settings->lists_all); break;
     case FORMAT_JSON: check_write_json(&printer->text, report); break;
     }
 }

@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 
-typedef enum Status { STATUS_DONE = 0, STATUS_FAILED = 2 } Status;
+typedef enum Status { STATUS_DONE = 0, STATUS_GATE = 1, STATUS_FAILED = 2 } Status;
 
 typedef struct Subcommand {
     const char *name, *operands;
@@ -13,7 +13,7 @@ typedef struct Subcommand {
     Status (*run)(const Settings *settings);
 } Subcommand;
 
-extern const Subcommand check_command, show_command, explain_command;
+extern const Subcommand check_command, show_command, diff_command, explain_command;
 
 extern const Subcommand *const command_table[]; // ends with NULL
 

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-enum { QUESTION_COLUMN = 12, HELP_COLUMN = 30 };
+enum { QUESTION_COLUMN = 12, HELP_COLUMN = 36 };
 
 static void print_overview(Printer *printer)
 {

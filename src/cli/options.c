@@ -74,6 +74,14 @@ static bool set_jobs(Settings *settings, const char *value, Error *error)
     return true;
 }
 
+static bool set_only(Settings *settings, const char *value, Error *error)
+{
+    if (!take_number(&value, &settings->only) || *value || !settings->only)
+        return fail(error, "give the number of an input, counted from 1");
+    settings->highest_only = MAX(settings->highest_only, settings->only);
+    return true;
+}
+
 static bool set_lines(Settings *settings, const char *value, Error *error)
 {
     const char *colon = strrchr(value, ':'), *at = colon ? colon + 1 : value;
@@ -107,7 +115,33 @@ static bool read_choice(const char *value, const char *choices, unsigned *positi
 }
 
 // In the order of their enums.
-static const char formats[] = "text|json", colors[] = "auto|always|never", orders[] = "source|code";
+static const char formats[] = "text|json|sarif|markdown", plain_formats[] = "text|json";
+static const char colors[] = "auto|always|never", orders[] = "source|code";
+static const char check_gates[] = "warning|note", diff_gates[] = "change|regression";
+
+static bool read_gate(Settings *settings, const char *value, const char *choices, FailOn first, Error *error)
+{
+    unsigned position = 0;
+    if (!read_choice(value, choices, &position, error))
+        return false;
+    settings->fail_on = first + position;
+    return true;
+}
+
+static bool set_check_gate(Settings *settings, const char *value, Error *error)
+{
+    return read_gate(settings, value, check_gates, FAIL_ON_WARNING, error);
+}
+
+static bool set_diff_gate(Settings *settings, const char *value, Error *error)
+{
+    return read_gate(settings, value, diff_gates, FAIL_ON_CHANGE, error);
+}
+
+static bool set_plain_format(Settings *settings, const char *value, Error *error)
+{
+    return read_choice(value, plain_formats, &settings->format, error);
+}
 
 static bool set_format(Settings *settings, const char *value, Error *error)
 {
@@ -142,6 +176,20 @@ static bool set_nvcc_flags(Settings *settings, const char *value, Error *error)
 // clang-format off
 const Option option_table[] = {
     {GROUP_CHECK, NULL, "--all", NULL, "list the kernels without findings too, however many", FLAG(lists_all)},
+    {GROUP_CHECK, NULL, "--fail-on", check_gates, "exit with 1 on a finding of this level or above",
+     PARSED(set_check_gate)},
+    {GROUP_CHECK, NULL, "--baseline", "FILE", "report, and fail on, only what is new or worse than there",
+     STRING(baseline)},
+    {GROUP_CHECK, NULL, "--write-baseline", "FILE", "record the findings and resources of every kernel",
+     STRING(new_baseline)},
+
+    {GROUP_DIFF, NULL, "--git", "REV", "compare FILE at this revision with the working copy", STRING(git_revision)},
+    {GROUP_DIFF, NULL, "--only", "N", "the build and launch options after it are for input N alone",
+     PARSED(set_only)},
+    {GROUP_DIFF, NULL, "--sass", NULL, "show the instructions that changed", FLAG(wants_sass)},
+    {GROUP_DIFF, NULL, "--all", NULL, "list every kernel, however many", FLAG(lists_all)},
+    {GROUP_DIFF, NULL, "--fail-on", diff_gates, "exit with 1 on any change, or on one for the worse",
+     PARSED(set_diff_gate)},
 
     {GROUP_SHOW, NULL, "--counts", NULL, "only how many instructions each line became", FLAG(counts_only)},
     {GROUP_SHOW, NULL, "--lines", "[FILE:]A[-B]", "only these lines, and what is inlined there", PARSED(set_lines)},
@@ -152,19 +200,21 @@ const Option option_table[] = {
     {GROUP_LAUNCH, NULL, "--grid", "X[,Y[,Z]]", "blocks in the grid", PARSED(set_grid)},
     {GROUP_LAUNCH, NULL, "--shared", "BYTES", "dynamic shared memory for each block", PARSED(set_shared)},
 
-    {GROUP_INPUT, NULL, "--kernel", "GLOB", "only the kernels whose name matches; may be repeated",
+    {GROUP_READ, NULL, "--kernel", "GLOB", "only the kernels whose name matches; may be repeated",
      STRINGS(input.kernel_globs)},
-    {GROUP_INPUT, NULL, "--arch", "sm_NN", "the architecture (default: this machine's GPU, else sm_90)",
+    {GROUP_BUILD, NULL, "--arch", "sm_NN", "the architecture (default: this machine's GPU, else sm_90)",
      PARSED(set_arch)},
-    {GROUP_INPUT, "-I", NULL, "DIR", "look for headers here too", STRINGS(input.build.includes)},
-    {GROUP_INPUT, "-D", NULL, "NAME[=VALUE]", "define a macro", STRINGS(input.build.defines)},
-    {GROUP_INPUT, NULL, "--nvcc-flags", "'FLAGS'", "more flags for nvcc", PARSED(set_nvcc_flags)},
-    {GROUP_INPUT, "-p", NULL, "BUILD_DIR", "take each file's flags from compile_commands.json there",
+    {GROUP_BUILD, "-I", NULL, "DIR", "look for headers here too", STRINGS(input.build.includes)},
+    {GROUP_BUILD, "-D", NULL, "NAME[=VALUE]", "define a macro", STRINGS(input.build.defines)},
+    {GROUP_BUILD, NULL, "--nvcc-flags", "'FLAGS'", "more flags for nvcc", PARSED(set_nvcc_flags)},
+    {GROUP_BUILD, "-p", NULL, "BUILD_DIR", "take each file's flags from compile_commands.json there",
      STRING(input.build.build_dir)},
-    {GROUP_INPUT, NULL, "--nvcc", "PATH", "the compiler to use", STRING(input.build.nvcc)},
-    {GROUP_INPUT, "-j", "--jobs", "N", "threads to work on (default: all cores)", PARSED(set_jobs)},
+    {GROUP_BUILD, NULL, "--nvcc", "PATH", "the compiler to use", STRING(input.build.nvcc)},
+    {GROUP_READ, "-j", "--jobs", "N", "threads to work on (default: all cores)", PARSED(set_jobs)},
 
     {GROUP_REPORT, NULL, "--format", formats, "the report's format (default: text)", PARSED(set_format)},
+    {GROUP_PLAIN_REPORT, NULL, "--format", plain_formats, "the report's format (default: text)",
+     PARSED(set_plain_format)},
 
     {GROUP_GENERAL, "-o", "--output", "FILE", "write to this file in place of stdout", STRING(output)},
     {GROUP_GENERAL, NULL, "--color", colors, "default: on a terminal, unless NO_COLOR is set", PARSED(set_color)},
@@ -173,6 +223,14 @@ const Option option_table[] = {
     {0},
 };
 // clang-format on
+
+const Option *option_in_groups(const Option *option, unsigned groups)
+{
+    for (const Option *row = option_table; row->group; row++)
+        if (row->group & groups && (row == option || (row->name && option->name && !strcmp(row->name, option->name))))
+            return row;
+    return NULL;
+}
 
 bool option_apply(const Option *option, Settings *settings, const char *value, Error *error)
 {
@@ -189,9 +247,13 @@ bool option_apply(const Option *option, Settings *settings, const char *value, E
 const char *option_group_title(OptionGroup group)
 {
     switch (group) {
+    case GROUP_CHECK: return "What to list, and when to fail";
+    case GROUP_DIFF: return "What to compare, and when to fail";
     case GROUP_LAUNCH: return "How the kernel is launched";
-    case GROUP_INPUT: return "What to read, and how to compile it";
+    case GROUP_READ:
+    case GROUP_BUILD: return "What to read, and how to compile it";
     case GROUP_REPORT:
+    case GROUP_PLAIN_REPORT:
     case GROUP_GENERAL: return "Output";
     default: return "What to list";
     }

@@ -7,10 +7,16 @@
 typedef enum OptionGroup {
     GROUP_CHECK = 1 << 0,
     GROUP_SHOW = 1 << 1,
-    GROUP_LAUNCH = 1 << 2,
-    GROUP_INPUT = 1 << 3,
-    GROUP_REPORT = 1 << 4,
-    GROUP_GENERAL = 1 << 5,
+    GROUP_DIFF = 1 << 2,
+    GROUP_LAUNCH = 1 << 3,
+    GROUP_READ = 1 << 4,
+    GROUP_BUILD = 1 << 5,
+    GROUP_REPORT = 1 << 6,       // in every format
+    GROUP_PLAIN_REPORT = 1 << 7, // as text or JSON
+    GROUP_GENERAL = 1 << 8,
+
+    GROUP_INPUT = GROUP_READ | GROUP_BUILD,
+    GROUP_PER_INPUT = GROUP_LAUNCH | GROUP_BUILD, // what --only applies to
 } OptionGroup;
 
 typedef enum OptionKind { OPTION_FLAG, OPTION_STRING, OPTION_STRINGS, OPTION_PARSED } OptionKind;
@@ -26,6 +32,9 @@ typedef struct Option {
 } Option;
 
 extern const Option option_table[]; // in order of group; ends with a zeroed row
+
+// Commands may each have a row of their own for one name. NULL if these groups have none.
+const Option *option_in_groups(const Option *option, unsigned groups);
 
 bool option_apply(const Option *option, Settings *settings, const char *value, Error *error);
 const char *option_group_title(OptionGroup group);

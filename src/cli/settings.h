@@ -5,21 +5,43 @@
 #include "input/input.h"
 #include "report/annotation.h"
 
-typedef enum Format { FORMAT_TEXT, FORMAT_JSON } Format;
+typedef enum Format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_MARKDOWN } Format;
 typedef enum Color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } Color;
+typedef enum FailOn { FAIL_NEVER, FAIL_ON_WARNING, FAIL_ON_NOTE, FAIL_ON_CHANGE, FAIL_ON_REGRESSION } FailOn;
 
 typedef struct Settings {
     Arena *arena;
     StringList operands; // without the command's name
     InputOptions input;
     Launch launch;
+    uint32_t only, highest_only; // the latest --only and the highest, counted from 1; 0 if none
+    struct Settings *per_input;  // NULL without --only: see settings_for_input
 
     Format format;
     Color color;
     const char *output; // NULL for stdout
     bool wants_help, wants_version;
 
-    bool lists_all;   // check
+    bool lists_all; // check and diff
+    FailOn fail_on;
+
+    const char *baseline, *new_baseline; // check: the files to read and to write, or NULL
+
     bool counts_only; // show
     AnnotationOptions annotation;
+
+    const char *git_revision; // diff: NULL without --git
+    bool wants_sass;
 } Settings;
+
+// With --git, the revision is the first of two inputs and the working copy the second.
+static inline uint32_t settings_input_count(const Settings *settings)
+{
+    return settings->git_revision ? 2 : settings->operands.count;
+}
+
+// The common settings, with the build and launch options that --only gave to one input. `index` counts from 0.
+static inline const Settings *settings_for_input(const Settings *settings, uint32_t index)
+{
+    return settings->per_input && index < settings_input_count(settings) ? &settings->per_input[index] : settings;
+}

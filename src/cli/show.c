@@ -14,10 +14,10 @@ static void study(Arena *arena, const Kernel *kernel, const Settings *settings, 
 
 static void write_report(Printer *printer, const Report *report, const Settings *settings)
 {
-    switch (settings->format) {
-    case FORMAT_TEXT: show_print(printer, report, settings->counts_only); break;
-    case FORMAT_JSON: show_write_json(&printer->text, report, settings->counts_only); break;
-    }
+    if (settings->format == FORMAT_JSON)
+        show_write_json(&printer->text, report, settings->counts_only);
+    else
+        show_print(printer, report, settings->counts_only);
 }
 
 static Status run(const Settings *settings)
@@ -32,6 +32,6 @@ const Subcommand show_command = {
     .description =
         "Prints each kernel's source, with the machine instructions of each line under it. It takes the same "
         "files as `cuwhy check`.",
-    .groups = GROUP_SHOW | GROUP_INPUT | GROUP_REPORT | GROUP_GENERAL,
+    .groups = GROUP_SHOW | GROUP_INPUT | GROUP_PLAIN_REPORT | GROUP_GENERAL,
     .run = run,
 };

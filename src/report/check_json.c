@@ -17,7 +17,7 @@ static json_t *numbers_json(const uint32_t *numbers, uint32_t count)
     return array;
 }
 
-static json_t *finding_json(const Finding *finding)
+json_t *finding_json(const Finding *finding)
 {
     json_t *object = json_pack("{ss ss}", "rule", finding->rule, "severity", severity_name(finding->severity));
     json_with_place(object, finding->place);
@@ -45,7 +45,7 @@ static void add_launch(json_t *object, const Diagnosis *diagnosis)
     json_object_set_new(object, "occupancy_limiter", json_text(diagnosis->occupancy_limiter));
 }
 
-static json_t *diagnosis_json(const Diagnosis *diagnosis)
+json_t *diagnosis_json(const Diagnosis *diagnosis)
 {
     json_t *object = json_with_place(json_object(), diagnosis->place), *findings = json_array();
     json_object_set_new(object, "registers", json_integer(diagnosis->registers));

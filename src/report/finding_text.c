@@ -26,7 +26,7 @@ static const char *list_places(Arena *arena, PlaceList places)
 static const char *describe_place(Arena *arena, const Finding *finding)
 {
     if (finding->place.file)
-        return arena_format(arena, "%s:%u", name_path(finding->place.file), finding->place.line);
+        return name_place(arena, finding->place);
     if (!finding->offsets.count)
         return "the whole kernel";
     Text text = {.arena = arena};
@@ -37,13 +37,6 @@ static const char *describe_place(Arena *arena, const Finding *finding)
     if (finding->function)
         text_format(&text, " in %s", name_symbol(arena, finding->function));
     return text.data;
-}
-
-static const char *describe_share(Arena *arena, double share)
-{
-    if (share < 0.01)
-        return share > 0 ? "under 1% of the kernel's time (modelled)" : NULL;
-    return arena_format(arena, "about %.0f%% of the kernel's time (modelled)", 100 * MIN(share, 0.99));
 }
 
 static void print_detail(Printer *printer, int gutter, const char *label, const char *words)
@@ -83,5 +76,5 @@ void finding_print(Printer *printer, const Finding *finding)
     print_detail(printer, gutter, "also at", list_places(arena, finding->other_lines));
     print_detail(printer, gutter, "why", finding->why);
     print_detail(printer, gutter, "fix", finding->fix);
-    print_detail(printer, gutter, "cost", describe_share(arena, finding->share));
+    print_detail(printer, gutter, "cost", name_share(arena, finding->share));
 }

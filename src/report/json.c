@@ -14,7 +14,7 @@ json_t *json_text(const char *string)
     return text;
 }
 
-static json_t *json_texts(StringList strings)
+json_t *json_texts(StringList strings)
 {
     json_t *array = json_array();
     EACH (const char *, string, strings)
@@ -51,6 +51,14 @@ static int add_to_text(const char *bytes, size_t size, void *text)
     return 0;
 }
 
+void json_write(Text *out, json_t *root)
+{
+    // As ASCII, no control of the terminal or of the text's direction is left raw.
+    json_dump_callback(root, add_to_text, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    text_add(out, "\n");
+    json_decref(root);
+}
+
 void json_write_report(Text *out, const char *command, const Report *report, json_t *kernels, const Basis *basis)
 {
     json_t *root = json_pack("{si ss ss s[] s[] so so so s{}}", "schema", SCHEMA, "version", CUWHY_VERSION, "command",
@@ -63,9 +71,6 @@ void json_write_report(Text *out, const char *command, const Report *report, jso
         json_t *list = json_object_get(root, kernel->entry->is_device_function ? "functions" : "kernels");
         json_array_append_new(list, kernel_json(out->arena, kernel, json_array_get(kernels, i)));
     }
-    // As ASCII, no control of the terminal or of the text's direction is left raw.
-    json_dump_callback(root, add_to_text, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
-    text_add(out, "\n");
-    json_decref(root);
+    json_write(out, root);
     json_decref(kernels);
 }

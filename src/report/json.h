@@ -17,6 +17,13 @@ typedef struct Basis {
 
 // A string from any bytes, or null for NULL.
 json_t *json_text(const char *string);
+json_t *json_texts(StringList strings);
+
+json_t *finding_json(const Finding *finding);
+json_t *diagnosis_json(const Diagnosis *diagnosis); // with its findings
+
+// Writes the value, and frees it.
+void json_write(Text *out, json_t *root);
 
 // Adds "file" and "line" to the object, and returns it.
 json_t *json_with_place(json_t *object, Place place);

@@ -114,3 +114,15 @@ const char *name_path(const char *path)
         path += 1 + strspn(path + 1, "/");
     return path;
 }
+
+const char *name_place(Arena *arena, Place place)
+{
+    return arena_format(arena, "%s:%u", name_path(place.file), place.line);
+}
+
+const char *name_share(Arena *arena, double share)
+{
+    if (share < 0.01)
+        return share > 0 ? "under 1% of the kernel's time (modelled)" : NULL;
+    return arena_format(arena, "about %.0f%% of the kernel's time (modelled)", 100 * MIN(share, 0.99));
+}

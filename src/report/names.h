@@ -12,3 +12,7 @@ const char **name_kernels(Arena *arena, const Report *report);
 
 // Relative to the working folder, if it lies there.
 const char *name_path(const char *path);
+const char *name_place(Arena *arena, Place place); // "k.cu:17"; the place must have a file
+
+// Such as "about 40% of the kernel's time (modelled)". NULL for none.
+const char *name_share(Arena *arena, double share);

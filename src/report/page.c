@@ -27,8 +27,7 @@ void page_print(Printer *printer, const RulePage *page)
     }
 }
 
-// The paragraph under the title.
-static const char *summary_of(Arena *arena, const RulePage *page)
+const char *page_summary(Arena *arena, const RulePage *page)
 {
     Text text = {.arena = arena};
     const char *line = next_line(page->markdown);
@@ -42,7 +41,7 @@ void page_print_index(Printer *printer)
     for (const RulePage *page = rule_pages; page < rule_pages + rule_page_count; page++) {
         print(printer, STYLE_STRONG, "%s", page->rule);
         print_to_column(printer, SUMMARY_COLUMN);
-        print(printer, STYLE_PLAIN, "%s\n", summary_of(printer->text.arena, page));
+        print(printer, STYLE_PLAIN, "%s\n", page_summary(printer->text.arena, page));
     }
     print(printer, STYLE_PLAIN, "\n`cuwhy explain RULE` gives the cause, the fix, and a slow and a fixed example.\n");
 }

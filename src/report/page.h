@@ -12,6 +12,9 @@ typedef struct RulePage {
 extern const RulePage rule_pages[];
 extern const size_t rule_page_count;
 
+// The paragraph under the title.
+const char *page_summary(Arena *arena, const RulePage *page);
+
 void page_print(Printer *printer, const RulePage *page);
 
 // Every rule, with the sentence that opens its page.
