@@ -121,9 +121,9 @@ static const Sum *combine_sums(Algebra *algebra, const Sum *a, const Sum *b, uin
     Term terms[2 * MAX_TERMS];
     uint32_t count = 0;
     for (uint32_t i = 0, j = 0; i < a->count || j < b->count;) {
-        uint32_t a_id = i < a->count ? a->items[i].id : UINT32_MAX, b_id = j < b->count ? b->items[j].id : UINT32_MAX;
-        Term term = a_id <= b_id ? a->items[i++] : (Term){b->items[j].symbol, b_id, 0};
-        if (b_id <= a_id)
+        int order = i == a->count ? 1 : j == b->count ? -1 : COMPARE(a->items[i].id, b->items[j].id);
+        Term term = order <= 0 ? a->items[i++] : (Term){b->items[j].symbol, b->items[j].id, 0};
+        if (order >= 0)
             term.scale += b->items[j++].scale * factor;
         if (term.scale)
             terms[count++] = term;

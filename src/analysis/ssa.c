@@ -177,7 +177,7 @@ static bool drop_if_needless(Value *phi, ValueId id, ValueId *same_as)
     return true;
 }
 
-static uint32_t input_count(const Value *value)
+uint32_t value_input_count(const Value *value)
 {
     return value->kind == VALUE_PHI ? value->block->in.count : value->kind == VALUE_MERGE ? 2 : 0;
 }
@@ -195,7 +195,7 @@ static void drop_needless_phis(Arena *arena, Ssa *ssa)
                     ssa->values.items[id].kind == VALUE_PHI && drop_if_needless(&ssa->values.items[id], id, same_as);
     }
     EACH (Value, value, ssa->values)
-        for (uint32_t i = 0; i < input_count(value); i++)
+        for (uint32_t i = 0; i < value_input_count(value); i++)
             value->inputs[i] = resolve(same_as, value->inputs[i]);
     for (uint32_t i = 0; i < ssa->cfg->kernel->code.count; i++)
         EACH (const Use, use, ssa->uses[i])
@@ -240,7 +240,7 @@ void slicer_walk(Slicer *slicer, ValueId start, SliceVisitor *visit, void *conte
         slicer->marks[id] = slicer->round;
         if (!visit(context, value))
             continue;
-        for (uint32_t i = 0; i < input_count(value); i++)
+        for (uint32_t i = 0; i < value_input_count(value); i++)
             PUSH(slicer->arena, slicer->work, value->inputs[i]);
         if (value->kind == VALUE_RESULT)
             EACH (const Use, use, slicer->ssa->uses[value->instruction])

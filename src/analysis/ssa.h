@@ -45,11 +45,13 @@ typedef struct Ssa {
 
 Ssa *ssa_build(Arena *arena, const Liveness *liveness);
 
+uint32_t value_input_count(const Value *value);
+
 // The value that an instruction reads from a register.
 ValueId ssa_use(const Ssa *ssa, uint32_t instruction, unsigned reg);
 
 // The instruction that computed a value, looking through moves; NULL for merges and phis.
-const Instruction *ssa_producer(const Ssa *ssa, ValueId value);
+const Instruction *ssa_producer(const Ssa *ssa, ValueId id);
 
 // Visits, once each, the values that feed `start`, itself first. The visitor says whether to go on behind a value.
 typedef struct Slicer {

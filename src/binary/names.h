@@ -14,6 +14,10 @@ size_t name_length_without_copy(const char *symbol);
 // "ns::scale<4>(float*)", without a return type. A name that is not mangled comes back as it is.
 const char *name_demangle(Arena *arena, const char *symbol);
 
+// Like name_demangle, but without the hashes of file and folder that nvcc puts in the names of static and anonymous
+// things, so that it is the same in every build.
+const char *name_stable(Arena *arena, const char *symbol);
+
 // "scale", from a demangled name.
 const char *name_bare(Arena *arena, const char *demangled);
 

@@ -25,9 +25,9 @@ uint64_t line_key(const Location *location)
     return location ? hash_bytes(&location->file, sizeof(void *), location->line) : 0;
 }
 
-const Location *kernel_location(const Check *check)
+const Location *kernel_location(const Kernel *kernel)
 {
-    const Location *location = check->kernel->code.count ? instruction_at(check, 0)->location : NULL;
+    const Location *location = kernel->code.count ? kernel->code.items[0].location : NULL;
     while (location && location->caller)
         location = location->caller;
     return location;

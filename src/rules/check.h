@@ -69,7 +69,8 @@ Cost cost_at(const Check *check, uint32_t index);
 const Location *location_at(const Check *check, uint32_t index);
 uint64_t line_key(const Location *location);
 
-const Location *kernel_location(const Check *check);
+// The line of the kernel itself, or NULL.
+const Location *kernel_location(const Kernel *kernel);
 
 // NULL where the source is not at hand.
 const SourceFile *source_of(const Check *check, const Location *location);

@@ -30,7 +30,7 @@ static bool does_nothing(const Check *check)
 
 static void report_kernel(Check *check)
 {
-    const Location *location = kernel_location(check);
+    const Location *location = kernel_location(check->kernel);
     const SourceFunction *function = function_of(check, location);
     if ((function && function->is_empty) || (location && location->file->is_toolkit) ||
         (!function && !check->kernel->info->parameters.count))

@@ -139,23 +139,29 @@ static Diagnosis describe_kernel(Arena *arena, const Analysis *analysis)
     return diagnosis;
 }
 
-Diagnosis *diagnose(Arena *arena, const Kernel *kernel, const Launch *launch, Sources *sources)
+Diagnosis *diagnose_analysis(Arena *arena, Arena *scratch, const Analysis *analysis, Sources *sources)
 {
-    Arena scratch = {0};
     Diagnosis *diagnosis = NEW(arena, Diagnosis);
     Check check = {.arena = arena,
-                   .scratch = &scratch,
-                   .kernel = kernel,
-                   .analysis = analyse(&scratch, kernel, launch),
+                   .scratch = scratch,
+                   .kernel = analysis->kernel,
+                   .analysis = analysis,
                    .sources = sources,
                    .diagnosis = diagnosis};
-    *diagnosis = describe_kernel(arena, check.analysis);
-    const Location *location = kernel_location(&check);
+    *diagnosis = describe_kernel(arena, analysis);
+    const Location *location = kernel_location(check.kernel);
     diagnosis->place = location ? (Place){arena_string(arena, location->file->path), location->line} : (Place){0};
     remark_on_launch(&check);
     remark_on_sources(&check);
     run_rules(&check);
     rank_findings(diagnosis);
+    return diagnosis;
+}
+
+Diagnosis *diagnose(Arena *arena, const Kernel *kernel, const Launch *launch, Sources *sources)
+{
+    Arena scratch = {0};
+    Diagnosis *diagnosis = diagnose_analysis(arena, &scratch, analyse(&scratch, kernel, launch), sources);
     arena_free(&scratch);
     return diagnosis;
 }

@@ -91,6 +91,6 @@ void rule_low_occupancy(Check *check)
     bool knows_enough = analysis->shape.is_exact || analysis->shape.is_bound || occupancy->limiter == LIMITER_REGISTERS;
     bool is_low = occupancy->fraction <= WARNING_OCCUPANCY || occupancy->limiter == LIMITER_BLOCKS;
     bool is_sure = knows_enough && is_low && share >= SURE_SHARE;
-    describe(check, report_at(check, kernel_location(check), is_sure ? SEVERITY_WARNING : SEVERITY_NOTE,
+    describe(check, report_at(check, kernel_location(check->kernel), is_sure ? SEVERITY_WARNING : SEVERITY_NOTE,
                               is_sure ? share : share / 4));
 }

@@ -44,7 +44,7 @@ static const char *parameter_name(const Check *check, const Symbol *symbol, cons
 {
     const CubinFunction *info = check->kernel->info;
     uint32_t ordinal = (uint32_t)(parameter - info->parameters.items), declared = 0;
-    const SourceFunction *function = function_of(check, kernel_location(check));
+    const SourceFunction *function = function_of(check, kernel_location(check->kernel));
     while (function && declared < function->variables.count && function->variables.items[declared].is_parameter)
         declared++;
     bool is_named = function && declared == info->parameters.count && *function->variables.items[ordinal].name;

@@ -91,8 +91,8 @@ static void read_address(const char **at, Operand *operand)
             operand->width = 1;
         else if (take(at, ".X"))
             operand->scale = (uint8_t)strtoul(*at, NULL, 10);
-        else if (take(at, "`(") || take(at, "32@"))
-            *at += strcspn(*at, "]");
+        else if (take(at, "`(") || take(at, "32@")) // a symbol's name, perhaps with an offset after it
+            *at += strcspn(*at, " ]");
         else if (!take_integer(at, &operand->value) && **at && **at != ']')
             ++*at;
     }

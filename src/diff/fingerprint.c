@@ -1,0 +1,117 @@
+#include "diff/fingerprint.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "binary/names.h"
+
+enum { DEEPEST = 200 };
+
+Fingerprinter fingerprinter_new(Arena *arena, const Cubin *cubin)
+{
+    return (Fingerprinter){cubin, {.arena = arena}, 0};
+}
+
+const CubinSection *cubin_user_constants(const Cubin *cubin)
+{
+    EACH (const CubinSection, section, cubin->sections)
+        if (!strcmp(section->name, ".nv.constant3"))
+            return section;
+    return NULL;
+}
+
+Bytes symbol_bytes(const Cubin *cubin, const CubinSymbol *symbol)
+{
+    Bytes section = cubin->sections.items[symbol->section].bytes;
+    if (!symbol->section || symbol->value >= section.size)
+        return (Bytes){(const uint8_t *)"", 0};
+    return (Bytes){section.data + symbol->value, MIN(symbol->size, section.size - symbol->value)};
+}
+
+bool symbol_is_anonymous(const CubinSymbol *symbol)
+{
+    return symbol->name[0] == '$' || starts_with(symbol->name, "__unnamed_");
+}
+
+static uint64_t mix(uint64_t hash, uint64_t number)
+{
+    return hash_bytes(&number, sizeof number, hash);
+}
+
+// An assert's __FILE__ holds the folder of the build.
+static Bytes without_folder(Bytes text)
+{
+    static const char *const endings[] = {".cu", ".cuh", ".h", ".hpp", ".cpp", ".cc", ".inl"};
+    const char *string = (const char *)text.data;
+    for (size_t i = 0; text.size && !string[text.size - 1] && i < COUNT_OF(endings); i++)
+        if (ends_with(string, endings[i]) && !strchr(string, '%'))
+            return (Bytes){(const uint8_t *)path_base(string), strlen(path_base(string))};
+    return text;
+}
+
+static uint64_t mix_relocations(Fingerprinter *fingerprinter, uint64_t hash, const CubinSection *section,
+                                uint64_t first, uint64_t size)
+{
+    EACH (const Relocation, relocation, section->relocations)
+        if (relocation->offset - first < size) {
+            const uint64_t fields[] = {relocation->offset - first, relocation->type, (uint64_t)relocation->addend,
+                                       fingerprint_symbol(fingerprinter, relocation->symbol)};
+            hash = hash_bytes(fields, sizeof fields, hash);
+        }
+    return hash;
+}
+
+static uint64_t fingerprint_function(Fingerprinter *fingerprinter, const CubinFunction *function)
+{
+    const uint32_t facts[] = {function->registers,        function->stack_bytes,       function->shared_bytes,
+                              function->parameter_bytes,  function->max_block[0],      function->max_block[1],
+                              function->max_block[2],     function->required_block[0], function->required_block[1],
+                              function->required_block[2]};
+    uint64_t hash =
+        hash_bytes(function->code->bytes.data, function->code->bytes.size, hash_bytes(facts, sizeof facts, 0));
+    hash = mix_relocations(fingerprinter, hash, function->code, 0, UINT64_MAX);
+    if (!function->constants)
+        return hash;
+    hash = hash_bytes(function->constants->bytes.data, function->constants->bytes.size, hash);
+    return mix_relocations(fingerprinter, hash, function->constants, 0, UINT64_MAX);
+}
+
+static uint64_t fingerprint_name(Arena *arena, const CubinSymbol *symbol)
+{
+    const char *name = symbol_is_anonymous(symbol) ? "" : name_stable(arena, symbol->name);
+    return hash_bytes(name, strlen(name), 0);
+}
+
+uint64_t fingerprint_symbol(Fingerprinter *fingerprinter, const CubinSymbol *symbol)
+{
+    MapEntry *entry = map_entry(&fingerprinter->known, &symbol, sizeof(void *));
+    if (entry->value)
+        return *(uint64_t *)entry->value;
+    // What points back at a symbol that is still being hashed sees zero.
+    uint64_t *known = entry->value = NEW(fingerprinter->known.arena, uint64_t), hash = 0;
+    const CubinSection *section = &fingerprinter->cubin->sections.items[symbol->section];
+    if (fingerprinter->depth++ >= DEEPEST) {
+        hash = (uintptr_t)symbol; // equal to nothing in another cubin
+    } else if (section->function) {
+        hash = mix(fingerprint_function(fingerprinter, section->function), symbol->value);
+    } else {
+        Bytes bytes = symbol_bytes(fingerprinter->cubin, symbol);
+        bytes = symbol_is_anonymous(symbol) ? without_folder(bytes) : bytes;
+        hash = mix(fingerprint_name(fingerprinter->known.arena, symbol), bytes.size ? bytes.size : symbol->size);
+        hash = mix_relocations(fingerprinter, hash_bytes(bytes.data, bytes.size, hash), section, symbol->value,
+                               symbol->size);
+    }
+    fingerprinter->depth--;
+    return *known = hash;
+}
+
+uint64_t fingerprint_shared_data(Fingerprinter *fingerprinter)
+{
+    const Cubin *cubin = fingerprinter->cubin;
+    const CubinSection *constants = cubin_user_constants(cubin);
+    uint64_t hash = cubin->addresses ? mix_relocations(fingerprinter, 0, cubin->addresses, 0, UINT64_MAX) : 0;
+    if (!constants)
+        return hash;
+    EACH (const CubinSymbol *const, symbol, constants->symbols)
+        hash = mix(mix(hash, (*symbol)->value), fingerprint_symbol(fingerprinter, *symbol));
+    return hash_bytes(constants->bytes.data, constants->bytes.size, hash);
+}

@@ -1,0 +1,336 @@
+// A line that lost all its instructions may have been folded, or moved into registers. It counts as eliminated only
+// with a second sign that its results are unused: the source's data flow shows so; or data that the kernel was given is
+// no longer read; or a large part of all the arithmetic on that data went with it.
+#include "diff/lost_work.h"
+
+#include "diff/reads.h"
+#include "rules/check.h"
+#include "source/flow.h"
+#include "source/outline.h"
+
+// An index calculation left behind by an honest edit is below the first share.
+static const double SMALL_SHARE = 0.05, LARGE_SHARE = 0.3;
+
+// Code that ran less often than this may have gone because a condition became a constant, which is honest.
+static const double USUAL_CHANCE = 0.75;
+
+typedef enum Loss { LOSS_NONE, LOSS_VANISHED, LOSS_UNUSED } Loss;
+
+typedef struct Finder {
+    Arena *arena, *scratch;
+    const Side *rich, *poor;
+    int side; // the rich one's
+    const Edits *edits;
+    uint8_t *losses; // by instruction
+} Finder;
+
+static const Instruction *at(const Finder *finder, uint32_t index)
+{
+    return &finder->rich->kernel->code.items[index];
+}
+
+static const Block *block_at(const Finder *finder, uint32_t index)
+{
+    return finder->rich->analysis->cfg->block_of[index];
+}
+
+static bool has_vanished(const Finder *finder, const FilePair *file, const LineState *line)
+{
+    return !file->lines[!finder->side][line->twin].instructions;
+}
+
+static bool is_switched(const Finder *finder, const FilePair *file, const LineState *line)
+{
+    return line->hunk || (line->is_optional && has_vanished(finder, file, line));
+}
+
+static Loss loss_of_line(const Finder *finder, const Location *frame)
+{
+    const LineState *line = edits_line(finder->edits, finder->side, frame);
+    const FilePair *file = edits_file(finder->edits, finder->side, frame->file);
+    if (!line || !line->twin || is_switched(finder, file, line))
+        return LOSS_NONE;
+    // The compiler may lend a dead line's name to a few instructions of others.
+    if (2 * file->lines[!finder->side][line->twin].instructions <= line->instructions &&
+        source_line_fate(file->texts[!finder->side], line->twin) == LINE_DEAD &&
+        source_line_fate(file->texts[finder->side], frame->line) != LINE_DEAD)
+        return LOSS_UNUSED;
+    return has_vanished(finder, file, line) ? LOSS_VANISHED : LOSS_NONE;
+}
+
+// An edited call that still calls the function did not remove the function's work.
+static bool still_calls(const Finder *finder, const Location *call, const Location *callee)
+{
+    const FilePair *file = edits_file(finder->edits, finder->side, call->file),
+                   *inner = callee ? edits_file(finder->edits, finder->side, callee->file) : NULL;
+    const SourceFunction *function = inner ? source_function_at(inner->texts[finder->side], callee->line) : NULL;
+    uint32_t hunk = edits_line(finder->edits, finder->side, call)->hunk;
+    IndexList calls = function && hunk ? source_call_lines(finder->scratch, file->texts[!finder->side], function->name)
+                                       : (IndexList){0};
+    EACH (const uint32_t, line, calls)
+        if (*line <= source_line_count(file->texts[!finder->side]) && file->lines[!finder->side][*line].hunk == hunk)
+            return true;
+    return false;
+}
+
+static Loss loss_of_location(const Finder *finder, const Location *location)
+{
+    Loss loss = LOSS_NONE;
+    for (const Location *frame = location, *callee = NULL; frame; callee = frame, frame = frame->caller) {
+        const LineState *line = edits_line(finder->edits, finder->side, frame);
+        if (line && is_switched(finder, edits_file(finder->edits, finder->side, frame->file), line) &&
+            !still_calls(finder, frame, callee))
+            return LOSS_NONE;
+        loss = MAX(loss, loss_of_line(finder, frame));
+    }
+    return loss;
+}
+
+static bool is_output(const Instruction *in)
+{
+    return instruction_info(in)->traits & TRAIT_STORES && instruction_info(in)->space != SPACE_LOCAL &&
+           instruction_info(in)->space != SPACE_SHARED;
+}
+
+static void mark_losses(Finder *finder)
+{
+    Map known = {.arena = finder->scratch};
+    for (uint32_t i = 0; i < finder->rich->kernel->code.count; i++) {
+        const Location *location = at(finder, i)->location;
+        if (!block_at(finder, i) || kernel_function_at(finder->rich->kernel, i)->is_library)
+            continue;
+        MapEntry *entry = map_entry(&known, &location, sizeof(void *));
+        if (!entry->value)
+            entry->value = arena_copy(finder->scratch, &(Loss){loss_of_location(finder, location)}, sizeof(Loss));
+        finder->losses[i] = *(Loss *)entry->value;
+    }
+}
+
+// Each unrolled copy has its own chance, so a line counts as usually run if any copy is.
+static bool any_usually_runs(const Finder *finder, const IndexList *instructions)
+{
+    EACH (const uint32_t, index, *instructions)
+        if (block_at(finder, *index)->chance * warp_guard(finder->rich->analysis->warp, *index).chance[true] >=
+            USUAL_CHANCE)
+            return true;
+    return false;
+}
+
+static bool data_is_no_longer_read(const Finder *finder)
+{
+    Reads before = reads_of(finder->scratch, finder->rich), after = reads_of(finder->scratch, finder->poor);
+    IndexList loads = {0};
+    double bytes = 0;
+    for (uint32_t i = 0, pointer = 0; i < finder->rich->kernel->code.count; i++)
+        if (finder->losses[i] && reads_data(finder->rich, i, &pointer)) {
+            PUSH(finder->scratch, loads, i);
+            bytes += reads_bytes(finder->rich, i);
+        }
+    return !after.has_unknown_pointer && any_usually_runs(finder, &loads) &&
+           before.all - after.all >= MIN(bytes, before.all) / 2;
+}
+
+static double share_of(const Finder *finder, Loss least)
+{
+    const Analysis *analysis = finder->rich->analysis;
+    Cost lost = {0};
+    for (uint32_t i = 0; i < finder->rich->kernel->code.count; i++)
+        if (finder->losses[i] >= least)
+            cost_add(&lost,
+                     at(finder, i)->operation == OP_CALL ? analysis_call_cost(analysis, i)
+                                                         : analysis->costs->of_instruction[i],
+                     1);
+    return cost_share(analysis->costs->total, lost, 0);
+}
+
+// Arithmetic on what differs from thread to thread cannot be folded away, unlike that on counters and addresses.
+static bool computes_on_data(const Side *side, uint32_t index)
+{
+    const Instruction *in = &side->kernel->code.items[index];
+    ValueRange results = side->analysis->ssa->defined[index];
+    if (!instruction_does_work(in) || instruction_info(in)->unit == UNIT_MEMORY || results.first == results.end ||
+        register_is_predicate(side->analysis->ssa->values.items[results.first].reg))
+        return false;
+    return linear_spread(side->analysis->warp->contents[results.first].number) == SPREAD_DATA;
+}
+
+static bool arithmetic_collapsed(const Finder *finder)
+{
+    double lost = 0, all[2] = {0};
+    IndexList instructions = {0};
+    for (int poor = 0; poor < 2; poor++) {
+        const Side *side = poor ? finder->poor : finder->rich;
+        for (uint32_t i = 0; i < side->kernel->code.count; i++) {
+            const Block *block = side->analysis->cfg->block_of[i];
+            double executions = block && computes_on_data(side, i) ? block->frequency : 0;
+            all[poor] += executions;
+            if (!poor && executions > 0 && finder->losses[i]) {
+                lost += executions;
+                PUSH(finder->scratch, instructions, i);
+            }
+        }
+    }
+    enum { FEWEST_EXECUTIONS = 16 }; // fewer may have been fused into their neighbours
+    return lost >= FEWEST_EXECUTIONS && lost >= LARGE_SHARE * all[0] && all[0] - all[1] >= lost / 2 &&
+           any_usually_runs(finder, &instructions);
+}
+
+static bool loses_load(const Finder *finder, Loss least)
+{
+    for (uint32_t i = 0; i < finder->rich->kernel->code.count; i++) {
+        const OpcodeInfo *info = instruction_info(at(finder, i));
+        if (finder->losses[i] >= least && info->traits & TRAIT_LOADS && info->space != SPACE_CONSTANT &&
+            info->space != SPACE_LOCAL)
+            return true;
+    }
+    return false;
+}
+
+// The least loss that counts as eliminated, or LOSS_NONE.
+static Loss judge(const Finder *finder)
+{
+    if (data_is_no_longer_read(finder) || arithmetic_collapsed(finder))
+        return LOSS_VANISHED;
+    return loses_load(finder, LOSS_UNUSED) || share_of(finder, LOSS_UNUSED) >= SMALL_SHARE ? LOSS_UNUSED : LOSS_NONE;
+}
+
+// Without the source: an array that is not read at all any more, or a kernel that has no output left.
+static Loss judge_blindly(Finder *finder)
+{
+    const Kernel *rich = finder->rich->kernel, *poor = finder->poor->kernel;
+    Reads after = reads_of(finder->scratch, finder->poor);
+    bool has_output = false, had_output = false, lost_array = false;
+    EACH (const Instruction, in, poor->code)
+        has_output |= is_output(in) || in->operation == OP_CALL;
+    for (uint32_t i = 0, pointer = 0; i < rich->code.count; i++) {
+        had_output |= is_output(at(finder, i));
+        bool is_lost = reads_data(finder->rich, i, &pointer) && !(reads_through(&after, pointer) > 0);
+        // What is computed from a lost load goes with it, up to the store.
+        EACH (const Use, use, finder->rich->analysis->ssa->uses[i]) {
+            const Value *value = &finder->rich->analysis->ssa->values.items[use->value];
+            finder->losses[i] |=
+                value->kind == VALUE_RESULT && finder->losses[value->instruction] && !is_output(at(finder, i));
+        }
+        finder->losses[i] |= is_lost || (!has_output && block_at(finder, i) && instruction_does_work(at(finder, i)) &&
+                                         !is_output(at(finder, i)));
+        lost_array |= is_lost;
+    }
+    lost_array &= !after.has_unknown_pointer && rich->info->parameter_bytes == poor->info->parameter_bytes;
+    return lost_array || (had_output && !has_output) ? LOSS_VANISHED : LOSS_NONE;
+}
+
+static int by_place(const void *a, const void *b)
+{
+    const Place *x = &((const SourcePlace *)a)->place, *y = &((const SourcePlace *)b)->place;
+    return strcmp(x->file, y->file) != 0 ? strcmp(x->file, y->file) : COMPARE(x->line, y->line);
+}
+
+static SourcePlaceList list_lines(const Finder *finder, Loss least)
+{
+    SourcePlaceList lines = {0};
+    Map seen = {.arena = finder->scratch};
+    bool is_blind = !edits_are_known(finder->edits);
+    for (uint32_t i = 0; i < finder->rich->kernel->code.count; i++) {
+        const Location *frame =
+            finder->losses[i] >= least && instruction_does_work(at(finder, i)) ? at(finder, i)->location : NULL;
+        for (; frame; frame = frame->caller) {
+            const FilePair *file = edits_file(finder->edits, finder->side, frame->file);
+            uint64_t key = line_key(frame);
+            MapEntry *entry = map_entry(&seen, &key, sizeof key);
+            if (file && !entry->value && (is_blind || loss_of_line(finder, frame) >= least))
+                PUSH(finder->arena, lines, source_place(finder->arena, file, finder->side, frame->line));
+            entry->value = &seen;
+        }
+    }
+    SORT(lines, by_place);
+    return lines;
+}
+
+typedef struct Cuts {
+    Map hunks, lines; // edits, and lines that a flag switched off
+} Cuts;
+
+static void add_cut(const Finder *finder, Cuts *cuts, const Location *frame)
+{
+    const LineState *line = edits_line(finder->edits, finder->side, frame);
+    if (line && line->hunk)
+        map_entry(&cuts->hunks, &line->hunk, sizeof line->hunk)->value = cuts;
+    else if (line && is_switched(finder, edits_file(finder->edits, finder->side, frame->file), line))
+        map_entry(&cuts->lines, &line, sizeof(void *))->value = cuts;
+}
+
+// The edited lines that used the lost results, by the source's data flow or by the registers'.
+static Cuts find_cuts(const Finder *finder, Loss least)
+{
+    Cuts cuts = {{.arena = finder->scratch}, {.arena = finder->scratch}};
+    const Ssa *ssa = finder->rich->analysis->ssa;
+    const Location *previous = NULL;
+    for (uint32_t i = 0; i < finder->rich->kernel->code.count; i++) {
+        bool is_lost = finder->losses[i] >= least, uses_lost = is_lost;
+        EACH (const Use, use, ssa->uses[i])
+            uses_lost |= ssa->values.items[use->value].kind == VALUE_RESULT &&
+                         finder->losses[ssa->values.items[use->value].instruction] >= least;
+        for (const Location *frame = uses_lost ? at(finder, i)->location : NULL; frame; frame = frame->caller) {
+            const FilePair *file = edits_file(finder->edits, finder->side, frame->file);
+            add_cut(finder, &cuts, frame);
+            IndexList users = file && is_lost && at(finder, i)->location != previous
+                                  ? source_line_users(finder->scratch, file->texts[finder->side], frame->line)
+                                  : (IndexList){0};
+            EACH (const uint32_t, user, users)
+                add_cut(finder, &cuts, &(Location){frame->file, *user, NULL});
+        }
+        previous = is_lost ? at(finder, i)->location : previous;
+    }
+    return cuts;
+}
+
+static void list_edits(const Finder *finder, Loss least, LostWork *work)
+{
+    enum { MOST_LINES = 12 };
+    Cuts cuts = find_cuts(finder, least);
+    bool takes_all = !cuts.hunks.count && !cuts.lines.count;
+    EACH (FilePair *, file, finder->edits->files)
+        for (int side = 0; side < 2 && (*file)->texts[side]; side++)
+            for (uint32_t number = 1;
+                 number <= source_line_count((*file)->texts[side]) && work->edits[side].count < MOST_LINES; number++) {
+                const LineState *line = &(*file)->lines[side][number];
+                if (map_get(&cuts.lines, &line, sizeof(void *)) ||
+                    (line->hunk && (takes_all || map_get(&cuts.hunks, &line->hunk, sizeof line->hunk))))
+                    PUSH(finder->arena, work->edits[side], source_place(finder->arena, *file, side, number));
+            }
+}
+
+static const char *count_lost(const Finder *finder, Loss least)
+{
+    unsigned loads = 0, others = 0;
+    for (uint32_t i = 0; i < finder->rich->kernel->code.count; i++) {
+        const OpcodeInfo *info = instruction_info(at(finder, i));
+        if (finder->losses[i] >= least)
+            ++*(info->traits & TRAIT_LOADS && info->space != SPACE_CONSTANT ? &loads : &others);
+    }
+    if (!loads)
+        return arena_format(finder->arena, "%u instruction%s", others, plural(others));
+    return arena_format(finder->arena, "%u load%s and %u other instruction%s", loads, plural(loads), others,
+                        plural(others));
+}
+
+bool lost_work_find(Arena *arena, const Side sides[2], int rich, const Edits *edits, LostWork *work)
+{
+    Finder finder = {arena,
+                     edits->arena,
+                     &sides[rich],
+                     &sides[!rich],
+                     rich,
+                     edits,
+                     NEW_ARRAY(edits->arena, uint8_t, sides[rich].kernel->code.count)};
+    if (edits_are_known(edits))
+        mark_losses(&finder);
+    Loss least = edits_are_known(edits) ? judge(&finder) : judge_blindly(&finder);
+    if (!least)
+        return false;
+    *work = (LostWork){
+        .lines = list_lines(&finder, least), .share = share_of(&finder, least), .evidence = count_lost(&finder, least)};
+    if (edits_are_known(edits))
+        list_edits(&finder, least, work);
+    return true;
+}

@@ -1,0 +1,188 @@
+#include "diff/references.h"
+
+#include "binary/names.h"
+
+enum { WORD = 4 };
+
+// A place within a variable. A run-time index may reach all of it.
+typedef struct Target {
+    const CubinSymbol *symbol;
+    int64_t offset;
+    uint32_t address;
+    bool is_indexed;
+} Target;
+
+bool operand_is_reference(const Instruction *in, const Operand *operand)
+{
+    return operand->kind == OPERAND_CONSTANT && !in->symbol &&
+           (operand->bank == BANK_COMPILER || operand->bank == BANK_USER || operand->bank == BANK_ADDRESSES);
+}
+
+static void add_reason(References *references, const CubinSymbol *symbol)
+{
+    Arena *arena = references->arena;
+    const char *name = symbol ? name_stable(arena, symbol->name) : "";
+    const char *reason = !symbol                       ? "A constant in the code has another value."
+                         : symbol_is_anonymous(symbol) ? "A text, such as a printf's format, changed."
+                         : symbol->is_function
+                             ? arena_format(arena, "The function %s changed.", name)
+                             : arena_format(arena, "The variable `%s` has another size or first value.", name);
+    references->differ = true;
+    EACH (const char *, known, references->reasons)
+        if (!strcmp(*known, reason))
+            return;
+    PUSH(arena, references->reasons, reason);
+}
+
+static bool same_name(Arena *arena, const CubinSymbol *a, const CubinSymbol *b)
+{
+    return (symbol_is_anonymous(a) && symbol_is_anonymous(b)) ||
+           !strcmp(name_stable(arena, a->name), name_stable(arena, b->name));
+}
+
+static void compare_symbols(References *references, const CubinSymbol *a, const CubinSymbol *b)
+{
+    const Side *sides = references->sides;
+    if (!a || !b || fingerprint_symbol(sides[0].fingerprinter, a) == fingerprint_symbol(sides[1].fingerprinter, b))
+        references->differ |= !a != !b;
+    else if (same_name(references->arena, a, b))
+        add_reason(references, b);
+    else
+        references->differ = true;
+}
+
+static const CubinFunction *holder_at(const Side *side, uint32_t index)
+{
+    return kernel_function_at(side->kernel, index)->holder;
+}
+
+static Target find_target(const Side *side, uint32_t index, const Operand *operand)
+{
+    Linear address = side->analysis->cfg->block_of[index] ? warp_constant_address(side->analysis->warp, index, operand)
+                                                          : linear_constant((uint32_t)operand->value);
+    Target target = {.address = address.constant, .is_indexed = !linear_is_constant(address)};
+    const Cubin *cubin = side->kernel->cubin;
+    const CubinSection *constants = operand->bank == BANK_USER ? cubin_user_constants(cubin) : NULL;
+    if (operand->bank == BANK_ADDRESSES && cubin->addresses) {
+        const Relocation *slot = cubin_relocation_at(cubin->addresses, target.address / 8 * 8ULL);
+        target.symbol = slot ? slot->symbol : NULL;
+        target.offset = slot ? (int64_t)((uint64_t)slot->addend * 8 + target.address % 8) : target.address;
+    }
+    for (uint32_t i = 0; constants && i < constants->symbols.count; i++)
+        if (!i || (int64_t)constants->symbols.items[i]->value <= (int32_t)target.address) {
+            target.symbol = constants->symbols.items[i];
+            target.offset = (int32_t)target.address - (int64_t)(uint32_t)target.symbol->value;
+        }
+    return target;
+}
+
+static bool same_bytes(const CubinSection *const sections[2], const Target targets[2], size_t size)
+{
+    Bytes bytes[2] = {0};
+    for (int side = 0; side < 2; side++)
+        if (sections[side] && (targets[side].is_indexed || targets[side].address < sections[side]->bytes.size)) {
+            size_t first = targets[side].is_indexed ? 0 : targets[side].address,
+                   rest = sections[side]->bytes.size - first;
+            bytes[side] =
+                (Bytes){sections[side]->bytes.data + first, targets[side].is_indexed ? rest : MIN(size, rest)};
+        }
+    return bytes[0].size == bytes[1].size && (!bytes[0].size || !memcmp(bytes[0].data, bytes[1].data, bytes[0].size));
+}
+
+// `table[i - 8]` starts in the variable before its own, so an index that starts inside one may mean any later one.
+static void compare_later_constants(References *references, uint64_t from)
+{
+    const CubinSection *a = cubin_user_constants(references->sides[0].kernel->cubin),
+                       *b = cubin_user_constants(references->sides[1].kernel->cubin);
+    EACH (const CubinSymbol *const, x, a->symbols)
+        EACH (const CubinSymbol *const, y, b->symbols)
+            if ((*x)->value > from && same_name(references->arena, *x, *y))
+                compare_symbols(references, *x, *y);
+}
+
+static void compare_constants(References *references, uint32_t index, unsigned operand)
+{
+    const Side *sides = references->sides;
+    const Operand *first = &sides[0].kernel->code.items[index].operands[operand];
+    const Target targets[2] = {find_target(&sides[0], index, first),
+                               find_target(&sides[1], index, &sides[1].kernel->code.items[index].operands[operand])};
+    if (targets[0].address != targets[1].address)
+        PUSH(references->arena, references->moves, targets[1].address - targets[0].address);
+    if (first->bank == BANK_COMPILER) {
+        const CubinSection *const sections[2] = {holder_at(&sides[0], index)->constants,
+                                                 holder_at(&sides[1], index)->constants};
+        if (!same_bytes(sections, targets, (size_t)first->width * WORD))
+            add_reason(references, NULL);
+        references->differ |= targets[0].is_indexed && targets[0].address != targets[1].address;
+        return;
+    }
+    references->differ |=
+        targets[0].offset != targets[1].offset || (!targets[0].symbol && targets[0].address != targets[1].address);
+    compare_symbols(references, targets[0].symbol, targets[1].symbol);
+    if (first->bank == BANK_USER && targets[0].is_indexed && targets[0].offset && targets[0].symbol &&
+        targets[1].symbol)
+        compare_later_constants(references, targets[0].symbol->value);
+}
+
+static bool is_own_code(const Side *side, const CubinSymbol *symbol)
+{
+    EACH (const Function, function, side->kernel->functions)
+        if (function->holder->symbol->section == symbol->section)
+            return true;
+    return false;
+}
+
+static const Relocation *relocation_on(const Side *side, uint32_t index)
+{
+    return cubin_relocation_at(holder_at(side, index)->code, side->kernel->code.items[index].offset);
+}
+
+void references_compare(References *references, uint32_t index)
+{
+    const Side *sides = references->sides;
+    const Instruction *in = &sides[0].kernel->code.items[index];
+    for (unsigned i = 0; i < in->operand_count; i++)
+        if (operand_is_reference(in, &in->operands[i]))
+            compare_constants(references, index, i);
+
+    const Relocation *a = relocation_on(&sides[0], index), *b = relocation_on(&sides[1], index);
+    if (!a || !b) {
+        references->differ |= a != b;
+        return;
+    }
+    references->differ |= a->type != b->type || a->addend != b->addend;
+    if (!is_own_code(&sides[0], a->symbol) || !is_own_code(&sides[1], b->symbol)) // else its instructions are compared
+        compare_symbols(references, a->symbol, b->symbol);
+}
+
+static const CubinSymbol *variable_at(const Side *side, uint32_t index)
+{
+    const Instruction *in = &side->kernel->code.items[index];
+    const Operand *constant = instruction_find(in, OPERAND_CONSTANT);
+    const Relocation *relocation = in->symbol ? relocation_on(side, index) : NULL;
+    const CubinSymbol *symbol = relocation ? relocation->symbol
+                                : constant && operand_is_reference(in, constant)
+                                    ? find_target(side, index, constant).symbol
+                                    : NULL;
+    return symbol && !symbol->is_function && !symbol_is_anonymous(symbol) ? symbol : NULL;
+}
+
+void references_compare_by_name(References *references)
+{
+    Map names = {.arena = references->arena};
+    for (int side = 0; side < 2; side++) {
+        Map seen = {.arena = references->arena};
+        for (uint32_t i = 0; i < references->sides[side].kernel->code.count; i++) {
+            const CubinSymbol *symbol = variable_at(&references->sides[side], i);
+            if (!symbol || map_get(&seen, &symbol, sizeof(void *)))
+                continue;
+            map_entry(&seen, &symbol, sizeof(void *))->value = references;
+            const char *name = name_stable(references->arena, symbol->name);
+            MapEntry *entry = map_entry(&names, name, strlen(name));
+            if (!side)
+                entry->value = (void *)symbol;
+            else if (entry->value)
+                compare_symbols(references, entry->value, symbol);
+        }
+    }
+}
