@@ -45,6 +45,12 @@ void disassembly_free(Disassembly *disassembly)
     arena_free(&disassembly->arena);
 }
 
+bool disassembly_lacks_tool(const Disassembly *disassembly)
+{
+    Error ignored;
+    return !disassembly_is_possible(disassembly->nvcc, &ignored);
+}
+
 void disassembly_want(Disassembly *disassembly, const CubinFunction *function)
 {
     Arena scratch = {0};

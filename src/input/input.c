@@ -151,7 +151,7 @@ static const char *joined(Arena *arena, StringList strings, const char *separato
     return text_string(&text);
 }
 
-static bool fail_without_match(Arena *arena, StringList paths, StringList globs, KernelEntryList all, Error *error)
+static const char *describe_no_match(Arena *arena, StringList paths, StringList globs, KernelEntryList all)
 {
     StringList names = {0};
     Map seen = {.arena = arena};
@@ -160,8 +160,8 @@ static bool fail_without_match(Arena *arena, StringList paths, StringList globs,
         if (seen.count > names.count)
             PUSH(arena, names, entry->bare_name);
     }
-    return fail(error, "%s: no kernel matches '%s'; give --kernel a pattern for one of: %s", joined(arena, paths, ", "),
-                joined(arena, globs, "' or '"), joined(arena, names, ", "));
+    return arena_format(arena, "%s: no kernel matches '%s'; give --kernel a pattern for one of: %s",
+                        joined(arena, paths, ", "), joined(arena, globs, "' or '"), joined(arena, names, ", "));
 }
 
 static bool fill(OpenInput *open, StringList paths, const InputOptions *options, Error *error)
@@ -184,11 +184,11 @@ static bool fill(OpenInput *open, StringList paths, const InputOptions *options,
         }
     }
     if (!open->input.kernels.count)
-        return fail_without_match(arena, paths, options->kernel_globs, all, error);
-    return disassembly_is_possible(options->build.nvcc, error) || fail_in(error, joined(arena, paths, ", "));
+        open->input.no_match = describe_no_match(arena, paths, options->kernel_globs, all);
+    return true;
 }
 
-Input *input_open(StringList paths, const InputOptions *options, Error *error)
+Input *input_open_side(StringList paths, const InputOptions *options, Error *error)
 {
     Arena arena = {0};
     OpenInput *open = NEW(&arena, OpenInput);
@@ -198,6 +198,49 @@ Input *input_open(StringList paths, const InputOptions *options, Error *error)
         return &open->input;
     input_close(&open->input);
     return NULL;
+}
+
+static bool check_usable(OpenInput *open, StringList paths, const InputOptions *options, Error *error)
+{
+    if (open->input.no_match)
+        return fail(error, "%s", open->input.no_match);
+    return disassembly_is_possible(options->build.nvcc, error) || fail_in(error, joined(&open->arena, paths, ", "));
+}
+
+Input *input_open(StringList paths, const InputOptions *options, Error *error)
+{
+    Input *input = input_open_side(paths, options, error);
+    if (!input || check_usable((OpenInput *)input, paths, options, error))
+        return input;
+    input_close(input);
+    return NULL;
+}
+
+bool input_is_source(const Input *input)
+{
+    EACH (const Collection, collection, ((const OpenInput *)input)->collections)
+        EACH (const CodeUnit, unit, collection->units)
+            if (unit->kind != UNIT_OF_SOURCE)
+                return false;
+    return true;
+}
+
+bool input_holds(const Input *input, Arch arch)
+{
+    EACH (const Collection, collection, ((const OpenInput *)input)->collections)
+        EACH (const CodeUnit, unit, collection->units)
+            if (unit->cubin && unit_holds(unit, arch))
+                return true;
+    return false;
+}
+
+bool input_offers(const Input *input, Arch arch)
+{
+    EACH (const Collection, collection, ((const OpenInput *)input)->collections)
+        EACH (const CodeUnit, unit, collection->units)
+            if (unit->cubin && !unit_holds(unit, arch) && !unit_builds_for(unit, arch))
+                return false;
+    return true;
 }
 
 void input_close(Input *input)

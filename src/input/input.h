@@ -22,14 +22,22 @@ typedef struct KernelEntry {
 typedef LIST(KernelEntry) KernelEntryList;
 
 typedef struct Input {
-    KernelEntryList kernels; // never empty; in the order of the paths, then of a folder's files, then by name
+    KernelEntryList kernels; // in the order of the paths, then of a folder's files, then by name
     StringList problems;     // one message for each bad member of an archive or folder, which was left out
     StringList remarks;      // sentences: which architecture was chosen and why, and which others exist
+    const char *no_match;    // the message for it, if `kernels` is empty; only input_open_side allows that
 } Input;
 
 // Fails if a path is bad or gives no kernel, or if no kernel matches. The result keeps no pointer to the arguments.
 Input *input_open(StringList paths, const InputOptions *options, Error *error);
 void input_close(Input *input); // NULL is allowed
+
+// The same for one side of a comparison, which may lack the kernels asked for and may never need nvdisasm.
+Input *input_open_side(StringList paths, const InputOptions *options, Error *error);
+
+bool input_is_source(const Input *input);
+bool input_holds(const Input *input, Arch arch);  // some part has machine code for it
+bool input_offers(const Input *input, Arch arch); // every part has, or is source or PTX that can be built for it
 
 // Many threads may call it at once. The result lives in `arena`, and points into the Input too.
 Kernel *kernel_load(Arena *arena, const KernelEntry *entry, Error *error);

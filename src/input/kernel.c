@@ -204,7 +204,8 @@ Kernel *kernel_load(Arena *arena, const KernelEntry *entry, Error *error)
         span->holder = holders.items[i];
         map_entry(&loader.spans, &span->holder->symbol->section, sizeof(uint32_t))->value = span;
         if (!add_code(&loader, entry->disassembly, span, error)) {
-            fail_in(error, entry->origin);
+            if (!disassembly_lacks_tool(entry->disassembly)) // which is one problem, however many files there are
+                fail_in(error, entry->origin);
             return NULL;
         }
         add_functions(&loader, span);

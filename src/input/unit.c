@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "input/disassembly.h"
 #include "toolchain/local_gpu.h"
+#include "toolchain/ptx_text.h"
 
 // Tiers of a rank, best first. Within a tier, the closer architecture wins.
 enum { TIER = 10000, RUNS = 0, ASSEMBLES = TIER, CLOSEST = 2 * TIER, ANY_PTX = 3 * TIER, UNUSABLE = 4 * TIER };
@@ -189,6 +190,25 @@ void unit_build(CodeUnit *unit, const BuildOptions *options)
         unit->cubin = NULL;
     if (unit->cubin)
         unit->disassembly = disassembly_new(&unit->arena, unit->cubin, options->nvcc);
+}
+
+bool unit_holds(const CodeUnit *unit, Arch arch)
+{
+    EACH (const Image, image, unit->images)
+        if (image->kind == IMAGE_CUBIN && image->arch.sm == arch.sm)
+            return true;
+    return unit->cubin->arch.sm == arch.sm;
+}
+
+bool unit_builds_for(const CodeUnit *unit, Arch arch)
+{
+    PtxTarget target;
+    if (unit->kind == UNIT_OF_PTX)
+        return ptx_read_target(unit->bytes, &target) && arch_assembles_for(target.arch, arch);
+    EACH (const Image, image, unit->images)
+        if (unit->is_assembled && image->kind == IMAGE_PTX && arch_assembles_for(image->arch, arch))
+            return true;
+    return unit->kind == UNIT_OF_SOURCE;
 }
 
 void unit_free(CodeUnit *unit)

@@ -28,6 +28,11 @@ typedef LIST(CodeUnit) CodeUnitList;
 void unit_build(CodeUnit *unit, const BuildOptions *options);
 void unit_free(CodeUnit *unit);
 
+// Of a unit with a cubin: whether it has machine code for that generation, and whether code for it could be built. The
+// PTX beside a binary's machine code does not count, as it is not what was built.
+bool unit_holds(const CodeUnit *unit, Arch arch);
+bool unit_builds_for(const CodeUnit *unit, Arch arch);
+
 // How well code for an architecture suits --arch, or else this machine. Lower is better.
 int arch_rank(Arch code, const BuildOptions *options);
 

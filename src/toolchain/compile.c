@@ -142,6 +142,19 @@ static bool gather_flags(Job *job, const char *path)
     return true;
 }
 
+// __FILE__ reads as in the working copy, or every assert's text would differ between two checkouts.
+static void use_checkout(Job *job)
+{
+    Checkout checkout = job->options->checkout;
+    StringList *words = &job->flags.preprocessor;
+    EACH (const char *, word, *words)
+        if (**word == '/')
+            *word = checkout_path(&job->arena, checkout, *word);
+    if (checkout.root && strcmp(checkout.folder, checkout.root) != 0)
+        PUSH(&job->arena, *words,
+             arena_format(&job->arena, "-fmacro-prefix-map=%s=%s", checkout.folder, checkout.root));
+}
+
 static bool write_response_file(Job *job)
 {
     Text text = {.arena = &job->arena};
@@ -177,6 +190,8 @@ static bool run_nvcc(Job *job, const char *source)
 
 static bool build_source(Job *job, const char *path)
 {
+    use_checkout(job);
+    path = checkout_path(&job->arena, job->options->checkout, path);
     const char *source = path_absolute(&job->arena, path), *real = path_real(&job->arena, path);
     if (strchr(source, '\n'))
         return fail(job->error, "no compiler takes a path with a line break in it; rename the file");
@@ -192,6 +207,7 @@ static bool build_source(Job *job, const char *path)
 bool compile_source(Arena *arena, const char *path, const BuildOptions *options, Build *build, Error *error)
 {
     Job job = {.options = options, .build = build, .error = error};
+    path = checkout_working_path(&job.arena, options->checkout, path); // as compile_commands.json knows it
     return finish(&job, start(&job, TOOL_NVCC) && gather_flags(&job, path) && build_source(&job, path), arena);
 }
 

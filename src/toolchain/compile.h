@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/list.h"
 #include "binary/arch.h"
+#include "toolchain/git.h"
 
 // A zeroed value asks for the defaults.
 typedef struct BuildOptions {
@@ -13,6 +14,7 @@ typedef struct BuildOptions {
     StringList defines;    // each -D, without the "-D"
     StringList flags;      // --nvcc-flags, after words_split
     const char *build_dir; // -p: the folder of compile_commands.json, or that file
+    Checkout checkout;     // --git: where the source and the headers of a repository are read
 } BuildOptions;
 
 typedef struct Build {
