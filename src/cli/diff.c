@@ -1,0 +1,114 @@
+// cuwhy diff: what did my edit do to the machine code?
+#include "report/diff.h"
+#include "base/file.h"
+#include "cli/output.h"
+
+typedef struct Sides {
+    const char *paths[2];
+    InputOptions options[2];
+    Revision revision; // zeroed without --git
+} Sides;
+
+static bool check_operands(const Settings *settings, Error *error)
+{
+    if (settings->git_revision && settings->operands.count != 1)
+        return fail(error, "--git compares one file with its own past: cuwhy diff --git REV FILE");
+    if (!settings->git_revision && settings->operands.count != 2)
+        return fail(error, "diff takes two inputs: cuwhy diff BEFORE AFTER, or cuwhy diff --git REV FILE");
+    const char *output = settings->output ? path_real(settings->arena, settings->output) : NULL;
+    EACH (const char *, path, settings->operands) {
+        const char *input = output ? path_real(settings->arena, *path) : NULL;
+        if (input && !strcmp(input, output))
+            return fail(error, "%s: -o would overwrite this input; name another file", *path);
+    }
+    return true;
+}
+
+static bool choose_sides(const Settings *settings, Sides *sides, Error *error)
+{
+    sides->paths[0] = settings->operands.items[0];
+    sides->paths[1] = LAST(settings->operands);
+    for (uint32_t side = 0; side < 2; side++)
+        sides->options[side] = settings_for_input(settings, side)->input;
+    if (!settings->git_revision)
+        return true;
+    Revision *revision = &sides->revision;
+    if (!revision_export(settings->arena, settings->git_revision, sides->paths[1], revision, error))
+        return false;
+    sides->paths[0] = revision->file;
+    sides->options[0].build.checkout = revision->checkout;
+    sides->options[1].build.checkout = (Checkout){revision->checkout.root, revision->checkout.root};
+    return true;
+}
+
+static Status write_report(const Settings *settings, const DiffReport *report)
+{
+    Printer printer = output_printer(settings);
+    switch (settings->format) {
+    case FORMAT_TEXT: diff_print(&printer, report, settings->lists_all, settings->wants_sass); break;
+    case FORMAT_JSON: diff_write_json(&printer.text, report); break;
+    case FORMAT_SARIF: diff_write_sarif(&printer.text, report); break;
+    case FORMAT_MARKDOWN: diff_write_markdown(&printer.text, report, settings->lists_all); break;
+    }
+    return output_write(settings, &printer.text);
+}
+
+static Status check_gate(const Settings *settings, const DiffReport *report)
+{
+    bool on_change = settings->fail_on == FAIL_ON_CHANGE;
+    uint32_t count = on_change ? report->differing : settings->fail_on == FAIL_ON_REGRESSION ? report->regressed : 0;
+    if (!count)
+        return STATUS_DONE;
+    output_error(arena_format(settings->arena, "--fail-on %s: %u kernel%s %s", on_change ? "change" : "regression",
+                              count, plural(count), on_change ? "changed" : "got worse"));
+    return STATUS_GATE;
+}
+
+// Problems come last, where a long report does not scroll them away, and they outrank the gate.
+static Status deliver(const Settings *settings, const DiffReport *report)
+{
+    Status status = report->changes.count ? write_report(settings, report) : STATUS_DONE;
+    EACH (const char *, problem, report->report.problems)
+        status = output_error(*problem);
+    return status == STATUS_DONE ? check_gate(settings, report) : status;
+}
+
+static Status compare(const Settings *settings, const Sides *sides, const InputPair *pair)
+{
+    Arena *arena = settings->arena;
+    DiffOptions options = {
+        .launches = {settings_for_input(settings, 0)->launch, settings_for_input(settings, 1)->launch},
+        .wants_sass = settings->wants_sass,
+        .jobs = settings->input.jobs};
+    Diff *diff = diff_inputs(pair->sides[0], pair->sides[1], &options);
+    if (settings->git_revision)
+        diff_label_revision(arena, &sides->revision, pair->sides[0], diff);
+    const char *paths[] = {revision_label(arena, &sides->revision, sides->paths[0]), sides->paths[1]};
+    DiffReport report = diff_report_gather(arena, paths, pair, diff);
+    Status status = deliver(settings, &report);
+    diff_free(diff);
+    return status;
+}
+
+static Status run(const Settings *settings)
+{
+    Error error;
+    Sides sides = {0};
+    InputPair pair;
+    if (!check_operands(settings, &error) || !choose_sides(settings, &sides, &error) ||
+        !pair_open(sides.paths, sides.options, &pair, &error))
+        return output_error(revision_label(settings->arena, &sides.revision, error.message));
+    Status status = compare(settings, &sides, &pair);
+    pair_close(&pair);
+    return status;
+}
+
+const Subcommand diff_command = {
+    .name = "diff",
+    .operands = "BEFORE AFTER",
+    .question = "What did my edit do to the machine code? Is comparing the times fair?",
+    .description = "Pairs the kernels of two builds and says how each changed, and when the compiler deleted work that "
+                   "you did not edit. It takes the same files as `cuwhy check`, or --git REV and one file.",
+    .groups = GROUP_DIFF | GROUP_LAUNCH | GROUP_INPUT | GROUP_REPORT | GROUP_GENERAL,
+    .run = run,
+};
