@@ -1,29 +1,103 @@
 // cuwhy check: why is this kernel slow?
+#include "base/file.h"
+#include "cli/output.h"
 #include "cli/survey.h"
+#include "gate/baseline.h"
+#include "gate/ignore.h"
 #include "report/json.h"
+#include "report/markdown.h"
+#include "report/sarif.h"
 #include "report/text.h"
 #include "rules/diagnose.h"
 
 static void study(Arena *arena, const Kernel *kernel, const Settings *settings, Sources *sources, KernelReport *result)
 {
-    const Diagnosis *diagnosis = diagnose(arena, kernel, &settings->launch, sources);
+    Diagnosis *diagnosis = diagnose(arena, kernel, &settings->launch, sources);
     result->diagnosis = diagnosis;
+    result->screening = screening_new(arena, result->entry, kernel, diagnosis);
     result->has_lines = diagnosis->has_lines;
     result->remarks = diagnosis->remarks;
     result->gaps = diagnosis->gaps;
 }
 
+// A baseline that lacked some kernels would call their findings new later.
+static void write_baseline(Report *report, const Settings *settings)
+{
+    Arena *arena = settings->arena;
+    Error error;
+    if (report->problems.count)
+        fail(&error, "%s: the baseline was not written, as part of the input could not be read",
+             settings->new_baseline);
+    else if (baseline_write(arena, settings->new_baseline, baseline_of(arena, report->gate.kernels), &error))
+        return;
+    PUSH(arena, report->problems, arena_string(arena, error.message));
+}
+
+static bool trips(const Gate *gate, FailOn level)
+{
+    GateTotals totals = gate_totals(gate);
+    if (level == FAIL_NEVER && !gate->has_baseline)
+        return false;
+    return totals.warnings || totals.regressions || (level == FAIL_ON_NOTE && totals.notes);
+}
+
+static Status judge(Report *report, const Settings *settings, Sources *sources, const void *baseline)
+{
+    Gate *gate = &report->gate;
+    EACH (const KernelReport, kernel, report->kernels)
+        PUSH(settings->arena, gate->kernels, kernel->screening);
+    bool is_partial = settings->input.kernel_globs.count || report->problems.count;
+    gate->idle_ignores = ignores_apply(settings->arena, gate->kernels, sources, is_partial);
+    if (settings->new_baseline)
+        write_baseline(report, settings);
+    gate->has_baseline = settings->baseline;
+    if (gate->has_baseline)
+        gate->baseline = baseline_apply(settings->arena, *(const Baseline *)baseline, gate->kernels);
+    return trips(gate, settings->fail_on) ? STATUS_GATE : STATUS_DONE;
+}
+
 static void write_report(Printer *printer, const Report *report, const Settings *settings)
 {
     switch (settings->format) {
-    default: check_print(printer, report, settings->lists_all); break;
+    case FORMAT_TEXT: check_print(printer, report, settings->lists_all); break;
     case FORMAT_JSON: check_write_json(&printer->text, report); break;
+    case FORMAT_SARIF: check_write_sarif(&printer->text, report); break;
+    case FORMAT_MARKDOWN: check_write_markdown(&printer->text, report); break;
     }
+}
+
+// The file need not exist yet, but its folder must.
+static const char *locate(Arena *arena, const char *path)
+{
+    const char *real = path_real(arena, path), *folder = path_real(arena, path_folder(arena, path));
+    return real ? real : path_join(arena, folder, path_base(path));
+}
+
+static bool spares_baseline(const Settings *settings, const char *path, Error *error)
+{
+    if (path && settings->output && !strcmp(locate(settings->arena, path), locate(settings->arena, settings->output)))
+        return fail(error, "%s: -o would overwrite this baseline; name another file", path);
+    return true;
+}
+
+// What is wrong with the baseline is said before anything is compiled.
+static bool open_baselines(const Settings *settings, Baseline *baseline, Error *error)
+{
+    if (!spares_baseline(settings, settings->baseline, error) ||
+        !spares_baseline(settings, settings->new_baseline, error))
+        return false;
+    if (settings->new_baseline && !baseline_may_replace(settings->arena, settings->new_baseline, error))
+        return false;
+    return !settings->baseline || baseline_read(settings->arena, settings->baseline, baseline, error);
 }
 
 static Status run(const Settings *settings)
 {
-    return survey_run(&(Survey){study, write_report}, settings);
+    Baseline baseline = {0};
+    Error error;
+    if (!open_baselines(settings, &baseline, &error))
+        return output_error(error.message);
+    return survey_run(&(Survey){study, judge, write_report, &baseline}, settings);
 }
 
 const Subcommand check_command = {

@@ -22,7 +22,7 @@ static void write_report(Printer *printer, const Report *report, const Settings 
 
 static Status run(const Settings *settings)
 {
-    return survey_run(&(Survey){study, write_report}, settings);
+    return survey_run(&(Survey){.study = study, .write = write_report}, settings);
 }
 
 const Subcommand show_command = {

@@ -34,9 +34,12 @@ static Status deliver(const Work *work)
     Report report = report_gather(work->settings->arena, work->input, work->results);
     Status status = STATUS_DONE;
     if (report.kernels.count) {
+        if (work->survey->judge)
+            status = work->survey->judge(&report, work->settings, work->sources, work->survey->context);
         Printer printer = output_printer(work->settings);
         work->survey->write(&printer, &report, work->settings);
-        status = output_write(work->settings, &printer.text);
+        if (output_write(work->settings, &printer.text) == STATUS_FAILED)
+            status = STATUS_FAILED;
     }
     EACH (const char *, problem, report.problems)
         status = output_error(*problem);

@@ -8,7 +8,10 @@
 typedef struct Survey {
     // Fills in the result, in `arena`. Many threads call it at once, and the kernel is freed when it returns.
     void (*study)(Arena *arena, const Kernel *kernel, const Settings *settings, Sources *sources, KernelReport *result);
+    // May be NULL. Sees all the results at once, and may change them or add problems.
+    Status (*judge)(Report *report, const Settings *settings, Sources *sources, const void *context);
     void (*write)(Printer *printer, const Report *report, const Settings *settings);
+    const void *context;
 } Survey;
 
 Status survey_run(const Survey *survey, const Settings *settings);

@@ -62,25 +62,52 @@ json_t *diagnosis_json(const Diagnosis *diagnosis)
     return object;
 }
 
+static json_t *screening_json(const Screening *screening, bool has_baseline)
+{
+    json_t *object = diagnosis_json(screening->diagnosis);
+    json_object_set_new(object, "suppressed", json_integer(screening->suppressed));
+    if (has_baseline) {
+        json_object_set_new(object, "known", json_integer(screening->known));
+        json_object_set_new(object, "regressions", json_texts(screening->regressions));
+    }
+    return object;
+}
+
+static json_t *idle_ignores_json(IdleIgnoreList ignores)
+{
+    json_t *array = json_array();
+    EACH (const IdleIgnore, ignore, ignores) {
+        json_t *object = json_pack("{so sb so}", "rule", json_text(ignore->rule), "stale", ignore->is_stale, "message",
+                                   json_text(ignore->message));
+        json_array_append_new(array, json_with_place(object, ignore->place));
+    }
+    return array;
+}
+
+static json_t *baseline_json(const Gate *gate)
+{
+    if (!gate->has_baseline)
+        return json_null();
+    GateTotals totals = gate_totals(gate);
+    return json_pack("{si si si si si si}", "new", totals.warnings + totals.notes, "regressions", totals.regressions,
+                     "known", totals.known, "gone", gate->baseline.gone, "new_kernels", gate->baseline.new_kernels,
+                     "absent_kernels", gate->baseline.absent_kernels);
+}
+
 void check_write_json(Text *out, const Report *report)
 {
     static const Basis basis[] = {
-        {"registers", "read"},
-        {"stack_bytes", "read"},
-        {"shared_bytes", "read"},
-        {"spill_bytes", "read"},
-        {"instructions", "read"},
-        {"code_bytes", "read"},
-        {"offsets", "read"},
-        {"block", "modelled"},
-        {"dynamic_shared_bytes", "modelled"},
-        {"line", "read"},
-        {"share", "modelled"},
-        {"occupancy", "modelled"},
-        {0},
+        {"registers", "read"},      {"stack_bytes", "read"},  {"shared_bytes", "read"},
+        {"spill_bytes", "read"},    {"instructions", "read"}, {"code_bytes", "read"},
+        {"offsets", "read"},        {"block", "modelled"},    {"dynamic_shared_bytes", "modelled"},
+        {"line", "read"},           {"share", "modelled"},    {"occupancy", "modelled"},
+        {"suppressed", "modelled"}, {"known", "modelled"},    {0},
     };
     json_t *kernels = json_array();
     EACH (const KernelReport, kernel, report->kernels)
-        json_array_append_new(kernels, diagnosis_json(kernel->diagnosis));
-    json_write_report(out, "check", report, kernels, basis);
+        json_array_append_new(kernels, screening_json(kernel->screening, report->gate.has_baseline));
+    json_t *root = json_report("check", report, kernels, basis);
+    json_object_set_new(root, "idle_ignores", idle_ignores_json(report->gate.idle_ignores));
+    json_object_set_new(root, "baseline", baseline_json(&report->gate));
+    json_write(out, root);
 }

@@ -1,42 +1,10 @@
 // The text of `cuwhy check`: the kernels, worst first, then the remarks and a count.
+#include "report/check_summary.h"
 #include "report/names.h"
 #include "report/text.h"
 
 // In a report of more kernels than this, those with nothing to say are only counted.
 enum { FEW_KERNELS = 5 };
-
-typedef struct Section {
-    const KernelReport *kernel;
-    const char *title;
-    uint32_t warnings, notes;
-    double share; // of its findings of the highest severity, together
-} Section;
-typedef LIST(Section) SectionList;
-
-static Section section_of(const KernelReport *kernel, const char *title)
-{
-    uint32_t counts[SEVERITY_WARNING + 1] = {0};
-    double shares[SEVERITY_WARNING + 1] = {0};
-    EACH (const Finding, finding, kernel->diagnosis->findings) {
-        counts[finding->severity]++;
-        shares[finding->severity] += finding->share;
-    }
-    Severity highest = counts[SEVERITY_WARNING] ? SEVERITY_WARNING : SEVERITY_NOTE;
-    return (Section){kernel, title, counts[SEVERITY_WARNING], counts[SEVERITY_NOTE], shares[highest]};
-}
-
-static int gravity(const Section *section)
-{
-    return section->warnings ? 3 : section->notes ? 2 : section->kernel->gaps.count ? 1 : 0;
-}
-
-static int compare_worst_first(const void *left, const void *right)
-{
-    const Section *a = left, *b = right;
-    if (gravity(a) != gravity(b))
-        return gravity(b) - gravity(a);
-    return a->share != b->share ? COMPARE(b->share, a->share) : COMPARE(a->kernel, b->kernel);
-}
 
 static void print_occupancy(Printer *printer, const Diagnosis *diagnosis)
 {
@@ -63,8 +31,16 @@ static void print_section(Printer *printer, const Section *section)
         print_occupancy(printer, diagnosis);
     print(printer, STYLE_PLAIN, "\n");
     gaps_print(printer, section->kernel);
-    if (!gravity(section))
-        print(printer, STYLE_GOOD, "  no findings\n");
+    const Screening *screening = section->kernel->screening;
+    EACH (const char *, regression, screening->regressions) {
+        print(printer, STYLE_WARNING, "  regression");
+        print(printer, STYLE_STRONG, ": %s\n", *regression);
+    }
+    if (!section_gravity(section))
+        print(printer, STYLE_GOOD, "  no %sfindings\n",
+              screening->known        ? "new "
+              : screening->suppressed ? "unsuppressed "
+                                      : "");
     EACH (const Finding, finding, diagnosis->findings) {
         print_gap(printer);
         finding_print(printer, finding);
@@ -79,17 +55,23 @@ static void add_count(Text *text, uint32_t count, const char *words)
 
 static const char *describe_outcomes(Arena *arena, SectionList sections, uint32_t unread, bool lists_clean)
 {
-    uint32_t warned = 0, noted = 0, clean = 0, partial = 0;
+    uint32_t held_back = 0, regressed = 0, warned = 0, noted = 0, clean = 0, partial = 0;
     EACH (const Section, section, sections) {
         warned += section->warnings > 0;
         noted += section->notes && !section->warnings;
-        clean += !gravity(section);
+        const Screening *screening = section->kernel->screening;
+        regressed += screening->regressions.count > 0;
+        held_back += screening->known + screening->suppressed;
+        clean += !section_gravity(section);
         partial += section->kernel->gaps.count > 0;
     }
     Text text = {.arena = arena};
     add_count(&text, warned, "with warnings");
     add_count(&text, noted, "with notes only");
-    add_count(&text, clean, lists_clean ? "with no findings" : "with no findings (--all lists them)");
+    add_count(&text, regressed, "with regressions");
+    add_count(&text, clean,
+              arena_format(arena, "with %s%s", held_back ? "nothing to report" : "no findings",
+                           lists_clean ? "" : " (--all lists them)"));
     add_count(&text, partial, "not fully analysed");
     add_count(&text, unread, "that could not be read");
     return text_string(&text);
@@ -109,20 +91,36 @@ static void print_count(Printer *printer, const Report *report, SectionList sect
           describe_outcomes(printer->text.arena, sections, report->unread.count, lists_clean));
 }
 
+static void print_idle_ignores(Printer *printer, IdleIgnoreList ignores)
+{
+    EACH (const IdleIgnore, ignore, ignores) {
+        print_gap(printer);
+        print(printer, STYLE_NOTE, "%s ignore", ignore->is_stale ? "stale" : "bad");
+        print(printer, STYLE_STRONG, ": %s\n", ignore->message);
+        print(printer, STYLE_FRAME, "  --> ");
+        print(printer, STYLE_PLAIN, "%s\n", name_place(printer->text.arena, ignore->place));
+    }
+}
+
+static void print_gate(Printer *printer, const Gate *gate)
+{
+    StringList sentences = gate_sentences(printer->text.arena, gate);
+    if (sentences.count)
+        print_gap(printer);
+    EACH (const char *, sentence, sentences)
+        print_wrapped(printer, STYLE_STRONG, *sentence);
+}
+
 void check_print(Printer *printer, const Report *report, bool lists_all)
 {
-    Arena *arena = printer->text.arena;
-    const char **titles = name_kernels(arena, report);
-    SectionList sections = {0};
-    for (uint32_t i = 0; i < report->kernels.count; i++)
-        PUSH(arena, sections, section_of(&report->kernels.items[i], titles[i]));
-    SORT(sections, compare_worst_first);
-
-    bool lists_clean = lists_all || sections.count <= FEW_KERNELS;
+    SectionList sections = sections_worst_first(printer->text.arena, report);
+    bool lists_clean = lists_all || (sections.count <= FEW_KERNELS && !report->gate.has_baseline);
     EACH (const Section, section, sections)
-        if (lists_clean || gravity(section))
+        if (lists_clean || section_gravity(section))
             print_section(printer, section);
+    print_idle_ignores(printer, report->gate.idle_ignores);
     remarks_print(printer, report);
     if (sections.count + report->unread.count > 1)
         print_count(printer, report, sections, lists_clean);
+    print_gate(printer, &report->gate);
 }

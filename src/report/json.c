@@ -59,18 +59,20 @@ void json_write(Text *out, json_t *root)
     json_decref(root);
 }
 
-void json_write_report(Text *out, const char *command, const Report *report, json_t *kernels, const Basis *basis)
+json_t *json_report(const char *command, const Report *report, json_t *kernels, const Basis *basis)
 {
     json_t *root = json_pack("{si ss ss s[] s[] so so so s{}}", "schema", SCHEMA, "version", CUWHY_VERSION, "command",
                              command, "kernels", "functions", "unread", json_texts(report->unread), "problems",
                              json_texts(report->problems), "remarks", json_texts(report->remarks), "basis");
+    Arena scratch = {0};
     for (; basis->field; basis++)
         json_object_set_new(json_object_get(root, "basis"), basis->field, json_string(basis->origin));
     for (uint32_t i = 0; i < report->kernels.count; i++) {
         const KernelReport *kernel = &report->kernels.items[i];
         json_t *list = json_object_get(root, kernel->entry->is_device_function ? "functions" : "kernels");
-        json_array_append_new(list, kernel_json(out->arena, kernel, json_array_get(kernels, i)));
+        json_array_append_new(list, kernel_json(&scratch, kernel, json_array_get(kernels, i)));
     }
-    json_write(out, root);
+    arena_free(&scratch);
     json_decref(kernels);
+    return root;
 }

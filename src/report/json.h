@@ -28,6 +28,6 @@ void json_write(Text *out, json_t *root);
 // Adds "file" and "line" to the object, and returns it.
 json_t *json_with_place(json_t *object, Place place);
 
-// Writes the object that every command prints. `kernels`, which it frees, holds the command's own fields for each of
+// The object that every command prints. `kernels`, which it frees, holds the command's own fields for each of
 // the report's kernels. `basis` ends with a zeroed row.
-void json_write_report(Text *out, const char *command, const Report *report, json_t *kernels, const Basis *basis);
+json_t *json_report(const char *command, const Report *report, json_t *kernels, const Basis *basis);

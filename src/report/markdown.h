@@ -3,6 +3,10 @@
 
 #include "report/report.h"
 
+void check_write_markdown(Text *out, const Report *report);
+
+// The parts that commands share
+
 // Stop adding sections at this size, and the comment stays under GitHub's limit of 65,536 characters.
 enum { MARKDOWN_BUDGET = 48000 };
 

@@ -1,6 +1,7 @@
 // What a command found out about each kernel of its input. Every format is written from these records.
 #pragma once
 
+#include "gate/gate.h"
 #include "input/input.h"
 #include "report/annotation.h"
 #include "rules/finding.h"
@@ -14,6 +15,7 @@ typedef struct KernelReport {
         const Diagnosis *diagnosis;   // check
         const Annotation *annotation; // show
     };
+    Screening *screening; // check
 } KernelReport;
 
 typedef struct Report {
@@ -21,6 +23,7 @@ typedef struct Report {
     StringList unread;          // the names of those left out because their code could not be read
     StringList problems;        // each message once
     StringList remarks;         // on the input as a whole
+    Gate gate;                  // check
 } Report;
 
 // Sorts the kernels that failed from the rest. `results` has one item for each of the input's kernels.

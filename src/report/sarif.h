@@ -3,6 +3,10 @@
 
 #include "report/report.h"
 
+void check_write_sarif(Text *out, const Report *report);
+
+// The parts that commands share
+
 typedef struct Sarif Sarif;
 
 // What is no rule's finding, such as a regression.

@@ -38,5 +38,5 @@ void show_write_json(Text *out, const Report *report, bool counts_only)
     json_t *kernels = json_array();
     EACH (const KernelReport, kernel, report->kernels)
         json_array_append_new(kernels, annotation_json(kernel, counts_only));
-    json_write_report(out, "show", report, kernels, basis);
+    json_write(out, json_report("show", report, kernels, basis));
 }

@@ -20,13 +20,14 @@ static void widen(Span *span, Span more)
     *span = span->begin ? (Span){MIN(span->begin, more.begin), MAX(span->end, more.end)} : more;
 }
 
-static void index_function(Syntax *syntax, const Function *function)
+static void index_function(Syntax *syntax, Function *function)
 {
+    function->outline.body_line = function->body.begin[-1].line;
     Line *lines = syntax->lines;
     uint32_t first = function->name->line;
     for (uint32_t line = function->span.begin->line; line <= function->outline.last_line; line++)
         lines[line].function = lines[line].function ? lines[line].function : function;
-    for (uint32_t line = first; line <= function->body.begin[-1].line; line++)
+    for (uint32_t line = first; line <= function->outline.body_line; line++)
         if (lines[line].fate == LINE_UNKNOWN)
             lines[line].fate = function->is_unneeded ? LINE_DEAD : LINE_LIVE;
 }

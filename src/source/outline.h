@@ -27,6 +27,7 @@ typedef struct SourceLoop {
 typedef struct SourceFunction {
     const char *name;
     uint32_t line, last_line; // of its name; of its closing brace
+    uint32_t body_line;       // of its opening brace
     bool is_kernel;
     bool is_empty;       // no statement, or only (void) casts
     bool is_conditional; // holds #if or `if constexpr`

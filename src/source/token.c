@@ -60,16 +60,29 @@ static const char *past(const Lexer *lexer, const char *at, const char *closer, 
     return lexer->end;
 }
 
+static bool is_skipping(const Lexer *lexer)
+{
+    return lexer->conditionals.count && LAST(lexer->conditionals).is_skipped;
+}
+
+static const char *past_comment(Lexer *lexer, const char *start)
+{
+    const char *at = start[1] == '*' ? past(lexer, start + 2, "*/", 2) : start;
+    while (start[1] == '/' && at < lexer->end && *at != '\n')
+        at = step(lexer, at);
+    if (!is_skipping(lexer))
+        PUSH(lexer->arena, lexer->tokens->comments,
+             (Extent){(uint32_t)(start - lexer->begin), (uint32_t)(at - lexer->begin)});
+    return skip_continuations(at);
+}
+
 // Stops at a token or at the end of the line.
 static void skip_space(Lexer *lexer)
 {
     const char *at = skip_continuations(lexer->at);
     while (at < lexer->end && *at != '\n') {
-        if (at[0] == '/' && at[1] == '*')
-            at = skip_continuations(past(lexer, at + 2, "*/", 2));
-        else if (at[0] == '/' && at[1] == '/')
-            while (at < lexer->end && *at != '\n')
-                at = step(lexer, at);
+        if (at[0] == '/' && (at[1] == '*' || at[1] == '/'))
+            at = past_comment(lexer, at);
         else if ((uint8_t)*at <= ' ')
             at = step(lexer, at);
         else
@@ -179,11 +192,6 @@ static void add_ends(Lexer *lexer, TokenList *list, int count)
     Token end = {.name = tokens_name(lexer->tokens, "", 0), .line = lexer->line};
     while (count--)
         PUSH(lexer->arena, *list, end);
-}
-
-static bool is_skipping(const Lexer *lexer)
-{
-    return lexer->conditionals.count && LAST(lexer->conditionals).is_skipped;
 }
 
 static void follow_conditional(Lexer *lexer, const Token *word)

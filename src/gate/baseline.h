@@ -1,0 +1,32 @@
+// A record of each kernel's findings and resources, against which a later run shows only what is new or worse.
+#pragma once
+
+#include "gate/gate.h"
+#include "rules/regression.h"
+
+typedef struct KnownFinding {
+    const char *rule;
+    Severity severity;
+    const char *fingerprint; // of its line; "" if the source was not at hand
+} KnownFinding;
+typedef LIST(KnownFinding) KnownFindingList;
+
+typedef struct KnownKernel {
+    const char *key, *arch; // the key is its name_stable
+    const char *file;       // without folders, or ""; only tells apart kernels of one name
+    Resources resources;
+    KnownFindingList findings;
+} KnownKernel;
+
+typedef LIST(KnownKernel) Baseline;
+
+// baseline.c
+Baseline baseline_of(Arena *arena, ScreeningList kernels); // sorted
+
+// Takes the known findings out of the kernels, and gives them their regressions.
+BaselineTally baseline_apply(Arena *arena, Baseline baseline, ScreeningList kernels);
+
+// baseline_file.c
+bool baseline_read(Arena *arena, const char *path, Baseline *baseline, Error *error);
+bool baseline_may_replace(Arena *arena, const char *path, Error *error); // not a file that is something else
+bool baseline_write(Arena *arena, const char *path, Baseline baseline, Error *error);

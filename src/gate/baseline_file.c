@@ -1,0 +1,134 @@
+// A baseline as JSON. Every later release must still read each version that was ever written.
+#include <jansson.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "gate/baseline.h"
+
+#define VERSION_FIELD "cuwhy_baseline"
+enum { VERSION = 1 };
+
+static bool read_finding(Arena *arena, json_t *object, KnownKernel *kernel, Error *error)
+{
+    const char *rule = "", *severity = "", *fingerprint = "";
+    json_error_t fault;
+    if (json_unpack_ex(object, &fault, 0, "{ss ss ss}", "rule", &rule, "severity", &severity, "fingerprint",
+                       &fingerprint))
+        return fail(error, "%s", fault.text);
+    bool is_warning = !strcmp(severity, "warning");
+    if (!is_warning && strcmp(severity, "note") != 0)
+        return fail(error, "a severity is neither warning nor note");
+    PUSH(arena, kernel->findings,
+         (KnownFinding){arena_string(arena, rule), is_warning ? SEVERITY_WARNING : SEVERITY_NOTE,
+                        arena_string(arena, fingerprint)});
+    return true;
+}
+
+static bool is_count(json_int_t number)
+{
+    return number >= 0 && number <= UINT32_MAX;
+}
+
+static bool read_kernel(Arena *arena, json_t *object, Baseline *baseline, Error *error)
+{
+    const char *key = "", *arch = "", *file = "";
+    json_int_t registers = 0, spills = 0;
+    double occupancy = 0;
+    json_t *findings = NULL;
+    json_error_t fault;
+    if (json_unpack_ex(object, &fault, 0, "{ss ss ss sI sI sF so}", "kernel", &key, "arch", &arch, "file", &file,
+                       "registers", &registers, "spill_bytes", &spills, "occupancy", &occupancy, "findings", &findings))
+        return fail(error, "%s", fault.text);
+    if (!is_count(registers) || !is_count(spills) || occupancy < 0 || occupancy > 1)
+        return fail(error, "a number is out of range");
+    if (!json_is_array(findings))
+        return fail(error, "its findings are no list");
+    KnownKernel kernel = {.key = arena_string(arena, key),
+                          .arch = arena_string(arena, arch),
+                          .file = arena_string(arena, file),
+                          .resources = {(uint32_t)registers, (uint32_t)spills, occupancy}};
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        if (!read_finding(arena, json_array_get(findings, i), &kernel, error))
+            return false;
+    PUSH(arena, *baseline, kernel);
+    return true;
+}
+
+static bool refuse_damaged(Arena *arena, const char *cause, Error *error)
+{
+    return fail(error, "the baseline is damaged (%s); restore it, or remove it and use --write-baseline",
+                arena_string(arena, cause));
+}
+
+static bool read_root(Arena *arena, json_t *root, Baseline *baseline, Error *error)
+{
+    json_int_t version = json_integer_value(json_object_get(root, VERSION_FIELD));
+    json_t *kernels = json_object_get(root, "kernels");
+    if (version < 1)
+        return fail(error, "this is no baseline; make one with --write-baseline");
+    if (version > VERSION)
+        return fail(error, "the baseline has version %lld, and this cuwhy reads up to %d; upgrade cuwhy",
+                    (long long)version, VERSION);
+    if (!json_is_array(kernels))
+        return refuse_damaged(arena, "it has no list of kernels", error);
+    for (size_t i = 0; i < json_array_size(kernels); i++)
+        if (!read_kernel(arena, json_array_get(kernels, i), baseline, error))
+            return refuse_damaged(arena, arena_format(arena, "kernel %zu: %s", i + 1, error->message), error);
+    return true;
+}
+
+bool baseline_read(Arena *arena, const char *path, Baseline *baseline, Error *error)
+{
+    Bytes bytes;
+    if (!path_exists(path))
+        return fail(error, "%s: there is no such baseline; make one with --write-baseline", path);
+    if (!file_read(arena, path, &bytes, error))
+        return false;
+    json_error_t fault;
+    json_t *root = json_loadb((const char *)bytes.data, bytes.size, JSON_REJECT_DUPLICATES, &fault);
+    bool ok = root ? read_root(arena, root, baseline, error)
+                   : refuse_damaged(arena, arena_format(arena, "line %d: %s", fault.line, fault.text), error);
+    json_decref(root);
+    return ok || fail_in(error, path);
+}
+
+// `--write-baseline a.cu b.cu` must not cost the user a.cu.
+bool baseline_may_replace(Arena *arena, const char *path, Error *error)
+{
+    Bytes bytes;
+    if (!file_read(arena, path, &bytes, error) || !bytes.size ||
+        strstr((const char *)bytes.data, "\"" VERSION_FIELD "\""))
+        return true;
+    return fail(error, "%s: --write-baseline would overwrite this file, which is no baseline; name another", path);
+}
+
+static json_t *kernel_json(const KnownKernel *kernel)
+{
+    json_t *findings = json_array();
+    EACH (const KnownFinding, finding, kernel->findings)
+        json_array_append_new(findings, json_pack("{ss ss ss}", "rule", finding->rule, "severity",
+                                                  finding->severity == SEVERITY_WARNING ? "warning" : "note",
+                                                  "fingerprint", finding->fingerprint));
+    const Resources *resources = &kernel->resources;
+    return json_pack("{ss ss ss sI sI sf so}", "kernel", kernel->key, "arch", kernel->arch, "file", kernel->file,
+                     "registers", (json_int_t)resources->registers, "spill_bytes", (json_int_t)resources->spill_bytes,
+                     "occupancy", resources->occupancy, "findings", findings);
+}
+
+static int add_to_text(const char *bytes, size_t size, void *text)
+{
+    text_add_bytes(text, bytes, size);
+    return 0;
+}
+
+bool baseline_write(Arena *arena, const char *path, Baseline baseline, Error *error)
+{
+    json_t *kernels = json_array(), *root = json_pack("{si so}", VERSION_FIELD, VERSION, "kernels", kernels);
+    EACH (const KnownKernel, kernel, baseline)
+        json_array_append_new(kernels, kernel_json(kernel));
+    Text text = {.arena = arena};
+    json_dump_callback(root, add_to_text, &text, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    json_decref(root);
+    text_add(&text, "\n");
+    return file_write(path, (Bytes){(const uint8_t *)text.data, text.size}, error);
+}

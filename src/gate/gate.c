@@ -1,0 +1,44 @@
+#include "gate/gate.h"
+
+#include "base/map.h"
+
+static void add_line(Arena *arena, LocationList *lines, Map *seen, const Location *location)
+{
+    uint64_t key[] = {(uintptr_t)location->file, location->line};
+    MapEntry *entry = map_entry(seen, key, sizeof key);
+    if (!entry->value)
+        PUSH(arena, *lines, (Location){.file = location->file, .line = location->line});
+    entry->value = seen;
+}
+
+Screening *screening_new(Arena *arena, const KernelEntry *entry, const Kernel *kernel, Diagnosis *diagnosis)
+{
+    Screening *screening = NEW(arena, Screening);
+    *screening = (Screening){.entry = entry, .diagnosis = diagnosis};
+    Arena scratch = {0};
+    Map seen = {.arena = &scratch};
+    const Location *previous = NULL;
+    EACH (const Instruction, in, kernel->code) {
+        for (const Location *frame = in->location; frame && frame != previous; frame = frame->caller)
+            if (!frame->file->is_toolkit)
+                add_line(arena, &screening->lines, &seen, frame);
+        previous = in->location;
+    }
+    arena_free(&scratch);
+    return screening;
+}
+
+GateTotals gate_totals(const Gate *gate)
+{
+    GateTotals totals = {0};
+    EACH (Screening *, kernel, gate->kernels) {
+        EACH (const Finding, finding, (*kernel)->diagnosis->findings) {
+            totals.warnings += finding->severity == SEVERITY_WARNING;
+            totals.notes += finding->severity == SEVERITY_NOTE;
+        }
+        totals.regressions += (*kernel)->regressions.count;
+        totals.suppressed += (*kernel)->suppressed;
+        totals.known += (*kernel)->known;
+    }
+    return totals;
+}

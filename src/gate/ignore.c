@@ -1,0 +1,264 @@
+#include "gate/ignore.h"
+
+#include "base/file.h"
+#include "base/map.h"
+#include "source/comment.h"
+#include "source/outline.h"
+
+#define MARKER "cuwhy:"
+
+// One rule of one comment.
+typedef struct Ignore {
+    const char *rule; // NULL if the comment is malformed
+    Place place;
+    const SourceFile *file;
+    uint32_t subject;               // the line that it is about, or 0
+    const SourceFunction *function; // that holds the subject, or NULL
+    bool is_on_signature;
+
+    bool is_used;
+    bool subject_has_code, function_has_code; // in the kernels at hand
+    bool may_be_needed;                       // by code that was not analysed
+    Place merged_into;                        // a finding of its rule that only lists the subject
+} Ignore;
+typedef LIST(Ignore *) IgnoreList;
+
+typedef struct Ignores {
+    Arena *arena;
+    Sources *sources;
+    Map by_path, by_real_path; // each to an IgnoreList; a header may be reached by several paths
+    IgnoreList all;
+} Ignores;
+
+static bool is_rule(const char *name)
+{
+    static const char *const rules[] = {
+#define RULE(id, file) id,
+#include "rules/rules.def"
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (!strcmp(rules[i], name))
+            return true;
+    return false;
+}
+
+static const char *skip_blanks(const char *at)
+{
+    return at + strspn(at, " \t");
+}
+
+// The names in "[A, B]". Anything else gives one NULL.
+static StringList read_rules(Arena *arena, const char *at)
+{
+    StringList rules = {0};
+    for (char lead = '['; *at == lead; lead = ',') {
+        at = skip_blanks(at + 1);
+        size_t size = strcspn(at, ",] \t\r\n");
+        PUSH(arena, rules, size ? arena_copy(arena, at, size) : NULL);
+        at = skip_blanks(at + size);
+    }
+    if (*at != ']' || !rules.count) {
+        rules.count = 0;
+        PUSH(arena, rules, NULL);
+    }
+    return rules;
+}
+
+static void read_comment(Ignores *ignores, IgnoreList *list, const SourceFile *file, const char *path, Comment comment)
+{
+    const char *at = skip_blanks(comment.text + strlen(MARKER));
+    if (!starts_with(at, "ignore"))
+        return;
+    const SourceFunction *function = source_function_at(file, comment.subject);
+    StringList rules = read_rules(ignores->arena, skip_blanks(at + strlen("ignore")));
+    EACH (const char *, rule, rules) {
+        Ignore *ignore = NEW(ignores->arena, Ignore);
+        *ignore = (Ignore){.rule = *rule,
+                           .place = {path, comment.line},
+                           .file = file,
+                           .subject = comment.subject,
+                           .function = function,
+                           .is_on_signature = function && comment.subject <= function->body_line};
+        PUSH(ignores->arena, *list, ignore);
+        PUSH(ignores->arena, ignores->all, ignore);
+    }
+}
+
+static IgnoreList *read_file(Ignores *ignores, const SourceFile *file, const char *path)
+{
+    const char *real = path_real(ignores->arena, path), *key = real ? real : path;
+    MapEntry *entry = map_entry(&ignores->by_real_path, key, strlen(key));
+    if (!entry->value) {
+        entry->value = NEW(ignores->arena, IgnoreList);
+        CommentList comments = source_comments(ignores->arena, file, MARKER);
+        EACH (const Comment, comment, comments)
+            read_comment(ignores, entry->value, file, path, *comment);
+    }
+    return entry->value;
+}
+
+// The files that this kernel was built from as they are now, by path. Another build may have seen them otherwise.
+static Map open_files(Ignores *ignores, Arena *arena, const Screening *kernel)
+{
+    Map files = {.arena = arena};
+    const FileRecord *previous = NULL;
+    EACH (const Location, line, kernel->lines) {
+        const SourceFile *file = line->file != previous ? sources_open(ignores->sources, line->file, NULL) : NULL;
+        previous = line->file;
+        if (!file)
+            continue;
+        const char *path = line->file->path;
+        MapEntry *entry = map_entry(&ignores->by_path, path, strlen(path));
+        if (!entry->value)
+            entry->value = read_file(ignores, file, path);
+        map_entry(&files, path, strlen(path))->value = entry->value;
+    }
+    return files;
+}
+
+static IgnoreList ignores_in(const Map *files, const char *path)
+{
+    const IgnoreList *list = path ? map_get(files, path, strlen(path)) : NULL;
+    return list ? *list : (IgnoreList){0};
+}
+
+static bool function_holds(const Ignore *ignore, uint32_t line)
+{
+    return ignore->function && source_function_at(ignore->file, line) == ignore->function;
+}
+
+static bool is_for(const Ignore *ignore, const Finding *finding)
+{
+    return ignore->rule && !strcmp(ignore->rule, finding->rule);
+}
+
+// Every comment that applies counts as used.
+static bool suppress_at(const Map *files, const Finding *finding, Place place, bool by_signature_only)
+{
+    bool is_suppressed = false;
+    IgnoreList list = ignores_in(files, place.file);
+    EACH (Ignore *, item, list) {
+        Ignore *ignore = *item;
+        bool is_here = ignore->is_on_signature ? function_holds(ignore, place.line)
+                                               : !by_signature_only && ignore->subject && ignore->subject == place.line;
+        if (is_here && is_for(ignore, finding))
+            is_suppressed = ignore->is_used = true;
+    }
+    return is_suppressed;
+}
+
+static void note_merged_lines(const Map *files, const Finding *finding)
+{
+    EACH (const Place, place, finding->other_lines) {
+        IgnoreList list = ignores_in(files, place->file);
+        EACH (Ignore *, ignore, list)
+            if (is_for(*ignore, finding) && (*ignore)->subject == place->line)
+                (*ignore)->merged_into = finding->place;
+    }
+}
+
+static bool suppress(const Map *files, const Diagnosis *diagnosis, const Finding *finding)
+{
+    bool is_suppressed = suppress_at(files, finding, finding->place, false);
+    is_suppressed |= suppress_at(files, finding, diagnosis->place, true);
+    EACH (const Place, call, finding->inlined_at)
+        is_suppressed |= suppress_at(files, finding, *call, false);
+    if (!is_suppressed)
+        note_merged_lines(files, finding);
+    return is_suppressed;
+}
+
+static bool is_fully_analysed(const Diagnosis *diagnosis)
+{
+    EACH (const Finding, finding, diagnosis->findings)
+        if (!strcmp(finding->rule, "debug-build")) // no other rule runs then
+            return false;
+    return !diagnosis->gaps.count;
+}
+
+// Kernels that were left out may share a device function, or be other instances of a template.
+static void note_coverage(const Map *files, const Screening *kernel, bool is_partial)
+{
+    bool is_analysed = is_fully_analysed(kernel->diagnosis), is_template = strchr(kernel->entry->name, '<');
+    EACH (const Location, line, kernel->lines) {
+        IgnoreList list = ignores_in(files, line->file->path);
+        EACH (Ignore *, item, list) {
+            Ignore *ignore = *item;
+            if (line->line != ignore->subject && !function_holds(ignore, line->line))
+                continue;
+            bool is_own = ignore->function && ignore->function->is_kernel && !is_template;
+            ignore->function_has_code = true;
+            ignore->subject_has_code |= line->line == ignore->subject;
+            ignore->may_be_needed |= !is_analysed || (is_partial && !is_own);
+        }
+    }
+}
+
+static void screen(Ignores *ignores, Screening *kernel, bool is_partial)
+{
+    Arena scratch = {0};
+    Map files = open_files(ignores, &scratch, kernel);
+    note_coverage(&files, kernel, is_partial);
+    Diagnosis *diagnosis = kernel->diagnosis;
+    uint32_t kept = 0;
+    EACH (const Finding, finding, diagnosis->findings)
+        if (!suppress(&files, diagnosis, finding))
+            diagnosis->findings.items[kept++] = *finding;
+    kernel->suppressed = diagnosis->findings.count - kept;
+    diagnosis->findings.count = kept;
+    arena_free(&scratch);
+}
+
+// Under #if or `if constexpr`, another build may have code that this one lacks.
+static bool is_stale(const Ignore *ignore)
+{
+    if (ignore->is_used || ignore->may_be_needed || !ignore->function_has_code)
+        return false;
+    bool is_conditional = ignore->function && ignore->function->is_conditional;
+    return !is_conditional || (ignore->subject_has_code && !ignore->is_on_signature);
+}
+
+// NULL if the comment is in order.
+static const char *describe_fault(Arena *arena, const Ignore *ignore)
+{
+    if (!ignore->rule)
+        return "this comment suppresses nothing; write it as cuwhy: ignore[RULE] or cuwhy: ignore[RULE, RULE]";
+    if (!is_rule(ignore->rule))
+        return arena_format(arena, "there is no rule '%s' to ignore; `cuwhy explain` lists the rules", ignore->rule);
+    if (!ignore->subject)
+        return arena_format(arena, "ignore[%s] has no code on its line or right under it; move or remove it",
+                            ignore->rule);
+    if (!ignore->is_used && ignore->merged_into.file)
+        return arena_format(arena, "ignore[%s] is on a line that was merged into the finding at %s:%u; move it there",
+                            ignore->rule, path_base(ignore->merged_into.file), ignore->merged_into.line);
+    if (is_stale(ignore))
+        return arena_format(arena, "ignore[%s] suppresses nothing in the kernels analysed; remove it", ignore->rule);
+    return NULL;
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const IdleIgnore *a = left, *b = right;
+    int order = strcmp(a->place.file, b->place.file);
+    if (order || a->place.line != b->place.line)
+        return order ? order : COMPARE(a->place.line, b->place.line);
+    return strcmp(a->message, b->message);
+}
+
+IdleIgnoreList ignores_apply(Arena *arena, ScreeningList kernels, Sources *sources, bool is_partial)
+{
+    Ignores ignores = {arena, sources, {.arena = arena}, {.arena = arena}, {0}};
+    EACH (Screening *, kernel, kernels)
+        screen(&ignores, *kernel, is_partial);
+    IdleIgnoreList idle = {0};
+    EACH (Ignore *, item, ignores.all) {
+        const Ignore *ignore = *item;
+        const char *message = describe_fault(arena, ignore);
+        if (message)
+            PUSH(arena, idle,
+                 (IdleIgnore){ignore->place, source_line(ignore->file, ignore->place.line), message, ignore->rule,
+                              ignore->rule && is_rule(ignore->rule)});
+    }
+    SORT(idle, by_place);
+    return idle;
+}

@@ -1,0 +1,9 @@
+// Comments of the form `// cuwhy: ignore[RULE, RULE]`, in the files that the kernels' code comes from.
+#pragma once
+
+#include "gate/gate.h"
+#include "source/source.h"
+
+// Takes the suppressed findings out, and returns the comments that do nothing, in order of file and line.
+// `is_partial` says that the input has more kernels than these, which might need a comment.
+IdleIgnoreList ignores_apply(Arena *arena, ScreeningList kernels, Sources *sources, bool is_partial);

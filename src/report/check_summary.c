@@ -1,0 +1,61 @@
+#include "report/check_summary.h"
+
+#include "report/names.h"
+
+static Section section_of(const KernelReport *kernel, const char *title)
+{
+    uint32_t counts[SEVERITY_WARNING + 1] = {0};
+    double shares[SEVERITY_WARNING + 1] = {0};
+    EACH (const Finding, finding, kernel->diagnosis->findings) {
+        counts[finding->severity]++;
+        shares[finding->severity] += finding->share;
+    }
+    Severity highest = counts[SEVERITY_WARNING] ? SEVERITY_WARNING : SEVERITY_NOTE;
+    return (Section){kernel, title, counts[SEVERITY_WARNING], counts[SEVERITY_NOTE], shares[highest]};
+}
+
+int section_gravity(const Section *section)
+{
+    if (section->warnings || section->kernel->screening->regressions.count)
+        return 3;
+    return section->notes ? 2 : section->kernel->gaps.count ? 1 : 0;
+}
+
+static int compare_worst_first(const void *left, const void *right)
+{
+    const Section *a = left, *b = right;
+    if (section_gravity(a) != section_gravity(b))
+        return section_gravity(b) - section_gravity(a);
+    return a->share != b->share ? COMPARE(b->share, a->share) : COMPARE(a->kernel, b->kernel);
+}
+
+SectionList sections_worst_first(Arena *arena, const Report *report)
+{
+    const char **titles = name_kernels(arena, report);
+    SectionList sections = {0};
+    for (uint32_t i = 0; i < report->kernels.count; i++)
+        PUSH(arena, sections, section_of(&report->kernels.items[i], titles[i]));
+    SORT(sections, compare_worst_first);
+    return sections;
+}
+
+StringList gate_sentences(Arena *arena, const Gate *gate)
+{
+    StringList sentences = {0};
+    GateTotals totals = gate_totals(gate);
+    BaselineTally tally = gate->baseline;
+    uint32_t news = totals.warnings + totals.notes;
+    if (totals.suppressed)
+        PUSH(arena, sentences,
+             arena_format(arena, "%u finding%s suppressed by ignore comments.", totals.suppressed,
+                          plural(totals.suppressed)));
+    if (gate->has_baseline)
+        PUSH(arena, sentences,
+             arena_format(arena, "Against the baseline: %u new finding%s, %u regression%s, %u known, %u gone.", news,
+                          plural(news), totals.regressions, plural(totals.regressions), totals.known, tally.gone));
+    if (tally.new_kernels || tally.absent_kernels)
+        PUSH(arena, sentences,
+             arena_format(arena, "By name and architecture, the baseline lacks %u of these kernels and has %u other%s.",
+                          tally.new_kernels, tally.absent_kernels, plural(tally.absent_kernels)));
+    return sentences;
+}
