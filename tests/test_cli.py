@@ -22,7 +22,7 @@ def test_version(cuwhy):
     assert cuwhy("--version").stdout == "cuwhy 0.1.0\n"
 
 
-@pytest.mark.parametrize("command", ["check", "show", "explain"])
+@pytest.mark.parametrize("command", ["check", "show", "diff", "explain"])
 def test_help_and_the_manual_name_the_same_options(cuwhy, command):
     assert f"  {command} " in cuwhy("--help").stdout
     text = cuwhy(command, "--help").stdout
@@ -30,7 +30,7 @@ def test_help_and_the_manual_name_the_same_options(cuwhy, command):
     options = re.findall(r"^  (?:-\w, )?(-[\w-]+)", text, re.M)
     manual = (ROOT / "docs" / "commands.md").read_text()
     assert options and [option for option in options if f"`{option}" not in manual] == []
-    assert ("--block" in options) == (command == "check")
+    assert ("--block" in options) == (command in ("check", "diff"))
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,13 @@ def test_help_and_the_manual_name_the_same_options(cuwhy, command):
         ("k.cu --shared -1", "number of bytes"),
         ("k.cu -j0", "-j '0'"),
         ("k.cu --format xml", "text|json"),
+        ("show k.cu --format sarif", "one of text|json\n"),
+        ("k.cu --fail-on change", "warning|note"),
+        ("diff a.cu b.cu --fail-on warning", "change|regression"),
+        ("k.cu --only 1", "check has no option --only"),
+        ("diff a.cu b.cu --only 0", "counted from 1"),
+        ("diff a.cu b.cu --only 3 --only 1", "--only 3 names no input"),
+        ("diff a.cu b.cu --only 2 --block 0", "positive numbers"),
         ("k.cu --arch sm_50", "sm_50"),
         ("k.cu --nvcc-flags '-O3", "--nvcc-flags"),
         ("k.cu -- ./app", "runs none"),
@@ -79,6 +86,14 @@ def test_compiler_options_reach_nvcc(cuwhy, tmp_path):
     options = ["-Iheaders", "-D", "FIRST=one", "--nvcc-flags", "-O3 '-DSECOND=two'", "--arch=sm_80"]
     kernels = cuwhy.kernels("k.cu", *options, cwd=tmp_path)
     assert {name: kernel["arch"] for name, kernel in kernels.items()} == {"one": "sm_80", "two": "sm_80"}
+
+
+def test_only_adds_to_the_common_options_of_one_input(cuwhy, tmp_path):
+    (tmp_path / "k.cu").write_text(CLEAN.format("COMMON") + CLEAN.format("OWN"))
+    options = ["-DCOMMON=both", "--only", "2", "-DOWN=second", "--only=1", "-DOWN=first", "--arch=sm_90"]
+    report = cuwhy.json("diff", "k.cu", "k.cu", "--arch=sm_90", *options, cwd=tmp_path)
+    verdicts = {kernel["bare_name"]: kernel["verdict"] for kernel in report["kernels"]}
+    assert verdicts == {"both": "identical", "first": "removed", "second": "added"}
 
 
 def test_a_finding_reads_like_a_compiler_message(cuwhy, nvcc):
