@@ -213,6 +213,7 @@ def test_git_names_the_revision_and_leaves_no_trace(cuwhy, repository, tmp_path)
             "diff", "--git=HEAD", "k.cu", "--format", form, cwd=repository.root / "src", env={"TMPDIR": scratch}
         )
         assert "work-removed" in done.stdout and "HEAD:src/k.cu" in done.stdout and str(scratch) not in done.stdout
+    assert "cuwhy cost src/k.cu:7" in done.stdout
     assert repository.snapshot() == before and not list(scratch.iterdir())
 
 

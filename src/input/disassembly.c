@@ -13,6 +13,7 @@ struct Disassembly {
     const Cubin *cubin;
     const char *nvcc;
     bool *is_wanted; // for each function
+    bool is_narrowed;
     pthread_mutex_t lock;
     Arena arena;
     const Listing *listing;
@@ -58,6 +59,14 @@ void disassembly_want(Disassembly *disassembly, const CubinFunction *function)
     EACH (const CubinFunction *, callee, reached)
         disassembly->is_wanted[*callee - disassembly->cubin->functions.items] = true;
     arena_free(&scratch);
+}
+
+void disassembly_narrow(Disassembly *disassembly, const CubinFunction *function)
+{
+    if (!disassembly->is_narrowed)
+        memset(disassembly->is_wanted, 0, disassembly->cubin->functions.count * sizeof(bool));
+    disassembly->is_narrowed = true;
+    disassembly_want(disassembly, function);
 }
 
 // None stands for all.

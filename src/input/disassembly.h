@@ -15,6 +15,9 @@ void disassembly_free(Disassembly *disassembly); // NULL is allowed
 // Says that the function and its callees will be asked for. Call it for all of them before the first decoding.
 void disassembly_want(Disassembly *disassembly, const CubinFunction *function);
 
+// The same, but the first call forgets what was wanted before.
+void disassembly_narrow(Disassembly *disassembly, const CubinFunction *function);
+
 // After a failed decoding: whether that was for want of a disassembler.
 bool disassembly_lacks_tool(const Disassembly *disassembly);
 

@@ -39,5 +39,9 @@ bool input_is_source(const Input *input);
 bool input_holds(const Input *input, Arch arch);  // some part has machine code for it
 bool input_offers(const Input *input, Arch arch); // every part has, or is source or PTX that can be built for it
 
+// Spares nvdisasm the other kernels. If it is called at all, call it for each kernel that will be loaded, on one
+// thread, before the first is.
+void kernel_expect(const KernelEntry *entry);
+
 // Many threads may call it at once. The result lives in `arena`, and points into the Input too.
 Kernel *kernel_load(Arena *arena, const KernelEntry *entry, Error *error);

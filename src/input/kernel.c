@@ -188,6 +188,11 @@ static void add_unread_instructions(Loader *loader)
     }
 }
 
+void kernel_expect(const KernelEntry *entry)
+{
+    disassembly_narrow(entry->disassembly, entry->function);
+}
+
 Kernel *kernel_load(Arena *arena, const KernelEntry *entry, Error *error)
 {
     Kernel *kernel = NEW(arena, Kernel);

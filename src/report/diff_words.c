@@ -1,5 +1,6 @@
 #include "report/diff_words.h"
 
+#include "base/file.h"
 #include "report/names.h"
 
 enum { CONTEXT_ROWS = 3 };
@@ -80,6 +81,15 @@ const char *words_counts(Arena *arena, const DiffReport *report)
     return text_string(&text);
 }
 
+// As a command takes it: without the "REV:" of a revision's path.
+static const char *place_argument(Arena *arena, Place place)
+{
+    const char *colon = strchr(place.file, ':');
+    if (colon && place.file[0] != '/' && !path_exists(place.file))
+        place.file = colon + 1;
+    return name_place(arena, place);
+}
+
 static const char *cost_advice(Arena *arena, const Comparison *comparison)
 {
     int side = comparison_side_with_work(comparison);
@@ -88,7 +98,8 @@ static const char *cost_advice(Arena *arena, const Comparison *comparison)
     return arena_format(arena,
                         "to time the edited line alone, run `cuwhy cost %s -- ./app` on the %s build; it keeps the "
                         "work that feeds the line alive",
-                        is_placed ? name_place(arena, edits.items[0].place) : "FILE:LINE", side ? "second" : "first");
+                        is_placed ? place_argument(arena, edits.items[0].place) : "FILE:LINE",
+                        side ? "second" : "first");
 }
 
 WorkWords words_work(Arena *arena, const Comparison *comparison)
