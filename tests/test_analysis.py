@@ -83,11 +83,11 @@ def test_a_run_time_stride_is_named(cuwhy, nvcc):
             ["`state` (32 bytes)", "passed to `stir`"],
         ),
         (
-            """struct Table { int v[32]; };
+            """struct Table { int v[128]; };
             __global__ void k(int *out, Table table) {
-                table.v[out[0] & 31] = 1;
-                out[threadIdx.x] = table.v[out[threadIdx.x] & 31]; }""",
-            ["`table` (128 bytes)", "copied"],
+                table.v[out[0] & 127] = 1;
+                out[threadIdx.x] = table.v[out[threadIdx.x] & 127]; }""",
+            ["`table` (512 bytes)", "copied"],
         ),
     ],
     ids=["index", "address", "copy"],

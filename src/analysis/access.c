@@ -40,7 +40,29 @@ int32_t access_step(const Access *access)
     return (int32_t)step;
 }
 
-// Random addresses: about half of them differ in their sector, and three or four meet in the worst bank.
+// Random banks cost about three passes, which no layout avoids. But where each thread has a row of its own, the rows'
+// layout decides, and only part of their conflict is spread by the data.
+static Footprint guess_banks(const Access *access, Footprint guess, uint64_t choices, uint64_t reach)
+{
+    enum { RANDOM_WAYS = 3, ROW_WAYS = 8 };
+    int32_t offsets[WARP_SIZE];
+    footprint_offsets(access->address, offsets);
+    Footprint rows = footprint_of(offsets, access->lanes, access->bytes);
+    bool keeps_bank = true;
+    EACH (const Term, term, *access->address.sum)
+        keeps_bank &=
+            term->symbol->spread != SPREAD_DATA || (term->scale << MIN(term->symbol->alignment, 7)) % LINE_BYTES == 0;
+    if (access->address.lanes && (keeps_bank || (rows.ways >= ROW_WAYS && reach <= (uint64_t)llabs(rows.stride)))) {
+        guess.ways = (uint8_t)(keeps_bank ? rows.ways : MAX(rows.ways / MAX(choices, 1), RANDOM_WAYS));
+        guess.passes = (uint8_t)(guess.least_passes * guess.ways);
+        guess.stride = access->space == SPACE_SHARED ? rows.stride : 0;
+    } else if (choices > BANKS) {
+        guess.passes = guess.least_passes = (uint8_t)(guess.passes * 2);
+    }
+    return guess;
+}
+
+// Random addresses: about half of them differ in their sector.
 static Footprint guess_footprint(const Access *access, Footprint best)
 {
     uint64_t choices = 1, reach = 0;
@@ -54,9 +76,8 @@ static Footprint guess_footprint(const Access *access, Footprint best)
     best.addresses = (uint8_t)(access->address.lanes ? lanes : MIN(choices, lanes));
     best.sectors = (uint8_t)MAX(best.sectors, MIN(scattered, MIN(reach / SECTOR_BYTES, choices)));
     best.lines = (uint8_t)MAX(best.lines, MIN(scattered, MIN(reach / LINE_BYTES, choices)));
-    best.passes = best.least_passes = (uint8_t)(best.passes * (reach > LINE_BYTES ? 2 : 1));
     best.stride = 0;
-    return best;
+    return guess_banks(access, best, choices, reach);
 }
 
 static uint32_t lanes_giving_addresses(const Access *access)

@@ -182,7 +182,8 @@ Linear bits_apply(Algebra *algebra, BitOperation operation, const Loop *loop)
         return apply_to_one(algebra, &operation, survey);
 
     Symbol model = survey.model;
-    model.origins |= ORIGIN_OTHER | (survey.has_lanes ? ORIGIN_TYPICAL : 0);
+    model.origins |= ORIGIN_OTHER | (survey.has_lanes ? ORIGIN_TYPICAL : 0) |
+                     (operation.kind == BITS_MULTIPLY_HIGH ? ORIGIN_QUOTIENT : 0);
     if (model.spread == SPREAD_UNIFORM && (moves_bits || !survey.has_lanes || operation.kind == BITS_MULTIPLY_HIGH)) {
         // A run-time divisor is taken to be large, so that a warp shares one quotient. No such guess holds for a mask.
         result = typical_lanes(algebra, &operation);

@@ -125,7 +125,9 @@ static Condition test_equal(Linear a, Linear b, Linear difference)
         return (Condition){{ALL_LANES, elected}, {1, chance}, DIVERGENCE_LANES, (uint16_t)origins};
     }
     Condition condition = condition_opaque(spread, origins);
-    if (spread == SPREAD_DATA && !is_small(a) && !is_small(b) && !has_few_choices(a) && !has_few_choices(b)) {
+    bool has_key = linear_is_constant(a) || linear_is_constant(b);
+    if ((spread == SPREAD_DATA || has_key) && !is_small(a) && !is_small(b) && !has_few_choices(a) &&
+        !has_few_choices(b)) {
         condition.chance[true] = NEEDLE;
         condition.chance[false] = 1;
     }

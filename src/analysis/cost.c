@@ -170,19 +170,41 @@ static void add_dram(Costs *costs, const Stream *stream, const Shape *shape)
                 (float)(DRAM_CYCLES * dram_sectors(*access) * fresh_executions(*access, 0) * fmin(1, most / wanted));
 }
 
-// The loads of one region are taken to be in flight together.
-static double estimate_latency(Arena *arena, const Costs *costs, const Cfg *cfg)
+// How long the result of a load is waited for, as a part of a trip to DRAM.
+static float wait_of(const Costs *costs, const Access *access)
 {
+    const float in_l2 = 0.3F;
+    if (!access || !access->run || access->kind != ACCESS_LOAD || access->in->operation == OP_LDGSTS)
+        return 0;
+    return costs->of_instruction[access->index].cycles[RESOURCE_DRAM] > access->frequency / 2 ? 1
+           : access->spread == SPREAD_DATA                                                    ? in_l2
+                                                                                              : 0;
+}
+
+// The loads of blocks that run together are taken to be in flight together, unless one's address needs another.
+static double estimate_latency(Arena *arena, const Costs *costs, const Ssa *ssa, const Accesses *accesses)
+{
+    const Cfg *cfg = ssa->cfg;
     double latency = costs->total.cycles[RESOURCE_ISSUE] / ISSUE_CYCLES;
-    const Block **waited = NEW_ARRAY(arena, const Block *, cfg->blocks.count);
+    float *ready = NEW_ARRAY(arena, float, cfg->kernel->code.count), waited = 0;
+    const Block *previous = NULL;
     EACH (Block *, at, cfg->blocks) {
-        const Block *block = *at, **last = &waited[block->region->index];
-        for (uint32_t i = block->first; i < block->end && !(*last && (*last)->loop == block->loop); i++)
-            if (cfg->kernel->code.items[i].operation == OP_LDG &&
-                costs->of_instruction[i].cycles[RESOURCE_DRAM] > block->frequency / 2) {
-                latency += MEMORY_LATENCY * block->frequency;
-                *last = block;
+        const Block *block = *at;
+        if (block->is_rare)
+            continue;
+        waited = previous && previous->region == block->region && previous->loop == block->loop ? waited : 0;
+        previous = block;
+        for (uint32_t i = block->first; i < block->end; i++) {
+            EACH (const Use, use, ssa->uses[i]) {
+                const Value *value = &ssa->values.items[use->value];
+                if (value->kind == VALUE_RESULT && value->block->region == block->region &&
+                    value->block->loop == block->loop)
+                    ready[i] = MAX(ready[i], ready[value->instruction]);
             }
+            ready[i] += wait_of(costs, accesses->of_instruction[i]);
+            latency += MEMORY_LATENCY * MAX(ready[i] - waited, 0) * block->frequency;
+            waited = MAX(waited, ready[i]);
+        }
     }
     return latency;
 }
@@ -205,6 +227,6 @@ Costs *costs_estimate(Arena *arena, const Warp *warp, const Accesses *accesses)
     costs->total.cycles[RESOURCE_ISSUE] = WARP_START_CYCLES;
     for (uint32_t i = 0; i < cfg->kernel->code.count; i++)
         cost_add(&costs->total, costs->of_instruction[i], 1);
-    costs->latency = estimate_latency(arena, costs, cfg);
+    costs->latency = estimate_latency(arena, costs, warp->ssa, accesses);
     return costs;
 }

@@ -55,7 +55,7 @@ static Symbol survey(const Step *step, bool with_predicates)
     return model;
 }
 
-static Linear opaque(const Step *step)
+static Symbol opaque_model(const Step *step)
 {
     Symbol model = survey(step, true);
     unsigned traits = instruction_info(step->in)->traits;
@@ -65,13 +65,34 @@ static Linear opaque(const Step *step)
     } else if (model.spread == SPREAD_PATTERN || model.spread == SPREAD_STRIDED) {
         model.spread = SPREAD_DATA;
     }
-    // A coordinate rounded to an integer may well be the same all over a warp.
-    if (step->in->operation == OP_F2I && model.spread == SPREAD_DATA && !(model.origins & ORIGIN_MEMORY))
-        model.spread = SPREAD_UNKNOWN;
+
     if (traits & TRAIT_UNIFORM) {
         model.origins |= model.spread == SPREAD_UNIFORM ? 0 : ORIGIN_WARP;
         model.loop = step->in->operation == OP_VOTE ? step->block->loop : model.loop;
         model.spread = SPREAD_UNIFORM;
+    }
+    return model;
+}
+
+static Linear opaque(const Step *step)
+{
+    return linear_new_symbol(step->algebra, opaque_model(step));
+}
+
+// A coordinate that is rounded may well be the same all over a warp. A sample that is scaled first is mostly a fraction
+// on its way to a bin.
+static Linear round_to_integer(const Step *step)
+{
+    enum { FEWEST_BINS = 4, MOST_BINS = 1 << 20 };
+    const Ssa *ssa = step->warp->ssa;
+    const Instruction *scaling = ssa_producer(ssa, ssa_use(ssa, step->index, instruction_source(step->in, 0)->reg));
+    const Operand *bins = scaling && scaling->operation == OP_FMUL ? instruction_find(scaling, OPERAND_FLOAT) : NULL;
+    Symbol model = opaque_model(step);
+    if (model.spread == SPREAD_DATA && !(model.origins & ORIGIN_MEMORY)) {
+        model.spread = SPREAD_UNKNOWN;
+    } else if (model.spread == SPREAD_DATA && bins && bins->real >= FEWEST_BINS && bins->real <= MOST_BINS) {
+        model.choices = (uint32_t)ceil(bins->real);
+        model.origins |= ORIGIN_TYPICAL;
     }
     return linear_new_symbol(step->algebra, model);
 }
@@ -106,12 +127,26 @@ static bool is_reciprocal(Linear a)
     return linear_is_constant(a) && llabs((int32_t)a.constant) >= 1 << 24;
 }
 
+// data - (data / c) * c
+static bool is_remainder(const Step *step, Linear quotient, Linear factor)
+{
+    return quotient.sum->origins & ORIGIN_QUOTIENT && linear_spread(quotient) == SPREAD_DATA &&
+           linear_is_constant(factor) && (int32_t)factor.constant < -1 && !is_reciprocal(factor) &&
+           linear_spread(source(step, 2)) == SPREAD_DATA;
+}
+
 static Linear multiply_add(const Step *step, unsigned word)
 {
     const Instruction *in = step->in;
     if (has_modifier(in, MOD_X))
         return high_word(step);
     Linear a = source(step, 0), b = source(step, 1);
+    if (!word && !has_modifier(in, MOD_HI) && is_remainder(step, a, b)) {
+        Symbol model = survey(step, false);
+        model.origins &= ~ORIGIN_QUOTIENT;
+        model.choices = 0 - b.constant;
+        return linear_new_symbol(step->algebra, model);
+    }
     if (!word && !has_modifier(in, MOD_HI))
         return add(step, multiply(step, a, b), source(step, 2));
     if (word && !is_reciprocal(a) && !is_reciprocal(b))
@@ -300,6 +335,7 @@ static Linear low_word(const Step *step)
     }
     case OP_HFMA2: return half_multiply_add(step);
     case OP_SHFL: return shuffle(step);
+    case OP_F2I: return round_to_integer(step);
     default: return opaque(step);
     }
 }

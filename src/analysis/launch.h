@@ -1,11 +1,19 @@
-// What the user told us of how a kernel is launched. Zeros stand for unknown.
+// What is known of how a kernel is launched. Zeros stand for unknown.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/bytes.h"
+
+typedef enum MemoryKind { MEMORY_NONE, MEMORY_DEVICE, MEMORY_PINNED, MEMORY_MANAGED } MemoryKind;
+
 typedef struct Launch {
     uint32_t block[3], grid[3];
     uint32_t shared_bytes; // dynamic
     bool has_shared_bytes;
+
+    // Of a launch that was watched; else empty.
+    Bytes arguments;             // the parameter block
+    const uint8_t *memory_kinds; // a MemoryKind for each 8 bytes of it: what they point to, if anything
 } Launch;

@@ -31,7 +31,8 @@ enum {
     ORIGIN_STACK = 1 << 8,
     ORIGIN_SHARED_WINDOW = 1 << 9,
     ORIGIN_OTHER = 1 << 10,
-    ORIGIN_TYPICAL = 1 << 11, // the lanes are those of a typical warp: others may differ
+    ORIGIN_QUOTIENT = 1 << 11,
+    ORIGIN_TYPICAL = 1 << 12, // the lanes are those of a typical warp: others may differ
 };
 
 typedef enum SymbolKind {

@@ -15,7 +15,7 @@
 #include "base/file.h"
 #include "base/process.h"
 
-enum { DEEPEST_FOLDER = 16, REMOVAL_ATTEMPTS = 20 };
+enum { DEEPEST_FOLDER = 64, REMOVAL_ATTEMPTS = 20 };
 
 static char root[PATH_MAX];
 static int root_errno;

@@ -103,27 +103,38 @@ static void decode_and_compare(Arena *arena, Arena *scratch, const DiffOptions *
         PUSH(arena, comparison->gained, finding);
 }
 
-static Comparison compare(Arena *arena, Pair pair, bool has_same_data, const DiffOptions *options, Sources *sources)
+// The verdict that needs no decoding: CHANGED stands for "not known to be the same".
+static Comparison compare_hashes(Pair pair, bool has_same_data)
 {
     Comparison comparison = {.entries = {pair.entries[0], pair.entries[1]},
                              .verdict = !pair.entries[1]   ? VERDICT_REMOVED
                                         : !pair.entries[0] ? VERDICT_ADDED
                                                            : VERDICT_CHANGED};
-    if (comparison.verdict == VERDICT_CHANGED && hashes_agree(pair.entries, has_same_data)) {
+    if (comparison.verdict == VERDICT_CHANGED && hashes_agree(pair.entries, has_same_data))
         comparison.verdict = VERDICT_IDENTICAL;
-    } else if (comparison.verdict != VERDICT_REMOVED) {
-        Arena scratch = {0};
-        decode_and_compare(arena, &scratch, options, sources, &comparison);
-        arena_free(&scratch);
-    }
     return comparison;
+}
+
+static bool needs_decoding(const Comparison *comparison)
+{
+    return comparison->verdict == VERDICT_CHANGED || comparison->verdict == VERDICT_ADDED;
+}
+
+static void compare_code(Arena *arena, const DiffOptions *options, Sources *sources, Comparison *comparison)
+{
+    Arena scratch = {0};
+    if (needs_decoding(comparison))
+        decode_and_compare(arena, &scratch, options, sources, comparison);
+    arena_free(&scratch);
 }
 
 Comparison diff_kernels(Arena *arena, const KernelEntry *before, const KernelEntry *after, const DiffOptions *options,
                         Sources *sources)
 {
-    return compare(arena, (Pair){{before, after}}, data_hash(before->cubin) == data_hash(after->cubin), options,
-                   sources);
+    Comparison comparison =
+        compare_hashes((Pair){{before, after}}, data_hash(before->cubin) == data_hash(after->cubin));
+    compare_code(arena, options, sources, &comparison);
+    return comparison;
 }
 
 typedef struct Work {
@@ -132,7 +143,6 @@ typedef struct Work {
     unsigned jobs;
     const DiffOptions *options;
     Sources *sources;
-    PairList pairs;
     Map data_hashes; // by cubin
 } Work;
 
@@ -144,9 +154,7 @@ static uint64_t known_data_hash(const Work *work, const KernelEntry *entry)
 static void compare_pair(void *context, uint32_t index, unsigned worker)
 {
     Work *work = context;
-    Pair pair = work->pairs.items[index];
-    bool has_same_data = known_data_hash(work, pair.entries[0]) == known_data_hash(work, pair.entries[1]);
-    work->diff.kernels.items[index] = compare(&work->arenas[worker], pair, has_same_data, work->options, work->sources);
+    compare_code(&work->arenas[worker], work->options, work->sources, &work->diff.kernels.items[index]);
 }
 
 static void hash_data(Work *work, const Input *input)
@@ -168,12 +176,17 @@ Diff *diff_inputs(const Input *before, const Input *after, const DiffOptions *op
                    .sources = sources_new(),
                    .data_hashes = {.arena = &work->arena}};
     work->arenas = NEW_ARRAY(&work->arena, Arena, work->jobs);
-    work->pairs = pair_kernels(&work->arena, before, after);
     hash_data(work, before);
     hash_data(work, after);
-    work->diff.kernels.count = work->pairs.count;
-    work->diff.kernels.items = NEW_ARRAY(&work->arena, Comparison, work->pairs.count);
-    parallel_for(work->pairs.count, work->jobs, compare_pair, work);
+    PairList pairs = pair_kernels(&work->arena, before, after);
+    EACH (const Pair, pair, pairs) {
+        bool has_same_data = known_data_hash(work, pair->entries[0]) == known_data_hash(work, pair->entries[1]);
+        PUSH(&work->arena, work->diff.kernels, compare_hashes(*pair, has_same_data));
+        for (int side = 0; side < 2; side++)
+            if (pair->entries[side] && needs_decoding(&LAST(work->diff.kernels)))
+                kernel_expect(pair->entries[side]);
+    }
+    parallel_for(pairs.count, work->jobs, compare_pair, work);
     sources_free(work->sources);
     return &work->diff;
 }

@@ -61,6 +61,8 @@ static Target find_target(const Side *side, uint32_t index, const Operand *opera
     Linear address = side->analysis->cfg->block_of[index] ? warp_constant_address(side->analysis->warp, index, operand)
                                                           : linear_constant((uint32_t)operand->value);
     Target target = {.address = address.constant, .is_indexed = !linear_is_constant(address)};
+    if (address.sum->origins & ORIGIN_GLOBAL) // before linking, another instruction names the variable
+        return (Target){.address = address.constant};
     const Cubin *cubin = side->kernel->cubin;
     const CubinSection *constants = operand->bank == BANK_USER ? cubin_user_constants(cubin) : NULL;
     if (operand->bank == BANK_ADDRESSES && cubin->addresses) {

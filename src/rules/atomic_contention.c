@@ -24,7 +24,17 @@ static uint32_t count_targets(const Access *access)
 
 static bool is_one_address(const Access *access)
 {
-    return access->spread == SPREAD_UNIFORM && !(access->address.sum->origins & ORIGIN_TYPICAL);
+    // A warp mostly shares the quotient of its index by a run-time length, as in a sum for each row.
+    unsigned origins = access->address.sum->origins;
+    return access->spread == SPREAD_UNIFORM && (!(origins & ORIGIN_TYPICAL) || origins & ORIGIN_QUOTIENT);
+}
+
+// Lanes that each add to their own entry, once, are how a block hands in its private table: the cure, not the fault.
+static bool hands_in_table(const Access *access)
+{
+    const Loop *loop = access->block->loop;
+    return access->spread != SPREAD_DATA && access->footprint.addresses == __builtin_popcount(access->lanes) &&
+           (!loop || linear_changes_in(access->address, loop) == loop);
 }
 
 static void examine(Check *check, const Access *access)
@@ -38,7 +48,7 @@ static void examine(Check *check, const Access *access)
     double arrivals = access->frequency * lanes * (access->depends_on_data ? 0.002 : 1), cycles = 0;
     if (access->space == SPACE_SHARED)
         cycles = is_one_address(access) ? SHARED_CYCLES : 0;
-    else if (targets && check->analysis->shape.has_blocks)
+    else if (targets && check->analysis->shape.has_blocks && !hands_in_table(access))
         cycles = MAX(GLOBAL_CYCLES / targets, TABLE_CYCLES);
     else if (is_one_address(access)) // the warp's lanes queue, though other warps go elsewhere
         cycles = 3 * SHARED_CYCLES;
@@ -74,7 +84,8 @@ void rule_atomic_contention(Check *check)
             finding->message =
                 SAY("the whole grid updates only %u addresses in global memory atomically", count_targets(access));
             finding->evidence =
-                SAY("%s, whose index has at most %u values", count_mnemonics(check, *group), count_targets(access));
+                SAY("%s, whose index has at most %u values%s", count_mnemonics(check, *group), count_targets(access),
+                    access->address.sum->origins & ORIGIN_TYPICAL ? " if it scales a number from 0 to 1" : "");
             finding->fix = "give each block its own copy of the table in shared memory, let it handle many elements, "
                            "and add the copy to the "
                            "global table once at the end";

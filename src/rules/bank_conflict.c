@@ -1,6 +1,9 @@
 // Lanes that want different words of one bank of shared memory.
 #include "rules/words.h"
 
+// A two-way conflict often hides behind barriers, which the model does not count.
+static const double MILD_SHARE = 0.25;
+
 static bool has_factor(Linear value, const Symbol *symbol)
 {
     EACH (const Term, term, *value.sum) {
@@ -24,7 +27,8 @@ static bool is_dimension(const Check *check, const Symbol *stride)
 static bool is_certain(const Check *check, const Access *access)
 {
     const Term *term = stride_term(access);
-    if (access->spread == SPREAD_PATTERN || (term && stride_growth(term->symbol->factors[0])))
+    if (access->spread == SPREAD_PATTERN || access->spread == SPREAD_DATA ||
+        (term && stride_growth(term->symbol->factors[0])))
         return true;
     return term && symbol_parameter(check, term->symbol->factors[0]) && is_dimension(check, term->symbol->factors[0]);
 }
@@ -35,7 +39,7 @@ static bool conflicts(const Check *check, const Access *access)
         access->footprint.passes == access->footprint.least_passes)
         return false;
     const Term *term = stride_term(access);
-    return access->spread == SPREAD_PATTERN ||
+    return access->spread == SPREAD_PATTERN || (access->spread == SPREAD_DATA && !term) ||
            (access->spread == SPREAD_STRIDED && term &&
             (stride_growth(term->symbol->factors[0]) || symbol_name(check, term->symbol->factors[0])));
 }
@@ -59,7 +63,8 @@ static const char *advise(const Check *check, const Group *group, const Access *
         return "let neighbouring threads use neighbouring elements at every step: in a reduction, add a[t + half] to "
                "a[t] and halve "
                "`half`; in a scan, pad the index to i + i / 32";
-    if (!stride_term(access) && llabs(access->footprint.stride) <= 8 * (int64_t)access->bytes)
+    long long stride = llabs(access->footprint.stride);
+    if (!stride_term(access) && stride > access->bytes && stride <= 8LL * access->bytes)
         return "let neighbouring threads use neighbouring elements: keep each member in an array of its own, or put "
                "the thread's "
                "index last, as in a[k][threadIdx.x]";
@@ -81,10 +86,12 @@ void rule_bank_conflict(Check *check)
     EACH (Group *, group, check->groups) {
         const Access *access = access_at(check, (*group)->worst);
         const Term *term = stride_term(access);
-        const char *stride = describe_stride(check, access),
+        const char *stride =
+                       term || llabs(access->footprint.stride) > access->bytes ? describe_stride(check, access) : NULL,
                    *name = term ? symbol_name(check, term->symbol->factors[0]) : NULL;
         Finding *finding = report(check, *group);
-        finding->severity = is_certain(check, access) ? finding->severity : SEVERITY_NOTE;
+        bool is_mild = access->footprint.ways == 2 && finding->share < MILD_SHARE;
+        finding->severity = is_certain(check, access) && !is_mild ? finding->severity : SEVERITY_NOTE;
         finding->message = SAY("%u threads of a warp queue for the same bank of shared memory%s",
                                access->footprint.ways, name ? SAY(" when %s is a multiple of 32", name) : "");
         finding->evidence = SAY("%s; %s%u passes where %u would do", count_mnemonics(check, *group),

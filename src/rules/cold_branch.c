@@ -55,7 +55,7 @@ static Path *measure_paths(const Check *check)
 static const Edge *side_path(const Check *check, const Block *block, const Path *paths)
 {
     if (block->out.count != 2 || block->is_rare || block_last(check->analysis->cfg, block)->operation != OP_BRA ||
-        warp_branch(check->analysis->warp, block).divergence != DIVERGENCE_DATA)
+        warp_branch(check->analysis->warp, block).divergence < DIVERGENCE_UNKNOWN)
         return NULL;
     for (int side = 0; side < 2; side++) {
         const Edge *edge = block->out.items[side], *other = block->out.items[!side];

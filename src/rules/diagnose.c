@@ -41,8 +41,25 @@ static int by_share(const void *a, const void *b)
                                             : strcmp(x->message, y->message);
 }
 
+// A rule may tell apart what is one thing to the user, such as an unrolled loop and its remainder.
+static void merge_findings(Diagnosis *diagnosis)
+{
+    for (uint32_t i = 0; i < diagnosis->findings.count; i++)
+        for (uint32_t j = 0; j < i; j++) {
+            Finding *kept = &diagnosis->findings.items[j], *repeat = &diagnosis->findings.items[i];
+            if (kept->rule != repeat->rule || !kept->place.file || !repeat->place.file ||
+                kept->place.line != repeat->place.line || strcmp(kept->place.file, repeat->place.file) != 0)
+                continue;
+            kept->share = MIN(kept->share + repeat->share, MAX(kept->share, 0.99));
+            kept->severity = MAX(kept->severity, repeat->severity);
+            repeat->share = 0;
+        }
+}
+
 static void rank_findings(Diagnosis *diagnosis)
 {
+    SORT(diagnosis->findings, by_share);
+    merge_findings(diagnosis);
     SORT(diagnosis->findings, by_share);
     while (diagnosis->findings.count && !(LAST(diagnosis->findings).share >= LEAST_SHARE))
         diagnosis->findings.count--;
@@ -83,7 +100,7 @@ static void remark_on_sources(Check *check)
 static bool uses_dynamic_shared_memory(const Analysis *analysis)
 {
     EACH (Access *, access, analysis->accesses->all)
-        if ((*access)->space == SPACE_SHARED && !(*access)->address.sum->spread &&
+        if ((*access)->space == SPACE_SHARED && !((*access)->address.sum->origins & ~ORIGIN_WARP) &&
             (int32_t)(*access)->address.constant >=
                 (int64_t)analysis->kernel->info->shared_bytes +
                     (analysis->arch->sm >= 90 ? analysis->arch->shared_reserved : 0))

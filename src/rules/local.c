@@ -83,11 +83,10 @@ LocalUses local_uses(const Check *check)
         }
     }
     // An array is in memory for a reason. Without one, what an old compiler left unmarked is spills.
-    if (is_indexed || (unmarked.count && call_taking_address(check) != UINT32_MAX))
-        uses.arrays = unmarked;
-    else if (!check->kernel->cubin->marks_spills && is_loaded)
+    bool has_reason = is_indexed || (unmarked.count && call_taking_address(check) != UINT32_MAX);
+    if (!has_reason && is_loaded && !check->kernel->cubin->marks_spills)
         uses.spills = unmarked;
-    else if (is_loaded)
+    else if (has_reason || is_loaded)
         uses.arrays = unmarked;
     return uses;
 }

@@ -113,6 +113,23 @@ static bool is_indexed(const Check *check, const Access *access, uint32_t call)
     return !is_fixed_slot(access) && !(is_in_callee && call != UINT32_MAX);
 }
 
+static const char *advise(Reason reason)
+{
+    switch (reason) {
+    case REASON_INDEX:
+        return "make every index a compile-time constant: unroll the loops around it (#pragma unroll, with constant "
+               "bounds) and make index tables constexpr. If the index depends on data, select with an unrolled loop of "
+               "?: or move the array to shared memory";
+    case REASON_COPIED:
+        return "declare the parameter `const __grid_constant__` and do not write to it, or index it only with "
+               "constants";
+    case REASON_ADDRESS:
+        return "let the function be inlined (__forceinline__, with its body in the same file, or link with -dlto), or "
+               "pass and return the members by value";
+    default: return "use the variable by name, not through a pointer, and drop `volatile`";
+    }
+}
+
 static void describe(Check *check, Finding *finding, Reason reason, const Culprits *culprits, uint32_t call)
 {
     const char *callee = reason == REASON_ADDRESS ? call_name(check->analysis->ssa, call) : "";
@@ -125,23 +142,12 @@ static void describe(Check *check, Finding *finding, Reason reason, const Culpri
         [REASON_ADDRESS] = SAY("its address is passed to %s, which is not inlined", function),
         [REASON_UNKNOWN] = "its address is taken, or it is volatile",
     };
-    const char *fixes[] = {
-        [REASON_INDEX] = "make every index a compile-time constant: unroll the loops around it (#pragma unroll, with "
-                         "constant bounds) and "
-                         "make index tables constexpr. If the index depends on data, select with an unrolled loop of "
-                         "?: or move the array to shared memory",
-        [REASON_COPIED] =
-            "declare the parameter `const __grid_constant__` and do not write to it, or index it only with constants",
-        [REASON_ADDRESS] = "let the function be inlined (__forceinline__, with its body in the same file, or link with "
-                           "-dlto), or pass and return the members by value",
-        [REASON_UNKNOWN] = "use the variable by name, not through a pointer, and drop `volatile`",
-    };
     finding->message = SAY("%s %s in local memory, because %s", name_culprits(check, culprits),
                            culprits->variables.count > 1 ? "live" : "lives", because[reason]);
     finding->why =
         "registers have no addresses, so whatever is reached by address is kept in the thread's stack frame. That is "
         "off-chip memory behind the cache: each use becomes a load or a store.";
-    finding->fix = fixes[reason];
+    finding->fix = advise(reason);
 }
 
 void rule_local_array(Check *check)
@@ -159,7 +165,7 @@ void rule_local_array(Check *check)
             hottest = *access;
     }
 
-    Reason reason = copies > 2           ? REASON_COPIED
+    Reason reason = copies > 1           ? REASON_COPIED
                     : hottest            ? REASON_INDEX
                     : call != UINT32_MAX ? REASON_ADDRESS
                                          : REASON_UNKNOWN;

@@ -82,7 +82,7 @@ void rule_low_occupancy(Check *check)
         occupancy->fraction > NOTE_OCCUPANCY || occupancy->limiter == LIMITER_WARPS)
         return;
     uint32_t warps = blocks_within_reach(analysis) * analysis->shape.warps;
-    uint32_t block_warps = occupancy->limiter == LIMITER_BLOCKS ? GOOD_BLOCK_WARPS : analysis->shape.warps;
+    uint32_t block_warps = MAX(GOOD_BLOCK_WARPS, analysis->shape.warps);
     double share = 1 - time_with(analysis->costs, MAX(warps, occupancy->warps), block_warps) /
                            time_with(analysis->costs, occupancy->warps, analysis->shape.warps);
     if (share < WARNING_SHARE)

@@ -26,9 +26,13 @@ Pieces run_pieces(const Run *run)
     for (uint32_t i = 1; i < run->accesses.count; i++)
         pieces.count += run->accesses.items[i]->address.constant != run->accesses.items[i - 1]->address.constant;
     unsigned alignment = pieces.count > 1 ? MAX(lane_alignment(first), first->bytes) : first->bytes;
-    for (uint32_t done = 0; done < run->bytes; pieces.needed++) {
+    // A load may take a struct's unused last member along.
+    uint32_t padded = (run->bytes + alignment - 1) / alignment * alignment;
+    bool may_pad =
+        first->kind == ACCESS_LOAD && first->address.constant % alignment == 0 && 4 * run->bytes >= 3 * padded;
+    for (uint32_t done = 0, bytes = may_pad ? padded : run->bytes; done < bytes; pieces.needed++) {
         unsigned width = alignment;
-        while (width > run->bytes - done || (first->address.constant + done) % width)
+        while (width > bytes - done || (first->address.constant + done) % width)
             width /= 2;
         pieces.widest = MAX(pieces.widest, width);
         done += width;
@@ -78,6 +82,8 @@ bool run_is_one_value(const Check *check, const Run *run)
         EACH (const Subscript, subscript, subscripts)
             if (!walk || strcmp(subscript->index, loop->counter) != 0)
                 walk = walk_of(subscript->index, loop->counter) ? walk_of(subscript->index, loop->counter) : walk;
+        for (uint32_t line = frame->line - 1; !walk && line > loop->line; line--) // the index may be worked out above
+            walk = walk_of(source_line(file, line), loop->counter);
         return walk == WALK_UNCLEAR ? is_short : walk == WALK_ACROSS;
     }
     return true;

@@ -1,11 +1,21 @@
-// The same address loaded again, because a store in between might have changed it.
+// The same address loaded again, because a store in between might have changed it; or stored again, because a load
+// in between might need it.
 #include "rules/words.h"
+
+static const double WAIT_CYCLES = 5;
 
 // What happens in a loop, or so far along the code, that bears on a load's value.
 typedef struct Writes {
     const Access *store; // one to global memory
+    const Access *load;  // one that a store might change, at an address that moves
     bool is_ordered;     // a barrier, fence, atomic or call: the user may well be waiting for a new value
 } Writes;
+
+static bool is_reloadable(const Access *access)
+{
+    return access->kind == ACCESS_LOAD && access_is_plain_global(access) && !has_modifier(access->in, MOD_CONSTANT) &&
+           access->in->operation != OP_LDGSTS;
+}
 
 static Writes *survey_loops(const Check *check)
 {
@@ -19,6 +29,8 @@ static Writes *survey_loops(const Check *check)
                           in->operation == OP_CALL ||
                           (access && access->run && (access->kind == ACCESS_ATOMIC || has_modifier(in, MOD_STRONG)));
             bool stores = access && access->kind == ACCESS_STORE && access->run;
+            if (access && is_reloadable(access) && linear_changes_in(access->address, (*block)->loop) == (*block)->loop)
+                loops[(*block)->loop->index].load = access;
             for (const Loop *loop = (*block)->loop; loop && (orders || stores); loop = loop->parent) {
                 loops[loop->index].is_ordered |= orders;
                 loops[loop->index].store = stores ? access : loops[loop->index].store;
@@ -27,25 +39,19 @@ static Writes *survey_loops(const Check *check)
     return loops;
 }
 
-static bool is_reloadable(const Access *access)
-{
-    return access->kind == ACCESS_LOAD && access_is_plain_global(access) && !has_modifier(access->in, MOD_CONSTANT) &&
-           access->in->operation != OP_LDGSTS;
-}
-
 // A store through the same pointer at another index may really hit the address.
 static bool may_truly_alias(const Access *load, const Access *store)
 {
     return access_base(load) == access_base(store) && load->address.sum != store->address.sum;
 }
 
-static void blame_reload(Check *check, const Access *load, const Access *store, double part)
+static void blame_repeat(Check *check, const Access *repeated, const Access *other, double part)
 {
-    Group *group = group_of(check, CAUSE(may_truly_alias(load, store)));
-    blame(check, group, load->index, cost_on_chip(cost_at(check, load->index), part));
-    // Each reload also waits for the store before it, which the caches do not hide.
-    group->stall += 2 * part * load->frequency;
-    group->data = group->worst == load->index ? store : group->data;
+    Group *group = group_of(check, CAUSE(may_truly_alias(repeated, other)));
+    blame(check, group, repeated->index, cost_on_chip(cost_at(check, repeated->index), part));
+    // Each load also waits for the store before it, which the caches do not hide.
+    group->stall += WAIT_CYCLES * part * repeated->frequency;
+    group->data = group->worst == repeated->index ? other : group->data;
 }
 
 static bool examine_in_loop(Check *check, const Access *load, const Writes *loops)
@@ -54,13 +60,61 @@ static bool examine_in_loop(Check *check, const Access *load, const Writes *loop
     if (!loop || linear_changes_in(load->address, loop) == loop || !loops[loop->index].store ||
         loops[loop->index].is_ordered || load->depends_on_data != loop->header->depends_on_data)
         return false;
-    blame_reload(check, load, loops[loop->index].store, 1 - 1 / loop->trips);
+    blame_repeat(check, load, loops[loop->index].store, 1 - 1 / loop->trips);
     return true;
+}
+
+// `out[i] += in[k]`: the sum stays in a register, but is written out before each load.
+static void blame_running_stores(Check *check, const Writes *loops)
+{
+    enum { FEWEST_UNROLLED = 4 };
+    EACH (Access *, at, check->analysis->accesses->all) {
+        const Access *store = *at, *load = NULL;
+        const Loop *loop = store->block->loop;
+        if (store->kind != ACCESS_STORE || !access_is_plain_global(store) || store->depends_on_data)
+            continue;
+        if (loop && linear_changes_in(store->address, loop) != loop && !loops[loop->index].is_ordered)
+            load = loops[loop->index].load;
+        bool is_unrolled = store->run->accesses.count >= FEWEST_UNROLLED && store->run->bytes == store->bytes;
+        for (Access **before = at;
+             !load && is_unrolled && before > check->analysis->accesses->all.items && before[-1]->run != store->run;
+             before--)
+            load = is_reloadable(before[-1]) ? before[-1] : NULL;
+        if (load)
+            blame_repeat(check, store, load, 1);
+    }
 }
 
 typedef struct Earlier {
     const Access *load, *last_store;
 } Earlier;
+
+static void describe(Check *check, const Group *group, Finding *finding)
+{
+    const Access *repeated = access_at(check, group->worst), *other = group->data;
+    const char *name = array_name(check, repeated, "one array"),
+               *other_name = array_name(check, other, "another pointer");
+    const char *when = repeated->block->loop ? "on every trip of the loop" : "and again";
+    if (repeated->kind == ACCESS_LOAD) {
+        finding->message = SAY("the same value of %s is loaded again %s", name, when);
+        finding->why = SAY("for all the compiler knows, the store to %s changed it. So it cannot keep the value in a "
+                           "register, and each load waits behind the store.",
+                           other_name);
+    } else {
+        finding->message = SAY("the same element of %s is stored again %s", name, when);
+        finding->why = SAY("for all the compiler knows, the next load from %s reads it. So each step is written out, "
+                           "and each load waits behind that store.",
+                           other_name);
+    }
+    finding->evidence = SAY("%s at an address that has not changed, after %s", count_mnemonics(check, group),
+                            instruction_mnemonic(check->scratch, other->in));
+    finding->fix =
+        access_base(repeated) != access_base(other)
+            ? "declare the pointers __restrict__ if the arrays never overlap, or keep the value in a local variable"
+            : "if the stores never reach it, keep the value in a local variable: read it once, and write any result "
+              "once";
+    finding->severity = may_truly_alias(repeated, other) ? SEVERITY_NOTE : finding->severity;
+}
 
 void rule_redundant_load(Check *check)
 {
@@ -76,28 +130,15 @@ void rule_redundant_load(Check *check)
         const uintptr_t key[] = {(uintptr_t)access->run, access->address.constant, access->bytes};
         MapEntry *entry = map_entry(&earlier_loads, key, sizeof key);
         const Earlier *earlier = entry->value;
-        if (earlier && last_store != earlier->last_store && last_store->block->region == access->block->region)
-            blame_reload(check, access, last_store, 1);
+        if (earlier && last_store && last_store != earlier->last_store &&
+            last_store->block->region == access->block->region)
+            blame_repeat(check, access, last_store, 1);
         entry->value = arena_copy(check->scratch, &(Earlier){access, last_store}, sizeof(Earlier));
     }
 
-    EACH (Group *, group, check->groups) {
-        const Access *load = access_at(check, (*group)->worst), *store = (*group)->data;
-        const char *read = array_name(check, load, "one array"), *written = array_name(check, store, "another pointer");
-        Finding *finding = report(check, *group);
-        finding->message = SAY("the same value of %s is loaded again %s", read,
-                               load->block->loop ? "on every trip of the loop" : "and again");
-        finding->evidence = SAY("%s of an address that has not changed, after %s", count_mnemonics(check, *group),
-                                instruction_mnemonic(check->scratch, store->in));
-        finding->why = SAY(
-            "for all the compiler knows, the store to %s changed it. So it cannot keep the value in a register, and "
-            "each load waits behind the store.",
-            written);
-        finding->fix = access_base(load) != access_base(store)
-                           ? "declare the pointers __restrict__ if the arrays never overlap, or read the value once "
-                             "into a local variable"
-                           : "if the stores never reach it, keep the value in a local variable: read it once, and "
-                             "write any result once";
-        finding->severity = may_truly_alias(load, store) ? SEVERITY_NOTE : finding->severity;
-    }
+    // Where there are reloads, mending them mends the stores too.
+    if (!check->groups.count)
+        blame_running_stores(check, loops);
+    EACH (Group *, group, check->groups)
+        describe(check, *group, report(check, *group));
 }

@@ -8,8 +8,12 @@ typedef struct Division {
     Kind kind;
     uint32_t index;
     bool shares_divisor; // with other trips of a loop, or with other divisions
+    bool is_inherent;    // by data that changes on each trip, as in Euclid's algorithm
     Cost cost;
 } Division;
+
+// Arithmetic hides behind memory better than the model has it, and one division a thread is what most kernels need.
+static const double SHARE_IN_LOOP = 0.2, SHARE_ONCE = 0.3;
 
 static const Instruction *producer_of(const Check *check, const Instruction *in, unsigned source)
 {
@@ -73,8 +77,11 @@ static bool find_integer_division(const Check *check, uint32_t index, Map *count
         return false;
     const Block *block = check->analysis->cfg->block_of[index];
     bool is_long = block->in.count == 1 && calls_long_division(check, slow_path_after(block->in.items[0]->from));
-    *division = (Division){is_long ? KIND_LONG : KIND_INT, index, false,
+    *division = (Division){is_long ? KIND_LONG : KIND_INT, index, false, false,
                            sequence_cost(is_long ? 20 : 10, 0, 0, block->frequency)};
+    Linear divisor = warp_source(check->analysis->warp, (uint32_t)(start - check->kernel->code.items), 0);
+    division->is_inherent =
+        block->loop && linear_spread(divisor) == SPREAD_DATA && linear_changes_in(divisor, block->loop) == block->loop;
     MapEntry *entry = map_entry(counted, &start, sizeof(void *));
     if (!entry->value)
         cost_add(&division->cost,
@@ -100,18 +107,18 @@ static bool find_division(const Check *check, uint32_t index, Map *seen, Divisio
     const Instruction *in = instruction_at(check, index);
     const Block *block = check->analysis->cfg->block_of[index];
     if (in->operation == OP_FCHK) {
-        *division = (Division){KIND_FLOAT, index, is_shared_divisor(check, index, 1, seen),
+        *division = (Division){KIND_FLOAT, index, is_shared_divisor(check, index, 1, seen), false,
                                sequence_cost(9, 2, 0, block->frequency)};
         return true;
     }
     if (in->operation == OP_CALL && calls_long_division(check, block)) {
-        *division = (Division){KIND_LONG, index, false, analysis_call_cost(check->analysis, index)};
+        *division = (Division){KIND_LONG, index, false, false, analysis_call_cost(check->analysis, index)};
         return true;
     }
     if (is(in, OP_MUFU, MOD_RCP64H) && slow_path_after(block) &&
         strstr(call_name(check->analysis->ssa, slow_path_after(block)->end - 1), "_div_")) {
         double doubles = 7.0 * WARP_SIZE / check->analysis->arch->double_lanes;
-        *division = (Division){KIND_DOUBLE, index, is_shared_divisor(check, index, 0, seen),
+        *division = (Division){KIND_DOUBLE, index, is_shared_divisor(check, index, 0, seen), false,
                                sequence_cost(14, 1, doubles, block->frequency)};
         return division->shares_divisor; // else there is nothing to advise
     }
@@ -141,23 +148,23 @@ static void describe(Check *check, const Group *group, Finding *finding)
         "I2F, MUFU.RCP, F2I and about 15 more instructions", "a test, then about 25 instructions or a call of about 70",
         "MUFU.RCP, FCHK, five FFMA and a branch", "MUFU.RCP64H, seven DFMA and a branch"};
     const Division *division = group->data;
+    bool is_in_loop = check->analysis->cfg->block_of[group->worst]->loop;
+    if (division->is_inherent || finding->share < (is_in_loop ? SHARE_IN_LOOP : SHARE_ONCE))
+        finding->severity = SEVERITY_NOTE;
     unsigned count = 0;
     EACH (const uint32_t, index, group->blamed)
         count += instruction_at(check, *index)->operation != OP_CALL;
     finding->message =
-        SAY("%s runs %s", names[division->kind],
-            check->analysis->cfg->block_of[group->worst]->loop ? "on every trip of a loop" : "for every element");
+        SAY("%s runs %s", names[division->kind], is_in_loop ? "on every trip of a loop" : "for every element");
     finding->evidence = SAY("%u x (%s)", MAX(count, 1), sequences[division->kind]);
     finding->why = "the GPU has no instruction that divides. The compiler builds one from a reciprocal, on a unit with "
                    "an eighth of the "
                    "usual rate, and then corrects the result.";
-    if (division->kind == KIND_INT)
-        finding->fix = "make the divisor a compile-time constant (a template argument, or an unrolled loop), use & and "
-                       ">> for a power of "
-                       "two, or take the coordinates from a 2D grid or nested loops";
-    else if (division->kind == KIND_LONG)
-        finding->fix = "use 32-bit numbers if they fit, make the divisor a compile-time constant, or take the "
-                       "coordinates from a 2D or 3D grid or nested loops";
+    if (division->kind == KIND_INT || division->kind == KIND_LONG)
+        finding->fix = SAY("%smake the divisor a compile-time constant (a template argument, or an unrolled loop), or "
+                           "a power of two with & and >>. Wrap a ring's index by comparing and subtracting, and take "
+                           "coordinates from a 2D grid or nested loops",
+                           division->kind == KIND_LONG ? "use 32-bit numbers if they fit; " : "");
     else if (division->shares_divisor)
         finding->fix = "the divisor stays the same: compute its reciprocal once and multiply. The last bit of the "
                        "result may differ";

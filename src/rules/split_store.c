@@ -70,9 +70,8 @@ static void describe_pieces(Check *check, const Group *group, const Run *run, Fi
         "the compiler can assume only %u-byte alignment here, so a warp writes each sector several times, a part each "
         "time. In pinned host memory every partial write crosses the bus on its own.",
         first->bytes);
-    finding->fix =
-        SAY("declare the struct alignas(%u), or use %s; build the value in a local variable and assign it whole",
-            pieces.widest, vector_type(first->bytes, pieces.widest));
+    finding->fix = SAY("declare the struct alignas(%u) and assign it whole, or pack the parts into a %s and store that",
+                       pieces.widest, vector_type(first->bytes, pieces.widest));
 }
 
 static void describe_overlap(Check *check, const Group *group, const Run *run, Finding *finding)

@@ -68,7 +68,8 @@ static bool may_be_dense(const Check *check, const Access *access)
     if (factor->origins & ORIGIN_BLOCK_SIZE)
         return true;
     bool is_one_element = llabs((int32_t)(term->scale * (uint32_t)term->symbol->lanes->lane[1])) <= access->bytes;
-    return is_one_element && layout_of(access) == LAYOUT_COLUMN && (!parameter || parameter->size > sizeof(uint64_t));
+    return is_one_element && !(factor->origins & ORIGIN_GRID_SIZE) && layout_of(access) == LAYOUT_COLUMN &&
+           (!parameter || parameter->size > sizeof(uint64_t));
 }
 
 static const char *advise(Layout layout)
@@ -86,7 +87,8 @@ static const char *advise(Layout layout)
         return "keep the members that this kernel uses in arrays of their own, so that neighbouring threads use "
                "neighbouring elements";
     default:
-        return "index so that neighbouring threads use neighbouring elements: swap the loops' roles, or store the "
+        return "index so that neighbouring threads use neighbouring elements: swap the roles of the two indices, or "
+               "store the "
                "array transposed";
     }
 }

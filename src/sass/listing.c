@@ -132,7 +132,7 @@ static Instruction parse_instruction(Arena *arena, const char *text, const Map *
     const char *shape = at + strcspn(at, ". ");
     at = read_mnemonic(at, &in);
 
-    Operand operands[MAX_OPERANDS];
+    Operand operands[MAX_OPERANDS] = {0};
     while (*(at += strspn(at, ", ")) && in.operand_count < MAX_OPERANDS)
         operands[in.operand_count++] = operand_parse(&at, labels);
     // After a register, a label is only the base that the register counts from.
