@@ -216,6 +216,13 @@ def test_moved_addresses_are_equivalent(cuwhy, nvcc, arch):
     assert set(found.values()) == {"identical", "equivalent"}
 
 
+def test_a_table_chosen_at_run_time_counts_both_ways(cuwhy, nvcc):
+    source = """__constant__ int low[4] = {1, 2, 3, 4}, high[4] = {5, 6, 7, 8};
+    __global__ void k(int *x, int a, int b) { x[0] = (a ? low : high)[b]; }"""
+    for old in ("3, 4", "7, 8"):
+        assert only(cuwhy, nvcc(source), nvcc(edit(source, old, "0, 0")))["verdict"] == "changed"
+
+
 def test_other_registers_are_equivalent(cuwhy, nvcc, tmp_path):
     """Swaps two registers throughout real code, in the fields that hold them."""
     cubin = nvcc("__global__ void k(int *x) { x[threadIdx.x] = threadIdx.x * threadIdx.x; }")

@@ -132,6 +132,9 @@ static Linear read_constant(Warp *warp, uint32_t index, const Operand *operand, 
     const Instruction *in = &warp->kernel->code.items[index];
     if (in->symbol)
         return read_relocated(warp, in, model.offset, ORIGIN_OTHER);
+    uint32_t known = 0;
+    if (model.bank == BANK_COMPILER && kernel_constant(warp->kernel, index, model.offset, &known))
+        return linear_constant(known);
     if (model.bank == BANK_PARAMETERS)
         return read_launch_fact(warp, model);
     const CubinSection *addresses = warp->kernel->cubin->addresses;

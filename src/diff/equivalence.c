@@ -108,17 +108,29 @@ static const bool *find_visible(Arena *arena, const Side *side)
     return is_visible;
 }
 
-// An integer may differ only if it is the address of a constant that moved by just that much, and serves nothing else.
-static bool integers_are_moved_addresses(const References *references, uint32_t index, const bool *is_visible)
+// An immediate, or a word from the compiler's bank; else 0.
+static uint32_t number_in(const Side *side, uint32_t index, unsigned position)
 {
-    const Instruction *a = at(&references->sides[0], index), *b = at(&references->sides[1], index);
-    if (!adds_or_moves(a) || is_visible[index] || references->sides[0].kernel->is_device_function)
+    const Operand *operand = &at(side, index)->operands[position];
+    uint32_t word = operand->kind == OPERAND_INTEGER ? (uint32_t)operand->value : 0;
+    if (operand->kind == OPERAND_CONSTANT && operand->bank == BANK_COMPILER &&
+        !kernel_constant(side->kernel, index, (uint32_t)operand->value, &word))
+        word = (uint32_t)(uintptr_t)side; // unknown, so equal to nothing
+    return word;
+}
+
+// A number may differ only if it is the address of a constant that moved by just that much, and serves nothing else.
+static bool numbers_are_moved_addresses(const References *references, uint32_t index, const bool *is_visible)
+{
+    const Side *sides = references->sides;
+    const Instruction *in = at(&sides[0], index);
+    if ((!adds_or_moves(in) && in->operation != OP_LDC) || is_visible[index] || sides[0].kernel->is_device_function)
         return false;
-    for (unsigned i = 0; i < a->operand_count; i++) {
-        uint32_t difference = (uint32_t)b->operands[i].value - (uint32_t)a->operands[i].value;
-        bool is_added =
-            a->operation == OP_IMAD ? i == a->result_count + 2U : a->operation != OP_LEA || i == a->result_count + 1U;
-        bool is_move = a->operands[i].kind != OPERAND_INTEGER || !difference;
+    for (unsigned i = 0; i < in->operand_count; i++) {
+        uint32_t difference = number_in(&sides[1], index, i) - number_in(&sides[0], index, i);
+        bool is_added = in->operation == OP_IMAD ? i == in->result_count + 2U
+                                                 : in->operation != OP_LEA || i == in->result_count + 1U;
+        bool is_move = !difference;
         EACH (const uint32_t, move, references->moves)
             is_move |= is_added && *move == difference;
         if (!is_move)
@@ -230,17 +242,18 @@ static bool same_code_bytes(const Side sides[2])
 static bool same_instructions(References *references)
 {
     const Side *sides = references->sides;
-    const bool *is_visible = NULL;
+    const bool *is_visible = find_visible(references->arena, &sides[0]);
+    EACH (const uint32_t, index, references->other_words)
+        if (!numbers_are_moved_addresses(references, *index, is_visible))
+            references_add_constant(references);
     bool is_renamed = false;
     for (uint32_t i = 0; i < sides[0].kernel->code.count; i++) {
         is_renamed |= !same_registers(at(&sides[0], i), at(&sides[1], i));
-        if (instruction_key(at(&sides[0], i)) == instruction_key(at(&sides[1], i)))
-            continue;
-        is_visible = is_visible ? is_visible : find_visible(references->arena, &sides[0]);
-        if (!integers_are_moved_addresses(references, i, is_visible))
+        if (instruction_key(at(&sides[0], i)) != instruction_key(at(&sides[1], i)) &&
+            !numbers_are_moved_addresses(references, i, is_visible))
             return false;
     }
-    return !is_renamed || same_data_flow(references->arena, sides);
+    return !references->differ && (!is_renamed || same_data_flow(references->arena, sides));
 }
 
 Verdict equivalence_of(Arena *arena, Arena *scratch, const Side sides[2], StringList *reasons)
@@ -251,10 +264,10 @@ Verdict equivalence_of(Arena *arena, Arena *scratch, const Side sides[2], String
         references_compare(&references, i);
     if (!is_shaped_alike)
         references_compare_by_name(&references);
+    bool is_same = is_shaped_alike && same_instructions(&references) && is_declared_alike;
     EACH (const char *, reason, references.reasons)
         PUSH(arena, *reasons, arena_string(arena, *reason));
-
-    if (!is_declared_alike || !is_shaped_alike || references.differ || !same_instructions(&references))
-        return VERDICT_CHANGED;
-    return same_code_bytes(sides) ? VERDICT_IDENTICAL : VERDICT_EQUIVALENT;
+    return !is_same                                                  ? VERDICT_CHANGED
+           : same_code_bytes(sides) && !references.other_words.count ? VERDICT_IDENTICAL
+                                                                     : VERDICT_EQUIVALENT;
 }

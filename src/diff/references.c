@@ -10,6 +10,7 @@ typedef struct Target {
     int64_t offset;
     uint32_t address;
     bool is_indexed;
+    bool is_anywhere; // a run-time value is added as it is, and may be the address of any variable
 } Target;
 
 bool operand_is_reference(const Instruction *in, const Operand *operand)
@@ -32,6 +33,11 @@ static void add_reason(References *references, const CubinSymbol *symbol)
         if (!strcmp(*known, reason))
             return;
     PUSH(arena, references->reasons, reason);
+}
+
+void references_add_constant(References *references)
+{
+    add_reason(references, NULL);
 }
 
 static bool same_name(Arena *arena, const CubinSymbol *a, const CubinSymbol *b)
@@ -61,6 +67,8 @@ static Target find_target(const Side *side, uint32_t index, const Operand *opera
     Linear address = side->analysis->cfg->block_of[index] ? warp_constant_address(side->analysis->warp, index, operand)
                                                           : linear_constant((uint32_t)operand->value);
     Target target = {.address = address.constant, .is_indexed = !linear_is_constant(address)};
+    EACH (const Term, term, *address.sum)
+        target.is_anywhere |= term->scale == 1;
     if (address.sum->origins & ORIGIN_GLOBAL) // before linking, another instruction names the variable
         return (Target){.address = address.constant};
     const Cubin *cubin = side->kernel->cubin;
@@ -92,13 +100,13 @@ static bool same_bytes(const CubinSection *const sections[2], const Target targe
 }
 
 // `table[i - 8]` starts in the variable before its own, so an index that starts inside one may mean any later one.
-static void compare_later_constants(References *references, uint64_t from)
+static void compare_constants_from(References *references, uint64_t from)
 {
     const CubinSection *a = cubin_user_constants(references->sides[0].kernel->cubin),
                        *b = cubin_user_constants(references->sides[1].kernel->cubin);
     EACH (const CubinSymbol *const, x, a->symbols)
         EACH (const CubinSymbol *const, y, b->symbols)
-            if ((*x)->value > from && same_name(references->arena, *x, *y))
+            if ((*x)->value >= from && same_name(references->arena, *x, *y))
                 compare_symbols(references, *x, *y);
 }
 
@@ -113,17 +121,20 @@ static void compare_constants(References *references, uint32_t index, unsigned o
     if (first->bank == BANK_COMPILER) {
         const CubinSection *const sections[2] = {holder_at(&sides[0], index)->constants,
                                                  holder_at(&sides[1], index)->constants};
-        if (!same_bytes(sections, targets, (size_t)first->width * WORD))
+        bool is_same = same_bytes(sections, targets, (size_t)first->width * WORD);
+        if (!is_same && (targets[0].is_indexed || first->width > 1 || !register_is_fixed(first->reg)))
             add_reason(references, NULL);
+        else if (!is_same)
+            PUSH(references->arena, references->other_words, index);
         references->differ |= targets[0].is_indexed && targets[0].address != targets[1].address;
         return;
     }
     references->differ |=
         targets[0].offset != targets[1].offset || (!targets[0].symbol && targets[0].address != targets[1].address);
     compare_symbols(references, targets[0].symbol, targets[1].symbol);
-    if (first->bank == BANK_USER && targets[0].is_indexed && targets[0].offset && targets[0].symbol &&
-        targets[1].symbol)
-        compare_later_constants(references, targets[0].symbol->value);
+    if (first->bank == BANK_USER && targets[0].is_indexed && (targets[0].offset || targets[0].is_anywhere) &&
+        targets[0].symbol && targets[1].symbol)
+        compare_constants_from(references, targets[0].is_anywhere ? 0 : targets[0].symbol->value);
 }
 
 static bool is_own_code(const Side *side, const CubinSymbol *symbol)

@@ -57,6 +57,15 @@ const Function *kernel_function_at(const Kernel *kernel, uint32_t index)
     return &kernel->functions.items[low];
 }
 
+bool kernel_constant(const Kernel *kernel, uint32_t index, uint32_t offset, uint32_t *word)
+{
+    const CubinSection *constants = kernel_function_at(kernel, index)->holder->constants;
+    if (!constants || constants->relocations.count || (size_t)offset + sizeof *word > constants->bytes.size)
+        return false;
+    memcpy(word, constants->bytes.data + offset, sizeof *word);
+    return true;
+}
+
 static bool add_code(Loader *loader, Disassembly *disassembly, Span *span, Error *error)
 {
     InstructionList *code = &loader->kernel->code;

@@ -1,0 +1,37 @@
+// Runs a captured launch again in this process, at the same addresses, with any build of its kernel. A fault poisons
+// the process, so callers do this in a child.
+#pragma once
+
+#include "gpu/capture.h"
+
+typedef struct Replay Replay;
+typedef struct ReplayKernel ReplayKernel;
+
+typedef struct ReplayBuild {
+    Bytes cubin;
+    const char *mangled_name;
+    uint32_t grid[3], block[3], shared_bytes;
+} ReplayBuild;
+
+// Starts the driver, makes a context current, and maps and fills the memory. One Replay at a time in a process.
+Replay *replay_open(const Capture *capture, Error *error);
+
+// Loads the cubin anew, with the capture's globals and textures.
+ReplayKernel *replay_load(Replay *replay, const ReplayBuild *build, Error *error);
+
+// Both only enqueue work on the default stream. Restoring copies from a pristine copy on the GPU, with no kernel of
+// ours.
+bool replay_restore(Replay *replay, ReplayKernel *kernel, Error *error);
+bool replay_launch(Replay *replay, ReplayKernel *kernel, Error *error);
+
+bool replay_wait(Replay *replay, Error *error); // fails with the fault's name
+
+// What the latest launch left. Outputs are numbered: the capture's ranges, then its globals, then any surfaces.
+typedef struct ReplayOutput {
+    const char *name;
+    Bytes before, after; // `after` is empty for a global that this build lacks
+} ReplayOutput;
+
+uint32_t replay_output_count(const Replay *replay);
+bool replay_output(Replay *replay, ReplayKernel *kernel, uint32_t index, Arena *arena, ReplayOutput *output,
+                   Error *error);
