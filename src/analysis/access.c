@@ -145,9 +145,14 @@ static void add_access(Collector *collector, uint32_t index, Space space, Access
                        block->frequency * guard.chance[true],
                        block->depends_on_data || guard.divergence >= DIVERGENCE_UNKNOWN,
                        {0},
+                       false,
                        0,
                        NULL,
                        NULL};
+    const Symbol *base = warp->shape->launch->memory_kinds ? access_base(access) : NULL;
+    access->is_pinned =
+        base && base->origins == ORIGIN_PARAMETER && base->kind == SYMBOL_CONSTANT &&
+        shape_memory_at(warp->shape, base->offset - warp->kernel->info->parameter_base) == MEMORY_PINNED;
     join_stream(collector, access);
     PUSH(collector->arena, collector->accesses->all, access);
     collector->accesses->of_instruction[index] = access;

@@ -24,6 +24,7 @@ typedef struct Access {
     double frequency;         // modelled executions for each warp
     bool depends_on_data;     // whether it happens
     Footprint footprint;      // a guess for SPREAD_DATA, and the best case for SPREAD_UNKNOWN
+    bool is_pinned;           // in a watched launch, its pointer led to pinned host memory
     uint32_t neighbourhood;   // the bytes that its stream uses less than a sector from it, its own among them
     struct Stream *stream;
     struct Run *run; // of global and generic loads and stores

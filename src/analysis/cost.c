@@ -102,6 +102,9 @@ static Cost access_cost(const Access *access)
             words * LINE_BYTES / SECTOR_BYTES * (access->kind == ACCESS_LOAD ? L2_READ_CYCLES : L2_WRITE_CYCLES / 2);
         break;
     default:
+        // Each store crosses on its own. Loads are cached, and counted with DRAM.
+        cost.cycles[RESOURCE_BUS] =
+            access->is_pinned && access->kind != ACCESS_LOAD ? (float)(BUS_CYCLES * footprint->sectors) : 0;
         cost.cycles[RESOURCE_L1] = footprint->lines;
         cost.cycles[RESOURCE_L2] =
             (float)footprint->sectors * (access->kind == ACCESS_LOAD ? L2_READ_CYCLES : L2_WRITE_CYCLES);
@@ -161,13 +164,14 @@ static void add_dram(Costs *costs, const Stream *stream, const Shape *shape)
         passes = fmax(passes, fresh_executions(*access, NEIGHBOURS * stride));
     }
     double span = (double)(LAST(stream->accesses)->address.constant - first->address.constant);
+    double cycles = !first->is_pinned ? DRAM_CYCLES : first->kind == ACCESS_LOAD ? BUS_CYCLES : 0;
     double rows = shape->has_rows ? shape->threads / shape->block[0] : 1;
     double most =
         stride > 0 && span <= NEIGHBOURS * stride ? passes * stride * rows / shape->warps / SECTOR_BYTES : wanted;
     EACH (Access *, access, stream->accesses)
         if (wanted > 0)
             costs->of_instruction[(*access)->index].cycles[RESOURCE_DRAM] +=
-                (float)(DRAM_CYCLES * dram_sectors(*access) * fresh_executions(*access, 0) * fmin(1, most / wanted));
+                (float)(cycles * dram_sectors(*access) * fresh_executions(*access, 0) * fmin(1, most / wanted));
 }
 
 // How long the result of a load is waited for, as a part of a trip to DRAM.

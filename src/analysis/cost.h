@@ -13,8 +13,12 @@ typedef enum Resource {
     RESOURCE_L1, // with shared and constant memory
     RESOURCE_L2,
     RESOURCE_DRAM,
+    RESOURCE_BUS, // to pinned host memory
     RESOURCE_COUNT
 } Resource;
+
+// A sector crosses the bus at 55 GB/s, which all multiprocessors share.
+enum { BUS_CYCLES = 135 };
 
 typedef struct Cost {
     float cycles[RESOURCE_COUNT];

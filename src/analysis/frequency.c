@@ -33,14 +33,14 @@ static double trips_until_zero(Warp *warp, const Loop *loop, Linear difference, 
         bool is_counter = symbol->kind == SYMBOL_DRIFT && symbol->loop == loop;
         if (is_counter && symbol->drift->is_steady && linear_is_constant(symbol->drift->step))
             step = (int32_t)(symbol->drift->step.constant * term->scale);
-        if (is_counter || symbol->origins == ORIGIN_WARP)
+        if (is_counter || symbol->origins == ORIGIN_WARP || symbol->kind == SYMBOL_BLOCK_INDEX)
             rest = linear_subtract(&warp->algebra, rest, linear_scale(&warp->algebra, linear_of(symbol), term->scale));
     }
     if (!step)
         return 0;
     *is_known = !rest.sum->count;
     if (*is_known)
-        return fmin(ceil(fabs((double)(int32_t)rest.constant / (double)step)) + 1, MOST_TRIPS);
+        return fmin(fmax(ceil(-(double)(int32_t)rest.constant / (double)step), 0) + 1, MOST_TRIPS);
     if (linear_choices(rest) && linear_choices(rest) <= LARGEST_UNROLL) // what an unrolled loop leaves over
         return linear_choices(rest) / 2.0;
     return llabs(step) <= LARGEST_UNROLL ? (double)ASSUMED_LENGTH / (double)llabs(step) : FEW_TRIPS;

@@ -12,7 +12,7 @@ static uint32_t threads_in(const uint32_t block[3])
 
 Shape shape_of(const Kernel *kernel, const Launch *launch)
 {
-    Shape shape = {.is_given = launch->block[0] != 0};
+    Shape shape = {.is_given = launch->block[0] != 0, .launch = launch};
     EACH (const Instruction, in, kernel->code) {
         const Operand *special = in->operation == OP_S2R ? instruction_find(in, OPERAND_SPECIAL) : NULL;
         shape.has_rows |= special && (special->value == SR_THREAD_Y || special->value == SR_THREAD_Z);
@@ -38,4 +38,22 @@ Shape shape_of(const Kernel *kernel, const Launch *launch)
 uint32_t shape_lanes(const Shape *shape)
 {
     return shape->threads >= WARP_SIZE ? UINT32_MAX : (1U << shape->threads) - 1;
+}
+
+MemoryKind shape_memory_at(const Shape *shape, uint32_t offset)
+{
+    const Launch *launch = shape->launch;
+    size_t word = offset / sizeof(uint64_t);
+    return launch->memory_kinds && word < launch->arguments.size / sizeof(uint64_t) ? launch->memory_kinds[word]
+                                                                                    : MEMORY_NONE;
+}
+
+bool shape_argument(const Shape *shape, uint32_t offset, unsigned bytes, uint32_t *value)
+{
+    Bytes arguments = shape->launch->arguments;
+    if ((size_t)offset + bytes > arguments.size || shape_memory_at(shape, offset) != MEMORY_NONE)
+        return false;
+    *value = 0;
+    memcpy(value, arguments.data + offset, MIN(bytes, sizeof *value));
+    return true;
 }

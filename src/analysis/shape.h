@@ -12,9 +12,16 @@ typedef struct Shape {
     bool is_bound;   // the number of threads comes from launch bounds
     bool has_rows;   // the kernel reads threadIdx.y or z
     bool has_blocks; // the kernel reads blockIdx
+    const Launch *launch;
 } Shape;
 
 Shape shape_of(const Kernel *kernel, const Launch *launch);
 
 // The lanes of the block's first warp.
 uint32_t shape_lanes(const Shape *shape);
+
+// What the word at an offset of the parameter block points to, in a launch that was watched.
+MemoryKind shape_memory_at(const Shape *shape, uint32_t offset);
+
+// The number that was passed there. False if unknown, or part of a pointer.
+bool shape_argument(const Shape *shape, uint32_t offset, unsigned bytes, uint32_t *value);

@@ -84,6 +84,8 @@ static Linear read_launch_fact(Warp *warp, Symbol model)
     uint32_t block_axis = (model.offset - arch->block_size) / WORD, grid_axis = (model.offset - arch->grid_size) / WORD;
     if (block_axis < AXES && shape->is_exact)
         return linear_constant(shape->block[block_axis]);
+    if (grid_axis < AXES && shape->grid[0])
+        return linear_constant(shape->grid[grid_axis]);
     if (block_axis < AXES) {
         model.origins = ORIGIN_BLOCK_SIZE;
         model.alignment = block_axis == 0 && shape->threads >= WARP_SIZE ? (uint8_t)__builtin_ctz(WARP_SIZE) : 0;
@@ -132,7 +134,10 @@ static Linear read_constant(Warp *warp, uint32_t index, const Operand *operand, 
     const Instruction *in = &warp->kernel->code.items[index];
     if (in->symbol)
         return read_relocated(warp, in, model.offset, ORIGIN_OTHER);
-    uint32_t known = 0;
+    uint32_t known = 0, parameter = model.offset - warp->kernel->info->parameter_base;
+    unsigned bytes = in->operation == OP_LDC ? MIN(instruction_bytes(in), WORD) : WORD;
+    if (model.bank == BANK_PARAMETERS && shape_argument(warp->shape, parameter, bytes, &known))
+        return linear_constant(known);
     if (model.bank == BANK_COMPILER && kernel_constant(warp->kernel, index, model.offset, &known))
         return linear_constant(known);
     if (model.bank == BANK_PARAMETERS)

@@ -1,5 +1,7 @@
 #include "rules/check.h"
 
+#include "rules/words.h"
+
 const Instruction *instruction_at(const Check *check, uint32_t index)
 {
     return &check->kernel->code.items[index];
@@ -150,6 +152,8 @@ Finding *report(Check *check, const Group *group)
 {
     Finding *finding = report_at(check, location_at(check, group->worst), SEVERITY_NOTE, 0);
     finding_set_share(finding, group_share(check, group));
+    const Access *access = access_at(check, group->worst);
+    finding->pinned = access && access->is_pinned ? array_name(check, access, "the array") : NULL;
     add_other_lines(check, group, finding);
     add_offsets(check, group, finding);
     return finding;

@@ -171,6 +171,10 @@ Diagnosis *diagnose_analysis(Arena *arena, Arena *scratch, const Analysis *analy
     remark_on_launch(&check);
     remark_on_sources(&check);
     run_rules(&check);
+    EACH (Finding, finding, diagnosis->findings)
+        if (finding->pinned)
+            finding->message =
+                arena_format(arena, "%s, and %s is in pinned host memory", finding->message, finding->pinned);
     rank_findings(diagnosis);
     return diagnosis;
 }

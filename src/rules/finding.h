@@ -24,7 +24,8 @@ typedef struct Finding {
     const char *message;   // the cause, in one line
     const char *evidence;  // read from the machine code
     const char *why, *fix;
-    double share; // modelled: the part of the kernel's time that the fix would save, 0 to 1
+    const char *pinned; // the argument at fault that a watched launch had in pinned host memory, or NULL
+    double share;       // modelled: the part of the kernel's time that the fix would save, 0 to 1
 } Finding;
 
 typedef enum BlockOrigin { BLOCK_ASSUMED, BLOCK_FROM_BOUNDS, BLOCK_GIVEN } BlockOrigin;

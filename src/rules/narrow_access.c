@@ -11,7 +11,7 @@ static const double PART_SAVED = 0.25, LARGEST_SHARE = 0.08;
 static bool streams_narrowly(const Check *check, const Access *access)
 {
     return access_is_plain_global(access) && access->spread != SPREAD_DATA && access->spread != SPREAD_UNKNOWN &&
-           !access->depends_on_data && access->bytes <= NARROW_BYTES &&
+           !access->depends_on_data && !access->is_pinned && access->bytes <= NARROW_BYTES &&
            access->footprint.stride == (int32_t)access->bytes && access->stream->accesses.count == 1 &&
            cost_at(check, access->index).cycles[RESOURCE_DRAM] > 0;
 }

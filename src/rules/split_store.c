@@ -2,9 +2,8 @@
 #include "rules/pieces.h"
 #include "rules/words.h"
 
-// A write to pinned host memory crosses the bus on its own: so many cycles a sector, at 55 GB/s. The rank counts that
-// case for a fifth; the severity counts it in full.
-static const double PINNED_CYCLES = 135, PINNED_CHANCE = 0.2;
+// Where we do not know the memory's kind, the rank counts pinned memory for a fifth, and the severity in full.
+static const double PINNED_CHANCE = 0.2;
 
 typedef enum Fault { FAULT_PIECES, FAULT_OVERLAP, FAULT_ODD_SIZE } Fault;
 
@@ -44,8 +43,8 @@ static double share_in_pinned_memory(const Check *check, const Group *group)
         if ((*access)->kind == ACCESS_STORE && access_base(*access) == base)
             bus += cost_at(check, (*access)->index).cycles[RESOURCE_L2];
     Cost total = check->analysis->costs->total;
-    total.cycles[RESOURCE_L2] += (float)(bus * PINNED_CYCLES);
-    return cost_share(total, (Cost){{[RESOURCE_L2] = (float)(saved * PINNED_CYCLES)}}, 0);
+    total.cycles[RESOURCE_BUS] += (float)(bus * BUS_CYCLES);
+    return cost_share(total, (Cost){{[RESOURCE_BUS] = (float)(saved * BUS_CYCLES)}}, 0);
 }
 
 static void describe_pieces(Check *check, const Group *group, const Run *run, Finding *finding)
@@ -62,7 +61,7 @@ static void describe_pieces(Check *check, const Group *group, const Run *run, Fi
             run->bytes, pieces.count);
         finding->fix = SAY("pad the type to %u bytes (%s), or keep each member in an array of its own",
                            4 * first->bytes, vector_type(first->bytes, 4 * first->bytes));
-        finding->severity = first->bytes < 4 ? finding->severity : SEVERITY_NOTE;
+        finding->severity = first->bytes < 4 || first->is_pinned ? finding->severity : SEVERITY_NOTE;
         return;
     }
     finding->evidence = describe_wider(check, group, pieces);
@@ -95,8 +94,9 @@ void rule_split_store(Check *check)
     EACH (Group *, group, check->groups) {
         const Run *run = access_at(check, (*group)->worst)->run;
         Finding *finding = report(check, *group);
-        double pinned =
-            run->accesses.items[0]->depends_on_data ? finding->share : share_in_pinned_memory(check, *group);
+        bool is_known = check->analysis->launch->memory_kinds != NULL;
+        double pinned = is_known || run->accesses.items[0]->depends_on_data ? finding->share
+                                                                            : share_in_pinned_memory(check, *group);
         finding->share += PINNED_CHANCE * MAX(pinned - finding->share, 0);
         finding->severity = pinned >= WARNING_SHARE ? SEVERITY_WARNING : finding->severity;
         (overlaps(run) ? describe_overlap : describe_pieces)(check, *group, run, finding);

@@ -52,7 +52,8 @@ static Cost waste_of(const Check *check, const Access *access)
     float unused = 1 - (float)footprint->least_sectors / (float)footprint->sectors;
     waste.cycles[RESOURCE_L1] = cost.cycles[RESOURCE_L1] * (1 - least_lines / (float)footprint->lines);
     waste.cycles[RESOURCE_L2] = cost.cycles[RESOURCE_L2] * unused;
-    float needed = (float)(footprint->least_sectors * 2 * access->frequency);
+    waste.cycles[RESOURCE_BUS] = cost.cycles[RESOURCE_BUS] * unused;
+    float needed = (float)(footprint->least_sectors * (access->is_pinned ? BUS_CYCLES : 2) * access->frequency);
     waste.cycles[RESOURCE_DRAM] = MAX(cost.cycles[RESOURCE_DRAM] - needed, 0);
     return waste;
 }
