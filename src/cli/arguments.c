@@ -124,6 +124,27 @@ static char **skip_help_word(char **words, Settings *settings)
     return words + settings->wants_help;
 }
 
+// `words` starts at the `--`, if there is one.
+static bool take_program(char **words, const Subcommand *command, Settings *settings, Error *error)
+{
+    if (!*words)
+        return true;
+    if (!command || !(command->groups & GROUP_PROGRAM))
+        return fail(error, "'--' starts a program to run, and this command runs none; name the file without it, "
+                           "as ./NAME if it starts with a dash");
+    while (*++words)
+        PUSH(settings->arena, settings->program, *words);
+    return settings->program.count || fail(error, "no program follows '--'; name it there, as in -- ./app");
+}
+
+static bool check_destination(const Settings *settings, Error *error)
+{
+    bool has_file = settings->output && strcmp(settings->output, "-") != 0;
+    if (settings->program.count && settings->format != FORMAT_TEXT && !has_file && !settings->wants_help)
+        return fail(error, "the program keeps its stdout, so every format but text needs -o FILE");
+    return true;
+}
+
 bool arguments_parse(char **words, Settings *settings, const Subcommand **command, Error *error)
 {
     GivenList options = {0};
@@ -136,8 +157,6 @@ bool arguments_parse(char **words, Settings *settings, const Subcommand **comman
     }
     if (!choose_command(&settings->operands, command, error))
         return false;
-    if (*at)
-        return fail(error, "'--' starts a program to run, and this command runs none; name the file without it, "
-                           "as ./NAME if it starts with a dash");
-    return choose_rows(options, *command, error) && fill_settings(options, settings, error);
+    return take_program(at, *command, settings, error) && choose_rows(options, *command, error) &&
+           fill_settings(options, settings, error) && check_destination(settings, error);
 }

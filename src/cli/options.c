@@ -3,10 +3,12 @@
 #include "cli/options.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "base/words.h"
 
 enum { MOST_THREADS = 1024, MOST_THREADS_IN_Z = 64, MOST_JOBS = 1024 };
+enum { FEWEST_ROUNDS = 6, MOST_ROUNDS = 100000, MOST_SECONDS = 86400 };
 
 static bool take_number(const char **at, uint32_t *number)
 {
@@ -65,13 +67,66 @@ static bool set_shared(Settings *settings, const char *value, Error *error)
     return true;
 }
 
+static bool set_max_size(Settings *settings, const char *value, Error *error)
+{
+    char *unit = NULL;
+    uint64_t count = isdigit((unsigned char)*value) ? strtoull(value, &unit, 10) : 0;
+    const char *units = "KMG", *found = count && *unit ? strchr(units, toupper((unsigned char)*unit)) : NULL;
+    unsigned shift = found ? 10 * (unsigned)(found - units + 1) : 0;
+    if (!count || unit[found != NULL] || count > (uint64_t)INT64_MAX >> shift)
+        return fail(error, "give a number of bytes, such as 500M or 8G");
+    settings->max_size = count << shift;
+    return true;
+}
+
+static bool read_number(const char *value, uint32_t least, uint32_t most, uint32_t *number, Error *error)
+{
+    if (!take_number(&value, number) || *value || *number < least || *number > most)
+        return fail(error, "give a number from %u to %u", least, most);
+    return true;
+}
+
 static bool set_jobs(Settings *settings, const char *value, Error *error)
 {
-    uint32_t jobs = 0;
-    if (!take_number(&value, &jobs) || *value || !jobs || jobs > MOST_JOBS)
-        return fail(error, "give a number from 1 to %d", MOST_JOBS);
-    settings->input.jobs = jobs;
-    return true;
+    return read_number(value, 1, MOST_JOBS, &settings->input.jobs, error);
+}
+
+static bool set_index(Settings *settings, const char *value, Error *error)
+{
+    settings->has_index = true;
+    return read_number(value, 0, UINT32_MAX, &settings->index, error);
+}
+
+static bool set_rounds(Settings *settings, const char *value, Error *error)
+{
+    return read_number(value, FEWEST_ROUNDS, MOST_ROUNDS, &settings->method.rounds, error);
+}
+
+static bool set_timeout(Settings *settings, const char *value, Error *error)
+{
+    return read_number(value, 1, MOST_SECONDS, &settings->method.timeout, error);
+}
+
+static bool set_seed(Settings *settings, const char *value, Error *error)
+{
+    return read_number(value, 0, UINT32_MAX, &settings->method.seed, error);
+}
+
+static bool read_real(const char *value, double *number)
+{
+    char *end = NULL;
+    *number = strtod(value, &end);
+    return end != value && !*end && isfinite(*number) && *number >= 0;
+}
+
+static bool set_budget(Settings *settings, const char *value, Error *error)
+{
+    return read_real(value, &settings->method.budget) || fail(error, "give a number of seconds, such as 10 or 0.5");
+}
+
+static bool set_tolerance(Settings *settings, const char *value, Error *error)
+{
+    return read_real(value, &settings->method.tolerance) || fail(error, "give a relative error, such as 1e-4 or 0");
 }
 
 static bool set_only(Settings *settings, const char *value, Error *error)
@@ -118,6 +173,7 @@ static bool read_choice(const char *value, const char *choices, unsigned *positi
 static const char formats[] = "text|json|sarif|markdown", plain_formats[] = "text|json";
 static const char colors[] = "auto|always|never", orders[] = "source|code";
 static const char check_gates[] = "warning|note", diff_gates[] = "change|regression";
+static const char caches[] = "warm|cold", types[] = ELEMENT_TYPE_NAMES;
 
 static bool read_gate(Settings *settings, const char *value, const char *choices, FailOn first, Error *error)
 {
@@ -158,6 +214,16 @@ static bool set_order(Settings *settings, const char *value, Error *error)
     return read_choice(value, orders, &settings->annotation.order, error);
 }
 
+static bool set_cache(Settings *settings, const char *value, Error *error)
+{
+    return read_choice(value, caches, &settings->method.cache, error);
+}
+
+static bool set_type(Settings *settings, const char *value, Error *error)
+{
+    return read_choice(value, types, &settings->method.type, error);
+}
+
 static bool set_arch(Settings *settings, const char *value, Error *error)
 {
     return arch_parse(value, &settings->input.build.arch, error);
@@ -194,6 +260,30 @@ const Option option_table[] = {
     {GROUP_SHOW, NULL, "--counts", NULL, "only how many instructions each line became", FLAG(counts_only)},
     {GROUP_SHOW, NULL, "--lines", "[FILE:]A[-B]", "only these lines, and what is inlined there", PARSED(set_lines)},
     {GROUP_SHOW, NULL, "--order", orders, "by source line (the default), or as the code lies", PARSED(set_order)},
+
+    {GROUP_RUN, NULL, "--all", NULL, "list every kernel, however many", FLAG(lists_all)},
+    {GROUP_RUN, NULL, "--fail-on", check_gates, "exit with 1 on a finding of this level or above",
+     PARSED(set_check_gate)},
+
+    {GROUP_REPLAY, NULL, "--launch", "FILE", "a launch that `cuwhy capture` saved, in place of -- PROGRAM",
+     STRING(launch_file)},
+    {GROUP_CAPTURE, NULL, "--index", "N", "the kernel's Nth launch, from 0 (default: the costliest)",
+     PARSED(set_index)},
+    {GROUP_CAPTURE, NULL, "--max-size", "BYTES", "refuse a launch that reaches more memory than this",
+     PARSED(set_max_size)},
+
+    {GROUP_BENCH, NULL, "--only", "N", "the build and launch options after it are for input N alone",
+     PARSED(set_only)},
+    {GROUP_BENCH, NULL, "--cache", caches, "the L2 cache before each launch (default: warm)", PARSED(set_cache)},
+    {GROUP_BENCH, NULL, "--budget", "SECONDS", "stop timing then, clear or not (default: 3)", PARSED(set_budget)},
+    {GROUP_BENCH, NULL, "--rounds", "N", "time each build exactly this often", PARSED(set_rounds)},
+    {GROUP_BENCH, NULL, "--timeout", "SECONDS", "the limit for one launch (default: 10)", PARSED(set_timeout)},
+    {GROUP_BENCH, NULL, "--seed", "N", "for the random order of launches (default: 1)", PARSED(set_seed)},
+    {GROUP_BENCH, NULL, "--force", NULL, "time identical builds too", FLAG(forces_timing)},
+    {GROUP_BENCH, NULL, "--type", types, "what the outputs hold (default: f32)", PARSED(set_type)},
+    {GROUP_BENCH, NULL, "--tolerance", "ERROR", "the relative error that is still close (f32: 1e-5)",
+     PARSED(set_tolerance)},
+    {GROUP_BENCH, NULL, "--counters", NULL, "add hardware counters for each source line", FLAG(wants_counters)},
 
     {GROUP_LAUNCH, NULL, "--block", "X[,Y[,Z]]", "threads in a block (default: launch bounds, else assumed)",
      PARSED(set_block)},
@@ -247,8 +337,12 @@ bool option_apply(const Option *option, Settings *settings, const char *value, E
 const char *option_group_title(OptionGroup group)
 {
     switch (group) {
+    case GROUP_RUN:
     case GROUP_CHECK: return "What to list, and when to fail";
     case GROUP_DIFF: return "What to compare, and when to fail";
+    case GROUP_REPLAY:
+    case GROUP_CAPTURE: return "Which launch";
+    case GROUP_BENCH: return "How to time and compare";
     case GROUP_LAUNCH: return "How the kernel is launched";
     case GROUP_READ:
     case GROUP_BUILD: return "What to read, and how to compile it";

@@ -8,15 +8,20 @@ typedef enum OptionGroup {
     GROUP_CHECK = 1 << 0,
     GROUP_SHOW = 1 << 1,
     GROUP_DIFF = 1 << 2,
-    GROUP_LAUNCH = 1 << 3,
-    GROUP_READ = 1 << 4,
-    GROUP_BUILD = 1 << 5,
-    GROUP_REPORT = 1 << 6,       // in every format
-    GROUP_PLAIN_REPORT = 1 << 7, // as text or JSON
-    GROUP_GENERAL = 1 << 8,
+    GROUP_RUN = 1 << 3,
+    GROUP_CAPTURE = 1 << 4, // which launch of a program is saved
+    GROUP_REPLAY = 1 << 5,  // a launch that was saved before
+    GROUP_BENCH = 1 << 6,
+    GROUP_LAUNCH = 1 << 7,
+    GROUP_READ = 1 << 8,
+    GROUP_BUILD = 1 << 9,
+    GROUP_REPORT = 1 << 10,       // in every format
+    GROUP_PLAIN_REPORT = 1 << 11, // as text or JSON
+    GROUP_GENERAL = 1 << 12,
 
     GROUP_INPUT = GROUP_READ | GROUP_BUILD,
-    GROUP_PER_INPUT = GROUP_LAUNCH | GROUP_BUILD, // what --only applies to
+    GROUP_PER_INPUT = GROUP_REPLAY | GROUP_LAUNCH | GROUP_BUILD, // what --only applies to
+    GROUP_PROGRAM = GROUP_RUN | GROUP_CAPTURE,                   // a command with either takes `-- PROGRAM`
 } OptionGroup;
 
 typedef enum OptionKind { OPTION_FLAG, OPTION_STRING, OPTION_STRINGS, OPTION_PARSED } OptionKind;

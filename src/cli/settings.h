@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/launch.h"
+#include "experiment/method.h"
 #include "input/input.h"
 #include "report/annotation.h"
 
@@ -12,6 +13,7 @@ typedef enum FailOn { FAIL_NEVER, FAIL_ON_WARNING, FAIL_ON_NOTE, FAIL_ON_CHANGE,
 typedef struct Settings {
     Arena *arena;
     StringList operands; // without the command's name
+    StringList program;  // the words after `--`
     InputOptions input;
     Launch launch;
     uint32_t only, highest_only; // the latest --only and the highest, counted from 1; 0 if none
@@ -32,6 +34,14 @@ typedef struct Settings {
 
     const char *git_revision; // diff: NULL without --git
     bool wants_sass;
+
+    bool has_index;    // capture and bench: else the costliest launch is taken
+    uint32_t index;    // among the launches of the kernel, counted from 0
+    uint64_t max_size; // of a capture's memory; 0 for the default
+
+    const char *launch_file; // bench: NULL without --launch
+    Method method;
+    bool wants_counters, forces_timing;
 } Settings;
 
 // With --git, the revision is the first of two inputs and the working copy the second.

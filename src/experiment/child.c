@@ -1,0 +1,95 @@
+// The child writes its result or its error into a file in memory, and an alarm of its own enforces the limit.
+#include "experiment/child.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CHILD_DONE = 0, CHILD_FAILED = 101, CHILD_MUTE = 102 };
+
+static bool is_child;
+
+void child_set_limit(unsigned seconds)
+{
+    if (is_child)
+        alarm(seconds);
+}
+
+static bool write_all(int descriptor, const char *data, size_t size)
+{
+    for (ssize_t count; size && (count = write(descriptor, data, size)) > 0; data += count)
+        size -= (size_t)count;
+    return !size;
+}
+
+static void allow_alarm(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGALRM);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    signal(SIGALRM, SIG_DFL);
+}
+
+// Ends with _exit, since the handlers of exit would remove the parent's scratch folders.
+static _Noreturn void be_child(ChildTask *task, void *context, unsigned seconds, int descriptor)
+{
+    is_child = true;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    allow_alarm();
+    child_set_limit(seconds);
+    Arena arena = {0};
+    Text out = {.arena = &arena};
+    Error error = {""};
+    bool is_done = task(context, &out, &error);
+    child_set_limit(0);
+    if (is_done)
+        _exit(write_all(descriptor, out.data, out.size) ? CHILD_DONE : CHILD_MUTE);
+    _exit(write_all(descriptor, error.message, strlen(error.message)) ? CHILD_FAILED : CHILD_MUTE);
+}
+
+static Bytes read_back(Arena *arena, int descriptor)
+{
+    off_t end = lseek(descriptor, 0, SEEK_END);
+    size_t size = end > 0 ? (size_t)end : 0, done = 0;
+    uint8_t *data = NEW_ARRAY(arena, uint8_t, size + 1);
+    for (ssize_t count; done < size && (count = pread(descriptor, data + done, size - done, (off_t)done)) > 0;)
+        done += (size_t)count;
+    return (Bytes){data, done};
+}
+
+static bool collect(Arena *arena, pid_t child, int descriptor, Bytes *result, Error *error)
+{
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0)
+        if (errno != EINTR)
+            return fail(error, "cannot wait for a child process: %s", strerror(errno));
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+        return fail(error, "it did not finish within the time limit, and was stopped");
+    if (WIFSIGNALED(status))
+        return fail(error, "its process died: %s", strsignal(WTERMSIG(status)));
+    *result = read_back(arena, descriptor);
+    if (WEXITSTATUS(status) == CHILD_FAILED)
+        return fail(error, "%s", (const char *)result->data);
+    return WEXITSTATUS(status) == CHILD_DONE || fail(error, "its process ended with status %d", WEXITSTATUS(status));
+}
+
+bool child_run(Arena *arena, ChildTask *task, void *context, unsigned seconds, Bytes *result, Error *error)
+{
+    int descriptor = memfd_create("result", MFD_CLOEXEC);
+    if (descriptor < 0)
+        return fail(error, "cannot start a child process: %s", strerror(errno));
+    fflush(NULL);
+    pid_t child = fork();
+    if (!child)
+        be_child(task, context, seconds, descriptor);
+    bool is_done = child > 0 ? collect(arena, child, descriptor, result, error)
+                             : fail(error, "cannot start a child process: %s", strerror(errno));
+    close(descriptor);
+    return is_done;
+}
