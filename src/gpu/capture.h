@@ -19,7 +19,26 @@ typedef struct CapturedGlobal {
     const char *name; // of a __device__ or __constant__ variable, mangled
     Bytes before;
     uint64_t hash_after;
+    bool is_initial; // still held its initialiser, so another build keeps its own
 } CapturedGlobal;
+
+// A CUDA array behind textures or surfaces. The numbers are the driver's.
+typedef struct CapturedArray {
+    uint32_t extent[3], format, channels, flags;
+    Bytes before; // rows without padding
+    uint64_t hash_after;
+} CapturedArray;
+
+// A texture or surface object. The numbers are the driver's.
+typedef struct CapturedTexture {
+    uint64_t handle;
+    bool is_surface;
+    uint32_t resource_type;
+    uint32_t array;                         // an index into Capture.arrays, if the resource is an array
+    uint64_t address, width, height, pitch; // else its place in the ranges; the width of linear memory is in bytes
+    uint32_t format, channels;
+    uint32_t address_modes[3], filter_mode, flags, anisotropy, border[4]; // the border colour's bits
+} CapturedTexture;
 
 typedef struct CapturedParameter {
     uint32_t offset, size;
@@ -34,7 +53,17 @@ typedef struct Capture {
     LIST(CapturedParameter) parameters;
     LIST(CapturedRange) ranges; // by address
     LIST(CapturedGlobal) globals;
+    LIST(CapturedArray) arrays;
+    LIST(CapturedTexture) textures; // by handle
+    uint32_t cluster[3];            // zeros unless the launch gave one
+    uint32_t cluster_policy;
+    uint32_t carveout; // the preferred percentage of shared memory, plus one; 0 for none
+    bool is_cooperative;
 } Capture;
+
+uint64_t capture_hash(Bytes bytes);                      // as in hash_after
+uint64_t capture_array_row(const CapturedArray *array);  // in bytes; 0 for a format that cannot be saved
+uint64_t capture_array_size(const CapturedArray *array); // 0 likewise, or if it overflows
 
 Capture *capture_read(Arena *arena, const char *path, Error *error);
 bool capture_write(const Capture *capture, const char *path, Error *error);
