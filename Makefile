@@ -1,10 +1,11 @@
 # The front door. CMake does the building; scripts/setup.sh installs what is missing, and says so.
 #
-#   make         build/cuwhy
-#   make demo    diagnose a slow kernel
-#   make test    every test, or some: make test TESTS='-k show'
-#   make lint    formatting and static checks
-#   make format  rewrite the sources in the project's style
+#   make           build/cuwhy, and the library that it injects into programs
+#   make demo      diagnose a slow kernel
+#   make test      every test, or some: make test TESTS='-k show'. Without a GPU, those that need one are skipped
+#   make test-gpu  only those, and it fails without a GPU
+#   make lint      formatting and static checks
+#   make format    rewrite the sources in the project's style
 
 BUILD ?= build
 CMAKE_FLAGS ?=
@@ -24,7 +25,7 @@ define compile
 	@cmake --build '$(BUILD)' --parallel $(JOBS)
 endef
 
-.PHONY: all demo test lint format clean
+.PHONY: all demo test test-gpu lint format clean
 
 all:
 	@scripts/setup.sh build
@@ -38,6 +39,11 @@ test:
 	$(call compile,-DCUWHY_TESTS=ON)
 	@CUWHY="$$(realpath '$(BUILD)/cuwhy')" CUWHY_TEST_OLD_PTXAS='$(CURDIR)/build/old-ptxas' \
 		'$(VENV)/bin/pytest' -n $(JOBS) --dist loadgroup $(TESTS)
+
+test-gpu:
+	@scripts/setup.sh test
+	$(call compile)
+	@CUWHY="$$(realpath '$(BUILD)/cuwhy')" '$(VENV)/bin/pytest' --require-gpu -m gpu $(TESTS)
 
 lint:
 	@scripts/setup.sh lint

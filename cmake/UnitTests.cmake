@@ -1,15 +1,10 @@
 # Each tests/unit/NAME.c becomes the cmocka program unit/NAME, which tests/test_unit.py runs.
 find_library(cmocka_LIBRARY cmocka REQUIRED)
-find_program(NVCC nvcc PATHS ${PROJECT_BINARY_DIR}/tools/bin /usr/local/cuda/bin REQUIRED)
-get_filename_component(nvcc_folder ${NVCC} REALPATH)
-get_filename_component(nvcc_folder ${nvcc_folder} DIRECTORY)
-find_path(CUDA_INCLUDE cuda_occupancy.h HINTS ${nvcc_folder}/../include REQUIRED)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.c)
 foreach(source IN LISTS unit_tests)
     get_filename_component(name ${source} NAME_WE)
     add_executable(unit_${name} ${source})
     set_target_properties(unit_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY unit)
-    target_include_directories(unit_${name} SYSTEM PRIVATE ${CUDA_INCLUDE})
     target_link_libraries(unit_${name} PRIVATE cuwhy_core ${cmocka_LIBRARY})
 endforeach()

@@ -74,6 +74,21 @@ need_cuda() {
     ln -sfn lib build/tools/lib64 # where nvcc looks when it links
 }
 
+# The build includes the headers of the driver and CUPTI; cmake/Toolkit.cmake looks in the same places.
+need_cuda_headers() {
+    local toolkit header folder wheels=()
+    toolkit=$(dirname "$(realpath "$(PATH=$PATH:build/tools/bin command -v nvcc)")")/..
+    for header in cuda_occupancy.h:runtime cupti_sass_metrics.h:cupti; do
+        for folder in "$toolkit" "$toolkit/extras/CUPTI" build/tools /usr; do
+            [[ -e $folder/include/${header%:*} ]] && continue 2
+        done
+        wheels+=("nvidia-cuda-${header#*:}==13.0.*")
+    done
+    ((${#wheels[@]})) || return 0
+    need_wheels "${wheels[@]}"
+    link_nvidia tools cu13
+}
+
 packages=(gcc g++ make cmake libelf-dev libzstd-dev liblz4-dev libiberty-dev libjansson-dev libxxhash-dev)
 python_tools=('pytest==8.4.*' 'pytest-xdist==3.8.*' 'ruff==0.14.*' 'mypy==1.18.*')
 
@@ -100,3 +115,4 @@ lint)
     exit 2
     ;;
 esac
+need_cuda_headers

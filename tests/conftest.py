@@ -1,5 +1,6 @@
 """The two fixtures that most tests use: `cuwhy` runs the binary under test ($CUWHY), and `nvcc` compiles, cached."""
 
+import ctypes
 import fcntl
 import functools
 import hashlib
@@ -90,6 +91,32 @@ def old_ptxas():
     path = Path(os.environ.get("CUWHY_TEST_OLD_PTXAS", ROOT / "build" / "old-ptxas"))
     assert path.exists(), "run `make test`, which installs it"
     return path
+
+
+@functools.cache
+def has_gpu():
+    try:
+        driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+    except OSError:
+        return False
+    return driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="fail without a GPU, instead of skipping its tests")
+
+
+def pytest_configure(config):
+    if config.getoption("--require-gpu") and not has_gpu():
+        raise pytest.UsageError("these tests need an NVIDIA GPU and its driver, and none was found")
+
+
+def pytest_itemcollected(item):
+    """The tests of tests/gpu run one at a time, so that none disturbs the times of another."""
+    if item.path.is_relative_to(ROOT / "tests" / "gpu"):
+        item.add_marker(pytest.mark.gpu)
+        item.add_marker(pytest.mark.xdist_group("gpu"))
+        item.add_marker(pytest.mark.skipif(not has_gpu(), reason="needs an NVIDIA GPU"))
 
 
 def pytest_unconfigure(config):

@@ -6,7 +6,19 @@ from pathlib import Path
 import pytest
 
 SRC = Path(__file__).resolve().parent.parent / "src"
-LAYERS = ["base", "binary toolchain", "sass source", "input", "analysis", "rules", "diff gate", "report", "cli"]
+LAYERS = [
+    "base",
+    "binary toolchain",
+    "sass source",
+    "input",
+    "analysis",
+    "rules",
+    "diff gate gpu",
+    "experiment",
+    "report",
+    "cli inject",
+]
+ONLY = {"gpu": {"binary", "base"}, "inject": {"gpu", "binary", "base"}}  # these run inside the user's program
 HEIGHT = {folder: height for height, layer in enumerate(LAYERS) for folder in layer.split()}
 SIDEWAYS = {("toolchain", "binary")}  # for the names of architectures
 
@@ -16,6 +28,8 @@ def includes(path):
 
 
 def may_include(folder, other):
+    if folder in ONLY:
+        return other == folder or other in ONLY[folder]
     return other == folder or (folder, other) in SIDEWAYS or HEIGHT.get(other, len(LAYERS)) < HEIGHT[folder]
 
 

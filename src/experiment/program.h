@@ -1,0 +1,30 @@
+// Runs the user's program with the injected library, and gathers what its processes saw.
+#pragma once
+
+#include "gpu/trace.h"
+
+typedef struct ProgramRun {
+    const char *name; // the program's, as given
+    int status;       // its exit status, or 128 plus `signal`
+    int signal;       // that ended it, or 0
+
+    const char *folder; // scratch, with the cubins: see trace_cubin_path
+    const char *device_name;
+    uint32_t processes;      // that reported in
+    TraceKernelList kernels; // of all processes, costliest first, and so are the shapes of each
+    StringList remarks;      // sentences on what is missing from the times
+    StringList problems;     // messages: a process that could not be watched, a damaged trace
+} ProgramRun;
+
+// The program keeps our stdin, stdout and stderr, and gets our signals. `environment` adds "NAME=value" settings.
+// Fails if there is no GPU or the program cannot start. A program that ran and failed is no failure here.
+bool program_run(Arena *arena, StringList words, StringList environment, ProgramRun *run, Error *error);
+
+// Fails, and says why, if no kernel was seen: the library never reported in, could not watch, or saw no launch.
+bool program_saw_kernels(const ProgramRun *run, Error *error);
+
+// Fails, with its exit status or signal, unless the program ended with status 0.
+bool program_succeeded(const ProgramRun *run, Error *error);
+
+// Fails as driver_start does, but asks in a child, so that this process may still fork and use the GPU there.
+bool program_finds_gpu(Error *error);

@@ -1,0 +1,31 @@
+// CUPTI, NVIDIA's profiling library, loaded at run time: `cupti.cuptiActivityFlushAll(0)`.
+#pragma once
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_driver_cbid.h>
+#include <cupti_pcsampling.h>
+#include <cupti_profiler_target.h>
+#include <cupti_sass_metrics.h>
+#include <cupti_target.h>
+
+#include "base/error.h"
+
+// Later versions of this record only add to the fields that cuwhy reads.
+typedef CUpti_ActivityKernel9 KernelActivity;
+
+// A function that this copy lacks returns CUPTI_ERROR_NOT_SUPPORTED.
+typedef struct Cupti {
+#define FUNCTION(name) __typeof__(name) *name; // NOLINT(*-macro-parentheses)
+#include "gpu/cupti.def"
+#undef FUNCTION
+} Cupti;
+
+extern Cupti cupti;
+
+// The order is: a copy that the process already holds, $CUWHY_CUPTI, the toolkit of the nvcc on PATH, $CUDA_HOME,
+// $CUDA_PATH, /usr/local/cuda, tools beside cuwhy, the wheels of the python3 on PATH, and the loader's own path.
+bool cupti_load(Error *error);
+
+// True on success. Else fails with "cannot ACTION: CUPTI_ERROR_NAME".
+bool cupti_check(CUptiResult result, const char *action, Error *error);

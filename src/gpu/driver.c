@@ -1,0 +1,63 @@
+#include "gpu/driver.h"
+
+#include <dlfcn.h>
+
+#define QUOTE(name) #name
+#define WAY_OUT "this command needs an NVIDIA GPU and its driver, while check, diff and show need neither"
+
+Driver driver;
+
+static CUresult unsupported(void)
+{
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+static void *function_named(void *library, const char *name)
+{
+    void *function = dlsym(library, name);
+    return function ? function : (void *)unsupported;
+}
+
+bool driver_load(Error *error)
+{
+    if (driver.cuInit)
+        return true;
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!library)
+        return fail(error, "no NVIDIA driver was found (%s); " WAY_OUT, dlerror());
+        // cuda.h renames many functions, as cuMemAlloc to cuMemAlloc_v2, and QUOTE sees the new name.
+#define FUNCTION(name) driver.name = function_named(library, QUOTE(name));
+#include "gpu/driver.def"
+#undef FUNCTION
+    return true;
+}
+
+bool driver_start(Error *error)
+{
+    if (!driver_load(error))
+        return false;
+    int count = 0;
+    CUresult result = driver.cuInit(0);
+    if (!result)
+        result = driver.cuDeviceGetCount(&count);
+    if (result || !count)
+        return fail(error, "no usable GPU was found (%s); " WAY_OUT,
+                    driver_error_name(result ? result : CUDA_ERROR_NO_DEVICE));
+    return true;
+}
+
+const char *driver_error_name(CUresult result)
+{
+    const char *name = NULL;
+    return driver.cuGetErrorName && !driver.cuGetErrorName(result, &name) && name ? name : "an unknown CUDA error";
+}
+
+bool driver_check(CUresult result, const char *action, Error *error)
+{
+    if (!result)
+        return true;
+    const char *words = NULL;
+    if (driver.cuGetErrorString(result, &words) || !words)
+        words = "the driver refused";
+    return fail(error, "cannot %s: %s (%s)", action, words, driver_error_name(result));
+}

@@ -1,0 +1,26 @@
+// The CUDA driver, loaded at run time so that cuwhy starts without one: `driver.cuCtxSynchronize()`.
+#pragma once
+
+#include <cuda.h>
+
+#include "base/error.h"
+
+// A function that this driver lacks returns CUDA_ERROR_NOT_SUPPORTED.
+typedef struct Driver {
+#define FUNCTION(name) __typeof__(name) *name; // NOLINT(*-macro-parentheses)
+#include "gpu/driver.def"
+#undef FUNCTION
+} Driver;
+
+extern Driver driver;
+
+// Fills in the table, and calls nothing. A process may still fork and use the GPU in the child.
+bool driver_load(Error *error);
+
+// Also initialises the driver, and fails unless there is a GPU.
+bool driver_start(Error *error);
+
+const char *driver_error_name(CUresult result); // such as "CUDA_ERROR_ILLEGAL_ADDRESS"
+
+// True on success. Else fails with "cannot ACTION: the driver's words (CUDA_ERROR_NAME)".
+bool driver_check(CUresult result, const char *action, Error *error);

@@ -1,0 +1,58 @@
+// What the injected library saw in one process: totals by kernel and launch shape. docs/measuring.md has the format.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/list.h"
+
+// Names the folder in which each process keeps its trace, and all keep their cubins.
+#define TRACE_FOLDER_VARIABLE "CUWHY_TRACE_FOLDER"
+#define TRACE_SUFFIX ".trace"
+
+enum { LARGEST_ARGUMENTS = 32768 };
+#define NO_LAUNCH UINT64_MAX
+
+typedef enum PointerKind { POINTER_NONE, POINTER_DEVICE, POINTER_PINNED, POINTER_MANAGED } PointerKind;
+
+typedef struct Geometry {
+    uint32_t grid[3], block[3], shared_bytes;
+} Geometry;
+
+typedef struct Parameter {
+    uint32_t offset, size;
+} Parameter;
+typedef LIST(Parameter) ParameterList;
+
+// The launches of one kernel that share a geometry, and the places of their pointers to pinned and managed memory.
+typedef struct TraceShape {
+    Geometry geometry;
+    uint64_t launches, total_ns; // of those that were timed
+    uint64_t longest_ns;         // of those outside graphs
+    uint64_t longest_index;      // that launch's WatchedLaunch.index, or NO_LAUNCH
+    Bytes arguments;             // of the first; empty if they were not seen
+    Bytes pointer_kinds;         // a PointerKind for each 8 bytes of them, rounded up
+} TraceShape;
+
+typedef struct TraceKernel {
+    const char *mangled_name;
+    const char *closed_library; // NULL, or what shows that it is NVIDIA's closed code
+    uint64_t cubin_hash;        // 0 if its cubin was not saved
+    uint64_t launches, timed_launches, total_ns;
+    ParameterList parameters;
+    LIST(TraceShape) shapes; // a bounded number, so they may not add up to the totals
+} TraceKernel;
+typedef LIST(TraceKernel) TraceKernelList;
+
+typedef struct Trace {
+    uint32_t process;
+    bool is_complete;        // written at exit
+    uint64_t dropped;        // time records that CUPTI had no room for
+    const char *device_name; // or ""
+    const char *problem;     // why watching failed, or ""
+    TraceKernelList kernels;
+} Trace;
+
+Bytes trace_encode(Arena *arena, const Trace *trace);
+bool trace_decode(Arena *arena, Bytes bytes, Trace *trace, Error *error); // the result points into the bytes
+
+const char *trace_cubin_path(Arena *arena, const char *folder, uint64_t hash);
