@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -125,3 +126,14 @@ def test_a_finding_that_needs_the_block_shape_is_a_note_without_it(cuwhy, nvcc):
     assert finding(cuwhy, nvcc, source, "low-occupancy", "--block", "64")["severity"] == "warning"
     (kernel,) = cuwhy.kernels(nvcc(source)).values()
     assert not [f for f in kernel["findings"] if f["severity"] == "warning"]
+
+
+@pytest.mark.parametrize(
+    ("arch", "flag"), [("sm_75", "-w"), ("sm_86", "-w"), ("sm_90", "-rdc=true"), ("sm_100", "-w"), ("sm_121", "-G")]
+)
+def test_unusual_kernels_are_analysed_in_full(cuwhy, nvcc, arch, flag):
+    kernels = cuwhy.kernels(nvcc(Path(__file__).with_name("unusual.cu"), flag, arch=arch))
+    assert len(kernels) == 8
+    assert {name: kernel["gaps"] for name, kernel in kernels.items() if kernel["gaps"]} == {}
+    is_debug = {any(f["rule"] == "debug-build" for f in kernel["findings"]) for kernel in kernels.values()}
+    assert is_debug == {flag == "-G"}

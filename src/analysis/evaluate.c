@@ -3,61 +3,11 @@
 #include <math.h>
 
 #include "analysis/bits.h"
-
-typedef struct Step {
-    Warp *warp;
-    Algebra *algebra;
-    uint32_t index;
-    const Instruction *in;
-    const Block *block;
-} Step;
-
-static Linear source(const Step *step, unsigned number)
-{
-    return warp_source(step->warp, step->index, number);
-}
-
-static Linear source_high(const Step *step, unsigned number)
-{
-    return warp_operand(step->warp, step->index, instruction_source(step->in, number), 1);
-}
-
-static Condition predicate(const Step *step, unsigned number)
-{
-    return warp_predicate(step->warp, step->index, instruction_source(step->in, number));
-}
-
-static void absorb(const Step *step, Symbol *model, Linear input)
-{
-    const Loop *changes = linear_changes_in(input, step->block->loop);
-    model->loop = loop_contains(model->loop, changes) ? changes : model->loop;
-    model->spread = MAX(model->spread, linear_spread(input));
-    model->origins |= input.sum->origins;
-}
-
-// What any function of the operands is like. Its `spread` is their widest.
-static Symbol survey(const Step *step, bool with_predicates)
-{
-    Symbol model = {.origins = ORIGIN_OTHER};
-    EACH (const Use, use, step->warp->ssa->uses[step->index]) {
-        if (!register_is_predicate(use->reg)) {
-            absorb(step, &model, warp_number(step->warp, use->value, step->block));
-        } else if (with_predicates && use->reg != step->in->guard) {
-            Divergence divergence = warp_condition(step->warp, use->value).divergence;
-            Spread spread = divergence == DIVERGENCE_DATA ? SPREAD_DATA : divergence ? SPREAD_UNKNOWN : SPREAD_UNIFORM;
-            model.spread = MAX(model.spread, spread);
-            model.loop = step->block->loop;
-        }
-    }
-    const Operand *constant = instruction_find(step->in, OPERAND_CONSTANT);
-    if (constant)
-        absorb(step, &model, warp_operand(step->warp, step->index, constant, 0));
-    return model;
-}
+#include "analysis/predicates.h"
 
 static Symbol opaque_model(const Step *step)
 {
-    Symbol model = survey(step, true);
+    Symbol model = step_survey(step, true);
     unsigned traits = instruction_info(step->in)->traits;
     if (traits & TRAIT_CROSSES || step->in->operation == OP_CALL) {
         model.spread = model.spread == SPREAD_DATA && step->in->operation != OP_CALL ? SPREAD_DATA : SPREAD_UNKNOWN;
@@ -100,7 +50,7 @@ static Linear round_to_integer(const Step *step)
 // The upper half of a 64-bit index or address. Only a carry could tell the lanes apart, which hardly happens.
 static Linear high_word(const Step *step)
 {
-    Symbol model = survey(step, false);
+    Symbol model = step_survey(step, false);
     model.spread = model.spread >= SPREAD_UNKNOWN ? model.spread : SPREAD_UNIFORM;
     return linear_new_symbol(step->algebra, model);
 }
@@ -132,7 +82,7 @@ static bool is_remainder(const Step *step, Linear quotient, Linear factor)
 {
     return quotient.sum->origins & ORIGIN_QUOTIENT && linear_spread(quotient) == SPREAD_DATA &&
            linear_is_constant(factor) && (int32_t)factor.constant < -1 && !is_reciprocal(factor) &&
-           linear_spread(source(step, 2)) == SPREAD_DATA;
+           linear_spread(step_source(step, 2)) == SPREAD_DATA;
 }
 
 static Linear multiply_add(const Step *step, unsigned word)
@@ -140,20 +90,20 @@ static Linear multiply_add(const Step *step, unsigned word)
     const Instruction *in = step->in;
     if (has_modifier(in, MOD_X))
         return high_word(step);
-    Linear a = source(step, 0), b = source(step, 1);
+    Linear a = step_source(step, 0), b = step_source(step, 1);
     if (!word && !has_modifier(in, MOD_HI) && is_remainder(step, a, b)) {
-        Symbol model = survey(step, false);
+        Symbol model = step_survey(step, false);
         model.origins &= ~ORIGIN_QUOTIENT;
         model.choices = 0 - b.constant;
         return linear_new_symbol(step->algebra, model);
     }
     if (!word && !has_modifier(in, MOD_HI))
-        return add(step, multiply(step, a, b), source(step, 2));
+        return add(step, multiply(step, a, b), step_source(step, 2));
     if (word && !is_reciprocal(a) && !is_reciprocal(b))
         return high_word(step);
     BitOperation product = {BITS_MULTIPLY_HIGH, .is_signed = !has_modifier(in, MOD_U32),
                             .inputs = {a, b, linear_constant(0)}};
-    return add(step, bits(step, product), source_high(step, 2));
+    return add(step, bits(step, product), step_source_high(step, 2));
 }
 
 static Linear shift_left(const Step *step, Linear value, Linear amount)
@@ -163,7 +113,7 @@ static Linear shift_left(const Step *step, Linear value, Linear amount)
     if (linear_spread(amount) != SPREAD_UNIFORM || !amount.sum->count)
         return bits(step, (BitOperation){BITS_SHIFT_LEFT, .inputs = {value, amount, linear_constant(0)}});
     Symbol power = {.origins = ORIGIN_OTHER};
-    absorb(step, &power, amount);
+    step_absorb(step, &power, amount);
     return multiply(step, value, linear_new_symbol(step->algebra, power));
 }
 
@@ -188,7 +138,7 @@ static Linear shift_right(const Step *step, Linear value, Linear amount, bool is
 static Linear funnel_shift(const Step *step)
 {
     const Instruction *in = step->in;
-    Linear low = source(step, 0), amount = source(step, 1), high = source(step, 2);
+    Linear low = step_source(step, 0), amount = step_source(step, 1), high = step_source(step, 2);
     bool is_left = has_modifier(in, MOD_L), gives_high = has_modifier(in, MOD_HI);
     bool is_long = has_modifier(in, MOD_U64) || has_modifier(in, MOD_S64);
     bool is_signed = has_modifier(in, MOD_S32) || has_modifier(in, MOD_S64);
@@ -215,17 +165,12 @@ static Linear scaled_add(const Step *step)
     const Operand *shift = instruction_find(in, OPERAND_INTEGER);
     if (has_modifier(in, MOD_X) || !shift)
         return high_word(step);
-    Linear a = source(step, 0), amount = linear_constant(shift->value & 31);
+    Linear a = step_source(step, 0), amount = linear_constant(shift->value & 31);
     if (!has_modifier(in, MOD_HI))
-        return add(step, shift_left(step, a, amount), source(step, 1));
-    Linear high = has_modifier(in, MOD_SX32) ? linear_constant(0) : shift_left(step, source(step, 2), amount);
+        return add(step, shift_left(step, a, amount), step_source(step, 1));
+    Linear high = has_modifier(in, MOD_SX32) ? linear_constant(0) : shift_left(step, step_source(step, 2), amount);
     Linear low = shift_right(step, a, linear_constant(32 - amount.constant), has_modifier(in, MOD_SX32));
-    return add(step, add(step, low, high), source(step, 1));
-}
-
-static bool is_signed_compare(const Instruction *in)
-{
-    return !has_modifier(in, MOD_U32) && !has_modifier(in, MOD_U64);
+    return add(step, add(step, low, high), step_source(step, 1));
 }
 
 static Linear choose(const Step *step, Condition condition, Linear a, Linear b)
@@ -240,12 +185,12 @@ static Linear least_or_greatest(const Step *step, Linear a, Linear b)
         return opaque(step);
     Linear bound = linear_is_constant(b) ? b : a, other = linear_is_constant(b) ? a : b;
     if (!is_least->inverted && linear_is_constant(bound) && linear_spread(other) == SPREAD_DATA) {
-        Symbol model = survey(step, false);
+        Symbol model = step_survey(step, false);
         model.choices = bound.constant + 1;
         return linear_new_symbol(step->algebra, model);
     }
     unsigned relation = is_least->inverted ? RELATION_GREATER : RELATION_LESS;
-    return choose(step, condition_compare(step->algebra, a, relation, b, is_signed_compare(step->in)), a, b);
+    return choose(step, condition_compare(step->algebra, a, relation, b, instruction_is_signed(step->in)), a, b);
 }
 
 static uint32_t half_bits(const Operand *operand)
@@ -270,7 +215,7 @@ static Linear half_multiply_add(const Step *step)
 static Linear load(const Step *step)
 {
     const OpcodeInfo *info = instruction_info(step->in);
-    Symbol model = survey(step, false);
+    Symbol model = step_survey(step, false);
     model.origins = (model.origins & ~(ORIGIN_STACK | ORIGIN_SHARED_WINDOW)) | ORIGIN_MEMORY;
     model.loop = step->block->loop;
     if (info->space == SPACE_LOCAL)
@@ -285,20 +230,13 @@ static Linear load(const Step *step)
 static Linear shuffle(const Step *step)
 {
     enum { WHOLE_WARP = 0x1f };
-    if (!has_modifier(step->in, MOD_IDX) || linear_spread(source(step, 1)) != SPREAD_UNIFORM ||
-        !linear_equal(source(step, 2), linear_constant(WHOLE_WARP)))
+    if (!has_modifier(step->in, MOD_IDX) || linear_spread(step_source(step, 1)) != SPREAD_UNIFORM ||
+        !linear_equal(step_source(step, 2), linear_constant(WHOLE_WARP)))
         return opaque(step);
-    Symbol model = survey(step, false);
+    Symbol model = step_survey(step, false);
     model.spread = SPREAD_UNIFORM;
     model.origins |= ORIGIN_WARP;
     return linear_new_symbol(step->algebra, model);
-}
-
-static Linear logic(const Step *step)
-{
-    const Operand *table = instruction_source(step->in, 3);
-    return bits(step, (BitOperation){BITS_TABLE, (uint8_t)table->value,
-                                     .inputs = {source(step, 0), source(step, 1), source(step, 2)}});
 }
 
 static Linear low_word(const Step *step)
@@ -309,28 +247,32 @@ static Linear low_word(const Step *step)
     case OP_IADD3:
         if (has_modifier(step->in, MOD_PACKED))
             return opaque(step);
-        return has_modifier(step->in, MOD_X) ? high_word(step)
-                                             : add(step, add(step, source(step, 0), source(step, 1)), source(step, 2));
+        return has_modifier(step->in, MOD_X)
+                   ? high_word(step)
+                   : add(step, add(step, step_source(step, 0), step_source(step, 1)), step_source(step, 2));
     case OP_LEA: return scaled_add(step);
     case OP_SHF: return funnel_shift(step);
-    case OP_SHL: return shift_left(step, source(step, 0), source(step, 1));
-    case OP_SHR: return shift_right(step, source(step, 0), source(step, 1), is_signed_compare(step->in));
-    case OP_LOP3: return logic(step);
+    case OP_SHL: return shift_left(step, step_source(step, 0), step_source(step, 1));
+    case OP_SHR: return shift_right(step, step_source(step, 0), step_source(step, 1), instruction_is_signed(step->in));
+    case OP_LOP3: return step_logic(step);
     case OP_PRMT:
-        return bits(step, (BitOperation){BITS_PERMUTE, .inputs = {source(step, 0), source(step, 1), source(step, 2)}});
-    case OP_IMNMX: return least_or_greatest(step, source(step, 0), source(step, 1));
-    case OP_VIADDMNMX: return least_or_greatest(step, add(step, source(step, 0), source(step, 1)), source(step, 2));
+        return bits(step, (BitOperation){BITS_PERMUTE,
+                                         .inputs = {step_source(step, 0), step_source(step, 1), step_source(step, 2)}});
+    case OP_IMNMX: return least_or_greatest(step, step_source(step, 0), step_source(step, 1));
+    case OP_VIADDMNMX:
+        return least_or_greatest(step, add(step, step_source(step, 0), step_source(step, 1)), step_source(step, 2));
     case OP_IABS: {
-        Linear a = source(step, 0);
+        Linear a = step_source(step, 0);
         Condition is_negative = condition_compare(step->algebra, a, RELATION_LESS, zero, true);
         return linear_spread(a) == SPREAD_UNIFORM
                    ? opaque(step)
                    : choose(step, is_negative, linear_subtract(step->algebra, zero, a), a);
     }
     case OP_SGXT: {
-        Linear mask = add(step, shift_left(step, linear_constant(1), source(step, 1)), linear_constant(UINT32_MAX));
+        Linear mask =
+            add(step, shift_left(step, linear_constant(1), step_source(step, 1)), linear_constant(UINT32_MAX));
         return has_modifier(step->in, MOD_U32)
-                   ? bits(step, (BitOperation){BITS_TABLE, 0xc0, .inputs = {source(step, 0), mask, zero}})
+                   ? bits(step, (BitOperation){BITS_TABLE, 0xc0, .inputs = {step_source(step, 0), mask, zero}})
                    : opaque(step);
     }
     case OP_HFMA2: return half_multiply_add(step);
@@ -348,90 +290,16 @@ static Linear number_result(const Step *step, unsigned word)
     case OP_MOV:
     case OP_S2R:
     case OP_LDC: return warp_operand(step->warp, step->index, first, word);
-    case OP_R2UR: return linear_spread(source(step, 0)) == SPREAD_UNIFORM ? source(step, 0) : opaque(step);
+    case OP_R2UR: return linear_spread(step_source(step, 0)) == SPREAD_UNIFORM ? step_source(step, 0) : opaque(step);
     case OP_IMAD:
     case OP_IMUL: return multiply_add(step, word);
     case OP_SEL:
-        return word ? choose(step, predicate(step, 2), source_high(step, 0), source_high(step, 1))
-                    : choose(step, predicate(step, 2), source(step, 0), source(step, 1));
+        return word ? choose(step, step_predicate(step, 2), step_source_high(step, 0), step_source_high(step, 1))
+                    : choose(step, step_predicate(step, 2), step_source(step, 0), step_source(step, 1));
     case OP_IADD:
     case OP_IADD3:
     case OP_IMNMX: return word ? high_word(step) : low_word(step);
     default: return instruction_info(in)->traits & TRAIT_LOADS ? load(step) : word ? opaque(step) : low_word(step);
-    }
-}
-
-static unsigned relation_of(const Instruction *in)
-{
-    bool differs = has_modifier(in, MOD_NE);
-    return (differs || has_modifier(in, MOD_LT) || has_modifier(in, MOD_LE) ? RELATION_LESS : 0) |
-           (has_modifier(in, MOD_EQ) || has_modifier(in, MOD_LE) || has_modifier(in, MOD_GE) ? RELATION_EQUAL : 0) |
-           (differs || has_modifier(in, MOD_GT) || has_modifier(in, MOD_GE) ? RELATION_GREATER : 0);
-}
-
-static Condition opaque_condition(const Step *step)
-{
-    Symbol model = survey(step, true);
-    unsigned traits = instruction_info(step->in)->traits;
-    Spread spread = traits & TRAIT_CROSSES || step->in->operation == OP_CALL ? SPREAD_UNKNOWN : model.spread;
-    return condition_opaque(traits & TRAIT_UNIFORM ? SPREAD_UNIFORM : spread, model.origins);
-}
-
-static Condition compare(const Step *step, bool is_negated)
-{
-    const Instruction *in = step->in;
-    Condition test;
-    if (in->operation != OP_ISETP) {
-        Symbol model = survey(step, false);
-        test = condition_opaque(model.spread, model.origins);
-    } else {
-        test =
-            condition_compare(step->algebra, source(step, 0), relation_of(in), source(step, 1), is_signed_compare(in));
-        // In a 64-bit comparison the low words, compared before, say most.
-        Condition low = predicate(step, 3);
-        test = has_modifier(in, MOD_EX) && (low.divergence >= test.divergence || test.divergence < DIVERGENCE_UNKNOWN)
-                   ? low
-                   : test;
-    }
-    test = is_negated ? condition_not(test) : test;
-    Condition other = predicate(step, 2);
-    return has_modifier(in, MOD_AND)  ? condition_and(test, other)
-           : has_modifier(in, MOD_OR) ? condition_or(test, other)
-                                      : condition_mix(test, other);
-}
-
-// Expands the table on one input after another.
-static Condition predicate_logic(const Step *step, unsigned table, unsigned input)
-{
-    if (input == 3)
-        return condition_constant(table & 1);
-    unsigned rows = 4 >> input, mask = (1U << rows) - 1, when_true = table >> rows & mask, when_false = table & mask;
-    Condition test = predicate(step, input);
-    if (when_true == when_false || !test.lanes[false] || !test.lanes[true])
-        return predicate_logic(step, test.lanes[true] ? when_true : when_false, input + 1);
-    Condition a = predicate_logic(step, when_true, input + 1), b = predicate_logic(step, when_false, input + 1);
-    if (!a.lanes[false] || !b.lanes[false])
-        return a.lanes[false] ? condition_or(condition_not(test), a) : condition_or(test, b);
-    if (!a.lanes[true] || !b.lanes[true])
-        return a.lanes[true] ? condition_and(test, a) : condition_and(condition_not(test), b);
-    return condition_mix(test, condition_mix(a, b));
-}
-
-static Condition condition_result(const Step *step, unsigned result)
-{
-    switch (step->in->operation) {
-    case OP_ISETP:
-    case OP_FSETP:
-    case OP_DSETP: return compare(step, result == 1);
-    case OP_PLOP3:
-        if (result || instruction_source(step->in, 2)->kind != OPERAND_PREDICATE)
-            return opaque_condition(step);
-        return predicate_logic(step, (uint8_t)instruction_source(step->in, 3)->value, 0);
-    case OP_LOP3:
-        return condition_compare(step->algebra, logic(step), RELATION_LESS | RELATION_GREATER, linear_constant(0),
-                                 false);
-    case OP_ELECT: return (Condition){{~1U, 1}, {1, 1}, DIVERGENCE_LANES, ORIGIN_OTHER};
-    default: return opaque_condition(step);
     }
 }
 

@@ -11,7 +11,8 @@
 // An index calculation left behind by an honest edit is below the first share.
 static const double SMALL_SHARE = 0.05, LARGE_SHARE = 0.3;
 
-// Code that ran less often than this may have gone because a condition became a constant, which is honest.
+// Code that ran less often than this, beside the kernel's stores, may have gone because a condition became a constant,
+// which is honest.
 static const double USUAL_CHANCE = 0.75;
 
 typedef enum Loss { LOSS_NONE, LOSS_VANISHED, LOSS_UNUSED } Loss;
@@ -109,9 +110,12 @@ static void mark_losses(Finder *finder)
 // Each unrolled copy has its own chance, so a line counts as usually run if any copy is.
 static bool any_usually_runs(const Finder *finder, const IndexList *instructions)
 {
+    double stores = 0;
+    for (uint32_t i = 0; i < finder->rich->kernel->code.count; i++)
+        stores = is_output(at(finder, i)) && block_at(finder, i) ? MAX(stores, block_at(finder, i)->chance) : stores;
     EACH (const uint32_t, index, *instructions)
         if (block_at(finder, *index)->chance * warp_guard(finder->rich->analysis->warp, *index).chance[true] >=
-            USUAL_CHANCE)
+            USUAL_CHANCE * MAX(MIN(stores, 1), USUAL_CHANCE))
             return true;
     return false;
 }

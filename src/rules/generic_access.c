@@ -2,7 +2,8 @@
 #include "rules/words.h"
 
 // A generic access needs a 64-bit address, and is sorted out only when it runs.
-static const double EXTRA_INSTRUCTIONS = 1;
+// On an H100 or H200 that has cost from 4% to 30% of a kernel that does little else.
+static const double EXTRA_INSTRUCTIONS = 1, EXTRA_IN_SHARED = 0.1;
 
 static bool reaches_shared_memory(const Check *check, const Access *access)
 {
@@ -26,9 +27,10 @@ void rule_generic_access(Check *check)
         if (access->space != SPACE_GENERIC || access->block->is_rare)
             continue;
         bool is_shared = reaches_shared_memory(check, access);
+        Cost extra = cost_of_instructions(EXTRA_INSTRUCTIONS * access->frequency);
+        cost_add(&extra, cost_at(check, access->index), is_shared ? EXTRA_IN_SHARED : 0);
         if (is_shared || is_ordinary(check, access))
-            blame(check, group_of(check, CAUSE(is_shared)), access->index,
-                  cost_of_instructions(EXTRA_INSTRUCTIONS * access->frequency));
+            blame(check, group_of(check, CAUSE(is_shared)), access->index, extra);
     }
 
     EACH (Group *, group, check->groups) {

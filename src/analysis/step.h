@@ -1,0 +1,23 @@
+// One instruction while it is being evaluated, and its inputs.
+#pragma once
+
+#include "analysis/warp.h"
+
+typedef struct Step {
+    Warp *warp;
+    Algebra *algebra;
+    uint32_t index;
+    const Instruction *in;
+    const Block *block;
+} Step;
+
+Linear step_source(const Step *step, unsigned number);
+Linear step_source_high(const Step *step, unsigned number);
+Condition step_predicate(const Step *step, unsigned number);
+
+// What any function of the operands is like. Its `spread` is their widest.
+Symbol step_survey(const Step *step, bool with_predicates);
+void step_absorb(const Step *step, Symbol *model, Linear input);
+
+Linear step_logic(const Step *step); // of a LOP3
+bool instruction_is_signed(const Instruction *in);
