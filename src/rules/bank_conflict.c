@@ -2,7 +2,7 @@
 #include "rules/words.h"
 
 // A two-way conflict often hides behind barriers, which the model does not count.
-static const double MILD_SHARE = 0.25;
+static const double MILD_SHARE = 0.3;
 
 static bool has_factor(Linear value, const Symbol *symbol)
 {
