@@ -20,13 +20,13 @@ Replay *replay_open(const Capture *capture, Error *error);
 ReplayKernel *replay_load(Replay *replay, const ReplayBuild *build, Error *error);
 
 // Both only enqueue work on the default stream. Restoring copies from a pristine copy on the GPU, with no kernel of
-// ours.
+// ours. It skips each output that replay_output has shown the latest kernel to leave alone.
 bool replay_restore(Replay *replay, ReplayKernel *kernel, Error *error);
 bool replay_launch(Replay *replay, ReplayKernel *kernel, Error *error);
 
 bool replay_wait(Replay *replay, Error *error); // fails with the fault's name
 
-// What the latest launch left. Outputs are numbered: the capture's ranges, then its globals, then any surfaces.
+// What the latest launch left. Outputs are numbered: the capture's ranges, then its globals, then its arrays.
 typedef struct ReplayOutput {
     const char *name;
     Bytes before, after; // `after` is empty for a global that this build lacks

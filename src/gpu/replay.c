@@ -1,0 +1,300 @@
+#include "gpu/replay.h"
+
+#include "base/map.h"
+#include "binary/names.h"
+#include "gpu/globals.h"
+#include "gpu/replay_memory.h"
+#include "gpu/textures.h"
+
+// One output's place on the GPU, and the copy that it is restored from.
+typedef struct Slot {
+    Bytes start; // what `pristine` holds
+    CUdeviceptr address, pristine;
+    CUarray array; // in place of an address
+    const CapturedArray *shape;
+    bool is_dirty;
+} Slot;
+
+struct Replay {
+    Arena arena;
+    const Capture *capture;
+    Slot *ranges, *arrays;
+    uint8_t *arguments;           // with this process's texture handles
+    const ReplayKernel *examined; // the one kernel launched since all was pristine, or NULL
+};
+
+struct ReplayKernel {
+    ReplayBuild build;
+    CUfunction function;
+    Slot **slots; // by output; NULL for a global that this build lacks
+    bool *spares; // by output: its launch was seen to leave it as it was, so it needs no restoring
+};
+
+uint32_t replay_output_count(const Replay *replay)
+{
+    return replay->capture->ranges.count + replay->capture->globals.count + replay->capture->arrays.count;
+}
+
+static bool slot_fill(Slot *slot, Bytes start, Error *error)
+{
+    slot->start = start;
+    slot->is_dirty = true;
+    return driver_check(driver.cuMemAlloc(&slot->pristine, start.size), "allocate a pristine copy", error) &&
+           driver_check(driver.cuMemcpyHtoD(slot->pristine, start.data, start.size), "fill a pristine copy", error);
+}
+
+static bool slot_restore(Slot *slot, Error *error)
+{
+    if (!slot || !slot->is_dirty)
+        return true;
+    slot->is_dirty = false;
+    return slot->array ? array_upload(slot->shape, slot->array, slot->pristine, error)
+                       : driver_check(driver.cuMemcpyAsync(slot->address, slot->pristine, slot->start.size, NULL),
+                                      "restore the memory", error);
+}
+
+// The first GPU of the capture's architecture; failing that, the first of all, for builds that suit it.
+static CUdevice choose_device(uint32_t sm)
+{
+    CUdevice device = 0;
+    for (int i = 0, major = 0, minor = 0; !driver.cuDeviceGet(&device, i); i++) {
+        driver.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+        driver.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+        if ((uint32_t)(10 * major + minor) == sm)
+            return device;
+    }
+    return 0;
+}
+
+static bool open_memory(Replay *replay, Error *error)
+{
+    const Capture *capture = replay->capture;
+    replay->ranges = NEW_ARRAY(&replay->arena, Slot, capture->ranges.count);
+    replay->arrays = NEW_ARRAY(&replay->arena, Slot, capture->arrays.count);
+    for (uint32_t i = 0; i < capture->ranges.count; i++) {
+        Slot *slot = &replay->ranges[i];
+        slot->address = capture->ranges.items[i].address;
+        if (!slot_fill(slot, capture->ranges.items[i].before, error) || !slot_restore(slot, error))
+            return false;
+    }
+    for (uint32_t i = 0; i < capture->arrays.count; i++) {
+        Slot *slot = &replay->arrays[i];
+        slot->shape = &capture->arrays.items[i];
+        if (!array_create(slot->shape, &slot->array, error) || !slot_fill(slot, slot->shape->before, error) ||
+            !slot_restore(slot, error))
+            return false;
+    }
+    return true;
+}
+
+static void patch_handle(Replay *replay, uint64_t old, uint64_t new)
+{
+    const Capture *capture = replay->capture;
+    EACH (const CapturedParameter, parameter, capture->parameters)
+        for (uint32_t at = (parameter->offset + 7) & ~7U; at + sizeof old <= parameter->offset + parameter->size;
+             at += 8)
+            if (!memcmp(capture->arguments.data + at, &old, sizeof old))
+                memcpy(replay->arguments + at, &new, sizeof new);
+}
+
+static bool open_textures(Replay *replay, Error *error)
+{
+    EACH (const CapturedTexture, texture, replay->capture->textures) {
+        CUarray array = texture->resource_type == CU_RESOURCE_TYPE_ARRAY ? replay->arrays[texture->array].array : NULL;
+        uint64_t handle = 0;
+        if (!texture_create(texture, array, &handle, error))
+            return false;
+        patch_handle(replay, texture->handle, handle);
+    }
+    return true;
+}
+
+Replay *replay_open(const Capture *capture, Error *error)
+{
+    static Replay replay;
+    replay = (Replay){.capture = capture};
+    replay.arguments = arena_copy(&replay.arena, capture->arguments.data, capture->arguments.size);
+    if (!driver_start(error))
+        return NULL;
+    CUdevice device = choose_device(capture->sm);
+    CUcontext context = NULL;
+    bool ok = driver_check(driver.cuDevicePrimaryCtxRetain(&context, device), "open the GPU", error) &&
+              driver_check(driver.cuCtxSetCurrent(context), "open the GPU", error) &&
+              replay_memory_map(capture, device, error) && open_memory(&replay, error) && open_textures(&replay, error);
+    return ok ? &replay : NULL;
+}
+
+// The build's globals by their names, and by their stable names too.
+static Map name_globals(Arena *arena, GlobalList globals)
+{
+    Map names = {.arena = arena};
+    EACH (Global, global, globals) {
+        const char *stable = name_stable(arena, global->name);
+        map_entry(&names, stable, strlen(stable))->value = global;
+    }
+    EACH (Global, global, globals)
+        map_entry(&names, global->name, strlen(global->name))->value = global;
+    return names;
+}
+
+static bool load_global(Arena *arena, CUmodule module, const Map *names, const CapturedGlobal *captured, Slot **slot,
+                        Error *error)
+{
+    const char *stable = name_stable(arena, captured->name);
+    const Global *global = map_get(names, captured->name, strlen(captured->name));
+    global = global ? global : map_get(names, stable, strlen(stable));
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    if (!global || driver.cuModuleGetGlobal(&address, &size, module, global->name))
+        return true;
+    if (size != captured->before.size)
+        return captured->is_initial ||
+               fail(error,
+                    "the global %s has %zu bytes in this build but %zu in the capture; capture this build's launch",
+                    stable, size, captured->before.size);
+    *slot = NEW(arena, Slot);
+    (*slot)->address = address;
+    uint8_t *own = captured->is_initial ? NEW_ARRAY(arena, uint8_t, size) : NULL;
+    return (!own || driver_check(driver.cuMemcpyDtoH(own, address, size), "read a global", error)) &&
+           slot_fill(*slot, own ? (Bytes){own, size} : captured->before, error) && slot_restore(*slot, error);
+}
+
+static bool load_slots(Replay *replay, ReplayKernel *kernel, CUmodule module, GlobalList globals, Error *error)
+{
+    const Capture *capture = replay->capture;
+    Map names = name_globals(&replay->arena, globals);
+    kernel->spares = NEW_ARRAY(&replay->arena, bool, replay_output_count(replay));
+    Slot **slot = kernel->slots = NEW_ARRAY(&replay->arena, Slot *, replay_output_count(replay));
+    for (uint32_t i = 0; i < capture->ranges.count; i++)
+        *slot++ = &replay->ranges[i];
+    EACH (const CapturedGlobal, global, capture->globals)
+        if (!load_global(&replay->arena, module, &names, global, slot++, error))
+            return false;
+    for (uint32_t i = 0; i < capture->arrays.count; i++)
+        *slot++ = &replay->arrays[i];
+    return true;
+}
+
+static bool set_attributes(const Capture *capture, const ReplayKernel *kernel, Error *error)
+{
+    // A GPU without clusters declines this, and has no use for it.
+    driver.cuFuncSetAttribute(kernel->function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    if (driver.cuFuncSetAttribute(kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                  (int)kernel->build.shared_bytes))
+        return fail(error, "this GPU cannot give the kernel %u bytes of dynamic shared memory; ask for less",
+                    kernel->build.shared_bytes);
+    return !capture->carveout ||
+           driver_check(driver.cuFuncSetAttribute(kernel->function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                                  (int)capture->carveout - 1),
+                        "set the share of shared memory", error);
+}
+
+ReplayKernel *replay_load(Replay *replay, const ReplayBuild *build, Error *error)
+{
+    ReplayKernel *kernel = NEW(&replay->arena, ReplayKernel);
+    kernel->build = *build;
+    kernel->build.cubin.data = arena_copy(&replay->arena, build->cubin.data, build->cubin.size); // aligned, and ours
+    CUmodule module = NULL;
+    GlobalList globals = {0}; // read first, since the driver is told no size and trusts the cubin's own
+    bool ok =
+        globals_list(&replay->arena, kernel->build.cubin, &globals, error) &&
+        driver_check(driver.cuModuleLoadData(&module, kernel->build.cubin.data), "load the build on this GPU", error) &&
+        driver_check(driver.cuModuleGetFunction(&kernel->function, module, build->mangled_name),
+                     "find the kernel in the build", error) &&
+        set_attributes(replay->capture, kernel, error) && load_slots(replay, kernel, module, globals, error);
+    return ok ? kernel : NULL;
+}
+
+bool replay_restore(Replay *replay, ReplayKernel *kernel, Error *error)
+{
+    replay->examined = NULL;
+    for (uint32_t i = 0; i < replay_output_count(replay); i++)
+        if (!slot_restore(kernel->slots[i], error))
+            return false;
+    return true;
+}
+
+// What a kernel spares is known only of a launch on pristine memory.
+static void mark_dirty(Replay *replay, const ReplayKernel *kernel)
+{
+    bool is_pristine = true;
+    for (uint32_t i = 0; i < replay_output_count(replay); i++)
+        is_pristine &= !kernel->slots[i] || !kernel->slots[i]->is_dirty;
+    for (uint32_t i = 0; i < replay_output_count(replay); i++)
+        if (kernel->slots[i])
+            kernel->slots[i]->is_dirty = !is_pristine || !kernel->spares[i];
+    replay->examined = is_pristine ? kernel : NULL;
+}
+
+static unsigned launch_attributes(const Capture *capture, CUlaunchAttribute attributes[static 3])
+{
+    CUlaunchAttribute *next = attributes;
+    if (capture->is_cooperative)
+        *next++ = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (capture->cluster[0])
+        *next++ =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                .value.clusterDim = {capture->cluster[0], capture->cluster[1], capture->cluster[2]}};
+    if (capture->cluster_policy)
+        *next++ = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+                                      .value.clusterSchedulingPolicyPreference = capture->cluster_policy};
+    return (unsigned)(next - attributes);
+}
+
+bool replay_launch(Replay *replay, ReplayKernel *kernel, Error *error)
+{
+    const uint32_t *grid = kernel->build.grid, *block = kernel->build.block;
+    CUlaunchAttribute attributes[3];
+    CUlaunchConfig config = {grid[0],
+                             grid[1],
+                             grid[2],
+                             block[0],
+                             block[1],
+                             block[2],
+                             kernel->build.shared_bytes,
+                             .attrs = attributes,
+                             .numAttrs = launch_attributes(replay->capture, attributes)};
+    size_t size = replay->capture->arguments.size;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's own markers
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, replay->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, NULL};
+    mark_dirty(replay, kernel);
+    return driver_check(driver.cuLaunchKernelEx(&config, kernel->function, NULL, size ? extra : NULL),
+                        "launch the kernel", error);
+}
+
+bool replay_wait(Replay *replay, Error *error)
+{
+    (void)replay;
+    return driver_check(driver.cuStreamSynchronize(NULL), "finish the kernel", error);
+}
+
+static ReplayOutput describe_output(Arena *arena, const Capture *capture, uint32_t index)
+{
+    if (index < capture->ranges.count)
+        return (ReplayOutput){capture->ranges.items[index].name, .before = capture->ranges.items[index].before};
+    index -= capture->ranges.count;
+    if (index < capture->globals.count)
+        return (ReplayOutput){name_stable(arena, capture->globals.items[index].name),
+                              .before = capture->globals.items[index].before};
+    index -= capture->globals.count;
+    return (ReplayOutput){arena_format(arena, "CUDA array %u", index + 1),
+                          .before = capture->arrays.items[index].before};
+}
+
+bool replay_output(Replay *replay, ReplayKernel *kernel, uint32_t index, Arena *arena, ReplayOutput *output,
+                   Error *error)
+{
+    *output = describe_output(arena, replay->capture, index);
+    const Slot *slot = kernel->slots[index];
+    if (!slot)
+        return true;
+    uint8_t *after = NEW_ARRAY(arena, uint8_t, slot->start.size);
+    output->after = (Bytes){after, slot->start.size};
+    if (!(slot->array ? array_download(slot->shape, slot->array, after, error)
+                      : driver_check(driver.cuMemcpy((CUdeviceptr)after, slot->address, slot->start.size),
+                                     "read the results", error)))
+        return false;
+    if (replay->examined == kernel)
+        kernel->spares[index] = !memcmp(after, slot->start.data, slot->start.size);
+    return true;
+}

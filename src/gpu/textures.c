@@ -1,0 +1,151 @@
+#include "gpu/textures.h"
+
+enum { MOST_SPARE_OBJECTS = 1 << 16 };
+
+bool array_describe(CUarray array, CapturedArray *record, Error *error)
+{
+    CUDA_ARRAY3D_DESCRIPTOR shape;
+    if (!driver_check(driver.cuArray3DGetDescriptor(&shape, array), "describe an array", error))
+        return false;
+    *record = (CapturedArray){.extent = {shape.Width, shape.Height, shape.Depth},
+                              .format = shape.Format,
+                              .channels = shape.NumChannels,
+                              .flags = shape.Flags};
+    return capture_array_size(record) || fail(error, "a texture's array has a packed or compressed format");
+}
+
+bool array_create(const CapturedArray *record, CUarray *array, Error *error)
+{
+    CUDA_ARRAY3D_DESCRIPTOR shape = {record->extent[0], record->extent[1], record->extent[2],
+                                     record->format,    record->channels,  record->flags};
+    return driver_check(driver.cuArray3DCreate(array, &shape), "make an array", error);
+}
+
+static CUDA_MEMCPY3D whole_copy(const CapturedArray *record)
+{
+    size_t row = capture_array_row(record), height = MAX(record->extent[1], 1);
+    return (CUDA_MEMCPY3D){.WidthInBytes = row,
+                           .Height = height,
+                           .Depth = MAX(record->extent[2], 1),
+                           .srcPitch = row,
+                           .srcHeight = height,
+                           .dstPitch = row,
+                           .dstHeight = height};
+}
+
+bool array_upload(const CapturedArray *record, CUarray array, CUdeviceptr rows, Error *error)
+{
+    CUDA_MEMCPY3D copy = whole_copy(record);
+    copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
+    copy.srcDevice = rows;
+    copy.dstMemoryType = CU_MEMORYTYPE_ARRAY;
+    copy.dstArray = array;
+    return driver_check(driver.cuMemcpy3DAsync(&copy, NULL), "fill an array", error);
+}
+
+bool array_download(const CapturedArray *record, CUarray array, void *rows, Error *error)
+{
+    CUDA_MEMCPY3D copy = whole_copy(record);
+    copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
+    copy.srcArray = array;
+    copy.dstMemoryType = CU_MEMORYTYPE_HOST;
+    copy.dstHost = rows;
+    return driver_check(driver.cuMemcpy3D(&copy), "read an array", error);
+}
+
+static bool describe_resource(CapturedTexture *record, CUarray *array, Error *error)
+{
+    CUDA_RESOURCE_DESC resource;
+    if (!(record->is_surface
+              ? driver_check(driver.cuSurfObjectGetResourceDesc(&resource, record->handle), "describe a surface", error)
+              : driver_check(driver.cuTexObjectGetResourceDesc(&resource, record->handle), "describe a texture",
+                             error)))
+        return false;
+    record->resource_type = resource.resType;
+    *array = resource.resType == CU_RESOURCE_TYPE_ARRAY ? resource.res.array.hArray : NULL;
+    if (resource.resType == CU_RESOURCE_TYPE_LINEAR) {
+        record->address = resource.res.linear.devPtr;
+        record->format = resource.res.linear.format;
+        record->channels = resource.res.linear.numChannels;
+        record->width = resource.res.linear.sizeInBytes;
+    } else if (resource.resType == CU_RESOURCE_TYPE_PITCH2D) {
+        record->address = resource.res.pitch2D.devPtr;
+        record->format = resource.res.pitch2D.format;
+        record->channels = resource.res.pitch2D.numChannels;
+        record->width = resource.res.pitch2D.width;
+        record->height = resource.res.pitch2D.height;
+        record->pitch = resource.res.pitch2D.pitchInBytes;
+    }
+    return resource.resType != CU_RESOURCE_TYPE_MIPMAPPED_ARRAY || fail(error, "a texture has mipmaps");
+}
+
+static bool describe_sampling(CapturedTexture *record, Error *error)
+{
+    CUDA_TEXTURE_DESC sampling;
+    CUDA_RESOURCE_VIEW_DESC view = {0};
+    if (!driver.cuTexObjectGetResourceViewDesc(&view, record->handle) && view.format != CU_RES_VIEW_FORMAT_NONE)
+        return fail(error, "a texture reads its array through a view of another format");
+    if (!driver_check(driver.cuTexObjectGetTextureDesc(&sampling, record->handle), "describe a texture", error))
+        return false;
+    for (unsigned i = 0; i < COUNT_OF(record->address_modes); i++)
+        record->address_modes[i] = sampling.addressMode[i];
+    record->filter_mode = sampling.filterMode;
+    record->flags = sampling.flags;
+    record->anisotropy = sampling.maxAnisotropy;
+    memcpy(record->border, sampling.borderColor, sizeof record->border);
+    return true;
+}
+
+bool texture_describe(CapturedTexture *record, CUarray *array, Error *error)
+{
+    return describe_resource(record, array, error) && (record->is_surface || describe_sampling(record, error));
+}
+
+static CUDA_RESOURCE_DESC resource_of(const CapturedTexture *record, CUarray array)
+{
+    CUDA_RESOURCE_DESC resource;
+    memset(&resource, 0, sizeof resource);
+    resource.resType = record->resource_type;
+    if (resource.resType == CU_RESOURCE_TYPE_ARRAY) {
+        resource.res.array.hArray = array;
+    } else if (resource.resType == CU_RESOURCE_TYPE_LINEAR) {
+        resource.res.linear.devPtr = record->address;
+        resource.res.linear.format = record->format;
+        resource.res.linear.numChannels = record->channels;
+        resource.res.linear.sizeInBytes = record->width;
+    } else {
+        resource.res.pitch2D.devPtr = record->address;
+        resource.res.pitch2D.format = record->format;
+        resource.res.pitch2D.numChannels = record->channels;
+        resource.res.pitch2D.width = record->width;
+        resource.res.pitch2D.height = record->height;
+        resource.res.pitch2D.pitchInBytes = record->pitch;
+    }
+    return resource;
+}
+
+static CUDA_TEXTURE_DESC sampling_of(const CapturedTexture *record)
+{
+    CUDA_TEXTURE_DESC sampling = {
+        .filterMode = record->filter_mode, .flags = record->flags, .maxAnisotropy = record->anisotropy};
+    for (unsigned i = 0; i < COUNT_OF(record->address_modes); i++)
+        sampling.addressMode[i] = record->address_modes[i];
+    memcpy(sampling.borderColor, record->border, sizeof record->border);
+    return sampling;
+}
+
+// The driver counts handles up, so spare objects fill the gaps. An old handle also serves where it is stored in memory.
+bool texture_create(const CapturedTexture *record, CUarray array, uint64_t *handle, Error *error)
+{
+    CUDA_RESOURCE_DESC resource = resource_of(record, array);
+    CUDA_TEXTURE_DESC sampling = sampling_of(record);
+    CUtexObject made = 0;
+    do {
+        if (!(record->is_surface
+                  ? driver_check(driver.cuSurfObjectCreate(&made, &resource), "make a surface", error)
+                  : driver_check(driver.cuTexObjectCreate(&made, &resource, &sampling, NULL), "make a texture", error)))
+            return false;
+    } while (made < record->handle && record->handle - made < MOST_SPARE_OBJECTS);
+    *handle = made;
+    return true;
+}

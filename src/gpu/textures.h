@@ -1,0 +1,18 @@
+// Between the driver's arrays, textures and surfaces and their records in a capture.
+#pragma once
+
+#include "gpu/capture.h"
+#include "gpu/driver.h"
+
+bool array_describe(CUarray array, CapturedArray *record, Error *error); // all but its contents
+bool array_create(const CapturedArray *record, CUarray *array, Error *error);
+
+// Uploading only enqueues work on the default stream.
+bool array_upload(const CapturedArray *record, CUarray array, CUdeviceptr rows, Error *error);
+bool array_download(const CapturedArray *record, CUarray array, void *rows, Error *error);
+
+// Fills the record whose `handle` and `is_surface` are set, but for `array`. Fails for what cannot be made again.
+bool texture_describe(CapturedTexture *record, CUarray *array, Error *error);
+
+// Called in order of handle, it gives each object its old handle if the driver allows.
+bool texture_create(const CapturedTexture *record, CUarray array, uint64_t *handle, Error *error);

@@ -1,0 +1,265 @@
+#include "inject/snapshot_memory.h"
+
+#include <search.h>
+
+#include "binary/names.h"
+#include "gpu/globals.h"
+#include "gpu/textures.h"
+#include "inject/snapshot_addresses.h"
+#include "inject/snapshot_objects.h"
+
+enum { WORD = 8 };
+
+// Memory that has been copied.
+typedef struct Known {
+    Extent extent;
+    const char *global; // its name, if it is one
+} Known;
+
+// Bytes that may hold pointers and handles.
+typedef struct Holder {
+    Bytes bytes;
+    uint64_t address;        // which says where its aligned words lie
+    const char *name, *root; // the root is the argument or global that led here
+    bool is_argument;
+} Holder;
+
+struct Reach {
+    Arena *arena;
+    Capture *capture;
+    uint64_t bytes, max_bytes;
+    AddressFilter *filter;
+    void *known;          // a search tree of Known
+    LIST(Holder) holders; // in the order found, so that a range is named after its shortest way
+    LiveObjectList objects;
+    bool *is_object_seen;
+    LIST(CUdeviceptr) globals; // beside the capture's
+    LIST(CUarray) arrays;
+    uint32_t pageable_argument;
+};
+
+static uint8_t *make_room(Reach *reach, uint64_t size, const char *name, Error *error)
+{
+    reach->bytes += size;
+    if (reach->bytes <= reach->max_bytes)
+        return NEW_ARRAY(reach->arena, uint8_t, size);
+    fail(error,
+         "with %s it reaches at least %llu bytes, past the limit of %llu; raise --max-size, or use a smaller input",
+         name, (unsigned long long)reach->bytes, (unsigned long long)reach->max_bytes);
+    return NULL;
+}
+
+static bool download(uint8_t *copy, uint64_t address, size_t size, Error *error)
+{
+    return driver_check(driver.cuMemcpy((CUdeviceptr)copy, address, size), "read its memory", error);
+}
+
+// Fills the holder's bytes and address, and queues it.
+static bool copy_extent(Reach *reach, Known known, Holder *holder, Error *error)
+{
+    size_t size = known.extent.end - known.extent.start;
+    uint8_t *copy = make_room(reach, size, holder->name, error);
+    if (!copy || !download(copy, known.extent.start, size, error))
+        return false;
+    holder->bytes = (Bytes){copy, size};
+    holder->address = known.extent.start;
+    PUSH(reach->arena, reach->holders, *holder);
+    return tsearch(arena_copy(reach->arena, &known, sizeof known), &reach->known, extent_compare) ||
+           fail(error, "out of memory");
+}
+
+static bool copy_globals(Reach *reach, const WatchedLaunch *launch, Error *error)
+{
+    GlobalList globals = {0};
+    if (!globals_list(reach->arena, reach->capture->cubin, &globals, error))
+        return false;
+    EACH (const Global, global, globals) {
+        CUdeviceptr address = 0;
+        size_t size = 0;
+        if (driver.cuModuleGetGlobal(&address, &size, launch->module, global->name) || !size)
+            continue;
+        const char *name = name_stable(reach->arena, global->name);
+        Holder holder = {.name = name, .root = name};
+        if (!copy_extent(reach, (Known){{address, address + size}, name}, &holder, error))
+            return false;
+        PUSH(reach->arena, reach->globals, address);
+        PUSH(reach->arena, reach->capture->globals,
+             (CapturedGlobal){global->name, holder.bytes, .is_initial = global_is_initial(global, holder.bytes)});
+    }
+    return true;
+}
+
+static bool follow_pointer(Reach *reach, const Holder *from, uint64_t word, Error *error)
+{
+    const Known *const *known = tfind(&(Extent){word, word + 1}, &reach->known, extent_compare);
+    if (known)
+        return !(*known)->global ||
+               fail(error,
+                    "%s holds the address of the global %s, which moves in a replay; have the kernel name the "
+                    "global itself, or allocate that memory",
+                    from->name, (*known)->global);
+    Allocation found;
+    if (!(from->is_argument ? address_allocation(word, &found)
+                            : address_allocation_filtered(reach->filter, word, &found)))
+        return true;
+    Holder holder = {.root = from->root,
+                     .name = from->is_argument ? from->name
+                                               : arena_format(reach->arena, "memory reached through %s", from->root)};
+    if (!copy_extent(reach, (Known){.extent = found.extent}, &holder, error))
+        return false;
+    PUSH(reach->arena, reach->capture->ranges,
+         (CapturedRange){holder.address, found.kind, holder.bytes, .name = holder.name});
+    return true;
+}
+
+static bool copy_array(Reach *reach, CUarray array, CapturedArray record, uint32_t *index, Error *error)
+{
+    for (*index = 0; *index < reach->arrays.count; ++*index)
+        if (reach->arrays.items[*index] == array)
+            return true;
+    uint8_t *copy = make_room(reach, capture_array_size(&record), "a texture", error);
+    record.before = (Bytes){copy, capture_array_size(&record)};
+    PUSH(reach->arena, reach->arrays, array);
+    PUSH(reach->arena, reach->capture->arrays, record);
+    return copy && array_download(&record, array, copy, error);
+}
+
+// Handles are small integers, so one that seems to be stored in memory is no ground for refusing.
+static bool copy_object(Reach *reach, const Holder *from, const LiveObject *object, Error *error)
+{
+    CapturedTexture texture = {.handle = object->handle, .is_surface = object->is_surface};
+    CapturedArray shape = {0};
+    CUarray array = NULL;
+    Error cause;
+    if (!texture_describe(&texture, &array, &cause) || (array && !array_describe(array, &shape, &cause)))
+        return !from->is_argument || fail(error, "%s: %s, which a replay cannot make again", from->name, cause.message);
+    Holder texels = {
+        .name = arena_format(reach->arena, "the texture in %s", from->root), .root = from->root, .is_argument = true};
+    if (!(array ? copy_array(reach, array, shape, &texture.array, error)
+                : follow_pointer(reach, &texels, texture.address, error)))
+        return false;
+    PUSH(reach->arena, reach->capture->textures, texture);
+    return true;
+}
+
+static bool follow_handle(Reach *reach, const Holder *from, uint64_t word, Error *error)
+{
+    uint32_t low = 0;
+    for (uint32_t high = reach->objects.count; low < high;) {
+        uint32_t middle = (low + high) / 2;
+        if (reach->objects.items[middle].handle < word)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < reach->objects.count && reach->objects.items[low].handle == word && !reach->is_object_seen[low];
+         low++) {
+        reach->is_object_seen[low] = true;
+        if (!copy_object(reach, from, &reach->objects.items[low], error))
+            return false;
+    }
+    return true;
+}
+
+static bool scan(Reach *reach, Holder holder, Error *error)
+{
+    uint64_t highest_handle = reach->objects.count ? LAST(reach->objects).handle : 0, word;
+    for (size_t at = -holder.address % WORD; at + WORD <= holder.bytes.size; at += WORD) {
+        memcpy(&word, holder.bytes.data + at, WORD);
+        if (word && word <= highest_handle && !follow_handle(reach, &holder, word, error))
+            return false;
+        if ((holder.is_argument || address_is_plausible(reach->filter, word)) &&
+            !follow_pointer(reach, &holder, word, error))
+            return false;
+    }
+    return true;
+}
+
+// Only a whole argument counts: the padding in a struct often holds a stale address.
+static bool is_pageable(const Reach *reach, Bytes argument)
+{
+    uint64_t word = 0;
+    Allocation allocation;
+    if (argument.size == WORD)
+        memcpy(&word, argument.data, WORD);
+    return address_is_plausible(reach->filter, word) && address_is_mapped(reach->filter, word) &&
+           !address_allocation(word, &allocation) && !address_allocation(word - 1, &allocation);
+}
+
+static void queue_arguments(Reach *reach)
+{
+    const Capture *capture = reach->capture;
+    for (uint32_t i = 0; i < capture->parameters.count; i++) {
+        CapturedParameter parameter = capture->parameters.items[i];
+        Bytes bytes = {capture->arguments.data + parameter.offset, parameter.size};
+        const char *name = arena_format(reach->arena, "argument %u", i + 1);
+        PUSH(reach->arena, reach->holders, (Holder){bytes, parameter.offset, name, name, .is_argument = true});
+        if (!reach->pageable_argument && is_pageable(reach, bytes))
+            reach->pageable_argument = i + 1;
+    }
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    return COMPARE(((const CapturedRange *)left)->address, ((const CapturedRange *)right)->address);
+}
+
+static int compare_textures(const void *left, const void *right)
+{
+    return COMPARE(((const CapturedTexture *)left)->handle, ((const CapturedTexture *)right)->handle);
+}
+
+static void leave_to_arena(void *known)
+{
+    (void)known;
+}
+
+Reach *reach_copy(Arena *arena, const WatchedLaunch *launch, uint64_t max_bytes, Capture *capture, Error *error)
+{
+    Reach *reach = NEW(arena, Reach);
+    *reach = (Reach){arena, capture, .max_bytes = max_bytes, .filter = address_filter_new(arena),
+                     .objects = objects_live(arena, launch->context)};
+    reach->is_object_seen = NEW_ARRAY(arena, bool, reach->objects.count);
+    queue_arguments(reach);
+    bool ok = copy_globals(reach, launch, error);
+    for (uint32_t i = 0; ok && i < reach->holders.count; i++)
+        ok = scan(reach, reach->holders.items[i], error);
+    tdestroy(reach->known, leave_to_arena);
+    SORT(capture->ranges, compare_ranges);
+    SORT(capture->textures, compare_textures);
+    return ok ? reach : NULL;
+}
+
+// Of the array, or without one of the memory at the address.
+static bool hash_now(uint64_t address, CUarray array, const CapturedArray *shape, size_t size, uint64_t *hash,
+                     Error *error)
+{
+    Arena scratch = {0};
+    uint8_t *copy = NEW_ARRAY(&scratch, uint8_t, size);
+    bool ok = array ? array_download(shape, array, copy, error) : download(copy, address, size, error);
+    *hash = capture_hash((Bytes){copy, size});
+    arena_free(&scratch);
+    return ok;
+}
+
+bool reach_hash(Reach *reach, Error *error)
+{
+    const Capture *capture = reach->capture;
+    bool ok = true;
+    EACH (CapturedRange, range, capture->ranges)
+        ok = ok && hash_now(range->address, NULL, NULL, range->before.size, &range->hash_after, error);
+    for (uint32_t i = 0; ok && i < capture->globals.count; i++) {
+        CapturedGlobal *global = &capture->globals.items[i];
+        ok = hash_now(reach->globals.items[i], NULL, NULL, global->before.size, &global->hash_after, error);
+    }
+    for (uint32_t i = 0; ok && i < capture->arrays.count; i++) {
+        CapturedArray *array = &capture->arrays.items[i];
+        ok = hash_now(0, reach->arrays.items[i], array, array->before.size, &array->hash_after, error);
+    }
+    return ok;
+}
+
+uint32_t reach_pageable_argument(const Reach *reach)
+{
+    return reach->pageable_argument;
+}
