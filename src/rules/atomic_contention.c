@@ -37,10 +37,23 @@ static bool hands_in_table(const Access *access)
            (!loop || linear_changes_in(access->address, loop) == loop);
 }
 
+// The compiler has summed the warp's values, and elects a lane to send the total.
+static bool is_aggregated(const Check *check, const Access *access)
+{
+    const Ssa *ssa = check->analysis->ssa;
+    const Instruction *total =
+        ssa_producer(ssa, ssa_use(ssa, access->index, access->in->operands[access->in->operand_count - 1].reg));
+    return __builtin_popcount(access->lanes) == 1 && total &&
+           (total->operation == OP_REDUX || total->operation == OP_POPC);
+}
+
 static void examine(Check *check, const Access *access)
 {
     unsigned lanes = (unsigned)__builtin_popcount(access->lanes);
     uint32_t targets = count_targets(access);
+    if (is_aggregated(check, access) && targets == 1 && access->space != SPACE_SHARED && !access->depends_on_data &&
+        check->analysis->shape.has_blocks)
+        blame_stall(check, group_of(check, CAUSE(UINT64_MAX)), access->index, access->frequency * GLOBAL_CYCLES);
     if (lanes < FEWEST_LANES || has_modifier(access->in, MOD_CAS) || has_modifier(access->in, MOD_POPC) ||
         access->block->is_rare)
         return;
@@ -72,7 +85,16 @@ void rule_atomic_contention(Check *check)
         finding->severity = access->depends_on_data ? SEVERITY_NOTE : finding->severity;
         finding->why =
             "atomics on one address are done one at a time, so the threads queue up however many run in parallel.";
-        if (is_one_address(access)) {
+        if (is_aggregated(check, access)) {
+            // Whether that is too many depends on the size of the grid.
+            finding->severity = SEVERITY_NOTE;
+            finding->share = MIN(finding->share, WARNING_SHARE / 2);
+            finding->message = "every warp updates one address in global memory atomically";
+            finding->evidence =
+                SAY("%s, by one lane, after the compiler has summed the warp", count_mnemonics(check, *group));
+            finding->fix = "if the grid is large, let each thread handle many elements and sum them first, or sum the "
+                           "whole block (cub::BlockReduce)";
+        } else if (is_one_address(access)) {
             finding->message = SAY("all threads of a warp%s update one address in %s memory atomically",
                                    access->depends_on_data ? " that get here" : "", space);
             finding->evidence = SAY("%s, with one address for all %d lanes", count_mnemonics(check, *group),

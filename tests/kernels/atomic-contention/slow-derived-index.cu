@@ -20,3 +20,10 @@ __global__ void sum_rows(float *sums, const float *matrix, int width) // wants: 
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     atomicAdd(sums + i / width, matrix[i]); // blame
 }
+
+// Sums integers, which the compiler merges for each warp but no further.
+// launch: block=256
+__global__ void sum_integers(int *sum, const int *values) // wants: note
+{
+    atomicAdd(sum, values[blockIdx.x * blockDim.x + threadIdx.x]); // blame
+}
