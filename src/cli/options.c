@@ -6,9 +6,10 @@
 #include <math.h>
 
 #include "base/words.h"
+#include "experiment/statistics.h"
 
 enum { MOST_THREADS = 1024, MOST_THREADS_IN_Z = 64, MOST_JOBS = 1024 };
-enum { FEWEST_ROUNDS = 6, MOST_ROUNDS = 100000, MOST_SECONDS = 86400 };
+enum { MOST_ROUNDS = 100000, MOST_SECONDS = 86400 };
 
 static bool take_number(const char **at, uint32_t *number)
 {

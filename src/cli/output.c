@@ -43,3 +43,10 @@ Status output_error(const char *message)
     arena_free(&scratch);
     return STATUS_FAILED;
 }
+
+void output_progress(const char *step)
+{
+    Arena scratch = {0};
+    fprintf(stderr, "cuwhy: %s...\n", safe_lines(&scratch, step));
+    arena_free(&scratch);
+}

@@ -11,3 +11,5 @@ Status output_write(const Settings *settings, const Text *text);
 
 // Always returns STATUS_FAILED.
 Status output_error(const char *message);
+
+void output_progress(const char *step);

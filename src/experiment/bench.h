@@ -1,0 +1,42 @@
+// The user's variants of a kernel, each compared with the first: by its code, its time and its outputs.
+#pragma once
+
+#include "analysis/launch.h"
+#include "diff/comparison.h"
+#include "experiment/line_counters.h"
+#include "experiment/measure.h"
+
+typedef struct CountedLine {
+    LineCounters counters;
+    const char *source; // or NULL
+} CountedLine;
+
+typedef struct Variant {
+    // Given.
+    const char *path;
+    const KernelEntry *entry;
+    const Capture *capture;
+    Launch launch; // zeros for what the capture decides; bench_run fills them in
+
+    Comparison comparison; // with the first, unless it is the first
+    bool is_twin;          // the same code and launch as the first, so that it was not timed itself
+    Measurement measurement;
+    Conditions conditions;
+    LIST(CountedLine) lines;
+    const char *counters_failure;
+} Variant;
+
+typedef struct Bench {
+    LIST(Variant) variants;
+    Method method;
+    bool forces_timing, wants_counters;
+    Progress *progress;
+
+    Difference repeat; // of the first variant's outputs from its own, if that was looked at
+} Bench;
+
+// Variants that fault or hang have a `measurement.failure`. False only if a capture cannot be replayed.
+bool bench_run(Arena *arena, Bench *bench, Error *error);
+
+// In microseconds, how long copying the bytes that the variant changed takes at the measured rates; 0 if unknown.
+double variant_copy_us(const Variant *variant);

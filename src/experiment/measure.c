@@ -1,0 +1,130 @@
+#include "experiment/measure.h"
+
+#include "experiment/stage.h"
+
+enum { COUNTER_SLOWDOWN = 60 }; // counting runs the kernel more than once, and instrumented
+
+Allowance conditions_allowance(const Conditions *conditions)
+{
+    return (Allowance){.step_us = conditions->uses_events ? 0.5 : 0.032, .bias = 0.005};
+}
+
+static void tell(const Experiment *experiment, const char *step)
+{
+    if (experiment->progress)
+        experiment->progress(step);
+}
+
+// False if no build is to blame for the error.
+static bool blame(Arena *arena, Readings *readings, int suspect, const Error *error)
+{
+    if (suspect != NO_BUILD)
+        readings->measurements[suspect] = (Measurement){.failure = arena_string(arena, error->message)};
+    return suspect != NO_BUILD;
+}
+
+static bool try_builds(Arena *arena, const Experiment *experiment, Readings *readings, Error *error)
+{
+    const Measurement *first = readings->measurements;
+    int suspect = NO_BUILD;
+    for (uint32_t build = 0; build < experiment->builds.count; build++) {
+        tell(experiment, arena_format(arena, "trying build %u of %u alone", build + 1, experiment->builds.count));
+        const Trial *reference = build && !first->failure ? &first->trial : NULL;
+        if (!trial_run(arena, experiment, build, reference, &readings->measurements[build].trial, &suspect, error) &&
+            !blame(arena, readings, suspect, error))
+            return false;
+    }
+    return true;
+}
+
+// A race, or a sum of floats by atomics, makes outputs differ with no edit to blame.
+static void check_repeat(Arena *arena, const Experiment *experiment, Readings *readings)
+{
+    bool is_needed = false;
+    for (uint32_t build = 0; build < experiment->builds.count; build++)
+        is_needed |= readings->measurements[build].trial.difference.likeness == OUTPUTS_DIFFERENT;
+    if (!is_needed)
+        return;
+    tell(experiment, "checking that the first build repeats its own outputs");
+    Trial repeat;
+    int suspect = NO_BUILD;
+    Error ignored;
+    if (trial_run(arena, experiment, 0, &readings->measurements[0].trial, &repeat, &suspect, &ignored))
+        readings->repeat = repeat.difference;
+}
+
+// A build that fails only now and then drops out, and the others start again.
+static bool time_builds(Arena *arena, const Experiment *experiment, Readings *readings, Error *error)
+{
+    for (int suspect = NO_BUILD;;) {
+        uint32_t count = 0;
+        for (uint32_t build = 0; build < experiment->builds.count; build++)
+            count += !readings->measurements[build].failure;
+        if (!count)
+            return true;
+        tell(experiment, arena_format(arena, "timing %u build%s", count, plural(count)));
+        if (rounds_run(arena, experiment, readings, &suspect, error))
+            return true;
+        if (!blame(arena, readings, suspect, error))
+            return false;
+    }
+}
+
+bool experiment_measure(Arena *arena, const Experiment *experiment, Readings *readings, Error *error)
+{
+    *readings = (Readings){.measurements = NEW_ARRAY(arena, Measurement, experiment->builds.count)};
+    if (!try_builds(arena, experiment, readings, error))
+        return false;
+    check_repeat(arena, experiment, readings);
+    if (!time_builds(arena, experiment, readings, error))
+        return false;
+    Measurement *first = readings->measurements;
+    uint32_t rounds = readings->conditions.rounds;
+    for (Measurement *own = first; own < first + experiment->builds.count; own++) {
+        if (own->times_us)
+            own->us = median_of(own->times_us, rounds);
+        if (own->times_us && first->times_us && own != first)
+            own->speedup =
+                speedup_estimate(first->times_us, own->times_us, rounds, conditions_allowance(&readings->conditions));
+    }
+    return true;
+}
+
+static void send_string(Text *out, const char *string)
+{
+    text_add_bytes(out, string ? string : "", string ? strlen(string) + 1 : 1);
+}
+
+static bool count_build(Stage *stage, const void *build, Text *out, Error *error)
+{
+    ReplayKernel *kernel = stage_load(stage, *(const uint32_t *)build, error);
+    CounterList counters = {0};
+    child_set_limit(COUNTER_SLOWDOWN * stage->experiment->method.timeout);
+    if (!kernel || !counters_collect(stage->arena, stage->replay, kernel, &counters, error))
+        return false;
+    EACH (const InstructionCounters, row, counters) {
+        text_add_bytes(out, row, sizeof *row);
+        send_string(out, row->function);
+        send_string(out, row->stall);
+    }
+    return true;
+}
+
+bool experiment_count(Arena *arena, const Experiment *experiment, uint32_t build, CounterList *counters, Error *error)
+{
+    Bytes result;
+    int suspect = NO_BUILD;
+    tell(experiment,
+         arena_format(arena, "reading the counters of build %u of %u", build + 1, experiment->builds.count));
+    if (!stage_run(arena, experiment, count_build, &build, &result, &suspect, error))
+        return false;
+    for (Reader reader = reader_at(result, 0); reader_left(&reader);) {
+        InstructionCounters row = {0};
+        stage_receive(&reader, &row, sizeof row);
+        row.function = read_string(&reader);
+        const char *stall = read_string(&reader);
+        row.stall = *stall ? stall : NULL;
+        PUSH(arena, *counters, row);
+    }
+    return true;
+}

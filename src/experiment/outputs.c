@@ -1,0 +1,165 @@
+#include "experiment/outputs.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { SECTOR = 32, PAGE = 4096, MOST_EXTENTS = 64 };
+
+typedef struct ElementFormat {
+    const char *name;
+    unsigned size, fraction_bits;
+    double tolerance, least_normal;
+} ElementFormat;
+
+static const ElementFormat formats[] = {
+    [ELEMENT_F32] = {"f32", 4, 23, 1e-5, 0x1p-126}, [ELEMENT_F64] = {"f64", 8, 52, 1e-12, 0x1p-1022},
+    [ELEMENT_F16] = {"f16", 2, 10, 2e-3, 0},        [ELEMENT_BF16] = {"bf16", 2, 7, 2e-2, 0x1p-126},
+    [ELEMENT_BYTES] = {"bytes", 1, 0, 0, 0},
+};
+
+const char *likeness_name(Likeness likeness)
+{
+    static const char *const names[] = {NULL, "identical", "close", "different"};
+    return names[likeness];
+}
+
+const char *element_name(ElementType type)
+{
+    return formats[type].name;
+}
+
+unsigned element_size(ElementType type)
+{
+    return formats[type].size;
+}
+
+double method_tolerance(const Method *method)
+{
+    return method->tolerance < 0 ? formats[method->type].tolerance : method->tolerance;
+}
+
+static double half_value(const uint8_t *at, int fraction_bits)
+{
+    int bits = at[0] | at[1] << 8, top = 0x7fff >> fraction_bits, one = 1 << fraction_bits;
+    int exponent = bits >> fraction_bits & top, fraction = bits & (one - 1);
+    double size = exponent == top ? (fraction ? NAN : INFINITY)
+                                  : ldexp(fraction + (exponent ? one : 0), MAX(exponent, 1) - top / 2 - fraction_bits);
+    return bits & 0x8000 ? -size : size;
+}
+
+static double element_value(const uint8_t *at, ElementType type)
+{
+    float single = 0;
+    double wide = 0;
+    switch (type) {
+    case ELEMENT_F32: memcpy(&single, at, sizeof single); return single;
+    case ELEMENT_F64: memcpy(&wide, at, sizeof wide); return wide;
+    case ELEMENT_BYTES: return *at;
+    default: return half_value(at, (int)formats[type].fraction_bits);
+    }
+}
+
+// The geometric mean over the pages that differ, which a few huge values do not sway. 0 if all are zero.
+static double typical_size(Bytes expected, const uint8_t *actual, ElementType type)
+{
+    double exponents = 0, count = 0;
+    for (size_t page = 0, size = element_size(type); page < expected.size; page += PAGE) {
+        size_t end = MIN(page + PAGE, expected.size);
+        if (!memcmp(expected.data + page, actual + page, end - page))
+            continue;
+        for (size_t at = page; at + size <= end; at += size) {
+            double value = element_value(expected.data + at, type);
+            exponents += isnormal(value) ? ilogb(value) : 0;
+            count += isnormal(value) ? 1 : 0;
+        }
+    }
+    return count ? exp2(exponents / count) : 0;
+}
+
+// A sum that nearly cancels keeps the error of its terms, so small values are measured against the typical one.
+static double relative_error(double expected, double actual, double typical, ElementType type)
+{
+    if (expected == actual || (isnan(expected) && isnan(actual)))
+        return 0;
+    double larger = MAX(fabs(expected), fabs(actual));
+    bool are_integers = type == ELEMENT_BYTES || larger < formats[type].least_normal; // small ones read as subnormals
+    if (are_integers || !isfinite(expected) || !isfinite(actual))
+        return INFINITY;
+    return fabs(expected - actual) / MAX(larger, typical);
+}
+
+typedef struct Pairing {
+    Stretch expected;
+    const uint8_t *actual;
+    double typical, tolerance;
+    Difference *difference;
+} Pairing;
+
+static void compare_element(const Pairing *pairing, size_t at, ElementType type)
+{
+    const uint8_t *left = pairing->expected.bytes.data + at, *right = pairing->actual + at;
+    if (!memcmp(left, right, element_size(type)))
+        return;
+    double expected = element_value(left, type), actual = element_value(right, type);
+    double error = relative_error(expected, actual, pairing->typical, type);
+    Likeness likeness = error > pairing->tolerance ? OUTPUTS_DIFFERENT : OUTPUTS_CLOSE;
+    Difference *difference = pairing->difference;
+    difference->differing++;
+    difference->beyond += likeness == OUTPUTS_DIFFERENT;
+    difference->worst_error = MAX(difference->worst_error, error);
+    if (likeness <= difference->likeness)
+        return;
+    difference->likeness = likeness;
+    snprintf(difference->output, sizeof difference->output, "%s", pairing->expected.name);
+    difference->offset = pairing->expected.offset + at;
+    difference->expected = expected;
+    difference->actual = actual;
+}
+
+void outputs_compare(Stretch expected, const uint8_t *actual, const Method *method, Difference *difference)
+{
+    difference->likeness = MAX(difference->likeness, OUTPUTS_IDENTICAL);
+    Pairing pairing = {expected, actual, typical_size(expected.bytes, actual, method->type), method_tolerance(method),
+                       difference};
+    for (size_t page = 0, size = element_size(method->type); page < expected.bytes.size; page += PAGE) {
+        size_t at = page, end = MIN(page + PAGE, expected.bytes.size);
+        if (!memcmp(expected.bytes.data + page, actual + page, end - page))
+            continue;
+        for (; at + size <= end; at += size)
+            compare_element(&pairing, at, method->type);
+        for (; at < end; at++)
+            compare_element(&pairing, at, ELEMENT_BYTES);
+    }
+}
+
+static void join_neighbours(ExtentList *extents, uint64_t widest_gap)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 1; i < extents->count; i++) {
+        Extent *last = &extents->items[kept], next = extents->items[i];
+        if (next.offset - last->offset - last->size <= widest_gap)
+            last->size = next.offset + next.size - last->offset;
+        else
+            extents->items[++kept] = next;
+    }
+    extents->count = kept + 1;
+}
+
+ExtentList outputs_find_changes(Arena *arena, Bytes before, const uint8_t *after, uint64_t *changed)
+{
+    ExtentList extents = {0};
+    for (size_t page = 0; page < before.size; page += PAGE) {
+        size_t end = MIN(page + PAGE, before.size);
+        if (!memcmp(before.data + page, after + page, end - page))
+            continue;
+        for (size_t at = page; at < end; at += SECTOR)
+            *changed += memcmp(before.data + at, after + at, MIN(SECTOR, end - at)) != 0 ? MIN(SECTOR, end - at) : 0;
+        if (extents.count && LAST(extents).offset + LAST(extents).size == page)
+            LAST(extents).size += end - page;
+        else
+            PUSH(arena, extents, (Extent){page, end - page});
+    }
+    for (uint64_t gap = PAGE; extents.count > MOST_EXTENTS; gap *= 2)
+        join_neighbours(&extents, gap);
+    return extents;
+}

@@ -1,0 +1,73 @@
+#include "experiment/stage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { SETUP_SECONDS = 600 };
+
+typedef struct Call {
+    Stage stage;
+    StageTask *task;
+    const void *context;
+} Call;
+
+// A kernel's printf must not end up in the report.
+static void silence_stdout(void)
+{
+    int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (null >= 0)
+        dup2(null, STDOUT_FILENO);
+}
+
+static bool perform(void *context, Text *out, Error *error)
+{
+    Call *call = context;
+    silence_stdout();
+    call->stage.replay = replay_open(call->stage.experiment->capture, error);
+    return call->stage.replay && call->task(&call->stage, call->context, out, error);
+}
+
+bool stage_run(Arena *arena, const Experiment *experiment, StageTask *task, const void *context, Bytes *result,
+               int *suspect, Error *error)
+{
+    *suspect = NO_BUILD;
+    int *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return fail(error, "cannot share memory with a child process: %s", strerror(errno));
+    *shared = NO_BUILD;
+    Call call = {{experiment, arena, NULL, shared}, task, context};
+    bool is_done = child_run(arena, perform, &call, SETUP_SECONDS, result, error);
+    *suspect = *shared;
+    munmap(shared, sizeof *shared);
+    return is_done;
+}
+
+ReplayKernel *stage_load(Stage *stage, uint32_t build, Error *error)
+{
+    *stage->suspect = (int)build;
+    ReplayKernel *kernel = replay_load(stage->replay, &stage->experiment->builds.items[build], error);
+    if (kernel)
+        stage_leave(stage);
+    return kernel;
+}
+
+void stage_enter(Stage *stage, uint32_t build)
+{
+    *stage->suspect = (int)build;
+    child_set_limit(stage->experiment->method.timeout);
+}
+
+void stage_leave(Stage *stage)
+{
+    *stage->suspect = NO_BUILD;
+    child_set_limit(SETUP_SECONDS);
+}
+
+void stage_receive(Reader *reader, void *into, size_t size)
+{
+    Bytes bytes = read_bytes(reader, size);
+    if (bytes.data)
+        memcpy(into, bytes.data, size);
+}

@@ -1,0 +1,175 @@
+#include "gpu/timing.h"
+
+#include <pthread.h>
+
+#include "gpu/cupti.h"
+#include "gpu/driver.h"
+
+enum { RECORD_BUFFER_BYTES = 64 << 10, FLUSHES_OF_CACHE = 4, RATE_COPIES = 5 };
+enum { DEVICE_COPY_BYTES = 512 << 20, BUS_COPY_BYTES = 64 << 20 };
+
+struct Timer {
+    bool uses_events;
+    CUevent events[2];
+    CUdeviceptr flush_buffer;
+    size_t flush_size;
+    char device_name[128];
+};
+
+// From the first start to the last end of the kernels since it was last taken. CUPTI may report on its own thread.
+typedef struct Span {
+    uint64_t start, end;
+} Span;
+
+static Span span;
+static pthread_mutex_t span_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = malloc(RECORD_BUFFER_BYTES);
+    *size = *buffer ? RECORD_BUFFER_BYTES : 0;
+    *most_records = 0;
+}
+
+static void CUPTIAPI read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+{
+    (void)context, (void)stream, (void)size;
+    pthread_mutex_lock(&span_lock);
+    for (CUpti_Activity *record = NULL; !cupti.cuptiActivityGetNextRecord(buffer, used, &record);) {
+        const KernelActivity *kernel = (const KernelActivity *)record;
+        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->start && kernel->end >= kernel->start)
+            span = (Span){span.start ? MIN(span.start, kernel->start) : kernel->start, MAX(span.end, kernel->end)};
+    }
+    pthread_mutex_unlock(&span_lock);
+    free(buffer);
+}
+
+static Span take_span(void)
+{
+    cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    pthread_mutex_lock(&span_lock);
+    Span taken = span;
+    span = (Span){0};
+    pthread_mutex_unlock(&span_lock);
+    return taken;
+}
+
+static bool start_cupti(void)
+{
+    Error ignored;
+    return cupti_load(&ignored) && !cupti.cuptiActivityRegisterCallbacks(lend_buffer, read_buffer) &&
+           !cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+static bool describe_device(Timer *timer, Error *error)
+{
+    CUdevice device = 0;
+    int cache_size = 0;
+    CUresult result = driver.cuCtxGetDevice(&device);
+    result = result ? result : driver.cuDeviceGetName(timer->device_name, sizeof timer->device_name, device);
+    result = result ? result : driver.cuDeviceGetAttribute(&cache_size, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device);
+    timer->flush_size = FLUSHES_OF_CACHE * (size_t)cache_size;
+    return driver_check(result, "ask which GPU this is", error);
+}
+
+Timer *timer_open(Arena *arena, Error *error)
+{
+    Timer *timer = NEW(arena, Timer);
+    for (int i = 0; i < 2; i++)
+        if (!driver_check(driver.cuEventCreate(&timer->events[i], CU_EVENT_DEFAULT), "create an event", error))
+            return NULL;
+    timer->uses_events = !start_cupti();
+    return describe_device(timer, error) ? timer : NULL;
+}
+
+bool timer_uses_events(const Timer *timer)
+{
+    return timer->uses_events;
+}
+
+const char *timer_device_name(const Timer *timer)
+{
+    return timer->device_name;
+}
+
+static bool mark(Timer *timer, int event, Error *error)
+{
+    return driver_check(driver.cuEventRecord(timer->events[event], NULL), "record an event", error);
+}
+
+static bool read_marks(Timer *timer, double *us, Error *error)
+{
+    float ms = 0;
+    CUresult result = driver.cuEventSynchronize(timer->events[1]);
+    result = result ? result : driver.cuEventElapsedTime(&ms, timer->events[0], timer->events[1]);
+    *us = 1000.0 * ms;
+    return driver_check(result, "read the time between two events", error);
+}
+
+bool timer_launch(Timer *timer, Replay *replay, ReplayKernel *kernel, double *us, Error *error)
+{
+    if (timer->uses_events)
+        return mark(timer, 0, error) && replay_launch(replay, kernel, error) && mark(timer, 1, error) &&
+               replay_wait(replay, error) && read_marks(timer, us, error);
+    if (!replay_launch(replay, kernel, error) || !replay_wait(replay, error))
+        return false;
+    Span taken = take_span();
+    *us = (double)(taken.end - taken.start) / 1000;
+    return taken.start || fail(error, "CUPTI gave no time for the launch; close any other profiler");
+}
+
+bool timer_flush_cache(Timer *timer, Error *error)
+{
+    CUresult result = timer->flush_buffer ? CUDA_SUCCESS : driver.cuMemAlloc(&timer->flush_buffer, timer->flush_size);
+    result = result ? result : driver.cuMemsetD8Async(timer->flush_buffer, 0, timer->flush_size, NULL);
+    return driver_check(result, "flush the L2 cache", error);
+}
+
+bool patch_pin(Patch *patch, Error *error)
+{
+    void *pinned = NULL;
+    if (!driver_check(driver.cuMemHostAlloc(&pinned, patch->bytes.size, 0),
+                      "pin memory for warm launches, which --cache cold does without", error))
+        return false;
+    patch->bytes.data = memcpy(pinned, patch->bytes.data, patch->bytes.size);
+    return true;
+}
+
+bool patch_apply(const Patch *patch, Error *error)
+{
+    return driver_check(driver.cuMemcpyAsync(patch->address, (CUdeviceptr)patch->bytes.data, patch->bytes.size, NULL),
+                        "restore memory", error);
+}
+
+static double best_rate(Timer *timer, CUdeviceptr to, CUdeviceptr from, size_t size)
+{
+    Error ignored;
+    double best = 0, us = 0;
+    for (int i = 0; i < RATE_COPIES; i++)
+        if (mark(timer, 0, &ignored) && !driver.cuMemcpyAsync(to, from, size, NULL) && mark(timer, 1, &ignored) &&
+            read_marks(timer, &us, &ignored) && us > 0)
+            best = MAX(best, (double)size / us);
+    return best;
+}
+
+double timer_copy_rate(Timer *timer)
+{
+    CUdeviceptr both = 0;
+    if (driver.cuMemAlloc(&both, 2 * (size_t)DEVICE_COPY_BYTES))
+        return 0;
+    double rate = best_rate(timer, both, both + DEVICE_COPY_BYTES, DEVICE_COPY_BYTES);
+    driver.cuMemFree(both);
+    return rate;
+}
+
+double timer_bus_rate(Timer *timer)
+{
+    CUdeviceptr device = 0;
+    void *host = NULL;
+    double rate = 0;
+    if (!driver.cuMemAlloc(&device, BUS_COPY_BYTES) && !driver.cuMemHostAlloc(&host, BUS_COPY_BYTES, 0))
+        rate = best_rate(timer, (CUdeviceptr)host, device, BUS_COPY_BYTES);
+    driver.cuMemFree(device);
+    driver.cuMemFreeHost(host);
+    return rate;
+}

@@ -1,0 +1,30 @@
+// Times launches, sets the state of the L2 cache before them, and measures how fast memory is copied. All of it needs
+// an open Replay, and keeps what it allocates until the process ends.
+#pragma once
+
+#include "gpu/replay.h"
+
+typedef struct Timer Timer;
+
+// Reads the GPU's own timestamps through CUPTI, or else uses events. One Timer in a process.
+Timer *timer_open(Arena *arena, Error *error);
+bool timer_uses_events(const Timer *timer);
+const char *timer_device_name(const Timer *timer);
+
+// Launches, and waits.
+bool timer_launch(Timer *timer, Replay *replay, ReplayKernel *kernel, double *us, Error *error);
+
+bool timer_flush_cache(Timer *timer, Error *error);
+
+// Bytes that are written back from the host, which unlike a copy within the GPU evicts nothing else from L2.
+typedef struct Patch {
+    uint64_t address;
+    Bytes bytes;
+} Patch;
+
+bool patch_pin(Patch *patch, Error *error); // moves its bytes to pinned memory
+bool patch_apply(const Patch *patch, Error *error);
+
+// In bytes copied a microsecond, within the GPU's memory or from there to pinned host memory. 0 if memory is short.
+double timer_copy_rate(Timer *timer);
+double timer_bus_rate(Timer *timer);
