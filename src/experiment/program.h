@@ -28,3 +28,7 @@ bool program_succeeded(const ProgramRun *run, Error *error);
 
 // Fails as driver_start does, but asks in a child, so that this process may still fork and use the GPU there.
 bool program_finds_gpu(Error *error);
+
+// Keeps the ranks of mpirun, srun or torchrun from writing one file. %r becomes the rank, %p our process number and %%
+// a percent sign. With neither %r nor %p, one rank of several adds ".rankN" before the extension.
+const char *program_output_path(Arena *arena, const char *pattern);

@@ -4,12 +4,13 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "binary/cubin.h"
 
 // Names the folder in which each process keeps its trace, and all keep their cubins.
 #define TRACE_FOLDER_VARIABLE "CUWHY_TRACE_FOLDER"
 #define TRACE_SUFFIX ".trace"
 
-enum { LARGEST_ARGUMENTS = 32768 };
+enum { LARGEST_ARGUMENTS = 32768, LARGEST_BLOCK = 1024 };
 #define NO_LAUNCH UINT64_MAX
 
 typedef enum PointerKind { POINTER_NONE, POINTER_DEVICE, POINTER_PINNED, POINTER_MANAGED } PointerKind;
@@ -18,9 +19,6 @@ typedef struct Geometry {
     uint32_t grid[3], block[3], shared_bytes;
 } Geometry;
 
-typedef struct Parameter {
-    uint32_t offset, size;
-} Parameter;
 typedef LIST(Parameter) ParameterList;
 
 // The launches of one kernel that share a geometry, and the places of their pointers to pinned and managed memory.
@@ -56,3 +54,17 @@ Bytes trace_encode(Arena *arena, const Trace *trace);
 bool trace_decode(Arena *arena, Bytes bytes, Trace *trace, Error *error); // the result points into the bytes
 
 const char *trace_cubin_path(Arena *arena, const char *folder, uint64_t hash);
+
+// Adds up the kernels, perhaps of many processes, that have one name and one cubin, and drops those never launched.
+// The costliest comes first, and so does the costliest shape of each.
+TraceKernelList trace_merge(Arena *arena, TraceKernelList kernels);
+
+bool geometry_equal(const Geometry *a, const Geometry *b);
+
+// A shape without arguments matches every shape of its geometry.
+bool trace_shapes_match(const TraceShape *a, const TraceShape *b);
+
+static inline size_t words_in(size_t bytes)
+{
+    return (bytes + 7) / 8;
+}

@@ -1,0 +1,139 @@
+#include "inject/journal.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "inject/tally.h"
+
+enum {
+    BUFFER_BYTES = 256 * 1024,
+    MOST_BUFFERS = 1024, // beyond these, CUPTI drops records and counts them
+    PERIOD_NS = 100 * 1000 * 1000,
+    REST_PER_WRITE = 50, // a large trace is written less often
+};
+
+static struct {
+    pthread_mutex_t lock;
+    char path[4096];
+    pid_t process;
+    bool is_closed;
+} journal = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static atomic_int lent_buffers;
+
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+// A trace that cannot be written has no way to say so; cuwhy then reports the process as silent or cut short.
+static void write_trace(bool is_complete)
+{
+    Arena arena = {0};
+    Error ignored;
+    file_write(journal.path, tally_encode(&arena, is_complete), &ignored);
+    arena_free(&arena);
+}
+
+// Process numbers come round again, and repeat across containers.
+void journal_open(const char *folder)
+{
+    journal.process = getpid();
+    snprintf(journal.path, sizeof journal.path, "%s/%d-%llx" TRACE_SUFFIX, folder, (int)journal.process,
+             (unsigned long long)now_ns());
+    write_trace(false);
+}
+
+void journal_give_up(const char *problem)
+{
+    tally_note_problem(problem);
+    write_trace(true);
+}
+
+static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = lent_buffers < MOST_BUFFERS ? malloc(BUFFER_BYTES) : NULL;
+    *size = *buffer ? BUFFER_BYTES : 0;
+    *most_records = 0;
+    lent_buffers += *buffer != NULL;
+}
+
+static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+{
+    (void)size;
+    CUpti_Activity *record = NULL;
+    while (used && !cupti.cuptiActivityGetNextRecord(buffer, used, &record))
+        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            tally_time((const KernelActivity *)record);
+    size_t dropped = 0;
+    if (!cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped) && dropped)
+        tally_note_dropped(dropped);
+    lent_buffers -= buffer != NULL;
+    free(buffer);
+}
+
+static void update(uint64_t *next_write)
+{
+    cupti.cuptiActivityFlushAll(0);
+    uint64_t start = now_ns();
+    if (start < *next_write || !tally_has_news())
+        return;
+    write_trace(false);
+    *next_write = start + REST_PER_WRITE * (now_ns() - start);
+}
+
+static void *keep_updating(void *unused)
+{
+    uint64_t next_write = 0;
+    for (bool is_closed = false; !is_closed;) {
+        nanosleep(&(struct timespec){.tv_nsec = PERIOD_NS}, NULL);
+        pthread_mutex_lock(&journal.lock);
+        is_closed = journal.is_closed;
+        if (!is_closed)
+            update(&next_write);
+        pthread_mutex_unlock(&journal.lock);
+    }
+    return unused;
+}
+
+static void close_journal(void)
+{
+    if (getpid() != journal.process) // a forked child inherits this handler, but not the GPU
+        return;
+    pthread_mutex_lock(&journal.lock);
+    journal.is_closed = true;
+    cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    write_trace(true);
+    pthread_mutex_unlock(&journal.lock);
+}
+
+// The thread takes none of the program's signals.
+static bool start_thread(Error *error)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_t thread;
+    int cause = pthread_create(&thread, NULL, keep_updating, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (cause)
+        return fail(error, "cannot start a thread: %s", strerror(cause));
+    pthread_detach(thread);
+    return true;
+}
+
+bool journal_start(Error *error)
+{
+    if (!cupti_check(cupti.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), "collect GPU times", error) ||
+        !cupti_check(cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "time kernels", error))
+        return false;
+    atexit(close_journal);
+    return start_thread(error);
+}

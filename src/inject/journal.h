@@ -1,0 +1,12 @@
+// Collects GPU times from CUPTI, and keeps this process's trace file up to date.
+#pragma once
+
+#include "base/error.h"
+
+// Names the file and writes it, by which the process reports in.
+void journal_open(const char *folder);
+
+// From here on it is written several times a second, so that a killed program leaves one, and at exit.
+bool journal_start(Error *error);
+
+void journal_give_up(const char *problem);

@@ -1,0 +1,245 @@
+// The lock is never held across a driver call, since any of them may load a module and so come back here.
+#include "inject/modules.h"
+
+#include <pthread.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "base/map.h"
+#include "gpu/driver.h"
+#include "inject/origin.h"
+
+// One cubin, however often it is loaded.
+typedef struct Image {
+    Bytes bytes; // empty if it was known to be closed when it came
+    uint64_t hash;
+    Origin origin;
+    bool is_examined, is_saved;
+} Image;
+
+typedef struct Load {
+    uint32_t id; // CUPTI's
+    CUcontext context;
+    CUmodule module; // NULL until it is known
+    Image *image;
+} Load;
+
+typedef struct CachedBinding {
+    Binding binding;
+    uint64_t unloads; // handles are used again after an unload
+} CachedBinding;
+
+static struct {
+    pthread_mutex_t lock;
+    Arena arena;
+    const char *folder;
+    bool loads_eagerly;
+    Map images;   // by hash
+    Map bindings; // by context and handle
+    LIST(Load) loads;
+    uint64_t unloads;
+} modules = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static _Thread_local struct {
+    bool is_running, has_loaded;
+    uint32_t id;
+} load_call;
+
+void modules_start(const char *folder)
+{
+    const char *mode = getenv("CUDA_MODULE_LOADING");
+    modules.loads_eagerly = mode && !strcasecmp(mode, "eager");
+    modules.images.arena = modules.bindings.arena = &modules.arena;
+    modules.folder = arena_string(&modules.arena, folder);
+}
+
+static Image *image_of(Bytes cubin, uint64_t hash, const Origin *origin)
+{
+    MapEntry *entry = map_entry(&modules.images, &hash, sizeof hash);
+    if (!entry->value) {
+        Image *image = entry->value = NEW(&modules.arena, Image);
+        *image = (Image){.hash = hash, .origin = *origin};
+        if (!*origin->closed_library)
+            image->bytes = (Bytes){arena_copy(&modules.arena, cubin.data, cubin.size), cubin.size};
+    }
+    return entry->value;
+}
+
+void modules_note_load(CUcontext context, const CUpti_ModuleResourceData *module)
+{
+    Bytes cubin = {(const uint8_t *)module->pCubin, module->cubinSize};
+    if (!cubin.data || !cubin.size)
+        return;
+    // With eager loading, whoever makes the context loads everyone's modules.
+    Origin origin = load_call.is_running || !modules.loads_eagerly ? origin_of_caller() : (Origin){0};
+    uint64_t hash = hash_bytes(cubin.data, cubin.size, 0);
+    pthread_mutex_lock(&modules.lock);
+    Load load = {.id = module->moduleId, .context = context, .image = image_of(cubin, hash, &origin)};
+    PUSH(&modules.arena, modules.loads, load);
+    pthread_mutex_unlock(&modules.lock);
+    load_call.has_loaded = true;
+    load_call.id = module->moduleId;
+}
+
+void modules_note_unload(const CUpti_ModuleResourceData *module)
+{
+    pthread_mutex_lock(&modules.lock);
+    uint32_t kept = 0;
+    EACH (const Load, load, modules.loads)
+        if (load->id != module->moduleId)
+            modules.loads.items[kept++] = *load;
+    modules.loads.count = kept;
+    modules.unloads++;
+    pthread_mutex_unlock(&modules.lock);
+}
+
+void modules_enter_load_call(void)
+{
+    load_call.is_running = true;
+    load_call.has_loaded = false;
+}
+
+void modules_leave_load_call(CUmodule module)
+{
+    pthread_mutex_lock(&modules.lock);
+    EACH (Load, load, modules.loads)
+        if (load_call.has_loaded && load->id == load_call.id)
+            load->module = module;
+    pthread_mutex_unlock(&modules.lock);
+    load_call.is_running = false;
+}
+
+static bool defines(const Image *image, const char *section)
+{
+    return image->bytes.size && memmem(image->bytes.data, image->bytes.size, section, strlen(section) + 1);
+}
+
+// A lazily loaded module is told by its kernel's name: it is the latest such load that no other module has claimed.
+static Image *find_image(CUcontext context, CUmodule module, const char *section)
+{
+    EACH (const Load, load, modules.loads)
+        if (load->module == module && (*load->image->origin.closed_library || defines(load->image, section)))
+            return load->image;
+    for (uint32_t i = modules.loads.count; i-- > 0;) {
+        Load *load = &modules.loads.items[i];
+        if (!load->module && load->context == context && defines(load->image, section)) {
+            load->module = module;
+            return load->image;
+        }
+    }
+    return NULL;
+}
+
+static void examine(Arena *scratch, Image *image)
+{
+    image->is_examined = true;
+    if (!*image->origin.closed_library)
+        image->origin = origin_of_cubin(image->bytes);
+    if (*image->origin.closed_library)
+        return;
+    // Processes on one machine share the folder, and the write is atomic.
+    Error error;
+    const char *path = trace_cubin_path(scratch, modules.folder, image->hash);
+    image->is_saved = path_exists(path) || file_write(path, image->bytes, &error);
+    if (!image->is_saved)
+        tally_note_problem(error.message);
+}
+
+static void attach_image(Arena *scratch, CUcontext context, Origin *origin, Binding *binding)
+{
+    Image *image = find_image(context, binding->module, arena_format(scratch, ".text.%s", binding->mangled_name));
+    if (!image)
+        return;
+    if (*origin->closed_library)
+        image->origin = *origin;
+    if (!image->is_examined)
+        examine(scratch, image);
+    *origin = image->origin;
+    if (image->is_saved && !*origin->closed_library) {
+        binding->cubin = image->bytes;
+        binding->cubin_hash = image->hash;
+    }
+}
+
+static ParameterList ask_parameters(Arena *scratch, void *handle, bool is_kernel)
+{
+    ParameterList parameters = {0};
+    size_t offset = 0, size = 0;
+    while (!(is_kernel ? driver.cuKernelGetParamInfo(handle, parameters.count, &offset, &size)
+                       : driver.cuFuncGetParamInfo(handle, parameters.count, &offset, &size)) &&
+           offset + size <= LARGEST_ARGUMENTS)
+        PUSH(scratch, parameters, (Parameter){(uint32_t)offset, (uint32_t)size});
+    return parameters;
+}
+
+static bool ask_driver(Arena *scratch, void *handle, Binding *binding)
+{
+    size_t offset = 0, size = 0;
+    bool is_kernel = driver.cuFuncGetParamInfo(handle, 0, &offset, &size) == CUDA_ERROR_INVALID_HANDLE;
+    *binding = (Binding){.function = handle};
+    if ((is_kernel && driver.cuKernelGetFunction(&binding->function, handle)) ||
+        driver.cuFuncGetName(&binding->mangled_name, binding->function) ||
+        driver.cuFuncGetModule(&binding->module, binding->function))
+        return false;
+    binding->parameters = ask_parameters(scratch, handle, is_kernel);
+    EACH (const Parameter, parameter, binding->parameters)
+        binding->argument_bytes = MAX(binding->argument_bytes, parameter->offset + parameter->size);
+    return true;
+}
+
+static void note_device(void)
+{
+    CUdevice device = 0;
+    char name[256] = "";
+    if (!driver.cuCtxGetDevice(&device) && !driver.cuDeviceGetName(name, sizeof name, device))
+        tally_note_device(name);
+}
+
+// From here on the binding points to the tally's copies, which last.
+static void attach_tally(const Origin *origin, Binding *binding)
+{
+    TraceKernel identity = {.mangled_name = binding->mangled_name,
+                            .closed_library = *origin->closed_library ? origin->closed_library : NULL,
+                            .cubin_hash = binding->cubin_hash,
+                            .parameters = binding->parameters};
+    binding->kernel = tally_kernel(&identity);
+    binding->mangled_name = identity.mangled_name;
+    binding->closed_library = identity.closed_library;
+    binding->parameters = identity.parameters;
+}
+
+static bool bind_anew(Arena *scratch, void *const key[2], Binding *binding)
+{
+    if (!ask_driver(scratch, key[1], binding))
+        return false;
+    note_device();
+    Origin origin = origin_of_caller();
+    if (!*origin.closed_library)
+        origin = origin_of_name(binding->mangled_name);
+    pthread_mutex_lock(&modules.lock);
+    attach_image(scratch, key[0], &origin, binding);
+    attach_tally(&origin, binding);
+    MapEntry *entry = map_entry(&modules.bindings, (const void *)key, 2 * sizeof *key);
+    if (!entry->value)
+        entry->value = NEW(&modules.arena, CachedBinding);
+    *(CachedBinding *)entry->value = (CachedBinding){*binding, modules.unloads};
+    pthread_mutex_unlock(&modules.lock);
+    return true;
+}
+
+bool modules_bind(CUcontext context, void *handle, Binding *binding)
+{
+    void *const key[2] = {context, handle};
+    pthread_mutex_lock(&modules.lock);
+    const CachedBinding *cached = map_get(&modules.bindings, (const void *)key, sizeof key);
+    bool is_known = cached && cached->unloads == modules.unloads;
+    if (is_known)
+        *binding = cached->binding;
+    pthread_mutex_unlock(&modules.lock);
+    if (is_known || !handle)
+        return is_known;
+    Arena scratch = {0};
+    bool ok = bind_anew(&scratch, key, binding);
+    arena_free(&scratch);
+    return ok;
+}

@@ -1,0 +1,28 @@
+// Keeps the cubins that the driver loads, and finds the kernel and the cubin behind a launch's handle.
+#pragma once
+
+#include "gpu/cupti.h"
+#include "inject/tally.h"
+
+typedef struct Binding {
+    CUfunction function;
+    CUmodule module;
+    TalliedKernel *kernel;
+    const char *mangled_name, *closed_library;
+    Bytes cubin;
+    uint64_t cubin_hash;
+    ParameterList parameters;
+    uint32_t argument_bytes;
+} Binding;
+
+void modules_start(const char *folder);
+
+void modules_note_load(CUcontext context, const CUpti_ModuleResourceData *module);
+void modules_note_unload(const CUpti_ModuleResourceData *module);
+
+// Around a call such as cuModuleLoadData, which is the only time that a module and its cubin are seen together.
+void modules_enter_load_call(void);
+void modules_leave_load_call(CUmodule module); // NULL if it failed
+
+// `handle` is a CUfunction or a CUkernel. The first use of an open cubin saves it in the folder.
+bool modules_bind(CUcontext context, void *handle, Binding *binding);

@@ -1,0 +1,47 @@
+// A table of fixed size that remembers the latest values put into it, and forgets the oldest.
+#pragma once
+
+#include <stdint.h>
+
+enum { RECENT_BITS = 16, RECENT_COUNT = 1 << RECENT_BITS };
+
+// What a time record is about: a launch of a kernel, or of a graph.
+typedef struct Subject {
+    struct TalliedKernel *kernel;
+    const void *graph;
+    uint64_t index; // of the launch
+    uint32_t slot;  // among the kernel's shapes
+} Subject;
+
+// Entries are numbered from 1 as they come, and each links to the one before it in its bucket.
+typedef struct Recent {
+    uint64_t count, latest[RECENT_COUNT];
+    struct RecentEntry {
+        uint64_t key, earlier;
+        Subject subject;
+    } entries[RECENT_COUNT];
+} Recent;
+
+static inline uint64_t recent_bucket(uint64_t key)
+{
+    return key * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS);
+}
+
+static inline void recent_put(Recent *recent, uint64_t key, Subject subject)
+{
+    uint64_t *latest = &recent->latest[recent_bucket(key)];
+    recent->entries[++recent->count % RECENT_COUNT] = (struct RecentEntry){key, *latest, subject};
+    *latest = recent->count;
+}
+
+// Zeroed if the key is unknown.
+static inline Subject recent_get(const Recent *recent, uint64_t key)
+{
+    for (uint64_t at = recent->latest[recent_bucket(key)]; at && recent->count - at < RECENT_COUNT;) {
+        const struct RecentEntry *entry = &recent->entries[at % RECENT_COUNT];
+        if (entry->key == key)
+            return entry->subject;
+        at = entry->earlier;
+    }
+    return (Subject){0};
+}

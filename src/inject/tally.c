@@ -1,0 +1,270 @@
+#include "inject/tally.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "inject/recent.h"
+
+enum { MOST_SHAPES = 32, NO_SLOT = MOST_SHAPES };
+
+struct TalliedKernel {
+    TraceKernel totals;
+    uint64_t next_index;
+    TalliedKernel *namesake; // the one before it of the same name, from another cubin
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool has_news;
+static Arena memory;
+static Trace header;
+static Map by_name = {.arena = &memory};
+static LIST(TalliedKernel *) kernels;
+static Recent calls, graph_nodes;
+
+static void enter(void)
+{
+    pthread_mutex_lock(&lock);
+    atomic_store_explicit(&has_news, true, memory_order_relaxed);
+}
+
+static void leave(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static TalliedKernel *add_kernel(const TraceKernel *identity)
+{
+    TalliedKernel *kernel = NEW(&memory, TalliedKernel);
+    MapEntry *entry = map_entry(&by_name, identity->mangled_name, strlen(identity->mangled_name));
+    kernel->namesake = entry->value;
+    entry->value = kernel;
+    kernel->totals.mangled_name = entry->key;
+    kernel->totals.closed_library = identity->closed_library ? arena_string(&memory, identity->closed_library) : NULL;
+    kernel->totals.cubin_hash = identity->cubin_hash;
+    EACH (const Parameter, parameter, identity->parameters)
+        PUSH(&memory, kernel->totals.parameters, *parameter);
+    PUSH(&memory, kernels, kernel);
+    return kernel;
+}
+
+// Two closed kernels of one name have no hash to tell them apart, yet each must keep its own parameters.
+static bool is_same_kernel(const TraceKernel *a, const TraceKernel *b)
+{
+    return a->cubin_hash == b->cubin_hash && !a->closed_library == !b->closed_library &&
+           a->parameters.count == b->parameters.count &&
+           (!a->parameters.count ||
+            !memcmp(a->parameters.items, b->parameters.items, a->parameters.count * sizeof(Parameter)));
+}
+
+TalliedKernel *tally_kernel(TraceKernel *identity)
+{
+    enter();
+    TalliedKernel *kernel = map_get(&by_name, identity->mangled_name, strlen(identity->mangled_name));
+    while (kernel && !is_same_kernel(&kernel->totals, identity))
+        kernel = kernel->namesake;
+    if (!kernel)
+        kernel = add_kernel(identity);
+    *identity = kernel->totals;
+    leave();
+    return kernel;
+}
+
+// A slot keeps its buffers when it goes to another shape, since all the arguments of a kernel have one size.
+static void keep_bytes(Bytes *kept, Bytes bytes)
+{
+    if (kept->data)
+        memcpy((uint8_t *)kept->data, bytes.data, bytes.size);
+    else
+        kept->data = arena_copy(&memory, bytes.data, bytes.size);
+    kept->size = bytes.size;
+}
+
+static uint32_t find_slot(const TraceKernel *kernel, const TraceShape *shape)
+{
+    for (uint32_t slot = 0; slot < kernel->shapes.count; slot++)
+        if (trace_shapes_match(&kernel->shapes.items[slot], shape))
+            return slot;
+    return NO_SLOT;
+}
+
+static uint32_t find_or_add_slot(TraceKernel *kernel, const TraceShape *shape)
+{
+    uint32_t slot = find_slot(kernel, shape);
+    if (slot == NO_SLOT && kernel->shapes.count < MOST_SHAPES) {
+        slot = kernel->shapes.count;
+        PUSH(&memory, kernel->shapes, (TraceShape){.geometry = shape->geometry, .longest_index = NO_LAUNCH});
+    }
+    if (slot != NO_SLOT && shape->arguments.size && !kernel->shapes.items[slot].arguments.size) {
+        keep_bytes(&kernel->shapes.items[slot].arguments, shape->arguments);
+        keep_bytes(&kernel->shapes.items[slot].pointer_kinds, shape->pointer_kinds);
+    }
+    return slot;
+}
+
+uint64_t tally_launch(TalliedKernel *kernel, const TraceShape *shape, uint32_t correlation)
+{
+    enter();
+    Subject launch = {.kernel = kernel, .index = kernel->next_index++};
+    launch.slot = find_or_add_slot(&kernel->totals, shape);
+    kernel->totals.launches++;
+    recent_put(&calls, correlation, launch);
+    leave();
+    return launch.index;
+}
+
+void tally_refusal(TalliedKernel *kernel)
+{
+    enter();
+    kernel->totals.launches--;
+    leave();
+}
+
+// The number of a node in a time record matches that in the program's graph only in its low half.
+static uint64_t node_key(const void *graph, uint64_t node)
+{
+    return hash_bytes((const void *)&graph, sizeof graph, (uint32_t)node);
+}
+
+void tally_graph_node(const void *graph, uint64_t node, TalliedKernel *kernel, const TraceShape *shape)
+{
+    enter();
+    Subject subject = {.kernel = kernel, .index = NO_LAUNCH, .slot = find_or_add_slot(&kernel->totals, shape)};
+    recent_put(&graph_nodes, node_key(graph, node), subject);
+    leave();
+}
+
+void tally_graph_launch(const void *graph, uint32_t correlation)
+{
+    enter();
+    recent_put(&calls, correlation, (Subject){.graph = graph});
+    leave();
+}
+
+// For a launch that was never seen, or is forgotten.
+static Subject guess_subject(const char *name, const TraceShape *shape)
+{
+    TalliedKernel *latest = map_get(&by_name, name, strlen(name)), *kernel = latest;
+    while (kernel && find_slot(&kernel->totals, shape) == NO_SLOT)
+        kernel = kernel->namesake;
+    if (!kernel)
+        kernel = latest ? latest : add_kernel(&(TraceKernel){.mangled_name = name});
+    return (Subject){.kernel = kernel, .index = NO_LAUNCH, .slot = NO_SLOT};
+}
+
+static Subject find_subject(const KernelActivity *record, const TraceShape *shape)
+{
+    const char *name = record->name ? record->name : "(unnamed)";
+    Subject subject = recent_get(&calls, record->correlationId);
+    if (subject.graph)
+        subject = recent_get(&graph_nodes, node_key(subject.graph, record->graphNodeId));
+    return subject.kernel && !strcmp(subject.kernel->totals.mangled_name, name) ? subject : guess_subject(name, shape);
+}
+
+// Once the slots are full, a launch that outweighs a whole shape takes its place. The next launch like it fills in the
+// arguments.
+static TraceShape *displace_cheapest(TraceKernel *kernel, const Geometry *geometry, uint64_t ns)
+{
+    TraceShape *cheapest = kernel->shapes.items;
+    EACH (TraceShape, shape, kernel->shapes)
+        if (shape->total_ns < cheapest->total_ns)
+            cheapest = shape;
+    if (!cheapest || ns <= cheapest->total_ns)
+        return NULL;
+    *cheapest = (TraceShape){.geometry = *geometry,
+                             .longest_index = NO_LAUNCH,
+                             .arguments.data = cheapest->arguments.data,
+                             .pointer_kinds.data = cheapest->pointer_kinds.data};
+    return cheapest;
+}
+
+// The driver may round the shared memory that a launch asked for.
+static bool has_dimensions(const TraceShape *shape, Geometry geometry)
+{
+    geometry.shared_bytes = shape->geometry.shared_bytes;
+    return geometry_equal(&shape->geometry, &geometry);
+}
+
+static TraceShape *find_shape(const Subject *subject, const TraceShape *seen, uint64_t ns)
+{
+    TraceKernel *kernel = &subject->kernel->totals;
+    uint32_t slot = subject->slot;
+    if (slot == NO_SLOT || !has_dimensions(&kernel->shapes.items[slot], seen->geometry))
+        slot = find_or_add_slot(kernel, seen);
+    return slot == NO_SLOT ? displace_cheapest(kernel, &seen->geometry, ns) : &kernel->shapes.items[slot];
+}
+
+static void add_time(const Subject *subject, const TraceShape *seen, uint64_t ns)
+{
+    TraceKernel *kernel = &subject->kernel->totals;
+    kernel->timed_launches++;
+    kernel->total_ns += ns;
+    kernel->launches = MAX(kernel->launches, kernel->timed_launches);
+    TraceShape *shape = find_shape(subject, seen, ns);
+    if (!shape)
+        return;
+    shape->launches++;
+    shape->total_ns += ns;
+    if (subject->index != NO_LAUNCH && ns > shape->longest_ns) {
+        shape->longest_ns = ns;
+        shape->longest_index = subject->index;
+    }
+}
+
+void tally_time(const KernelActivity *record)
+{
+    TraceShape seen = {.geometry = {{record->gridX, record->gridY, record->gridZ},
+                                    {record->blockX, record->blockY, record->blockZ},
+                                    record->dynamicSharedMemory}};
+    enter();
+    Subject subject = find_subject(record, &seen);
+    subject.kernel->totals.launches += record->graphNodeId != 0; // the others were counted when they were made
+    if (record->start && record->end >= record->start)           // else it had not ended
+        add_time(&subject, &seen, record->end - record->start);
+    leave();
+}
+
+static void note_once(const char **note, const char *words)
+{
+    enter();
+    if (!*note)
+        *note = arena_string(&memory, words);
+    leave();
+}
+
+void tally_note_device(const char *name)
+{
+    note_once(&header.device_name, name);
+}
+
+void tally_note_problem(const char *message)
+{
+    note_once(&header.problem, message);
+}
+
+void tally_note_dropped(uint64_t records)
+{
+    enter();
+    header.dropped += records;
+    leave();
+}
+
+bool tally_has_news(void)
+{
+    return has_news;
+}
+
+Bytes tally_encode(Arena *arena, bool is_complete)
+{
+    enter();
+    Trace trace = header;
+    trace.process = (uint32_t)getpid();
+    trace.is_complete = is_complete;
+    EACH (TalliedKernel *, kernel, kernels)
+        PUSH(arena, trace.kernels, (*kernel)->totals);
+    Bytes bytes = trace_encode(arena, &trace);
+    has_news = false;
+    leave();
+    return bytes;
+}

@@ -1,0 +1,27 @@
+// Adds up launches and their GPU times by kernel and shape, in memory that does not grow with their number. Any thread
+// may call these, and none of them calls the driver.
+#pragma once
+
+#include "gpu/cupti.h"
+#include "gpu/trace.h"
+
+typedef struct TalliedKernel TalliedKernel;
+
+// Finds or adds the kernel of this name and cubin, and makes `identity` point to copies that last.
+TalliedKernel *tally_kernel(TraceKernel *identity);
+
+// Returns the launch's index. `correlation` is CUPTI's number for the call, which its time will carry too.
+uint64_t tally_launch(TalliedKernel *kernel, const TraceShape *shape, uint32_t correlation);
+void tally_refusal(TalliedKernel *kernel); // of the launch just counted
+
+void tally_graph_node(const void *graph, uint64_t node, TalliedKernel *kernel, const TraceShape *shape);
+void tally_graph_launch(const void *graph, uint32_t correlation);
+
+void tally_time(const KernelActivity *record);
+
+void tally_note_device(const char *name);
+void tally_note_problem(const char *message); // the first is kept
+void tally_note_dropped(uint64_t records);
+
+bool tally_has_news(void); // since it was last encoded
+Bytes tally_encode(Arena *arena, bool is_complete);

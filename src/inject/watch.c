@@ -1,0 +1,132 @@
+// The library's entry. The driver calls InitializeInjection while it starts, because CUDA_INJECTION64_PATH names this
+// library, and from then on CUPTI tells us of the calls in the table below.
+#include <errno.h>
+
+#include "inject/arguments.h"
+#include "inject/hooks.h"
+#include "inject/journal.h"
+#include "inject/launches.h"
+
+static bool takes_snapshots;
+
+// Every call of this kind has the place for the module as its first parameter.
+static void on_module_load(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    if (call_is_entering(call))
+        modules_enter_load_call();
+    else
+        modules_leave_load_call(call_succeeded(call) ? **(CUmodule *const *)call->functionParams : NULL);
+}
+
+static void on_memory_change(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    if (call_succeeded(call))
+        arguments_forget_pointers();
+}
+
+#define CALL(name) [CUPTI_DRIVER_TRACE_CBID_##name]
+
+static CallHandler *const HANDLERS[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
+    CALL(cuLaunchKernel) = launches_on_kernel,
+    CALL(cuLaunchKernel_ptsz) = launches_on_kernel,
+    CALL(cuLaunchKernelEx) = launches_on_kernel,
+    CALL(cuLaunchKernelEx_ptsz) = launches_on_kernel,
+    CALL(cuLaunchCooperativeKernel) = launches_on_kernel,
+    CALL(cuLaunchCooperativeKernel_ptsz) = launches_on_kernel,
+
+    CALL(cuGraphInstantiate) = launches_on_graph_made,
+    CALL(cuGraphInstantiate_v2) = launches_on_graph_made,
+    CALL(cuGraphInstantiateWithFlags) = launches_on_graph_made,
+    CALL(cuGraphInstantiateWithParams) = launches_on_graph_made,
+    CALL(cuGraphInstantiateWithParams_ptsz) = launches_on_graph_made,
+    CALL(cuGraphExecUpdate) = launches_on_graph_updated,
+    CALL(cuGraphExecUpdate_v2) = launches_on_graph_updated,
+    CALL(cuGraphExecKernelNodeSetParams_v2) = launches_on_node_updated,
+    CALL(cuGraphLaunch) = launches_on_graph,
+    CALL(cuGraphLaunch_ptsz) = launches_on_graph,
+
+    CALL(cuModuleLoad) = on_module_load,
+    CALL(cuModuleLoadData) = on_module_load,
+    CALL(cuModuleLoadDataEx) = on_module_load,
+    CALL(cuModuleLoadFatBinary) = on_module_load,
+
+    CALL(cuMemAlloc_v2) = on_memory_change,
+    CALL(cuMemAllocPitch_v2) = on_memory_change,
+    CALL(cuMemAllocManaged) = on_memory_change,
+    CALL(cuMemAllocHost_v2) = on_memory_change,
+    CALL(cuMemHostAlloc) = on_memory_change,
+    CALL(cuMemHostRegister_v2) = on_memory_change,
+    CALL(cuMemHostUnregister) = on_memory_change,
+    CALL(cuMemFree_v2) = on_memory_change,
+    CALL(cuMemFreeHost) = on_memory_change,
+    CALL(cuMemMap) = on_memory_change,
+    CALL(cuMemUnmap) = on_memory_change,
+};
+
+static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    static _Thread_local bool is_inside;
+    if (is_inside)
+        return;
+    is_inside = true;
+    CallHandler *handler = id < COUNT_OF(HANDLERS) ? HANDLERS[id] : NULL;
+    if (handler)
+        handler(id, call);
+    if (takes_snapshots && handler != launches_on_kernel)
+        snapshot_call(id, call);
+    is_inside = false;
+}
+
+// These pass the guard above: with lazy loading, a cubin may arrive inside one of our own questions.
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+{
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+        modules_note_load(resource->context, resource->resourceDescriptor);
+    else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+        modules_note_unload(resource->resourceDescriptor);
+}
+
+static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)unused;
+    int programs_errno = errno;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        on_driver_call(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+    errno = programs_errno;
+}
+
+static bool subscribe(Error *error)
+{
+    CUpti_SubscriberHandle subscriber = NULL;
+    if (!cupti_check(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "watch launches", error))
+        return false;
+    cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    for (CUpti_CallbackId id = 0; id < COUNT_OF(HANDLERS); id++)
+        if (HANDLERS[id])
+            cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    takes_snapshots = snapshot_start(subscriber);
+    if (takes_snapshots)
+        launches_enable_snapshots();
+    return true;
+}
+
+// Whatever goes wrong here, the program runs on.
+__attribute__((visibility("default"))) int InitializeInjection(void)
+{
+    static bool has_started;
+    const char *folder = getenv(TRACE_FOLDER_VARIABLE);
+    if (!folder || has_started)
+        return 1;
+    has_started = true;
+    journal_open(folder);
+    modules_start(folder);
+    Error error;
+    if (!driver_load(&error) || !cupti_load(&error) || !subscribe(&error) || !journal_start(&error))
+        journal_give_up(error.message);
+    return 1;
+}

@@ -1,0 +1,48 @@
+#include "report/run_report.h"
+
+double run_stake_ns(const RunKernel *kernel, const Finding *finding)
+{
+    return finding->share * (double)kernel->trace->total_ns;
+}
+
+static int compare_stakes(const void *left, const void *right)
+{
+    const RankedFinding *a = left, *b = right;
+    if (a->stake_ns != b->stake_ns)
+        return COMPARE(b->stake_ns, a->stake_ns);
+    return a->kernel != b->kernel ? COMPARE(a->kernel, b->kernel) : COMPARE(a->position, b->position);
+}
+
+RankedFindingList run_rank_findings(Arena *arena, const RunReport *report)
+{
+    RankedFindingList ranked = {0};
+    for (uint32_t i = 0; i < report->kernels.count; i++) {
+        const RunKernel *kernel = &report->kernels.items[i];
+        const Diagnosis *diagnosis = kernel->result.diagnosis;
+        for (uint32_t position = 0; diagnosis && position < diagnosis->findings.count; position++) {
+            const Finding *finding = &diagnosis->findings.items[position];
+            PUSH(arena, ranked, (RankedFinding){i, position, finding, run_stake_ns(kernel, finding)});
+        }
+    }
+    SORT(ranked, compare_stakes);
+    return ranked;
+}
+
+uint64_t run_total_ns(const ProgramRun *run)
+{
+    uint64_t total = 0;
+    EACH (const TraceKernel, kernel, run->kernels)
+        total += kernel->total_ns;
+    return total;
+}
+
+PointerKind run_parameter_kind(const TraceShape *shape, Parameter parameter)
+{
+    static const int weights[] = {[POINTER_DEVICE] = 1, [POINTER_MANAGED] = 2, [POINTER_PINNED] = 3};
+    PointerKind kind = POINTER_NONE;
+    size_t end = MIN((parameter.offset + parameter.size) / 8, shape->pointer_kinds.size);
+    for (size_t word = words_in(parameter.offset); word < end; word++)
+        if (weights[shape->pointer_kinds.data[word]] > weights[kind])
+            kind = shape->pointer_kinds.data[word];
+    return kind;
+}

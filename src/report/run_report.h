@@ -1,0 +1,39 @@
+// What `cuwhy run` found: the program's kernels by GPU time, and their findings by the time at stake.
+#pragma once
+
+#include "experiment/program.h"
+#include "report/printer.h"
+#include "report/report.h"
+
+typedef struct RunKernel {
+    const TraceKernel *trace;
+    const char *name, *bare_name;
+    KernelReport result;    // of its costliest shape; without a diagnosis if it was not analysed
+    const char *unanalysed; // then why, in a few words
+} RunKernel;
+typedef LIST(RunKernel) RunKernelList;
+
+typedef struct RunReport {
+    const ProgramRun *run;
+    RunKernelList kernels; // those asked for, costliest first
+    Report analysed;       // the remarks and problems of the whole run too
+} RunReport;
+
+typedef struct RankedFinding {
+    uint32_t kernel, position; // among the report's kernels, and among that one's findings
+    const Finding *finding;
+    double stake_ns;
+} RankedFinding;
+typedef LIST(RankedFinding) RankedFindingList;
+
+// The finding's modelled share of the kernel's measured time.
+double run_stake_ns(const RunKernel *kernel, const Finding *finding);
+RankedFindingList run_rank_findings(Arena *arena, const RunReport *report);
+
+uint64_t run_total_ns(const ProgramRun *run);
+
+// Of the memory that a parameter points to. In a struct of several pointers, pinned comes before managed and device.
+PointerKind run_parameter_kind(const TraceShape *shape, Parameter parameter);
+
+void run_print(Printer *printer, const RunReport *report, bool lists_all);
+void run_write_json(Text *out, const RunReport *report);
