@@ -70,9 +70,13 @@ static Capture sample(void)
 
 #define SAME(field) assert_int_equal(a->field, b->field)
 #define SAME_ARRAY(field) assert_memory_equal(a->field, b->field, sizeof a->field)
-#define SAME_BYTES(field)                                                                                              \
-    SAME(field.size);                                                                                                  \
-    assert_memory_equal(a->field.data, b->field.data, a->field.size)
+#define SAME_BYTES(field) assert_same_bytes(a->field, b->field)
+
+static void assert_same_bytes(Bytes a, Bytes b)
+{
+    assert_int_equal(a.size, b.size);
+    assert_memory_equal(a.data, b.data, a.size);
+}
 
 static void assert_same_texture(const CapturedTexture *a, const CapturedTexture *b)
 {
@@ -243,7 +247,7 @@ static void mutated_fields_are_refused_or_safe(void **state)
     for (uint64_t trial = 0, seed = 1; trial < TRIALS; trial++) {
         memcpy(mutant, body, size);
         for (uint64_t left = 1 + trial % 3; left; left--) {
-            size_t at = next_random(&seed) % size;
+            size_t at = next_random(&seed) % MAX(size, 1);
             mutant[trial % 2 ? at : at / 8 * 8] = (uint8_t)next_random(&seed);
         }
         const Capture *capture = read_body(mutant, size);
