@@ -13,7 +13,8 @@ typedef struct Subcommand {
     Status (*run)(const Settings *settings);
 } Subcommand;
 
-extern const Subcommand check_command, show_command, diff_command, explain_command, run_command, capture_command;
+extern const Subcommand check_command, show_command, diff_command, explain_command, run_command, capture_command,
+    bench_command;
 
 extern const Subcommand *const command_table[]; // ends with NULL
 

@@ -26,7 +26,7 @@ typedef enum OptionGroup {
 
 typedef enum OptionKind { OPTION_FLAG, OPTION_STRING, OPTION_STRINGS, OPTION_PARSED } OptionKind;
 
-typedef struct Option {
+typedef struct Option { // NOLINT(*.Padding): in the order of the table's columns
     OptionGroup group;
     const char *letter, *name; // such as "-o" and "--output"; either may be NULL
     const char *value;         // what --help calls its value; NULL if it takes none

@@ -1,0 +1,235 @@
+// cuwhy bench: is it really faster, and is the result the same?
+#include "report/bench.h"
+#include "base/file.h"
+#include "base/parallel.h"
+#include "base/scratch.h"
+#include "binary/names.h"
+#include "cli/output.h"
+#include "experiment/fit.h"
+#include "experiment/program.h"
+#include "experiment/record.h"
+#include "toolchain/local_gpu.h"
+
+typedef struct Contender {
+    const char *path;
+    const Settings *settings;
+    const Capture *capture; // NULL until the program has run, without --launch
+    Input *input;
+    Error error;
+} Contender;
+
+typedef struct Contest {
+    const Settings *settings;
+    LIST(Contender) contenders;
+    int program_status;
+} Contest;
+
+static bool is_same_file(Arena *arena, const char *left, const char *right)
+{
+    const char *a = left ? path_real(arena, left) : NULL, *b = right ? path_real(arena, right) : NULL;
+    return a && b && !strcmp(a, b);
+}
+
+static bool check_operands(const Settings *settings, Error *error)
+{
+    if (settings->operands.count < 2)
+        return fail(error, "bench takes two inputs or more: cuwhy bench OLD NEW -- ./app");
+    bool needs_program = false;
+    for (uint32_t i = 0; i < settings->operands.count; i++) {
+        const char *path = settings->operands.items[i], *launch = settings_for_input(settings, i)->launch_file;
+        if (!launch && !settings->program.count)
+            return fail(error, "%s: no launch to replay; end the command with -- PROGRAM, or give --launch FILE", path);
+        if (is_same_file(settings->arena, settings->output, path) ||
+            is_same_file(settings->arena, settings->output, launch))
+            return fail(error, "%s: -o would overwrite this input; name another file", settings->output);
+        needs_program |= !launch;
+    }
+    if (!needs_program && settings->program.count)
+        return fail(error, "--launch takes the place of -- PROGRAM; give one of them");
+    if (!needs_program && (settings->has_index || settings->max_size))
+        return fail(error, "--index and --max-size choose a launch of -- PROGRAM, and --launch has one already");
+    return true;
+}
+
+static bool read_captures(Contest *contest, Error *error)
+{
+    Arena *arena = contest->settings->arena;
+    EACH (Contender, contender, contest->contenders) {
+        const char *path = contender->settings->launch_file;
+        for (const Contender *earlier = contest->contenders.items; earlier < contender; earlier++)
+            if (is_same_file(arena, path, earlier->settings->launch_file))
+                contender->capture = earlier->capture;
+        if (path && !contender->capture && !(contender->capture = capture_read(arena, path, error)))
+            return false;
+    }
+    return true;
+}
+
+// With no architecture named, inputs are built for the first GPU, and binaries give the code that it would run.
+static bool needs_other_arch(const Contender *contender)
+{
+    return contender->capture && !contender->settings->input.build.arch.sm &&
+           contender->capture->sm != local_gpu_arch().sm;
+}
+
+static void open_input(void *context, uint32_t index, unsigned worker)
+{
+    (void)worker;
+    Contender *contender = &((Contest *)context)->contenders.items[index];
+    InputOptions options = contender->settings->input;
+    options.kernel_globs = (StringList){0}; // they name the program's kernel, which a variant may have renamed
+    if (needs_other_arch(contender))
+        options.build.arch = (Arch){.sm = (uint16_t)contender->capture->sm};
+    if (!contender->input)
+        contender->input = input_open_side((StringList){&contender->path, 1, 1}, &options, &contender->error);
+}
+
+static bool open_inputs(Contest *contest, Error *error)
+{
+    parallel_for(contest->contenders.count, contest->settings->input.jobs, open_input, contest);
+    EACH (const Contender, contender, contest->contenders)
+        if (!contender->input)
+            return fail(error, "%s", contender->error.message);
+    return true;
+}
+
+static StringList kernel_names(const Contest *contest)
+{
+    Arena *arena = contest->settings->arena;
+    StringList names = {0};
+    EACH (const Contender, contender, contest->contenders) {
+        EACH (const KernelEntry, entry, contender->input->kernels) {
+            const char *name = name_stable(arena, entry->mangled_name);
+            bool is_wanted = !contender->capture && !entry->is_device_function;
+            EACH (const char *, known, names)
+                is_wanted = is_wanted && strcmp(*known, name) != 0;
+            if (is_wanted)
+                PUSH(arena, names, name);
+        }
+    }
+    return names;
+}
+
+static const Capture *capture_program(Contest *contest, Error *error)
+{
+    const Settings *settings = contest->settings;
+    const char *folder = scratch_new(settings->arena, error);
+    if (!folder)
+        return NULL;
+    RecordRequest request = {.program = settings->program,
+                             .globs = settings->input.kernel_globs,
+                             .stable_names =
+                                 settings->input.kernel_globs.count ? (StringList){0} : kernel_names(contest),
+                             .has_index = settings->has_index,
+                             .index = settings->index,
+                             .max_bytes = settings->max_size,
+                             .path = path_join(settings->arena, folder, "launch")};
+    Recording recording = {0};
+    const Capture *capture = record_launch(settings->arena, &request, &recording, error)
+                                 ? capture_read(settings->arena, request.path, error)
+                                 : NULL;
+    contest->program_status = recording.status;
+    scratch_remove(folder);
+    return capture;
+}
+
+// The inputs are built first, since they name the kernel, and so that a typing error costs no run of the program.
+static bool capture_for_rest(Contest *contest, Error *error)
+{
+    if (!contest->settings->program.count)
+        return true;
+    const Capture *capture = capture_program(contest, error);
+    EACH (Contender, contender, contest->contenders) {
+        if (contender->capture)
+            continue;
+        contender->capture = capture;
+        if (needs_other_arch(contender)) {
+            input_close(contender->input);
+            contender->input = NULL;
+        }
+    }
+    return capture && open_inputs(contest, error);
+}
+
+static bool enter_variant(const Contest *contest, const Contender *contender, Bench *bench, Error *error)
+{
+    Arena *arena = contest->settings->arena;
+    const KernelEntry *entry =
+        fit_kernel(arena, contender->input, contender->capture, contest->settings->input.kernel_globs, error);
+    if (!entry)
+        return fail_in(error, contender->path);
+    const char *misfit = fit_parameters(arena, entry->function, contender->capture);
+    if (misfit)
+        return fail(error,
+                    "%s: %s cannot take the captured arguments: %s. Save a launch of a program that is built with it "
+                    "(cuwhy capture -o FILE -- PROGRAM), and add --only %u --launch FILE",
+                    contender->path, entry->bare_name, misfit, bench->variants.count + 1);
+    kernel_expect(entry);
+    PUSH(arena, bench->variants,
+         (Variant){contender->path, entry, contender->capture, .launch = contender->settings->launch});
+    return true;
+}
+
+static bool prepare(Contest *contest, Bench *bench, Error *error)
+{
+    if (!check_operands(contest->settings, error) || !(local_gpu_arch().sm || program_finds_gpu(error)) ||
+        !read_captures(contest, error))
+        return false;
+    output_progress("building the inputs");
+    if (!open_inputs(contest, error) || !capture_for_rest(contest, error))
+        return false;
+    EACH (const Contender, contender, contest->contenders)
+        if (!enter_variant(contest, contender, bench, error))
+            return false;
+    return true;
+}
+
+static Status deliver(const Contest *contest, const Bench *bench)
+{
+    const Settings *settings = contest->settings;
+    Printer printer = output_printer(settings);
+    if (settings->format == FORMAT_JSON)
+        bench_write_json(&printer.text, bench);
+    else
+        bench_print(&printer, bench);
+    Status status = output_write(settings, &printer.text);
+    EACH (const Variant, variant, bench->variants)
+        if (variant->measurement.failure)
+            status = output_error(arena_format(settings->arena, "%s: %s", variant->path, variant->measurement.failure));
+    if (contest->program_status)
+        status = output_error(arena_format(settings->arena, "%s ended with status %d, after the launch was captured",
+                                           settings->program.items[0], contest->program_status));
+    return status;
+}
+
+static Status run(const Settings *settings)
+{
+    Contest contest = {.settings = settings};
+    for (uint32_t i = 0; i < settings->operands.count; i++)
+        PUSH(settings->arena, contest.contenders,
+             (Contender){settings->operands.items[i], .settings = settings_for_input(settings, i)});
+    Bench bench = {.method = settings->method,
+                   .forces_timing = settings->forces_timing,
+                   .wants_counters = settings->wants_counters,
+                   .progress = output_progress};
+    Error error;
+    Status status = prepare(&contest, &bench, &error) && bench_run(settings->arena, &bench, &error)
+                        ? deliver(&contest, &bench)
+                        : output_error(error.message);
+    EACH (Contender, contender, contest.contenders)
+        input_close(contender->input);
+    return status;
+}
+
+const Subcommand bench_command = {
+    .name = "bench",
+    .operands = "OLD NEW... [-- PROGRAM]",
+    .question = "Is it really faster, and is the result the same?",
+    .description =
+        "Replays one launch of your program with each build of its kernel, on the same buffers, and compares "
+        "their times, outputs and machine code with the first's. It takes the same files as `cuwhy check`, "
+        "and needs a GPU.",
+    .groups =
+        GROUP_CAPTURE | GROUP_REPLAY | GROUP_BENCH | GROUP_LAUNCH | GROUP_INPUT | GROUP_PLAIN_REPORT | GROUP_GENERAL,
+    .run = run,
+};
