@@ -291,3 +291,32 @@ def test_a_change_of_behaviour_is_never_the_same(cuwhy, nvcc, seed, arch):
     found = verdicts(cuwhy, before, after)
     assert len(found) == 100
     assert not {name for name, verdict in found.items() if verdict in ("identical", "equivalent")}
+
+
+def test_an_index_that_is_still_used_is_not_named(cuwhy, nvcc):
+    source = """__global__ void product(float *out, const float *in, int n)
+{
+    __shared__ float a[16][16], b[16][16];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float sum = 0;
+    for (int t = 0; t < n; t += 16) {
+        a[threadIdx.y][threadIdx.x] = in[threadIdx.y * n + t + threadIdx.x];
+        b[threadIdx.y][threadIdx.x] = in[(t + threadIdx.y) * n + i];
+        __syncthreads();
+        for (int k = 0; k < 16; k++)
+            sum += a[threadIdx.y][k] * b[k][threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.y * n + i] = sum;
+}"""
+    kernel = only(cuwhy, nvcc(source), nvcc(edit(source, "out[threadIdx.y * n + i] = sum;", ""), "-w"))
+    assert kernel["verdict"] == "work-removed"
+    assert 11 in eliminated(kernel) and not eliminated(kernel) & {4, 9, 12}
+
+
+def test_the_edit_shown_is_the_kernels_own(cuwhy, nvcc):
+    source = "__global__ void other(int *x)\n{\n    x[0] = 1;\n}\n" + BLEND
+    edited = edit(edit(source, "x[0] = 1", "x[0] = 2"), "    out[i] =", "    scaled = 0.5f;\n    out[i] =")
+    text = cuwhy("diff", nvcc(source), nvcc(edited, "-w"), "--kernel", "blend").stdout
+    lead = text.split("= code:")[0]
+    assert "scaled = 0.5f;" in lead and "x[0]" not in lead

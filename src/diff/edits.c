@@ -162,9 +162,13 @@ Edits *edits_find(Arena *arena, const Side sides[2], Sources *sources)
     }
     for (int side = 0; side < 2; side++)
         EACH (const Instruction, in, sides[side].kernel->code)
-            for (const Location *frame = instruction_does_work(in) ? in->location : NULL; frame; frame = frame->caller)
-                if (edits_line(edits, side, frame))
-                    edits_line(edits, side, frame)->instructions++;
+            for (const Location *frame = in->location; frame; frame = frame->caller) {
+                LineState *line = edits_line(edits, side, frame);
+                if (line) {
+                    line->has_code = true;
+                    line->instructions += instruction_does_work(in);
+                }
+            }
     return edits;
 }
 

@@ -9,6 +9,7 @@ typedef struct LineState {
     uint32_t twin;         // its line in the other build, or the one that took its place; 0 if none
     uint32_t hunk;         // of an edited line, from 1 and the same in both builds; else 0
     uint32_t instructions; // that do work on it, or in what is inlined there
+    bool has_code;         // of any kind
     bool is_optional;      // under an #if, so flags may have switched it
 } LineState;
 

@@ -9,7 +9,7 @@
 #include "source/outline.h"
 
 // An index calculation left behind by an honest edit is below the first share.
-static const double SMALL_SHARE = 0.05, LARGE_SHARE = 0.3;
+static const double SMALL_SHARE = 0.15, LARGE_SHARE = 0.3;
 
 // Code that ran less often than this, beside the kernel's stores, may have gone because a condition became a constant,
 // which is honest.
@@ -193,9 +193,15 @@ static bool loses_load(const Finder *finder, Loss least)
 // The least loss that counts as eliminated, or LOSS_NONE.
 static Loss judge(const Finder *finder)
 {
-    if (data_is_no_longer_read(finder) || arithmetic_collapsed(finder))
-        return LOSS_VANISHED;
-    return loses_load(finder, LOSS_UNUSED) || share_of(finder, LOSS_UNUSED) >= SMALL_SHARE ? LOSS_UNUSED : LOSS_NONE;
+    const double most = 0.7;
+    double unused = share_of(finder, LOSS_UNUSED);
+    bool source_shows = loses_load(finder, LOSS_UNUSED) || unused >= SMALL_SHARE;
+    // Where the source accounts for most of it, the rest was likelier folded than dropped.
+    if (source_shows && unused >= most * share_of(finder, LOSS_VANISHED))
+        return LOSS_UNUSED;
+    return data_is_no_longer_read(finder) || arithmetic_collapsed(finder) ? LOSS_VANISHED
+           : source_shows                                                 ? LOSS_UNUSED
+                                                                          : LOSS_NONE;
 }
 
 // Without the source: an array that is not read at all any more, or a kernel that has no output left.
@@ -229,29 +235,45 @@ static int by_place(const void *a, const void *b)
     return strcmp(x->file, y->file) != 0 ? strcmp(x->file, y->file) : COMPARE(x->line, y->line);
 }
 
+// An index may lose its own instructions and still be used. So a line that neither handles data nor closes a loop is
+// named only if the source says so too, and nothing at all is left of it.
+static bool is_worth_naming(const Finder *finder, uint32_t index, const Location *frame, Loss least)
+{
+    const Block *block = block_at(finder, index);
+    uint32_t pointer = 0;
+    bool closes_loop = block && block->loop && block->loop->latch->end == index + 1;
+    bool is_telling = closes_loop || reads_data(finder->rich, index, &pointer) || computes_on_data(finder->rich, index);
+    if (!edits_are_known(finder->edits))
+        return is_telling;
+    Loss loss = loss_of_line(finder, frame);
+    if (loss < least || is_telling)
+        return loss >= least;
+    const LineState *twins = edits_file(finder->edits, finder->side, frame->file)->lines[!finder->side];
+    return loss == LOSS_UNUSED && instruction_does_work(at(finder, index)) &&
+           !twins[edits_line(finder->edits, finder->side, frame)->twin].has_code;
+}
+
 static SourcePlaceList list_lines(const Finder *finder, Loss least)
 {
     SourcePlaceList lines = {0};
-    Map seen = {.arena = finder->scratch};
-    bool is_blind = !edits_are_known(finder->edits);
-    for (uint32_t i = 0; i < finder->rich->kernel->code.count; i++) {
-        const Location *frame =
-            finder->losses[i] >= least && instruction_does_work(at(finder, i)) ? at(finder, i)->location : NULL;
-        for (; frame; frame = frame->caller) {
+    Map named = {.arena = finder->scratch};
+    for (uint32_t i = 0; i < finder->rich->kernel->code.count; i++)
+        for (const Location *frame = finder->losses[i] >= least ? at(finder, i)->location : NULL; frame;
+             frame = frame->caller) {
             const FilePair *file = edits_file(finder->edits, finder->side, frame->file);
             uint64_t key = line_key(frame);
-            MapEntry *entry = map_entry(&seen, &key, sizeof key);
-            if (file && !entry->value && (is_blind || loss_of_line(finder, frame) >= least))
-                PUSH(finder->arena, lines, source_place(finder->arena, file, finder->side, frame->line));
-            entry->value = &seen;
+            if (!file || map_get(&named, &key, sizeof key) || !is_worth_naming(finder, i, frame, least))
+                continue;
+            map_entry(&named, &key, sizeof key)->value = &named;
+            PUSH(finder->arena, lines, source_place(finder->arena, file, finder->side, frame->line));
         }
-    }
     SORT(lines, by_place);
     return lines;
 }
 
 typedef struct Cuts {
     Map hunks, lines; // edits, and lines that a flag switched off
+    uint32_t nearest; // the hunk above the kernel
 } Cuts;
 
 static void add_cut(const Finder *finder, Cuts *cuts, const Location *frame)
@@ -266,7 +288,7 @@ static void add_cut(const Finder *finder, Cuts *cuts, const Location *frame)
 // The edited lines that used the lost results, by the source's data flow or by the registers'.
 static Cuts find_cuts(const Finder *finder, Loss least)
 {
-    Cuts cuts = {{.arena = finder->scratch}, {.arena = finder->scratch}};
+    Cuts cuts = {{.arena = finder->scratch}, {.arena = finder->scratch}, 0};
     const Ssa *ssa = finder->rich->analysis->ssa;
     const Location *previous = NULL;
     for (uint32_t i = 0; i < finder->rich->kernel->code.count; i++) {
@@ -288,18 +310,46 @@ static Cuts find_cuts(const Finder *finder, Loss least)
     return cuts;
 }
 
+// Failing those, the edits in the functions that the kernel is made of; or else the last one above them.
+static void guess_cuts(const Finder *finder, const FilePair *file, int side, Cuts *cuts)
+{
+    const Location *own = kernel_location((side == finder->side ? finder->rich : finder->poor)->kernel);
+    const SourceFunction *function = NULL;
+    uint32_t above = 0, count = source_line_count(file->texts[side]);
+    for (uint32_t number = 1; number <= count; number++) {
+        const LineState *line = &file->lines[side][number];
+        bool is_own = own && own->file == file->records[side] && own->line == number;
+        if ((line->instructions || is_own) && (!function || number > function->last_line)) {
+            function = source_function_at(file->texts[side], number);
+            for (uint32_t at = function ? function->line : count + 1; function && at <= MIN(function->last_line, count);
+                 at++)
+                if (file->lines[side][at].hunk)
+                    map_entry(&cuts->hunks, &file->lines[side][at].hunk, sizeof above)->value = cuts;
+            cuts->nearest = cuts->nearest ? cuts->nearest : above;
+        }
+        above = line->hunk ? line->hunk : above;
+    }
+    cuts->nearest = cuts->nearest ? cuts->nearest : above;
+}
+
 static void list_edits(const Finder *finder, Loss least, LostWork *work)
 {
     enum { MOST_LINES = 12 };
     Cuts cuts = find_cuts(finder, least);
-    bool takes_all = !cuts.hunks.count && !cuts.lines.count;
+    bool is_found = cuts.hunks.count || cuts.lines.count;
+    EACH (FilePair *, file, finder->edits->files)
+        for (int side = 0; side < 2 && (*file)->texts[side] && !is_found; side++)
+            guess_cuts(finder, *file, side, &cuts);
+    if (!is_found && !cuts.hunks.count)
+        map_entry(&cuts.hunks, &cuts.nearest, sizeof cuts.nearest)->value = &cuts;
+
     EACH (FilePair *, file, finder->edits->files)
         for (int side = 0; side < 2 && (*file)->texts[side]; side++)
             for (uint32_t number = 1;
                  number <= source_line_count((*file)->texts[side]) && work->edits[side].count < MOST_LINES; number++) {
                 const LineState *line = &(*file)->lines[side][number];
                 if (map_get(&cuts.lines, &line, sizeof(void *)) ||
-                    (line->hunk && (takes_all || map_get(&cuts.hunks, &line->hunk, sizeof line->hunk))))
+                    (line->hunk && map_get(&cuts.hunks, &line->hunk, sizeof line->hunk)))
                     PUSH(finder->arena, work->edits[side], source_place(finder->arena, *file, side, number));
             }
 }

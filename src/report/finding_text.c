@@ -76,5 +76,5 @@ void finding_print(Printer *printer, const Finding *finding)
     print_detail(printer, gutter, "also at", list_places(arena, finding->other_lines));
     print_detail(printer, gutter, "why", finding->why);
     print_detail(printer, gutter, "fix", finding->fix);
-    print_detail(printer, gutter, "cost", name_share(arena, finding->share));
+    print_detail(printer, gutter, "cost", name_share(arena, finding->is_nominal ? 0 : finding->share));
 }

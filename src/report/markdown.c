@@ -104,6 +104,6 @@ void markdown_add_finding(Text *out, const Finding *finding)
         markdown_add_block(out, "cuda", one_line(arena, finding->source + strspn(finding->source, " \t")));
     add_detail(out, "Machine code", finding->evidence);
     add_detail(out, "Fix", finding->fix);
-    add_detail(out, "Cost", name_share(arena, finding->share));
+    add_detail(out, "Cost", name_share(arena, finding->is_nominal ? 0 : finding->share));
     text_add(out, "\n");
 }

@@ -157,7 +157,7 @@ void sarif_add_finding(Sarif *sarif, const KernelEntry *kernel, const Finding *f
     text_add(&message, finding->message);
     add_detail(&message, "Machine code", finding->evidence);
     add_detail(&message, "Fix", finding->fix);
-    add_detail(&message, "Cost", name_share(sarif->arena, finding->share));
+    add_detail(&message, "Cost", name_share(sarif->arena, finding->is_nominal ? 0 : finding->share));
     json_t *object = add_result(sarif, &(SarifResult){.rule = finding->rule,
                                                       .severity = finding->severity,
                                                       .kernel = kernel,

@@ -2,7 +2,7 @@
 #include "rules/words.h"
 
 // Nothing of a deleted loop's cost is left to model; it is ranked as the main thing that a timing would miss.
-static const double LOOP_SHARE = 0.5;
+static const double LOOP_SHARE = 0.5, KERNEL_SHARE = 0.99;
 
 static const char *const WHY =
     "the compiler deletes all work whose result reaches no output, however long it would take. A timing of "
@@ -36,8 +36,8 @@ static void report_kernel(Check *check)
         (!function && !check->kernel->info->parameters.count))
         return;
     bool is_sure = function && !function->is_conditional;
-    Finding *finding =
-        report_at(check, location, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE, is_sure ? 0.99 : LEAST_SHARE);
+    Finding *finding = report_at(check, location, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE, KERNEL_SHARE);
+    finding->is_nominal = true;
     finding->message = "the kernel compiled to nothing";
     finding->evidence = SAY("%u instructions, and none of them reads or writes memory", check->kernel->code.count);
     finding->why = WHY;
@@ -91,6 +91,7 @@ static void examine_loops(Check *check, const Location *frame, const SourceFunct
         reported_until = loop->last_line;
         Finding *finding =
             report_at(check, &(Location){frame->file, loop->line, frame->caller}, SEVERITY_WARNING, LOOP_SHARE);
+        finding->is_nominal = true;
         finding->message = is_gone ? "this loop compiled to nothing, because its results are never used"
                                    : "this loop runs only once, because every trip does the same";
         finding->evidence = is_gone ? SAY("no instruction is left of lines %u to %u", loop->line, loop->last_line)

@@ -19,6 +19,7 @@ void rule_debug_build(Check *check)
     if (idle < (is_debug ? 1 : 4) || idle < IDLE_MOVES * count / (is_debug ? 4 : 1))
         return;
     Finding *finding = report_at(check, kernel_location(check->kernel), SEVERITY_WARNING, USUAL_SHARE);
+    finding->is_nominal = true;
     finding->message = is_debug ? "the kernel was built for debugging (-G), without optimisation"
                                 : "the kernel was built without optimisation";
     finding->evidence = SAY("%s%u of %u instructions move a register to itself",

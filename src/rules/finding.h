@@ -26,6 +26,7 @@ typedef struct Finding {
     const char *why, *fix;
     const char *pinned; // the argument at fault that a watched launch had in pinned host memory, or NULL
     double share;       // modelled: the part of the kernel's time that the fix would save, 0 to 1
+    bool is_nominal;    // the share only ranks it: there is no optimised code to model
 } Finding;
 
 typedef enum BlockOrigin { BLOCK_ASSUMED, BLOCK_FROM_BOUNDS, BLOCK_GIVEN } BlockOrigin;
