@@ -11,7 +11,8 @@ bool array_describe(CUarray array, CapturedArray *record, Error *error)
                               .format = shape.Format,
                               .channels = shape.NumChannels,
                               .flags = shape.Flags};
-    return capture_array_size(record) || fail(error, "a texture's array has a packed or compressed format");
+    return capture_array_size(record) ||
+           fail(error, "its array has a packed or compressed format, which cannot be saved");
 }
 
 bool array_create(const CapturedArray *record, CUarray *array, Error *error)
@@ -53,52 +54,37 @@ bool array_download(const CapturedArray *record, CUarray array, void *rows, Erro
     return driver_check(driver.cuMemcpy3D(&copy), "read an array", error);
 }
 
-static bool describe_resource(CapturedTexture *record, CUarray *array, Error *error)
+static void describe_resource(CapturedTexture *record, const CUDA_RESOURCE_DESC *resource)
 {
-    CUDA_RESOURCE_DESC resource;
-    if (!(record->is_surface
-              ? driver_check(driver.cuSurfObjectGetResourceDesc(&resource, record->handle), "describe a surface", error)
-              : driver_check(driver.cuTexObjectGetResourceDesc(&resource, record->handle), "describe a texture",
-                             error)))
-        return false;
-    record->resource_type = resource.resType;
-    *array = resource.resType == CU_RESOURCE_TYPE_ARRAY ? resource.res.array.hArray : NULL;
-    if (resource.resType == CU_RESOURCE_TYPE_LINEAR) {
-        record->address = resource.res.linear.devPtr;
-        record->format = resource.res.linear.format;
-        record->channels = resource.res.linear.numChannels;
-        record->width = resource.res.linear.sizeInBytes;
-    } else if (resource.resType == CU_RESOURCE_TYPE_PITCH2D) {
-        record->address = resource.res.pitch2D.devPtr;
-        record->format = resource.res.pitch2D.format;
-        record->channels = resource.res.pitch2D.numChannels;
-        record->width = resource.res.pitch2D.width;
-        record->height = resource.res.pitch2D.height;
-        record->pitch = resource.res.pitch2D.pitchInBytes;
+    record->resource_type = resource->resType;
+    if (resource->resType == CU_RESOURCE_TYPE_LINEAR) {
+        record->address = resource->res.linear.devPtr;
+        record->format = resource->res.linear.format;
+        record->channels = resource->res.linear.numChannels;
+        record->width = resource->res.linear.sizeInBytes;
+    } else if (resource->resType == CU_RESOURCE_TYPE_PITCH2D) {
+        record->address = resource->res.pitch2D.devPtr;
+        record->format = resource->res.pitch2D.format;
+        record->channels = resource->res.pitch2D.numChannels;
+        record->width = resource->res.pitch2D.width;
+        record->height = resource->res.pitch2D.height;
+        record->pitch = resource->res.pitch2D.pitchInBytes;
     }
-    return resource.resType != CU_RESOURCE_TYPE_MIPMAPPED_ARRAY || fail(error, "a texture has mipmaps");
 }
 
-static bool describe_sampling(CapturedTexture *record, Error *error)
+CapturedTexture texture_describe(const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling)
 {
-    CUDA_TEXTURE_DESC sampling;
-    CUDA_RESOURCE_VIEW_DESC view = {0};
-    if (!driver.cuTexObjectGetResourceViewDesc(&view, record->handle) && view.format != CU_RES_VIEW_FORMAT_NONE)
-        return fail(error, "a texture reads its array through a view of another format");
-    if (!driver_check(driver.cuTexObjectGetTextureDesc(&sampling, record->handle), "describe a texture", error))
-        return false;
-    for (unsigned i = 0; i < COUNT_OF(record->address_modes); i++)
-        record->address_modes[i] = sampling.addressMode[i];
-    record->filter_mode = sampling.filterMode;
-    record->flags = sampling.flags;
-    record->anisotropy = sampling.maxAnisotropy;
-    memcpy(record->border, sampling.borderColor, sizeof record->border);
-    return true;
-}
-
-bool texture_describe(CapturedTexture *record, CUarray *array, Error *error)
-{
-    return describe_resource(record, array, error) && (record->is_surface || describe_sampling(record, error));
+    CapturedTexture record = {.is_surface = !sampling};
+    describe_resource(&record, resource);
+    if (!sampling)
+        return record;
+    for (unsigned i = 0; i < COUNT_OF(record.address_modes); i++)
+        record.address_modes[i] = sampling->addressMode[i];
+    record.filter_mode = sampling->filterMode;
+    record.flags = sampling->flags;
+    record.anisotropy = sampling->maxAnisotropy;
+    memcpy(record.border, sampling->borderColor, sizeof record.border);
+    return record;
 }
 
 static CUDA_RESOURCE_DESC resource_of(const CapturedTexture *record, CUarray array)

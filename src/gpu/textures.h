@@ -11,8 +11,8 @@ bool array_create(const CapturedArray *record, CUarray *array, Error *error);
 bool array_upload(const CapturedArray *record, CUarray array, CUdeviceptr rows, Error *error);
 bool array_download(const CapturedArray *record, CUarray array, void *rows, Error *error);
 
-// Fills the record whose `handle` and `is_surface` are set, but for `array`. Fails for what cannot be made again.
-bool texture_describe(CapturedTexture *record, CUarray *array, Error *error);
+// From what the object was made with; a surface has no sampling. Fills all but the record's `handle` and `array`.
+CapturedTexture texture_describe(const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling);
 
 // Called in order of handle, it gives each object its old handle if the driver allows.
 bool texture_create(const CapturedTexture *record, CUarray array, uint64_t *handle, Error *error);

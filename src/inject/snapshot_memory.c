@@ -127,12 +127,14 @@ static bool copy_array(Reach *reach, CUarray array, CapturedArray record, uint32
 // Handles are small integers, so one that seems to be stored in memory is no ground for refusing.
 static bool copy_object(Reach *reach, const Holder *from, const LiveObject *object, Error *error)
 {
-    CapturedTexture texture = {.handle = object->handle, .is_surface = object->is_surface};
+    CapturedTexture texture = object->texture;
     CapturedArray shape = {0};
-    CUarray array = NULL;
-    Error cause;
-    if (!texture_describe(&texture, &array, &cause) || (array && !array_describe(array, &shape, &cause)))
-        return !from->is_argument || fail(error, "%s: %s, which a replay cannot make again", from->name, cause.message);
+    CUarray array = object->array;
+    if (object->obstacle)
+        return !from->is_argument ||
+               fail(error, "%s is a texture with %s, which a replay cannot make again", from->name, object->obstacle);
+    if (array && !array_describe(array, &shape, error))
+        return !from->is_argument || fail_in(error, from->name);
     Holder texels = {
         .name = arena_format(reach->arena, "the texture in %s", from->root), .root = from->root, .is_argument = true};
     if (!(array ? copy_array(reach, array, shape, &texture.array, error)
@@ -147,12 +149,13 @@ static bool follow_handle(Reach *reach, const Holder *from, uint64_t word, Error
     uint32_t low = 0;
     for (uint32_t high = reach->objects.count; low < high;) {
         uint32_t middle = (low + high) / 2;
-        if (reach->objects.items[middle].handle < word)
+        if (reach->objects.items[middle].texture.handle < word)
             low = middle + 1;
         else
             high = middle;
     }
-    for (; low < reach->objects.count && reach->objects.items[low].handle == word && !reach->is_object_seen[low];
+    for (;
+         low < reach->objects.count && reach->objects.items[low].texture.handle == word && !reach->is_object_seen[low];
          low++) {
         reach->is_object_seen[low] = true;
         if (!copy_object(reach, from, &reach->objects.items[low], error))
@@ -163,7 +166,7 @@ static bool follow_handle(Reach *reach, const Holder *from, uint64_t word, Error
 
 static bool scan(Reach *reach, Holder holder, Error *error)
 {
-    uint64_t highest_handle = reach->objects.count ? LAST(reach->objects).handle : 0, word;
+    uint64_t highest_handle = reach->objects.count ? LAST(reach->objects).texture.handle : 0, word;
     for (size_t at = -holder.address % WORD; at + WORD <= holder.bytes.size; at += WORD) {
         memcpy(&word, holder.bytes.data + at, WORD);
         if (word && word <= highest_handle && !follow_handle(reach, &holder, word, error))

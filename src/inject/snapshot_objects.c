@@ -1,6 +1,9 @@
 #include "inject/snapshot_objects.h"
 
+#include <cupti.h>
 #include <pthread.h>
+
+#include "gpu/textures.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Arena storage;
@@ -15,35 +18,54 @@ void objects_watch(CUpti_SubscriberHandle subscriber)
         cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, calls[i]);
 }
 
-static void set_live(CUcontext context, uint64_t handle, bool is_surface, bool is_live)
+static void forget(CUcontext context, uint64_t handle, bool is_surface)
 {
     pthread_mutex_lock(&lock);
     EACH (LiveObject, object, live)
-        if (object->handle == handle && object->context == context && object->is_surface == is_surface)
+        if (object->texture.handle == handle && object->context == context && object->texture.is_surface == is_surface)
             *object = live.items[--live.count];
-    if (is_live)
-        PUSH(&storage, live, (LiveObject){handle, context, is_surface});
     pthread_mutex_unlock(&lock);
+}
+
+static void remember(CUcontext context, cuTexObjectCreate_params made)
+{
+    LiveObject object = {texture_describe(made.pResDesc, made.pTexDesc), .context = context};
+    object.texture.handle = *made.pTexObject;
+    if (made.pResDesc->resType == CU_RESOURCE_TYPE_ARRAY)
+        object.array = made.pResDesc->res.array.hArray;
+    if (made.pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY)
+        object.obstacle = "mipmaps";
+    else if (made.pResViewDesc)
+        object.obstacle = "a resource view";
+    forget(context, object.texture.handle, object.texture.is_surface); // one that a reset of the device left behind
+    pthread_mutex_lock(&lock);
+    PUSH(&storage, live, object);
+    pthread_mutex_unlock(&lock);
+}
+
+static cuTexObjectCreate_params as_texture(const cuSurfObjectCreate_params *surface)
+{
+    return (cuTexObjectCreate_params){.pTexObject = surface->pSurfObject, .pResDesc = surface->pResDesc};
 }
 
 void objects_note(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    const void *first = call->functionParams; // the first argument: the handle, or where a new one goes
+    const void *given = call->functionParams;
     if (call->callbackSite != CUPTI_API_EXIT || *(const CUresult *)call->functionReturnValue)
         return;
     if (id == CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate)
-        set_live(call->context, **(const uint64_t *const *)first, false, true);
-    else if (id == CUPTI_DRIVER_TRACE_CBID_cuTexObjectDestroy)
-        set_live(call->context, *(const uint64_t *)first, false, false);
+        remember(call->context, *(const cuTexObjectCreate_params *)given);
     else if (id == CUPTI_DRIVER_TRACE_CBID_cuSurfObjectCreate)
-        set_live(call->context, **(const uint64_t *const *)first, true, true);
+        remember(call->context, as_texture(given));
+    else if (id == CUPTI_DRIVER_TRACE_CBID_cuTexObjectDestroy)
+        forget(call->context, ((const cuTexObjectDestroy_params *)given)->texObject, false);
     else if (id == CUPTI_DRIVER_TRACE_CBID_cuSurfObjectDestroy)
-        set_live(call->context, *(const uint64_t *)first, true, false);
+        forget(call->context, ((const cuSurfObjectDestroy_params *)given)->surfObject, true);
 }
 
 static int compare_objects(const void *left, const void *right)
 {
-    return COMPARE(((const LiveObject *)left)->handle, ((const LiveObject *)right)->handle);
+    return COMPARE(((const LiveObject *)left)->texture.handle, ((const LiveObject *)right)->texture.handle);
 }
 
 LiveObjectList objects_live(Arena *arena, CUcontext context)

@@ -5,9 +5,10 @@
 #include "gpu/cupti.h"
 
 typedef struct LiveObject {
-    uint64_t handle;
+    CapturedTexture texture;
     CUcontext context;
-    bool is_surface;
+    CUarray array;        // or NULL
+    const char *obstacle; // why a replay cannot make it again, or NULL
 } LiveObject;
 typedef LIST(LiveObject) LiveObjectList;
 
