@@ -122,7 +122,7 @@ static void study_batch(void *context, uint32_t index, unsigned worker)
     (void)worker;
     const Work *work = context;
     Batch *batch = &work->batches.items[index];
-    InputOptions options = {.build.nvcc = work->settings->input.build.nvcc};
+    InputOptions options = {0};
     EACH (RunKernel *, kernel, batch->kernels)
         PUSH(&batch->arena, options.kernel_globs, (*kernel)->name);
     const char *path = trace_cubin_path(&batch->arena, work->run->folder, batch->cubin_hash);

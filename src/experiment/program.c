@@ -85,7 +85,8 @@ static void relay(int number, siginfo_t *info, void *context)
 {
     (void)context;
     int cause = errno;
-    if (child > 0 && (info->si_code != SI_KERNEL || number == SIGALRM) && info->si_pid != child)
+    bool is_typed = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+    if (child > 0 && !is_typed && info->si_pid != child)
         kill(child, number);
     errno = cause;
 }
@@ -120,6 +121,7 @@ static int spawn(char *const *words, char *const *environment)
 static bool run_to_end(char *const *words, char *const *environment, ProgramRun *run, Error *error)
 {
     struct sigaction before[COUNT_OF(RELAYED)];
+    signal(SIGCHLD, SIG_DFL); // if it were ignored, there would be no status to wait for
     fflush(NULL);
     start_relaying(before);
     int cause = spawn(words, environment), status = cause ? 0 : wait_for(child);

@@ -14,23 +14,26 @@ enum {
     BUFFER_BYTES = 256 * 1024,
     MOST_BUFFERS = 1024, // beyond these, CUPTI drops records and counts them
     PERIOD_NS = 100 * 1000 * 1000,
-    REST_PER_WRITE = 50, // a large trace is written less often
 };
+
+// However large the trace, writing it takes a fiftieth of the time at most. Unused time is saved up for bursts.
+static const int64_t REST_PER_WRITE = 50, SAVED_REST_NS = 5000000000;
 
 static struct {
     pthread_mutex_t lock;
     char path[4096];
     pid_t process;
+    int64_t next_write;
     bool is_closed;
 } journal = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static atomic_int lent_buffers;
 
-static uint64_t now_ns(void)
+static int64_t now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 // A trace that cannot be written has no way to say so; cuwhy then reports the process as silent or cut short.
@@ -79,27 +82,37 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     free(buffer);
 }
 
-static void update(uint64_t *next_write)
+static void update(void)
 {
     cupti.cuptiActivityFlushAll(0);
-    uint64_t start = now_ns();
-    if (start < *next_write || !tally_has_news())
+    int64_t start = now_ns();
+    if (start < journal.next_write || !tally_has_news())
         return;
     write_trace(false);
-    *next_write = start + REST_PER_WRITE * (now_ns() - start);
+    journal.next_write = MAX(journal.next_write, start - SAVED_REST_NS) + REST_PER_WRITE * (now_ns() - start);
+}
+
+static bool update_if_open(void)
+{
+    pthread_mutex_lock(&journal.lock);
+    bool is_open = !journal.is_closed;
+    if (is_open)
+        update();
+    pthread_mutex_unlock(&journal.lock);
+    return is_open;
+}
+
+void journal_note_wait(void)
+{
+    if (tally_take_new_kernel())
+        update_if_open();
 }
 
 static void *keep_updating(void *unused)
 {
-    uint64_t next_write = 0;
-    for (bool is_closed = false; !is_closed;) {
+    do
         nanosleep(&(struct timespec){.tv_nsec = PERIOD_NS}, NULL);
-        pthread_mutex_lock(&journal.lock);
-        is_closed = journal.is_closed;
-        if (!is_closed)
-            update(&next_write);
-        pthread_mutex_unlock(&journal.lock);
-    }
+    while (update_if_open());
     return unused;
 }
 

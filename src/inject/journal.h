@@ -9,4 +9,8 @@ void journal_open(const char *folder);
 // From here on it is written several times a second, so that a killed program leaves one, and at exit.
 bool journal_start(Error *error);
 
+// The program has waited for the GPU. After a kernel's first launch that writes the file at once, since a failed check
+// or a forked worker's _exit() may come next.
+void journal_note_wait(void);
+
 void journal_give_up(const char *problem);

@@ -9,7 +9,7 @@ enum { RECENT_BITS = 16, RECENT_COUNT = 1 << RECENT_BITS };
 typedef struct Subject {
     struct TalliedKernel *kernel;
     const void *graph;
-    uint64_t index; // of the launch
+    uint64_t index; // of a kernel's launch; for a graph's, how many nodes had been noted by then
     uint32_t slot;  // among the kernel's shapes
 } Subject;
 
@@ -34,12 +34,12 @@ static inline void recent_put(Recent *recent, uint64_t key, Subject subject)
     *latest = recent->count;
 }
 
-// Zeroed if the key is unknown.
-static inline Subject recent_get(const Recent *recent, uint64_t key)
+// The key's value when the table's count was `then`. Zeroed if it is unknown.
+static inline Subject recent_get(const Recent *recent, uint64_t key, uint64_t then)
 {
     for (uint64_t at = recent->latest[recent_bucket(key)]; at && recent->count - at < RECENT_COUNT;) {
         const struct RecentEntry *entry = &recent->entries[at % RECENT_COUNT];
-        if (entry->key == key)
+        if (entry->key == key && at <= then)
             return entry->subject;
         at = entry->earlier;
     }

@@ -16,7 +16,7 @@ struct TalliedKernel {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool has_news;
+static atomic_bool has_news, has_new_kernel;
 static Arena memory;
 static Trace header;
 static Map by_name = {.arena = &memory};
@@ -109,6 +109,8 @@ uint64_t tally_launch(TalliedKernel *kernel, const TraceShape *shape, uint32_t c
     Subject launch = {.kernel = kernel, .index = kernel->next_index++};
     launch.slot = find_or_add_slot(&kernel->totals, shape);
     kernel->totals.launches++;
+    if (!launch.index)
+        has_new_kernel = true;
     recent_put(&calls, correlation, launch);
     leave();
     return launch.index;
@@ -138,7 +140,7 @@ void tally_graph_node(const void *graph, uint64_t node, TalliedKernel *kernel, c
 void tally_graph_launch(const void *graph, uint32_t correlation)
 {
     enter();
-    recent_put(&calls, correlation, (Subject){.graph = graph});
+    recent_put(&calls, correlation, (Subject){.graph = graph, .index = graph_nodes.count});
     leave();
 }
 
@@ -156,9 +158,9 @@ static Subject guess_subject(const char *name, const TraceShape *shape)
 static Subject find_subject(const KernelActivity *record, const TraceShape *shape)
 {
     const char *name = record->name ? record->name : "(unnamed)";
-    Subject subject = recent_get(&calls, record->correlationId);
+    Subject subject = recent_get(&calls, record->correlationId, calls.count);
     if (subject.graph)
-        subject = recent_get(&graph_nodes, node_key(subject.graph, record->graphNodeId));
+        subject = recent_get(&graph_nodes, node_key(subject.graph, record->graphNodeId), subject.index);
     return subject.kernel && !strcmp(subject.kernel->totals.mangled_name, name) ? subject : guess_subject(name, shape);
 }
 
@@ -248,6 +250,11 @@ void tally_note_dropped(uint64_t records)
     enter();
     header.dropped += records;
     leave();
+}
+
+bool tally_take_new_kernel(void)
+{
+    return atomic_exchange(&has_new_kernel, false);
 }
 
 bool tally_has_news(void)

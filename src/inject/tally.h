@@ -23,5 +23,6 @@ void tally_note_device(const char *name);
 void tally_note_problem(const char *message); // the first is kept
 void tally_note_dropped(uint64_t records);
 
-bool tally_has_news(void); // since it was last encoded
+bool tally_take_new_kernel(void); // whether one had its first launch since this was last asked
+bool tally_has_news(void);        // since it was last encoded
 Bytes tally_encode(Arena *arena, bool is_complete);

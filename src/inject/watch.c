@@ -26,6 +26,13 @@ static void on_memory_change(CUpti_CallbackId id, const CUpti_CallbackData *call
         arguments_forget_pointers();
 }
 
+static void on_wait(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    if (!call_is_entering(call))
+        journal_note_wait();
+}
+
 #define CALL(name) [CUPTI_DRIVER_TRACE_CBID_##name]
 
 static CallHandler *const HANDLERS[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
@@ -63,6 +70,15 @@ static CallHandler *const HANDLERS[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     CALL(cuMemFreeHost) = on_memory_change,
     CALL(cuMemMap) = on_memory_change,
     CALL(cuMemUnmap) = on_memory_change,
+
+    CALL(cuCtxSynchronize) = on_wait,
+#if CUDA_VERSION >= 13000
+    CALL(cuCtxSynchronize_v2) = on_wait,
+#endif
+    CALL(cuStreamSynchronize) = on_wait,
+    CALL(cuStreamSynchronize_ptsz) = on_wait,
+    CALL(cuMemcpyDtoH_v2) = on_wait,
+    CALL(cuMemcpyDtoH_v2_ptds) = on_wait,
 };
 
 static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)

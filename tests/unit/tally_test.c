@@ -1,0 +1,129 @@
+// The parts of the injected library that need no GPU: the tally of launches, and telling closed code by name.
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#undef fail // cmocka's own
+
+#include "inject/origin.h"
+#include "inject/recent.h"
+#include "inject/tally.h"
+
+static Arena arena;
+static uint32_t calls;
+
+static TalliedKernel *kernel_named(const char *name, uint64_t cubin_hash)
+{
+    return tally_kernel(&(TraceKernel){.mangled_name = name, .cubin_hash = cubin_hash});
+}
+
+static TraceShape shape_of(uint32_t blocks, PointerKind kind)
+{
+    static const uint8_t arguments[8], kinds[] = {POINTER_NONE, POINTER_DEVICE, POINTER_PINNED, POINTER_MANAGED};
+    return (TraceShape){
+        .geometry = {{blocks, 1, 1}, {32, 1, 1}, 0}, .arguments = {arguments, 8}, .pointer_kinds = {&kinds[kind], 1}};
+}
+
+static uint32_t launch(TalliedKernel *kernel, uint32_t blocks, PointerKind kind)
+{
+    TraceShape shape = shape_of(blocks, kind);
+    tally_launch(kernel, &shape, ++calls);
+    return calls;
+}
+
+static void finish(const char *name, uint32_t call, uint64_t node, int32_t blocks, uint64_t ns)
+{
+    KernelActivity record = {.name = name, .correlationId = call, .graphNodeId = node, .start = 1, .end = 1 + ns};
+    record.gridX = blocks;
+    record.blockX = 32;
+    record.gridY = record.gridZ = record.blockY = record.blockZ = 1;
+    tally_time(&record);
+}
+
+static const TraceKernel *totals_of(const char *name, uint64_t cubin_hash)
+{
+    Trace trace;
+    Error error;
+    assert_true(trace_decode(&arena, tally_encode(&arena, true), &trace, &error));
+    TraceKernelList kernels = trace_merge(&arena, trace.kernels);
+    EACH (const TraceKernel, kernel, kernels)
+        if (!strcmp(kernel->mangled_name, name) && kernel->cubin_hash == cubin_hash)
+            return kernel;
+    abort();
+}
+
+static void times_find_their_cubin_and_shape_in_any_order(void **state)
+{
+    (void)state;
+    uint32_t first = launch(kernel_named("twin", 1), 4, POINTER_DEVICE);
+    uint32_t second = launch(kernel_named("twin", 2), 4, POINTER_DEVICE);
+    uint32_t third = launch(kernel_named("twin", 1), 4, POINTER_PINNED);
+    finish("twin", third, 0, 4, 900);
+    finish("twin", first, 0, 4, 10);
+    finish("twin", second, 0, 4, 55);
+    const TraceKernel *kernel = totals_of("twin", 1);
+    assert_true(kernel->launches == 2 && kernel->total_ns == 910 && totals_of("twin", 2)->total_ns == 55);
+    assert_true(kernel->shapes.items->total_ns == 900 && kernel->shapes.items->longest_index == 1);
+    assert_int_equal(kernel->shapes.items->pointer_kinds.data[0], POINTER_PINNED);
+}
+
+static void a_graph_node_is_known_by_the_low_half_of_its_number(void **state)
+{
+    (void)state;
+    TraceShape on_device = shape_of(4, POINTER_DEVICE), pinned = shape_of(4, POINTER_PINNED);
+    tally_graph_node(&arena, 1ull << 32, kernel_named("node", 1), &on_device);
+    tally_graph_node(&arena, 1ull << 32 | 1, kernel_named("node", 1), &pinned);
+    tally_graph_launch(&arena, ++calls);
+    tally_graph_node(&arena, 1ull << 32 | 1, kernel_named("node", 1), &on_device); // an update, after the launch
+    finish("node", calls, 2ull << 32 | 1, 4, 70);
+    const TraceKernel *kernel = totals_of("node", 1);
+    assert_true(kernel->launches == 1 && kernel->shapes.items->longest_index == NO_LAUNCH);
+    assert_int_equal(kernel->shapes.items->pointer_kinds.data[0], POINTER_PINNED);
+}
+
+static void no_time_is_lost_when_launches_and_shapes_overflow(void **state)
+{
+    (void)state;
+    enum { COUNT = 2 * RECENT_COUNT };
+    TalliedKernel *many = kernel_named("many", 1);
+    uint32_t first = calls + 1;
+    for (uint32_t i = 0; i < COUNT; i++)
+        launch(many, 1 + i, POINTER_DEVICE);
+    for (uint32_t i = 0; i < COUNT; i++)
+        finish("many", first + i, 0, 1 + (int32_t)i, i == 5000 ? 1001 : 1);
+    launch(many, 5001, POINTER_MANAGED);
+    const TraceKernel *kernel = totals_of("many", 1);
+    assert_true(kernel->launches == COUNT + 1 && kernel->total_ns == COUNT + 1000 && kernel->shapes.count == 32);
+    assert_int_equal(kernel->shapes.items->geometry.grid[0], 5001);
+    assert_int_equal(kernel->shapes.items->pointer_kinds.data[0], POINTER_MANAGED);
+}
+
+static void closed_families_are_told_from_names_that_only_mention_them(void **state)
+{
+    (void)state;
+    static const char *const closed[] = {"ampere_sgemm_128x64_nn", "sm90_xmma_gemm_f32f32", "_ZN5cudnn3ops6kernelEv"};
+    static const char *const open[] = {"_Z19compare_with_cublasPf", "my_sgemm_128x64", "_ZN7cutlass6KernelI4GemmEEvv"};
+    for (size_t i = 0; i < COUNT_OF(closed); i++) {
+        assert_string_not_equal(origin_of_name(closed[i]).closed_library, "");
+        assert_string_equal(origin_of_name(open[i]).closed_library, "");
+    }
+    static const uint8_t names[] = ".text.helper\0.text.nvjet_tst";
+    assert_string_equal(origin_of_cubin((Bytes){names, sizeof names}).closed_library, "cuBLAS");
+    assert_string_equal(origin_of_cubin((Bytes){names, sizeof names - 1}).closed_library, "");
+    assert_string_equal(origin_of_caller().closed_library, "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(times_find_their_cubin_and_shape_in_any_order),
+        cmocka_unit_test(a_graph_node_is_known_by_the_low_half_of_its_number),
+        cmocka_unit_test(no_time_is_lost_when_launches_and_shapes_overflow),
+        cmocka_unit_test(closed_families_are_told_from_names_that_only_mention_them),
+    };
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_free(&arena);
+    return failures;
+}
