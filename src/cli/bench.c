@@ -5,6 +5,7 @@
 #include "base/scratch.h"
 #include "binary/names.h"
 #include "cli/output.h"
+#include "cli/restart.h"
 #include "experiment/fit.h"
 #include "experiment/program.h"
 #include "experiment/record.h"
@@ -184,6 +185,14 @@ static bool prepare(Contest *contest, Bench *bench, Error *error)
     return true;
 }
 
+static bool measure(const Settings *settings, Bench *bench, Error *error)
+{
+    if (bench_run(settings->arena, bench, error))
+        return true;
+    restart_once(settings);
+    return false;
+}
+
 static Status deliver(const Contest *contest, const Bench *bench)
 {
     const Settings *settings = contest->settings;
@@ -213,7 +222,7 @@ static Status run(const Settings *settings)
                    .wants_counters = settings->wants_counters,
                    .progress = output_progress};
     Error error;
-    Status status = prepare(&contest, &bench, &error) && bench_run(settings->arena, &bench, &error)
+    Status status = prepare(&contest, &bench, &error) && measure(settings, &bench, &error)
                         ? deliver(&contest, &bench)
                         : output_error(error.message);
     EACH (Contender, contender, contest.contenders)

@@ -25,7 +25,7 @@ static Status run(char **words, Settings *settings)
 int main(int argc, char **argv)
 {
     Arena arena = {0};
-    Settings settings = {.arena = &arena, .input.jobs = parallel_cores(), .method = DEFAULT_METHOD};
+    Settings settings = {.arena = &arena, .argv = argv, .input.jobs = parallel_cores(), .method = DEFAULT_METHOD};
     Status status = run(argv + (argc > 0), &settings);
     arena_free(&arena);
     return (int)status;

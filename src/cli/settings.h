@@ -12,6 +12,7 @@ typedef enum FailOn { FAIL_NEVER, FAIL_ON_WARNING, FAIL_ON_NOTE, FAIL_ON_CHANGE,
 
 typedef struct Settings {
     Arena *arena;
+    char **argv;
     StringList operands; // without the command's name
     StringList program;  // the words after `--`
     InputOptions input;

@@ -1,0 +1,22 @@
+#include "cli/restart.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/scratch.h"
+#include "cli/output.h"
+
+#define MARK "CUWHY_RESTARTED"
+
+void restart_once(const Settings *settings)
+{
+    const char *own = path_real(settings->arena, "/proc/self/exe");
+    if (!own || getenv(MARK) || setenv(MARK, "1", 1))
+        return;
+    output_progress("the launch could not be replayed in this process, so starting again in a new one");
+    Error ignored;
+    const char *folder = scratch_new(settings->arena, &ignored);
+    if (folder)
+        scratch_remove(path_folder(settings->arena, folder)); // the root of them all, since exec runs no exit handler
+    execv(own, settings->argv);
+}
