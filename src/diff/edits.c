@@ -119,15 +119,16 @@ static void mark_optional(const SourceFile *text, LineState *lines)
 static void match_lines(Arena *arena, FilePair *file, uint32_t *hunks)
 {
     KeyList keys[2] = {0};
-    IndexList numbers[2] = {0};
+    uint32_t *numbers[2];
     for (int side = 0; side < 2; side++) {
         file->lines[side] = NEW_ARRAY(arena, LineState, source_line_count(file->texts[side]) + 1);
+        numbers[side] = NEW_ARRAY(arena, uint32_t, source_line_count(file->texts[side]));
         mark_optional(file->texts[side], file->lines[side]);
         for (uint32_t line = 1; line <= source_line_count(file->texts[side]); line++) {
             uint64_t hash = source_line_hash(file->texts[side], line);
             if (hash) {
+                numbers[side][keys[side].count] = line;
                 PUSH(arena, keys[side], hash);
-                PUSH(arena, numbers[side], line);
             }
         }
     }
@@ -139,7 +140,7 @@ static void match_lines(Arena *arena, FilePair *file, uint32_t *hunks)
         uint32_t j_end = i_end < keys[0].count ? matches[i_end] : keys[1].count,
                  hunk = i < i_end || j < j_end ? ++*hunks : 0;
         for (i_end += !hunk, j_end += !hunk; i < i_end || j < j_end;) {
-            uint32_t a = i < i_end ? numbers[0].items[i++] : 0, b = j < j_end ? numbers[1].items[j++] : 0;
+            uint32_t a = i < i_end ? numbers[0][i++] : 0, b = j < j_end ? numbers[1][j++] : 0;
             file->lines[0][a].twin = b;
             file->lines[1][b].twin = a;
             file->lines[0][a].hunk = file->lines[1][b].hunk = hunk;

@@ -49,9 +49,13 @@ static bool same_name(Arena *arena, const CubinSymbol *a, const CubinSymbol *b)
 static void compare_symbols(References *references, const CubinSymbol *a, const CubinSymbol *b)
 {
     const Side *sides = references->sides;
-    if (!a || !b || fingerprint_symbol(sides[0].fingerprinter, a) == fingerprint_symbol(sides[1].fingerprinter, b))
-        references->differ |= !a != !b;
-    else if (same_name(references->arena, a, b))
+    if (!a || !b) {
+        references->differ |= a != b;
+        return;
+    }
+    if (fingerprint_symbol(sides[0].fingerprinter, a) == fingerprint_symbol(sides[1].fingerprinter, b))
+        return;
+    if (same_name(references->arena, a, b))
         add_reason(references, b);
     else
         references->differ = true;

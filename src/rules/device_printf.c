@@ -15,10 +15,16 @@ static bool always_prints(const Block *block)
 }
 
 // How often the decision to make the call is taken.
-static double tests_of(const Block *block)
+static double tests_of(const Check *check, const Block *block)
 {
+    // Outside loops, a test of the arguments alone, as in the default of a switch on a type, holds nothing up.
+    const double of_arguments = 0.05;
     const Block *test = block->region->dominator;
-    return test && test->loop == block->loop ? test->frequency : block->frequency;
+    if (!test || test->loop != block->loop)
+        return block->frequency;
+    bool is_uniform = warp_branch(check->analysis->warp, test).divergence == DIVERGENCE_NONE ||
+                      block_last(check->analysis->cfg, test)->operation == OP_BRX;
+    return test->frequency * (is_uniform && !test->loop ? of_arguments : 1);
 }
 
 static void describe(Check *check, const Group *group, Finding *finding)
@@ -56,7 +62,7 @@ void rule_device_printf(Check *check)
         Group *group = group_of(check, CAUSE(kind));
         group->data = &kinds[kind];
         blame_stall(check, group, block->end - 1,
-                    kind == KIND_PRINTS ? CYCLES_A_PRINT * block->frequency : CYCLES_A_TEST * tests_of(block));
+                    kind == KIND_PRINTS ? CYCLES_A_PRINT * block->frequency : CYCLES_A_TEST * tests_of(check, block));
     }
     EACH (Group *, group, check->groups) {
         bool is_hot = (*group)->stall >= HOT_TESTS * CYCLES_A_TEST;

@@ -5,6 +5,9 @@
 // Where we do not know the memory's kind, the rank counts pinned memory for a fifth, and the severity in full.
 static const double PINNED_CHANCE = 0.2;
 
+// Over the bus a part of a sector takes this much longer than a whole one: four pieces cost 16 times on an H200.
+enum { PARTIAL_WRITE_PENALTY = 4 };
+
 typedef enum Fault { FAULT_PIECES, FAULT_OVERLAP, FAULT_ODD_SIZE } Fault;
 
 // Stores of different widths over the same bytes, with no load between them that could have needed the first.
@@ -32,7 +35,7 @@ static void examine(Check *check, const Run *run)
     unsigned count = fault == FAULT_OVERLAP ? run->accesses.count : pieces.count,
              needed = fault == FAULT_PIECES ? pieces.needed : 1;
     Group *group = group_of(check, CAUSE(fault, run->bytes, first->bytes, (uintptr_t)access_base(first)));
-    blame_run(check, group, run, 1 - (double)needed / count);
+    blame_run(check, group, run, 1 - (double)needed / count / (first->is_pinned ? PARTIAL_WRITE_PENALTY : 1));
 }
 
 static double share_in_pinned_memory(const Check *check, const Group *group)
