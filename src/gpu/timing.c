@@ -37,7 +37,7 @@ static void CUPTIAPI read_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     pthread_mutex_lock(&span_lock);
     for (CUpti_Activity *record = NULL; !cupti.cuptiActivityGetNextRecord(buffer, used, &record);) {
         const KernelActivity *kernel = (const KernelActivity *)record;
-        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->start && kernel->end >= kernel->start)
+        if (record->kind == CUPTI_ACTIVITY_KIND_KERNEL && kernel->start && kernel->end >= kernel->start)
             span = (Span){span.start ? MIN(span.start, kernel->start) : kernel->start, MAX(span.end, kernel->end)};
     }
     pthread_mutex_unlock(&span_lock);
@@ -54,11 +54,12 @@ static Span take_span(void)
     return taken;
 }
 
+// Not CONCURRENT_KERNEL, which adds a cost to each block: a tenth of the time of a kernel with many short ones.
 static bool start_cupti(void)
 {
     Error ignored;
     return cupti_load(&ignored) && !cupti.cuptiActivityRegisterCallbacks(lend_buffer, read_buffer) &&
-           !cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+           !cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL);
 }
 
 static bool describe_device(Timer *timer, Error *error)
