@@ -35,14 +35,6 @@ uint32_t replay_output_count(const Replay *replay)
     return replay->capture->ranges.count + replay->capture->globals.count + replay->capture->arrays.count;
 }
 
-static bool slot_fill(Slot *slot, Bytes start, Error *error)
-{
-    slot->start = start;
-    slot->is_dirty = true;
-    return driver_check(driver.cuMemAlloc(&slot->pristine, start.size), "allocate a pristine copy", error) &&
-           driver_check(driver.cuMemcpyHtoD(slot->pristine, start.data, start.size), "fill a pristine copy", error);
-}
-
 static bool slot_restore(Slot *slot, Error *error)
 {
     if (!slot || !slot->is_dirty)
@@ -51,6 +43,15 @@ static bool slot_restore(Slot *slot, Error *error)
     return slot->array ? array_upload(slot->shape, slot->array, slot->pristine, error)
                        : driver_check(driver.cuMemcpyAsync(slot->address, slot->pristine, slot->start.size, NULL),
                                       "restore the memory", error);
+}
+
+static bool slot_fill(Slot *slot, Bytes start, Error *error)
+{
+    slot->start = start;
+    slot->is_dirty = true;
+    return driver_check(driver.cuMemAlloc(&slot->pristine, start.size), "allocate a pristine copy", error) &&
+           driver_check(driver.cuMemcpyHtoD(slot->pristine, start.data, start.size), "fill a pristine copy", error) &&
+           slot_restore(slot, error);
 }
 
 // The first GPU of the capture's architecture; failing that, the first of all, for builds that suit it.
@@ -66,24 +67,30 @@ static CUdevice choose_device(uint32_t sm)
     return 0;
 }
 
-static bool open_memory(Replay *replay, Error *error)
+static bool open_arrays(Replay *replay, Error *error)
+{
+    const Capture *capture = replay->capture;
+    replay->arrays = NEW_ARRAY(&replay->arena, Slot, capture->arrays.count);
+    for (uint32_t i = 0; i < capture->arrays.count; i++) {
+        replay->arrays[i].shape = &capture->arrays.items[i];
+        if (!array_create(replay->arrays[i].shape, &replay->arrays[i].array, error))
+            return false;
+    }
+    return true;
+}
+
+static bool fill_memory(Replay *replay, Error *error)
 {
     const Capture *capture = replay->capture;
     replay->ranges = NEW_ARRAY(&replay->arena, Slot, capture->ranges.count);
-    replay->arrays = NEW_ARRAY(&replay->arena, Slot, capture->arrays.count);
     for (uint32_t i = 0; i < capture->ranges.count; i++) {
-        Slot *slot = &replay->ranges[i];
-        slot->address = capture->ranges.items[i].address;
-        if (!slot_fill(slot, capture->ranges.items[i].before, error) || !slot_restore(slot, error))
+        replay->ranges[i].address = capture->ranges.items[i].address;
+        if (!slot_fill(&replay->ranges[i], capture->ranges.items[i].before, error))
             return false;
     }
-    for (uint32_t i = 0; i < capture->arrays.count; i++) {
-        Slot *slot = &replay->arrays[i];
-        slot->shape = &capture->arrays.items[i];
-        if (!array_create(slot->shape, &slot->array, error) || !slot_fill(slot, slot->shape->before, error) ||
-            !slot_restore(slot, error))
+    for (uint32_t i = 0; i < capture->arrays.count; i++)
+        if (!slot_fill(&replay->arrays[i], capture->arrays.items[i].before, error))
             return false;
-    }
     return true;
 }
 
@@ -118,9 +125,11 @@ Replay *replay_open(const Capture *capture, Error *error)
         return NULL;
     CUdevice device = choose_device(capture->sm);
     CUcontext context = NULL;
+    // Textures come before any copy, since the driver's copies take handles of their own.
     bool ok = driver_check(driver.cuDevicePrimaryCtxRetain(&context, device), "open the GPU", error) &&
               driver_check(driver.cuCtxSetCurrent(context), "open the GPU", error) &&
-              replay_memory_map(capture, device, error) && open_memory(&replay, error) && open_textures(&replay, error);
+              replay_memory_map(capture, device, error) && open_arrays(&replay, error) &&
+              open_textures(&replay, error) && fill_memory(&replay, error);
     return ok ? &replay : NULL;
 }
 
@@ -156,7 +165,7 @@ static bool load_global(Arena *arena, CUmodule module, const Map *names, const C
     (*slot)->address = address;
     uint8_t *own = captured->is_initial ? NEW_ARRAY(arena, uint8_t, size) : NULL;
     return (!own || driver_check(driver.cuMemcpyDtoH(own, address, size), "read a global", error)) &&
-           slot_fill(*slot, own ? (Bytes){own, size} : captured->before, error) && slot_restore(*slot, error);
+           slot_fill(*slot, own ? (Bytes){own, size} : captured->before, error);
 }
 
 static bool load_slots(Replay *replay, ReplayKernel *kernel, CUmodule module, GlobalList globals, Error *error)
