@@ -1,9 +1,8 @@
 #include "input/entries.h"
 
-#include <fnmatch.h>
-
 #include "base/map.h"
 #include "binary/calls.h"
+#include "binary/globs.h"
 #include "binary/names.h"
 
 static int compare_entries(const void *left, const void *right)
@@ -97,36 +96,10 @@ KernelEntryList entries_list(Arena *arena, const Collection *collection, const B
     return collection->units.count > 1 ? without_repeats(arena, all, collection, options) : all;
 }
 
-// Where the bracket opens that the first `size` characters end with; `size` if they end otherwise.
-static size_t before_brackets(const char *name, size_t size, char open, char close)
-{
-    int depth = 0;
-    for (size_t i = size; i > 0 && name[size - 1] == close; i--) {
-        depth += (name[i - 1] == close) - (name[i - 1] == open);
-        if (!depth)
-            return i - 1;
-    }
-    return size;
-}
-
-// Of "ns::scale<4>(float*)", also "ns::scale<4>", "ns::scale" and "scale<4>".
-static bool matches_part(const char *glob, const KernelEntry *entry)
-{
-    Arena scratch = {0};
-    size_t with_arguments = before_brackets(entry->name, strlen(entry->name), '(', ')');
-    size_t qualified = before_brackets(entry->name, with_arguments, '<', '>');
-    const char *instance = arena_copy(&scratch, entry->name, with_arguments);
-    bool found = !fnmatch(glob, instance, 0) || !fnmatch(glob, arena_copy(&scratch, instance, qualified), 0) ||
-                 !fnmatch(glob, arena_format(&scratch, "%s%s", entry->bare_name, instance + qualified), 0);
-    arena_free(&scratch);
-    return found;
-}
-
 bool entry_matches(const KernelEntry *entry, StringList globs)
 {
     EACH (const char *, glob, globs)
-        if (!strcmp(*glob, entry->name) || !fnmatch(*glob, entry->name, 0) || !fnmatch(*glob, entry->bare_name, 0) ||
-            !fnmatch(*glob, entry->mangled_name, 0) || matches_part(*glob, entry))
+        if (glob_matches_kernel(*glob, entry->mangled_name))
             return true;
     return !globs.count;
 }
