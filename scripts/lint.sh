@@ -23,5 +23,8 @@ ruff check --quiet
 if ((${#typed_python[@]})); then
     mypy "${typed_python[@]}"
 fi
-printf '%s\0' "${sources[@]}" | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$2" --extra-arg=-fno-caret-diagnostics
+# At its default depth the path analyser alone would take half of CI's time.
+depth=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=20000})
+printf '%s\0' "${sources[@]}" | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$2" --extra-arg=-fno-caret-diagnostics \
+    "${depth[@]}"
 echo "lint: clean"

@@ -49,16 +49,11 @@ static bool same_name(Arena *arena, const CubinSymbol *a, const CubinSymbol *b)
 static void compare_symbols(References *references, const CubinSymbol *a, const CubinSymbol *b)
 {
     const Side *sides = references->sides;
-    if (!a || !b) {
-        references->differ |= a != b;
-        return;
-    }
     if (fingerprint_symbol(sides[0].fingerprinter, a) == fingerprint_symbol(sides[1].fingerprinter, b))
         return;
     if (same_name(references->arena, a, b))
         add_reason(references, b);
-    else
-        references->differ = true;
+    references->differ = true;
 }
 
 static const CubinFunction *holder_at(const Side *side, uint32_t index)
@@ -133,11 +128,13 @@ static void compare_constants(References *references, uint32_t index, unsigned o
         references->differ |= targets[0].is_indexed && targets[0].address != targets[1].address;
         return;
     }
-    references->differ |=
-        targets[0].offset != targets[1].offset || (!targets[0].symbol && targets[0].address != targets[1].address);
+    if (!targets[0].symbol || !targets[1].symbol) {
+        references->differ |= targets[0].symbol != targets[1].symbol || targets[0].address != targets[1].address;
+        return;
+    }
+    references->differ |= targets[0].offset != targets[1].offset;
     compare_symbols(references, targets[0].symbol, targets[1].symbol);
-    if (first->bank == BANK_USER && targets[0].is_indexed && (targets[0].offset || targets[0].is_anywhere) &&
-        targets[0].symbol && targets[1].symbol)
+    if (first->bank == BANK_USER && targets[0].is_indexed && (targets[0].offset || targets[0].is_anywhere))
         compare_constants_from(references, targets[0].is_anywhere ? 0 : targets[0].symbol->value);
 }
 
