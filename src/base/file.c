@@ -150,3 +150,13 @@ bool path_is_plain(const char *path)
 {
     return !path[strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-")];
 }
+
+Bytes file_read_back(Arena *arena, int descriptor)
+{
+    off_t end = lseek(descriptor, 0, SEEK_END);
+    size_t size = end > 0 ? (size_t)end : 0, done = 0;
+    uint8_t *data = NEW_ARRAY(arena, uint8_t, size + 1);
+    for (ssize_t count; done < size && (count = pread(descriptor, data + done, size - done, (off_t)done)) > 0;)
+        done += (size_t)count;
+    return (Bytes){data, done};
+}

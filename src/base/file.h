@@ -12,6 +12,9 @@ void file_unmap(Bytes bytes);
 // Copies a regular file into the arena. A zero byte follows the copy.
 bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error);
 
+// All that was written to an open file, from its start. A zero byte follows.
+Bytes file_read_back(Arena *arena, int descriptor);
+
 // A reader sees the old file or the whole new one. A device or pipe, such as /dev/stdout, is simply written to.
 bool file_write(const char *path, Bytes bytes, Error *error);
 

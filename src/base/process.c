@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 static _Atomic pid_t running[1024];
@@ -83,16 +84,6 @@ static int wait_for(pid_t child)
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static Bytes read_back(Arena *arena, int descriptor)
-{
-    off_t end = lseek(descriptor, 0, SEEK_END);
-    size_t size = end > 0 ? (size_t)end : 0, done = 0;
-    uint8_t *data = NEW_ARRAY(arena, uint8_t, size + 1);
-    for (ssize_t count; done < size && (count = pread(descriptor, data + done, size - done, (off_t)done)) > 0;)
-        done += (size_t)count;
-    return (Bytes){data, done};
-}
-
 bool process_run(Arena *arena, const Command *command, Outcome *outcome, Error *error)
 {
     int output = memfd_create("stdout", MFD_CLOEXEC), errors = memfd_create("stderr", MFD_CLOEXEC);
@@ -100,8 +91,8 @@ bool process_run(Arena *arena, const Command *command, Outcome *outcome, Error *
     int cause = output < 0 || errors < 0 ? errno : spawn(arena, command, output, errors, &child);
     if (!cause) {
         outcome->status = wait_for(child);
-        outcome->output = read_back(arena, output);
-        outcome->errors = (const char *)read_back(arena, errors).data;
+        outcome->output = file_read_back(arena, output);
+        outcome->errors = (const char *)file_read_back(arena, errors).data;
     }
     if (output >= 0)
         close(output);

@@ -1,6 +1,5 @@
 // cuwhy diff: what did my edit do to the machine code?
 #include "report/diff.h"
-#include "base/file.h"
 #include "cli/output.h"
 
 typedef struct Sides {
@@ -15,13 +14,7 @@ static bool check_operands(const Settings *settings, Error *error)
         return fail(error, "--git compares one file with its own past: cuwhy diff --git REV FILE");
     if (!settings->git_revision && settings->operands.count != 2)
         return fail(error, "diff takes two inputs: cuwhy diff BEFORE AFTER, or cuwhy diff --git REV FILE");
-    const char *output = settings->output ? path_real(settings->arena, settings->output) : NULL;
-    EACH (const char *, path, settings->operands) {
-        const char *input = output ? path_real(settings->arena, *path) : NULL;
-        if (input && !strcmp(input, output))
-            return fail(error, "%s: -o would overwrite this input; name another file", *path);
-    }
-    return true;
+    return output_spares_operands(settings, error);
 }
 
 static bool choose_sides(const Settings *settings, Sides *sides, Error *error)

@@ -50,3 +50,14 @@ void output_progress(const char *step)
     fprintf(stderr, "cuwhy: %s...\n", safe_lines(&scratch, step));
     arena_free(&scratch);
 }
+
+bool output_spares_operands(const Settings *settings, Error *error)
+{
+    const char *output = settings->output ? path_real(settings->arena, settings->output) : NULL;
+    EACH (const char *, path, settings->operands) {
+        const char *input = output ? path_real(settings->arena, *path) : NULL;
+        if (input && !strcmp(input, output))
+            return fail(error, "%s: -o would overwrite this input; name another file", *path);
+    }
+    return true;
+}

@@ -1,6 +1,5 @@
 #include "cli/survey.h"
 
-#include "base/file.h"
 #include "base/parallel.h"
 #include "cli/output.h"
 
@@ -50,13 +49,7 @@ static bool check_paths(const Settings *settings, Error *error)
 {
     if (!settings->operands.count)
         return fail(error, "no input; name a .cu or .ptx file, a CUDA binary, or a folder of them");
-    const char *output = settings->output ? path_real(settings->arena, settings->output) : NULL;
-    EACH (const char *, path, settings->operands) {
-        const char *input = output ? path_real(settings->arena, *path) : NULL;
-        if (input && !strcmp(input, output))
-            return fail(error, "%s: -o would overwrite this input; name another file", *path);
-    }
-    return true;
+    return output_spares_operands(settings, error);
 }
 
 Status survey_run(const Survey *survey, const Settings *settings)

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 enum { CHILD_DONE = 0, CHILD_FAILED = 101, CHILD_MUTE = 102 };
 
 static bool is_child;
@@ -53,16 +55,6 @@ static _Noreturn void be_child(ChildTask *task, void *context, unsigned seconds,
     _exit(write_all(descriptor, error.message, strlen(error.message)) ? CHILD_FAILED : CHILD_MUTE);
 }
 
-static Bytes read_back(Arena *arena, int descriptor)
-{
-    off_t end = lseek(descriptor, 0, SEEK_END);
-    size_t size = end > 0 ? (size_t)end : 0, done = 0;
-    uint8_t *data = NEW_ARRAY(arena, uint8_t, size + 1);
-    for (ssize_t count; done < size && (count = pread(descriptor, data + done, size - done, (off_t)done)) > 0;)
-        done += (size_t)count;
-    return (Bytes){data, done};
-}
-
 static bool collect(Arena *arena, pid_t child, int descriptor, Bytes *result, Error *error)
 {
     int status = 0;
@@ -73,7 +65,7 @@ static bool collect(Arena *arena, pid_t child, int descriptor, Bytes *result, Er
         return fail(error, "it did not finish within the time limit, and was stopped");
     if (WIFSIGNALED(status))
         return fail(error, "its process died: %s", strsignal(WTERMSIG(status)));
-    *result = read_back(arena, descriptor);
+    *result = file_read_back(arena, descriptor);
     if (WEXITSTATUS(status) == CHILD_FAILED)
         return fail(error, "%s", (const char *)result->data);
     return WEXITSTATUS(status) == CHILD_DONE || fail(error, "its process ended with status %d", WEXITSTATUS(status));
