@@ -9,11 +9,11 @@ SRC = Path(__file__).resolve().parent.parent / "src"
 LAYERS = [
     "base",
     "binary toolchain",
-    "sass source",
+    "sass ptx source",
     "input",
     "analysis",
     "rules",
-    "diff gate gpu",
+    "diff gate gpu mend",
     "experiment",
     "report",
     "cli inject",

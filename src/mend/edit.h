@@ -1,0 +1,36 @@
+// Candidate edits to the user's source and flags. They are proposed loosely: `fix` compiles and verifies each.
+#pragma once
+
+#include "analysis/analysis.h"
+#include "rules/finding.h"
+#include "source/source.h"
+
+typedef enum Grade {
+    GRADE_SAFE,
+    GRADE_ROUNDING, // results may differ in their last digits
+    GRADE_ASSUMES,  // rests on what one launch cannot prove
+} Grade;
+
+// Replaces `size` bytes at `offset` of source_bytes. New lines in `text` end as the file's do.
+typedef struct Splice {
+    const char *path; // as in the line table
+    uint32_t offset, size;
+    const char *text;
+} Splice;
+typedef LIST(Splice) SpliceList;
+
+typedef struct Edit {
+    const char *kind;  // a fixed id, such as "align-struct"
+    const char *title; // such as "align struct Pixel to 4 bytes", or "48 registers"
+    const char *rule;  // of the finding that it answers; NULL for a sweep, which only a timing can justify
+    Place place;       // of that finding, or of the edit
+    Grade grade;
+    const char *assumption; // a sentence, with GRADE_ASSUMES
+    const char *choice;     // edits with equal choices are alternatives, such as the sizes of one unroll; or NULL
+    SpliceList splices;     // none overlap
+    StringList flags_added, flags_removed;
+} Edit;
+typedef LIST(Edit) EditList;
+
+// Likeliest first, and no two alike. The result points into no argument.
+EditList edits_propose(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis, Sources *sources);
