@@ -2,13 +2,11 @@
 #include "report/bench.h"
 #include "base/file.h"
 #include "base/parallel.h"
-#include "base/scratch.h"
-#include "binary/names.h"
 #include "cli/output.h"
 #include "cli/restart.h"
+#include "cli/subject.h"
 #include "experiment/fit.h"
 #include "experiment/program.h"
-#include "experiment/record.h"
 #include "toolchain/local_gpu.h"
 
 typedef struct Contender {
@@ -94,44 +92,14 @@ static bool open_inputs(Contest *contest, Error *error)
     return true;
 }
 
-static StringList kernel_names(const Contest *contest)
-{
-    Arena *arena = contest->settings->arena;
-    StringList names = {0};
-    EACH (const Contender, contender, contest->contenders) {
-        EACH (const KernelEntry, entry, contender->input->kernels) {
-            const char *name = name_stable(arena, entry->mangled_name);
-            bool is_wanted = !contender->capture && !entry->is_device_function;
-            EACH (const char *, known, names)
-                is_wanted = is_wanted && strcmp(*known, name) != 0;
-            if (is_wanted)
-                PUSH(arena, names, name);
-        }
-    }
-    return names;
-}
-
 static const Capture *capture_program(Contest *contest, Error *error)
 {
-    const Settings *settings = contest->settings;
-    const char *folder = scratch_new(settings->arena, error);
-    if (!folder)
-        return NULL;
-    RecordRequest request = {.program = settings->program,
-                             .globs = settings->input.kernel_globs,
-                             .stable_names =
-                                 settings->input.kernel_globs.count ? (StringList){0} : kernel_names(contest),
-                             .has_index = settings->has_index,
-                             .index = settings->index,
-                             .max_bytes = settings->max_size,
-                             .path = path_join(settings->arena, folder, "launch")};
-    Recording recording = {0};
-    const Capture *capture = record_launch(settings->arena, &request, &recording, error)
-                                 ? capture_read(settings->arena, request.path, error)
-                                 : NULL;
-    contest->program_status = recording.status;
-    scratch_remove(folder);
-    return capture;
+    KernelEntryList kernels = {0};
+    EACH (const Contender, contender, contest->contenders)
+        EACH (const KernelEntry, entry, contender->input->kernels)
+            if (!contender->capture)
+                PUSH(contest->settings->arena, kernels, *entry);
+    return subject_record(contest->settings, kernels, &contest->program_status, error);
 }
 
 // The inputs are built first, since they name the kernel, and so that a typing error costs no run of the program.
@@ -205,10 +173,7 @@ static Status deliver(const Contest *contest, const Bench *bench)
     EACH (const Variant, variant, bench->variants)
         if (variant->measurement.failure)
             status = output_error(arena_format(settings->arena, "%s: %s", variant->path, variant->measurement.failure));
-    if (contest->program_status)
-        status = output_error(arena_format(settings->arena, "%s ended with status %d, after the launch was captured",
-                                           settings->program.items[0], contest->program_status));
-    return status;
+    return subject_judge_program(settings, contest->program_status, status);
 }
 
 static Status run(const Settings *settings)

@@ -29,6 +29,11 @@ static bool hashes_agree(const KernelEntry *const entries[2], bool has_same_data
     return has_same_data && hashes[0] == hashes[1] && entries[0]->cubin->arch.sm == entries[1]->cubin->arch.sm;
 }
 
+bool diff_is_identical(const KernelEntry *before, const KernelEntry *after)
+{
+    return hashes_agree((const KernelEntry *[]){before, after}, data_hash(before->cubin) == data_hash(after->cubin));
+}
+
 static void remark_on_blindness(Arena *arena, const Edits *edits, Comparison *comparison)
 {
     const char *cause = !comparison->diagnoses[0]->has_lines || !comparison->diagnoses[1]->has_lines

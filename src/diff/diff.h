@@ -18,6 +18,9 @@ typedef struct Diff {
 Diff *diff_inputs(const Input *before, const Input *after, const DiffOptions *options);
 void diff_free(Diff *diff);
 
+// Whether hashes alone show two builds of a kernel to be the same.
+bool diff_is_identical(const KernelEntry *before, const KernelEntry *after);
+
 // One pair, decoded if it has to be. The result lives in `arena`.
 struct Sources;
 Comparison diff_kernels(Arena *arena, const KernelEntry *before, const KernelEntry *after, const DiffOptions *options,

@@ -1,21 +1,17 @@
 #include "experiment/bench.h"
 
 #include "diff/diff.h"
+#include "experiment/fit.h"
 #include "source/source.h"
 
 static const double OTHER_BUFFERS_BIAS = 0.04; // what one kernel's time moves by with the place of its memory
 
-static void complete_launch(Variant *variant)
+// The arguments are left out, so that the code is compared as `diff` compares it.
+static void complete_launch(Arena *arena, Variant *variant)
 {
-    Launch *launch = &variant->launch;
-    const Capture *capture = variant->capture;
-    if (!launch->grid[0])
-        memcpy(launch->grid, capture->grid, sizeof launch->grid);
-    if (!launch->block[0])
-        memcpy(launch->block, capture->block, sizeof launch->block);
-    if (!launch->has_shared_bytes)
-        launch->shared_bytes = capture->shared_bytes;
-    launch->has_shared_bytes = true;
+    fit_launch(arena, &variant->launch, variant->capture);
+    variant->launch.arguments = (Bytes){0};
+    variant->launch.memory_kinds = NULL;
 }
 
 static bool share_launch(const Variant *left, const Variant *right)
@@ -34,16 +30,6 @@ static void compare_code(Arena *arena, Bench *bench, Sources *sources)
         variant->is_twin = !bench->forces_timing && !variant->comparison.failure &&
                            variant->comparison.verdict == VERDICT_IDENTICAL && share_launch(first, variant);
     }
-}
-
-static ReplayBuild build_of(const Variant *variant)
-{
-    ReplayBuild build = {.cubin = variant->entry->cubin->bytes,
-                         .mangled_name = variant->entry->mangled_name,
-                         .shared_bytes = variant->launch.shared_bytes};
-    memcpy(build.grid, variant->launch.grid, sizeof build.grid);
-    memcpy(build.block, variant->launch.block, sizeof build.block);
-    return build;
 }
 
 static const char *source_at(Arena *arena, Sources *sources, const Kernel *kernel, Place place)
@@ -82,7 +68,7 @@ static bool measure_capture(Arena *arena, Bench *bench, const Capture *capture, 
     EACH (Variant, variant, bench->variants) {
         if (variant->capture == capture && !variant->is_twin) {
             PUSH(arena, members, variant);
-            PUSH(arena, experiment.builds, build_of(variant));
+            PUSH(arena, experiment.builds, fit_build(variant->entry, &variant->launch));
         }
     }
     Readings readings;
@@ -147,7 +133,7 @@ static void copy_from_twin(const Variant *first, Variant *variant)
 bool bench_run(Arena *arena, Bench *bench, Error *error)
 {
     EACH (Variant, variant, bench->variants)
-        complete_launch(variant);
+        complete_launch(arena, variant);
     Sources *sources = sources_new();
     compare_code(arena, bench, sources);
     bool is_done = true;

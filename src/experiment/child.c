@@ -22,8 +22,9 @@ void child_set_limit(unsigned seconds)
         alarm(seconds);
 }
 
-static bool write_all(int descriptor, const char *data, size_t size)
+bool child_write(int descriptor, const void *bytes, size_t size)
 {
+    const char *data = bytes;
     for (ssize_t count; size && (count = write(descriptor, data, size)) > 0; data += count)
         size -= (size_t)count;
     return !size;
@@ -51,8 +52,8 @@ static _Noreturn void be_child(ChildTask *task, void *context, unsigned seconds,
     bool is_done = task(context, &out, &error);
     child_set_limit(0);
     if (is_done)
-        _exit(write_all(descriptor, out.data, out.size) ? CHILD_DONE : CHILD_MUTE);
-    _exit(write_all(descriptor, error.message, strlen(error.message)) ? CHILD_FAILED : CHILD_MUTE);
+        _exit(child_write(descriptor, out.data, out.size) ? CHILD_DONE : CHILD_MUTE);
+    _exit(child_write(descriptor, error.message, strlen(error.message)) ? CHILD_FAILED : CHILD_MUTE);
 }
 
 static bool collect(Arena *arena, pid_t child, int descriptor, Bytes *result, Error *error)

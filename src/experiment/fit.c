@@ -1,5 +1,6 @@
 #include "experiment/fit.h"
 
+#include "base/reader.h"
 #include "base/text.h"
 #include "binary/names.h"
 #include "input/entries.h"
@@ -39,6 +40,52 @@ const KernelEntry *fit_kernel(Arena *arena, const Input *input, const Capture *c
     else
         fail(error, "it holds no kernel");
     return NULL;
+}
+
+const KernelEntry *fit_namesake(Arena *arena, const Input *input, const char *mangled_name)
+{
+    const char *wanted = name_stable(arena, mangled_name);
+    EACH (const KernelEntry, entry, input->kernels)
+        if (!strcmp(name_stable(arena, entry->mangled_name), wanted))
+            return entry;
+    return NULL;
+}
+
+static MemoryKind kind_at(const Capture *capture, uint64_t address)
+{
+    static const MemoryKind kinds[] = {
+        [RANGE_DEVICE] = MEMORY_DEVICE, [RANGE_PINNED] = MEMORY_PINNED, [RANGE_MANAGED] = MEMORY_MANAGED};
+    EACH (const CapturedRange, range, capture->ranges)
+        if (address - range->address < range->before.size)
+            return kinds[range->kind];
+    return MEMORY_NONE;
+}
+
+void fit_launch(Arena *arena, Launch *launch, const Capture *capture)
+{
+    if (!launch->grid[0])
+        memcpy(launch->grid, capture->grid, sizeof launch->grid);
+    if (!launch->block[0])
+        memcpy(launch->block, capture->block, sizeof launch->block);
+    if (!launch->has_shared_bytes)
+        launch->shared_bytes = capture->shared_bytes;
+    launch->has_shared_bytes = true;
+    launch->arguments = capture->arguments;
+    size_t words = capture->arguments.size / sizeof(uint64_t);
+    uint8_t *kinds = NEW_ARRAY(arena, uint8_t, words + 1);
+    Reader reader = reader_at(capture->arguments, 0);
+    for (size_t i = 0; i < words; i++)
+        kinds[i] = (uint8_t)kind_at(capture, read_u64(&reader));
+    launch->memory_kinds = kinds;
+}
+
+ReplayBuild fit_build(const KernelEntry *entry, const Launch *launch)
+{
+    ReplayBuild build = {
+        .cubin = entry->cubin->bytes, .mangled_name = entry->mangled_name, .shared_bytes = launch->shared_bytes};
+    memcpy(build.grid, launch->grid, sizeof build.grid);
+    memcpy(build.block, launch->block, sizeof build.block);
+    return build;
 }
 
 // The types in the last parentheses of a demangled name; none for a C name.

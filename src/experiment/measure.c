@@ -23,36 +23,6 @@ static bool blame(Arena *arena, Readings *readings, int suspect, const Error *er
     return suspect != NO_BUILD;
 }
 
-static bool try_builds(Arena *arena, const Experiment *experiment, Readings *readings, Error *error)
-{
-    const Measurement *first = readings->measurements;
-    int suspect = NO_BUILD;
-    for (uint32_t build = 0; build < experiment->builds.count; build++) {
-        tell(experiment, arena_format(arena, "trying build %u of %u alone", build + 1, experiment->builds.count));
-        const Trial *reference = build && !first->failure ? &first->trial : NULL;
-        if (!trial_run(arena, experiment, build, reference, &readings->measurements[build].trial, &suspect, error) &&
-            !blame(arena, readings, suspect, error))
-            return false;
-    }
-    return true;
-}
-
-// A race, or a sum of floats by atomics, makes outputs differ with no edit to blame.
-static void check_repeat(Arena *arena, const Experiment *experiment, Readings *readings)
-{
-    bool is_needed = false;
-    for (uint32_t build = 0; build < experiment->builds.count; build++)
-        is_needed |= readings->measurements[build].trial.difference.likeness == OUTPUTS_DIFFERENT;
-    if (!is_needed)
-        return;
-    tell(experiment, "checking that the first build repeats its own outputs");
-    Trial repeat;
-    int suspect = NO_BUILD;
-    Error ignored;
-    if (trial_run(arena, experiment, 0, &readings->measurements[0].trial, &repeat, &suspect, &ignored))
-        readings->repeat = repeat.difference;
-}
-
 // A build that fails only now and then drops out, and the others start again.
 static bool time_builds(Arena *arena, const Experiment *experiment, Readings *readings, Error *error)
 {
@@ -73,10 +43,9 @@ static bool time_builds(Arena *arena, const Experiment *experiment, Readings *re
 bool experiment_measure(Arena *arena, const Experiment *experiment, Readings *readings, Error *error)
 {
     *readings = (Readings){.measurements = NEW_ARRAY(arena, Measurement, experiment->builds.count)};
-    if (!try_builds(arena, experiment, readings, error))
-        return false;
-    check_repeat(arena, experiment, readings);
-    if (!time_builds(arena, experiment, readings, error))
+    tell(experiment,
+         arena_format(arena, "trying %u build%s", experiment->builds.count, plural(experiment->builds.count)));
+    if (!trials_run(arena, experiment, readings, error) || !time_builds(arena, experiment, readings, error))
         return false;
     Measurement *first = readings->measurements;
     uint32_t rounds = readings->conditions.rounds;

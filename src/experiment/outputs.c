@@ -119,6 +119,8 @@ static void compare_element(const Pairing *pairing, size_t at, ElementType type)
 void outputs_compare(Stretch expected, const uint8_t *actual, const Method *method, Difference *difference)
 {
     difference->likeness = MAX(difference->likeness, OUTPUTS_IDENTICAL);
+    if (!expected.bytes.size || !memcmp(expected.bytes.data, actual, expected.bytes.size))
+        return;
     Pairing pairing = {expected, actual, typical_size(expected.bytes, actual, method->type), method_tolerance(method),
                        difference};
     for (size_t page = 0, size = element_size(method->type); page < expected.bytes.size; page += PAGE) {

@@ -31,9 +31,8 @@ void stage_receive(Reader *reader, void *into, size_t size);
 
 // The two steps of experiment_measure
 
-// Launches one build once. With a reference, it compares the outputs; without, it keeps them.
-bool trial_run(Arena *arena, const Experiment *experiment, uint32_t build, const Trial *reference, Trial *trial,
-               int *suspect, Error *error);
+// Launches each build once, and fills in its `trial` or its `failure`, and `repeat`.
+bool trials_run(Arena *arena, const Experiment *experiment, Readings *readings, Error *error);
 
 // Times the builds that have not failed, and fills in their `times_us` and the conditions.
 bool rounds_run(Arena *arena, const Experiment *experiment, Readings *readings, int *suspect, Error *error);

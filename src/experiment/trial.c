@@ -1,5 +1,18 @@
-// Tries one build alone: does it finish, what does it write, and is that what the first build wrote?
+// Tries each build once: does it finish, what does it write, and is that what the first build wrote? One child tries
+// them in turn and keeps a journal, so that a fault loses only the trial that it ends.
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
 #include "experiment/stage.h"
+
+typedef struct Series {
+    const Experiment *experiment;
+    Readings *readings;
+    uint32_t next; // a build; one past the last stands for the first build's second trial
+    int journal;
+} Series;
 
 typedef struct Request {
     uint32_t build;
@@ -28,10 +41,13 @@ static void compare_output(Arena *arena, const ReplayOutput *output, const Writt
     }
     if (start >= end)
         return;
-    uint8_t *expected = arena_copy(arena, output->before.data + start, end - start);
-    if (reference)
-        memcpy(expected + reference->stretch.offset - start, reference->stretch.bytes.data,
-               reference->stretch.bytes.size);
+    const uint8_t *expected = reference ? reference->stretch.bytes.data : NULL;
+    if (!reference || reference->stretch.bytes.size != end - start) {
+        uint8_t *padded = arena_copy(arena, output->before.data + start, end - start);
+        if (reference)
+            memcpy(padded + reference->stretch.offset - start, expected, reference->stretch.bytes.size);
+        expected = padded;
+    }
     outputs_compare((Stretch){output->name, start, {expected, end - start}}, output->after.data + start, method,
                     difference);
 }
@@ -62,7 +78,9 @@ static void examine_output(const Stage *stage, const Request *request, uint32_t 
     Arena scratch = {0};
     const Capture *capture = stage->experiment->capture;
     uint64_t changed = 0;
-    Written written = {index, outputs_find_changes(&scratch, output->before, output->after.data, &changed), {0}};
+    Written written = {.output = index};
+    if (!output->is_spared)
+        written.extents = outputs_find_changes(&scratch, output->before, output->after.data, &changed);
     trial->changed_bytes += changed;
     if (index < capture->ranges.count && capture->ranges.items[index].kind == RANGE_PINNED)
         trial->changed_pinned_bytes += changed;
@@ -99,15 +117,14 @@ static Bytes *read_starts(Stage *stage, ReplayKernel *kernel, Error *error)
         ReplayOutput output;
         if (!replay_output(stage->replay, kernel, i, stage->arena, &output, error))
             return NULL;
-        starts[i] = output.after;
+        starts[i] = (Bytes){arena_copy(stage->arena, output.after.data, output.after.size), output.after.size};
     }
     return starts;
 }
 
 // Sends each Written, then the Trial.
-static bool try_build(Stage *stage, const void *context, Text *out, Error *error)
+static bool try_build(Stage *stage, const Request *request, Text *out, Error *error)
 {
-    const Request *request = context;
     ReplayKernel *kernel = stage_load(stage, request->build, error);
     const Bytes *starts = kernel ? read_starts(stage, kernel, error) : NULL;
     if (!starts || !launch_once(stage, request->build, kernel, error))
@@ -129,15 +146,84 @@ static bool try_build(Stage *stage, const void *context, Text *out, Error *error
     return true;
 }
 
-bool trial_run(Arena *arena, const Experiment *experiment, uint32_t build, const Trial *reference, Trial *trial,
-               int *suspect, Error *error)
+// A race, or a sum of floats by atomics, makes outputs differ with no edit to blame. So the first build is then tried
+// a second time.
+static bool is_finished(const Series *series)
 {
-    Bytes result;
-    if (!stage_run(arena, experiment, try_build, &(Request){build, reference}, &result, suspect, error))
-        return false;
-    result.size -= sizeof *trial;
-    memcpy(trial, result.data + result.size, sizeof *trial);
-    for (Reader reader = reader_at(result, 0); reader_left(&reader);)
-        PUSH(arena, trial->written, receive_written(arena, &reader));
+    uint32_t count = series->experiment->builds.count;
+    bool differs = false;
+    for (uint32_t build = 0; build < count; build++)
+        differs |= series->readings->measurements[build].trial.difference.likeness == OUTPUTS_DIFFERENT;
+    return series->next >= count + differs;
+}
+
+// The child notes its results as the parent will.
+static void note_trial(Arena *arena, Series *series, Bytes sent)
+{
+    Trial trial;
+    sent.size -= sizeof trial;
+    memcpy(&trial, sent.data + sent.size, sizeof trial);
+    for (Reader reader = reader_at(sent, 0); reader_left(&reader);)
+        PUSH(arena, trial.written, receive_written(arena, &reader));
+    if (series->next < series->experiment->builds.count)
+        series->readings->measurements[series->next].trial = trial;
+    else
+        series->readings->repeat = trial.difference;
+    series->next++;
+}
+
+static bool try_rest(Stage *stage, const void *context, Text *unused, Error *error)
+{
+    (void)unused;
+    for (Series series = *(const Series *)context; !is_finished(&series);) {
+        const Measurement *first = series.readings->measurements;
+        Request request = {series.next % series.experiment->builds.count,
+                           series.next && !first->failure ? &first->trial : NULL};
+        Text sent = {.arena = stage->arena};
+        if (!try_build(stage, &request, &sent, error))
+            return false;
+        uint64_t size = sent.size;
+        if (!child_write(series.journal, &size, sizeof size) || !child_write(series.journal, sent.data, size))
+            return fail(error, "cannot keep a trial's results: %s; free some memory", strerror(errno));
+        note_trial(stage->arena, &series, (Bytes){(const uint8_t *)sent.data, size});
+    }
+    return true;
+}
+
+static void read_journal(Arena *arena, Series *series)
+{
+    for (Reader reader = reader_at(file_read_back(arena, series->journal), 0); reader_left(&reader);) {
+        Bytes sent = read_bytes(&reader, read_u64(&reader));
+        if (reader.failed)
+            return;
+        note_trial(arena, series, sent);
+    }
+}
+
+// False if no build is to blame for an error.
+static bool run_child(Arena *arena, Series *series, Error *error)
+{
+    series->journal = memfd_create("trials", MFD_CLOEXEC);
+    if (series->journal < 0)
+        return fail(error, "cannot start a child process: %s", strerror(errno));
+    Bytes unused;
+    int suspect = NO_BUILD;
+    bool is_done = stage_run(arena, series->experiment, try_rest, series, &unused, &suspect, error);
+    read_journal(arena, series);
+    close(series->journal);
+    if (is_done)
+        return true;
+    bool is_repeat = series->next >= series->experiment->builds.count;
+    if (!is_repeat && suspect != NO_BUILD)
+        series->readings->measurements[series->next].failure = arena_string(arena, error->message);
+    series->next++;
+    return is_repeat || suspect != NO_BUILD;
+}
+
+bool trials_run(Arena *arena, const Experiment *experiment, Readings *readings, Error *error)
+{
+    for (Series series = {.experiment = experiment, .readings = readings}; !is_finished(&series);)
+        if (!run_child(arena, &series, error))
+            return false;
     return true;
 }

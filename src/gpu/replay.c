@@ -20,6 +20,7 @@ struct Replay {
     const Capture *capture;
     Slot *ranges, *arrays;
     uint8_t *arguments;           // with this process's texture handles
+    Bytes room;                   // for replay_output
     const ReplayKernel *examined; // the one kernel launched since all was pristine, or NULL
 };
 
@@ -297,13 +298,15 @@ bool replay_output(Replay *replay, ReplayKernel *kernel, uint32_t index, Arena *
     const Slot *slot = kernel->slots[index];
     if (!slot)
         return true;
-    uint8_t *after = NEW_ARRAY(arena, uint8_t, slot->start.size);
+    if (replay->room.size < slot->start.size)
+        replay->room = (Bytes){NEW_ARRAY(&replay->arena, uint8_t, slot->start.size), slot->start.size};
+    uint8_t *after = (uint8_t *)replay->room.data;
     output->after = (Bytes){after, slot->start.size};
     if (!(slot->array ? array_download(slot->shape, slot->array, after, error)
                       : driver_check(driver.cuMemcpy((CUdeviceptr)after, slot->address, slot->start.size),
                                      "read the results", error)))
         return false;
     if (replay->examined == kernel)
-        kernel->spares[index] = !memcmp(after, slot->start.data, slot->start.size);
+        output->is_spared = kernel->spares[index] = !memcmp(after, slot->start.data, slot->start.size);
     return true;
 }

@@ -30,8 +30,11 @@ bool replay_wait(Replay *replay, Error *error); // fails with the fault's name
 typedef struct ReplayOutput {
     const char *name;
     Bytes before, after; // `after` is empty for a global that this build lacks
+    bool is_spared;      // the launch is known to have left it as it was
 } ReplayOutput;
 
 uint32_t replay_output_count(const Replay *replay);
+
+// `after` holds only until the next call, since fresh memory for each output would cost more than the copy.
 bool replay_output(Replay *replay, ReplayKernel *kernel, uint32_t index, Arena *arena, ReplayOutput *output,
                    Error *error);

@@ -164,14 +164,19 @@ static const char *describe_no_match(Arena *arena, StringList paths, StringList 
                         joined(arena, paths, ", "), joined(arena, globs, "' or '"), joined(arena, names, ", "));
 }
 
-static bool fill(OpenInput *open, StringList paths, const InputOptions *options, Error *error)
+static bool collect_all(OpenInput *open, StringList paths, Error *error)
 {
-    Arena *arena = &open->arena;
     EACH (const char *, path, paths) {
-        PUSH(arena, open->collections, collect(arena, *path));
+        PUSH(&open->arena, open->collections, collect(&open->arena, *path));
         if (!LAST(open->collections).units.count) // before any time goes into compiling the others
             return fail_without_kernels(&LAST(open->collections), error);
     }
+    return true;
+}
+
+static bool fill(OpenInput *open, StringList paths, const InputOptions *options, Error *error)
+{
+    Arena *arena = &open->arena;
     build_all(open, options);
     KernelEntryList all = {0};
     EACH (Collection, collection, open->collections)
@@ -188,13 +193,32 @@ static bool fill(OpenInput *open, StringList paths, const InputOptions *options,
     return true;
 }
 
-Input *input_open_side(StringList paths, const InputOptions *options, Error *error)
+static OpenInput *open_new(void)
 {
     Arena arena = {0};
     OpenInput *open = NEW(&arena, OpenInput);
     open->arena = arena;
     open->said.arena = &open->arena;
-    if (fill(open, paths, options, error))
+    return open;
+}
+
+Input *input_open_side(StringList paths, const InputOptions *options, Error *error)
+{
+    OpenInput *open = open_new();
+    if (collect_all(open, paths, error) && fill(open, paths, options, error))
+        return &open->input;
+    input_close(&open->input);
+    return NULL;
+}
+
+Input *input_open_cubin(Bytes cubin, const char *origin, const InputOptions *options, Error *error)
+{
+    OpenInput *open = open_new();
+    Collection collection = {.path = arena_string(&open->arena, origin)};
+    Bytes copy = {arena_copy(&open->arena, cubin.data, cubin.size), cubin.size};
+    PUSH(&open->arena, collection.units, (CodeUnit){.kind = UNIT_OF_CUBIN, .origin = collection.path, .bytes = copy});
+    PUSH(&open->arena, open->collections, collection);
+    if (fill(open, (StringList){&collection.path, 1, 1}, options, error))
         return &open->input;
     input_close(&open->input);
     return NULL;

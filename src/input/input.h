@@ -35,6 +35,9 @@ void input_close(Input *input); // NULL is allowed
 // The same for one side of a comparison, which may lack the kernels asked for and may never need nvdisasm.
 Input *input_open_side(StringList paths, const InputOptions *options, Error *error);
 
+// The same for a cubin in memory, which it copies. Messages call it `origin`.
+Input *input_open_cubin(Bytes cubin, const char *origin, const InputOptions *options, Error *error);
+
 bool input_is_source(const Input *input);
 bool input_holds(const Input *input, Arch arch);  // some part has machine code for it
 bool input_offers(const Input *input, Arch arch); // every part has, or is source or PTX that can be built for it

@@ -1,6 +1,7 @@
 // nvcc hands paths to a shell, so it sees only plain ones. Include paths and macros reach the host's preprocessor in
 // a response file. So does a source with an unusual path, as a forced include of an empty one: messages and the line
-// table then name the real file, and its own includes are found beside it.
+// table then name the real file, and its own includes are found beside it. With overlays it reads a mirror of
+// the user's files, whose name is then taken out of the PTX.
 #include "toolchain/compile.h"
 
 #include "base/file.h"
@@ -12,11 +13,18 @@
 #include "toolchain/ptx_text.h"
 #include "toolchain/tools.h"
 
+#define MIRROR_NAME "cuwhy-mirror"
+
+enum { MOST_MIRROR_TRIES = 4 };
+
 typedef struct Job {
     Arena arena; // for all but the cubin
     const BuildOptions *options;
     const char *program, *scratch, *folder;
     Flags flags;
+    Mirror mirror;      // has a root only if there are overlays
+    const char *output; // NULL for "out.cubin"
+    bool needs_ptx;     // the build then leaves it in "input.ptx"
     Build *build;
     Error *error;
 } Job;
@@ -34,9 +42,19 @@ static bool start(Job *job, Tool tool)
     return job->scratch;
 }
 
+static void remove_each(char *text, const char *unwanted)
+{
+    size_t size = strlen(unwanted);
+    for (char *at = text; (at = strstr(at, unwanted));)
+        memmove(at, at + size, strlen(at + size) + 1);
+}
+
+// Without an arena, the cubin is not read.
 static bool finish(Job *job, bool ok, Arena *arena)
 {
-    ok = ok && file_read(arena, scratch_path(job, "out.cubin"), &job->build->cubin, job->error);
+    ok = ok && (!arena || file_read(arena, scratch_path(job, "out.cubin"), &job->build->cubin, job->error));
+    if (!ok && job->mirror.root)
+        remove_each(job->error->message, MIRROR_NAME);
     if (job->scratch)
         scratch_remove(job->scratch);
     arena_free(&job->arena);
@@ -57,7 +75,7 @@ static bool run(Job *job, Tool tool, StringList flags, const char *input, const 
     if (job->build->is_unlinked)
         PUSH(arena, command.words, tool == TOOL_NVCC ? "-rdc=true" : "--compile-only");
     if (tool == TOOL_NVCC)
-        PUSH(arena, command.words, stops_at_ptx ? "-ptx" : "-cubin");
+        PUSH(arena, command.words, stops_at_ptx ? "-ptx" : ends_with(output, ".o") ? "-c" : "-cubin");
     if (tool == TOOL_NVCC && !ends_with(input, ".ptx"))
         PUSH(arena, command.words, "--x=cu");
     EACH (const char *, flag, flags)
@@ -119,6 +137,7 @@ static bool gather_flags(Job *job, const char *path)
     Arena *arena = &job->arena;
     const BuildOptions *options = job->options;
     Flags *flags = &job->flags;
+    flags->unwanted = options->flags_removed;
     PUSH(arena, flags->preprocessor, "-include"); // nvcc's own comes after the response file, too late for the others
     PUSH(arena, flags->preprocessor, "cuda_runtime.h");
     EACH (const char *const, include, options->includes)
@@ -128,12 +147,18 @@ static bool gather_flags(Job *job, const char *path)
                                !flags_add_from_build(arena, flags, entry.flags, entry.folder, job->error)))
         return false;
     job->folder = entry.folder;
-    EACH (const char *const, define, options->defines)
-        PUSH(arena, flags->preprocessor, arena_format(arena, "-D%s", *define));
+    EACH (const char *const, define, options->defines) {
+        const char *word = arena_format(arena, "-D%s", *define);
+        if (!flags_are_unwanted(flags, word))
+            PUSH(arena, flags->preprocessor, word);
+    }
 
     Flags from_build = *flags;
     flags->archs.count = flags->archs.capacity = 0;
     if (!flags_add_from_user(arena, flags, options->flags, job->error))
+        return false;
+    flags->unwanted = (StringList){0};
+    if (!flags_add_from_user(arena, flags, options->flags_added, job->error))
         return false;
     bool user_names_arch = flags->archs.count;
     if (!user_names_arch)
@@ -155,6 +180,26 @@ static void use_checkout(Job *job)
              arena_format(&job->arena, "-fmacro-prefix-map=%s=%s", checkout.folder, checkout.root));
 }
 
+static bool use_mirror(Job *job, const char **source)
+{
+    if (!job->options->overlays.count)
+        return true;
+    Arena *arena = &job->arena;
+    StringList *words = &job->flags.preprocessor;
+    job->mirror = (Mirror){arena, .root = scratch_path(job, MIRROR_NAME)};
+    EACH (const Overlay, overlay, job->options->overlays)
+        if (!mirror_replace(&job->mirror, overlay, job->error))
+            return false;
+    EACH (const char *, word, *words)
+        if (**word == '/')
+            *word = mirror_enter(&job->mirror, *word);
+    *source = mirror_enter(&job->mirror, *source);
+    PUSH(arena, *words, arena_format(arena, "-fmacro-prefix-map=%s=", job->mirror.root));
+    PUSH(arena, *words, "-MD");
+    PUSH(arena, *words, arena_format(arena, "-MF%s", scratch_path(job, "dependencies")));
+    return true;
+}
+
 static bool write_response_file(Job *job)
 {
     Text text = {.arena = &job->arena};
@@ -174,17 +219,39 @@ static bool write_ptx(Job *job, Bytes ptx)
     return file_write(scratch_path(job, "input.ptx"), ptx_make_acceptable(&job->arena, ptx), job->error);
 }
 
+// A header may be reached by a way that leaves the mirror, and then the compiler has read the user's own text.
+static bool run_in_mirror(Job *job, const char *source, const char *output)
+{
+    for (int tries = 1;; tries++) {
+        bool ok = run(job, TOOL_NVCC, job->flags.nvcc, source, output);
+        Bytes list;
+        Error ignored;
+        if (!job->mirror.root || !file_read(&job->arena, scratch_path(job, "dependencies"), &list, &ignored))
+            return ok;
+        StringList leaks = mirror_find_leaks(&job->mirror, (const char *)list.data, job->folder);
+        if (!leaks.count)
+            return ok;
+        if (tries == MOST_MIRROR_TRIES || !starts_with(leaks.items[0], job->mirror.root))
+            return fail(job->error, "an edited copy cannot take the place of %s; include it through -I",
+                        leaks.items[0]);
+    }
+}
+
 // With a quote in a path, nvcc writes PTX that ptxas refuses, so we mend it on its way.
 static bool run_nvcc(Job *job, const char *source)
 {
     bool has_quote = false;
     EACH (const char *, word, job->flags.preprocessor)
         has_quote |= strchr(*word, '"') && (*word)[0] == '/';
-    if (!has_quote)
-        return run(job, TOOL_NVCC, job->flags.nvcc, source, "out.cubin");
+    if (job->output || !(has_quote || job->needs_ptx || job->mirror.root))
+        return run_in_mirror(job, source, job->output ? job->output : "out.cubin");
     Bytes ptx;
-    return run(job, TOOL_NVCC, job->flags.nvcc, source, "out.ptx") &&
-           file_read(&job->arena, scratch_path(job, "out.ptx"), &ptx, job->error) && write_ptx(job, ptx) &&
+    if (!run_in_mirror(job, source, "out.ptx") ||
+        !file_read(&job->arena, scratch_path(job, "out.ptx"), &ptx, job->error))
+        return false;
+    if (job->mirror.root)
+        remove_each((char *)ptx.data, job->mirror.root);
+    return write_ptx(job, (Bytes){ptx.data, strlen((const char *)ptx.data)}) &&
            run(job, TOOL_NVCC, job->flags.nvcc, scratch_path(job, "input.ptx"), "out.cubin");
 }
 
@@ -195,6 +262,8 @@ static bool build_source(Job *job, const char *path)
     const char *source = path_absolute(&job->arena, path), *real = path_real(&job->arena, path);
     if (strchr(source, '\n'))
         return fail(job->error, "no compiler takes a path with a line break in it; rename the file");
+    if (!use_mirror(job, &source))
+        return false;
     if (!real || !path_is_plain(source) || !path_is_plain(real)) {
         flags_add_path(&job->arena, &job->flags, "-include", NULL, source);
         source = scratch_path(job, "source.cu");
@@ -209,6 +278,41 @@ bool compile_source(Arena *arena, const char *path, const BuildOptions *options,
     Job job = {.options = options, .build = build, .error = error};
     path = checkout_working_path(&job.arena, options->checkout, path); // as compile_commands.json knows it
     return finish(&job, start(&job, TOOL_NVCC) && gather_flags(&job, path) && build_source(&job, path), arena);
+}
+
+bool compile_whole(const char *path, const BuildOptions *options, Error *error)
+{
+    Build build;
+    Job job = {.options = options, .output = "out.o", .build = &build, .error = error};
+    return finish(&job, start(&job, TOOL_NVCC) && gather_flags(&job, path) && build_source(&job, path), NULL);
+}
+
+static BuildOptions options_for_ptx(Arena *arena, const Job *job)
+{
+    BuildOptions options = {.nvcc = job->options->nvcc, .arch = job->build->arch, .assembles_with_nvcc = true};
+    EACH (const char *, flag, job->flags.nvcc)
+        if (!strstr(*flag, job->scratch))
+            PUSH(arena, options.flags, arena_string(arena, *flag));
+    if (job->build->is_unlinked)
+        PUSH(arena, options.flags, "-rdc=true");
+    return options;
+}
+
+// The PTX is assembled too, since only that shows whether the code needs other files.
+bool compile_to_ptx(Arena *arena, const char *path, const BuildOptions *options, Bytes *ptx, BuildOptions *for_ptx,
+                    Error *error)
+{
+    PtxTarget target;
+    *for_ptx = *options;
+    if (file_read(arena, path, ptx, error) && ptx_read_target(*ptx, &target))
+        return true;
+    Build build;
+    Job job = {.options = options, .needs_ptx = true, .build = &build, .error = error};
+    bool ok = start(&job, TOOL_NVCC) && gather_flags(&job, path) && build_source(&job, path) &&
+              file_read(arena, scratch_path(&job, "input.ptx"), ptx, error);
+    if (ok)
+        *for_ptx = options_for_ptx(arena, &job);
+    return finish(&job, ok, NULL);
 }
 
 static bool choose_ptx_arch(Job *job, Arch target)
@@ -231,6 +335,11 @@ static bool choose_ptx_arch(Job *job, Arch target)
     return arch_check_supported(job->build->arch, job->error);
 }
 
+static Tool assembler(const BuildOptions *options)
+{
+    return options->assembles_with_nvcc ? TOOL_NVCC : TOOL_PTXAS;
+}
+
 static bool build_ptx(Job *job, Bytes ptx)
 {
     PtxTarget target;
@@ -243,12 +352,14 @@ static bool build_ptx(Job *job, Bytes ptx)
         PUSH(&job->arena, job->flags.ptxas, "-g");
     job->flags.is_debug |= target.is_debug;
     const char *input = scratch_path(job, "input.ptx");
-    return run(job, TOOL_PTXAS, job->flags.ptxas, input, "out.cubin") ||
-           (retries_unlinked(job) && run(job, TOOL_PTXAS, job->flags.ptxas, input, "out.cubin"));
+    Tool tool = assembler(job->options);
+    StringList flags = tool == TOOL_NVCC ? job->flags.nvcc : job->flags.ptxas;
+    return run(job, tool, flags, input, "out.cubin") ||
+           (retries_unlinked(job) && run(job, tool, flags, input, "out.cubin"));
 }
 
 bool compile_ptx(Arena *arena, Bytes ptx, const BuildOptions *options, Build *build, Error *error)
 {
     Job job = {.options = options, .build = build, .error = error};
-    return finish(&job, start(&job, TOOL_PTXAS) && build_ptx(&job, ptx), arena);
+    return finish(&job, start(&job, assembler(options)) && build_ptx(&job, ptx), arena);
 }

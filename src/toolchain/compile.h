@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "binary/arch.h"
 #include "toolchain/git.h"
+#include "toolchain/mirror.h"
 
 // A zeroed value asks for the defaults.
 typedef struct BuildOptions {
@@ -15,6 +16,11 @@ typedef struct BuildOptions {
     StringList flags;      // --nvcc-flags, after words_split
     const char *build_dir; // -p: the folder of compile_commands.json, or that file
     Checkout checkout;     // --git: where the source and the headers of a repository are read
+
+    OverlayList overlays;     // the compiler sees these texts in place of the files, under the files' own names
+    StringList flags_removed; // from all of the above, such as "-G"; "-maxrregcount" stands for any value
+    StringList flags_added;   // after that
+    bool assembles_with_nvcc; // so that nvcc's flags apply to PTX as they do to source
 } BuildOptions;
 
 typedef struct Build {
@@ -27,3 +33,11 @@ typedef struct Build {
 // Errors do not start with the input's name: the caller adds it.
 bool compile_source(Arena *arena, const char *path, const BuildOptions *options, Build *build, Error *error);
 bool compile_ptx(Arena *arena, Bytes ptx, const BuildOptions *options, Build *build, Error *error);
+
+// The PTX of a source file, with line information, or a PTX file as it is. A zero byte follows it. With `for_ptx`,
+// compile_ptx makes the same machine code of it as the file gives.
+bool compile_to_ptx(Arena *arena, const char *path, const BuildOptions *options, Bytes *ptx, BuildOptions *for_ptx,
+                    Error *error);
+
+// Whether the host code compiles too.
+bool compile_whole(const char *path, const BuildOptions *options, Error *error);

@@ -109,6 +109,24 @@ static const Option *find_option(const char *word, const char **value)
     return joined;
 }
 
+static bool is_unwanted(const Flags *flags, const char *word, const Option *option, const char *value)
+{
+    EACH (const char *const, unwanted, flags->unwanted) {
+        const char *own_value = NULL;
+        const Option *own = **unwanted == '-' ? find_option(*unwanted, &own_value) : NULL;
+        if (own ? own == option && (!own_value || (value && !strcmp(own_value, value))) : !strcmp(*unwanted, word))
+            return true;
+    }
+    return false;
+}
+
+bool flags_are_unwanted(const Flags *flags, const char *word)
+{
+    const char *value = NULL;
+    const Option *option = word[0] == '-' ? find_option(word, &value) : NULL;
+    return is_unwanted(flags, word, option, value);
+}
+
 // As nvcc does: at commas, but not at "\," or inside double quotes.
 static StringList split_at_commas(Arena *arena, const char *value)
 {
@@ -254,6 +272,8 @@ static bool add_words(Sorter *sorter, StringList words)
                 return fail(sorter->error, "nvcc's option %s lacks its value; add one", word);
             value = words.items[i];
         }
+        if (is_unwanted(sorter->flags, word, option, value))
+            continue;
         if (option ? !add_option(sorter, option, value) : !add_other(sorter, word))
             return false;
     }

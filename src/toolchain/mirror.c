@@ -1,0 +1,105 @@
+// A folder of the mirror starts as a link to the real one. Unfolding makes it a folder of links to the real entries.
+#include "toolchain/mirror.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+static const char *reflection(const Mirror *mirror, const char *path)
+{
+    return arena_format(mirror->arena, "%s%s", mirror->root, strcmp(path, "/") ? path : "");
+}
+
+static bool is_of_type(const char *path, mode_t type)
+{
+    struct stat status;
+    return !lstat(path, &status) && (status.st_mode & S_IFMT) == type;
+}
+
+// The user's own links lead to their targets' reflections. What cannot be linked, the compiler will report as missing.
+static bool reflect(const Mirror *mirror, const char *path)
+{
+    const char *target = is_of_type(path, S_IFLNK) ? path_real(mirror->arena, path) : NULL;
+    return !symlink(target ? reflection(mirror, target) : path, reflection(mirror, path));
+}
+
+static bool unfold(const Mirror *mirror, const char *real_folder)
+{
+    const char *own = reflection(mirror, real_folder);
+    // Its parent comes first, so that `own` does not lead through a link to the user's files.
+    if (strcmp(real_folder, "/") != 0 && !unfold(mirror, path_folder(mirror->arena, real_folder)))
+        return false;
+    if (is_of_type(own, S_IFDIR))
+        return true;
+    unlink(own);
+    if (mkdir(own, 0700))
+        return false;
+    DIR *folder = opendir(real_folder);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            reflect(mirror, path_join(mirror->arena, real_folder, entry->d_name));
+    if (folder)
+        closedir(folder);
+    return true;
+}
+
+const char *mirror_enter(Mirror *mirror, const char *path)
+{
+    const char *start = arena_format(mirror->arena, "%s/", path);
+    for (const char *slash = start; slash; slash = strchr(slash + 1, '/')) {
+        const char *real = path_real(mirror->arena, arena_copy(mirror->arena, start, (size_t)(slash - start) + 1));
+        if (real && path_is_folder(real))
+            unfold(mirror, real);
+    }
+    return reflection(mirror, path);
+}
+
+bool mirror_replace(Mirror *mirror, const Overlay *overlay, Error *error)
+{
+    const char *real = path_real(mirror->arena, overlay->path);
+    if (!real)
+        return fail(error, "%s: no such file; check the path", overlay->path);
+    const char *own = reflection(mirror, real);
+    if (!unfold(mirror, path_folder(mirror->arena, real)) || (unlink(own) && path_exists(own)))
+        return fail(error, "cannot make a temporary copy of %s; set TMPDIR to a place with more room", real);
+    PUSH(mirror->arena, mirror->replaced, real);
+    return file_write(own, overlay->text, error);
+}
+
+// In make's notation, a backslash protects a blank or "#" and joins lines, and "$" is doubled.
+static StringList split_dependencies(Arena *arena, const char *text)
+{
+    StringList paths = {0};
+    Text path = {.arena = arena};
+    for (const char *at = text;; at++) {
+        at += starts_with(at, "\\\n") || starts_with(at, "$$");
+        if (*at && *at != ' ' && *at != '\n') {
+            at += at[0] == '\\' && at[1] && strchr(" \t#", at[1]);
+            text_add_bytes(&path, at, 1);
+            continue;
+        }
+        if (path.size)
+            PUSH(arena, paths, path.data);
+        if (!*at)
+            return paths;
+        path = (Text){.arena = arena};
+    }
+}
+
+StringList mirror_find_leaks(Mirror *mirror, const char *dependencies, const char *folder)
+{
+    StringList leaks = {0}, paths = split_dependencies(mirror->arena, dependencies);
+    EACH (const char *, path, paths) {
+        const char *real = path_real(mirror->arena, path_join(mirror->arena, folder, *path));
+        EACH (const char *, replaced, mirror->replaced)
+            if (real && !strcmp(real, *replaced))
+                PUSH(mirror->arena, leaks, *path);
+    }
+    EACH (const char *, leak, leaks)
+        if (starts_with(*leak, mirror->root))
+            mirror_enter(mirror, *leak + strlen(mirror->root));
+    return leaks;
+}

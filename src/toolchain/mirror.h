@@ -1,0 +1,28 @@
+// A tree of links that looks like the whole file system, but for a few files that have other texts. The compiler reads
+// it in place of the user's files.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/list.h"
+
+typedef struct Overlay {
+    const char *path;
+    Bytes text;
+} Overlay;
+typedef LIST(Overlay) OverlayList;
+
+typedef struct Mirror {
+    Arena *arena;
+    const char *root;    // does not exist at first
+    StringList replaced; // real paths
+} Mirror;
+
+bool mirror_replace(Mirror *mirror, const Overlay *overlay, Error *error);
+
+// The mirror's name for an absolute path. From each folder on the way, ".." and links then stay inside the mirror.
+const char *mirror_enter(Mirror *mirror, const char *path);
+
+// The files in a compiler's list of dependencies, relative to `folder`, that are the originals of replaced ones. Their
+// folders are entered, so another try may fare better.
+StringList mirror_find_leaks(Mirror *mirror, const char *dependencies, const char *folder);
