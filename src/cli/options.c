@@ -266,6 +266,8 @@ const Option option_table[] = {
     {GROUP_RUN, NULL, "--fail-on", check_gates, "exit with 1 on a finding of this level or above",
      PARSED(set_check_gate)},
 
+    {GROUP_COST, NULL, "--dry-run", NULL, "build the variants and count their instructions, with no GPU",
+     FLAG(is_dry_run)},
     {GROUP_REPLAY, NULL, "--launch", "FILE", "a launch that `cuwhy capture` saved, in place of -- PROGRAM",
      STRING(launch_file)},
     {GROUP_CAPTURE, NULL, "--index", "N", "the kernel's Nth launch, from 0 (default: the costliest)",
@@ -275,11 +277,11 @@ const Option option_table[] = {
 
     {GROUP_BENCH, NULL, "--only", "N", "the build and launch options after it are for input N alone",
      PARSED(set_only)},
-    {GROUP_BENCH, NULL, "--cache", caches, "the L2 cache before each launch (default: warm)", PARSED(set_cache)},
-    {GROUP_BENCH, NULL, "--budget", "SECONDS", "stop timing then, clear or not (default: 3)", PARSED(set_budget)},
-    {GROUP_BENCH, NULL, "--rounds", "N", "time each build exactly this often", PARSED(set_rounds)},
-    {GROUP_BENCH, NULL, "--timeout", "SECONDS", "the limit for one launch (default: 10)", PARSED(set_timeout)},
-    {GROUP_BENCH, NULL, "--seed", "N", "for the random order of launches (default: 1)", PARSED(set_seed)},
+    {GROUP_TIMING, NULL, "--cache", caches, "the L2 cache before each launch (default: warm)", PARSED(set_cache)},
+    {GROUP_TIMING, NULL, "--budget", "SECONDS", "stop timing then, clear or not (default: 3)", PARSED(set_budget)},
+    {GROUP_TIMING, NULL, "--rounds", "N", "time each build exactly this often", PARSED(set_rounds)},
+    {GROUP_TIMING, NULL, "--timeout", "SECONDS", "the limit for one launch (default: 10)", PARSED(set_timeout)},
+    {GROUP_TIMING, NULL, "--seed", "N", "for the random order of launches (default: 1)", PARSED(set_seed)},
     {GROUP_BENCH, NULL, "--force", NULL, "time identical builds too", FLAG(forces_timing)},
     {GROUP_BENCH, NULL, "--type", types, "what the outputs hold (default: f32)", PARSED(set_type)},
     {GROUP_BENCH, NULL, "--tolerance", "ERROR", "the relative error that is still close (f32: 1e-5)",
@@ -341,8 +343,10 @@ const char *option_group_title(OptionGroup group)
     case GROUP_RUN:
     case GROUP_CHECK: return "What to list, and when to fail";
     case GROUP_DIFF: return "What to compare, and when to fail";
+    case GROUP_COST:
     case GROUP_REPLAY:
     case GROUP_CAPTURE: return "Which launch";
+    case GROUP_TIMING:
     case GROUP_BENCH: return "How to time and compare";
     case GROUP_LAUNCH: return "How the kernel is launched";
     case GROUP_READ:

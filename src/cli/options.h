@@ -18,6 +18,8 @@ typedef enum OptionGroup {
     GROUP_REPORT = 1 << 10,       // in every format
     GROUP_PLAIN_REPORT = 1 << 11, // as text or JSON
     GROUP_GENERAL = 1 << 12,
+    GROUP_TIMING = 1 << 13, // how builds are timed
+    GROUP_COST = 1 << 14,
 
     GROUP_INPUT = GROUP_READ | GROUP_BUILD,
     GROUP_PER_INPUT = GROUP_REPLAY | GROUP_LAUNCH | GROUP_BUILD, // what --only applies to

@@ -43,6 +43,8 @@ typedef struct Settings {
     const char *launch_file; // bench: NULL without --launch
     Method method;
     bool wants_counters, forces_timing;
+
+    bool is_dry_run; // cost
 } Settings;
 
 // With --git, the revision is the first of two inputs and the working copy the second.
