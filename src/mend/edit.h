@@ -1,9 +1,10 @@
 // Candidate edits to the user's source and flags. They are proposed loosely: `fix` compiles and verifies each.
 #pragma once
 
-#include "analysis/analysis.h"
 #include "rules/finding.h"
 #include "source/source.h"
+
+typedef struct Analysis Analysis; // its header and the source's syntax use some of the same names
 
 typedef enum Grade {
     GRADE_SAFE,
@@ -34,3 +35,14 @@ typedef LIST(Edit) EditList;
 
 // Likeliest first, and no two alike. The result points into no argument.
 EditList edits_propose(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis, Sources *sources);
+
+// How the kernel was built. It leads to the headers that hold only types and tables, which no line table names.
+typedef struct EditedBuild {
+    const char *source; // the .cu file, or NULL
+    const char *folder; // where nvcc runs, or NULL for here
+    StringList flags;   // nvcc's; those of -I are read
+} EditedBuild;
+
+// The same, and better: it also finds the headers that only -I leads to.
+EditList edits_propose_for(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis, Sources *sources,
+                           const EditedBuild *build);

@@ -105,6 +105,8 @@ static const Token *parse_class(Syntax *syntax, Span span, Specifiers *specifier
         scope_parse(syntax, token_inside(brace), type);
         if (skip_attributes(token_next(brace)) == token_next(brace))
             lay_out(type, token_is(key, "union"));
+        PUSH(syntax->arena, syntax->definitions,
+             (Definition){DEFINES_RECORD, after > name ? name : NULL, {key, token_next(brace)}, .type = type});
     }
     if (after > name)
         name_define_type(name->name, type);
@@ -200,7 +202,8 @@ const Token *specifiers_parse(Syntax *syntax, Span span, Specifiers *specifiers)
         note_qualifier(at, specifiers);
         at = is_qualifier || is_decoration(at) ? at + 1 : parse_type(syntax, (Span){at, span.end}, specifiers);
     }
-    return at && specifiers->type ? MIN(at, span.end) : NULL;
+    specifiers->span = (Span){span.begin, at && specifiers->type ? MIN(at, span.end) : NULL};
+    return specifiers->span.end;
 }
 
 static const Token *parse_indirection(Span span, Variable *variable)
@@ -283,6 +286,9 @@ static void describe(Syntax *syntax, const Specifiers *specifiers, Declarator *d
     outline->is_aggregate = !variable->type->is_scalar;
     outline->is_shared = specifiers->is_shared;
     outline->is_static = specifiers->is_static;
+    variable->specifiers = specifiers->span;
+    variable->declarator = declarator->span;
+    variable->initialiser = declarator->initialiser;
     variable->is_extern = specifiers->is_extern;
     variable->is_volatile |= specifiers->is_volatile;
     if (!specifiers->is_const || variable->rank || outline->is_pointer)
@@ -329,8 +335,11 @@ bool alias_parse(Syntax *syntax, Span span)
     span.begin = specifiers_parse(syntax, (Span){name ? name + 2 : span.begin, span.end}, &specifiers);
     while (span.begin && span.begin <= span.end && declarator_parse(syntax, span, &specifiers, &declarator)) {
         const Token *alias = name ? name : declarator.variable->token;
-        if (alias)
+        if (alias) {
             define_alias(alias->name, declarator.variable);
+            PUSH(syntax->arena, syntax->definitions,
+                 (Definition){DEFINES_ALIAS, alias, specifiers.span, .type = specifiers.type});
+        }
         span.begin = declarator.span.end + 1;
     }
     return true;

@@ -140,10 +140,13 @@ static bool parse_variables(Syntax *syntax, Span span, Type *record)
         Variable *variable = declarator.variable;
         variable->token->name->is_volatile |= variable->is_volatile;
         variable->is_constant |= specifiers.is_const && !variable->rank && !variable->outline.is_pointer;
-        if (record && !specifiers.is_static)
+        if (record && !specifiers.is_static) {
             add_member(syntax, record, &declarator);
-        else
-            name_define_global(variable->token->name, variable);
+            continue;
+        }
+        name_define_global(variable->token->name, variable);
+        PUSH(syntax->arena, syntax->definitions,
+             (Definition){DEFINES_VARIABLE, variable->token, specifiers.span, .variable = variable});
     }
     return !is_aligned;
 }
@@ -152,6 +155,8 @@ static const Token *parse_declaration(Syntax *syntax, Span span, Type *record)
 {
     Head head = read_head(span);
     Span whole = {span.begin, head.end};
+    if (head.name && !head.is_class)
+        PUSH(syntax->arena, syntax->definitions, (Definition){DEFINES_FUNCTION, head.name, .span = whole});
     if (head.name && record) {
         record->is_plain &= !runs_unseen(span.begin, &head);
         record->alignment = span_find(whole, "virtual") < whole.end ? 0 : record->alignment;

@@ -67,7 +67,7 @@ static void find_counter(Span step, SourceLoop *outline, Loop *loop)
 static void open_loop(Builder *builder, const Token *keyword, Span step)
 {
     Function *function = builder->function;
-    Loop loop = {.head = step_add_join(builder)};
+    Loop loop = {.head = step_add_join(builder), .span = {keyword, keyword + 1}};
     SourceLoop outline = {.line = keyword->line, .unroll = unroll_count(builder->syntax, keyword)};
     outline.is_conditional = builder->context.is_conditional || keyword->depth > function->body.end->depth;
     find_counter(step, &outline, &loop);
@@ -101,6 +101,7 @@ static const Token *parse_loop_body(Builder *builder, Span span, uint32_t number
     context->outermost_loop = context->outermost_loop ? context->outermost_loop : head;
     const Token *at = statement_parse(builder, span);
     step_go_to(builder, next);
+    function->loops.items[number].span.end = at;
     function->loops.items[number].body = next;
     function->loops.items[number].end = function->steps.count;
     function->outline.loops.items[number].last_line = at[-1].line;

@@ -21,6 +21,7 @@ typedef struct Variable {
     const Token *token; // its name, or NULL
     const Type *type;   // of an element; never NULL
     uint32_t rank;      // array dimensions
+    Span specifiers, declarator, initialiser;
     int64_t value;
     bool is_constant, has_value, is_volatile, is_extern;
     // For locals:
@@ -68,6 +69,7 @@ typedef struct Step {
 typedef struct Loop {
     uint32_t head, body, end; // steps: its condition; the range of its body
     const Token *start;       // of its body
+    Span span;                // from its keyword to the end of its body
     const Name *counter;
 } Loop;
 
@@ -82,6 +84,22 @@ typedef struct Function {
     bool is_pure, is_unneeded;
 } Function;
 
+typedef enum DefinitionKind {
+    DEFINES_VARIABLE,
+    DEFINES_RECORD,   // the span runs from its class key to its closing brace
+    DEFINES_ALIAS,    // the span is the type that it stands for
+    DEFINES_FUNCTION, // or only declares it; the span is its head
+    DEFINES_MACRO,    // the span is its body
+} DefinitionKind;
+
+typedef struct Definition {
+    DefinitionKind kind;
+    const Token *name; // NULL for a class without one
+    Span span;
+    const Variable *variable;
+    const Type *type; // of a record or an alias
+} Definition;
+
 typedef struct Line {
     const Function *function;
     Span statement; // its tokens, and the rest of the statements that they belong to
@@ -92,7 +110,8 @@ typedef struct Syntax {
     Arena *arena;
     Tokens tokens;
     LIST(Function) functions;
-    Line *lines; // by line number
+    LIST(Definition) definitions; // all but locals, members and macros
+    Line *lines;                  // by line number
     uint32_t line_count;
     int nesting;
     bool is_in_bodies;
@@ -113,7 +132,7 @@ extern const Type unknown_type, value_type; // the second is taken to act like a
 
 typedef struct Specifiers {
     const Type *type;
-    Span spelling;
+    Span span, spelling; // all of them; the type's name
     bool is_const, is_constexpr, is_static, is_shared, is_extern, is_volatile, is_auto;
 } Specifiers;
 

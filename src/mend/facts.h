@@ -1,0 +1,44 @@
+// What the edits need to know of the machine code. Only facts.c sees the analysis.
+#pragma once
+
+#include "analysis/occupancy.h"
+#include "mend/edit.h"
+
+typedef enum Mark {
+    MARK_LOCAL = 1 << 0,       // reaches local memory, other than to spill
+    MARK_CALLS_LOCAL = 1 << 1, // an inlined call does
+    MARK_LOOPS = 1 << 2,       // jumps back: its loop was not unrolled away
+    MARK_OUTLINED = 1 << 3,    // lies in a function that was not inlined
+    MARK_ASSERTS = 1 << 4,
+    MARK_LOADS = 1 << 5, // from global memory
+    MARK_STORES = 1 << 6,
+} Mark;
+
+// A line of the user's that has instructions, or a call that was inlined.
+typedef struct CodeLine {
+    const FileRecord *file;
+    uint32_t line;
+    unsigned marks;
+    double loop_share;    // of all instructions run, those directly in the loop that it closes
+    uint32_t loop_length; // in instructions
+} CodeLine;
+
+// The first access that a finding blames.
+typedef struct Width {
+    uint32_t piece_bytes, run_bytes; // zeros if there is none
+} Width;
+
+typedef struct Facts {
+    LIST(CodeLine *) lines;
+    Width *widths; // by finding
+    const ArchFacts *arch;
+    Demand demand;
+    Occupancy occupancy;
+    uint32_t live_registers, register_cap; // the cap is 0 for none
+    uint32_t bound_threads;                // of its launch bounds, or 0
+    unsigned marks;                        // of all lines, and of code without one
+    bool is_debug, knows_block;
+    bool has_equal_pointers; // among the arguments of a watched launch
+} Facts;
+
+Facts facts_gather(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis);

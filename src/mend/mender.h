@@ -1,0 +1,48 @@
+// What a kind of edit works with. It splices the draft, and then offers it:
+//
+//     splice_before(mender, file, token, "const ");
+//     offer(mender, finding, (Edit){.kind = "add-const", .title = SAY(...)});
+#pragma once
+
+#include "mend/code.h"
+
+typedef struct Mender {
+    Arena *arena, *scratch; // for the edits; for all else
+    const Diagnosis *diagnosis;
+    const Facts *facts;
+    const Code *code;
+    StringList flags; // of the build
+    SpliceList draft;
+    EditList edits;
+} Mender;
+
+// mend_NAME is called for the findings that its row names, and with NULL to sweep.
+#define KIND(name, rules) void mend_##name(Mender *mender, const Finding *finding);
+#include "mend/kinds.def"
+
+#define SAY(...) arena_format(mender->arena, __VA_ARGS__)
+
+// Takes the draft, if there is one or the edit has flags. An assumption sets the grade.
+void offer(Mender *mender, const Finding *finding, Edit edit);
+
+// edit.c: the whole of edits_propose but the reading of the machine code.
+EditList edits_from_facts(Arena *arena, const Facts *facts, const Diagnosis *diagnosis, Sources *sources,
+                          const EditedBuild *build);
+
+// A splice that repeats or overlaps an earlier one in the file is dropped.
+void splice_bytes(Mender *mender, const File *file, Extent extent, const char *text);
+void splice_over(Mender *mender, const File *file, Span span, const char *text);
+void splice_before(Mender *mender, const File *file, const Token *token, const char *text);
+void splice_after(Mender *mender, const File *file, const Token *token, const char *text);
+void splice_out(Mender *mender, const File *file, Span span); // with its blanks, and its line if that holds no more
+
+Extent span_extent(Span span);
+uint32_t blanks_before(const File *file, uint32_t offset); // where they start
+bool starts_line(const File *file, uint32_t offset);       // only blanks come before it
+
+bool finding_is(const Finding *finding, const char *rule); // false for NULL
+Width finding_width(const Mender *mender, const Finding *finding);
+
+// Adds to a list in words, as in "a, b and c". Repeats are left out.
+void names_add(Mender *mender, StringList *names, const char *name);
+const char *names_text(Mender *mender, StringList names);
