@@ -203,7 +203,7 @@ const Subcommand bench_command = {
         "Replays one launch of your program with each build of its kernel, on the same buffers, and compares "
         "their times, outputs and machine code with the first's. It takes the same files as `cuwhy check`, "
         "and needs a GPU.",
-    .groups =
-        GROUP_CAPTURE | GROUP_REPLAY | GROUP_TIMING | GROUP_BENCH | GROUP_LAUNCH | GROUP_INPUT | GROUP_PLAIN_REPORT | GROUP_GENERAL,
+    .groups = GROUP_CAPTURE | GROUP_REPLAY | GROUP_TIMING | GROUP_BENCH | GROUP_LAUNCH | GROUP_INPUT |
+              GROUP_PLAIN_REPORT | GROUP_GENERAL,
     .run = run,
 };
