@@ -90,16 +90,31 @@ static const char *place_argument(Arena *arena, Place place)
     return name_place(arena, place);
 }
 
+// The first run of adjacent lines, such as "k.cu:14-15". NULL if there is none.
+static const char *span_argument(Arena *arena, SourcePlaceList lines)
+{
+    if (!lines.count || !lines.items[0].place.file)
+        return NULL;
+    Place first = lines.items[0].place;
+    uint32_t last = first.line;
+    EACH (const SourcePlace, line, lines)
+        last += line->place.line == last + 1 && line->place.file && !strcmp(line->place.file, first.file);
+    const char *start = place_argument(arena, first);
+    return last > first.line ? arena_format(arena, "%s-%u", start, last) : start;
+}
+
+// Where the edit only adds lines to the other build, the build with the work has no edited line to name.
 static const char *cost_advice(Arena *arena, const Comparison *comparison)
 {
     int side = comparison_side_with_work(comparison);
-    SourcePlaceList edits = comparison->work.edits[side];
-    bool is_placed = edits.count && edits.items[0].place.file;
+    const char *edit = span_argument(arena, comparison->work.edits[side]), *build = side ? "second" : "first";
+    const char *work = span_argument(arena, comparison->work.lines);
+    if (!edit && !work)
+        return "build with -lineinfo to see the lines, then time each alone with `cuwhy cost`";
     return arena_format(arena,
-                        "to time the edited line alone, run `cuwhy cost %s -- ./app` on the %s build; it keeps the "
-                        "work that feeds the line alive",
-                        is_placed ? place_argument(arena, edits.items[0].place) : "FILE:LINE",
-                        side ? "second" : "first");
+                        "to time %s alone, run `cuwhy cost %s -- ./app` on the %s build; it keeps the work that feeds "
+                        "the line alive",
+                        edit ? "the edited line" : "that work", edit ? edit : work, build);
 }
 
 WorkWords words_work(Arena *arena, const Comparison *comparison)
