@@ -1,12 +1,7 @@
 // Aligns a struct, so that it is loaded and stored whole. Its size never changes.
 #include "mend/mender.h"
 
-enum { WIDEST_ACCESS = 16, MOST_STRUCTS = 2, LONGEST_NAME = 256, MOST_WORDS = 64 };
-
-static uint64_t widest_dividing(uint64_t bytes)
-{
-    return MIN(bytes & -bytes, WIDEST_ACCESS);
-}
+enum { MOST_STRUCTS = 2, MOST_WORDS = 64 };
 
 // A template's arguments are in the kernel's name, and not in its text.
 static void add_named_types(const Mender *mender, PassageList *passages)
@@ -27,13 +22,23 @@ static void add_named_types(const Mender *mender, PassageList *passages)
 static uint64_t alignment_for(const Type *type, Width width)
 {
     uint64_t size = type->size ? type->size : width.run_bytes;
-    uint64_t alignment = widest_dividing(size);
+    uint64_t alignment = width_alignment(size);
     if (size > 2 * (uint64_t)width.run_bytes)
-        alignment = MIN(alignment, widest_dividing(width.run_bytes));
+        alignment = MIN(alignment, width_alignment(width.run_bytes));
     return alignment > width.piece_bytes && (!type->size || alignment > type->alignment) ? alignment : 0;
 }
 
 // In a template the size differs from one instance to the next, and a fixed alignment could pad the smaller ones.
+static const char *spell_alignment(Mender *mender, const Type *record, uint64_t alignment, Width width)
+{
+    const char *type = record->members.items[0]->outline.type;
+    bool is_uniform = !record->size;
+    EACH (Variable *, member, record->members)
+        is_uniform &= !strcmp((*member)->outline.type, type) && !(*member)->outline.is_pointer;
+    return is_uniform ? SAY("%u * sizeof(%s)", (unsigned)alignment / width.piece_bytes, type)
+                      : SAY("%u", (unsigned)alignment);
+}
+
 static const char *assumption_for(Mender *mender, const Definition *record, uint64_t alignment)
 {
     const char *name = record->name->name->text;
@@ -45,10 +50,11 @@ static void align_record(Mender *mender, const Finding *finding, const Meaning *
 {
     const Token *key = record->is.span.begin;
     const char *name = record->is.name->name->text;
+    const char *text = spell_alignment(mender, record->is.type, alignment, finding_width(mender, finding));
     if (token_in(key + 1, "alignas __align__") && token_opens(key + 2, "(") && key[2].partner > key + 3)
-        splice_over(mender, record->file, token_inside(key + 2), SAY("%u", (unsigned)alignment));
+        splice_over(mender, record->file, token_inside(key + 2), text);
     else
-        splice_after(mender, record->file, key, SAY(" alignas(%u)", (unsigned)alignment));
+        splice_after(mender, record->file, key, SAY(" alignas(%s)", text));
     offer(mender, finding,
           (Edit){.kind = "align-struct",
                  .title = SAY("align %s %s to %u bytes", key->name->text, name, (unsigned)alignment),

@@ -1,20 +1,16 @@
 #include "mend/facts.h"
 
 #include "analysis/analysis.h"
-#include "analysis/paths.h"
 #include "base/map.h"
 
-enum { MOST_REGISTERS = 255, POINTER_BYTES = 8 };
+enum { MOST_REGISTERS = 255, MOST_LOOPS = 128, POINTER_BYTES = 8 };
 
 static unsigned marks_of(const Analysis *analysis, uint32_t index)
 {
     const Kernel *kernel = analysis->kernel;
     const Function *function = kernel_function_at(kernel, index);
     const Access *access = analysis->accesses->of_instruction[index];
-    const Block *block = analysis->cfg->block_of[index];
     unsigned marks = function != kernel->functions.items && !function->is_library ? MARK_OUTLINED : 0;
-    if (block && index == block->end - 1 && !strcmp(call_name(analysis->ssa, index), "__assertfail"))
-        marks |= MARK_ASSERTS;
     if (!access || access->block->is_rare)
         return marks;
     if (access->space == SPACE_LOCAL && !access->in->is_spill)
@@ -64,7 +60,8 @@ static void mark_loops(Facts *facts, Map *lines, const Analysis *analysis)
         if (!location || location->file->is_toolkit || (*loop)->header->is_rare)
             continue;
         CodeLine *line = line_of(facts, lines, location);
-        line->marks |= MARK_LOOPS;
+        if (!line->loop_length && facts->loops.count < MOST_LOOPS)
+            PUSH(lines->arena, facts->loops, line);
         line->loop_share += runs[(*loop)->index] / total;
         line->loop_length = MAX(line->loop_length, (*loop)->instructions);
     }
@@ -104,7 +101,6 @@ Facts facts_gather(Arena *arena, const Analysis *analysis, const Diagnosis *diag
         .arch = analysis->arch,
         .demand = analysis->demand,
         .occupancy = analysis->occupancy,
-        .live_registers = liveness_peak(analysis->liveness),
         .register_cap = info->register_cap < MOST_REGISTERS ? info->register_cap : 0,
         .bound_threads = info->max_block[0] * MAX(info->max_block[1], 1) * MAX(info->max_block[2], 1),
         .is_debug = analysis->kernel->cubin->is_debug,

@@ -7,11 +7,9 @@
 typedef enum Mark {
     MARK_LOCAL = 1 << 0,       // reaches local memory, other than to spill
     MARK_CALLS_LOCAL = 1 << 1, // an inlined call does
-    MARK_LOOPS = 1 << 2,       // jumps back: its loop was not unrolled away
-    MARK_OUTLINED = 1 << 3,    // lies in a function that was not inlined
-    MARK_ASSERTS = 1 << 4,
-    MARK_LOADS = 1 << 5, // from global memory
-    MARK_STORES = 1 << 6,
+    MARK_OUTLINED = 1 << 2,    // lies in a function that was not inlined
+    MARK_LOADS = 1 << 3,       // from global memory
+    MARK_STORES = 1 << 4,
 } Mark;
 
 // A line of the user's that has instructions, or a call that was inlined.
@@ -29,14 +27,14 @@ typedef struct Width {
 } Width;
 
 typedef struct Facts {
-    LIST(CodeLine *) lines;
-    Width *widths; // by finding
+    LIST(CodeLine *) lines, loops; // the second: those that jump back, as their loop was not unrolled away
+    Width *widths;                 // by finding
     const ArchFacts *arch;
     Demand demand;
     Occupancy occupancy;
-    uint32_t live_registers, register_cap; // the cap is 0 for none
-    uint32_t bound_threads;                // of its launch bounds, or 0
-    unsigned marks;                        // of all lines, and of code without one
+    uint32_t register_cap;  // 0 for none
+    uint32_t bound_threads; // of its launch bounds, or 0
+    unsigned marks;         // of all lines, and of code without one
     bool is_debug, knows_block;
     bool has_equal_pointers; // among the arguments of a watched launch
 } Facts;

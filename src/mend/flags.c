@@ -8,8 +8,8 @@ static void optimise(Mender *mender, const Finding *finding)
     if (mender->facts->is_debug) {
         PUSH(mender->arena, edit.flags_removed, "-G");
     } else {
-        edit.title = "build with ptxas's optimiser";
-        PUSH(mender->arena, edit.flags_added, "-Xptxas=-O3");
+        edit.title = "build without -Xptxas -O0";
+        PUSH(mender->arena, edit.flags_removed, "-Xptxas=-O0");
     }
     offer(mender, finding, edit);
 }

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-enum { MOST_NAMES = 4, MOST_EDITS = 32 };
+enum { MOST_NAMES = 4, MOST_EDITS = 32, WIDEST_ACCESS = 16 };
 
 void splice_bytes(Mender *mender, const File *file, Extent extent, const char *text)
 {
@@ -128,6 +128,11 @@ bool finding_is(const Finding *finding, const char *rule)
 Width finding_width(const Mender *mender, const Finding *finding)
 {
     return mender->facts->widths[finding - mender->diagnosis->findings.items];
+}
+
+uint32_t width_alignment(uint64_t bytes)
+{
+    return (uint32_t)MIN(bytes & -bytes, WIDEST_ACCESS);
 }
 
 void names_add(Mender *mender, StringList *names, const char *name)

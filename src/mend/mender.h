@@ -42,6 +42,7 @@ bool starts_line(const File *file, uint32_t offset);       // only blanks come b
 
 bool finding_is(const Finding *finding, const char *rule); // false for NULL
 Width finding_width(const Mender *mender, const Finding *finding);
+uint32_t width_alignment(uint64_t bytes); // the widest access that divides them
 
 // Adds to a list in words, as in "a, b and c". Repeats are left out.
 void names_add(Mender *mender, StringList *names, const char *name);

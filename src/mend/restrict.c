@@ -27,7 +27,6 @@ static void restrict_parameters(Mender *mender, const Passage *function, StringL
                 restrict_one(mender, function, *local, names);
 }
 
-// Those that are set from a member or a table: a copy of a parameter needs no promise of its own.
 static void restrict_locals(Mender *mender, const Passage *function, StringList *names)
 {
     if (function->function)
@@ -51,10 +50,7 @@ static void offer_restricted(Mender *mender, const Finding *finding, StringList 
 // Without a finding, it can pay only where a loop both loads and stores.
 static bool could_pay(const Facts *facts)
 {
-    bool has_loop = false;
-    EACH (CodeLine *, line, facts->lines)
-        has_loop |= ((*line)->marks & MARK_LOOPS) != 0;
-    return has_loop && (facts->marks & MARK_LOADS) && (facts->marks & MARK_STORES);
+    return facts->loops.count && (facts->marks & MARK_LOADS) && (facts->marks & MARK_STORES);
 }
 
 void mend_restrict(Mender *mender, const Finding *finding)

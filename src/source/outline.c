@@ -124,7 +124,7 @@ const SourceVariable *source_global(const SourceFile *file, const char *name)
     return found && found->global && found->global->token && !found->is_ambiguous ? &found->global->outline : NULL;
 }
 
-static bool is_double(const Token *token)
+bool token_is_double(const Token *token)
 {
     const char *text = token->name->text;
     if (token->kind != TOKEN_NUMBER)
@@ -136,8 +136,7 @@ static bool is_double(const Token *token)
                           : strpbrk(text, ".eE") && !text[strspn(text, "0123456789.eE+-'")];
 }
 
-// As in `(float)0.5` and `float(0.5)`, which the compiler folds.
-static bool is_cast_to_float(const Token *at)
+bool token_is_cast_to_float(const Token *at)
 {
     return (token_is(at - 1, ")") && token_is(at - 2, "float")) ||
            (token_is(at - 1, "(") && token_is(at + 1, ")") && token_is(at - 2 - token_is(at - 2, ">"), "float"));
@@ -146,9 +145,9 @@ static bool is_cast_to_float(const Token *at)
 static const Token *find_double(const Syntax *syntax, Span span, int *budget)
 {
     for (const Token *at = span.begin; at != span.end; at++) {
-        if (is_cast_to_float(at))
+        if (token_is_cast_to_float(at))
             continue;
-        if (is_double(at) ||
+        if (token_is_double(at) ||
             (at->name->macro && --*budget > 0 && find_double(syntax, macro_body(syntax, at->name), budget)))
             return at;
     }

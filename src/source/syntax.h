@@ -123,6 +123,8 @@ const Syntax *source_syntax(const SourceFile *file);
 // outline.c
 void syntax_parse(Syntax *syntax, Arena *arena, Bytes text, uint32_t line_count);
 const Line *source_line_syntax(const SourceFile *file, uint32_t line); // an empty one if there is no such line
+bool token_is_double(const Token *token);     // a literal, or a constant of the library such as M_PI
+bool token_is_cast_to_float(const Token *at); // as in `(float)0.5` and `float(0.5)`, which the compiler folds
 
 // scope.c: `record` is the class whose members these are, or NULL.
 void scope_parse(Syntax *syntax, Span span, Type *record);

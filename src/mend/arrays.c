@@ -1,0 +1,250 @@
+// Brings a thread's array into registers by making every index a constant: the loops that count the indices are
+// unrolled, and the tables that give them become constexpr. Nothing is gained until all of them are.
+#include "mend/loops.h"
+#include "mend/tables.h"
+
+enum { MOST_LINES = 128, MOST_LOOPS = 64, MOST_TABLES = 8, LONGEST_SLICE = 4096, LONGEST_BODY = 16384 };
+
+typedef struct Needs {
+    CodeLoopList loops;
+    MeaningList tables;
+} Needs;
+
+// The variables that the indices of one line depend on.
+typedef struct Slice {
+    const Mender *mender;
+    Passage line;
+    MeaningList variables;
+    uint32_t steps;
+} Slice;
+
+static bool has_meaning(MeaningList list, const Meaning *meaning)
+{
+    EACH (const Meaning *, known, list)
+        if (*known == meaning)
+            return true;
+    return false;
+}
+
+static void add_variables(Slice *slice, Span span)
+{
+    EACH_TOKEN (at, span) {
+        if (++slice->steps > LONGEST_SLICE)
+            return;
+        const Meaning *variable = code_variable(slice->mender->code, &slice->line, at);
+        if (variable && !has_meaning(slice->variables, variable))
+            PUSH(slice->mender->scratch, slice->variables, variable);
+    }
+}
+
+// 2 for an array or struct of the thread's own, 1 for a pointer that may lead to one, else 0.
+static int locality(const Slice *slice, const Token *bracket)
+{
+    const Token *root = operand_root((Span){operand_begin(slice->line.span.begin, bracket), bracket});
+    const Meaning *meaning = root ? code_variable(slice->mender->code, &slice->line, root) : NULL;
+    if (!meaning)
+        return root != NULL; // a member, perhaps
+    const SourceVariable *variable = &meaning->is.variable->outline;
+    if (!meaning->function || variable->is_shared || variable->is_static)
+        return 0;
+    bool is_in_kernel = meaning->function->outline.is_kernel;
+    return variable->is_pointer && is_in_kernel ? !variable->is_parameter : 2;
+}
+
+// Where a macro or a call hides the subscripts, all that the line names may be an index.
+static void add_indices(Slice *slice, bool is_call)
+{
+    PassageList parts = code_expand(slice->mender->code, slice->line);
+    int best = 0;
+    EACH_TOKEN (at, slice->line.span)
+        best = token_opens(at, "[") ? MAX(best, locality(slice, at)) : best;
+    EACH_TOKEN (at, slice->line.span)
+        if (best && token_opens(at, "[") && locality(slice, at) == best)
+            add_variables(slice, token_inside(at));
+    for (uint32_t i = 1; i < parts.count; i++) {
+        is_call |= span_find(parts.items[i].span, "[") < parts.items[i].span.end;
+        add_variables(slice, parts.items[i].span);
+    }
+    if (is_call || !best)
+        add_variables(slice, slice->line.span);
+}
+
+static const CodeLoop *loop_counted_by(CodeLoopList loops, const Meaning *variable)
+{
+    const CodeLoop *found = NULL;
+    EACH (const CodeLoop, loop, loops)
+        if (variable->function && loop->outline->counter && token_is(variable->is.name, loop->outline->counter))
+            found = loop;
+    return found;
+}
+
+static bool has_run_time_bounds(const Mender *mender, const CodeLoop *loop)
+{
+    EACH_TOKEN (at, loop->header) {
+        const Meaning *named = code_variable(mender->code, &loop->whole, at);
+        if (token_in(at, "threadIdx blockIdx blockDim gridDim") ||
+            (named && named->is.variable->outline.is_parameter && named->function->outline.is_kernel))
+            return true;
+    }
+    return false;
+}
+
+static void need_loop(const Mender *mender, Needs *needs, const CodeLoop *loop)
+{
+    EACH (const CodeLoop, known, needs->loops)
+        if (known->outline == loop->outline)
+            return;
+    if (needs->loops.count < MOST_LOOPS && !has_run_time_bounds(mender, loop))
+        PUSH(mender->scratch, needs->loops, *loop);
+}
+
+static void need_table(const Mender *mender, Needs *needs, const Meaning *table)
+{
+    if (table->is.variable->rank && (!table->function || table->is.variable->outline.is_static) &&
+        needs->tables.count < MOST_TABLES && !has_meaning(needs->tables, table))
+        PUSH(mender->scratch, needs->tables, table);
+}
+
+static void study_line(const Mender *mender, Needs *needs, Passage line, bool is_call)
+{
+    Slice slice = {mender, .line = line};
+    CodeLoopList loops = loops_around(mender, &line);
+    add_indices(&slice, is_call);
+    for (uint32_t i = 0; i < slice.variables.count; i++) {
+        const Meaning *meaning = slice.variables.items[i];
+        const Variable *variable = meaning->is.variable;
+        const CodeLoop *loop = loop_counted_by(loops, meaning);
+        need_table(mender, needs, meaning);
+        if (loop) {
+            need_loop(mender, needs, loop);
+            add_variables(&slice, loop->header);
+        } else if (meaning->function && !variable->rank && (!is_call || variable->type->is_scalar)) {
+            for (uint32_t j = 0; j < variable->writers.count && slice.steps < LONGEST_SLICE; j++)
+                add_variables(&slice, line.function->steps.items[variable->writers.items[j]].span);
+        }
+    }
+    EACH (const CodeLoop, loop, loops)
+        if (!loop->outline->counter && loop_unrolling(mender, loop) > 0)
+            need_loop(mender, needs, loop);
+}
+
+static Needs find_needs(const Mender *mender, unsigned marks)
+{
+    Needs needs = {0};
+    uint32_t studied = 0;
+    EACH (CodeLine *, at, mender->facts->lines) {
+        Passage line = code_at_line(mender->code, *at);
+        if (((*at)->marks & marks) && line.function && studied++ < MOST_LINES)
+            study_line(mender, &needs, line, (*at)->marks & marks & MARK_CALLS_LOCAL);
+    }
+    return needs;
+}
+
+// Other tables that the same counters index, such as shift counts, then fold into the instructions too.
+static void add_counted_tables(const Mender *mender, Needs *needs)
+{
+    EACH (const CodeLoop, loop, needs->loops)
+        EACH_TOKEN (at, loop->whole.span) {
+            if (at - loop->whole.span.begin > LONGEST_BODY)
+                break;
+            const Meaning *table = token_opens(at + 1, "[") ? code_variable(mender->code, &loop->whole, at) : NULL;
+            if (table && loop->outline->counter &&
+                span_find(token_inside(at + 1), loop->outline->counter) < at[1].partner)
+                need_table(mender, needs, table);
+        }
+}
+
+static unsigned unroll_loops(Mender *mender, const Needs *needs, bool even_unrolled)
+{
+    unsigned count = 0;
+    EACH (const CodeLoop, loop, needs->loops) {
+        int unrolling = loop_unrolling(mender, loop);
+        if (unrolling >= 0 && (loop->jump || even_unrolled)) {
+            splice_unroll(mender, loop, -1);
+            count++;
+        }
+    }
+    return count;
+}
+
+// A macro may hold whole loops, which the outline does not see.
+static unsigned unroll_in_macros(Mender *mender)
+{
+    unsigned count = 0;
+    for (uint32_t i = 0; i < MIN(mender->facts->loops.count, MOST_LINES); i++) {
+        const CodeLine *line = mender->facts->loops.items[i];
+        PassageList parts = code_expand(mender->code, code_at_line(mender->code, line));
+        for (uint32_t j = 1; j < parts.count && (line->marks & MARK_LOCAL); j++)
+            EACH_TOKEN (at, parts.items[j].span) {
+                bool has_pragma =
+                    token_is(at, "for") && token_is(at - 4, "_Pragma") && strstr(at[-2].name->text, "unroll");
+                if (has_pragma && !token_is(at - 2, "\"unroll\""))
+                    splice_over(mender, parts.items[j].file, span_of(at - 2), "\"unroll\"");
+                else if (token_is(at, "for") && !has_pragma)
+                    splice_before(mender, parts.items[j].file, at, "_Pragma(\"unroll\") ");
+                else
+                    continue;
+                count++;
+            }
+    }
+    return count;
+}
+
+static void offer_needs(Mender *mender, const Finding *finding, const Needs *needs, bool even_unrolled)
+{
+    StringList names = {0}, changeable = {0};
+    EACH (const Meaning *, table, needs->tables)
+        if (splice_constexpr(mender, *table)) {
+            names_add(mender, &names, (*table)->is.name->name->text);
+            if (!table_word(mender, *table, "const").file)
+                names_add(mender, &changeable, (*table)->is.name->name->text);
+        }
+    unsigned loops = unroll_loops(mender, needs, even_unrolled) + unroll_in_macros(mender);
+    const char *unrolling = SAY("unroll %u loop%s fully", loops, loops == 1 ? "" : "s");
+    Edit edit = {.kind = "unroll-nest", .title = unrolling, .choice = "constant indices"};
+    if (names.count) {
+        edit.kind = "constexpr-table";
+        edit.title =
+            SAY("make %s constexpr%s%s", names_text(mender, names), loops ? ", and " : "", loops ? unrolling : "");
+    }
+    if (changeable.count)
+        edit.assumption =
+            SAY("Nothing changes %s at run time, from the host or a kernel.", names_text(mender, changeable));
+    offer(mender, finding, edit);
+}
+
+// The compiler copies a struct argument whose address is taken, unless told that it may use the original.
+static void keep_arguments_in_place(Mender *mender, const Finding *finding)
+{
+    const Passage *kernel = &mender->code->kernel;
+    StringList names = {0};
+    if (!kernel->function || !strstr(finding->fix, "__grid_constant__"))
+        return;
+    EACH (Variable *, local, kernel->function->locals) {
+        const SourceVariable *outline = &(*local)->outline;
+        Span words = (*local)->specifiers;
+        if (!outline->is_parameter || !outline->is_aggregate || outline->is_pointer || (*local)->type->is_vector ||
+            span_find(words, "__grid_constant__") < words.end)
+            continue;
+        bool is_const = span_find(words, "const") < words.end;
+        splice_before(mender, kernel->file, words.begin, is_const ? "__grid_constant__ " : "const __grid_constant__ ");
+        names_add(mender, &names, outline->name);
+    }
+    offer(mender, finding,
+          (Edit){.kind = "grid-constant", .title = SAY("declare %s __grid_constant__", names_text(mender, names))});
+}
+
+// From the least that could do to the most that could help.
+void mend_arrays(Mender *mender, const Finding *finding)
+{
+    Needs direct = find_needs(mender, MARK_LOCAL), wide = find_needs(mender, MARK_LOCAL | MARK_CALLS_LOCAL);
+    offer_needs(mender, finding, &(Needs){.loops = direct.loops}, false);
+    offer_needs(mender, finding, &direct, false);
+    add_counted_tables(mender, &direct);
+    offer_needs(mender, finding, &direct, false);
+    add_counted_tables(mender, &wide);
+    offer_needs(mender, finding, &wide, false);
+    if (unroll_loops(mender, &wide, false))
+        offer_needs(mender, finding, &wide, true);
+    keep_arguments_in_place(mender, finding);
+}

@@ -1,0 +1,133 @@
+// Replaces divisions: floats by a reciprocal or a faster sequence, and remainders by a power of two by a mask.
+#include "mend/mender.h"
+
+enum { LONGEST_OPERAND = 32 };
+
+// A number, a name with its members and subscripts, or anything in parentheses. Empty for all else.
+static Span divisor_after(const Token *sign)
+{
+    const Token *first = sign + 1, *end = token_next(first);
+    if (first->kind != TOKEN_NUMBER && !token_is_identifier(first) && !token_opens(first, "("))
+        return (Span){0};
+    while (end - first < LONGEST_OPERAND && (token_in(end, ". ->") || token_opens(end, "[")))
+        end = token_in(end, ". ->") ? end + 2 : token_next(end);
+    bool goes_on = end->kind != TOKEN_SYMBOL || token_in(end, "( :: [ . -> ++ --");
+    return goes_on || end - first >= LONGEST_OPERAND ? (Span){0} : (Span){first, end};
+}
+
+// Whether it holds a float for certain, and nothing that could be wider or have an effect.
+static bool is_float(const Code *code, Passage divisor)
+{
+    bool has_float = false;
+    for (const Token *at = divisor.span.begin; at < divisor.span.end;
+         at = token_is(at, "[") ? token_next(at) : at + 1) {
+        const Meaning *named = code_variable(code, &divisor, at);
+        const char *type = named ? named->is.variable->outline.type : "", *text = at->name->text;
+        if (token_is_double(at) || code_macro(code, at) || !strncmp(type, "double", strlen("double")))
+            return false;
+        has_float |= !strncmp(type, "float", strlen("float")) ||
+                     (at->kind == TOKEN_NUMBER && strchr(text, '.') && strpbrk(text, "fF"));
+    }
+    return has_float;
+}
+
+static void offer_reciprocals(Mender *mender, const Finding *finding, PassageList lines, bool is_fast)
+{
+    EACH (const Passage, line, lines)
+        EACH_TOKEN (at, line->span) {
+            Span divisor = token_in(at, "/ /=") ? divisor_after(at) : (Span){0};
+            bool is_reciprocal = token_in(at - 1, "1 1.f 1.0f") && !token_in(at - 2, "* /");
+            if (!divisor.begin || is_reciprocal || !is_float(mender->code, passage_part(line, divisor)) ||
+                (token_is(at, "/=") && !token_is(divisor.end, ";")))
+                continue;
+            splice_over(mender, line->file, span_of(at), token_is(at, "/") ? "*" : "*=");
+            splice_before(mender, line->file, divisor.begin, is_fast ? "__fdividef(1.0f, " : "(1.0f / ");
+            splice_after(mender, line->file, divisor.end - 1, ")");
+        }
+    offer(mender, finding,
+          (Edit){.kind = "reciprocal",
+                 .title = is_fast ? "multiply by a fast reciprocal" : "multiply by the reciprocal",
+                 .grade = GRADE_ROUNDING,
+                 .choice = "float division"});
+}
+
+static bool is_power_of_two(const Code *code, Passage passage)
+{
+    int64_t value = 0;
+    return code_evaluate(code, passage, &value) && value > 0 && !(value & (value - 1));
+}
+
+// A local that starts at a power of two, and is only ever doubled or halved.
+static bool stays_power_of_two(const Code *code, const Meaning *local)
+{
+    const Variable *variable = local->is.variable;
+    Passage home = {local->file, local->function, variable->initialiser};
+    if (!local->function || !is_power_of_two(code, home) || variable->writers.count > LONGEST_OPERAND)
+        return false;
+    EACH (const uint32_t, index, variable->writers) {
+        Span step = local->function->steps.items[*index].span;
+        bool scales =
+            step.end == step.begin + 3 &&
+            (token_in(step.begin + 1, "<<= >>=") ||
+             (token_in(step.begin + 1, "*= /=") && is_power_of_two(code, passage_part(&home, span_of(step.end - 1)))));
+        if (!scales && !span_holds(step, variable->token))
+            return false;
+    }
+    return true;
+}
+
+// A product of powers of two, of which one at least is a variable: the compiler deals with the others.
+static bool is_varying_power(const Code *code, Passage divisor)
+{
+    bool varies = false;
+    EACH_TOKEN (at, divisor.span) {
+        if (token_in(at, "( ) * <<") || is_power_of_two(code, passage_part(&divisor, span_of(at))))
+            continue;
+        const Meaning *named = code_variable(code, &divisor, at);
+        if (!named || !stays_power_of_two(code, named))
+            return false;
+        varies = true;
+    }
+    return varies;
+}
+
+// Only as a test for zero, which holds for negative numbers too.
+static void offer_masks(Mender *mender, const Finding *finding, PassageList lines)
+{
+    EACH (const Passage, line, lines)
+        EACH_TOKEN (at, line->span) {
+            Span divisor = token_is(at, "%") ? divisor_after(at) : (Span){0};
+            const Token *dividend = divisor.begin ? operand_begin(line->span.begin, at) : at;
+            bool is_bracketed = divisor.begin && token_is(divisor.begin, "(") &&
+                                span_find(token_inside(divisor.begin), "<<") == divisor.end - 1;
+            if (dividend == at || !token_in(dividend - 1, "( && || = return") ||
+                !is_varying_power(mender->code, passage_part(line, divisor)))
+                continue;
+            const Token *after = divisor.end + (token_is(divisor.end, ")") && divisor.end->partner == dividend - 1);
+            if (!token_in(after, "== !=") || !token_in(after + 1, "0 0u") || !token_in(after + 2, ") && || ; ?"))
+                continue;
+            if (after == divisor.end)
+                splice_before(mender, line->file, dividend, "(");
+            Span inside = is_bracketed ? token_inside(divisor.begin) : divisor;
+            splice_over(mender, line->file, (Span){at, divisor.end},
+                        SAY("& (%s - 1)%s", span_text(mender->scratch, inside), after == divisor.end ? ")" : ""));
+        }
+    offer(mender, finding, (Edit){.kind = "mask-remainder", .title = "test a remainder by a power of two with a mask"});
+}
+
+void mend_division(Mender *mender, const Finding *finding)
+{
+    PassageList lines = code_blamed(mender->code, finding, false);
+    if (!finding->evidence || !strstr(finding->evidence, "FCHK")) { // which only a float division has
+        offer_masks(mender, finding, lines);
+        return;
+    }
+    offer_reciprocals(mender, finding, lines, false);
+    offer_reciprocals(mender, finding, lines, true);
+    Edit edit = {.kind = "fast-division",
+                 .title = "build with -prec-div=false",
+                 .grade = GRADE_ROUNDING,
+                 .choice = "float division"};
+    PUSH(mender->arena, edit.flags_added, "-prec-div=false");
+    offer(mender, finding, edit);
+}

@@ -1,0 +1,90 @@
+// Inlines the functions that the kernel still calls.
+#include "mend/mender.h"
+
+enum { MOST_FUNCTIONS = 16, MOST_DECLARATIONS = 8 };
+
+static bool is_noinline_attribute(const Token *at)
+{
+    return token_is(at, "__attribute__") && token_is(at + 1, "(") && token_is(at + 2, "(") &&
+           token_in(at + 3, "noinline __noinline__") && token_is(at + 4, ")") && token_is(at + 5, ")");
+}
+
+// The words that forbid inlining; a macro that says no more stands for them. Any other is edited where it is defined.
+static Passage find_ban(const Mender *mender, Passage head)
+{
+    PassageList parts = code_expand(mender->code, head);
+    EACH (const Passage, part, parts)
+        EACH_TOKEN (at, part->span) {
+            const Meaning *macro = code_macro(mender->code, at);
+            Span body = macro ? macro->is.span : span_of(at);
+            if (is_noinline_attribute(at))
+                return passage_part(part, (Span){at, at + 6});
+            if (body.end == body.begin + 1 && token_is(body.begin, "__noinline__"))
+                return passage_part(part, span_of(at));
+        }
+    return (Passage){0};
+}
+
+// __forceinline__ holds an `inline` of its own, and two are an error.
+static void inline_head(Mender *mender, Passage head, bool is_definition)
+{
+    Passage ban = find_ban(mender, head), hint = code_find(mender->code, head, "inline __inline__");
+    const Token *device = span_find(head.span, "__device__");
+    if (code_find(mender->code, head, "__forceinline__").file)
+        return;
+    if (ban.file && hint.file)
+        splice_out(mender, ban.file, ban.span);
+    if (hint.file || ban.file)
+        splice_over(mender, (hint.file ? hint : ban).file, (hint.file ? hint : ban).span, "__forceinline__");
+    else if (is_definition && device < head.span.end)
+        splice_after(mender, head.file, device, " __forceinline__");
+    else if (is_definition)
+        splice_before(mender, head.file, head.span.begin, "__forceinline__ ");
+}
+
+static void inline_function(Mender *mender, const Passage *passage)
+{
+    const Function *function = passage->function;
+    inline_head(mender, passage_part(passage, (Span){function->span.begin, function->name}), true);
+    MeaningList all = code_globals(mender->code, function->name->name->text);
+    for (uint32_t i = 0; i < MIN(all.count, MOST_DECLARATIONS); i++) {
+        const Definition *is = &all.items[i]->is;
+        if (is->kind == DEFINES_FUNCTION && token_is(is->span.end, ";"))
+            inline_head(mender, (Passage){all.items[i]->file, NULL, {is->span.begin, is->name}}, false);
+    }
+}
+
+static PassageList outlined_functions(const Mender *mender)
+{
+    PassageList functions = {0};
+    EACH (CodeLine *, line, mender->facts->lines) {
+        Passage passage = code_at_line(mender->code, *line);
+        bool is_new = ((*line)->marks & MARK_OUTLINED) && passage.function && !passage.function->outline.is_kernel;
+        EACH (const Passage, known, functions)
+            is_new &= known->function != passage.function;
+        if (is_new && functions.count < MOST_FUNCTIONS)
+            PUSH(mender->scratch, functions, passage);
+    }
+    return functions;
+}
+
+static void offer_inlined(Mender *mender, const Finding *finding, PassageList functions)
+{
+    StringList names = {0};
+    EACH (const Passage, function, functions) {
+        inline_function(mender, function);
+        names_add(mender, &names, function->function->outline.name);
+    }
+    offer(mender, finding,
+          (Edit){.kind = "inline", .title = SAY("inline %s", names_text(mender, names)), .choice = "inlining"});
+}
+
+// All at once, and then each alone: a rare one may be best left a call.
+void mend_inline(Mender *mender, const Finding *finding)
+{
+    enum { MOST_ALONE = 3 };
+    PassageList functions = outlined_functions(mender);
+    offer_inlined(mender, finding, functions);
+    for (uint32_t i = 0; finding && i < functions.count && functions.count <= MOST_ALONE; i++)
+        offer_inlined(mender, finding, (PassageList){&functions.items[i], 1, 1});
+}

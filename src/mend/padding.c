@@ -1,0 +1,167 @@
+// Pads the rows of a shared array, so that a column no longer lies in one bank.
+#include "mend/mender.h"
+
+enum { BANK_BYTES = 4, VECTOR_BYTES = 16, MOST_ARRAYS = 8, LONGEST_INDEX = 256 };
+
+typedef struct Padding {
+    Mender *mender;
+    const Meaning *array;
+    Passage declaration;
+    PassageList uses; // but for the declaration
+    unsigned elements;
+} Padding;
+
+static const char *plus(const Padding *padding, Span span, bool needs_brackets)
+{
+    Mender *mender = padding->mender;
+    const char *text = span_text(mender->scratch, span);
+    int64_t value = 0;
+    if (span.end == span.begin + 1 && span.begin->kind == TOKEN_NUMBER &&
+        constant_evaluate(padding->array->file->syntax, span, &value) && value < INT32_MAX)
+        return SAY("%u", (unsigned)value + padding->elements);
+    const Meaning *macro = code_macro(mender->code, span.end - 1);
+    const char *weaker = "<< >> & | ^ ?";
+    if (span_find(span, weaker) < span.end ||
+        (macro && !token_is(macro->is.span.begin, "(") && span_find(macro->is.span, weaker) < macro->is.span.end))
+        text = SAY("(%s)", text);
+    return SAY(needs_brackets ? "(%s + %u)" : "%s + %u", text, padding->elements);
+}
+
+static PassageList find_uses(const Mender *mender, const Meaning *array)
+{
+    PassageList mentions = code_mentions(mender->code, array->is.name->name->text), uses = {0};
+    EACH (Passage, mention, mentions) {
+        mention->function = mention->function ? mention->function : array->function; // in a macro
+        if (mention->span.begin != array->is.name && code_variable(mender->code, mention, mention->span.begin) == array)
+            PUSH(mender->scratch, uses, *mention);
+    }
+    return uses;
+}
+
+// Whether every use names one element, so that nothing can notice where the rows start.
+static bool is_only_subscripted(const Padding *padding)
+{
+    EACH (const Passage, use, padding->uses) {
+        const Token *at = use->span.end;
+        uint32_t rank = 0;
+        for (; token_opens(at, "["); at = token_next(at))
+            rank++;
+        if (rank < padding->array->is.variable->rank || token_is(use->span.begin - 1, "&"))
+            return false;
+    }
+    return true;
+}
+
+static bool pad_last_dimension(const Padding *padding)
+{
+    const Token *bracket = padding->array->is.name + 1;
+    for (uint32_t i = 1; i < padding->array->is.variable->rank; i++)
+        bracket = token_next(bracket);
+    Span size = token_inside(bracket);
+    if (size.begin == size.end)
+        return false;
+    splice_over(padding->mender, padding->array->file, size, plus(padding, size, false));
+    return true;
+}
+
+// The constant that is multiplied in a subscript, such as the 32 of [row * 32 + column]. NULL unless there is just one.
+static const Token *find_pitch(const Padding *padding, const Passage *use, int64_t *pitch)
+{
+    const Token *found = NULL, *bracket = use->span.end;
+    if (!token_opens(bracket, "[") || bracket->partner - bracket > LONGEST_INDEX)
+        return NULL;
+    for (const Token *at = bracket + 1; at < bracket->partner; at = token_next(at)) {
+        int64_t value = 0;
+        if ((!token_is(at - 1, "*") && !token_is(at + 1, "*")) ||
+            !code_evaluate(padding->mender->code, passage_part(use, span_of(at)), &value) || value < 8 ||
+            (*pitch && value != *pitch))
+            continue;
+        if (found && use != &padding->declaration)
+            return NULL;
+        found = at;
+        *pitch = value;
+    }
+    return found;
+}
+
+static bool pad_flat_size(const Padding *padding, int64_t pitch)
+{
+    Mender *mender = padding->mender;
+    const Token *factor = find_pitch(padding, &padding->declaration, &pitch), *bracket = padding->array->is.name + 1;
+    uint64_t elements = padding->array->is.variable->outline.elements;
+    if (factor)
+        splice_over(mender, padding->array->file, span_of(factor), plus(padding, span_of(factor), true));
+    else if (elements && elements < INT32_MAX && elements % pitch == 0 && bracket->partner > bracket + 1)
+        splice_over(mender, padding->array->file, token_inside(bracket),
+                    SAY("%u * %u", (unsigned)(elements / pitch), (unsigned)pitch + padding->elements));
+    else
+        return false;
+    return true;
+}
+
+// An array of one dimension whose every use spells out its rows.
+static bool pad_flat(const Padding *padding)
+{
+    int64_t pitch = 0;
+    EACH (const Passage, use, padding->uses)
+        if (!find_pitch(padding, use, &pitch))
+            return false;
+    if (!pitch || !pad_flat_size(padding, pitch))
+        return false;
+    EACH (const Passage, use, padding->uses) {
+        Span factor = span_of(find_pitch(padding, use, &pitch));
+        splice_over(padding->mender, use->file, factor, plus(padding, factor, true));
+    }
+    return true;
+}
+
+// False if it was not padded. `is_safe` is only ever cleared.
+static bool pad(Mender *mender, const Meaning *array, unsigned bytes, bool *is_safe)
+{
+    const Variable *variable = array->is.variable;
+    uint64_t size = variable->type->size ? variable->type->size : BANK_BYTES;
+    Padding padding = {mender,
+                       array,
+                       {array->file, array->function, span_of(array->is.name)},
+                       find_uses(mender, array),
+                       (unsigned)MAX(bytes / size, 1)};
+    if (!(variable->rank > 1 ? pad_last_dimension(&padding) : pad_flat(&padding)))
+        return false;
+    *is_safe &= variable->rank > 1 && is_only_subscripted(&padding);
+    return true;
+}
+
+static void offer_padded(Mender *mender, const Finding *finding, MeaningList arrays, unsigned bytes)
+{
+    StringList names = {0};
+    bool is_safe = true;
+    EACH (const Meaning *, array, arrays)
+        if (pad(mender, *array, bytes, &is_safe))
+            names_add(mender, &names, (*array)->is.name->name->text);
+    const char *list = names_text(mender, names);
+    offer(mender, finding,
+          (Edit){.kind = "pad-shared",
+                 .title = SAY("pad each row of %s%s", list, bytes == VECTOR_BYTES ? " by 16 bytes" : ""),
+                 .assumption = is_safe ? NULL
+                                       : SAY("No code reaches past the end of a row of %s, or relies on where "
+                                             "the next row starts.",
+                                             list),
+                 .choice = SAY("padding of %s", arrays.count ? arrays.items[0]->is.name->name->text : "")});
+}
+
+// One bank's width spreads a column best, but 16 bytes keep the rows fit for wide loads.
+void mend_padding(Mender *mender, const Finding *finding)
+{
+    enum { MOST_ALONE = 2 };
+    MeaningList trail = code_trail(mender->code, code_blamed(mender->code, finding, true)), arrays = {0};
+    EACH (const Meaning *, meaning, trail) {
+        const Variable *variable = (*meaning)->is.variable;
+        if (variable && variable->outline.is_shared && variable->rank && !variable->is_extern &&
+            arrays.count < MOST_ARRAYS)
+            PUSH(mender->scratch, arrays, *meaning);
+    }
+    for (uint32_t i = 0; i < arrays.count && arrays.count <= MOST_ALONE; i++)
+        offer_padded(mender, finding, (MeaningList){&arrays.items[i], 1, 1}, BANK_BYTES);
+    offer_padded(mender, finding, arrays, BANK_BYTES);
+    offer_padded(mender, finding, arrays, VECTOR_BYTES);
+}

@@ -1,0 +1,91 @@
+// Tells the compiler how a pointer is aligned, where no struct can: for memcpy, and for neighbouring scalars.
+#include "base/text.h"
+#include "mend/mender.h"
+
+static void wrap(Mender *mender, const File *file, Span pointer, const char *cast, uint32_t alignment)
+{
+    splice_before(mender, file, pointer.begin, SAY("%s__builtin_assume_aligned(", cast));
+    splice_after(mender, file, pointer.end - 1, SAY(", %u)", alignment));
+}
+
+// memcpy(to, from, size): the pointer at fault is the first for a store.
+static const char *align_copy(Mender *mender, const Passage *line, bool is_store, uint32_t alignment)
+{
+    EACH_TOKEN (at, line->span) {
+        if (!token_in(at, "memcpy __builtin_memcpy") || !token_opens(at + 1, "("))
+            continue;
+        Span rest = token_inside(at + 1);
+        rest.begin = is_store ? rest.begin : MIN(span_find(rest, ",") + 1, rest.end);
+        Span pointer = {rest.begin, span_find(rest, ",")};
+        if (pointer.begin == pointer.end || token_is(pointer.begin, "__builtin_assume_aligned"))
+            return NULL;
+        wrap(mender, line->file, pointer, "", alignment);
+        return span_text(mender->scratch, pointer);
+    }
+    return NULL;
+}
+
+// A parameter is aligned by a new first statement.
+static bool align_variable(Mender *mender, const Meaning *pointer, uint32_t alignment)
+{
+    const Variable *variable = pointer->is.variable;
+    const File *file = pointer->file;
+    const Token *first = pointer->function->body.begin;
+    const char *cast = SAY("(%s *)", span_text(mender->scratch, variable->specifiers)), *name = variable->outline.name;
+    if (variable->initialiser.begin < variable->initialiser.end && token_is(variable->initialiser.begin - 1, "=") &&
+        !variable->outline.is_parameter) {
+        wrap(mender, file, variable->initialiser, cast, alignment);
+        return true;
+    }
+    if (!variable->outline.is_parameter || first->unroll || first->region != first[-1].region ||
+        span_find(variable->declarator, "const") < variable->declarator.end)
+        return false;
+    uint32_t start = blanks_before(file, first->offset);
+    const char *gap = starts_line(file, start)
+                          ? SAY("%s%.*s", file->line_end, (int)(first->offset - start), file->text + start)
+                          : " ";
+    splice_before(mender, file, first,
+                  SAY("%s = %s__builtin_assume_aligned(%s, %u);%s", name, cast, name, alignment, gap));
+    return true;
+}
+
+static bool points_to_scalars(const Meaning *meaning, uint32_t bytes)
+{
+    const Variable *variable = meaning->is.variable;
+    const Token *word = variable->specifiers.end - 1;
+    const Type *type = word->name->type;
+    return meaning->function && token_is(variable->declarator.begin, "*") &&
+           !token_is(variable->declarator.begin + 1, "*") && !token_is(word, "auto") &&
+           (type ? type->is_scalar && type->size == bytes : word->name->role == ROLE_TYPE_WORD);
+}
+
+// The pointer that is written through for a store, and one that is not for a load.
+static const char *align_subscripted(Mender *mender, const Passage *line, bool is_store, Width width,
+                                     uint32_t alignment)
+{
+    EACH_TOKEN (at, line->span) {
+        const Meaning *pointer = token_opens(at + 1, "[") ? code_variable(mender->code, line, at) : NULL;
+        if (pointer && points_to_scalars(pointer, width.piece_bytes) &&
+            (token_next(at + 1)->name->role == ROLE_ASSIGNMENT) == is_store &&
+            align_variable(mender, pointer, alignment))
+            return at->name->text;
+    }
+    return NULL;
+}
+
+void mend_pointers(Mender *mender, const Finding *finding)
+{
+    Width width = finding_width(mender, finding);
+    uint32_t alignment = width_alignment(width.run_bytes);
+    Passage line = code_at(mender->code, finding->place);
+    bool is_store = finding_is(finding, "split-store");
+    if (alignment <= width.piece_bytes)
+        return;
+    const char *pointer = align_copy(mender, &line, is_store, alignment);
+    pointer = pointer ? pointer : align_subscripted(mender, &line, is_store, width, alignment);
+    if (pointer)
+        offer(mender, finding,
+              (Edit){.kind = "assume-aligned",
+                     .title = SAY("assume that %s is aligned to %u bytes", pointer, alignment),
+                     .assumption = SAY("The address %s is always a multiple of %u.", pointer, alignment)});
+}

@@ -1,0 +1,144 @@
+// Moves a table between constant and global memory, and makes one constexpr.
+#include "mend/tables.h"
+
+#include "base/text.h"
+
+enum { MOST_TABLES = 8, LONGEST_CALL_START = 8 };
+
+static bool is_assigned(const Token *name)
+{
+    const Token *after = name + 1;
+    for (int parts = 0; parts < LONGEST_CALL_START && token_in(after, ". ["); parts++)
+        after = token_is(after, ".") ? after + 2 : token_next(after);
+    bool takes_address = token_is(name - 1, "&") && token_in(name - 2, "( , =");
+    return after->name->role == ROLE_ASSIGNMENT || after->name->role == ROLE_STEP || name[-1].name->role == ROLE_STEP ||
+           takes_address;
+}
+
+static unsigned use_at(const Token *name)
+{
+    for (const Token *at = name - 1; name - at < LONGEST_CALL_START && at->kind != TOKEN_END && !token_is(at, ";");
+         at--) {
+        if (starts_with(at->name->text, "cudaMemcpyToSymbol") && span_find((Span){at + 2, name}, ",") == name)
+            return USE_COPIED_TO;
+        if (token_is(at, "cudaGetSymbolAddress"))
+            return USE_WRITTEN;
+    }
+    return is_assigned(name) ? USE_WRITTEN : 0;
+}
+
+// A local or a member of the same name is another variable.
+static unsigned uses_of(const Mender *mender, const Variable *variable)
+{
+    unsigned uses = 0;
+    PassageList mentions = code_mentions(mender->code, variable->outline.name);
+    EACH (const Passage, mention, mentions) {
+        const Meaning *meaning = code_variable(mender->code, mention, mention->span.begin);
+        if (meaning && meaning->is.name != mention->span.begin &&
+            (!meaning->function || meaning->is.variable == variable))
+            uses |= use_at(mention->span.begin);
+    }
+    return uses;
+}
+
+unsigned table_uses(const Mender *mender, const Meaning *table)
+{
+    unsigned uses = uses_of(mender, table->is.variable), others = 0;
+    EACH (const Definition, other, table->file->syntax->definitions)
+        if (other->variable && other->variable != table->is.variable && other->span.begin == table->is.span.begin)
+            uses |= ++others < MOST_TABLES ? uses_of(mender, other->variable) : USE_WRITTEN;
+    return uses;
+}
+
+Passage table_word(const Mender *mender, const Meaning *table, const char *words)
+{
+    return code_find(mender->code, (Passage){table->file, NULL, table->is.span}, words);
+}
+
+// A macro for the one word is replaced where this declaration uses it, since other tables may be right as they are.
+static bool replace_word(Mender *mender, const Meaning *table, const char *word, const char *text)
+{
+    EACH_TOKEN (at, table->is.span) {
+        const Meaning *macro = code_macro(mender->code, at);
+        Span body = macro ? macro->is.span : span_of(at);
+        if (body.end != body.begin + 1 || !token_is(body.begin, word))
+            continue;
+        if (*text)
+            splice_over(mender, table->file, span_of(at), text);
+        else
+            splice_out(mender, table->file, span_of(at));
+        return true;
+    }
+    return false;
+}
+
+static bool leave_constant_memory(Mender *mender, const Meaning *table, const char *more)
+{
+    bool says_device = table_word(mender, table, "__device__").file;
+    return replace_word(mender, table, "__constant__", says_device ? more + (*more == ' ') : SAY("__device__%s", more));
+}
+
+bool splice_constexpr(Mender *mender, const Meaning *table)
+{
+    const Variable *variable = table->is.variable;
+    if (!variable->rank || variable->initialiser.begin == variable->initialiser.end || variable->is_volatile ||
+        variable->outline.is_pointer || table_word(mender, table, "constexpr __managed__").file ||
+        table_uses(mender, table))
+        return false;
+    if (table_word(mender, table, "const").file)
+        return leave_constant_memory(mender, table, "") && (replace_word(mender, table, "const", "constexpr"), true);
+    return leave_constant_memory(mender, table, " constexpr") ||
+           replace_word(mender, table, "__device__", "__device__ constexpr");
+}
+
+static bool move_one(Mender *mender, const Meaning *table, bool to_global)
+{
+    bool is_constant = table_word(mender, table, "__constant__").file;
+    if (to_global)
+        return is_constant && leave_constant_memory(mender, table, "");
+    return !is_constant && !table_word(mender, table, "__managed__ constexpr volatile").file &&
+           !(table_uses(mender, table) & USE_WRITTEN) && replace_word(mender, table, "__device__", "__constant__");
+}
+
+// Its `extern` declarations move with it.
+static bool move(Mender *mender, const Meaning *table, bool to_global)
+{
+    if (table->is.kind != DEFINES_VARIABLE || !move_one(mender, table, to_global))
+        return false;
+    MeaningList all = code_globals(mender->code, table->is.name->name->text);
+    for (uint32_t i = 0; i < MIN(all.count, MOST_TABLES); i++)
+        if (all.items[i]->is.variable && all.items[i]->is.variable->is_extern)
+            move_one(mender, all.items[i], to_global);
+    return true;
+}
+
+static void offer_move(Mender *mender, const Finding *finding, StringList names, bool to_global)
+{
+    const char *list = names_text(mender, names);
+    offer(mender, finding,
+          (Edit){.kind = to_global ? "table-to-global" : "table-to-constant",
+                 .title = SAY("move %s to %s memory", list, to_global ? "global" : "constant"),
+                 .assumption = to_global ? NULL : SAY("No kernel writes to %s.", list),
+                 .choice = SAY("tables at line %u", finding->place.line)});
+}
+
+// All the tables that the lines name, and then each alone: some may be right where they are.
+void mend_tables(Mender *mender, const Finding *finding)
+{
+    enum { MOST_ALONE = 3 };
+    bool to_global = finding_is(finding, "divergent-constant");
+    MeaningList trail = code_trail(mender->code, code_blamed(mender->code, finding, true)), tables = {0};
+    StringList names = {0};
+    uint32_t tried = 0;
+    EACH (const Meaning *, meaning, trail)
+        if ((*meaning)->is.variable && table_word(mender, *meaning, "__constant__ __device__").file &&
+            tried++ < MOST_TABLES && move(mender, *meaning, to_global)) {
+            PUSH(mender->scratch, tables, *meaning);
+            names_add(mender, &names, (*meaning)->is.name->name->text);
+        }
+    offer_move(mender, finding, names, to_global);
+    for (uint32_t i = 0; i < tables.count && tables.count <= MOST_ALONE; i++) {
+        move(mender, tables.items[i], to_global);
+        offer_move(mender, finding, (StringList){&tables.items[i]->is.name->name->text, 1, 1}, to_global);
+    }
+}

@@ -1,0 +1,108 @@
+// Sizes the unrolling of one loop: less where the code or its registers are too many, and otherwise by trial.
+#include "mend/loops.h"
+
+// A sweep is for a loop that runs this part of all instructions. One that is longer gains nothing from unrolling.
+static const double HOT_SHARE = 0.4;
+enum { LONGEST_TO_UNROLL = 128 };
+
+static void offer_count(Mender *mender, const Finding *finding, const CodeLoop *loop, int count)
+{
+    Place place = loop_place(loop);
+    splice_unroll(mender, loop, count);
+    offer(mender, finding,
+          (Edit){.kind = "unroll",
+                 .title = !count      ? SAY("let the compiler unroll the loop on line %u", place.line)
+                          : count < 0 ? SAY("unroll the loop on line %u fully", place.line)
+                          : count > 1 ? SAY("unroll the loop on line %u by %d", place.line, count)
+                                      : SAY("keep the loop on line %u rolled", place.line),
+                 .place = place,
+                 .choice = SAY("unrolling at %s:%u", place.file, place.line)});
+}
+
+// Of the unrolled loops around the passage and inside it, the one with the most copies.
+static void find_longest(const Mender *mender, const Passage *passage, CodeLoop *longest, int64_t *most)
+{
+    CodeLoopList loops = loops_around(mender, passage);
+    EACH (const CodeLoop, loop, loops) {
+        int unrolling = loop_unrolling(mender, loop);
+        int64_t copies = unrolling > 0 ? unrolling : loop->jump ? 1 : MAX(loop_bound(mender, loop), 2);
+        if (copies > *most) {
+            *longest = *loop;
+            *most = copies;
+        }
+    }
+}
+
+static CodeLoop longest_unrolled(const Mender *mender, int64_t *copies)
+{
+    enum { MOST_LINES = 256 };
+    CodeLoop longest = {0};
+    *copies = 1;
+    for (uint32_t i = 0; i < MIN(mender->facts->lines.count, MOST_LINES); i++) {
+        Passage line = code_at_line(mender->code, mender->facts->lines.items[i]);
+        find_longest(mender, &line, &longest, copies);
+    }
+    return longest;
+}
+
+static void shrink_code(Mender *mender, const Finding *finding)
+{
+    static const int counts[] = {8, 1, 32};
+    int64_t copies = 1, blamed_copies = 1;
+    CodeLoop longest = longest_unrolled(mender, &copies), blamed = {0};
+    Passage line = code_at(mender->code, finding->place);
+    find_longest(mender, &line, &blamed, &blamed_copies);
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        if (2 * (int64_t)counts[i] <= copies)
+            offer_count(mender, finding, &longest, counts[i]);
+    if (blamed.outline)
+        offer_count(mender, finding, &blamed, 1);
+}
+
+static CodeLoop hottest_loop(const Mender *mender)
+{
+    const CodeLine *hottest = NULL;
+    EACH (CodeLine *, line, mender->facts->loops)
+        if ((*line)->loop_share >= (hottest ? hottest->loop_share : HOT_SHARE))
+            hottest = *line;
+    Passage line = hottest ? code_at_line(mender->code, hottest) : (Passage){0};
+    CodeLoopList loops = loops_around(mender, &line);
+    return loops.count && LAST(loops).jump ? LAST(loops) : (CodeLoop){0};
+}
+
+// A loop that indexes an array must stay unrolled, and only the build will tell.
+static void save_registers(Mender *mender, const Finding *finding)
+{
+    int64_t copies = 1;
+    CodeLoop hottest = hottest_loop(mender), longest = longest_unrolled(mender, &copies);
+    if (hottest.outline)
+        offer_count(mender, finding, &hottest, 1);
+    if (copies >= 8 && loop_unrolling(mender, &longest))
+        offer_count(mender, finding, &longest, 4);
+}
+
+static void sweep(Mender *mender)
+{
+    CodeLoop loop = hottest_loop(mender);
+    if (!loop.outline || (mender->facts->marks & MARK_LOCAL))
+        return;
+    int unrolling = loop_unrolling(mender, &loop);
+    if (unrolling > 0)
+        offer_count(mender, NULL, &loop, 0);
+    if (loop.jump->loop_length > LONGEST_TO_UNROLL)
+        return;
+    offer_count(mender, NULL, &loop, 8);
+    int64_t bound = loop_bound(mender, &loop);
+    if (bound > 8 && bound <= 64)
+        offer_count(mender, NULL, &loop, -1);
+}
+
+void mend_unroll(Mender *mender, const Finding *finding)
+{
+    if (!finding)
+        sweep(mender);
+    else if (finding_is(finding, "code-size"))
+        shrink_code(mender, finding);
+    else if (finding_is(finding, "register-spill") || mender->facts->occupancy.limiter == LIMITER_REGISTERS)
+        save_registers(mender, finding);
+}
