@@ -1,0 +1,169 @@
+#include "cli/cost_request.h"
+
+#include <ctype.h>
+
+#include "base/file.h"
+#include "cli/output.h"
+#include "report/cost.h"
+
+enum { MOST_LINES = 100000000 };
+
+#define NOT_ITS_FILE UINT32_MAX
+
+static bool take_line(const char **at, uint32_t *line)
+{
+    char *end = NULL;
+    unsigned long number = isdigit((unsigned char)**at) ? strtoul(*at, &end, 10) : 0;
+    *at = end ? end : *at;
+    *line = (uint32_t)number;
+    return number && number <= MOST_LINES;
+}
+
+static bool read_span(Arena *arena, const char *word, LineSpan *span, Error *error)
+{
+    const char *colon = strrchr(word, ':'), *at = colon + 1;
+    span->file = arena_copy(arena, word, (size_t)(colon - word));
+    bool is_good = colon > word && take_line(&at, &span->first);
+    span->last = span->first;
+    if (is_good && *at == '-') {
+        at++;
+        is_good = take_line(&at, &span->last);
+    }
+    if (!is_good || *at || span->last < span->first)
+        return fail(error, "%s: give a line or a rising range of lines, such as k.cu:17 or k.cu:17-20", word);
+    return true;
+}
+
+static bool is_header(const char *path)
+{
+    static const char *const endings[] = {".cuh", ".h", ".hpp", ".hh", ".hxx", ".inl", ".inc"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (ends_with(path, endings[i]))
+            return true;
+    return false;
+}
+
+// Without a SOURCE, it is the first file with a span that is no header.
+static bool choose_source(Arena *arena, CostRequest *request, Error *error)
+{
+    EACH (const LineSpan, span, request->spans)
+        if (!request->source && !is_header(span->file))
+            request->source = span->file;
+    if (request->source)
+        return true;
+    const char *span = cost_span_name(arena, request->spans.items[0]);
+    return fail(error, "%s is a header, so name the file that includes it too: cuwhy cost %s SOURCE.cu",
+                request->spans.items[0].file, span);
+}
+
+static bool spare_inputs(const Settings *settings, const CostRequest *request, Error *error)
+{
+    Settings inputs = *settings;
+    inputs.operands = (StringList){0};
+    EACH (const LineSpan, span, request->spans)
+        PUSH(settings->arena, inputs.operands, span->file);
+    return output_spares_operands(&inputs, error);
+}
+
+bool request_read(const Settings *settings, CostRequest *request, Error *error)
+{
+    if (!settings->operands.count)
+        return fail(error, "no line to measure; try cuwhy cost kernel.cu:17 -- ./app");
+    EACH (const char *, word, settings->operands) {
+        LineSpan span = {0};
+        if (strchr(path_base(*word), ':') && !path_exists(*word)) {
+            if (!read_span(settings->arena, *word, &span, error))
+                return false;
+            PUSH(settings->arena, request->spans, span);
+        } else if (request->source) {
+            return fail(error, "%s: cost builds one file, and has %s already; write a line as FILE:LINE", *word,
+                        request->source);
+        } else {
+            request->source = *word;
+        }
+    }
+    return choose_source(settings->arena, request, error) && spare_inputs(settings, request, error);
+}
+
+// A name that is no file here, as when the PTX was built elsewhere, is taken as the end of a path.
+static bool is_named(Arena *arena, const char *path, const char *name)
+{
+    const char *own = path_real(arena, path), *named = path_real(arena, name);
+    if (own && named)
+        return !strcmp(own, named);
+    return !strcmp(path, name) || ends_with(path, arena_format(arena, "/%s", name));
+}
+
+// In lines, from the span to the kernel's nearest code.
+static uint32_t distance_to(Arena *arena, FrameList frames, LineSpan span)
+{
+    uint32_t least = NOT_ITS_FILE;
+    const FileRecord *file = NULL;
+    bool is_its_file = false;
+    EACH (const Location *, at, frames) {
+        const Location *frame = *at;
+        if (frame->file != file)
+            is_its_file = is_named(arena, frame->file->path, span.file);
+        file = frame->file;
+        if (is_its_file)
+            least = MIN(least, frame->line < span.first ? span.first - frame->line
+                                                        : frame->line - MIN(frame->line, span.last));
+    }
+    return least;
+}
+
+static bool refuse_stranger(const CostRequest *request, LineSpan span, bool has_lines, Error *error)
+{
+    if (!has_lines)
+        return fail(error, "%s: it has no line information; build it with nvcc -lineinfo, or name the .cu file",
+                    request->source);
+    if (!path_exists(span.file))
+        return fail(error, "%s: there is no such file, and no code of %s comes from one of that name", span.file,
+                    request->source);
+    return fail(error,
+                "%s: none of its code is in the kernels of %s; name the .cu file that is compiled into the kernel",
+                span.file, request->source);
+}
+
+// Gives the span to each kernel that has code for it, or else to the one that comes closest.
+static bool assign_span(Arena *arena, HolderList all, const FrameList *frames, LineSpan span)
+{
+    Holder *nearest = NULL;
+    uint32_t least = NOT_ITS_FILE;
+    EACH (Holder, holder, all) {
+        uint32_t distance = distance_to(arena, frames[holder - all.items], span);
+        if (!distance)
+            PUSH(arena, holder->spans, span);
+        if (distance < least) {
+            least = distance;
+            nearest = holder;
+        }
+    }
+    if (nearest && least) {
+        PUSH(arena, nearest->spans, span);
+        nearest->is_only_near = true;
+    }
+    return nearest;
+}
+
+bool request_find_holders(Arena *arena, const CostRequest *request, KernelEntryList kernels, HolderList *holders,
+                          Error *error)
+{
+    HolderList all = {0};
+    FrameList *frames = NEW_ARRAY(arena, FrameList, kernels.count);
+    EACH (const KernelEntry, entry, kernels) {
+        if (entry->is_device_function)
+            continue;
+        frames[all.count] = request->spans.count ? cost_frames(arena, entry) : (FrameList){0};
+        PUSH(arena, all, (Holder){.entry = entry});
+    }
+    if (!all.count)
+        return fail(error, "%s: it has device functions but no kernel; name the file that calls them", request->source);
+    EACH (const LineSpan, span, request->spans)
+        if (!assign_span(arena, all, frames, *span))
+            return refuse_stranger(request, *span, all.items->entry->cubin->lines, error);
+    EACH (const Holder, holder, all)
+        if (holder->spans.count || !request->spans.count)
+            PUSH(arena, *holders, *holder);
+    return true;
+}

@@ -1,0 +1,240 @@
+// The text of `cuwhy cost`: for each named line a sentence and its builds, or else the source with each line's share.
+#include "report/cost.h"
+#include "report/names.h"
+
+enum { GUTTER = 5, MOST_SHOWN_LINES = 6, LONGEST_BRIDGE = 8, LABEL_WIDTH = 30, FIGURES_WIDTH = 26 };
+
+typedef struct Page {
+    Printer *printer;
+    Arena *arena;
+    const Costing *costing;
+    FrameList frames;
+    Sources *sources;
+} Page;
+
+static const char *const probe_labels[PROBE_COUNT] = {
+    [PROBE_WITHOUT] = "without it, inputs kept alive",
+    [PROBE_WITHOUT_CONTROL] = "  control: with it as well",
+    [PROBE_TWICE] = "with it done twice",
+    [PROBE_TWICE_CONTROL] = "  control: done once",
+    [PROBE_DELETED] = "commented out",
+};
+
+static const char *const method_words[] = {
+    [COST_REMOVAL] = "removal. The line is taken out, its inputs are kept alive, and its results get stand-ins",
+    [COST_DOUBLING] = "doubling. Addresses, loops or branches depend on the line, so it is done a second time",
+    [COST_BOTH] = "removal and doubling. What addresses, loops or branches depend on is done a second time, the rest "
+                  "is taken out, and the two figures are added",
+};
+
+// NULL if it is not at hand.
+static const SourceFile *open_source(const Page *page, const char *path)
+{
+    EACH (const Location *, frame, page->frames)
+        if (!strcmp((*frame)->file->path, path))
+            return sources_open(page->sources, (*frame)->file, NULL);
+    return NULL;
+}
+
+static void print_numbered(const Page *page, const SourceFile *file, uint32_t number, Style style)
+{
+    const char *source = file ? source_line(file, number) : NULL;
+    print(page->printer, STYLE_FRAME, "%*u |%s", GUTTER, number, source && !*source ? "" : " ");
+    print_source(page->printer, source ? style : STYLE_FAINT, source ? source : "(no source)");
+}
+
+static void print_detail(const Page *page, const char *label, const char *words)
+{
+    if (!words)
+        return;
+    print(page->printer, STYLE_FRAME, "%*s = ", GUTTER, "");
+    print(page->printer, STYLE_STRONG, "%s: ", label);
+    print_wrapped(page->printer, STYLE_PLAIN, words);
+}
+
+// Lines that the user named
+
+static void print_span(const Page *page, LineSpan span)
+{
+    const SourceFile *file = open_source(page, span.file);
+    uint32_t last = file ? MIN(span.last, source_line_count(file)) : 0, number = span.first;
+    for (; number <= last && number - span.first < MOST_SHOWN_LINES; number++)
+        print_numbered(page, file, number, STYLE_PLAIN);
+    if (number <= last)
+        print(page->printer, STYLE_FRAME, "%*s |\n", GUTTER, "...");
+}
+
+static void print_build(const Page *page, const char *label, const ProbeResult *build)
+{
+    Printer *printer = page->printer;
+    if (!build->is_built)
+        return;
+    print(printer, STYLE_PLAIN, "%*s   %-*s %12u %10u", GUTTER, "", LABEL_WIDTH, label, build->instructions,
+          build->registers);
+    if (build->us > 0)
+        print(printer, STYLE_PLAIN, " %13.2f", build->us);
+    else if (page->costing->capture)
+        print(printer, STYLE_FAINT, " %13s", "not timed");
+    print(printer, STYLE_PLAIN, "\n");
+}
+
+static void print_builds(const Page *page, const LineCost *line)
+{
+    print(page->printer, STYLE_STRONG, "\n%*s   %-*s %12s %10s%s\n", GUTTER, "", LABEL_WIDTH, "build", "instructions",
+          "registers", page->costing->capture ? "  microseconds" : "");
+    print_build(page, "original", &page->costing->original);
+    for (Probe probe = 0; probe < PROBE_COUNT; probe++)
+        print_build(page, probe_labels[probe], &line->probes[probe]);
+    print_gap(page->printer);
+}
+
+static void print_named_line(const Page *page, const LineCost *line)
+{
+    CostMethod method = cost_method(line);
+    print_gap(page->printer);
+    print(page->printer, STYLE_NOTE, "%s: ", cost_span_name(page->arena, line->span));
+    print_wrapped(page->printer, method ? STYLE_STRONG : STYLE_WARNING,
+                  cost_sentence(page->arena, page->costing, line));
+    print_span(page, line->span);
+    if (method)
+        print_builds(page, line);
+    print_detail(page, "why", line->refusal);
+    print_detail(page, "method", method_words[method]);
+    if (method)
+        print_detail(page, "not commented out", line->probes[PROBE_DELETED].failure);
+    EACH (const char *, remark, line->remarks)
+        print_detail(page, "remark", *remark);
+}
+
+// The annotated source
+
+static void print_survey_heading(const Page *page, const char *file)
+{
+    print_gap(page->printer);
+    print(page->printer, STYLE_FRAME, "%10s %14s %*s   ", page->costing->capture ? "cost" : "its own", "commented out",
+          GUTTER, "line");
+    print(page->printer, STYLE_STRONG, "%s\n", name_path(file));
+}
+
+// Shares of the time, or in a dry run, instructions.
+static void print_figures(const Page *page, const LineCost *line)
+{
+    static const char *const marks[] = {[COST_REMOVAL] = "", [COST_DOUBLING] = "twice ", [COST_BOTH] = "both "};
+    const Costing *costing = page->costing;
+    const ProbeResult *deleted = &line->probes[PROBE_DELETED];
+    const char *own = "refused", *seeming = "";
+    double share = 0;
+    if (cost_method(line))
+        own = arena_format(page->arena, "%s%s", marks[cost_method(line)],
+                           costing->capture ? cost_percent(page->arena, MAX(line->share, 0))
+                                            : arena_format(page->arena, "%u", line->instructions));
+    if (cost_deleted_share(costing, line, &share))
+        seeming = cost_percent(page->arena, share);
+    else if (!costing->capture && deleted->is_built)
+        seeming = arena_format(page->arena, "%ld", (long)costing->original.instructions - deleted->instructions);
+    print(page->printer, line->refusal ? STYLE_WARNING : STYLE_NOTE, "%10s", own);
+    print(page->printer, STYLE_PLAIN, " %14s ", seeming);
+}
+
+static void print_bridge(const Page *page, const SourceFile *file, uint32_t first, uint32_t end)
+{
+    if (first < end && (!file || end - first > LONGEST_BRIDGE)) {
+        print(page->printer, STYLE_FRAME, "%*s |\n", FIGURES_WIDTH + GUTTER, "...");
+        return;
+    }
+    for (uint32_t number = first; number < end; number++) {
+        print_to_column(page->printer, FIGURES_WIDTH);
+        print_numbered(page, file, number, STYLE_FAINT);
+    }
+}
+
+static void print_survey_note(const Page *page, const LineCost *line, const char *words)
+{
+    print(page->printer, STYLE_STRONG, "%s: ", cost_span_name(page->arena, line->span));
+    print_wrapped(page->printer, STYLE_PLAIN, words);
+}
+
+static void print_survey_notes(const Page *page)
+{
+    print_gap(page->printer);
+    print_wrapped(page->printer, STYLE_FAINT,
+                  page->costing->capture
+                      ? "Figures are shares of the kernel's time. A line marked \"twice\" must stay, so it shows what "
+                        "doing it twice adds; \"both\" marks a line of which only a part must stay."
+                      : "Figures are instructions: the line's own, and all that go if it is commented out. A line "
+                        "marked \"twice\" must stay, and would be doubled; of one marked \"both\", only a part.");
+    EACH (const LineCost, line, page->costing->lines) {
+        if (line->refusal)
+            print_survey_note(page, line, line->refusal);
+        if (cost_is_timed(page->costing, line) && cost_is_vague(line))
+            print_survey_note(page, line, cost_sentence(page->arena, page->costing, line));
+        EACH (const char *, remark, line->remarks)
+            print_survey_note(page, line, *remark);
+    }
+}
+
+static void print_survey(const Page *page)
+{
+    const SourceFile *file = NULL;
+    EACH (const LineCost, line, page->costing->lines) {
+        if (line == page->costing->lines.items || strcmp(line->span.file, line[-1].span.file) != 0) {
+            print_survey_heading(page, line->span.file);
+            file = open_source(page, line->span.file);
+        } else {
+            print_bridge(page, file, line[-1].span.first + 1, line->span.first);
+        }
+        print_figures(page, line);
+        print_numbered(page, file, line->span.first, STYLE_PLAIN);
+    }
+    print_survey_notes(page);
+}
+
+// The whole
+
+static void print_conditions(const Page *page, const char *title)
+{
+    const Costing *costing = page->costing;
+    const char *words = arena_format(page->arena, "%u instructions, not timed", costing->original.instructions);
+    if (costing->original.us > 0)
+        words = arena_format(page->arena, "%.2f us, measured on %s: median of %u rounds, %s L2", costing->original.us,
+                             costing->conditions.device_name, costing->conditions.rounds,
+                             costing->method.cache == CACHE_WARM ? "warm" : "cold");
+    print_gap(page->printer);
+    print(page->printer, STYLE_STRONG, "%s", title);
+    print(page->printer, STYLE_PLAIN, ": %s%s\n", words, costing->capture ? "" : " (dry run)");
+}
+
+// The answer leads, unless there are several kernels to tell apart.
+static void print_kernel(const Page *page, const CostReport *report, const char *title)
+{
+    bool is_titled = report->is_survey || report->kernels.count > 1;
+    if (is_titled)
+        print_conditions(page, title);
+    if (report->is_survey)
+        print_survey(page);
+    else
+        EACH (const LineCost, line, page->costing->lines)
+            print_named_line(page, line);
+    if (!is_titled)
+        print_conditions(page, title);
+}
+
+void cost_print(Printer *printer, const CostReport *report)
+{
+    Arena *arena = printer->text.arena;
+    Report named = {0};
+    EACH (const Costing, costing, report->kernels)
+        PUSH(arena, named.kernels, (KernelReport){.entry = costing->entry});
+    const char **titles = name_kernels(arena, &named);
+    EACH (const Costing, costing, report->kernels) {
+        Page page = {printer, arena, costing, cost_frames(arena, costing->entry), report->sources};
+        print_kernel(&page, report, titles[costing - report->kernels.items]);
+    }
+    StringList remarks = cost_remarks(arena, report);
+    if (remarks.count)
+        print_gap(printer);
+    EACH (const char *, remark, remarks) {
+        print(printer, STYLE_STRONG, "remark: ");
+        print_wrapped(printer, STYLE_PLAIN, *remark);
+    }
+}
