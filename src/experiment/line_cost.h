@@ -47,14 +47,14 @@ typedef struct LineCost {
 
 typedef struct Costing {
     // Given.
-    const char *source;       // the .cu or .ptx file that `entry` was built from
+    const char *source; // the .cu or .ptx file that `entry` was built from
     const InputOptions *options;
     const KernelEntry *entry;
-    const Capture *capture;   // NULL for a dry run
-    Launch launch;            // as far as it is known
-    LineSpanList spans;       // with files as the user named them; none for the kernel's costliest lines
+    const Capture *capture; // NULL for a dry run
+    Launch launch;          // as far as it is known
+    LineSpanList spans;     // with files as the user named them; none for the kernel's costliest lines
     Method method;
-    Progress *progress;       // may be NULL
+    Progress *progress; // may be NULL
 
     ProbeResult original;
     LIST(LineCost) lines; // in the order of `spans`, or else of the source

@@ -1,0 +1,162 @@
+#include "experiment/line_profile.h"
+
+#include "base/file.h"
+#include "base/map.h"
+
+static const double NOTICEABLE = 0.01; // of the time, or of the instructions
+
+static bool is_in_span(const Location *location, const LineSpan *span)
+{
+    for (; span && location; location = location->caller)
+        if (location->line >= span->first && location->line <= span->last && !strcmp(location->file->path, span->file))
+            return true;
+    return false;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const LineWork *a = left, *b = right;
+    int order = strcmp(a->file, b->file);
+    return order ? order : COMPARE(a->line, b->line);
+}
+
+LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan *except, uint32_t *left_out)
+{
+    LineProfile profile = {.total = analysis->costs->total};
+    Arena scratch = {0};
+    Map places = {.arena = &scratch};
+    for (uint32_t index = 0; index < analysis->kernel->code.count; index++) {
+        const Location *inner = analysis->kernel->code.items[index].location, *at = location_in_user_code(inner);
+        const Block *block = analysis->cfg->block_of[index];
+        bool is_left_out = is_in_span(inner, except);
+        *left_out += is_left_out;
+        if (is_left_out || !at || !at->line || !block || kernel_function_at(analysis->kernel, index)->is_library)
+            continue;
+        uintptr_t key[] = {(uintptr_t)at->file, at->line};
+        MapEntry *entry = map_entry(&places, key, sizeof key);
+        if (!entry->value) {
+            entry->value = arena_copy(&scratch, &profile.lines.count, sizeof(uint32_t));
+            PUSH(arena, profile.lines, (LineWork){.file = arena_string(arena, at->file->path), .line = at->line});
+        }
+        LineWork *work = &profile.lines.items[*(const uint32_t *)entry->value];
+        cost_add(&work->cost, analysis->costs->of_instruction[index], 1);
+        work->executed += block->frequency;
+    }
+    SORT(profile.lines, compare_places);
+    arena_free(&scratch);
+    return profile;
+}
+
+static bool names_file(Arena *arena, const char *given, const char *path)
+{
+    const char *real = path_real(arena, given), *other = real ? path_real(arena, path) : NULL;
+    if (real && other)
+        return !strcmp(real, other);
+    return !strcmp(given, path) || ends_with(path, arena_format(arena, "/%s", given));
+}
+
+static bool fail_without_code(const Kernel *kernel, const LineSpan *span, const char *given, Error *error)
+{
+    uint32_t above = 0, below = UINT32_MAX;
+    EACH (const Instruction, instruction, kernel->code) {
+        for (const Location *at = instruction->location; at; at = at->caller) {
+            if (strcmp(at->file->path, span->file) != 0)
+                continue;
+            above = at->line < span->first ? MAX(above, at->line) : above;
+            below = at->line > span->last ? MIN(below, at->line) : below;
+        }
+    }
+    Arena scratch = {0};
+    fail(error,
+         "%s:%u%s: no machine code of %s comes from there; the compiler may have merged it into other lines. The "
+         "nearest with code: %s%s%s",
+         given, span->first, span->last > span->first ? arena_format(&scratch, "-%u", span->last) : "", kernel->name,
+         above ? arena_format(&scratch, "%u", above) : "", above && below < UINT32_MAX ? " and " : "",
+         below < UINT32_MAX ? arena_format(&scratch, "%u", below) : "");
+    arena_free(&scratch);
+    return false;
+}
+
+bool line_span_resolve(Arena *arena, const Kernel *kernel, LineSpan *span, Error *error)
+{
+    const char *given = span->file;
+    Map asked = {.arena = arena};
+    bool is_known = false;
+    EACH (const Instruction, instruction, kernel->code) {
+        for (const Location *at = instruction->location; at && !is_known; at = at->caller) {
+            MapEntry *entry = map_entry(&asked, (const void *)&at->file, sizeof(void *));
+            if ((is_known = !entry->value && names_file(arena, given, at->file->path)))
+                span->file = arena_string(arena, at->file->path);
+            entry->value = span;
+        }
+        if (is_known && is_in_span(instruction->location, span))
+            return true;
+    }
+    if (!is_known)
+        return fail(
+            error,
+            "%s: no code of %s comes from this file; name the file that holds the kernel or a function that it calls",
+            given, kernel->name);
+    return fail_without_code(kernel, span, given, error);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    double a = cost_time(((const LineWork *)left)->cost), b = cost_time(((const LineWork *)right)->cost);
+    return a != b ? COMPARE(b, a) : compare_places(left, right);
+}
+
+LineSpanList line_profile_costliest(Arena *arena, const LineProfile *profile, uint32_t most)
+{
+    LineProfile ranked = *profile;
+    ranked.lines.items = arena_copy(arena, ranked.lines.items, ranked.lines.count * sizeof(LineWork));
+    SORT(ranked.lines, compare_times);
+    ranked.lines.count = MIN(ranked.lines.count, most);
+    while (ranked.lines.count > 1 && cost_time(LAST(ranked.lines).cost) < NOTICEABLE * cost_time(profile->total))
+        ranked.lines.count--;
+    SORT(ranked.lines, compare_places);
+    LineSpanList spans = {0};
+    EACH (const LineWork, work, ranked.lines)
+        PUSH(arena, spans, (LineSpan){work->file, work->line, work->line});
+    return spans;
+}
+
+static Cost cost_of_lines(const LineProfile *profile)
+{
+    Cost sum = {0};
+    EACH (const LineWork, work, profile->lines)
+        cost_add(&sum, work->cost, 1);
+    return sum;
+}
+
+// Sums over all lines, since the compiler books an instruction now to one line and now to another.
+double line_profile_loss(const LineProfile *before, const LineProfile *after)
+{
+    Cost lost = cost_of_lines(before), left = cost_of_lines(after);
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        lost.cycles[resource] = MAX(0, lost.cycles[resource] - left.cycles[resource]);
+    return cost_share(before->total, lost, 0);
+}
+
+LineSpanList line_profile_vanished(Arena *arena, const LineProfile *before, const LineProfile *after, double part)
+{
+    double executed = 0;
+    EACH (const LineWork, work, before->lines)
+        executed += work->executed;
+    LineSpanList spans = {0};
+    bool is_open = false;
+    EACH (const LineWork, work, before->lines) {
+        const LineWork *left = after->lines.count
+                                   ? bsearch(work, after->lines.items, after->lines.count, sizeof *work, compare_places)
+                                   : NULL;
+        bool matters =
+            work->executed > NOTICEABLE * executed || cost_time(work->cost) > NOTICEABLE * cost_time(before->total);
+        bool is_gone = matters && (left ? left->executed : 0) <= (1 - part) * work->executed;
+        if (is_gone && is_open && !strcmp(LAST(spans).file, work->file) && LAST(spans).last + 1 == work->line)
+            LAST(spans).last = work->line;
+        else if (is_gone)
+            PUSH(arena, spans, (LineSpan){work->file, work->line, work->line});
+        is_open = is_gone;
+    }
+    return spans;
+}

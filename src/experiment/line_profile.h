@@ -1,0 +1,31 @@
+// The modelled cost of each source line of one build, to choose lines by and to see whose work an edit took away.
+#pragma once
+
+#include "analysis/analysis.h"
+#include "experiment/line_cost.h"
+
+typedef struct LineWork {
+    const char *file;
+    uint32_t line;
+    Cost cost;
+    double executed; // modelled instructions
+} LineWork;
+
+typedef struct LineProfile {
+    LIST(LineWork) lines; // by file and line
+    Cost total;
+} LineProfile;
+
+// Leaves out the instructions of `except`, which may be NULL, and counts them. Points into no argument.
+LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan *except, uint32_t *left_out);
+
+// Puts the line table's path in place of the user's. Fails if the kernel has no code there.
+bool line_span_resolve(Arena *arena, const Kernel *kernel, LineSpan *span, Error *error);
+
+LineSpanList line_profile_costliest(Arena *arena, const LineProfile *profile, uint32_t most);
+
+// The modelled part of the time of `before` that the work missing from `after` took.
+double line_profile_loss(const LineProfile *before, const LineProfile *after);
+
+// The lines that mattered in `before`, and lost at least that part of their instructions.
+LineSpanList line_profile_vanished(Arena *arena, const LineProfile *before, const LineProfile *after, double part);

@@ -1,0 +1,118 @@
+#include "experiment/plan_words.h"
+
+#include "base/file.h"
+
+static const char *file_of(const PtxProgram *program, const PtxFrame *frame)
+{
+    return frame->file < program->files.count && program->files.items[frame->file] ? program->files.items[frame->file]
+                                                                                   : "";
+}
+
+// The innermost frame in the span's file, or else the outermost of all.
+static const PtxFrame *frame_of(const PtxProgram *program, uint32_t index, const LineSpan *span)
+{
+    while (index && !program->statements.items[index].frame)
+        index--;
+    const PtxFrame *frame = program->statements.items[index].frame;
+    while (frame && frame->caller && strcmp(path_base(file_of(program, frame)), path_base(span->file)) != 0)
+        frame = frame->caller;
+    return frame;
+}
+
+static const char *place_words(Arena *arena, const Plan *plan, uint32_t index, const LineSpan *span)
+{
+    const PtxProgram *program = plan->values->flow->program;
+    const PtxFrame *frame = frame_of(program, index, span);
+    if (!frame || plan->is_on_line[index])
+        return frame ? "of its own" : "elsewhere";
+    LineSpan place = {file_of(program, frame), frame->line, frame->line};
+    return arena_format(arena, "on %s", line_spans_words(arena, (LineSpanList){&place, 1, 1}, span->file));
+}
+
+static const char *steering_words(Arena *arena, const Plan *plan, uint32_t index, const LineSpan *span)
+{
+    static const char *const things[] = {[STEERS_ADDRESS] = "an address",
+                                         [STEERS_LOOP] = "the length of a loop",
+                                         [STEERS_BARRIER] = "which threads reach a barrier or warp operation",
+                                         [STEERS_BRANCH] = "a branch",
+                                         [STEERS_DIVISION] = "the speed of a division"};
+    Steering steering = plan->steering[index];
+    return arena_format(arena, "%s %s", things[steering.kind], place_words(arena, plan, steering.statement, span));
+}
+
+static const char *once_refusal(Arena *arena, const Plan *plan, const LineSpan *span)
+{
+    const PtxStatement *culprit = &plan->values->flow->program->statements.items[plan->culprit];
+    const char *steered = steering_words(arena, plan, plan->culprit, span);
+    const char *advice = "Measure a range that covers all that depends on it.";
+    if (culprit->kind == PTX_LOAD)
+        return arena_format(
+            arena, "What it loads decides %s, so it cannot be removed; and a second load would only hit the cache. %s",
+            steered, advice);
+    if (culprit->kind == PTX_STORE)
+        return arena_format(arena,
+                            "What it stores may be read back to decide %s, so it cannot be removed; and a second store "
+                            "would merge with the first. %s",
+                            steered, advice);
+    return arena_format(arena,
+                        "Its %s decides %s, so it cannot be removed, nor be done twice without changing the result. %s",
+                        culprit->kind == PTX_CALL ? "call" : culprit->opcode, steered, advice);
+}
+
+const char *plan_refusal(Arena *arena, const Plan *plan, const LineSpan *span)
+{
+    switch (plan->obstacle) {
+    case OBSTACLE_SYNC:
+        return arena_format(
+            arena,
+            "It holds %s, which orders or waits for other work. Without it, the other lines would race or hang; "
+            "`cuwhy bench --counters` shows how long threads wait there.",
+            plan->values->flow->program->statements.items[plan->culprit].opcode);
+    case OBSTACLE_LOOP:
+        return "It decides how long a loop runs, and other lines depend on that loop. Measure the lines inside, or a "
+               "range that covers the whole loop.";
+    case OBSTACLE_ONCE: return once_refusal(arena, plan, span);
+    case OBSTACLE_NO_WORK:
+        return "It has no work of its own to time: only copies, jumps, or code that this launch never runs.";
+    default: return NULL;
+    }
+}
+
+StringList plan_remarks(Arena *arena, const Plan *plan, const LineSpan *span, bool is_dry_run)
+{
+    StringList remarks = {0};
+    if (plan->doubles)
+        PUSH(arena, remarks,
+             arena_format(arena, "%s decides %s, so %s is done twice, not removed.",
+                          plan->removes ? "Part of it" : "It", steering_words(arena, plan, plan->steerer, span),
+                          plan->removes ? "that part" : "it"));
+    if (plan->keeps_branch)
+        PUSH(arena, remarks,
+             is_dry_run
+                 ? "Its branch stays. In a timed run it is removed too, if the launch nearly always takes it one way."
+                 : "Its branch goes both ways, and stays: the figure leaves out the jump and any divergence.");
+    if (plan->settles_branch)
+        PUSH(arena, remarks, "Its branch goes one way in this launch, always or nearly, and was replaced by that way.");
+    if (plan->shared)
+        PUSH(arena, remarks,
+             arena_format(
+                 arena,
+                 "The figure leaves out %u simple instruction%s of it that other lines' addresses or loops need.",
+                 plan->shared, plural(plan->shared)));
+    return remarks;
+}
+
+const char *line_spans_words(Arena *arena, LineSpanList spans, const char *home)
+{
+    Text text = {.arena = arena};
+    text_add(&text, spans.count == 1 && spans.items[0].first == spans.items[0].last ? "line" : "lines");
+    for (uint32_t i = 0; i < spans.count; i++) {
+        const LineSpan *span = &spans.items[i];
+        text_format(&text, "%s %u", !i ? "" : i + 1 < spans.count ? "," : " and", span->first);
+        if (span->last > span->first)
+            text_format(&text, "-%u", span->last);
+        if (strcmp(path_base(span->file), path_base(home)) != 0)
+            text_format(&text, " of %s", path_base(span->file));
+    }
+    return text.data;
+}

@@ -1,0 +1,179 @@
+#include "experiment/probe.h"
+
+#include "base/file.h"
+#include "binary/names.h"
+#include "ptx/doubling.h"
+#include "ptx/removal.h"
+
+// The names of static and anonymous things differ from build to build.
+static bool is_same_kernel(const char *name, const void *other)
+{
+    Arena scratch = {0};
+    bool is_same = !strcmp(name_stable(&scratch, name), name_stable(&scratch, other));
+    arena_free(&scratch);
+    return is_same;
+}
+
+static void add_flag(Arena *arena, BuildOptions *options, const char *flag)
+{
+    options->flags_added.capacity = options->flags_added.count; // so that the list is copied, not shared
+    PUSH(arena, options->flags_added, flag);
+}
+
+bool specimen_open(Arena *arena, const Costing *costing, Specimen *specimen, Error *error)
+{
+    *specimen = (Specimen){.costing = costing};
+    const Kernel *kernel = kernel_load(arena, costing->entry, error);
+    Bytes text;
+    if (!kernel || !compile_to_ptx(arena, costing->source, &costing->options->build, &text, &specimen->for_ptx, error))
+        return false;
+    const PtxProgram *program = ptx_read(arena, text, is_same_kernel, costing->entry->mangled_name, error);
+    const PtxFlow *flow = program ? ptx_flow(arena, program, error) : NULL;
+    if (!flow)
+        return false;
+    specimen->analysis = analyse(arena, kernel, &costing->launch);
+    specimen->values = ptx_values(arena, flow);
+    specimen->name = program->functions.items[0].name;
+    if (path_is_plain(specimen->name)) // spares ptxas the other kernels
+        add_flag(arena, &specimen->for_ptx, arena_format(arena, "-Xptxas=--entry=%s", specimen->name));
+    return true;
+}
+
+// With `blocks`, it takes no more registers than let that many be resident.
+static bool assemble(const Specimen *specimen, Bytes ptx, uint32_t blocks, ProbeBuild *build, Error *error)
+{
+    BuildOptions options = specimen->for_ptx;
+    const Analysis *analysis = specimen->analysis;
+    if (blocks)
+        add_flag(&build->arena, &options,
+                 arena_format(&build->arena, "-maxrregcount=%u",
+                              occupancy_registers_for(analysis->arch, analysis->demand.threads, blocks)));
+    Build built;
+    if (!compile_ptx(&build->arena, ptx, &options, &built, error))
+        return false;
+    build->cubin = built.cubin;
+    build->name = specimen->name;
+    return true;
+}
+
+static bool examine_entry(const Specimen *specimen, const KernelEntry *entry, const LineSpan *span, ProbeBuild *build,
+                          Error *error)
+{
+    Arena scratch = {0};
+    kernel_expect(entry);
+    const Kernel *kernel = kernel_load(&scratch, entry, error);
+    if (kernel) {
+        const Analysis *analysis = analyse(&scratch, kernel, &specimen->costing->launch);
+        uint32_t on_line = 0;
+        build->name = arena_string(&build->arena, entry->mangled_name);
+        build->instructions = kernel->code.count;
+        build->registers = kernel->info->registers;
+        build->blocks = analysis->occupancy.blocks;
+        build->profile = line_profile(&build->arena, analysis, span, &on_line);
+    }
+    arena_free(&scratch);
+    return kernel;
+}
+
+// Closes the input, which may be NULL.
+static bool examine(const Specimen *specimen, Input *input, const LineSpan *span, ProbeBuild *build, Error *error)
+{
+    if (!input)
+        return false;
+    bool is_done = fail(error, "the kernel is gone from the build");
+    EACH (const KernelEntry, entry, input->kernels) {
+        if (!is_same_kernel(entry->mangled_name, specimen->name))
+            continue;
+        is_done = examine_entry(specimen, entry, span, build, error);
+        build->cubin.data = arena_copy(&build->arena, entry->cubin->bytes.data, entry->cubin->bytes.size);
+        build->cubin.size = entry->cubin->bytes.size;
+    }
+    input_close(input);
+    return is_done;
+}
+
+static bool build_edited(const Specimen *specimen, Bytes ptx, uint32_t blocks, const LineSpan *span, ProbeBuild *build,
+                         Error *error)
+{
+    const Costing *costing = specimen->costing;
+    return assemble(specimen, ptx, blocks, build, error) &&
+           examine(specimen, input_open_cubin(build->cubin, costing->source, costing->options, error), span, build,
+                   error);
+}
+
+// An empty statement takes the span's place, so that an `if` before it does not capture the next.
+static Bytes without_lines(Arena *arena, Bytes source, const LineSpan *span)
+{
+    Text text = {.arena = arena};
+    uint32_t line = 1;
+    for (size_t at = 0; at < source.size; line++) {
+        const uint8_t *end = memchr(source.data + at, '\n', source.size - at);
+        size_t size = end ? (size_t)(end - source.data) + 1 - at : source.size - at;
+        if (line < span->first || line > span->last)
+            text_add_bytes(&text, source.data + at, size);
+        else
+            text_add(&text, line == span->first ? ";\n" : "\n");
+        at += size;
+    }
+    return (Bytes){(const uint8_t *)text_string(&text), text.size};
+}
+
+// As the user would do it. That fails to compile if the span declares something, or holds half a construct.
+static bool build_commented_out(const Specimen *specimen, const LineSpan *span, ProbeBuild *build, Error *error)
+{
+    const char *path = specimen->costing->source;
+    InputOptions options = *specimen->costing->options;
+    Bytes source;
+    if (ends_with(path, ".ptx") || !file_read(&build->arena, span->file, &source, error))
+        return false;
+    Overlay overlay = {span->file, without_lines(&build->arena, source, span)};
+    options.build.overlays = (OverlayList){&overlay, 1, 1};
+    return examine(specimen, input_open_side((StringList){&path, 1, 1}, &options, error), span, build, error);
+}
+
+static Bytes edit(Arena *arena, const Plan *plan, Probe probe)
+{
+    static const Removal removals[] = {
+        [PROBE_WITHOUT] = REMOVAL_KEEPING, [PROBE_WITHOUT_CONTROL] = REMOVAL_CONTROL, [PROBE_DELETED] = REMOVAL_PLAIN};
+    Rewrite *rewrite = rewrite_new(arena, plan->values->flow->program);
+    if (probe == PROBE_TWICE || probe == PROBE_TWICE_CONTROL)
+        ptx_double(rewrite, plan, probe == PROBE_TWICE_CONTROL);
+    else
+        ptx_remove(rewrite, plan, removals[probe]);
+    return rewrite_text(rewrite);
+}
+
+void probe_build(const Specimen *specimen, const Plan *plan, const LineSpan *span, Probe probe, ProbeBuild *build)
+{
+    Error error;
+    // Without its `if`, a body that seldom ran would always run, which is not what the user asks about.
+    if (probe == PROBE_DELETED && !plan->settles_branch && build_commented_out(specimen, span, build, &error))
+        return;
+    Bytes ptx = edit(&build->arena, plan, probe);
+    uint32_t blocks = specimen->analysis->occupancy.blocks;
+    if (!build_edited(specimen, ptx, 0, span, build, &error) ||
+        (build->blocks < blocks && !build_edited(specimen, ptx, blocks, span, build, &error)))
+        build->failure = arena_string(&build->arena, error.message);
+}
+
+void probe_build_census(const Specimen *specimen, const Plan *plan, ProbeBuild *build)
+{
+    const PtxFlow *flow = specimen->values->flow;
+    Rewrite *rewrite = rewrite_new(&build->arena, flow->program);
+    if (plan)
+        ptx_remove(rewrite, plan, REMOVAL_KEEPING);
+    census_instrument(rewrite, flow);
+    Error error;
+    uint32_t blocks = specimen->costing->capture->is_cooperative ? specimen->analysis->occupancy.blocks : 1;
+    if (!assemble(specimen, rewrite_text(rewrite), blocks, build, &error))
+        build->failure = arena_string(&build->arena, error.message);
+}
+
+ReplayBuild probe_for_replay(const Specimen *specimen, Bytes cubin, const char *name)
+{
+    const Launch *launch = &specimen->costing->launch;
+    ReplayBuild build = {.cubin = cubin, .mangled_name = name, .shared_bytes = launch->shared_bytes};
+    memcpy(build.grid, launch->grid, sizeof build.grid);
+    memcpy(build.block, launch->block, sizeof build.block);
+    return build;
+}

@@ -1,0 +1,31 @@
+// Builds the variants of a kernel that `cost` compares.
+#pragma once
+
+#include "experiment/line_profile.h"
+#include "ptx/plan.h"
+
+// What all variants start from.
+typedef struct Specimen {
+    const Costing *costing;
+    const Analysis *analysis; // of the kernel as it is
+    const PtxValues *values;
+    const char *name; // the kernel's, in the PTX
+    BuildOptions for_ptx;
+} Specimen;
+
+typedef struct ProbeBuild {
+    Arena arena; // for all below
+    Bytes cubin;
+    const char *name;
+    const char *failure;
+    uint32_t instructions, registers, blocks; // the last: resident on a multiprocessor
+    LineProfile profile;                      // without the span's own instructions
+} ProbeBuild;
+
+bool specimen_open(Arena *arena, const Costing *costing, Specimen *specimen, Error *error);
+
+// Many threads may call these at once, each with its own build, which starts zeroed.
+void probe_build(const Specimen *specimen, const Plan *plan, const LineSpan *span, Probe probe, ProbeBuild *build);
+void probe_build_census(const Specimen *specimen, const Plan *plan, ProbeBuild *build); // NULL plan: of the original
+
+ReplayBuild probe_for_replay(const Specimen *specimen, Bytes cubin, const char *name);
