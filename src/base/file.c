@@ -62,10 +62,8 @@ bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error)
     return true;
 }
 
-static bool write_and_close(int descriptor, Bytes bytes)
+bool file_write_all(int descriptor, Bytes bytes)
 {
-    if (descriptor < 0)
-        return false;
     size_t done = 0;
     while (done < bytes.size) {
         ssize_t count = write(descriptor, bytes.data + done, bytes.size - done);
@@ -73,7 +71,15 @@ static bool write_and_close(int descriptor, Bytes bytes)
             break;
         done += count > 0 ? (size_t)count : 0;
     }
-    return !close(descriptor) && done == bytes.size;
+    return done == bytes.size;
+}
+
+static bool write_and_close(int descriptor, Bytes bytes)
+{
+    if (descriptor < 0)
+        return false;
+    bool is_written = file_write_all(descriptor, bytes);
+    return !close(descriptor) && is_written;
 }
 
 // Signals wait meanwhile, so that none leaves the draft behind.

@@ -18,6 +18,8 @@ Bytes file_read_back(Arena *arena, int descriptor);
 // A reader sees the old file or the whole new one. A device or pipe, such as /dev/stdout, is simply written to.
 bool file_write(const char *path, Bytes bytes, Error *error);
 
+bool file_write_all(int descriptor, Bytes bytes); // leaves the cause in errno
+
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 const char *path_base(const char *path);                 // what follows the last slash

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -70,11 +71,22 @@ static int spawn(Arena *arena, const Command *command, int output, int errors, p
     return cause;
 }
 
-static int wait_for(pid_t child)
+static void kill_at(pid_t child, double deadline)
+{
+    siginfo_t end = {0};
+    while (!waitid(P_PID, (id_t)child, &end, WEXITED | WNOHANG | WNOWAIT) && !end.si_pid && clock_now() < deadline)
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    if (!end.si_pid)
+        kill(-child, SIGKILL);
+}
+
+static int wait_for(pid_t child, double deadline)
 {
     replace_running(0, child);
     if (is_stopping)
         kill(-child, SIGKILL);
+    if (deadline)
+        kill_at(child, deadline);
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
@@ -90,7 +102,7 @@ bool process_run(Arena *arena, const Command *command, Outcome *outcome, Error *
     pid_t child = 0;
     int cause = output < 0 || errors < 0 ? errno : spawn(arena, command, output, errors, &child);
     if (!cause) {
-        outcome->status = wait_for(child);
+        outcome->status = wait_for(child, command->deadline);
         outcome->output = file_read_back(arena, output);
         outcome->errors = (const char *)file_read_back(arena, errors).data;
     }

@@ -9,6 +9,7 @@ typedef struct Command {
     StringList words;   // the program, looked for on PATH unless it holds a slash, then its arguments
     const char *folder; // where it runs; NULL for here
     const char *tmpdir; // its $TMPDIR; NULL for ours
+    double deadline;    // by clock_now: it is killed then. 0 for none
 } Command;
 
 typedef struct Outcome {

@@ -59,7 +59,7 @@ static Status judge(Report *report, const Settings *settings, Sources *sources, 
 static void write_report(Printer *printer, const Report *report, const Settings *settings)
 {
     switch (settings->format) {
-    case FORMAT_TEXT: check_print(printer, report, settings->lists_all); break;
+    default: check_print(printer, report, settings->lists_all); break;
     case FORMAT_JSON: check_write_json(&printer->text, report); break;
     case FORMAT_SARIF: check_write_sarif(&printer->text, report); break;
     case FORMAT_MARKDOWN: check_write_markdown(&printer->text, report); break;

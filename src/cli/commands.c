@@ -1,7 +1,8 @@
 #include "cli/commands.h"
 
-const Subcommand *const command_table[] = {&check_command, &show_command,    &diff_command,  &explain_command,
-                                           &run_command,   &capture_command, &bench_command, NULL};
+const Subcommand *const command_table[] = {
+    &check_command,   &show_command,  &diff_command, &explain_command, &run_command,
+    &capture_command, &bench_command, &cost_command, &fix_command,     NULL};
 
 const Subcommand *command_named(const char *name)
 {

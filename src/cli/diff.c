@@ -38,7 +38,7 @@ static Status write_report(const Settings *settings, const DiffReport *report)
 {
     Printer printer = output_printer(settings);
     switch (settings->format) {
-    case FORMAT_TEXT: diff_print(&printer, report, settings->lists_all, settings->wants_sass); break;
+    default: diff_print(&printer, report, settings->lists_all, settings->wants_sass); break;
     case FORMAT_JSON: diff_write_json(&printer.text, report); break;
     case FORMAT_SARIF: diff_write_sarif(&printer.text, report); break;
     case FORMAT_MARKDOWN: diff_write_markdown(&printer.text, report, settings->lists_all); break;

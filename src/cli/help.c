@@ -36,7 +36,7 @@ void help_print(Printer *printer, const Subcommand *command)
     print_wrapped(printer, STYLE_PLAIN, command->description);
     const char *title = "";
     for (const Option *option = option_table; option->group; option++) {
-        if (!(option->group & command->groups))
+        if (option_in_groups(option, command->groups) != option) // a command's own row hides a shared one
             continue;
         if (strcmp(title, option_group_title(option->group)) != 0) {
             title = option_group_title(option->group);

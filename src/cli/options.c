@@ -122,6 +122,7 @@ static bool read_real(const char *value, double *number)
 
 static bool set_budget(Settings *settings, const char *value, Error *error)
 {
+    settings->has_budget = true;
     return read_real(value, &settings->method.budget) || fail(error, "give a number of seconds, such as 10 or 0.5");
 }
 
@@ -172,6 +173,7 @@ static bool read_choice(const char *value, const char *choices, unsigned *positi
 
 // In the order of their enums.
 static const char formats[] = "text|json|sarif|markdown", plain_formats[] = "text|json";
+static const char fix_formats[] = "text|json|patch";
 static const char colors[] = "auto|always|never", orders[] = "source|code";
 static const char check_gates[] = "warning|note", diff_gates[] = "change|regression";
 static const char caches[] = "warm|cold", types[] = ELEMENT_TYPE_NAMES;
@@ -198,6 +200,14 @@ static bool set_diff_gate(Settings *settings, const char *value, Error *error)
 static bool set_plain_format(Settings *settings, const char *value, Error *error)
 {
     return read_choice(value, plain_formats, &settings->format, error);
+}
+
+static bool set_fix_format(Settings *settings, const char *value, Error *error)
+{
+    unsigned position = 0;
+    bool ok = read_choice(value, fix_formats, &position, error);
+    settings->format = position > FORMAT_JSON ? FORMAT_PATCH : position;
+    return ok;
 }
 
 static bool set_format(Settings *settings, const char *value, Error *error)
@@ -265,6 +275,15 @@ const Option option_table[] = {
     {GROUP_RUN, NULL, "--all", NULL, "list every kernel, however many", FLAG(lists_all)},
     {GROUP_RUN, NULL, "--fail-on", check_gates, "exit with 1 on a finding of this level or above",
      PARSED(set_check_gate)},
+
+    {GROUP_FIX, NULL, "--apply", NULL, "write the patch to your files", FLAG(applies_patch)},
+    {GROUP_FIX, NULL, "--safe", NULL, "only edits that assume nothing and keep the rounding", FLAG(is_safe_only)},
+    {GROUP_FIX, NULL, "--tolerance", "ERROR", "allow edits that change results by up to this, relatively",
+     PARSED(set_tolerance)},
+    {GROUP_FIX, NULL, "--type", types, "what the outputs hold (default: f32)", PARSED(set_type)},
+    {GROUP_FIX, NULL, "--budget", "SECONDS", "for the whole search (default: 300)", PARSED(set_budget)},
+    {GROUP_FIX, NULL, "--format", fix_formats, "the report's format, or the patch alone (default: text)",
+     PARSED(set_fix_format)},
 
     {GROUP_COST, NULL, "--dry-run", NULL, "build the variants and count their instructions, with no GPU",
      FLAG(is_dry_run)},
@@ -343,6 +362,7 @@ const char *option_group_title(OptionGroup group)
     case GROUP_RUN:
     case GROUP_CHECK: return "What to list, and when to fail";
     case GROUP_DIFF: return "What to compare, and when to fail";
+    case GROUP_FIX: return "What to try, and what to do with it";
     case GROUP_COST:
     case GROUP_REPLAY:
     case GROUP_CAPTURE: return "Which launch";

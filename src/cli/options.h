@@ -20,6 +20,7 @@ typedef enum OptionGroup {
     GROUP_GENERAL = 1 << 12,
     GROUP_TIMING = 1 << 13, // how builds are timed
     GROUP_COST = 1 << 14,
+    GROUP_FIX = 1 << 15,
 
     GROUP_INPUT = GROUP_READ | GROUP_BUILD,
     GROUP_PER_INPUT = GROUP_REPLAY | GROUP_LAUNCH | GROUP_BUILD, // what --only applies to

@@ -6,7 +6,7 @@
 #include "input/input.h"
 #include "report/annotation.h"
 
-typedef enum Format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_MARKDOWN } Format;
+typedef enum Format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_MARKDOWN, FORMAT_PATCH } Format;
 typedef enum Color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } Color;
 typedef enum FailOn { FAIL_NEVER, FAIL_ON_WARNING, FAIL_ON_NOTE, FAIL_ON_CHANGE, FAIL_ON_REGRESSION } FailOn;
 
@@ -45,6 +45,8 @@ typedef struct Settings {
     bool wants_counters, forces_timing;
 
     bool is_dry_run; // cost
+
+    bool has_budget, applies_patch, is_safe_only; // fix
 } Settings;
 
 // With --git, the revision is the first of two inputs and the working copy the second.

@@ -22,14 +22,6 @@ void child_set_limit(unsigned seconds)
         alarm(seconds);
 }
 
-bool child_write(int descriptor, const void *bytes, size_t size)
-{
-    const char *data = bytes;
-    for (ssize_t count; size && (count = write(descriptor, data, size)) > 0; data += count)
-        size -= (size_t)count;
-    return !size;
-}
-
 static void allow_alarm(void)
 {
     sigset_t signals;
@@ -51,9 +43,8 @@ static _Noreturn void be_child(ChildTask *task, void *context, unsigned seconds,
     Error error = {""};
     bool is_done = task(context, &out, &error);
     child_set_limit(0);
-    if (is_done)
-        _exit(child_write(descriptor, out.data, out.size) ? CHILD_DONE : CHILD_MUTE);
-    _exit(child_write(descriptor, error.message, strlen(error.message)) ? CHILD_FAILED : CHILD_MUTE);
+    Bytes said = {(const uint8_t *)(is_done ? out.data : error.message), is_done ? out.size : strlen(error.message)};
+    _exit(!file_write_all(descriptor, said) ? CHILD_MUTE : is_done ? CHILD_DONE : CHILD_FAILED);
 }
 
 static bool collect(Arena *arena, pid_t child, int descriptor, Bytes *result, Error *error)

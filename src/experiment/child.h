@@ -15,6 +15,3 @@ bool child_run(Arena *arena, ChildTask *task, void *context, unsigned seconds, B
 
 // For a task: a new limit, counted from now, or none for 0. Outside a child it does nothing.
 void child_set_limit(unsigned seconds);
-
-// For a task that keeps some results in a file of its own, so that they outlive a failure.
-bool child_write(int descriptor, const void *bytes, size_t size);

@@ -17,10 +17,12 @@ typedef struct Trial {
     LIST(Written) written;
     uint64_t changed_bytes, changed_pinned_bytes; // in whole sectors; the first includes the second
     Difference difference;                        // from the first build's outputs
+    double seconds;                               // roughly
 } Trial;
 
 typedef struct Measurement {
     const char *failure; // such as a fault or a hang, which leaves the rest empty; or NULL
+    bool is_skipped;     // the failure is only that the deadline left no time
     Trial trial;
     const double *times_us; // one a round
     double us;              // their median
@@ -42,7 +44,9 @@ typedef struct Experiment {
     const Capture *capture;
     LIST(ReplayBuild) builds;
     Method method;
-    Progress *progress; // may be NULL
+    Progress *progress;     // may be NULL
+    double deadline;        // by clock_now, or 0. Later builds are skipped to keep it
+    uint32_t needed_builds; // that many are measured even so; one at least
 } Experiment;
 
 typedef struct Readings {

@@ -1,7 +1,7 @@
 // Times all builds in one process, on the same buffers. A round launches each once, in random order.
 #include <stdio.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "experiment/stage.h"
 #include "gpu/timing.h"
 
@@ -18,13 +18,6 @@ typedef struct Race {
     LIST(Runner) runners;
     Conditions conditions;
 } Race;
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 // Builds mostly write the same places, so they share the pinned copies.
 static bool find_patch(const Race *race, Patch *patch, Error *error)
@@ -127,18 +120,18 @@ static bool run_rounds(Race *race, Error *error)
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
     uint64_t random = experiment->method.seed;
-    double start = seconds_now(), told = start;
+    double start = clock_now(), told = start;
     do {
         random_shuffle(&random, order, count);
         for (uint32_t i = 0; i < count; i++)
             if (!time_runner(race, &race->runners.items[order[i]], error))
                 return false;
         race->conditions.rounds++;
-        if (experiment->progress && seconds_now() - told > 5) {
+        if (experiment->progress && clock_now() - told > 5) {
             experiment->progress(arena_format(race->stage->arena, "timed round %u", race->conditions.rounds));
-            told = seconds_now();
+            told = clock_now();
         }
-    } while (!is_over(race, seconds_now() - start));
+    } while (!is_over(race, clock_now() - start));
     return true;
 }
 

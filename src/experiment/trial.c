@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "experiment/stage.h"
 
@@ -97,13 +98,15 @@ static void examine_output(const Stage *stage, const Request *request, uint32_t 
     arena_free(&scratch);
 }
 
-static bool launch_once(Stage *stage, uint32_t build, ReplayKernel *kernel, Error *error)
+static bool launch_once(Stage *stage, uint32_t build, ReplayKernel *kernel, double *seconds, Error *error)
 {
     if (!replay_restore(stage->replay, kernel, error) || !replay_wait(stage->replay, error))
         return false;
     stage_enter(stage, build);
+    double start = clock_now();
     if (!replay_launch(stage->replay, kernel, error) || !replay_wait(stage->replay, error))
         return false;
+    *seconds = clock_now() - start;
     stage_leave(stage);
     return true;
 }
@@ -127,9 +130,9 @@ static bool try_build(Stage *stage, const Request *request, Text *out, Error *er
 {
     ReplayKernel *kernel = stage_load(stage, request->build, error);
     const Bytes *starts = kernel ? read_starts(stage, kernel, error) : NULL;
-    if (!starts || !launch_once(stage, request->build, kernel, error))
-        return false;
     Trial trial = {.difference.likeness = request->reference ? OUTPUTS_IDENTICAL : OUTPUTS_NOT_COMPARED};
+    if (!starts || !launch_once(stage, request->build, kernel, &trial.seconds, error))
+        return false;
     for (uint32_t i = 0; i < replay_output_count(stage->replay); i++) {
         Arena scratch = {0};
         ReplayOutput output;
@@ -146,6 +149,18 @@ static bool try_build(Stage *stage, const Request *request, Text *out, Error *er
     return true;
 }
 
+// Whether the fewest rounds of the builds so far would take all the time that is left. A round launches each twice.
+static bool is_out_of_time(const Series *series)
+{
+    const Experiment *experiment = series->experiment;
+    double seconds = 0;
+    for (uint32_t build = 0; build < experiment->builds.count; build++)
+        seconds +=
+            2 * MAX(experiment->method.rounds, FEWEST_ROUNDS) * series->readings->measurements[build].trial.seconds;
+    return experiment->deadline && series->next >= experiment->needed_builds &&
+           clock_now() + seconds > experiment->deadline;
+}
+
 // A race, or a sum of floats by atomics, makes outputs differ with no edit to blame. So the first build is then tried
 // a second time.
 static bool is_finished(const Series *series)
@@ -154,7 +169,7 @@ static bool is_finished(const Series *series)
     bool differs = false;
     for (uint32_t build = 0; build < count; build++)
         differs |= series->readings->measurements[build].trial.difference.likeness == OUTPUTS_DIFFERENT;
-    return series->next >= count + differs;
+    return series->next >= count + differs || is_out_of_time(series);
 }
 
 // The child notes its results as the parent will.
@@ -183,9 +198,11 @@ static bool try_rest(Stage *stage, const void *context, Text *unused, Error *err
         if (!try_build(stage, &request, &sent, error))
             return false;
         uint64_t size = sent.size;
-        if (!child_write(series.journal, &size, sizeof size) || !child_write(series.journal, sent.data, size))
+        Bytes entry = {(const uint8_t *)sent.data, size};
+        if (!file_write_all(series.journal, (Bytes){(const uint8_t *)&size, sizeof size}) ||
+            !file_write_all(series.journal, entry))
             return fail(error, "cannot keep a trial's results: %s; free some memory", strerror(errno));
-        note_trial(stage->arena, &series, (Bytes){(const uint8_t *)sent.data, size});
+        note_trial(stage->arena, &series, entry);
     }
     return true;
 }
@@ -222,8 +239,11 @@ static bool run_child(Arena *arena, Series *series, Error *error)
 
 bool trials_run(Arena *arena, const Experiment *experiment, Readings *readings, Error *error)
 {
-    for (Series series = {.experiment = experiment, .readings = readings}; !is_finished(&series);)
+    Series series = {.experiment = experiment, .readings = readings};
+    while (!is_finished(&series))
         if (!run_child(arena, &series, error))
             return false;
+    for (uint32_t build = series.next; build < experiment->builds.count; build++)
+        readings->measurements[build] = (Measurement){.failure = "there was no time for it", .is_skipped = true};
     return true;
 }

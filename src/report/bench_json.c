@@ -10,11 +10,6 @@ static json_t *number_json(double number)
     return isfinite(number) ? json_real(number) : json_string(isnan(number) ? "nan" : number > 0 ? "inf" : "-inf");
 }
 
-static json_t *positive_json(double number)
-{
-    return number > 0 ? json_real(number) : json_null();
-}
-
 static json_t *shape_json(const uint32_t shape[3])
 {
     return json_pack("[III]", (json_int_t)shape[0], (json_int_t)shape[1], (json_int_t)shape[2]);
@@ -60,9 +55,9 @@ static void add_relation(json_t *object, const Variant *variant)
 {
     const Measurement *own = &variant->measurement;
     json_object_set_new(object, "verdict", json_string(pace_name(own->speedup.pace)));
-    json_object_set_new(object, "speedup", positive_json(own->speedup.ratio));
-    json_object_set_new(object, "speedup_low", positive_json(own->speedup.low));
-    json_object_set_new(object, "speedup_high", positive_json(own->speedup.high));
+    json_object_set_new(object, "speedup", json_positive(own->speedup.ratio));
+    json_object_set_new(object, "speedup_low", json_positive(own->speedup.low));
+    json_object_set_new(object, "speedup_high", json_positive(own->speedup.high));
     json_object_set_new(object, "outputs", json_text(likeness_name(own->trial.difference.likeness)));
     json_object_set_new(object, "difference", difference_json(&own->trial.difference));
     json_object_set_new(object, "diff", diff_json(&variant->comparison));
@@ -81,7 +76,7 @@ static json_t *variant_json(const Bench *bench, const Variant *variant)
     if (variant != bench->variants.items)
         add_relation(object, variant);
     json_object_set_new(object, "changed_bytes", json_integer((json_int_t)own->trial.changed_bytes));
-    json_object_set_new(object, "copy_us", positive_json(variant_copy_us(variant)));
+    json_object_set_new(object, "copy_us", json_positive(variant_copy_us(variant)));
     json_object_set_new(object, "counters", variant->lines.count ? counters_json(variant) : json_null());
     return object;
 }
@@ -96,7 +91,7 @@ static json_t *kernel_json(const Bench *bench)
         "{so ss ss ss sf so so so}", "device", json_text(conditions->rounds ? conditions->device_name : NULL), "cache",
         bench->method.cache == CACHE_WARM ? "warm" : "cold", "clock", conditions->uses_events ? "events" : "cupti",
         "type", element_name(bench->method.type), "tolerance", method_tolerance(&bench->method), "copy_gb_per_s",
-        positive_json(conditions->copy_rate / 1000), "bus_gb_per_s", positive_json(conditions->bus_rate / 1000),
+        json_positive(conditions->copy_rate / 1000), "bus_gb_per_s", json_positive(conditions->bus_rate / 1000),
         "variants", variants);
 }
 

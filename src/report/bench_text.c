@@ -10,13 +10,6 @@ static unsigned number_of(const Bench *bench, const Variant *variant)
     return (unsigned)(variant - bench->variants.items) + 1;
 }
 
-static const char *time_words(Arena *arena, double us)
-{
-    if (us >= 10000)
-        return arena_format(arena, "%.2f ms", us / 1000);
-    return arena_format(arena, "%.*f us", us < 100 ? 2 : 1, us);
-}
-
 static const char *size_words(Arena *arena, uint64_t bytes)
 {
     if (bytes < 10 << 10)
@@ -89,7 +82,7 @@ static void print_result(Printer *printer, const Variant *variant)
         print(printer, STYLE_WARNING, "%10s", "failed");
         return;
     }
-    print(printer, STYLE_PLAIN, "%10s", time_words(arena, own->us));
+    print(printer, STYLE_PLAIN, "%10s", name_time(arena, own->us));
     if (!own->speedup.ratio)
         return;
     print(printer, STYLE_PLAIN, "  %-25s", speedup_words(arena, variant));

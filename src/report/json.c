@@ -22,6 +22,11 @@ json_t *json_texts(StringList strings)
     return array;
 }
 
+json_t *json_positive(double number)
+{
+    return number > 0 ? json_real(number) : json_null();
+}
+
 json_t *json_with_place(json_t *object, Place place)
 {
     json_object_set_new(object, "file", json_text(place.file));

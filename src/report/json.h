@@ -19,6 +19,8 @@ typedef struct Basis {
 json_t *json_text(const char *string);
 json_t *json_texts(StringList strings);
 
+json_t *json_positive(double number); // null for zero, which stands for unknown
+
 json_t *finding_json(const Finding *finding);
 json_t *diagnosis_json(const Diagnosis *diagnosis); // with its findings
 

@@ -126,3 +126,10 @@ const char *name_share(Arena *arena, double share)
         return share > 0 ? "under 1% of the kernel's time (modelled)" : NULL;
     return arena_format(arena, "about %.0f%% of the kernel's time (modelled)", 100 * MIN(share, 0.99));
 }
+
+const char *name_time(Arena *arena, double us)
+{
+    if (us >= 10000)
+        return arena_format(arena, "%.2f ms", us / 1000);
+    return arena_format(arena, "%.*f us", us < 100 ? 2 : 1, us);
+}

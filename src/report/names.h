@@ -16,3 +16,5 @@ const char *name_place(Arena *arena, Place place); // "k.cu:17"; the place must 
 
 // Such as "about 40% of the kernel's time (modelled)". NULL for none.
 const char *name_share(Arena *arena, double share);
+
+const char *name_time(Arena *arena, double us); // such as "63.20 us" or "10.36 ms"

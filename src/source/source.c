@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "source/syntax.h"
 
@@ -15,6 +16,7 @@ enum { LARGEST_SOURCE = 8 << 20 };
 struct SourceFile {
     Bytes text;
     uint64_t modified;
+    bool is_substitute;
     StringList lines;
     pthread_mutex_t lock; // guards what follows
     Arena arena;
@@ -25,6 +27,7 @@ struct Sources {
     pthread_mutex_t lock;
     Arena arena;
     Map by_path; // NULL for a path that could not be read
+    bool has_substitutes;
     LIST(SourceFile *) files;
 };
 
@@ -97,6 +100,10 @@ static bool could_be_source(const struct stat *status)
 
 static SourceFile *read_file(Sources *sources, const char *path)
 {
+    const char *real = sources->has_substitutes ? path_real(&sources->arena, path) : NULL;
+    SourceFile *known = real ? map_get(&sources->by_path, real, strlen(real)) : NULL;
+    if (known)
+        return known;
     struct stat status;
     if (stat(path, &status) || !could_be_source(&status)) // merely opening a device can have effects
         return NULL;
@@ -128,6 +135,8 @@ static const SourceFile *find_file(Sources *sources, const char *path)
 
 static SourceState compare_with_record(const SourceFile *file, const FileRecord *record)
 {
+    if (file->is_substitute)
+        return SOURCE_FRESH;
     if (record->size && record->size != file->text.size)
         return SOURCE_EDITED;
     return record->modified && record->modified != file->modified ? SOURCE_TOUCHED : SOURCE_FRESH;
@@ -150,6 +159,17 @@ const SourceFile *sources_add_text(Sources *sources, const char *text, size_t si
     const SourceFile *file = add_file(sources, (Bytes){arena_copy(&sources->arena, text, size), size}, 0);
     pthread_mutex_unlock(&sources->lock);
     return file;
+}
+
+void sources_substitute(Sources *sources, const char *real_path, Bytes text)
+{
+    SourceFile *file = (SourceFile *)sources_add_text(sources, (const char *)text.data, text.size);
+    pthread_mutex_lock(&sources->lock);
+    if (file)
+        file->is_substitute = true;
+    sources->has_substitutes = true;
+    map_entry(&sources->by_path, real_path, strlen(real_path))->value = file;
+    pthread_mutex_unlock(&sources->lock);
 }
 
 Bytes source_bytes(const SourceFile *file)

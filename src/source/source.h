@@ -29,6 +29,9 @@ const char *source_line(const SourceFile *file, uint32_t line);
 // A copy of text that is in no file, such as an earlier revision. NULL if it is too large to be source.
 const SourceFile *sources_add_text(Sources *sources, const char *text, size_t size);
 
+// From now on the file at this path, which has no links, reads as this text, whatever a line table recorded of it.
+void sources_substitute(Sources *sources, const char *real_path, Bytes text);
+
 // The whole text as read, which the offsets of tokens refer to.
 Bytes source_bytes(const SourceFile *file);
 

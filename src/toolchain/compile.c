@@ -64,7 +64,7 @@ static bool finish(Job *job, bool ok, Arena *arena)
 static bool run(Job *job, Tool tool, StringList flags, const char *input, const char *output)
 {
     Arena *arena = &job->arena;
-    Command command = {.folder = job->folder, .tmpdir = job->scratch};
+    Command command = {.folder = job->folder, .tmpdir = job->scratch, .deadline = job->options->deadline};
     PUSH(arena, command.words, job->program);
     PUSH(arena, command.words, arena_format(arena, "-arch=%s", arch_name(arena, job->build->arch)));
     bool stops_at_ptx = ends_with(output, ".ptx");
@@ -75,7 +75,7 @@ static bool run(Job *job, Tool tool, StringList flags, const char *input, const 
     if (job->build->is_unlinked)
         PUSH(arena, command.words, tool == TOOL_NVCC ? "-rdc=true" : "--compile-only");
     if (tool == TOOL_NVCC)
-        PUSH(arena, command.words, stops_at_ptx ? "-ptx" : ends_with(output, ".o") ? "-c" : "-cubin");
+        PUSH(arena, command.words, stops_at_ptx ? "-ptx" : ends_with(output, ".ii") ? "-cuda" : "-cubin");
     if (tool == TOOL_NVCC && !ends_with(input, ".ptx"))
         PUSH(arena, command.words, "--x=cu");
     EACH (const char *, flag, flags)
@@ -280,10 +280,26 @@ bool compile_source(Arena *arena, const char *path, const BuildOptions *options,
     return finish(&job, start(&job, TOOL_NVCC) && gather_flags(&job, path) && build_source(&job, path), arena);
 }
 
+StringList compile_list_flags(Arena *arena, const char *path, const BuildOptions *options)
+{
+    Build build;
+    Error ignored;
+    Job job = {.options = options, .build = &build, .error = &ignored};
+    StringList flags = {0};
+    if (gather_flags(&job, path)) {
+        EACH (const char *, flag, job.flags.preprocessor)
+            PUSH(arena, flags, arena_string(arena, *flag));
+        EACH (const char *, flag, job.flags.nvcc)
+            PUSH(arena, flags, arena_string(arena, *flag));
+    }
+    arena_free(&job.arena);
+    return flags;
+}
+
 bool compile_whole(const char *path, const BuildOptions *options, Error *error)
 {
     Build build;
-    Job job = {.options = options, .output = "out.o", .build = &build, .error = error};
+    Job job = {.options = options, .output = "out.ii", .build = &build, .error = error};
     return finish(&job, start(&job, TOOL_NVCC) && gather_flags(&job, path) && build_source(&job, path), NULL);
 }
 

@@ -21,6 +21,7 @@ typedef struct BuildOptions {
     StringList flags_removed; // from all of the above, such as "-G"; "-maxrregcount" stands for any value
     StringList flags_added;   // after that
     bool assembles_with_nvcc; // so that nvcc's flags apply to PTX as they do to source
+    double deadline;          // by clock_now: the compiler is stopped then. 0 for none
 } BuildOptions;
 
 typedef struct Build {
@@ -39,5 +40,8 @@ bool compile_ptx(Arena *arena, Bytes ptx, const BuildOptions *options, Build *bu
 bool compile_to_ptx(Arena *arena, const char *path, const BuildOptions *options, Bytes *ptx, BuildOptions *for_ptx,
                     Error *error);
 
-// Whether the host code compiles too.
+// All the flags that the file is built with; each -I is followed by an absolute path. Empty if they are bad.
+StringList compile_list_flags(Arena *arena, const char *path, const BuildOptions *options);
+
+// Whether the host code passes nvcc's front end too.
 bool compile_whole(const char *path, const BuildOptions *options, Error *error);

@@ -1,0 +1,313 @@
+// The search. Each step tries every new edit on top of the best draft so far, joins the winners, and then judges them
+// afresh by leaving each out in turn. It ends with the first step that gains nothing.
+#include "base/clock.h"
+#include "experiment/fix_search.h"
+
+enum { MOST_STEPS = 8 };
+
+#define LATE "the budget ran out before it was tried"
+
+typedef struct Winner {
+    Draft *draft;
+    double merit;
+    uint32_t order;
+} Winner;
+typedef LIST(Winner) WinnerList;
+
+void search_tell(const Search *search, const char *format, ...)
+{
+    Text text = {.arena = search->arena};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&text, format, arguments);
+    va_end(arguments);
+    if (search->fix->progress)
+        search->fix->progress(text_string(&text));
+}
+
+static Attempt *attempt_at(const Search *search, uint32_t edit)
+{
+    return &search->proposals.items[edit].attempt;
+}
+
+// When this part of the time that is left will have passed.
+static double deadline_for(const Search *search, double part)
+{
+    double now = clock_now();
+    return now + part * (search->deadline - now);
+}
+
+// The original must come first.
+static bool examine(Search *search, DraftList drafts, uint32_t needed, double part)
+{
+    bool is_timed = search->fix->capture;
+    drafts_build(search, drafts, deadline_for(search, is_timed ? part * 2 / 3 : part));
+    bool ok = !is_timed || drafts_time(search, drafts, needed, deadline_for(search, part));
+    EACH (Draft *, draft, drafts)
+        search->ran_late |= (*draft)->is_late;
+    return ok;
+}
+
+static Judgement judge(Search *search, const Draft *from, const Draft *to)
+{
+    if (to->failure || to->is_late || from->failure || from->is_late)
+        return (Judgement){.objection = to->failure ? to->failure : from->failure ? from->failure : LATE};
+    Judgement judgement = search->fix->capture ? judge_by_time(search, from, to) : judge_by_findings(search, from, to);
+    if (to->hash == from->hash && judgement.objection)
+        judgement.objection = "leaves the machine code as it is";
+    return judgement;
+}
+
+// Adds each edit that fits.
+static IndexList join(Search *search, IndexList edits, IndexList more)
+{
+    EACH (const uint32_t, edit, more)
+        if (!proposal_rival(search, edits, *edit))
+            edits = edit_set_with(search->arena, edits, *edit);
+    return edits;
+}
+
+// Some findings go only when several edits are made, none of which helps alone. So all that answer one rule are also
+// tried together.
+static Draft *pool_for_rule(Search *search, const Draft *base, IndexList fresh, const char *rule)
+{
+    IndexList pool = {0};
+    EACH (const uint32_t, edit, fresh) {
+        const char *own = attempt_at(search, *edit)->edit.rule;
+        if (own && !strcmp(own, rule) && !search->proposals.items[*edit].bar)
+            PUSH(search->arena, pool, *edit);
+    }
+    return draft_of(search, join(search, base->edits, pool));
+}
+
+static DraftList list_candidates(Search *search, Draft *base, IndexList fresh)
+{
+    DraftList drafts = {0}, sweeps = {0};
+    draft_list_add(search->arena, &drafts, search->drafts.items[0]);
+    draft_list_add(search->arena, &drafts, base);
+    EACH (const uint32_t, edit, fresh) {
+        search->proposals.items[*edit].was_tried = true;
+        if (search->proposals.items[*edit].bar == BAR_SAFE_ONLY)
+            attempt_at(search, *edit)->reason = "not graded safe, so it was not tried";
+        else
+            draft_list_add(search->arena, attempt_at(search, *edit)->edit.rule ? &drafts : &sweeps,
+                           draft_of(search, edit_set_with(search->arena, base->edits, *edit)));
+    }
+    EACH (const uint32_t, edit, fresh)
+        if (attempt_at(search, *edit)->edit.rule)
+            draft_list_add(search->arena, &drafts,
+                           pool_for_rule(search, base, fresh, attempt_at(search, *edit)->edit.rule));
+    EACH (Draft *, sweep, sweeps) // last, as they are the first to do without when time is short
+        draft_list_add(search->arena, &drafts, *sweep);
+    return drafts;
+}
+
+static int compare_winners(const void *left, const void *right)
+{
+    const Winner *a = left, *b = right;
+    return a->merit != b->merit ? COMPARE(b->merit, a->merit) : COMPARE(a->order, b->order);
+}
+
+// Of two timed drafts that are about as fast, the one with fewer and safer edits is better. Untimed ones keep their
+// order.
+static double merit_of(const Search *search, const Draft *draft, Speedup speedup)
+{
+    double merit = speedup.ratio;
+    EACH (const uint32_t, edit, draft->edits)
+        merit /= attempt_at(search, *edit)->edit.grade == GRADE_SAFE ? LEAST_GAIN : LEAST_GAIN * LEAST_GAIN;
+    return merit;
+}
+
+static void note_judgement(Search *search, const Draft *base, const Draft *draft, Judgement judgement)
+{
+    EACH (const uint32_t, edit, draft->edits) {
+        Attempt *attempt = attempt_at(search, *edit);
+        if (draft->edits.count == base->edits.count + 1 && !edit_set_has(base->edits, *edit) &&
+            !(draft->is_late && (attempt->reason || attempt->gain.ratio))) {
+            attempt->reason = judgement.objection;
+            attempt->gain = judgement.speedup;
+        }
+    }
+}
+
+// Best first.
+static WinnerList find_winners(Search *search, const Draft *base, DraftList drafts)
+{
+    WinnerList winners = {0};
+    for (uint32_t i = 0; i < drafts.count; i++) {
+        Draft *draft = drafts.items[i];
+        if (draft->edits.count <= base->edits.count)
+            continue;
+        Judgement judgement = judge(search, base, draft);
+        note_judgement(search, base, draft, judgement);
+        if (!judgement.objection)
+            PUSH(search->arena, winners, (Winner){draft, merit_of(search, draft, judgement.speedup), i});
+    }
+    SORT(winners, compare_winners);
+    return winners;
+}
+
+static bool adds_to(const Search *search, IndexList joined, const Draft *base, const Draft *winner)
+{
+    EACH (const uint32_t, edit, winner->edits)
+        if (!edit_set_has(base->edits, *edit) && (edit_set_has(joined, *edit) || proposal_rival(search, joined, *edit)))
+            return false;
+    return true;
+}
+
+static Draft *join_winners(Search *search, const Draft *base, WinnerList winners)
+{
+    IndexList joined = base->edits;
+    for (uint32_t i = 0; i < winners.count; i++) {
+        bool is_twin = false;
+        for (uint32_t better = 0; better < i; better++)
+            is_twin |= winners.items[better].draft->hash == winners.items[i].draft->hash;
+        if (!is_twin && adds_to(search, joined, base, winners.items[i].draft))
+            joined = join(search, joined, winners.items[i].draft->edits);
+    }
+    return draft_of(search, joined);
+}
+
+// Few edits break the host code, so the winners are checked one by one only if together they do.
+static void drop_host_breakers(Search *search, const Draft *base, WinnerList *winners)
+{
+    Draft *joined = join_winners(search, base, *winners);
+    drafts_check_whole(search, (DraftList){&joined, 1, 1});
+    if (!joined->failure)
+        return;
+    DraftList drafts = {0};
+    EACH (const Winner, winner, *winners)
+        PUSH(search->arena, drafts, winner->draft);
+    drafts_check_whole(search, drafts);
+    WinnerList sound = {0};
+    EACH (const Winner, winner, *winners) {
+        if (winner->draft->failure)
+            note_judgement(search, base, winner->draft, judge(search, base, winner->draft));
+        else
+            PUSH(search->arena, sound, *winner);
+    }
+    *winners = sound;
+}
+
+static Draft *draft_without(Search *search, const Draft *draft, uint32_t edit)
+{
+    return draft_of(search, edit_set_without(search->arena, draft->edits, edit));
+}
+
+static bool examine_parts(Search *search, Draft *base, Draft *draft, Draft *fallback)
+{
+    DraftList drafts = {0};
+    Draft *needed[] = {search->drafts.items[0], base, draft, fallback};
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        draft_list_add(search->arena, &drafts, needed[i]);
+    uint32_t needed_count = drafts.count;
+    EACH (const uint32_t, edit, draft->edits)
+        draft_list_add(search->arena, &drafts, draft_without(search, draft, *edit));
+    return examine(search, drafts, needed_count, 1);
+}
+
+// The edit that is least missed, if any can be left out. The less safe goes first, and then the less likely.
+static const uint32_t *find_idle_edit(Search *search, const Draft *draft)
+{
+    const uint32_t *idle = NULL;
+    double least = 0;
+    EACH (const uint32_t, edit, draft->edits) {
+        Draft *rest = draft_without(search, draft, *edit);
+        Judgement gain = judge(search, rest, draft);
+        if (!gain.objection || !judge(search, search->drafts.items[0], rest).is_sound)
+            continue;
+        double worth =
+            MAX(gain.speedup.ratio, 1e-9) / (attempt_at(search, *edit)->edit.grade == GRADE_SAFE ? 1 : LEAST_GAIN);
+        if (!idle || worth <= least) {
+            idle = edit;
+            least = worth;
+        }
+    }
+    return idle;
+}
+
+static void note_gains(Search *search, const Draft *draft)
+{
+    Fix *fix = search->fix;
+    const Draft *original = search->drafts.items[0];
+    EACH (const uint32_t, edit, draft->edits)
+        attempt_at(search, *edit)->gain = judge(search, draft_without(search, draft, *edit), draft).speedup;
+    fix->original_us = original->measurement.us;
+    fix->patched_us = draft->measurement.us;
+    fix->speedup = judge(search, original, draft).speedup;
+    fix->difference = draft->measurement.trial.difference;
+    fix->conditions = search->conditions;
+}
+
+// Whether the winners together do worse than the best of them alone.
+static bool falls_short(Search *search, const Draft *base, const Draft *draft, const Draft *single)
+{
+    return draft != single &&
+           (judge(search, base, draft).objection || (search->fix->capture && !judge(search, draft, single).objection));
+}
+
+// Leaves `*best` as it is unless a fresh look shows a draft to be better, in which every edit pays.
+static bool settle(Search *search, Draft **best, Draft *draft, Draft *single)
+{
+    for (Draft *base = *best; draft != base;) {
+        if (!examine_parts(search, base, draft, single))
+            return false;
+        const uint32_t *idle = draft->failure || draft->is_late ? NULL : find_idle_edit(search, draft);
+        if (idle) {
+            attempt_at(search, *idle)->reason =
+                draft->edits.count > 1 ? "adds nothing to the other edits" : "its gain did not hold in a second timing";
+            draft = draft_without(search, draft, *idle);
+        } else if (falls_short(search, base, draft, single)) {
+            draft = single;
+        } else {
+            drafts_check_whole(search, (DraftList){&draft, 1, 1});
+            if (!judge(search, base, draft).objection && !judge(search, search->drafts.items[0], draft).objection)
+                note_gains(search, *best = draft);
+            break;
+        }
+    }
+    return true;
+}
+
+static bool take_step(Search *search, Draft **best)
+{
+    Draft *base = *best;
+    IndexList fresh = draft_propose(search, base);
+    if (base->failure)
+        return fail(search->error, "%s", base->failure);
+    DraftList drafts = list_candidates(search, base, fresh);
+    if (base->edits.count && drafts.count == 2)
+        return true;
+    if (!examine(search, drafts, base->edits.count ? 2 : 1, 0.6))
+        return false;
+    WinnerList winners = find_winners(search, base, drafts);
+    if (winners.count)
+        drop_host_breakers(search, base, &winners);
+    return !winners.count || settle(search, best, join_winners(search, base, winners), winners.items[0].draft);
+}
+
+static bool run_steps(Search *search)
+{
+    Draft *best = search->drafts.items[0], *before = NULL;
+    draft_study(search, best);
+    for (int step = 0; step < MOST_STEPS && best != before; step++) {
+        if (step && clock_now() >= search->deadline) {
+            search->ran_late = true;
+            break;
+        }
+        before = best;
+        if (!take_step(search, &best))
+            return false;
+    }
+    search_conclude(search, best);
+    return true;
+}
+
+bool fix_run(Arena *arena, Fix *fix, Error *error)
+{
+    Search search = {arena, fix, error, .deadline = clock_now() + fix->method.budget};
+    bool ok = draft_open_original(&search) && run_steps(&search);
+    EACH (Draft *, draft, search.drafts)
+        draft_free(*draft);
+    return ok;
+}

@@ -1,0 +1,224 @@
+// Diagnoses a draft, and gathers the edits that its findings call for.
+#include "base/file.h"
+#include "binary/names.h"
+#include "experiment/fix_search.h"
+#include "gate/ignore.h"
+#include "rules/diagnose.h"
+
+// One look at a draft, with its own text in place of the files.
+typedef struct Study {
+    const Search *search;
+    Draft *draft;
+    Sources *sources;
+    Arena scratch;
+} Study;
+
+int search_kernel_index(const Search *search, const char *mangled_name)
+{
+    Arena scratch = {0};
+    const char *wanted = name_stable(&scratch, mangled_name);
+    int index = (int)search->fix->kernels.count - 1;
+    while (index >= 0 && strcmp(name_stable(&scratch, search->fix->kernels.items[index].mangled_name), wanted) != 0)
+        index--;
+    arena_free(&scratch);
+    return index;
+}
+
+static const FileChange *change_of(FileChangeList changes, const char *path)
+{
+    EACH (const FileChange, change, changes)
+        if (path && !strcmp(change->path, path))
+            return change;
+    return NULL;
+}
+
+static Study study_open(const Search *search, Draft *draft)
+{
+    Study study = {search, draft, sources_new(), {0}};
+    EACH (const FileChange, file, search->files) {
+        const FileChange *change = change_of(draft->changes, file->path);
+        sources_substitute(study.sources, file->path, change_text(&study.scratch, change ? change : file));
+    }
+    return study;
+}
+
+static void study_close(Study *study)
+{
+    sources_free(study->sources);
+    arena_free(&study->scratch);
+}
+
+// Findings that a comment tells cuwhy to ignore are left out. `analysis` lives in `scratch`.
+static Diagnosis *study_kernel(Study *study, const KernelEntry *entry, Arena *scratch, const Analysis **analysis)
+{
+    static const Launch unknown;
+    Draft *draft = study->draft;
+    Error error;
+    const Kernel *kernel = kernel_load(scratch, entry, &error);
+    if (!kernel) {
+        draft->failure = arena_string(&draft->arena, error.message);
+        return NULL;
+    }
+    bool is_wanted = search_kernel_index(study->search, entry->mangled_name) >= 0;
+    *analysis = analyse(scratch, kernel, is_wanted ? &study->search->fix->launch : &unknown);
+    Diagnosis *diagnosis = diagnose_analysis(&draft->arena, scratch, *analysis, study->sources);
+    Screening *screening = screening_new(scratch, entry, kernel, diagnosis);
+    ignores_apply(scratch, (ScreeningList){&screening, 1, 1}, study->sources, true);
+    return diagnosis;
+}
+
+void draft_study(const Search *search, Draft *draft)
+{
+    if (draft->diagnoses.count || draft->failure || !draft->input)
+        return;
+    Study study = study_open(search, draft);
+    EACH (const KernelEntry, entry, draft->input->kernels) {
+        if (search->fix->capture && entry != draft->entry)
+            continue;
+        Arena scratch = {0};
+        const Analysis *unused = NULL;
+        const Diagnosis *diagnosis = study_kernel(&study, entry, &scratch, &unused);
+        if (diagnosis)
+            PUSH(&draft->arena, draft->diagnoses, diagnosis);
+        arena_free(&scratch);
+    }
+    study_close(&study);
+}
+
+// From here on the file is read as it is now, whatever happens to it on disk.
+static const FileChange *adopt_file(Search *search, const Study *study, const char *path)
+{
+    const char *real = path_real(search->arena, path);
+    if (!real || change_of(search->files, real))
+        return change_of(search->files, real);
+    const SourceFile *file = sources_open(study->sources, &(FileRecord){.path = path}, NULL);
+    if (!file)
+        return NULL;
+    Bytes text = source_bytes(file);
+    PUSH(search->arena, search->files,
+         (FileChange){.path = real, .before = {arena_copy(search->arena, text.data, text.size), text.size}});
+    return &LAST(search->files);
+}
+
+// Turns an edit of the draft into one of the user's text. False if it would edit an edit.
+static bool restate(Search *search, const Study *study, Edit *edit)
+{
+    FileChangeList changes = study->draft->changes;
+    EACH (Splice, splice, edit->splices) {
+        const FileChange *file = adopt_file(search, study, splice->path);
+        const FileChange *change = file ? change_of(changes, file->path) : NULL;
+        if (!file || !change_undo_splice(change ? change : file, splice))
+            return false;
+        splice->path = file->path;
+    }
+    const FileChange *change = edit->place.file ? change_of(changes, path_real(search->arena, edit->place.file)) : NULL;
+    if (change)
+        edit->place.line = change_undo_line(change, edit->place.line);
+    return true;
+}
+
+static bool flags_are_equal(StringList a, StringList b)
+{
+    for (uint32_t i = 0; a.count == b.count && i < a.count; i++)
+        if (strcmp(a.items[i], b.items[i]) != 0)
+            return false;
+    return a.count == b.count;
+}
+
+static bool edits_are_equal(const Edit *a, const Edit *b)
+{
+    for (uint32_t i = 0; a->splices.count == b->splices.count && i < a->splices.count; i++)
+        if (!splices_are_equal(&a->splices.items[i], &b->splices.items[i]))
+            return false;
+    return a->splices.count == b->splices.count && flags_are_equal(a->flags_added, b->flags_added) &&
+           flags_are_equal(a->flags_removed, b->flags_removed);
+}
+
+static uint32_t enter_proposal(Search *search, const Edit *edit, uint32_t kernel)
+{
+    const Fix *fix = search->fix;
+    for (uint32_t i = 0; i < search->proposals.count; i++) {
+        Edit *known = &search->proposals.items[i].attempt.edit;
+        if (!edits_are_equal(known, edit))
+            continue;
+        known->rule = known->rule ? known->rule : edit->rule;
+        return i;
+    }
+    Proposal proposal = {.attempt = {*edit, kernel}};
+    if (fix->is_safe_only && edit->grade != GRADE_SAFE)
+        proposal.bar = BAR_SAFE_ONLY;
+    else if (edit->grade == GRADE_ROUNDING && fix->method.tolerance < 0)
+        proposal.bar = BAR_NO_TOLERANCE;
+    PUSH(search->arena, search->proposals, proposal);
+    return search->proposals.count - 1;
+}
+
+static bool undoes_flag(const Edit *edit, const Edit *other)
+{
+    EACH (const char *const, removed, edit->flags_removed)
+        EACH (const char *const, added, other->flags_added)
+            if (!strcmp(*removed, *added))
+                return true;
+    return false;
+}
+
+static bool proposals_clash(const Proposal *first, const Proposal *second)
+{
+    const Attempt *a = &first->attempt, *b = &second->attempt;
+    if (first->base == second->base && a->kernel == b->kernel && a->edit.choice && b->edit.choice &&
+        !strcmp(a->edit.choice, b->edit.choice))
+        return true;
+    if (undoes_flag(&a->edit, &b->edit) || undoes_flag(&b->edit, &a->edit))
+        return true;
+    EACH (const Splice, left, a->edit.splices)
+        EACH (const Splice, right, b->edit.splices)
+            if (splices_clash(left, right))
+                return true;
+    return false;
+}
+
+const Edit *proposal_rival(const Search *search, IndexList edits, uint32_t edit)
+{
+    const Proposal *proposals = search->proposals.items;
+    EACH (const uint32_t, other, edits)
+        if (*other != edit && proposals_clash(&proposals[*other], &proposals[edit]))
+            return &proposals[*other].attempt.edit;
+    return NULL;
+}
+
+static EditList propose_for_kernel(Search *search, Study *study, const KernelEntry *entry, const EditedBuild *build)
+{
+    Arena scratch = {0};
+    const Analysis *analysis = NULL;
+    const Diagnosis *diagnosis = study_kernel(study, entry, &scratch, &analysis);
+    EditList edits = {0};
+    if (diagnosis)
+        edits = edits_propose_for(search->arena, analysis, diagnosis, study->sources, build);
+    arena_free(&scratch);
+    return edits;
+}
+
+IndexList draft_propose(Search *search, Draft *draft)
+{
+    const Fix *fix = search->fix;
+    Study study = study_open(search, draft);
+    EditedBuild build = {.source = path_absolute(&study.scratch, fix->source),
+                         .flags = compile_list_flags(&study.scratch, fix->source, &draft->build)};
+    IndexList fresh = {0};
+    EACH (const KernelEntry, entry, draft->input->kernels) {
+        int kernel = search_kernel_index(search, entry->mangled_name);
+        EditList edits = kernel < 0 ? (EditList){0} : propose_for_kernel(search, &study, entry, &build);
+        EACH (Edit, edit, edits) {
+            if ((!edit->rule && !fix->capture) || !restate(search, &study, edit))
+                continue;
+            uint32_t index = enter_proposal(search, edit, (uint32_t)kernel);
+            if (edit_set_has(fresh, index) || edit_set_has(draft->edits, index))
+                continue;
+            search->proposals.items[index].base = draft;
+            if (!proposal_rival(search, draft->edits, index))
+                PUSH(search->arena, fresh, index);
+        }
+    }
+    study_close(&study);
+    return fresh;
+}

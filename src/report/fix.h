@@ -1,0 +1,14 @@
+// The reports of `cuwhy fix`.
+#pragma once
+
+#include "experiment/fix.h"
+#include "report/printer.h"
+
+void fix_print(Printer *printer, const Fix *fix, bool is_applied);
+void fix_write_json(Text *out, const Fix *fix, bool is_applied);
+
+// The patch, with escapes in place of what a terminal would act on. Tabs and line ends of both kinds stay.
+void fix_print_patch(Printer *printer, const Fix *fix);
+
+// Such as "remove -G; add -DNDEBUG". NULL if no flag changes.
+const char *fix_flag_words(Arena *arena, const Fix *fix);

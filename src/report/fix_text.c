@@ -1,0 +1,164 @@
+// The text of `cuwhy fix`. The patch comes last, so that the whole report can be piped into `patch`.
+#include "base/file.h"
+#include "base/safe.h"
+#include "report/fix.h"
+#include "report/names.h"
+
+enum { GAIN_WIDTH = 12 };
+
+static void print_heading(Printer *printer, const Fix *fix)
+{
+    Arena *arena = printer->text.arena;
+    const KernelEntry *first = fix->kernels.items;
+    print(printer, STYLE_STRONG,
+          "%s (%s): ", fix->kernels.count == 1 ? name_shorten(arena, first->name) : name_path(fix->source),
+          arch_name(arena, first->cubin->arch));
+    if (!fix->capture && fix->edits.count)
+        print(printer, STYLE_PLAIN, "%u edit%s, not timed\n", fix->edits.count, plural(fix->edits.count));
+    else if (!fix->capture)
+        print(printer, STYLE_PLAIN, "no edit to offer\n");
+    else if (!fix->edits.count)
+        print(printer, STYLE_PLAIN, "no edit to offer; it takes %s\n", name_time(arena, fix->original_us));
+    else
+        print(printer, STYLE_GOOD, "%.2f times faster, from %s to %s\n", fix->speedup.ratio,
+              name_time(arena, fix->original_us), name_time(arena, fix->patched_us));
+    if (!fix->capture)
+        return;
+    print(printer, STYLE_PLAIN, "measured on %s", fix->conditions.device_name);
+    if (fix->edits.count)
+        print(printer, STYLE_PLAIN, ": 99%% interval %.2f to %.2f, outputs %s", fix->speedup.low, fix->speedup.high,
+              fix->difference.likeness == OUTPUTS_CLOSE
+                  ? arena_format(arena, "within %.2g", fix->difference.worst_error)
+                  : "identical");
+    print(printer, STYLE_PLAIN, "\n");
+}
+
+// Such as "k.cu:7: " or "scale, k.cu:7: ".
+static const char *where_words(Arena *arena, const Fix *fix, const Attempt *attempt)
+{
+    Text text = {.arena = arena};
+    if (fix->kernels.count > 1)
+        text_add(&text, name_shorten(arena, fix->kernels.items[attempt->kernel].name));
+    if (attempt->edit.place.file)
+        text_format(&text, "%s%s", text.size ? ", " : "", name_place(arena, attempt->edit.place));
+    return text_string(&text);
+}
+
+static void print_edit(Printer *printer, const Fix *fix, const Attempt *attempt)
+{
+    Arena *arena = printer->text.arena;
+    const Edit *edit = &attempt->edit;
+    const char *where = where_words(arena, fix, attempt);
+    if (attempt->gain.ratio)
+        print(printer, STYLE_GOOD, "  %.2fx", attempt->gain.ratio);
+    else
+        print(printer, STYLE_FAINT, "  not timed");
+    print_to_column(printer, GAIN_WIDTH);
+    print(printer, STYLE_PLAIN, " ");
+    print_wrapped(printer, STYLE_STRONG, edit->title);
+    print_to_column(printer, GAIN_WIDTH + 1);
+    print(printer, STYLE_PLAIN, "%s%s %s%s\n", edit->rule ? "for " : "", edit->rule ? edit->rule : "a sweep",
+          *where ? "in " : "", where);
+    print_to_column(printer, GAIN_WIDTH + 1);
+    if (edit->grade == GRADE_SAFE) {
+        print(printer, STYLE_PLAIN, "safe\n");
+        return;
+    }
+    print(printer, STYLE_WARNING, "%s: ", grade_name(edit->grade));
+    print_wrapped(printer, STYLE_PLAIN,
+                  edit->assumption ? edit->assumption : "Results may differ in their last digits.");
+}
+
+static void print_rejects(Printer *printer, const Fix *fix)
+{
+    Arena *arena = printer->text.arena;
+    if (fix->rejects.count)
+        print(printer, STYLE_STRONG, "\nleft out:\n");
+    EACH (const Attempt, attempt, fix->rejects) {
+        const char *where = where_words(arena, fix, attempt);
+        print(printer, STYLE_FRAME, "  * ");
+        print_wrapped(printer, STYLE_PLAIN,
+                      arena_format(arena, "%s%s%s%s: %s", attempt->edit.title, *where ? " (" : "", where,
+                                   *where ? ")" : "", attempt->reason));
+    }
+}
+
+const char *fix_flag_words(Arena *arena, const Fix *fix)
+{
+    Text text = {.arena = arena};
+    EACH (const char *const, flag, fix->flags_removed)
+        text_format(&text, "%s %s", text.size ? "" : "remove", *flag);
+    if (fix->flags_added.count)
+        text_add(&text, text.size ? "; add" : "add");
+    EACH (const char *const, flag, fix->flags_added)
+        text_format(&text, " %s", *flag);
+    return text.data;
+}
+
+static void add_patch_line(Printer *printer, const char *line, size_t size)
+{
+    const char *color = *line == '+' ? "\033[32m" : *line == '-' ? "\033[31m" : *line == '@' ? "\033[36m" : NULL;
+    size_t end = size - (size > 1 && line[size - 2] == '\r' ? 2 : 1);
+    bool is_colored = color && printer->has_color;
+    text_add(&printer->text, is_colored ? color : "");
+    for (size_t at = 0; at < end; at++) {
+        const char *tab = memchr(line + at, '\t', end - at);
+        size_t stop = tab ? (size_t)(tab - line) : end;
+        safe_add(&printer->text, line + at, stop - at);
+        text_add(&printer->text, tab ? "\t" : "");
+        at = stop;
+    }
+    text_add(&printer->text, is_colored ? "\033[0m" : "");
+    text_add_bytes(&printer->text, line + end, size - end);
+}
+
+void fix_print_patch(Printer *printer, const Fix *fix)
+{
+    const char *at = (const char *)fix->patch.data, *end = at + fix->patch.size;
+    for (const char *next; at < end && (next = memchr(at, '\n', (size_t)(end - at))); at = next + 1)
+        add_patch_line(printer, at, (size_t)(next - at) + 1);
+}
+
+static void print_labelled(Printer *printer, const char *label, const char *words)
+{
+    print(printer, STYLE_STRONG, "%s: ", label);
+    print_wrapped(printer, STYLE_PLAIN, words);
+}
+
+static const char *patch_advice(Arena *arena, const Fix *fix, bool is_applied)
+{
+    if (is_applied)
+        return arena_format(arena, "applied to %u file%s", fix->changes.count, plural(fix->changes.count));
+    Printer plain = {.text = {.arena = arena}};
+    fix_print_patch(&plain, fix);
+    const char *here = path_real(arena, ".");
+    const char *folder = here && !strcmp(here, fix->root) ? "" : arena_format(arena, " in %s", fix->root);
+    if (plain.text.size != fix->patch.size)
+        return arena_format(arena,
+                            "some characters are shown as escapes, so use --apply, or give what --format patch "
+                            "writes to `patch -p1`%s",
+                            folder);
+    return arena_format(arena, "use --apply, or give this to `patch -p1`%s", folder);
+}
+
+void fix_print(Printer *printer, const Fix *fix, bool is_applied)
+{
+    Arena *arena = printer->text.arena;
+    print_heading(printer, fix);
+    EACH (const Attempt, attempt, fix->edits) {
+        print_gap(printer);
+        print_edit(printer, fix, attempt);
+    }
+    print_rejects(printer, fix);
+    if (fix->remarks.count)
+        print_gap(printer);
+    EACH (const char *const, remark, fix->remarks)
+        print_labelled(printer, "remark", *remark);
+    if (fix->edits.count)
+        print_gap(printer);
+    if (fix_flag_words(arena, fix))
+        print_labelled(printer, "flags", arena_format(arena, "in your build, %s", fix_flag_words(arena, fix)));
+    if (fix->patch.size)
+        print_labelled(printer, "patch", patch_advice(arena, fix, is_applied));
+    fix_print_patch(printer, fix);
+}
