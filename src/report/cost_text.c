@@ -3,6 +3,7 @@
 #include "report/names.h"
 
 enum { GUTTER = 5, MOST_SHOWN_LINES = 6, LONGEST_BRIDGE = 8, LABEL_WIDTH = 30, FIGURES_WIDTH = 26 };
+enum { LONGEST_LEADING_NAME = 30 };
 
 typedef struct Page {
     Printer *printer;
@@ -21,10 +22,9 @@ static const char *const probe_labels[PROBE_COUNT] = {
 };
 
 static const char *const method_words[] = {
-    [COST_REMOVAL] = "removal. The line is taken out, its inputs are kept alive, and its results get stand-ins",
-    [COST_DOUBLING] = "doubling. Addresses, loops or branches depend on the line, so it is done a second time",
-    [COST_BOTH] = "removal and doubling. What addresses, loops or branches depend on is done a second time, the rest "
-                  "is taken out, and the two figures are added",
+    [COST_REMOVAL] = "removal, with its inputs kept alive and stand-ins for its results",
+    [COST_DOUBLING] = "doubling",
+    [COST_BOTH] = "doubling of the part that must stay, plus removal of the rest",
 };
 
 // NULL if it is not at hand.
@@ -50,6 +50,16 @@ static void print_detail(const Page *page, const char *label, const char *words)
     print(page->printer, STYLE_FRAME, "%*s = ", GUTTER, "");
     print(page->printer, STYLE_STRONG, "%s: ", label);
     print_wrapped(page->printer, STYLE_PLAIN, words);
+}
+
+// A long name gets a line of its own, so that the words after it keep their room.
+static void print_about(const Page *page, const LineCost *line, Style style, const char *words)
+{
+    print(page->printer, STYLE_NOTE, "%s:", cost_span_name(page->arena, line->span));
+    if (page->printer->column > LONGEST_LEADING_NAME)
+        print(page->printer, STYLE_PLAIN, "\n");
+    print_to_column(page->printer, MAX(page->printer->column + 1, 2));
+    print_wrapped(page->printer, style, words);
 }
 
 // Lines that the user named
@@ -92,9 +102,7 @@ static void print_named_line(const Page *page, const LineCost *line)
 {
     CostMethod method = cost_method(line);
     print_gap(page->printer);
-    print(page->printer, STYLE_NOTE, "%s: ", cost_span_name(page->arena, line->span));
-    print_wrapped(page->printer, method ? STYLE_STRONG : STYLE_WARNING,
-                  cost_sentence(page->arena, page->costing, line));
+    print_about(page, line, method ? STYLE_STRONG : STYLE_WARNING, cost_sentence(page->arena, page->costing, line));
     print_span(page, line->span);
     if (method)
         print_builds(page, line);
@@ -148,12 +156,6 @@ static void print_bridge(const Page *page, const SourceFile *file, uint32_t firs
     }
 }
 
-static void print_survey_note(const Page *page, const LineCost *line, const char *words)
-{
-    print(page->printer, STYLE_STRONG, "%s: ", cost_span_name(page->arena, line->span));
-    print_wrapped(page->printer, STYLE_PLAIN, words);
-}
-
 static void print_survey_notes(const Page *page)
 {
     print_gap(page->printer);
@@ -165,11 +167,11 @@ static void print_survey_notes(const Page *page)
                         "marked \"twice\" must stay, and would be doubled; of one marked \"both\", only a part.");
     EACH (const LineCost, line, page->costing->lines) {
         if (line->refusal)
-            print_survey_note(page, line, line->refusal);
+            print_about(page, line, STYLE_PLAIN, line->refusal);
         if (cost_is_timed(page->costing, line) && cost_is_vague(line))
-            print_survey_note(page, line, cost_sentence(page->arena, page->costing, line));
+            print_about(page, line, STYLE_PLAIN, cost_sentence(page->arena, page->costing, line));
         EACH (const char *, remark, line->remarks)
-            print_survey_note(page, line, *remark);
+            print_about(page, line, STYLE_PLAIN, *remark);
     }
 }
 
