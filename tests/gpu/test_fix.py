@@ -1,0 +1,128 @@
+"""`cuwhy fix` on a GPU, with a small project: several kernels, a template in a header, macros and a shared struct."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+CASES = Path(__file__).with_name("fix_cases")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Path(shutil.copytree(CASES, tmp_path / "my project"))
+
+
+def texts(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def build(nvcc):
+    return lambda *flags: nvcc(CASES / "app.cu", "-I", CASES / "include", *flags, kind="-link", arch="native")
+
+
+@pytest.fixture
+def fix(cuwhy, build, project, tmp_path):
+    def run(launch, *options, flags=(), before=(), **settings):
+        report = tmp_path / "report.json"
+        options = ("-I", "include", "--nvcc-flags", " ".join(flags), "--format", "json", "-o", report, *options)
+        done = cuwhy("fix", "app.cu", *options, "--", *before, build(*flags), launch, cwd=project, **settings)
+        whole = json.loads(report.read_text())
+        print(json.dumps(whole, indent=1))
+        return {**whole["kernels"][0], "remarks": " ".join(whole["remarks"]), "stderr": done.stderr}
+
+    return run
+
+
+def kinds(kernel):
+    return [edit["kind"] for edit in kernel["edits"]]
+
+
+def reasons(kernel, kind):
+    return " | ".join(reject["reason"] for reject in kernel["rejects"] if kind in reject["kind"])
+
+
+def test_a_struct_in_a_header_is_aligned_and_the_other_kernel_named(fix, project):
+    kernel = fix("paint")
+    assert kernel["bare_name"] == "paint"
+    assert kinds(kernel) == ["align-struct"]
+    assert kernel["speedup_high"] >= kernel["speedup"] >= kernel["speedup_low"] > 2
+    assert kernel["edits"][0]["grade"] == "assumes" and "Pixel" in kernel["edits"][0]["assumption"]
+    assert kernel["outputs"] == "identical"
+    assert "machine code of clear" in kernel["remarks"] and "include pixel.h" in kernel["remarks"]
+    assert "own build" not in kernel["remarks"]
+    assert texts(project) == texts(CASES)
+    subprocess.run(["patch", "-p1"], input=kernel["patch"].encode(), cwd=project, check=True)
+    assert "alignas(4)" in (project / "include/pixel.h").read_text()
+
+
+def test_apply_pads_a_template_in_a_crlf_header(fix, project):
+    header = project / "include/rows.cuh"
+    header.write_bytes(header.read_bytes().replace(b"\n", b"\r\n"))
+    before = header.read_bytes()
+    kernel = fix("rows", "--apply")
+    after = header.read_bytes()
+    assert kernel["applied"] and kernel["speedup"] > 1.5 and kernel["outputs"] == "identical"
+    assert "bank-conflict" in [edit["rule"] for edit in kernel["edits"]]
+    assert all(edit["speedup"] >= 1.02 for edit in kernel["edits"])
+    assert after != before and after.count(b"\n") == after.count(b"\r\n")
+
+
+def test_the_search_goes_on_after_dropping_debug(fix):
+    kernel = fix("paint", flags=["-G"])
+    assert (kernel["flags_removed"], kernel["flags_added"]) == (["-G"], [])
+    assert sorted(kinds(kernel)) == ["align-struct", "drop-debug"]
+
+
+def test_a_candidate_that_faults_is_left_out(fix):
+    kernel = fix("paint-misaligned")
+    assert "MISALIGNED_ADDRESS" in reasons(kernel, "align-struct")
+    assert "alignas" not in kernel["patch"]
+
+
+def test_a_candidate_that_changes_the_output_is_left_out(fix):
+    kernel = fix("stir-overlapping")
+    assert "changes the output" in reasons(kernel, "restrict")
+    assert "__restrict__" not in kernel["patch"]
+
+
+def test_rounding_is_refused_without_a_tolerance(fix):
+    kernel = fix("cool")
+    assert "rounding" not in [edit["grade"] for edit in kernel["edits"]]
+    assert "--tolerance" in reasons(kernel, "float")
+
+
+def test_rounding_is_allowed_within_a_tolerance(fix):
+    kernel = fix("cool", "--tolerance", 1e-4)
+    assert "0.97f" in kernel["patch"] and kernel["outputs"] == "close" and kernel["speedup"] > 2
+
+
+def test_outputs_that_do_not_repeat_are_pointed_out(fix):
+    kernel = fix("rows", flags=["-DSUMS_ATOMICALLY"])
+    assert "Even unedited" in kernel["remarks"] and "--tolerance" in kernel["remarks"]
+
+
+def test_apply_refuses_a_file_that_changed_meanwhile(fix, project):
+    edit = ("sh", "-c", 'echo "// meanwhile" >>app.cu; exec "$@"', "sh")
+    kernel = fix("cool", "--apply", "--tolerance", 1e-4, before=edit, status=2)
+    assert "changed while" in kernel["stderr"] and kernel["patch"] and not kernel["applied"]
+    assert "0.97f" not in (project / "app.cu").read_text()
+
+
+def test_a_spent_budget_offers_nothing_unproven(fix):
+    kernel = fix("paint", "--budget", 0)
+    assert (kernel["patch"], kernel["speedup"]) == ("", 1)
+    assert "budget" in reasons(kernel, "align-struct") and "--budget" in kernel["remarks"]
+
+
+def test_a_saved_launch_and_the_text_report(cuwhy, build, project, tmp_path):
+    launch = tmp_path / "launch"
+    cuwhy("capture", "--kernel", "paint", "--index", 0, "-o", launch, "--", build(), "paint")
+    options = ("--launch", launch, "-I", "include")
+    text = cuwhy("fix", "app.cu", *options, "--safe", "--nvcc-flags", "-G", cwd=project).stdout
+    assert "flags: in your build, remove -G" in text and "not graded safe" in text and "own build" in text
+    (project / "other.cu").write_text("__global__ void other(int *out) { *out = 1; }\n")
+    assert "has no kernel paint" in cuwhy("fix", "other.cu", *options, cwd=project, status=2).stderr
