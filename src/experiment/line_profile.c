@@ -13,6 +13,13 @@ static bool is_in_span(const Location *location, const LineSpan *span)
     return false;
 }
 
+static bool is_work(const Instruction *instruction)
+{
+    const OpcodeInfo *info = instruction_info(instruction);
+    return info->unit != UNIT_NONE && (info->space != SPACE_CONSTANT || instruction_source(instruction, 0)->bank) &&
+           instruction->operation != OP_MOV;
+}
+
 static int compare_places(const void *left, const void *right)
 {
     const LineWork *a = left, *b = right;
@@ -41,6 +48,9 @@ LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan 
         LineWork *work = &profile.lines.items[*(const uint32_t *)entry->value];
         cost_add(&work->cost, analysis->costs->of_instruction[index], 1);
         work->executed += block->frequency;
+        work->does_work |= is_work(&analysis->kernel->code.items[index]);
+        for (uint32_t depth = 0; depth < LOOP_DEPTHS && depth <= (block->loop ? block->loop->depth : 0); depth++)
+            work->within[depth]++;
     }
     SORT(profile.lines, compare_places);
     arena_free(&scratch);
@@ -108,12 +118,13 @@ static int compare_times(const void *left, const void *right)
 
 LineSpanList line_profile_costliest(Arena *arena, const LineProfile *profile, uint32_t most)
 {
-    LineProfile ranked = *profile;
-    ranked.lines.items = arena_copy(arena, ranked.lines.items, ranked.lines.count * sizeof(LineWork));
+    LineProfile ranked = {0};
+    EACH (const LineWork, work, profile->lines)
+        if (work->does_work)
+            PUSH(arena, ranked.lines, *work);
     SORT(ranked.lines, compare_times);
     ranked.lines.count = MIN(ranked.lines.count, most);
-    while (ranked.lines.count > 1 && cost_time(LAST(ranked.lines).cost) < NOTICEABLE * cost_time(profile->total))
-        ranked.lines.count--;
+
     SORT(ranked.lines, compare_places);
     LineSpanList spans = {0};
     EACH (const LineWork, work, ranked.lines)
@@ -121,20 +132,40 @@ LineSpanList line_profile_costliest(Arena *arena, const LineProfile *profile, ui
     return spans;
 }
 
-static Cost cost_of_lines(const LineProfile *profile)
+static LineWork work_at(const LineProfile *profile, const LineWork *place)
 {
-    Cost sum = {0};
-    EACH (const LineWork, work, profile->lines)
-        cost_add(&sum, work->cost, 1);
-    return sum;
+    const LineWork *found =
+        profile->lines.count ? bsearch(place, profile->lines.items, profile->lines.count, sizeof *place, compare_places)
+                             : NULL;
+    return found ? *found : (LineWork){0};
+}
+
+// The model's trip counts move when a loop is unrolled anew. So a line also counts as there while it has as many
+// instructions as before, as deep in loops.
+static double part_in_place(const LineWork *before, const LineWork *after)
+{
+    int depth = LOOP_DEPTHS - 1;
+    while (depth && !before->within[depth])
+        depth--;
+    return MIN(1, (double)after->within[depth] / before->within[depth]);
 }
 
 // Sums over all lines, since the compiler books an instruction now to one line and now to another.
 double line_profile_loss(const LineProfile *before, const LineProfile *after)
 {
-    Cost lost = cost_of_lines(before), left = cost_of_lines(after);
+    Cost lost = {0};
+    EACH (const LineWork, work, after->lines)
+        if (!work_at(before, work).line)
+            cost_add(&lost, work->cost, -1);
+    EACH (const LineWork, work, before->lines) {
+        LineWork left = work_at(after, work);
+        double part = part_in_place(work, &left);
+        for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+            lost.cycles[resource] +=
+                work->cost.cycles[resource] - MAX(left.cost.cycles[resource], part * work->cost.cycles[resource]);
+    }
     for (int resource = 0; resource < RESOURCE_COUNT; resource++)
-        lost.cycles[resource] = MAX(0, lost.cycles[resource] - left.cycles[resource]);
+        lost.cycles[resource] = MAX(0, lost.cycles[resource]);
     return cost_share(before->total, lost, 0);
 }
 
@@ -146,12 +177,11 @@ LineSpanList line_profile_vanished(Arena *arena, const LineProfile *before, cons
     LineSpanList spans = {0};
     bool is_open = false;
     EACH (const LineWork, work, before->lines) {
-        const LineWork *left = after->lines.count
-                                   ? bsearch(work, after->lines.items, after->lines.count, sizeof *work, compare_places)
-                                   : NULL;
+        LineWork left = work_at(after, work);
         bool matters =
             work->executed > NOTICEABLE * executed || cost_time(work->cost) > NOTICEABLE * cost_time(before->total);
-        bool is_gone = matters && (left ? left->executed : 0) <= (1 - part) * work->executed;
+        bool is_gone =
+            matters && left.executed <= (1 - part) * work->executed && part_in_place(work, &left) <= 1 - part;
         if (is_gone && is_open && !strcmp(LAST(spans).file, work->file) && LAST(spans).last + 1 == work->line)
             LAST(spans).last = work->line;
         else if (is_gone)

@@ -4,11 +4,15 @@
 #include "analysis/analysis.h"
 #include "experiment/line_cost.h"
 
+enum { LOOP_DEPTHS = 4 };
+
 typedef struct LineWork {
     const char *file;
     uint32_t line;
+    bool does_work; // more than copying and jumping
     Cost cost;
-    double executed; // modelled instructions
+    double executed;              // modelled instructions
+    uint32_t within[LOOP_DEPTHS]; // instructions in that many loops or more
 } LineWork;
 
 typedef struct LineProfile {

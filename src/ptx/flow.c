@@ -1,6 +1,6 @@
 #include "ptx/flow.h"
 
-enum { MOST_BLOCKS = 30000 }; // regions take a bit for each pair
+enum { MOST_BLOCKS = 20000 }; // regions take a bit for each pair
 
 static void link_blocks(Arena *arena, PtxFlow *flow, uint32_t from, uint32_t statement)
 {

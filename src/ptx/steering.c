@@ -7,9 +7,8 @@ typedef struct Slice {
     const PtxProgram *program;
     const bool *is_settled;
     Steering *of_statement;
-    bool *is_followed; // by register
-    bool *is_guarded;  // by block: the branches around it are in the slice
-    bool **leads_to;   // by block: the blocks that can follow it, once asked for
+    bool *is_guarded; // by block: the branches around it are in the slice
+    bool **leads_to;  // by block: the blocks that can follow it, once asked for
     IndexList waiting, stores;
 } Slice;
 
@@ -21,19 +20,46 @@ static void need(Slice *slice, uint32_t statement, Steering reason)
     PUSH(slice->arena, slice->waiting, statement);
 }
 
-static void need_register(Slice *slice, uint32_t reg, Steering reason)
+static bool leads_to(Slice *slice, uint32_t earlier, uint32_t later)
 {
-    if (slice->is_followed[reg])
-        return;
-    slice->is_followed[reg] = true;
-    EACH (const uint32_t, writer, slice->program->registers.items[reg].writers)
+    uint32_t from = slice->flow->block_of[earlier], to = slice->flow->block_of[later];
+    if (from == to && earlier < later)
+        return true;
+    if (!slice->leads_to[from]) {
+        slice->leads_to[from] = NEW_ARRAY(slice->arena, bool, slice->flow->blocks.count);
+        EACH (const uint32_t, next, slice->flow->blocks.items[from].out)
+            ptx_mark_reached(slice->flow, *next, PTX_NONE, NULL, slice->leads_to[from]);
+    }
+    return slice->leads_to[from][to];
+}
+
+// A register that is written in several places holds what the branches before its reader chose.
+static void need_choice(Slice *slice, uint32_t writer, uint32_t reader, Steering reason)
+{
+    const PtxFlow *flow = slice->flow;
+    EACH (const uint32_t, index, flow->forks) {
+        const PtxBlock *fork = &flow->blocks.items[*index];
+        if (ptx_region_has(fork, flow->block_of[writer]) && !ptx_region_has(fork, flow->block_of[reader]))
+            need(slice, fork->end - 1, reason);
+    }
+}
+
+static void need_register(Slice *slice, uint32_t reg, uint32_t reader, Steering reason)
+{
+    IndexList writers = slice->program->registers.items[reg].writers;
+    EACH (const uint32_t, writer, writers) {
+        if (writers.count > 1 && !leads_to(slice, *writer, reader))
+            continue;
         need(slice, *writer, reason);
+        if (writers.count > 1)
+            need_choice(slice, *writer, reader, reason);
+    }
 }
 
 static void need_inputs(Slice *slice, uint32_t statement, Steering reason)
 {
     EACH_INPUT (mention, &slice->program->statements.items[statement])
-        need_register(slice, mention->reg, reason);
+        need_register(slice, mention->reg, statement, reason);
 }
 
 // All that decides whether the statement runs.
@@ -51,38 +77,28 @@ static void need_to_run(Slice *slice, uint32_t statement, Steering reason)
         need(slice, *call, reason);
 }
 
-// A register that is written in several places holds what the branches before its reader chose.
-static void need_choice(Slice *slice, uint32_t writer, const PtxRegister *reg, Steering reason)
-{
-    EACH (const uint32_t, index, slice->flow->forks) {
-        const PtxBlock *fork = &slice->flow->blocks.items[*index];
-        if (!ptx_region_has(fork, slice->flow->block_of[writer]))
-            continue;
-        EACH (const uint32_t, reader, reg->readers)
-            if (!ptx_region_has(fork, slice->flow->block_of[*reader]))
-                need(slice, fork->end - 1, reason);
-    }
-}
-
 static bool is_seen_by_others(const PtxStatement *access)
 {
     return access->kind == PTX_ATOMIC || ptx_opcode_has(access, "volatile relaxed acquire release");
 }
 
+// The statement itself, or the kernel's only call that leads to it. PTX_NONE if there are several.
+static uint32_t place_in_kernel(const PtxProgram *program, uint32_t index)
+{
+    while (index != PTX_NONE && program->statements.items[index].function) {
+        IndexList calls = program->functions.items[program->statements.items[index].function].calls;
+        index = calls.count == 1 ? calls.items[0] : PTX_NONE;
+    }
+    return index;
+}
+
 // Without a race, a load sees only stores that can come before it.
 static bool may_come_before(Slice *slice, uint32_t store, uint32_t load)
 {
-    const PtxStatement *writer = &slice->program->statements.items[store];
-    const PtxStatement *reader = &slice->program->statements.items[load];
-    uint32_t from = slice->flow->block_of[store], to = slice->flow->block_of[load];
-    if (writer->function || reader->function || is_seen_by_others(reader) || (from == to && store < load))
-        return true;
-    if (!slice->leads_to[from]) {
-        slice->leads_to[from] = NEW_ARRAY(slice->arena, bool, slice->flow->blocks.count);
-        EACH (const uint32_t, next, slice->flow->blocks.items[from].out)
-            ptx_mark_reached(slice->flow, *next, PTX_NONE, NULL, slice->leads_to[from]);
-    }
-    return slice->leads_to[from][to];
+    bool is_racing = is_seen_by_others(&slice->program->statements.items[load]);
+    store = place_in_kernel(slice->program, store);
+    load = place_in_kernel(slice->program, load);
+    return is_racing || store == PTX_NONE || load == PTX_NONE || store == load || leads_to(slice, store, load);
 }
 
 static void need_stores(Slice *slice, uint32_t load, Steering reason)
@@ -117,9 +133,12 @@ static void follow(Slice *slice, uint32_t index)
         need_stores(slice, index, reason);
     if (statement->kind >= PTX_STORE && statement->kind <= PTX_SYNC && statement->space != PTX_LOCAL)
         need_to_run(slice, index, reason);
-    EACH_RESULT (mention, statement)
-        if (slice->program->registers.items[mention->reg].writers.count > 1)
-            need_choice(slice, index, &slice->program->registers.items[mention->reg], reason);
+}
+
+// What a barrier counts, and what a tensor core multiplies. Its 64-bit operands say where the tiles lie.
+static bool is_plain_data(const PtxStatement *sync, const PtxRegister *input)
+{
+    return ptx_opcode_is(sync, "bar.red barrier.red") || (ptx_opcode_is(sync, "wgmma") && input->bits == 32);
 }
 
 static void stake_claim(Slice *slice, uint32_t index, Claim claim)
@@ -129,10 +148,11 @@ static void stake_claim(Slice *slice, uint32_t index, Claim claim)
     EACH_INPUT (mention, statement)
         if (mention->role == PTX_ADDRESS || (mention->role == PTX_GUARD && statement->kind < PTX_BRANCH) ||
             (is_foreign_call && slice->program->registers.items[mention->reg].bits == 64))
-            need_register(slice, mention->reg, (Steering){STEERS_ADDRESS, index});
-    if (statement->kind == PTX_SYNC)
-        need(slice, index, (Steering){STEERS_BARRIER, index});
-    if (statement->kind == PTX_EXCHANGE)
+            need_register(slice, mention->reg, index, (Steering){STEERS_ADDRESS, index});
+    EACH_INPUT (mention, statement)
+        if (statement->kind == PTX_SYNC && !is_plain_data(statement, &slice->program->registers.items[mention->reg]))
+            need_register(slice, mention->reg, index, (Steering){STEERS_BARRIER, index});
+    if (statement->kind == PTX_SYNC || statement->kind == PTX_EXCHANGE)
         need_to_run(slice, index, (Steering){STEERS_BARRIER, index});
     if (ptx_is_conditional(statement) && ptx_block_of(slice->flow, index)->leaves_loop)
         need(slice, index, (Steering){STEERS_LOOP, index});
@@ -153,7 +173,6 @@ Steering *ptx_steering(Arena *arena, const PtxValues *values, const Claim *claim
                    flow->program,
                    is_settled,
                    NEW_ARRAY(arena, Steering, count),
-                   NEW_ARRAY(&scratch, bool, flow->program->registers.count),
                    NEW_ARRAY(&scratch, bool, flow->blocks.count),
                    .leads_to = NEW_ARRAY(&scratch, bool *, flow->blocks.count)};
     for (uint32_t index = 0; index < count; index++) {
