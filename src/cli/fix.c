@@ -48,7 +48,7 @@ static bool prepare(Settings *settings, Subject *subject, Fix *fix, Error *error
         PUSH(arena, fix->remarks, *remark);
     if (!wants_timing)
         PUSH(arena, fix->remarks,
-             "An edit that makes a finding go away need not make the kernel faster. On a GPU, end the command with "
+             "Nothing was timed, and an edit that makes a finding go away need not pay. On a GPU, end the command with "
              "-- PROGRAM to time each, and to try more.");
     return true;
 }

@@ -5,8 +5,6 @@
 
 enum { MOST_STEPS = 8 };
 
-#define LATE "the budget ran out before it was tried"
-
 typedef struct Winner {
     Draft *draft;
     double merit;
@@ -23,39 +21,6 @@ void search_tell(const Search *search, const char *format, ...)
     va_end(arguments);
     if (search->fix->progress)
         search->fix->progress(text_string(&text));
-}
-
-static Attempt *attempt_at(const Search *search, uint32_t edit)
-{
-    return &search->proposals.items[edit].attempt;
-}
-
-// When this part of the time that is left will have passed.
-static double deadline_for(const Search *search, double part)
-{
-    double now = clock_now();
-    return now + part * (search->deadline - now);
-}
-
-// The original must come first.
-static bool examine(Search *search, DraftList drafts, uint32_t needed, double part)
-{
-    bool is_timed = search->fix->capture;
-    drafts_build(search, drafts, deadline_for(search, is_timed ? part * 2 / 3 : part));
-    bool ok = !is_timed || drafts_time(search, drafts, needed, deadline_for(search, part));
-    EACH (Draft *, draft, drafts)
-        search->ran_late |= (*draft)->is_late;
-    return ok;
-}
-
-static Judgement judge(Search *search, const Draft *from, const Draft *to)
-{
-    if (to->failure || to->is_late || from->failure || from->is_late)
-        return (Judgement){.objection = to->failure ? to->failure : from->failure ? from->failure : LATE};
-    Judgement judgement = search->fix->capture ? judge_by_time(search, from, to) : judge_by_findings(search, from, to);
-    if (to->hash == from->hash && judgement.objection)
-        judgement.objection = "leaves the machine code as it is";
-    return judgement;
 }
 
 // Adds each edit that fits.
@@ -189,84 +154,15 @@ static void drop_host_breakers(Search *search, const Draft *base, WinnerList *wi
     *winners = sound;
 }
 
-static Draft *draft_without(Search *search, const Draft *draft, uint32_t edit)
+// A fault or a race may show only now and then. The patch so far is then given up.
+static bool still_holds(Search *search, const Draft *best)
 {
-    return draft_of(search, edit_set_without(search->arena, draft->edits, edit));
-}
-
-static bool examine_parts(Search *search, Draft *base, Draft *draft, Draft *fallback)
-{
-    DraftList drafts = {0};
-    Draft *needed[] = {search->drafts.items[0], base, draft, fallback};
-    for (size_t i = 0; i < COUNT_OF(needed); i++)
-        draft_list_add(search->arena, &drafts, needed[i]);
-    uint32_t needed_count = drafts.count;
-    EACH (const uint32_t, edit, draft->edits)
-        draft_list_add(search->arena, &drafts, draft_without(search, draft, *edit));
-    return examine(search, drafts, needed_count, 1);
-}
-
-// The edit that is least missed, if any can be left out. The less safe goes first, and then the less likely.
-static const uint32_t *find_idle_edit(Search *search, const Draft *draft)
-{
-    const uint32_t *idle = NULL;
-    double least = 0;
-    EACH (const uint32_t, edit, draft->edits) {
-        Draft *rest = draft_without(search, draft, *edit);
-        Judgement gain = judge(search, rest, draft);
-        if (!gain.objection || !judge(search, search->drafts.items[0], rest).is_sound)
-            continue;
-        double worth =
-            MAX(gain.speedup.ratio, 1e-9) / (attempt_at(search, *edit)->edit.grade == GRADE_SAFE ? 1 : LEAST_GAIN);
-        if (!idle || worth <= least) {
-            idle = edit;
-            least = worth;
-        }
-    }
-    return idle;
-}
-
-static void note_gains(Search *search, const Draft *draft)
-{
-    Fix *fix = search->fix;
-    const Draft *original = search->drafts.items[0];
-    EACH (const uint32_t, edit, draft->edits)
-        attempt_at(search, *edit)->gain = judge(search, draft_without(search, draft, *edit), draft).speedup;
-    fix->original_us = original->measurement.us;
-    fix->patched_us = draft->measurement.us;
-    fix->speedup = judge(search, original, draft).speedup;
-    fix->difference = draft->measurement.trial.difference;
-    fix->conditions = search->conditions;
-}
-
-// Whether the winners together do worse than the best of them alone.
-static bool falls_short(Search *search, const Draft *base, const Draft *draft, const Draft *single)
-{
-    return draft != single &&
-           (judge(search, base, draft).objection || (search->fix->capture && !judge(search, draft, single).objection));
-}
-
-// Leaves `*best` as it is unless a fresh look shows a draft to be better, in which every edit pays.
-static bool settle(Search *search, Draft **best, Draft *draft, Draft *single)
-{
-    for (Draft *base = *best; draft != base;) {
-        if (!examine_parts(search, base, draft, single))
-            return false;
-        const uint32_t *idle = draft->failure || draft->is_late ? NULL : find_idle_edit(search, draft);
-        if (idle) {
-            attempt_at(search, *idle)->reason =
-                draft->edits.count > 1 ? "adds nothing to the other edits" : "its gain did not hold in a second timing";
-            draft = draft_without(search, draft, *idle);
-        } else if (falls_short(search, base, draft, single)) {
-            draft = single;
-        } else {
-            drafts_check_whole(search, (DraftList){&draft, 1, 1});
-            if (!judge(search, base, draft).objection && !judge(search, search->drafts.items[0], draft).objection)
-                note_gains(search, *best = draft);
-            break;
-        }
-    }
-    return true;
+    Judgement judgement = judge(search, search->drafts.items[0], best);
+    EACH (const uint32_t, edit, best->edits)
+        if (!judgement.is_sound)
+            attempt_at(search, *edit)->reason =
+                arena_format(search->arena, "in a later launch: %s", judgement.objection);
+    return judgement.is_sound || !best->edits.count;
 }
 
 static bool take_step(Search *search, Draft **best)
@@ -278,19 +174,24 @@ static bool take_step(Search *search, Draft **best)
     DraftList drafts = list_candidates(search, base, fresh);
     if (base->edits.count && drafts.count == 2)
         return true;
-    if (!examine(search, drafts, base->edits.count ? 2 : 1, 0.6))
+    if (!drafts_examine(search, drafts, base->edits.count ? 2 : 1, 0.6))
         return false;
+    if (!still_holds(search, base)) {
+        *best = search->drafts.items[0];
+        search->is_over = true;
+        return true;
+    }
     WinnerList winners = find_winners(search, base, drafts);
     if (winners.count)
         drop_host_breakers(search, base, &winners);
-    return !winners.count || settle(search, best, join_winners(search, base, winners), winners.items[0].draft);
+    return !winners.count || search_settle(search, best, join_winners(search, base, winners), winners.items[0].draft);
 }
 
 static bool run_steps(Search *search)
 {
     Draft *best = search->drafts.items[0], *before = NULL;
     draft_study(search, best);
-    for (int step = 0; step < MOST_STEPS && best != before; step++) {
+    for (int step = 0; step < MOST_STEPS && best != before && !search->is_over; step++) {
         if (step && clock_now() >= search->deadline) {
             search->ran_late = true;
             break;

@@ -145,6 +145,9 @@ void search_conclude(Search *search, Draft *best)
     Fix *fix = search->fix;
     if (!best->edits.count) {
         fix->original_us = best->measurement.us;
+        fix->patched_us = 0;
+        fix->speedup = (Speedup){0};
+        fix->difference = (Difference){0};
         fix->conditions = search->conditions;
     }
     sort_attempts(search, best);

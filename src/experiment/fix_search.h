@@ -43,7 +43,7 @@ typedef struct Search {
     Fix *fix;
     Error *error;
     double deadline;
-    bool ran_late;
+    bool ran_late, is_over;
     FileChangeList files; // without splices: each file that an edit is for, as it was. The source comes first
     LIST(Proposal) proposals;
     DraftList drafts;      // the first has no edits
@@ -58,6 +58,11 @@ typedef struct Judgement {
     Speedup speedup;       // zeros if it was not timed
 } Judgement;
 
+static inline Attempt *attempt_at(const Search *search, uint32_t edit)
+{
+    return &search->proposals.items[edit].attempt;
+}
+
 void search_tell(const Search *search, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // fix_draft.c
@@ -66,13 +71,27 @@ bool edit_set_has(IndexList edits, uint32_t edit);
 IndexList edit_set_with(Arena *arena, IndexList edits, uint32_t edit);
 IndexList edit_set_without(Arena *arena, IndexList edits, uint32_t edit);
 
-Draft *draft_of(Search *search, IndexList edits); // the same one for the same set
+Draft *draft_of(Search *search, IndexList edits);                   // the same one for the same set
+void draft_list_add(Arena *arena, DraftList *drafts, Draft *draft); // unless it is there
+
+// fix_proposal.c
+
+// Adds it to `fresh`, if it is not there and fits beside the base's edits.
+void proposal_add(Search *search, const Draft *base, const Edit *edit, uint32_t kernel, IndexList *fresh);
+
+// The edit of the set that leaves no room for this one, or NULL.
+const Edit *proposal_rival(const Search *search, IndexList edits, uint32_t edit);
+
+// Fix.kernels' index for a kernel of any draft, or -1.
+int search_kernel_index(const Search *search, const char *mangled_name);
+
+// fix_build.c
+
 bool draft_open_original(Search *search);
 void draft_free(Draft *draft);
-void draft_list_add(Arena *arena, DraftList *drafts, Draft *draft); // unless it is there
-void drafts_build(Search *search, DraftList drafts, double deadline);
-void drafts_check_whole(Search *search, DraftList drafts); // those whose host code no longer compiles fail
-uint64_t kernel_code_hash(const KernelEntry *entry);       // without the data that all kernels share
+void drafts_build(Search *search, DraftList drafts, double deadline); // without a capture, it studies them too
+void drafts_check_whole(Search *search, DraftList drafts);            // those whose host code no longer compiles fail
+uint64_t kernel_code_hash(const KernelEntry *entry);                  // without the data that all kernels share
 
 // fix_study.c
 
@@ -82,19 +101,28 @@ void draft_study(const Search *search, Draft *draft);
 // The edits that the draft's findings call for, and that fit beside its own. Likeliest first.
 IndexList draft_propose(Search *search, Draft *draft);
 
-// The edit of the set that leaves no room for this one, or NULL.
-const Edit *proposal_rival(const Search *search, IndexList edits, uint32_t edit);
+// fix_judge.c
 
-// Fix.kernels' index for a kernel of any draft, or -1.
-int search_kernel_index(const Search *search, const char *mangled_name);
+// Builds the drafts and, with a capture, times them together, within that part of the time that is left. The original
+// must come first. The first `needed`, if they are built, are timed however late it is.
+bool drafts_examine(Search *search, DraftList drafts, uint32_t needed, double part);
 
-// fix_timing.c and fix_findings.c: the two ways to judge. Each compares drafts that were timed together, or studied.
+// Both must have been in the latest examination.
+Judgement judge(Search *search, const Draft *from, const Draft *to);
 
-// The first `needed` drafts are timed however late it is. False if the original cannot be.
+// fix_timing.c and fix_findings.c: the two ways to judge
+
+// False if the original cannot be timed.
 bool drafts_time(Search *search, DraftList drafts, uint32_t needed, double deadline);
 double tolerance_for(double error); // the power of ten that leaves some room above it
 Judgement judge_by_time(Search *search, const Draft *from, const Draft *to);
 Judgement judge_by_findings(Search *search, const Draft *from, const Draft *to);
+
+// fix_settle.c
+
+// Judges `joined` afresh, and leaves out each edit that does not pay in it. If it does worse than `single`, that is
+// taken in its place. `*best` stays as it is unless the result beats it.
+bool search_settle(Search *search, Draft **best, Draft *joined, Draft *single);
 
 // fix_result.c
 

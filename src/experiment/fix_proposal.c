@@ -1,0 +1,93 @@
+// Keeps each proposed edit once, and says which cannot be made together.
+#include "binary/names.h"
+#include "experiment/fix_search.h"
+
+int search_kernel_index(const Search *search, const char *mangled_name)
+{
+    Arena scratch = {0};
+    const char *wanted = name_stable(&scratch, mangled_name);
+    int index = (int)search->fix->kernels.count - 1;
+    while (index >= 0 && strcmp(name_stable(&scratch, search->fix->kernels.items[index].mangled_name), wanted) != 0)
+        index--;
+    arena_free(&scratch);
+    return index;
+}
+
+static bool flags_are_equal(StringList a, StringList b)
+{
+    for (uint32_t i = 0; a.count == b.count && i < a.count; i++)
+        if (strcmp(a.items[i], b.items[i]) != 0)
+            return false;
+    return a.count == b.count;
+}
+
+static bool edits_are_equal(const Edit *a, const Edit *b)
+{
+    for (uint32_t i = 0; a->splices.count == b->splices.count && i < a->splices.count; i++)
+        if (!splices_are_equal(&a->splices.items[i], &b->splices.items[i]))
+            return false;
+    return a->splices.count == b->splices.count && flags_are_equal(a->flags_added, b->flags_added) &&
+           flags_are_equal(a->flags_removed, b->flags_removed);
+}
+
+static uint32_t enter_proposal(Search *search, const Edit *edit, uint32_t kernel)
+{
+    const Fix *fix = search->fix;
+    for (uint32_t i = 0; i < search->proposals.count; i++) {
+        Edit *known = &search->proposals.items[i].attempt.edit;
+        if (!edits_are_equal(known, edit))
+            continue;
+        known->rule = known->rule ? known->rule : edit->rule;
+        return i;
+    }
+    Proposal proposal = {.attempt = {*edit, kernel}};
+    if (fix->is_safe_only && edit->grade != GRADE_SAFE)
+        proposal.bar = BAR_SAFE_ONLY;
+    else if (edit->grade == GRADE_ROUNDING && fix->method.tolerance < 0)
+        proposal.bar = BAR_NO_TOLERANCE;
+    PUSH(search->arena, search->proposals, proposal);
+    return search->proposals.count - 1;
+}
+
+static bool undoes_flag(const Edit *edit, const Edit *other)
+{
+    EACH (const char *const, removed, edit->flags_removed)
+        EACH (const char *const, added, other->flags_added)
+            if (!strcmp(*removed, *added))
+                return true;
+    return false;
+}
+
+static bool proposals_clash(const Proposal *first, const Proposal *second)
+{
+    const Attempt *a = &first->attempt, *b = &second->attempt;
+    if (first->base == second->base && a->kernel == b->kernel && a->edit.choice && b->edit.choice &&
+        !strcmp(a->edit.choice, b->edit.choice))
+        return true;
+    if (undoes_flag(&a->edit, &b->edit) || undoes_flag(&b->edit, &a->edit))
+        return true;
+    EACH (const Splice, left, a->edit.splices)
+        EACH (const Splice, right, b->edit.splices)
+            if (splices_clash(left, right))
+                return true;
+    return false;
+}
+
+const Edit *proposal_rival(const Search *search, IndexList edits, uint32_t edit)
+{
+    const Proposal *proposals = search->proposals.items;
+    EACH (const uint32_t, other, edits)
+        if (*other != edit && proposals_clash(&proposals[*other], &proposals[edit]))
+            return &proposals[*other].attempt.edit;
+    return NULL;
+}
+
+void proposal_add(Search *search, const Draft *base, const Edit *edit, uint32_t kernel, IndexList *fresh)
+{
+    uint32_t index = enter_proposal(search, edit, kernel);
+    if (edit_set_has(*fresh, index) || edit_set_has(base->edits, index))
+        return;
+    search->proposals.items[index].base = base;
+    if (!proposal_rival(search, base->edits, index))
+        PUSH(search->arena, *fresh, index);
+}
