@@ -3,7 +3,7 @@
 #include "mend/loops.h"
 #include "mend/tables.h"
 
-enum { MOST_LINES = 128, MOST_LOOPS = 64, MOST_TABLES = 8, LONGEST_SLICE = 4096, LONGEST_BODY = 16384 };
+enum { MOST_LINES = 128, MOST_LOOPS = 64, MOST_TABLES = 8, LONGEST_SLICE = 4096 };
 
 typedef struct Needs {
     CodeLoopList loops;
@@ -78,13 +78,19 @@ static const CodeLoop *loop_counted_by(CodeLoopList loops, const Meaning *variab
     return found;
 }
 
+// Whether its header leads to an argument of the kernel, or to the launch's shape.
 static bool has_run_time_bounds(const Mender *mender, const CodeLoop *loop)
 {
-    EACH_TOKEN (at, loop->header) {
-        const Meaning *named = code_variable(mender->code, &loop->whole, at);
-        if (token_in(at, "threadIdx blockIdx blockDim gridDim") ||
-            (named && named->is.variable->outline.is_parameter && named->function->outline.is_kernel))
+    Slice slice = {mender, .line = loop->whole};
+    if (span_find(loop->header, "threadIdx blockIdx blockDim gridDim") < loop->header.end)
+        return true;
+    add_variables(&slice, loop->header);
+    for (uint32_t i = 0; i < slice.variables.count; i++) {
+        const Meaning *named = slice.variables.items[i];
+        if (named->is.variable->outline.is_parameter && named->function->outline.is_kernel)
             return true;
+        if (named->function)
+            add_variables(&slice, named->is.variable->initialiser);
     }
     return false;
 }
@@ -143,15 +149,11 @@ static Needs find_needs(const Mender *mender, unsigned marks)
 // Other tables that the same counters index, such as shift counts, then fold into the instructions too.
 static void add_counted_tables(const Mender *mender, Needs *needs)
 {
-    EACH (const CodeLoop, loop, needs->loops)
-        EACH_TOKEN (at, loop->whole.span) {
-            if (at - loop->whole.span.begin > LONGEST_BODY)
-                break;
-            const Meaning *table = token_opens(at + 1, "[") ? code_variable(mender->code, &loop->whole, at) : NULL;
-            if (table && loop->outline->counter &&
-                span_find(token_inside(at + 1), loop->outline->counter) < at[1].partner)
-                need_table(mender, needs, table);
-        }
+    EACH (const CodeLoop, loop, needs->loops) {
+        MeaningList variables = loop_subscripted(mender, loop);
+        EACH (const Meaning *, variable, variables)
+            need_table(mender, needs, *variable);
+    }
 }
 
 static unsigned unroll_loops(Mender *mender, const Needs *needs, bool even_unrolled)
@@ -213,27 +215,6 @@ static void offer_needs(Mender *mender, const Finding *finding, const Needs *nee
     offer(mender, finding, edit);
 }
 
-// The compiler copies a struct argument whose address is taken, unless told that it may use the original.
-static void keep_arguments_in_place(Mender *mender, const Finding *finding)
-{
-    const Passage *kernel = &mender->code->kernel;
-    StringList names = {0};
-    if (!kernel->function || !strstr(finding->fix, "__grid_constant__"))
-        return;
-    EACH (Variable *, local, kernel->function->locals) {
-        const SourceVariable *outline = &(*local)->outline;
-        Span words = (*local)->specifiers;
-        if (!outline->is_parameter || !outline->is_aggregate || outline->is_pointer || (*local)->type->is_vector ||
-            span_find(words, "__grid_constant__") < words.end)
-            continue;
-        bool is_const = span_find(words, "const") < words.end;
-        splice_before(mender, kernel->file, words.begin, is_const ? "__grid_constant__ " : "const __grid_constant__ ");
-        names_add(mender, &names, outline->name);
-    }
-    offer(mender, finding,
-          (Edit){.kind = "grid-constant", .title = SAY("declare %s __grid_constant__", names_text(mender, names))});
-}
-
 // From the least that could do to the most that could help.
 void mend_arrays(Mender *mender, const Finding *finding)
 {
@@ -246,5 +227,4 @@ void mend_arrays(Mender *mender, const Finding *finding)
     offer_needs(mender, finding, &wide, false);
     if (unroll_loops(mender, &wide, false))
         offer_needs(mender, finding, &wide, true);
-    keep_arguments_in_place(mender, finding);
 }

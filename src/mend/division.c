@@ -91,27 +91,31 @@ static bool is_varying_power(const Code *code, Passage divisor)
     return varies;
 }
 
-// Only as a test for zero, which holds for negative numbers too.
+// Only in a test for zero, which holds for negative numbers too.
+static void mask_remainder(Mender *mender, const Passage *line, const Token *sign)
+{
+    Span divisor = divisor_after(sign);
+    const Token *dividend = operand_begin(line->span.begin, sign);
+    if (!divisor.begin || dividend == sign || !token_in(dividend - 1, "( && || = return") ||
+        !is_varying_power(mender->code, passage_part(line, divisor)))
+        return;
+    bool is_bracketed = divisor.end->partner == dividend - 1;
+    const Token *test = divisor.end + is_bracketed;
+    if (!token_in(test, "== !=") || !token_in(test + 1, "0 0u") || !token_in(test + 2, ") && || ; ?"))
+        return;
+    Span inside = token_is(divisor.begin, "(") ? token_inside(divisor.begin) : divisor;
+    const char *power = span_text(mender->scratch, span_find(inside, "<<") < inside.end ? divisor : inside);
+    if (!is_bracketed)
+        splice_before(mender, line->file, dividend, "(");
+    splice_over(mender, line->file, (Span){sign, divisor.end}, SAY("& (%s - 1)%s", power, is_bracketed ? "" : ")"));
+}
+
 static void offer_masks(Mender *mender, const Finding *finding, PassageList lines)
 {
     EACH (const Passage, line, lines)
-        EACH_TOKEN (at, line->span) {
-            Span divisor = token_is(at, "%") ? divisor_after(at) : (Span){0};
-            const Token *dividend = divisor.begin ? operand_begin(line->span.begin, at) : at;
-            bool is_bracketed = divisor.begin && token_is(divisor.begin, "(") &&
-                                span_find(token_inside(divisor.begin), "<<") == divisor.end - 1;
-            if (dividend == at || !token_in(dividend - 1, "( && || = return") ||
-                !is_varying_power(mender->code, passage_part(line, divisor)))
-                continue;
-            const Token *after = divisor.end + (token_is(divisor.end, ")") && divisor.end->partner == dividend - 1);
-            if (!token_in(after, "== !=") || !token_in(after + 1, "0 0u") || !token_in(after + 2, ") && || ; ?"))
-                continue;
-            if (after == divisor.end)
-                splice_before(mender, line->file, dividend, "(");
-            Span inside = is_bracketed ? token_inside(divisor.begin) : divisor;
-            splice_over(mender, line->file, (Span){at, divisor.end},
-                        SAY("& (%s - 1)%s", span_text(mender->scratch, inside), after == divisor.end ? ")" : ""));
-        }
+        EACH_TOKEN (at, line->span)
+            if (token_is(at, "%"))
+                mask_remainder(mender, line, at);
     offer(mender, finding, (Edit){.kind = "mask-remainder", .title = "test a remainder by a power of two with a mask"});
 }
 

@@ -15,8 +15,7 @@ static unsigned marks_of(const Analysis *analysis, uint32_t index)
         return marks;
     if (access->space == SPACE_LOCAL && !access->in->is_spill)
         marks |= MARK_LOCAL;
-    if (access_is_plain_global(access))
-        marks |= access->kind == ACCESS_LOAD ? MARK_LOADS : MARK_STORES;
+
     return marks;
 }
 
@@ -79,6 +78,21 @@ static Width width_of(const Analysis *analysis, const Finding *finding)
     return (Width){0};
 }
 
+// Through another pointer, later in the code or on the next trip of a loop.
+static bool loads_after_store(const Analysis *analysis)
+{
+    const Access *load = NULL, *store = NULL;
+    EACH (Access *, access, analysis->accesses->all) {
+        if (!access_is_plain_global(*access))
+            continue;
+        *((*access)->kind == ACCESS_LOAD ? &load : &store) = *access;
+        if (load && store && access_base(load) != access_base(store) &&
+            (load == *access || loop_common(load->block->loop, store->block->loop)))
+            return true;
+    }
+    return false;
+}
+
 static bool has_equal_pointers(Arena *arena, const Launch *launch)
 {
     Map seen = {.arena = arena};
@@ -105,6 +119,7 @@ Facts facts_gather(Arena *arena, const Analysis *analysis, const Diagnosis *diag
         .bound_threads = info->max_block[0] * MAX(info->max_block[1], 1) * MAX(info->max_block[2], 1),
         .is_debug = analysis->kernel->cubin->is_debug,
         .knows_block = analysis->shape.is_given,
+        .loads_after_store = loads_after_store(analysis),
         .has_equal_pointers = has_equal_pointers(arena, analysis->launch),
     };
     Map lines = {.arena = arena};

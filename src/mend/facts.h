@@ -8,8 +8,7 @@ typedef enum Mark {
     MARK_LOCAL = 1 << 0,       // reaches local memory, other than to spill
     MARK_CALLS_LOCAL = 1 << 1, // an inlined call does
     MARK_OUTLINED = 1 << 2,    // lies in a function that was not inlined
-    MARK_LOADS = 1 << 3,       // from global memory
-    MARK_STORES = 1 << 4,
+
 } Mark;
 
 // A line of the user's that has instructions, or a call that was inlined.
@@ -36,6 +35,7 @@ typedef struct Facts {
     uint32_t bound_threads; // of its launch bounds, or 0
     unsigned marks;         // of all lines, and of code without one
     bool is_debug, knows_block;
+    bool loads_after_store;  // in global memory
     bool has_equal_pointers; // among the arguments of a watched launch
 } Facts;
 

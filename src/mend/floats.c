@@ -59,10 +59,14 @@ static bool is_one_operand(const Meaning *macro)
            (body.end - body.begin <= 2 || (token_is(body.begin, "(") && token_is(body.end - 1, ")")));
 }
 
-static bool is_double_scalar(const Meaning *meaning)
+// A global, a constant or a parameter. Any other double was chosen to hold a result.
+static bool reads_double_constant(const Meaning *meaning, const Token *at)
 {
-    const SourceVariable *outline = &meaning->is.variable->outline;
-    return !strcmp(outline->type, "double") && !outline->is_pointer && !outline->is_array;
+    const Variable *variable = meaning->is.variable;
+    const SourceVariable *outline = &variable->outline;
+    return !strcmp(outline->type, "double") && !outline->is_pointer && !outline->is_array && at != variable->token &&
+           (!meaning->function || variable->is_constant || outline->is_parameter) &&
+           at[1].name->role != ROLE_ASSIGNMENT;
 }
 
 // A constant is made float where it is defined, unless other code would change with it; then its use is cast.
@@ -95,10 +99,7 @@ static bool needs_cast(Narrowing *narrowing, const Passage *passage, const Token
     meaning = meaning ? meaning : code_variable(code, passage, at);
     if (!meaning)
         return token_is_double(at);
-    if (meaning->is.variable &&
-        (!is_double_scalar(meaning) || meaning->is.name == at ||
-         (meaning->function && !meaning->is.variable->is_constant && !meaning->is.variable->outline.is_parameter) ||
-         at[1].name->role == ROLE_ASSIGNMENT))
+    if (meaning->is.variable && !reads_double_constant(meaning, at))
         return false;
     MapEntry *entry = map_entry(&narrowing->seen, (const void *)&meaning, sizeof(void *));
     if (!entry->value && narrowing->seen.count <= MOST_SHARED_CHECKS)

@@ -1,4 +1,4 @@
-// Inlines the functions that the kernel still calls.
+// Inlines the functions that the kernel still calls, or keeps one out of line where its copies make too much code.
 #include "mend/mender.h"
 
 enum { MOST_FUNCTIONS = 16, MOST_DECLARATIONS = 8 };
@@ -79,10 +79,31 @@ static void offer_inlined(Mender *mender, const Finding *finding, PassageList fu
           (Edit){.kind = "inline", .title = SAY("inline %s", names_text(mender, names)), .choice = "inlining"});
 }
 
+static void offer_outlined(Mender *mender, const Finding *finding)
+{
+    Passage line = code_at(mender->code, finding->place);
+    if (!line.function || line.function->outline.is_kernel)
+        return;
+    Span head = {line.function->span.begin, line.function->name};
+    const Token *forced = span_find(head, "__forceinline__"), *device = span_find(head, "__device__");
+    if (forced < head.end)
+        splice_over(mender, line.file, span_of(forced), "inline __noinline__");
+    else if (device < head.end && !find_ban(mender, passage_part(&line, head)).file)
+        splice_after(mender, line.file, device, " __noinline__");
+    offer(mender, finding,
+          (Edit){.kind = "outline",
+                 .title = SAY("keep %s out of line", line.function->outline.name),
+                 .choice = "inlining"});
+}
+
 // All at once, and then each alone: a rare one may be best left a call.
 void mend_inline(Mender *mender, const Finding *finding)
 {
     enum { MOST_ALONE = 3 };
+    if (finding_is(finding, "code-size")) {
+        offer_outlined(mender, finding);
+        return;
+    }
     PassageList functions = outlined_functions(mender);
     offer_inlined(mender, finding, functions);
     for (uint32_t i = 0; finding && i < functions.count && functions.count <= MOST_ALONE; i++)

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { DEEPEST_NEST = 16 };
+enum { DEEPEST_NEST = 16, LONGEST_BODY = 4096, LONGEST_INDEX = 64 };
 
 static const SourceLoop *innermost_loop(const Function *function, uint32_t line)
 {
@@ -76,6 +76,42 @@ int64_t loop_bound(const Mender *mender, const CodeLoop *loop)
         rest.begin = end + 1;
     }
     return most;
+}
+
+static bool is_counted(const CodeLoop *loop, const Token *bracket)
+{
+    for (const Token *at = bracket; at - bracket < LONGEST_INDEX && at < bracket->partner; at++)
+        if (token_is(at, loop->outline->counter))
+            return true;
+    return false;
+}
+
+MeaningList loop_subscripted(const Mender *mender, const CodeLoop *loop)
+{
+    MeaningList variables = {0};
+    Span span = loop->whole.span;
+    for (const Token *at = span.begin; loop->outline->counter && at < span.end && at - span.begin < LONGEST_BODY;
+         at++) {
+        const Meaning *variable = code_variable(mender->code, &loop->whole, at);
+        bool is_indexed = false;
+        for (const Token *bracket = at + 1; variable && token_opens(bracket, "[") && bracket - at < LONGEST_INDEX;
+             bracket = token_next(bracket))
+            is_indexed |= is_counted(loop, bracket);
+        if (is_indexed)
+            PUSH(mender->scratch, variables, variable);
+    }
+    return variables;
+}
+
+bool loop_indexes_array(const Mender *mender, const CodeLoop *loop)
+{
+    MeaningList variables = loop_subscripted(mender, loop);
+    EACH (const Meaning *, meaning, variables) {
+        const SourceVariable *variable = &(*meaning)->is.variable->outline;
+        if ((*meaning)->function && variable->is_array && !variable->is_shared && !variable->is_static)
+            return true;
+    }
+    return false;
 }
 
 Place loop_place(const CodeLoop *loop)

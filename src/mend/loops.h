@@ -17,8 +17,12 @@ CodeLoopList loops_around(const Mender *mender, const Passage *passage);
 // The count of its pragma, also one that a macro writes: 0 if it has none, and -1 for a bare one.
 int loop_unrolling(const Mender *mender, const CodeLoop *loop);
 
-int64_t loop_bound(const Mender *mender, const CodeLoop *loop); // the constant that it counts to or from, or 0
+int64_t loop_bound(const Mender *mender, const CodeLoop *loop);      // the constant that it counts to or from, or 0
+bool loop_indexes_array(const Mender *mender, const CodeLoop *loop); // a thread's own, with its counter
 Place loop_place(const CodeLoop *loop);
+
+// The variables that it subscripts with its counter.
+MeaningList loop_subscripted(const Mender *mender, const CodeLoop *loop);
 
 // Adds or changes the pragma. The count is as above, so 0 removes it.
 void splice_unroll(Mender *mender, const CodeLoop *loop, int count);

@@ -1,5 +1,4 @@
 // Tells the compiler how a pointer is aligned, where no struct can: for memcpy, and for neighbouring scalars.
-#include "base/text.h"
 #include "mend/mender.h"
 
 static void wrap(Mender *mender, const File *file, Span pointer, const char *cast, uint32_t alignment)
@@ -73,6 +72,14 @@ static const char *align_subscripted(Mender *mender, const Passage *line, bool i
     return NULL;
 }
 
+static bool has_struct_edit(const Mender *mender, const Finding *finding)
+{
+    EACH (const Edit, edit, mender->edits)
+        if (!strcmp(edit->kind, "align-struct") && edit->place.line == finding->place.line)
+            return true;
+    return false;
+}
+
 void mend_pointers(Mender *mender, const Finding *finding)
 {
     Width width = finding_width(mender, finding);
@@ -82,7 +89,8 @@ void mend_pointers(Mender *mender, const Finding *finding)
     if (alignment <= width.piece_bytes)
         return;
     const char *pointer = align_copy(mender, &line, is_store, alignment);
-    pointer = pointer ? pointer : align_subscripted(mender, &line, is_store, width, alignment);
+    if (!pointer && !has_struct_edit(mender, finding))
+        pointer = align_subscripted(mender, &line, is_store, width, alignment);
     if (pointer)
         offer(mender, finding,
               (Edit){.kind = "assume-aligned",

@@ -133,8 +133,8 @@ static void offer_threads(Mender *mender, const Finding *finding, LimitList boun
                        .assumption = SAY("No launch of the kernel has more than %u threads in a block.", threads)});
 }
 
-// The next `steps` counts above (direction 1) or below (-1) the present one.
-static void step_registers(Mender *mender, const Finding *finding, int direction, int steps)
+// The next counts above (direction 1) or below (-1) the last.
+static void step_registers(Mender *mender, const Finding *finding, int direction, int64_t last)
 {
     const Facts *facts = mender->facts;
     LimitList bounds = find_limits(mender, "__launch_bounds__");
@@ -142,7 +142,7 @@ static void step_registers(Mender *mender, const Finding *finding, int direction
     demand.threads = facts->bound_threads ? facts->bound_threads : demand.threads;
     Occupancy now = occupancy_of(facts->arch, demand);
     uint32_t most = MIN(MIN(now.limits[LIMITER_WARPS], now.limits[LIMITER_BLOCKS]), now.limits[LIMITER_SHARED]);
-    int64_t last = direction > 0 ? occupancy_registers_for(facts->arch, demand.threads, now.blocks) : demand.registers;
+    int steps = STEPS;
     for (int64_t blocks = (int64_t)now.blocks - direction; blocks > 0 && blocks <= most && steps; blocks -= direction) {
         uint32_t registers = occupancy_registers_for(facts->arch, demand.threads, (uint32_t)blocks);
         if ((registers - last) * direction <= 0 || registers < FEWEST_REGISTERS)
@@ -158,15 +158,18 @@ static void step_registers(Mender *mender, const Finding *finding, int direction
 
 static void loosen(Mender *mender, const Finding *finding)
 {
+    const Facts *facts = mender->facts;
     LimitList bounds = find_limits(mender, "__launch_bounds__");
-    if (mender->facts->bound_threads) {
+    if (facts->bound_threads) {
         offer_blocks(mender, finding, bounds, 0);
-        offer_blocks(mender, finding, bounds, 1);
+        if (occupancy_registers_for(facts->arch, facts->bound_threads, 1) > facts->demand.registers)
+            offer_blocks(mender, finding, bounds, 1);
     } else {
         offer_cap(mender, finding, 0);
     }
     offer_threads(mender, finding, bounds);
-    step_registers(mender, finding, 1, STEPS);
+    uint32_t needed = MIN(facts->demand.registers + mender->diagnosis->stack_bytes / sizeof(uint32_t), MOST_REGISTERS);
+    step_registers(mender, finding, 1, MAX(needed - needed / 4, facts->demand.registers)); // a few spills may pay
 }
 
 void mend_registers(Mender *mender, const Finding *finding)
@@ -177,7 +180,7 @@ void mend_registers(Mender *mender, const Finding *finding)
     if (finding_is(finding, "register-spill"))
         loosen(mender, finding);
     else if (facts->occupancy.limiter == LIMITER_REGISTERS && !mender->diagnosis->spill_bytes)
-        step_registers(mender, finding, -1, STEPS);
+        step_registers(mender, finding, -1, facts->demand.registers);
     if (!finding && facts->register_cap && !facts->bound_threads && facts->demand.registers + 8 > facts->register_cap)
         offer_cap(mender, NULL, 0);
 }

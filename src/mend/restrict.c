@@ -47,15 +47,9 @@ static void offer_restricted(Mender *mender, const Finding *finding, StringList 
                  .choice = "restrict"});
 }
 
-// Without a finding, it can pay only where a loop both loads and stores.
-static bool could_pay(const Facts *facts)
-{
-    return facts->loops.count && (facts->marks & MARK_LOADS) && (facts->marks & MARK_STORES);
-}
-
 void mend_restrict(Mender *mender, const Finding *finding)
 {
-    if (mender->facts->has_equal_pointers || (!finding && !could_pay(mender->facts)))
+    if (mender->facts->has_equal_pointers || (!finding && !mender->facts->loads_after_store))
         return;
     StringList names = {0};
     restrict_parameters(mender, &mender->code->kernel, &names);

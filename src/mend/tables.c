@@ -85,8 +85,12 @@ bool splice_constexpr(Mender *mender, const Meaning *table)
         variable->outline.is_pointer || table_word(mender, table, "constexpr __managed__").file ||
         table_uses(mender, table))
         return false;
-    if (table_word(mender, table, "const").file)
-        return leave_constant_memory(mender, table, "") && (replace_word(mender, table, "const", "constexpr"), true);
+    if (table_word(mender, table, "const").file) { // a const table folds by itself, unless it is __constant__
+        bool has_moved = leave_constant_memory(mender, table, "");
+        if (has_moved)
+            replace_word(mender, table, "const", "constexpr");
+        return has_moved;
+    }
     return leave_constant_memory(mender, table, " constexpr") ||
            replace_word(mender, table, "__device__", "__device__ constexpr");
 }

@@ -19,14 +19,14 @@ static void offer_count(Mender *mender, const Finding *finding, const CodeLoop *
                  .choice = SAY("unrolling at %s:%u", place.file, place.line)});
 }
 
-// Of the unrolled loops around the passage and inside it, the one with the most copies.
+// Of the unrolled loops around the passage, the one with the most copies. One that indexes an array must stay so.
 static void find_longest(const Mender *mender, const Passage *passage, CodeLoop *longest, int64_t *most)
 {
     CodeLoopList loops = loops_around(mender, passage);
     EACH (const CodeLoop, loop, loops) {
         int unrolling = loop_unrolling(mender, loop);
         int64_t copies = unrolling > 0 ? unrolling : loop->jump ? 1 : MAX(loop_bound(mender, loop), 2);
-        if (copies > *most) {
+        if (copies > *most && !loop_indexes_array(mender, loop)) {
             *longest = *loop;
             *most = copies;
         }
@@ -55,7 +55,7 @@ static void shrink_code(Mender *mender, const Finding *finding)
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         if (2 * (int64_t)counts[i] <= copies)
             offer_count(mender, finding, &longest, counts[i]);
-    if (blamed.outline)
+    if (blamed.outline && blamed.outline != longest.outline)
         offer_count(mender, finding, &blamed, 1);
 }
 
@@ -70,7 +70,6 @@ static CodeLoop hottest_loop(const Mender *mender)
     return loops.count && LAST(loops).jump ? LAST(loops) : (CodeLoop){0};
 }
 
-// A loop that indexes an array must stay unrolled, and only the build will tell.
 static void save_registers(Mender *mender, const Finding *finding)
 {
     int64_t copies = 1;
