@@ -47,6 +47,48 @@ static void offer_restricted(Mender *mender, const Finding *finding, StringList 
                  .choice = "restrict"});
 }
 
+// As in `job.in[i]`: whether a member is subscripted here, to be read whole.
+static bool reads_member(const Token *at)
+{
+    if (!token_in(at - 1, ". ->") || !token_opens(at + 1, "["))
+        return false;
+    const Token *after = token_next(at + 1);
+    return after->name->role != ROLE_ASSIGNMENT && after->name->role != ROLE_STEP && !token_in(after, ". -> [ (");
+}
+
+static bool is_only_read(const Passage *line, const Name *member)
+{
+    EACH_TOKEN (at, line->function->body)
+        if (at->name == member && token_in(at - 1, ". ->") && !reads_member(at))
+            return false;
+    return true;
+}
+
+// The compiler ignores __restrict__ on a member, so there the load itself makes the promise.
+static void offer_read_only(Mender *mender, const Finding *finding, const Passage *line)
+{
+    enum { MOST_LOADS = 16 };
+    StringList names = {0};
+    unsigned loads = 0;
+    EACH_TOKEN (at, line->span) {
+        if (!line->function || !reads_member(at) || ++loads > MOST_LOADS || !is_only_read(line, at->name))
+            continue;
+        const Token *first = operand_begin(line->span.begin, at + 1);
+        if (token_in(first - 1, "& ++ --"))
+            continue;
+        splice_before(mender, line->file, first, "__ldg(&");
+        splice_after(mender, line->file, at[1].partner, ")");
+        names_add(mender, &names, at->name->text);
+    }
+    const char *list = names_text(mender, names);
+    offer(mender, finding,
+          (Edit){.kind = "read-only-load",
+                 .title = SAY("read %s with __ldg", list),
+                 .assumption =
+                     SAY("What is read through %s is global memory that does not change while the kernel runs.", list),
+                 .choice = "restrict"});
+}
+
 void mend_restrict(Mender *mender, const Finding *finding)
 {
     if (mender->facts->has_equal_pointers || (!finding && !mender->facts->loads_after_store))
@@ -62,4 +104,5 @@ void mend_restrict(Mender *mender, const Finding *finding)
         restrict_parameters(mender, &blamed, &names);
     restrict_locals(mender, &blamed, &names);
     offer_restricted(mender, finding, names);
+    offer_read_only(mender, finding, &blamed);
 }
