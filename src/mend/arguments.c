@@ -2,13 +2,13 @@
 // told that it may use the original.
 #include "mend/mender.h"
 
+enum { MOST_PARAMETERS = 64 };
+
 static bool is_assigned(const Function *function, const Variable *parameter)
 {
-    EACH (const uint32_t, index, parameter->writers) {
-        const Step *step = &function->steps.items[*index];
-        if (token_is(step->span.begin, parameter->outline.name) && span_find(step->span, "= += -= *=") < step->span.end)
+    EACH_TOKEN (at, function->body)
+        if (at->name == parameter->token->name && !token_in(at - 1, ". ->") && token_is_assigned(at))
             return true;
-    }
     return false;
 }
 
@@ -21,8 +21,9 @@ void mend_arguments(Mender *mender, const Finding *finding)
     EACH (Variable *, local, kernel->function->locals) {
         const SourceVariable *outline = &(*local)->outline;
         Span words = (*local)->specifiers;
-        if (!outline->is_parameter || !outline->is_aggregate || outline->is_pointer || (*local)->type->is_vector ||
-            is_assigned(kernel->function, *local) || span_find(words, "__grid_constant__") < words.end)
+        if (!outline->is_parameter || (*local)->number >= MOST_PARAMETERS || !outline->is_aggregate ||
+            outline->is_pointer || (*local)->type->is_vector || is_assigned(kernel->function, *local) ||
+            span_find(words, "__grid_constant__") < words.end)
             continue;
         bool is_const = span_find(words, "const") < words.end;
         splice_before(mender, kernel->file, words.begin, is_const ? "__grid_constant__ " : "const __grid_constant__ ");

@@ -67,6 +67,8 @@ Passage code_find(const Code *code, Passage passage, const char *words);
 
 bool code_evaluate(const Code *code, Passage passage, int64_t *value); // a whole number
 
+bool token_is_assigned(const Token *name); // it, or an element or member of it
+
 static inline bool span_holds(Span span, const Token *token)
 {
     return (uintptr_t)span.begin <= (uintptr_t)token && (uintptr_t)token < (uintptr_t)span.end;

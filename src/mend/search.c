@@ -1,7 +1,8 @@
 // Questions about the user's code that follow names from their uses to their definitions.
 #include "mend/code.h"
 
-enum { MOST_LINES = 64, MOST_MACROS = 64, MOST_MENTIONS = 4096, LONGEST_TRAIL = 16384, DEEPEST_CONSTANT = 4 };
+enum { MOST_LINES = 64, MOST_MACROS = 64, MOST_MENTIONS = 4096, LONGEST_TRAIL = 16384 };
+enum { DEEPEST_CONSTANT = 4, MOST_PARTS = 8 };
 
 static void add_places(const Code *code, PassageList *passages, PlaceList places)
 {
@@ -139,4 +140,12 @@ static bool evaluate(const Code *code, Passage passage, int64_t *value, int dept
 bool code_evaluate(const Code *code, Passage passage, int64_t *value)
 {
     return evaluate(code, passage, value, 0);
+}
+
+bool token_is_assigned(const Token *name)
+{
+    const Token *after = name + 1;
+    for (int parts = 0; parts < MOST_PARTS && token_in(after, ". ["); parts++)
+        after = token_is(after, ".") ? after + 2 : token_next(after);
+    return after->name->role == ROLE_ASSIGNMENT || after->name->role == ROLE_STEP || name[-1].name->role == ROLE_STEP;
 }

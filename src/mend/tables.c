@@ -5,16 +5,6 @@
 
 enum { MOST_TABLES = 8, LONGEST_CALL_START = 8 };
 
-static bool is_assigned(const Token *name)
-{
-    const Token *after = name + 1;
-    for (int parts = 0; parts < LONGEST_CALL_START && token_in(after, ". ["); parts++)
-        after = token_is(after, ".") ? after + 2 : token_next(after);
-    bool takes_address = token_is(name - 1, "&") && token_in(name - 2, "( , =");
-    return after->name->role == ROLE_ASSIGNMENT || after->name->role == ROLE_STEP || name[-1].name->role == ROLE_STEP ||
-           takes_address;
-}
-
 static unsigned use_at(const Token *name)
 {
     for (const Token *at = name - 1; name - at < LONGEST_CALL_START && at->kind != TOKEN_END && !token_is(at, ";");
@@ -24,7 +14,8 @@ static unsigned use_at(const Token *name)
         if (token_is(at, "cudaGetSymbolAddress"))
             return USE_WRITTEN;
     }
-    return is_assigned(name) ? USE_WRITTEN : 0;
+    bool takes_address = token_is(name - 1, "&") && token_in(name - 2, "( , =");
+    return takes_address || token_is_assigned(name) ? USE_WRITTEN : 0;
 }
 
 // A local or a member of the same name is another variable.
