@@ -42,8 +42,3 @@ EditList edits_propose_for(Arena *arena, const Analysis *analysis, const Diagnos
     arena_free(&scratch);
     return edits;
 }
-
-EditList edits_propose(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis, Sources *sources)
-{
-    return edits_propose_for(arena, analysis, diagnosis, sources, &(EditedBuild){0});
-}

@@ -33,9 +33,6 @@ typedef struct Edit {
 } Edit;
 typedef LIST(Edit) EditList;
 
-// Likeliest first, and no two alike. The result points into no argument.
-EditList edits_propose(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis, Sources *sources);
-
 // How the kernel was built. It leads to the headers that hold only types and tables, which no line table names.
 typedef struct EditedBuild {
     const char *source; // the .cu file, or NULL
@@ -43,6 +40,6 @@ typedef struct EditedBuild {
     StringList flags;   // nvcc's; those of -I are read
 } EditedBuild;
 
-// The same, and better: it also finds the headers that only -I leads to.
+// Likeliest first, and no two alike. The result points into no argument.
 EditList edits_propose_for(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis, Sources *sources,
                            const EditedBuild *build);

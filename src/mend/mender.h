@@ -25,7 +25,7 @@ typedef struct Mender {
 // Takes the draft, if there is one or the edit has flags. An assumption sets the grade.
 void offer(Mender *mender, const Finding *finding, Edit edit);
 
-// edit.c: the whole of edits_propose but the reading of the machine code.
+// edit.c: the whole of edits_propose_for but the reading of the machine code.
 EditList edits_from_facts(Arena *arena, const Facts *facts, const Diagnosis *diagnosis, Sources *sources,
                           const EditedBuild *build);
 
