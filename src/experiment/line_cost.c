@@ -8,10 +8,11 @@
 #include "experiment/line_share.h"
 #include "experiment/plan_words.h"
 
-enum { COSTLIEST_LINES = 8 };
+enum { COSTLIEST_LINES = 8, SPILLS_IGNORED = 4 };
 
 // Parts of the kernel's work or time.
-static const double MOST_DRIFT = 0.02, MOST_STRICT_DRIFT = 0.05 * WARP_SIZE, MOST_LOSS = 0.1, WIDEST_RANGE = 0.35;
+static const double MOST_DRIFT = 0.02, MOST_STRICT_DRIFT = 0.05 * WARP_SIZE, MOST_LOSS = 0.1, WIDEST_RANGE = 0.35,
+                    MOST_GAIN = 0.05;
 static const double VANISHED = 0.75, DIMINISHED = 0.2; // parts of a line's instructions
 
 typedef struct Case {
@@ -181,12 +182,16 @@ static LineProfile lines_that_ran(Arena *arena, const Case *own, const LineProfi
     return ran;
 }
 
-static const char *find_fault(Arena *arena, const Case *own)
+static const char *find_fault(Arena *arena, const Case *own, uint32_t spills)
 {
     const ProbeBuild *builds = own->builds;
     for (Probe probe = 0; probe < PROBE_DELETED; probe++)
         if (builds[probe].failure)
             return arena_format(arena, "The edited kernel does not build: %s.", builds[probe].failure);
+    for (Probe probe = 0; probe < PROBE_DELETED; probe++)
+        if (builds[probe].spills > spills + spills / 4 + SPILLS_IGNORED)
+            return "The kernel is short of registers, and the edit makes it spill more, which would be timed in the "
+                   "line's place. Give it more registers first.";
     if (own->plan->doubles && builds[PROBE_TWICE].instructions <= builds[PROBE_TWICE_CONTROL].instructions)
         return "It steers the rest of the kernel, so it cannot be removed; and the compiler merged a second copy of it "
                "with the first.";
@@ -204,7 +209,7 @@ static void check_builds(Inquiry *inquiry, Case *own)
 {
     Arena *arena = inquiry->arena;
     LineCost *cost = own->cost;
-    const char *fault = find_fault(arena, own);
+    const char *fault = find_fault(arena, own, inquiry->specimen.analysis->kernel->info->spills.count);
     if (fault) {
         refuse(own, fault);
         return;
@@ -242,7 +247,10 @@ static void take_times(Arena *arena, const Readings *readings, Case *own)
         times.probes[probe] = measurement->times_us;
     }
     line_share_estimate(&times, cost);
-    if (cost->share_high - cost->share_low > WIDEST_RANGE)
+    if (cost->share_high < -MOST_GAIN)
+        refuse(own, "The kernel runs faster with this work than without, so the edit changed more than the work: how "
+                    "warps queue for memory, say, or the order of instructions.");
+    else if (cost->share_high - MAX(0, cost->share_low) > WIDEST_RANGE)
         refuse(own,
                arena_format(arena,
                             "Its share lies between %.0f%% and %.0f%%, which says too little: what keeps the other "

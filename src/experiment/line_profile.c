@@ -15,9 +15,7 @@ static bool is_in_span(const Location *location, const LineSpan *span)
 
 static bool is_work(const Instruction *instruction)
 {
-    const OpcodeInfo *info = instruction_info(instruction);
-    return info->unit != UNIT_NONE && (info->space != SPACE_CONSTANT || instruction_source(instruction, 0)->bank) &&
-           instruction->operation != OP_MOV;
+    return instruction_info(instruction)->unit != UNIT_NONE && instruction->operation != OP_MOV;
 }
 
 static int compare_places(const void *left, const void *right)

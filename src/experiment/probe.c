@@ -16,8 +16,8 @@ static bool is_same_kernel(const char *name, const void *other)
 
 static void add_flag(Arena *arena, BuildOptions *options, const char *flag)
 {
-    options->flags_added.capacity = options->flags_added.count; // so that the list is copied, not shared
-    PUSH(arena, options->flags_added, flag);
+    options->flags.capacity = options->flags.count; // so that the list is copied, not shared
+    PUSH(arena, options->flags, flag);
 }
 
 bool specimen_open(Arena *arena, const Costing *costing, Specimen *specimen, Error *error)
@@ -68,6 +68,7 @@ static bool examine_entry(const Specimen *specimen, const KernelEntry *entry, co
         build->name = arena_string(&build->arena, entry->mangled_name);
         build->instructions = kernel->code.count;
         build->registers = kernel->info->registers;
+        build->spills = kernel->info->spills.count;
         build->blocks = analysis->occupancy.blocks;
         build->profile = line_profile(&build->arena, analysis, span, &on_line);
     }

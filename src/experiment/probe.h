@@ -19,6 +19,7 @@ typedef struct ProbeBuild {
     const char *name;
     const char *failure;
     uint32_t instructions, registers, blocks; // the last: resident on a multiprocessor
+    uint32_t spills;                          // instructions that spill or refill
     LineProfile profile;                      // without the span's own instructions
 } ProbeBuild;
 

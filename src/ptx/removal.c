@@ -8,6 +8,8 @@ typedef struct Feeder {
     const char *name;
     uint32_t bits;
     bool is_invariant; // in the loop where it is read
+    bool varies;       // between threads
+    uint32_t reg;      // if it is invariant
 } Feeder;
 typedef LIST(Feeder) Feeders;
 
@@ -17,9 +19,11 @@ typedef struct Remover {
     const PtxFlow *flow;
     const PtxProgram *program;
     Removal removal;
-    Feeders *feeders;  // by register, of a removed result that has no stand-in
-    bool *is_skipped;  // by register: it is one of those
-    uint32_t *kept_in; // by register: the block, plus one, that has added it to the sum
+    Feeders *feeders;    // by register, of a removed result that has no stand-in
+    bool *is_skipped;    // by register: it is one of those
+    bool *is_shed;       // by register: it is kept alive where it is made
+    uint32_t *kept_in;   // by register: the block, plus one, that has added it to the sum
+    uint32_t feigned_in; // the block, plus one, of the latest feigned store
 } Remover;
 
 static void add_feeder(Remover *remover, Feeders *feeders, Feeder feeder)
@@ -46,7 +50,8 @@ static void add_register(Remover *remover, Feeders *feeders, uint32_t index, con
         EACH (const Feeder, feeder, remover->feeders[index])
             add_feeder(remover, feeders, *feeder);
     else if (reg->bits && (value->is_computed || value->varies))
-        add_feeder(remover, feeders, (Feeder){reg->name, reg->bits, !is_written_in_loop(remover, reg, block)});
+        add_feeder(remover, feeders,
+                   (Feeder){reg->name, reg->bits, !is_written_in_loop(remover, reg, block), value->varies, index});
 }
 
 // The invariant ones come first, so that ptxas can add them up outside the loop.
@@ -60,11 +65,30 @@ static const char *fold_feeders(Remover *remover, Text *out, Feeders feeders)
     return word;
 }
 
+// Keeps what a loop does not change alive where it is made, so that it takes no register and no add inside.
+static Feeders shed_invariants(Remover *remover, Feeders feeders)
+{
+    Feeders rest = {0};
+    EACH (const Feeder, feeder, feeders) {
+        IndexList writers = remover->program->registers.items[feeder->reg].writers;
+        if (!feeder->is_invariant || writers.count != 1 ||
+            remover->plan->cut_off_by[remover->flow->block_of[writers.items[0]]] != PTX_NONE) {
+            PUSH(remover->rewrite->arena, rest, *feeder);
+        } else if (!remover->is_shed[feeder->reg] && remover->removal != REMOVAL_PLAIN) {
+            Text *out = &remover->rewrite->amendments[writers.items[0]].after;
+            rewrite_keep_alive(remover->rewrite, out,
+                               rewrite_fold(remover->rewrite, out, NULL, feeder->name, feeder->bits));
+            remover->is_shed[feeder->reg] = true;
+        }
+    }
+    return rest;
+}
+
 static Feeders condense(Remover *remover, Text *out, Feeders feeders)
 {
     Feeders one = {0};
     if (feeders.count)
-        add_feeder(remover, &one, (Feeder){fold_feeders(remover, out, feeders), 32, false});
+        add_feeder(remover, &one, (Feeder){fold_feeders(remover, out, feeders), 32, .varies = true});
     return one;
 }
 
@@ -78,7 +102,7 @@ static void add_freshness(Remover *remover, Text *out, Feeders *feeders, uint32_
     if (statement->kind < PTX_LOAD || !(is_invariant || statement->kind == PTX_ATOMIC))
         return;
     text_add(out, "add.s32 " PTX_TICK ", " PTX_TICK ", " PTX_ZERO ";\n");
-    add_feeder(remover, feeders, (Feeder){PTX_TICK, 32, false});
+    add_feeder(remover, feeders, (Feeder){PTX_TICK, 32, .varies = true});
 }
 
 static bool needs_stand_in(const Remover *remover, const PtxRegister *reg, uint32_t writer)
@@ -86,8 +110,8 @@ static bool needs_stand_in(const Remover *remover, const PtxRegister *reg, uint3
     bool is_needed = reg->writers.count > 1;
     EACH (const uint32_t, reader, reg->readers) {
         Fate fate = remover->plan->fates[*reader];
-        is_needed |= (fate != FATE_REMOVED && fate != FATE_REDIRECTED) ||
-                     remover->flow->block_of[*reader] != remover->flow->block_of[writer];
+        is_needed |= (fate != FATE_REMOVED && fate != FATE_REDIRECTED) || *reader <= writer ||
+                     ptx_block_of(remover->flow, *reader)->loop != ptx_block_of(remover->flow, writer)->loop;
     }
     return is_needed && reg->bits;
 }
@@ -108,6 +132,7 @@ static void give_stand_in(Remover *remover, Text *out, const PtxRegister *reg, c
 
 static void keep_alive(Remover *remover, Text *out, Feeders feeders)
 {
+    feeders = shed_invariants(remover, feeders);
     if (feeders.count && remover->removal != REMOVAL_PLAIN)
         rewrite_keep_alive(remover->rewrite, out, fold_feeders(remover, out, feeders));
 }
@@ -132,6 +157,11 @@ static void pass_on_results(Remover *remover, Text *out, uint32_t index, Feeders
 {
     const PtxStatement *statement = &remover->program->statements.items[index];
     add_freshness(remover, out, &feeders, index);
+    bool is_varied = false;
+    EACH (const Feeder, feeder, feeders)
+        is_varied |= feeder->varies && !feeder->is_invariant;
+    if (is_varied)
+        feeders = shed_invariants(remover, feeders);
     if (feeders.count > MOST_FEEDERS)
         feeders = condense(remover, out, feeders);
     const char *word = NULL;
@@ -144,6 +174,17 @@ static void pass_on_results(Remover *remover, Text *out, uint32_t index, Feeders
         word = word ? word : fold_feeders(remover, out, feeders);
         give_stand_in(remover, out, reg, word);
     }
+}
+
+// ptxas drops loads of local memory that nothing can have written. This store never runs, but might go anywhere.
+static void feign_local_store(Remover *remover, Text *out, uint32_t block)
+{
+    if (remover->feigned_in == block + 1 || remover->removal == REMOVAL_PLAIN)
+        return;
+    remover->feigned_in = block + 1;
+    const char *never = rewrite_temporary(remover->rewrite, 1);
+    text_format(out, "setp.ne.b32 %s, %s, 0;\n@%s st.local.b32 [%s], %s;\n", never, PTX_ZERO, never, PTX_ZERO,
+                PTX_ZERO);
 }
 
 static void remove_statement(Remover *remover, uint32_t index)
@@ -160,6 +201,8 @@ static void remove_statement(Remover *remover, uint32_t index)
         keep_alive(remover, &amendment->after, feeders);
     if (is_read)
         pass_on_results(remover, &amendment->after, index, feeders);
+    if (statement->kind == PTX_STORE && statement->space == PTX_LOCAL)
+        feign_local_store(remover, &amendment->after, remover->flow->block_of[index]);
 }
 
 static bool any_is_elsewhere(const Remover *remover, IndexList statements, uint32_t fork)
@@ -225,7 +268,8 @@ void ptx_remove(Rewrite *rewrite, const Plan *plan, Removal removal)
                        removal,
                        NEW_ARRAY(rewrite->arena, Feeders, registers),
                        NEW_ARRAY(rewrite->arena, bool, registers),
-                       NEW_ARRAY(rewrite->arena, uint32_t, registers)};
+                       NEW_ARRAY(rewrite->arena, bool, registers),
+                       .kept_in = NEW_ARRAY(rewrite->arena, uint32_t, registers)};
     for (uint32_t index = 0; index < flow->program->statements.count; index++) {
         uint32_t block = flow->block_of[index];
         // A removed loop makes one empty trip, so the control must not pay for that on every trip.
