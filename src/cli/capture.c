@@ -1,9 +1,12 @@
 // cuwhy capture: save one launch, and see whether it replays.
 #include "binary/names.h"
 #include "cli/output.h"
+#include "cli/restart.h"
 #include "experiment/child.h"
 #include "experiment/record.h"
 #include "gpu/replay.h"
+
+#define SAVED "saved "
 
 enum { MOST_LISTED = 8, REPLAY_SECONDS = 120 };
 
@@ -140,8 +143,23 @@ static Status report(const Settings *settings, const Recording *recording)
     print_totals(&printer, arena, capture);
     print_largest_ranges(&printer, arena, capture);
     bool has_replayed = print_replay(&printer, arena, capture, &error);
+    if (!has_replayed)
+        restart_with_note(
+            settings, arena_format(arena, SAVED "%llu %d", (unsigned long long)recording->index, recording->status));
     Status status = output_write(&to_stdout, &printer.text);
     return has_replayed ? status : output_error(error.message);
+}
+
+// After a restart, the file is there already.
+static bool recall(Recording *recording)
+{
+    const char *note = restart_note();
+    if (!note || !starts_with(note, SAVED))
+        return false;
+    char *rest = NULL;
+    recording->index = strtoull(note + strlen(SAVED), &rest, 10);
+    recording->status = (int)strtol(rest, NULL, 10);
+    return true;
 }
 
 static Status run(const Settings *settings)
@@ -158,7 +176,7 @@ static Status run(const Settings *settings)
                              .path = settings->output};
     Recording recording;
     Error error;
-    if (!record_launch(settings->arena, &request, &recording, &error))
+    if (!recall(&recording) && !record_launch(settings->arena, &request, &recording, &error))
         return output_error(error.message);
     Status status = report(settings, &recording);
     if (recording.status)
