@@ -43,7 +43,7 @@ const Capture *subject_record(const Settings *settings, KernelEntryList kernels,
     Recording recording = {0};
     const Capture *capture =
         record_launch(arena, &request, &recording, error) ? capture_read(arena, request.path, error) : NULL;
-    *program_status = recording.status;
+    *program_status = capture ? recording.status : 0;
     scratch_remove(folder);
     return capture;
 }

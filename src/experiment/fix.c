@@ -51,10 +51,12 @@ static DraftList list_candidates(Search *search, Draft *base, IndexList fresh)
     draft_list_add(search->arena, &drafts, search->drafts.items[0]);
     draft_list_add(search->arena, &drafts, base);
     EACH (const uint32_t, edit, fresh) {
-        search->proposals.items[*edit].was_tried = true;
-        if (search->proposals.items[*edit].bar == BAR_SAFE_ONLY)
-            attempt_at(search, *edit)->reason = "not graded safe, so it was not tried";
-        else
+        Proposal *proposal = &search->proposals.items[*edit];
+        bool is_known_in_vain = proposal->was_tried && proposal->bar;
+        proposal->was_tried = true;
+        if (proposal->bar == BAR_SAFE_ONLY)
+            proposal->attempt.reason = "not graded safe, so it was not tried";
+        else if (!is_known_in_vain)
             draft_list_add(search->arena, attempt_at(search, *edit)->edit.rule ? &drafts : &sweeps,
                            draft_of(search, edit_set_with(search->arena, base->edits, *edit)));
     }

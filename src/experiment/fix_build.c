@@ -107,7 +107,7 @@ static void check_one(void *context, uint32_t index, unsigned worker)
     const char *source = batch->search->fix->source;
     Draft *draft = batch->drafts.items[index];
     Error error, ignored;
-    if (draft->is_checked_whole)
+    if (draft->is_checked_whole || !(draft->changes.count + draft->build.flags_added.count))
         return;
     draft->is_checked_whole = true;
     if (!compile_whole(source, &draft->build, &error) &&

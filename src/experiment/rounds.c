@@ -5,6 +5,8 @@
 #include "experiment/stage.h"
 #include "gpu/timing.h"
 
+enum { MOST_TRIES = 4 };
+
 typedef struct Runner {
     uint32_t build;
     ReplayKernel *kernel;
@@ -80,21 +82,34 @@ static bool warm_up(Race *race, const Runner *runner, Error *error)
     return true;
 }
 
-static bool time_runner(Race *race, Runner *runner, Error *error)
+static bool launch_runner(Race *race, const Runner *runner, double *us, Error *error)
 {
     Stage *stage = race->stage;
     bool is_warm = stage->experiment->method.cache == CACHE_WARM;
-    double us = 0;
     stage_enter(stage, runner->build);
     if (!replay_restore(stage->replay, runner->kernel, error) ||
         !(is_warm ? warm_up(race, runner, error) : timer_flush_cache(race->timer, error)))
         return false;
     stage_enter(stage, runner->build);
-    if (!timer_launch(race->timer, stage->replay, runner->kernel, &us, error))
+    if (!timer_launch(race->timer, stage->replay, runner->kernel, us, error))
         return false;
     stage_leave(stage);
-    PUSH(stage->arena, runner->times_us, us);
     return true;
+}
+
+// On a busy GPU, CUPTI now and then loses a launch's record. That is no fault of the build.
+static bool time_runner(Race *race, Runner *runner, Error *error)
+{
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        double us = 0;
+        if (!launch_runner(race, runner, &us, error))
+            return false;
+        if (us > 0) {
+            PUSH(race->stage->arena, runner->times_us, us);
+            return true;
+        }
+    }
+    return fail(error, "CUPTI gave no time for the launch; close any other profiler");
 }
 
 static bool is_over(const Race *race, double seconds)

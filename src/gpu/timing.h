@@ -11,7 +11,7 @@ Timer *timer_open(Arena *arena, Error *error);
 bool timer_uses_events(const Timer *timer);
 const char *timer_device_name(const Timer *timer);
 
-// Launches, and waits.
+// Launches, and waits. The time is 0 if CUPTI gave none.
 bool timer_launch(Timer *timer, Replay *replay, ReplayKernel *kernel, double *us, Error *error);
 
 bool timer_flush_cache(Timer *timer, Error *error);

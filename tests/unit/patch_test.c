@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "mend/patch.h"
+#include "report/fix.h"
 
 static Arena arena;
 
@@ -87,6 +88,14 @@ static void unusual_names_are_quoted(void **state)
     assert_true(starts_with(diff_of("/p/a \"\033.cu", "[a|b]\n"), "--- \"a/a \\\"\\033.cu\"\n"));
 }
 
+static void a_printed_patch_cannot_steer_the_terminal(void **state)
+{
+    (void)state;
+    Printer printer = {.text = {.arena = &arena}};
+    fix_print_patch(&printer, &(Fix){.patch = bytes_of(" \t// \033[2J\r\n+a\rb\n")});
+    assert_string_equal(printer.text.data, " \t// \\x1b[2J\r\n+a\\x0db\n");
+}
+
 static void splices_and_lines_are_led_back(void **state)
 {
     (void)state;
@@ -145,7 +154,7 @@ int main(void)
         cmocka_unit_test(only_changed_lines_are_marked),  cmocka_unit_test(distant_changes_get_hunks_of_their_own),
         cmocka_unit_test(line_ends_are_kept_as_they_are), cmocka_unit_test(unusual_names_are_quoted),
         cmocka_unit_test(splices_and_lines_are_led_back), cmocka_unit_test(splices_clash_where_they_overlap),
-        cmocka_unit_test(all_files_are_written_or_none),
+        cmocka_unit_test(all_files_are_written_or_none),  cmocka_unit_test(a_printed_patch_cannot_steer_the_terminal),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     arena_free(&arena);
