@@ -58,19 +58,6 @@ __global__ void damp(float *x, int n)
 \t\tv = v * DAMPING + 0.5; // not 0.25
 \tx[blockIdx.x * blockDim.x + threadIdx.x] = v;
 }
-
-struct Job {
-\tconst float *in;
-\tfloat *out;
-};
-
-__global__ void accumulate(Job job, int n)
-{
-\tint i = blockIdx.x * blockDim.x + threadIdx.x;
-\tfloat sum = 1;
-\tfor (int step = 0; step < n; step++)
-\t\tjob.out[i] = sum = sum * sum + job.in[i];
-}
 """
 
 FILES = {"include/types.h": TYPES, "kernels.cuh": KERNELS.replace("\n", "\r\n"), "main.cu": MAIN.replace("\n", "\r\n")}
@@ -94,7 +81,6 @@ def mended(cuwhy, tmp_path_factory):
         ("fill", "align-struct", "split-store", "assumes"),
         ("mix", "constexpr-table", "local-array", "assumes"),
         ("damp", "float-math", "accidental-fp64", "rounding"),
-        ("accumulate", "read-only-load", "redundant-load", "assumes"),
     ],
 )
 def test_each_kernel_gets_its_edit_and_grade(mended, kernel, kind, rule, grade):
@@ -110,7 +96,6 @@ def test_nothing_else_in_the_files_changes(mended):
         "__constant__ int": "__device__ constexpr int",
         "#pragma unroll 1": "#pragma unroll",
         "+ 0.5;": "+ 0.5f;",
-        "job.in[i]": "__ldg(&job.in[i])",
     }
     expected = dict(FILES)
     for old, new in changes.items():

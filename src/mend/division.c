@@ -15,7 +15,7 @@ static Span divisor_after(const Token *sign)
     return goes_on || end - first >= LONGEST_OPERAND ? (Span){0} : (Span){first, end};
 }
 
-// Whether it holds a float for certain, and nothing that could be wider or have an effect.
+// Whether it holds a float for certain, and no call, cast or macro that could change the type.
 static bool is_float(const Code *code, Passage divisor)
 {
     bool has_float = false;
@@ -23,7 +23,9 @@ static bool is_float(const Code *code, Passage divisor)
          at = token_is(at, "[") ? token_next(at) : at + 1) {
         const Meaning *named = code_variable(code, &divisor, at);
         const char *type = named ? named->is.variable->outline.type : "", *text = at->name->text;
-        if (token_is_double(at) || code_macro(code, at) || !strncmp(type, "double", strlen("double")))
+        bool is_plain =
+            named || at->kind == TOKEN_NUMBER || token_in(at - 1, ". ->") || token_in(at, "( ) [ + - * / . -> float");
+        if (!is_plain || token_is_double(at) || !strncmp(type, "double", strlen("double")))
             return false;
         has_float |= !strncmp(type, "float", strlen("float")) ||
                      (at->kind == TOKEN_NUMBER && strchr(text, '.') && strpbrk(text, "fF"));

@@ -38,6 +38,13 @@ static PassageList find_uses(const Mender *mender, const Meaning *array)
     return uses;
 }
 
+// Its address is taken, or it goes to a cast or a macro, which may read it as a wider type.
+static bool may_be_cast(const Code *code, const Token *name)
+{
+    return token_is(name - 1, "&") ||
+           (token_in(name - 1, "( )") && (token_in(name - 2, "& >") || code_macro(code, name - 2)));
+}
+
 // Whether every use names one element, so that nothing can notice where the rows start.
 static bool is_only_subscripted(const Padding *padding)
 {
@@ -46,7 +53,7 @@ static bool is_only_subscripted(const Padding *padding)
         uint32_t rank = 0;
         for (; token_opens(at, "["); at = token_next(at))
             rank++;
-        if (rank < padding->array->is.variable->rank || token_is(use->span.begin - 1, "&"))
+        if (rank < padding->array->is.variable->rank || may_be_cast(padding->mender->code, use->span.begin))
             return false;
     }
     return true;
@@ -142,10 +149,11 @@ static void offer_padded(Mender *mender, const Finding *finding, MeaningList arr
     offer(mender, finding,
           (Edit){.kind = "pad-shared",
                  .title = SAY("pad each row of %s%s", list, bytes == VECTOR_BYTES ? " by 16 bytes" : ""),
-                 .assumption = is_safe ? NULL
-                                       : SAY("No code reaches past the end of a row of %s, or relies on where "
-                                             "the next row starts.",
-                                             list),
+                 .assumption =
+                     is_safe
+                         ? NULL
+                         : SAY("No code reaches past the end of a row of %s, or relies on how the rows are aligned.",
+                               list),
                  .choice = SAY("padding of %s", arrays.count ? arrays.items[0]->is.name->name->text : "")});
 }
 

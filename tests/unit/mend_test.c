@@ -249,6 +249,10 @@ static void pads_rows(void **state)
                            .text = "__global__ void k(int x) {\n__shared__ int t[8][32];\n"
                                    "t[x][0] = 1; // !\nf(&t[0][0]);\n}\n"});
     assert_gives(edits, "t[8][33]", GRADE_ASSUMES);
+    edits = propose((Case){.rule = "bank-conflict",
+                           .text = "__global__ void k(int x) {\n__shared__ int t[8][32];\n"
+                                   "reinterpret_cast<int4 &>(t[x][0]) = {}; // !\n}\n"});
+    assert_gives(edits, "t[8][33]", GRADE_ASSUMES);
     const char *flat = "__global__ void k(int x) {\n__shared__ int t[256];\nt[x * 32 + 1] = t[32 * x]; // !\n%s}\n";
     assert_gives(propose((Case){.rule = "bank-conflict", .text = arena_format(&arena, flat, "")}),
                  "t[8 * 33];\nt[x * 33 + 1] = t[33 * x]", GRADE_ASSUMES);
@@ -273,10 +277,11 @@ static void narrows_doubles_but_not_for_other_code(void **state)
 static void replaces_only_the_divisions_that_it_understands(void **state)
 {
     (void)state;
-    EditList edits = propose((Case){.rule = "slow-division",
-                                    "__global__ void k(float x, float y, int n) {\nx = x / y + n / 3 / n; // !\n}\n",
-                                    .evidence = "FCHK"});
-    assert_gives(edits, "x * (1.0f / y) + n / 3 / n;", GRADE_ROUNDING);
+    EditList edits =
+        propose((Case){.rule = "slow-division",
+                       "__global__ void k(float x, float y, int n) {\nx = x / y + n / n / (int(y)); // !\n}\n",
+                       .evidence = "FCHK"});
+    assert_gives(edits, "x * (1.0f / y) + n / n / (int(y));", GRADE_ROUNDING);
     const char *loop =
         "__global__ void k(int t) {\nfor (int s = 1; s < 64; s *= %d)\nif (t %% (2 * s) == 0) f(); // !\n}\n";
     assert_gives(propose((Case){.rule = "slow-division", .text = arena_format(&arena, loop, 2)}),
