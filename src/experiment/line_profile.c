@@ -39,17 +39,19 @@ LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan 
             continue;
         uintptr_t key[] = {(uintptr_t)at->file, at->line};
         MapEntry *entry = map_entry(&places, key, sizeof key);
-        if (!entry->value) {
-            entry->value = arena_copy(&scratch, &profile.lines.count, sizeof(uint32_t));
-            PUSH(arena, profile.lines, (LineWork){.file = arena_string(arena, at->file->path), .line = at->line});
-        }
-        LineWork *work = &profile.lines.items[*(const uint32_t *)entry->value];
+        if (!entry->value)
+            entry->value = arena_copy(
+                &scratch, &(LineWork){.file = arena_string(arena, at->file->path), .line = at->line}, sizeof(LineWork));
+        LineWork *work = entry->value;
         cost_add(&work->cost, analysis->costs->of_instruction[index], 1);
         work->executed += block->frequency;
         work->does_work |= is_work(&analysis->kernel->code.items[index]);
         for (uint32_t depth = 0; depth < LOOP_DEPTHS && depth <= (block->loop ? block->loop->depth : 0); depth++)
             work->within[depth]++;
     }
+    for (uint32_t slot = 0; slot < places.capacity; slot++)
+        if (places.entries[slot].value)
+            PUSH(arena, profile.lines, *(LineWork *)places.entries[slot].value);
     SORT(profile.lines, compare_places);
     arena_free(&scratch);
     return profile;

@@ -24,7 +24,10 @@ static bool joins_run(const Doubler *doubler, uint32_t index)
 static IndexList gather_run(Doubler *doubler, uint32_t first)
 {
     IndexList run = {0};
-    for (uint32_t index = first; index < ptx_block_of(doubler->flow, first)->end; index++) {
+    PUSH(doubler->rewrite->arena, run, first);
+    if (ptx_touches_memory(&doubler->program->statements.items[first]))
+        return run;
+    for (uint32_t index = first + 1; index < ptx_block_of(doubler->flow, first)->end; index++) {
         const PtxStatement *statement = &doubler->program->statements.items[index];
         if (!joins_run(doubler, index)) {
             EACH_RESULT (mention, statement)
@@ -34,11 +37,9 @@ static IndexList gather_run(Doubler *doubler, uint32_t first)
         EACH_INPUT (mention, statement)
             if (doubler->spoilt_in[mention->reg] == first + 1)
                 return run;
-        if (ptx_touches_memory(statement) && run.count)
-            return run;
-        PUSH(doubler->rewrite->arena, run, index);
         if (ptx_touches_memory(statement))
             return run;
+        PUSH(doubler->rewrite->arena, run, index);
     }
     return run;
 }

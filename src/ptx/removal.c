@@ -179,7 +179,7 @@ static void pass_on_results(Remover *remover, Text *out, uint32_t index, Feeders
 // ptxas drops loads of local memory that nothing can have written. This store never runs, but might go anywhere.
 static void feign_local_store(Remover *remover, Text *out, uint32_t block)
 {
-    if (remover->feigned_in == block + 1 || remover->removal == REMOVAL_PLAIN)
+    if (remover->feigned_in == block + 1 || remover->removal != REMOVAL_KEEPING)
         return;
     remover->feigned_in = block + 1;
     const char *never = rewrite_temporary(remover->rewrite, 1);
