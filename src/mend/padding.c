@@ -16,7 +16,7 @@ static const char *plus(const Padding *padding, Span span, bool needs_brackets)
     Mender *mender = padding->mender;
     const char *text = span_text(mender->scratch, span);
     int64_t value = 0;
-    if (span.end == span.begin + 1 && span.begin->kind == TOKEN_NUMBER &&
+    if (span.begin && span.end == span.begin + 1 && span.begin->kind == TOKEN_NUMBER &&
         constant_evaluate(padding->array->file->syntax, span, &value) && value < INT32_MAX)
         return SAY("%u", (unsigned)value + padding->elements);
     const Meaning *macro = code_macro(mender->code, span.end - 1);

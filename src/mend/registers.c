@@ -168,8 +168,9 @@ static void loosen(Mender *mender, const Finding *finding)
         offer_cap(mender, finding, 0);
     }
     offer_threads(mender, finding, bounds);
-    uint32_t needed = MIN(facts->demand.registers + mender->diagnosis->stack_bytes / sizeof(uint32_t), MOST_REGISTERS);
-    step_registers(mender, finding, 1, MAX(needed - needed / 4, facts->demand.registers)); // a few spills may pay
+    // The frame holds about twice what is missing, and a few spills may pay: start halfway there.
+    uint32_t missing = mender->diagnosis->stack_bytes / sizeof(uint32_t) / 2;
+    step_registers(mender, finding, 1, (int64_t)facts->demand.registers + missing / 2);
 }
 
 void mend_registers(Mender *mender, const Finding *finding)
