@@ -50,8 +50,8 @@ CASES = [
 ]
 
 
-def cost(cuwhy: Path, launch: Path, spans: list[str]) -> dict[str, Any]:
-    report = run(cuwhy, "cost", *spans, "--launch", launch, "--budget", BUDGET_SECONDS, "--format", "json")
+def cost(cuwhy: Path, launch: Path, operands: list[str]) -> dict[str, Any]:
+    report = run(cuwhy, "cost", *operands, "--launch", launch, "--budget", BUDGET_SECONDS, "--format", "json")
     kernel: dict[str, Any] = json.loads(report)["kernels"][0]
     return kernel
 
@@ -79,8 +79,8 @@ def find_plants() -> dict[str, list[Plant]]:
     return plants
 
 
-def check_kernel(cuwhy: Path, launch: Path, plants: list[Plant], true_us: list[float]) -> bool:
-    kernel = cost(cuwhy, launch, [f"{PLANTED}:{plant.line}" for plant in plants])
+def check_kernel(cuwhy: Path, ptx: Path, launch: Path, plants: list[Plant], true_us: list[float]) -> bool:
+    kernel = cost(cuwhy, launch, [*(f"{PLANTED}:{plant.line}" for plant in plants), str(ptx)])
     print(f"# {launch.name}: {kernel['original_us']:.1f} us ({true_us[0]:.1f} by events) on {kernel['device']}")
     all_right = True
     for plant, line in zip(plants, kernel["lines"], strict=True):
@@ -92,16 +92,17 @@ def check_kernel(cuwhy: Path, launch: Path, plants: list[Plant], true_us: list[f
 
 
 def check_planted(cuwhy: Path, names: list[str], scratch: Path) -> bool:
-    plants, app = find_plants(), scratch / "app"
+    plants, app, ptx = find_plants(), scratch / "app", scratch / "planted.ptx"
     if strangers := set(names) - set(plants):
         raise BenchError(f"{PLANTED} has no kernel {strangers.pop()}; choose from {', '.join(plants)}")
     names = names or list(plants)
-    run("nvcc", "-arch=native", "-lineinfo", "-DPROGRAM", PLANTED, "-o", app)
+    outputs = [("-DPROGRAM", "-o", app), ("-ptx", "-o", ptx)]
     with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda flags: run("nvcc", "-arch=native", "-lineinfo", PLANTED, *flags), outputs))
         launches = list(pool.map(lambda name: capture(cuwhy, f"{name}<0>", scratch / name, app), names))
     rows = [row.split() for row in run(app, TRUTH_LAUNCHES).splitlines()]
     true_us = {row[0]: [float(us) for us in row[1:]] for row in rows}
-    results = [check_kernel(cuwhy, launch, plants[launch.name], true_us[launch.name]) for launch in launches]
+    results = [check_kernel(cuwhy, ptx, launch, plants[launch.name], true_us[launch.name]) for launch in launches]
     return all(results)
 
 

@@ -132,7 +132,7 @@ static Status run(const Settings *settings)
 {
     Inquiry inquiry = {.settings = settings};
     Error error;
-    bool is_done = request_read(settings, &inquiry.request, &error) && check_launch(settings, &error) &&
+    bool is_done = check_launch(settings, &error) && request_read(settings, &inquiry.request, &error) &&
                    open_subject(&inquiry, &error) && measure(&inquiry, &error);
     Status status = is_done ? deliver(&inquiry) : output_error(error.message);
     subject_close(&inquiry.subject);

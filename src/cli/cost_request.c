@@ -6,7 +6,7 @@
 #include "cli/output.h"
 #include "report/cost.h"
 
-enum { MOST_LINES = 100000000 };
+enum { MOST_LINES = 100000000, SNIFFED_BYTES = 4096 };
 
 #define NOT_ITS_FILE UINT32_MAX
 
@@ -56,6 +56,17 @@ static bool choose_source(Arena *arena, CostRequest *request, Error *error)
                 request->spans.items[0].file, span);
 }
 
+// The edits are made in PTX, so machine code will not do.
+static bool check_text(const char *path, Error *error)
+{
+    Bytes bytes = {0};
+    if (!file_map(path, &bytes, error))
+        return false;
+    bool is_binary = bytes.size && memchr(bytes.data, 0, MIN(bytes.size, SNIFFED_BYTES));
+    file_unmap(bytes);
+    return !is_binary || fail(error, "%s: cost must build the kernel again, so name its .cu or .ptx file", path);
+}
+
 static bool spare_inputs(const Settings *settings, const CostRequest *request, Error *error)
 {
     Settings inputs = *settings;
@@ -82,7 +93,8 @@ bool request_read(const Settings *settings, CostRequest *request, Error *error)
             request->source = *word;
         }
     }
-    return choose_source(settings->arena, request, error) && spare_inputs(settings, request, error);
+    return choose_source(settings->arena, request, error) && spare_inputs(settings, request, error) &&
+           check_text(request->source, error);
 }
 
 // A name that is no file here, as when the PTX was built elsewhere, is taken as the end of a path.
