@@ -2,13 +2,13 @@
 // check in their machine code that its work survived; time them.
 #include "experiment/line_cost.h"
 
-#include "base/file.h"
 #include "base/parallel.h"
 #include "experiment/census_run.h"
 #include "experiment/line_share.h"
+#include "experiment/line_targets.h"
 #include "experiment/plan_words.h"
 
-enum { COSTLIEST_LINES = 8, SPILLS_IGNORED = 4 };
+enum { SPILLS_IGNORED = 4 };
 
 // Parts of the kernel's work or time.
 static const double MOST_DRIFT = 0.02, MOST_STRICT_DRIFT = 0.05 * WARP_SIZE, MOST_LOSS = 0.1, WIDEST_RANGE = 0.35,
@@ -39,40 +39,20 @@ static void tell(const Inquiry *inquiry, const char *step)
         inquiry->costing->progress(step);
 }
 
-static uint32_t file_number(Arena *arena, const PtxProgram *program, const char *path)
-{
-    const char *real = path_real(arena, path);
-    for (uint32_t number = 0; number < program->files.count; number++) {
-        const char *own = program->files.items[number], *own_real = own && real ? path_real(arena, own) : NULL;
-        if (own && (!strcmp(own, path) || (own_real && !strcmp(own_real, real))))
-            return number;
-    }
-    return PTX_NONE;
-}
-
 static bool open_cases(Inquiry *inquiry, Error *error)
 {
     Arena *arena = inquiry->arena;
     Costing *costing = inquiry->costing;
-    const Analysis *analysis = inquiry->specimen.analysis;
-    uint32_t none = 0;
-    LineProfile whole = line_profile(arena, analysis, NULL, &none);
-    if (!whole.lines.count)
-        return fail(error, "%s: it has no line information; generate it with -lineinfo", costing->source);
-    LineSpanList spans = costing->spans.count ? costing->spans : line_profile_costliest(arena, &whole, COSTLIEST_LINES);
-    EACH (const LineSpan, span, spans) {
-        PUSH(arena, costing->lines, (LineCost){.span = *span});
-        if (!line_span_resolve(arena, analysis->kernel, &LAST(costing->lines).span, error))
-            return false;
-    }
-    EACH (LineCost, cost, costing->lines) {
-        uint32_t file = file_number(arena, inquiry->specimen.values->flow->program, cost->span.file);
+    const Kernel *kernel = inquiry->specimen.analysis->kernel;
+    Targets targets = {0};
+    if (!targets_choose(arena, &inquiry->specimen, &targets, error))
+        return false;
+    EACH (const Target, target, targets)
+        PUSH(arena, costing->lines, (LineCost){.span = target->span, .instructions = target->instructions});
+    for (uint32_t i = 0; i < targets.count; i++)
         PUSH(arena, inquiry->cases,
-             (Case){cost,
-                    {file, cost->span.first, cost->span.last},
-                    .others = line_profile(arena, analysis, &cost->span, &cost->instructions)});
-    }
-    costing->original = (ProbeResult){true, analysis->kernel->code.count, analysis->kernel->info->registers, 0, NULL};
+             (Case){&costing->lines.items[i], targets.items[i].in_ptx, .others = targets.items[i].others});
+    costing->original = (ProbeResult){true, kernel->code.count, kernel->info->registers, 0, NULL};
     return true;
 }
 
@@ -182,12 +162,25 @@ static LineProfile lines_that_ran(Arena *arena, const Case *own, const LineProfi
     return ran;
 }
 
+static double part_of_fetches_kept(const Plan *plan)
+{
+    const PtxFlow *flow = plan->values->flow;
+    double all = 0, kept = 0;
+    for (uint32_t index = 0; index < flow->program->statements.count; index++) {
+        bool is_fetch = ptx_is_fetch(&flow->program->statements.items[index]);
+        all += is_fetch;
+        kept += is_fetch && plan->fates[index] == FATE_KEPT && plan->cut_off_by[flow->block_of[index]] == PTX_NONE;
+    }
+    return all ? kept / all : 0;
+}
+
 static const char *find_fault(Arena *arena, const Case *own, uint32_t spills)
 {
     const ProbeBuild *builds = own->builds;
     for (Probe probe = 0; probe < PROBE_DELETED; probe++)
         if (builds[probe].failure)
-            return arena_format(arena, "The edited kernel does not build: %s.", builds[probe].failure);
+            return arena_format(arena, "The edited kernel does not build: %.*s.",
+                                (int)strcspn(builds[probe].failure, ";"), builds[probe].failure);
     for (Probe probe = 0; probe < PROBE_DELETED; probe++)
         if (builds[probe].spills > spills + spills / 4 + SPILLS_IGNORED)
             return "The kernel is short of registers, and the edit makes it spill more, which would be timed in the "
@@ -195,6 +188,9 @@ static const char *find_fault(Arena *arena, const Case *own, uint32_t spills)
     if (own->plan->doubles && builds[PROBE_TWICE].instructions <= builds[PROBE_TWICE_CONTROL].instructions)
         return "It steers the rest of the kernel, so it cannot be removed; and the compiler merged a second copy of it "
                "with the first.";
+    if (own->plan->removes &&
+        builds[PROBE_WITHOUT].profile.fetches < own->others.fetches * part_of_fetches_kept(own->plan) * VANISHED)
+        return "Without it the compiler drops other lines' texture fetches. Measure a range that covers them all.";
     LineProfile others = lines_that_ran(arena, own, &own->others);
     if (!own->plan->removes || line_profile_loss(&others, &builds[PROBE_WITHOUT].profile) <= MOST_LOSS)
         return NULL;

@@ -34,8 +34,13 @@ LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan 
         const Location *inner = analysis->kernel->code.items[index].location, *at = location_in_user_code(inner);
         const Block *block = analysis->cfg->block_of[index];
         bool is_left_out = is_in_span(inner, except);
-        *left_out += is_left_out;
-        if (is_left_out || !at || !at->line || !block || kernel_function_at(analysis->kernel, index)->is_library)
+        bool is_fetch = instruction_info(&analysis->kernel->code.items[index])->space == SPACE_TEXTURE;
+        *left_out += is_left_out && !is_fetch;
+        profile.fetches += is_fetch;
+        if (is_left_out && !is_fetch && instruction_info(&analysis->kernel->code.items[index])->unit != UNIT_INTEGER)
+            cost_add(&profile.misbooked, analysis->costs->of_instruction[index], 1);
+        if (is_left_out || is_fetch || !at || !at->line || !block ||
+            kernel_function_at(analysis->kernel, index)->is_library)
             continue;
         uintptr_t key[] = {(uintptr_t)at->file, at->line};
         MapEntry *entry = map_entry(&places, key, sizeof key);
@@ -65,7 +70,7 @@ static bool names_file(Arena *arena, const char *given, const char *path)
     return !strcmp(given, path) || ends_with(path, arena_format(arena, "/%s", given));
 }
 
-static bool fail_without_code(const Kernel *kernel, const LineSpan *span, const char *given, Error *error)
+bool line_span_fail_without_code(const Kernel *kernel, const LineSpan *span, const char *given, Error *error)
 {
     uint32_t above = 0, below = UINT32_MAX;
     EACH (const Instruction, instruction, kernel->code) {
@@ -89,25 +94,21 @@ static bool fail_without_code(const Kernel *kernel, const LineSpan *span, const 
 
 bool line_span_resolve(Arena *arena, const Kernel *kernel, LineSpan *span, Error *error)
 {
-    const char *given = span->file;
     Map asked = {.arena = arena};
-    bool is_known = false;
     EACH (const Instruction, instruction, kernel->code) {
-        for (const Location *at = instruction->location; at && !is_known; at = at->caller) {
+        for (const Location *at = instruction->location; at; at = at->caller) {
             MapEntry *entry = map_entry(&asked, (const void *)&at->file, sizeof(void *));
-            if ((is_known = !entry->value && names_file(arena, given, at->file->path)))
+            if (!entry->value && names_file(arena, span->file, at->file->path)) {
                 span->file = arena_string(arena, at->file->path);
+                return true;
+            }
             entry->value = span;
         }
-        if (is_known && is_in_span(instruction->location, span))
-            return true;
     }
-    if (!is_known)
-        return fail(
-            error,
-            "%s: no code of %s comes from this file; name the file that holds the kernel or a function that it calls",
-            given, kernel->name);
-    return fail_without_code(kernel, span, given, error);
+    return fail(
+        error,
+        "%s: no code of %s comes from this file; name the file that holds the kernel or a function that it calls",
+        span->file, kernel->name);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -154,6 +155,7 @@ static double part_in_place(const LineWork *before, const LineWork *after)
 double line_profile_loss(const LineProfile *before, const LineProfile *after)
 {
     Cost lost = {0};
+    cost_add(&lost, after->misbooked, -1);
     EACH (const LineWork, work, after->lines)
         if (!work_at(before, work).line)
             cost_add(&lost, work->cost, -1);

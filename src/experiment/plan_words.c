@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 
+enum { MOST_WIDENINGS = 8 };
+
 static const char *file_of(const PtxProgram *program, const PtxFrame *frame)
 {
     return frame->file < program->files.count && program->files.items[frame->file] ? program->files.items[frame->file]
@@ -29,6 +31,11 @@ static const char *place_words(Arena *arena, const Plan *plan, uint32_t index, c
     return arena_format(arena, "on %s", line_spans_words(arena, (LineSpanList){&place, 1, 1}, span->file));
 }
 
+static bool is_opaque_assembly(const PtxStatement *statement)
+{
+    return statement->kind == PTX_SYNC && ptx_opcode_is(statement, "atom bra brx exit ld red ret st trap");
+}
+
 static const char *steering_words(Arena *arena, const Plan *plan, uint32_t index, const LineSpan *span)
 {
     static const char *const things[] = {[STEERS_ADDRESS] = "an address",
@@ -37,41 +44,86 @@ static const char *steering_words(Arena *arena, const Plan *plan, uint32_t index
                                          [STEERS_BRANCH] = "a branch",
                                          [STEERS_DIVISION] = "the speed of a division"};
     Steering steering = plan->steering[index];
-    return arena_format(arena, "%s %s", things[steering.kind], place_words(arena, plan, steering.statement, span));
+    bool is_opaque = is_opaque_assembly(&plan->values->flow->program->statements.items[steering.statement]);
+    return arena_format(arena, "%s %s", is_opaque ? "the course of inline assembly" : things[steering.kind],
+                        place_words(arena, plan, steering.statement, span));
+}
+
+static void cover(PtxSpan *span, const PtxFrame *frame)
+{
+    for (; frame; frame = frame->caller) {
+        if (frame->file != span->file || frame->caller || !frame->line)
+            continue;
+        span->first = MIN(span->first, frame->line);
+        span->last = MAX(span->last, frame->line);
+    }
+}
+
+// The span, and the lines that stand in the way of measuring it.
+static PtxSpan widened(const Plan *plan)
+{
+    const PtxFlow *flow = plan->values->flow;
+    const PtxBlock *block = ptx_block_of(flow, plan->culprit);
+    PtxSpan span = plan->span;
+    for (uint32_t index = 0; index < flow->program->statements.count; index++) {
+        const PtxStatement *statement = &flow->program->statements.items[index];
+        if (plan->obstacle == OBSTACLE_LOOP
+                ? statement->kind != PTX_MOVE && ptx_region_has(block, flow->block_of[index])
+                : index == plan->steering[plan->culprit].statement)
+            cover(&span, statement->frame);
+    }
+    return span;
+}
+
+static const char *range_advice(Arena *arena, const Plan *plan)
+{
+    for (int tries = 0; tries < MOST_WIDENINGS && (plan->obstacle == OBSTACLE_LOOP || plan->obstacle == OBSTACLE_ONCE);
+         tries++)
+        plan = ptx_plan(arena, plan->values, widened(plan), NULL, false);
+    return plan->obstacle
+               ? ""
+               : arena_format(arena, " Lines %u-%u can be measured together.", plan->span.first, plan->span.last);
 }
 
 static const char *once_refusal(Arena *arena, const Plan *plan, const LineSpan *span)
 {
     const PtxStatement *culprit = &plan->values->flow->program->statements.items[plan->culprit];
     const char *steered = steering_words(arena, plan, plan->culprit, span);
-    const char *advice = "Measure a range that covers all that depends on it.";
     if (culprit->kind == PTX_LOAD)
         return arena_format(
-            arena, "What it loads decides %s, so it cannot be removed; and a second load would only hit the cache. %s",
-            steered, advice);
+            arena, "What it loads decides %s, so it cannot be removed; and a second load would only hit the cache.",
+            steered);
     if (culprit->kind == PTX_STORE)
         return arena_format(arena,
                             "What it stores may be read back to decide %s, so it cannot be removed; and a second store "
-                            "would merge with the first. %s",
-                            steered, advice);
+                            "would merge with the first.",
+                            steered);
     return arena_format(arena,
-                        "Its %s decides %s, so it cannot be removed, nor be done twice without changing the result. %s",
-                        culprit->kind == PTX_CALL ? "call" : culprit->opcode, steered, advice);
+                        "Its %s bears on %s, so it cannot be removed, nor be done twice without changing the result.",
+                        culprit->kind == PTX_CALL ? "call" : culprit->opcode, steered);
+}
+
+static const char *sync_refusal(Arena *arena, const PtxStatement *culprit)
+{
+    if (is_opaque_assembly(culprit))
+        return "It holds inline assembly with branches, or with several kinds of memory access, which cuwhy does not "
+               "edit.";
+    return arena_format(
+        arena,
+        "It holds %s, which orders or waits for other work. Without it, the other lines would race or hang; "
+        "`cuwhy bench --counters` shows how long threads wait there.",
+        culprit->opcode);
 }
 
 const char *plan_refusal(Arena *arena, const Plan *plan, const LineSpan *span)
 {
     switch (plan->obstacle) {
-    case OBSTACLE_SYNC:
-        return arena_format(
-            arena,
-            "It holds %s, which orders or waits for other work. Without it, the other lines would race or hang; "
-            "`cuwhy bench --counters` shows how long threads wait there.",
-            plan->values->flow->program->statements.items[plan->culprit].opcode);
+    case OBSTACLE_SYNC: return sync_refusal(arena, &plan->values->flow->program->statements.items[plan->culprit]);
+    case OBSTACLE_WAIT: return "It waits for another thread. Without it, the other lines would race.";
     case OBSTACLE_LOOP:
-        return "It decides how long a loop runs, and other lines depend on that loop. Measure the lines inside, or a "
-               "range that covers the whole loop.";
-    case OBSTACLE_ONCE: return once_refusal(arena, plan, span);
+        return arena_format(arena, "It decides how long a loop runs, and other lines depend on that loop.%s",
+                            range_advice(arena, plan));
+    case OBSTACLE_ONCE: return arena_format(arena, "%s%s", once_refusal(arena, plan, span), range_advice(arena, plan));
     case OBSTACLE_NO_WORK:
         return "It has no work of its own to time: only copies, jumps, or code that this launch never runs.";
     default: return NULL;

@@ -60,7 +60,7 @@ void ptx_classify(PtxStatement *instruction)
     for (PtxSpace space = PTX_GLOBAL; space < COUNT_OF(space_names); space++)
         if (ptx_opcode_has(instruction, space_names[space]))
             instruction->space = space;
-    if (ptx_opcode_is(instruction, "suld sured sust tex tld4"))
+    if (ptx_is_fetch(instruction))
         instruction->space = PTX_GLOBAL;
     if (ptx_opcode_has(instruction, "mbarrier"))
         instruction->kind = PTX_SYNC;

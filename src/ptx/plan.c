@@ -16,7 +16,7 @@ typedef struct Planner {
     bool *is_pinned, *is_settled; // by statement
 } Planner;
 
-static bool frame_is_in(const PtxFrame *frame, PtxSpan span)
+bool ptx_frame_is_in(const PtxFrame *frame, PtxSpan span)
 {
     while (frame && !(frame->file == span.file && frame->line >= span.first && frame->line <= span.last))
         frame = frame->caller;
@@ -41,7 +41,7 @@ static void mark_line(Planner *planner, PtxSpan span)
 {
     bool *is_on_line = planner->plan->is_on_line;
     for (uint32_t index = 0; index < planner->count; index++)
-        is_on_line[index] = frame_is_in(planner->statements[index].frame, span);
+        is_on_line[index] = ptx_frame_is_in(planner->statements[index].frame, span);
     for (uint32_t index = planner->count; index--;)
         if (!planner->statements[index].frame && planner->statements[index].kind <= PTX_LOAD)
             is_on_line[index] = serves_only_line(planner, &planner->statements[index]);
@@ -214,6 +214,21 @@ static void obstruct(Plan *plan, Obstacle obstacle, uint32_t culprit)
     plan->culprit = culprit;
 }
 
+// A test, in a loop, of what another thread writes; or an attempt at a lock, which swaps in a constant.
+static bool is_waiting(const Planner *planner, uint32_t index)
+{
+    const PtxStatement *statement = &planner->statements[index];
+    bool is_tested = false, swaps_data = false;
+    EACH (const PtxMention, mention, statement->mentions) {
+        swaps_data |= mention->role == PTX_READ && planner->plan->values->of_register[mention->reg].is_computed;
+        EACH (const uint32_t, reader, planner->flow->program->registers.items[mention->reg].readers)
+            is_tested |= mention->role == PTX_WRITTEN && ptx_opcode_is(&planner->statements[*reader], "setp");
+    }
+    bool is_poll = statement->kind == PTX_LOAD ? ptx_opcode_has(statement, "volatile acquire relaxed")
+                                               : statement->kind == PTX_ATOMIC && !swaps_data;
+    return is_poll && is_tested && ptx_block_of(planner->flow, index)->leaves_loop;
+}
+
 static void judge_stayer(Planner *planner, uint32_t index)
 {
     Plan *plan = planner->plan;
@@ -240,6 +255,9 @@ static void choose_method(Planner *planner)
         if (plan->is_on_line[index] && plan->fates[index] == FATE_KEPT &&
             (!never_runs(planner, index) || planner->statements[index].kind == PTX_SYNC))
             judge_stayer(planner, index);
+        if (plan->fates[index] == FATE_REMOVED && plan->is_enclosed[planner->flow->block_of[index]] &&
+            is_waiting(planner, index))
+            obstruct(plan, OBSTACLE_WAIT, index);
         double weight = plan->fates[index] == FATE_REDIRECTED ? 1 : weight_of(planner, index);
         removed += plan->fates[index] == FATE_REMOVED || plan->fates[index] == FATE_REDIRECTED ? weight : 0;
         doubled += plan->fates[index] == FATE_DOUBLED ? weight : 0;
@@ -264,6 +282,7 @@ Plan *ptx_plan(Arena *arena, const PtxValues *values, PtxSpan span, const Census
     uint32_t count = flow->program->statements.count, blocks = flow->blocks.count;
     Plan *plan = NEW(arena, Plan);
     *plan = (Plan){values,
+                   span,
                    NEW_ARRAY(arena, bool, count),
                    NEW_ARRAY(arena, Fate, count),
                    NEW_ARRAY(arena, uint32_t, blocks),

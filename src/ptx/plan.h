@@ -18,6 +18,7 @@ typedef enum Fate {
 typedef enum Obstacle {
     OBSTACLE_NONE,
     OBSTACLE_SYNC,    // the span holds a barrier, or something unknown
+    OBSTACLE_WAIT,    // it spins until another thread does something
     OBSTACLE_LOOP,    // it controls a loop that it does not cover
     OBSTACLE_ONCE,    // it steers by something that cannot be done twice
     OBSTACLE_NO_WORK, // it is only copies and jumps
@@ -25,6 +26,7 @@ typedef enum Obstacle {
 
 typedef struct Plan {
     const PtxValues *values;
+    PtxSpan span;
     bool *is_on_line;     // by statement
     Fate *fates;          // by statement
     uint32_t *only_way;   // by block: where its redirected branch goes, or PTX_NONE
@@ -40,6 +42,8 @@ typedef struct Plan {
     Obstacle obstacle;
     uint32_t culprit; // the statement that is the obstacle
 } Plan;
+
+bool ptx_frame_is_in(const PtxFrame *frame, PtxSpan span); // itself, or a call that it was inlined at
 
 // `census` is of the unedited kernel, or NULL. A strict plan changes no value that any branch or slow path depends on.
 Plan *ptx_plan(Arena *arena, const PtxValues *values, PtxSpan span, const Census *census, bool is_strict);

@@ -86,6 +86,11 @@ bool ptx_opcode_has(const PtxStatement *statement, const char *modifier);
 // A division, root or reciprocal of floats, which ptxas gives a slow path for unusual operands.
 bool ptx_has_slow_path(const PtxStatement *statement);
 
+static inline bool ptx_is_fetch(const PtxStatement *statement)
+{
+    return ptx_opcode_is(statement, "suld sured sust tex tld4");
+}
+
 static inline bool ptx_is_conditional(const PtxStatement *statement)
 {
     return statement->kind >= PTX_BRANCH && (statement->is_guarded || statement->targets.count > 1);

@@ -19,11 +19,11 @@ typedef struct Remover {
     const PtxFlow *flow;
     const PtxProgram *program;
     Removal removal;
-    Feeders *feeders;    // by register, of a removed result that has no stand-in
-    bool *is_skipped;    // by register: it is one of those
-    bool *is_shed;       // by register: it is kept alive where it is made
-    uint32_t *kept_in;   // by register: the block, plus one, that has added it to the sum
-    uint32_t feigned_in; // the block, plus one, of the latest feigned store
+    Feeders *feeders;       // by register, of a removed result that has no stand-in
+    bool *is_skipped;       // by register: it is one of those
+    bool *is_shed;          // by register: it is kept alive where it is made
+    uint32_t *kept_in;      // by register: the block, plus one, that has added it to the sum
+    uint32_t feigned_in[2]; // the blocks, plus one, of the latest feigned load and store
 } Remover;
 
 static void add_feeder(Remover *remover, Feeders *feeders, Feeder feeder)
@@ -176,15 +176,17 @@ static void pass_on_results(Remover *remover, Text *out, uint32_t index, Feeders
     }
 }
 
-// ptxas drops loads of local memory that nothing can have written. This store never runs, but might go anywhere.
-static void feign_local_store(Remover *remover, Text *out, uint32_t block)
+// ptxas drops loads of local memory that nothing can have written, and stores that nothing can read. This access never
+// runs, but might go anywhere.
+static void feign_local_access(Remover *remover, Text *out, uint32_t block, bool is_store)
 {
-    if (remover->feigned_in == block + 1 || remover->removal != REMOVAL_KEEPING)
+    if (remover->feigned_in[is_store] == block + 1 || remover->removal != REMOVAL_KEEPING)
         return;
-    remover->feigned_in = block + 1;
+    remover->feigned_in[is_store] = block + 1;
     const char *never = rewrite_temporary(remover->rewrite, 1);
-    text_format(out, "setp.ne.b32 %s, %s, 0;\n@%s st.local.b32 [%s], %s;\n", never, PTX_ZERO, never, PTX_ZERO,
-                PTX_ZERO);
+    text_format(out, "setp.ne.b32 %s, %s, 0;\n@%s %s;\n", never, PTX_ZERO, never,
+                is_store ? "st.local.b32 [" PTX_ZERO "], " PTX_ZERO : "ld.local.b32 " PTX_SUM ", [" PTX_ZERO "]");
+    remover->rewrite->uses_sum |= !is_store;
 }
 
 static void remove_statement(Remover *remover, uint32_t index)
@@ -201,8 +203,8 @@ static void remove_statement(Remover *remover, uint32_t index)
         keep_alive(remover, &amendment->after, feeders);
     if (is_read)
         pass_on_results(remover, &amendment->after, index, feeders);
-    if (statement->kind == PTX_STORE && statement->space == PTX_LOCAL)
-        feign_local_store(remover, &amendment->after, remover->flow->block_of[index]);
+    if (statement->space == PTX_LOCAL && ptx_touches_memory(statement) && !remover->plan->values->is_library[index])
+        feign_local_access(remover, &amendment->after, remover->flow->block_of[index], statement->kind == PTX_STORE);
 }
 
 static bool any_is_elsewhere(const Remover *remover, IndexList statements, uint32_t fork)

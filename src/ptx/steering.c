@@ -148,7 +148,8 @@ static void stake_claim(Slice *slice, uint32_t index, Claim claim)
     EACH_INPUT (mention, statement)
         if (mention->role == PTX_ADDRESS || (mention->role == PTX_GUARD && statement->kind < PTX_BRANCH) ||
             (is_foreign_call && slice->program->registers.items[mention->reg].bits == 64))
-            need_register(slice, mention->reg, index, (Steering){STEERS_ADDRESS, index});
+            need_register(slice, mention->reg, index,
+                          (Steering){statement->kind == PTX_EXCHANGE ? STEERS_BARRIER : STEERS_ADDRESS, index});
     EACH_INPUT (mention, statement)
         if (statement->kind == PTX_SYNC && !is_plain_data(statement, &slice->program->registers.items[mention->reg]))
             need_register(slice, mention->reg, index, (Steering){STEERS_BARRIER, index});

@@ -54,10 +54,10 @@ static const Plan *plan_for(const PtxValues *values, uint32_t first, uint32_t la
     return ptx_plan(&arena, values, (PtxSpan){1, first, last}, census, is_strict);
 }
 
-// Removed, Doubled or Both; or the obstacle: Sync, Loop, Once, No work.
+// Removed, Doubled or Both; or the obstacle: Sync, Wait, Loop, Once, No work.
 static char letter_of(const Plan *plan)
 {
-    return plan->obstacle ? " SLON"[plan->obstacle] : " RDB"[plan->removes + 2 * plan->doubles];
+    return plan->obstacle ? " SWLON"[plan->obstacle] : " RDB"[plan->removes + 2 * plan->doubles];
 }
 
 static void expect_with(const char *callees, const char *body, const char *letters, bool is_strict)
@@ -111,6 +111,10 @@ static void loops_keep_their_lengths(void **state)
 {
     (void)state;
     expect(LOOP, "NRRDLR");
+#define SPIN(access) "# again: " access "; setp.eq.u32 %p1, %r2, 0; @%p1 bra again; # st.global.u32 [%rd2], %r1;"
+    expect(SPIN("ld.volatile.global.u32 %r2, [%rd1]"), "WR");
+    expect(SPIN("atom.global.cas.b32 %r2, [%rd1], 0, 1"), "WR");
+    expect(SPIN("add.u32 %r3, %r2, 1; atom.global.cas.b32 %r2, [%rd1], %r2, %r3"), "RR");
     assert_int_equal(letter_of(plan_for(read_module(module_of("", LOOP)), 2, 5, NULL, false)), 'R');
     // One register is the index before the loop, and data inside it.
     expect("#" INDEX("%r1") "again: # mul.lo.u32 %r1, %r1, 3; #" STORE(

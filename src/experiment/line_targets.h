@@ -1,0 +1,14 @@
+// Which lines `cost` measures: those that the user named, or else the costliest by the model.
+#pragma once
+
+#include "experiment/probe.h"
+
+typedef struct Target {
+    LineSpan span; // with the file as the line table names it
+    PtxSpan in_ptx;
+    uint32_t instructions;
+    LineProfile others;
+} Target;
+typedef LIST(Target) Targets;
+
+bool targets_choose(Arena *arena, const Specimen *specimen, Targets *targets, Error *error);
