@@ -57,7 +57,7 @@ static bool aim_capture(Inquiry *inquiry, StringList *globs, Error *error)
                 return false;
         }
         if (holder->spans.count == inquiry->request.spans.count)
-            PUSH(arena, *globs, holder->entry->name);
+            PUSH(arena, *globs, arena_string(arena, holder->entry->name));
     }
     subject_close(&inquiry->subject);
     return globs->count || fail(error, "%s: no one kernel holds all these lines; run one command for each kernel",
