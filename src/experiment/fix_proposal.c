@@ -40,7 +40,7 @@ static uint32_t enter_proposal(Search *search, const Edit *edit, uint32_t kernel
         known->rule = known->rule ? known->rule : edit->rule;
         return i;
     }
-    Proposal proposal = {.attempt = {*edit, kernel}};
+    Proposal proposal = {.attempt = {.edit = *edit, .kernel = kernel}};
     if (fix->is_safe_only && edit->grade != GRADE_SAFE)
         proposal.bar = BAR_SAFE_ONLY;
     else if (edit->grade == GRADE_ROUNDING && fix->method.tolerance < 0)

@@ -175,9 +175,10 @@ static bool is_finished(const Series *series)
 // The child notes its results as the parent will.
 static void note_trial(Arena *arena, Series *series, Bytes sent)
 {
-    Trial trial;
+    Trial trial = {0};
+    Reader end = reader_at(sent, sent.size - sizeof trial);
+    stage_receive(&end, &trial, sizeof trial);
     sent.size -= sizeof trial;
-    memcpy(&trial, sent.data + sent.size, sizeof trial);
     for (Reader reader = reader_at(sent, 0); reader_left(&reader);)
         PUSH(arena, trial.written, receive_written(arena, &reader));
     if (series->next < series->experiment->builds.count)
