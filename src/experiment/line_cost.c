@@ -220,6 +220,9 @@ static void check_builds(Inquiry *inquiry, Case *own)
     LineProfile others = lines_that_ran(arena, own, &own->others);
     if (cost->probes[PROBE_DELETED].is_built)
         cost->vanishing = line_profile_vanished(arena, &others, &own->builds[PROBE_DELETED].profile, VANISHED);
+    if (cost->probes[PROBE_DELETED].is_built && !own->builds[PROBE_DELETED].is_commented_out &&
+        !own->plan->settles_branch)
+        PUSH(arena, cost->remarks, "It cannot simply be commented out, so that build has zeros for its results.");
     if (own->builds[PROBE_WITHOUT].blocks > inquiry->specimen.analysis->occupancy.blocks)
         PUSH(arena, cost->remarks,
              "Without it the kernel needs fewer registers, so more blocks fit; that counts as its cost.");

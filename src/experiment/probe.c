@@ -148,7 +148,9 @@ void probe_build(const Specimen *specimen, const Plan *plan, const LineSpan *spa
 {
     Error error;
     // Without its `if`, a body that seldom ran would always run, which is not what the user asks about.
-    if (probe == PROBE_DELETED && !plan->settles_branch && build_commented_out(specimen, span, build, &error))
+    build->is_commented_out =
+        probe == PROBE_DELETED && !plan->settles_branch && build_commented_out(specimen, span, build, &error);
+    if (build->is_commented_out)
         return;
     Bytes ptx = edit(&build->arena, plan, probe);
     uint32_t blocks = specimen->analysis->occupancy.blocks;

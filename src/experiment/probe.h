@@ -18,6 +18,7 @@ typedef struct ProbeBuild {
     Bytes cubin;
     const char *name;
     const char *failure;
+    bool is_commented_out;                    // in the source; else the PTX was edited
     uint32_t instructions, registers, blocks; // the last: resident on a multiprocessor
     uint32_t spills;                          // instructions that spill or refill
     LineProfile profile;                      // without the span's own instructions
