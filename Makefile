@@ -32,7 +32,7 @@ all:
 	$(call compile)
 
 demo: all
-	'$(BUILD)/cuwhy' examples/pixels.cu --block 32,8
+	'$(BUILD)/cuwhy' examples/demo.cu --block 32,8
 
 test:
 	@scripts/setup.sh test

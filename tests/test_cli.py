@@ -101,7 +101,7 @@ def test_a_finding_reads_like_a_compiler_message(cuwhy, nvcc):
     assert re.match(r"to_argb \(sm_90\): \d+ registers, \d+ instructions, 100% occupancy at 32x8 threads\n\n", text)
     finding = text.split("\n\n")[1].splitlines()
     assert finding[0].startswith("warning[split-store]: ")
-    assert finding[1:4] == [f"  --> examples/pixels.cu:{STORE_LINE}", "   |", f"{STORE_LINE} |         {STORE}"]
+    assert finding[1:4] == [f"  --> examples/demo.cu:{STORE_LINE}", "   |", f"{STORE_LINE} |         {STORE}"]
     assert finding[4].startswith("   |         ^ ") and "STG.E.U8" in finding[4]
     assert re.findall(r"^   = (why|fix|cost): ", "\n".join(finding), re.M) == ["why", "fix", "cost"]
     assert finding[-1].endswith("(modelled)") and max(map(len, finding[1:])) <= 100
