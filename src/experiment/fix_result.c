@@ -33,7 +33,8 @@ static void sort_attempts(Search *search, const Draft *best)
             attempt.reason = NULL;
             PUSH(search->arena, fix->edits, attempt);
         } else if (search->proposals.items[i].was_tried) {
-            attempt.reason = attempt.reason ? attempt.reason : reason_for_loser(search, best, i);
+            attempt.reason =
+                attempt.reason ? arena_string(search->arena, attempt.reason) : reason_for_loser(search, best, i);
             PUSH(search->arena, fix->rejects, attempt);
         }
     }
