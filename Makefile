@@ -4,6 +4,7 @@
 #   make demo      diagnose a slow kernel
 #   make test      every test, or some: make test TESTS='-k show'. Without a GPU, those that need one are skipped
 #   make test-gpu  only those, and it fails without a GPU
+#   make examples  build the worked examples; with a GPU, run them and print their table
 #   make lint      formatting and static checks
 #   make format    rewrite the sources in the project's style
 
@@ -25,7 +26,7 @@ define compile
 	@cmake --build '$(BUILD)' --parallel $(JOBS)
 endef
 
-.PHONY: all demo test test-gpu lint format clean
+.PHONY: all demo examples test test-gpu lint format clean
 
 all:
 	@scripts/setup.sh build
@@ -33,6 +34,18 @@ all:
 
 demo: all
 	'$(BUILD)/cuwhy' examples/demo.cu --block 32,8
+
+EXAMPLES := $(patsubst examples/%/main.cu,$(BUILD)/examples/%,$(wildcard examples/*/main.cu))
+
+examples:
+	@scripts/setup.sh build
+	@$(MAKE) -j$(JOBS) $(EXAMPLES)
+	@examples/table.py $(EXAMPLES)
+
+.SECONDEXPANSION:
+$(BUILD)/examples/%: $$(wildcard examples/%/*.cu examples/%/*.h examples/%/*.cuh) examples/example.h
+	@mkdir -p '$(@D)'
+	nvcc -O2 -lineinfo -arch=native $(filter %.cu,$^) -o '$@'
 
 test:
 	@scripts/setup.sh test

@@ -17,13 +17,13 @@ static inline void check_cuda(cudaError_t status, const char *call, const char *
 }
 
 // Ends the program if a result is wrong.
-#define EXPECT(condition, ...) \
-    do { \
-        if (!(condition)) { \
-            fprintf(stderr, "wrong result: " __VA_ARGS__); \
-            fputc('\n', stderr); \
-            exit(1); \
-        } \
+#define EXPECT(condition, ...)                                                                                         \
+    do {                                                                                                               \
+        if (!(condition)) {                                                                                            \
+            fprintf(stderr, "wrong result: " __VA_ARGS__);                                                             \
+            fputc('\n', stderr);                                                                                       \
+            exit(1);                                                                                                   \
+        }                                                                                                              \
     } while (0)
 
 typedef enum Mode {

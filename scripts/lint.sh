@@ -7,8 +7,8 @@ shopt -s nullglob
 
 PATH=$PWD/build/venv/bin:$PATH
 sources=(src/*/*.c tests/unit/*.c)
-headers=(src/*/*.h tests/unit/*.h)
-typed_python=(scripts/*.py bench/*.py)
+headers=(src/*/*.h tests/unit/*.h include/*.h examples/*.h examples/*/*.{h,cu,cuh}) # formatted only
+typed_python=(scripts/*.py bench/*.py examples/*.py)
 
 if [[ $1 == format ]]; then
     clang-format -i "${sources[@]}" "${headers[@]}"

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-DEMO = ROOT / "examples" / "pixels.cu"
+DEMO = ROOT / "examples" / "demo.cu"
 STORE = "image[(y + row) * width + x] = pixel;"
 STORE_LINE = next(number for number, line in enumerate(DEMO.read_text().splitlines(), 1) if STORE in line)
 CLEAN = "__global__ void {}(float4 *out, const float4 *in) {{ out[threadIdx.x] = in[threadIdx.x]; }}\n"

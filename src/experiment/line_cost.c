@@ -183,8 +183,8 @@ static const char *find_fault(Arena *arena, const Case *own, uint32_t spills)
                                 (int)strcspn(builds[probe].failure, ";"), builds[probe].failure);
     for (Probe probe = 0; probe < PROBE_DELETED; probe++)
         if (builds[probe].spills > spills + spills / 4 + SPILLS_IGNORED)
-            return "The kernel is short of registers, and the edit makes it spill more, which would be timed in the "
-                   "line's place. Give it more registers first.";
+            return "At the same occupancy the edited kernel spills more registers, and that would be timed in the "
+                   "line's place. Measure a longer range.";
     if (own->plan->doubles && builds[PROBE_TWICE].instructions <= builds[PROBE_TWICE_CONTROL].instructions)
         return "It steers the rest of the kernel, so it cannot be removed; and the compiler merged a second copy of it "
                "with the first.";
