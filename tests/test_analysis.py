@@ -90,8 +90,19 @@ def test_a_run_time_stride_is_named(cuwhy, nvcc):
                 out[threadIdx.x] = table.v[out[threadIdx.x] & 127]; }""",
             ["`table` (512 bytes)", "copied"],
         ),
+        (
+            """struct Query { const int *keys; int tokens[2]; };
+            __device__ void fill(int key, int *words) { for (int k = 0; k < 40; k++) words[k] = key * key * k; }
+            __global__ void k(int *out, Query query) {
+                int words[40];
+                fill(query.keys[threadIdx.x], words);
+                for (int at = 0; at < out[0] % 40; at++)
+                    for (int token = 0; token < 2; token++)
+                        out[at] += words[at] == query.tokens[token]; }""",
+            ["`words` (160 bytes) lives", "`words[at]`"],
+        ),
     ],
-    ids=["index", "address", "copy"],
+    ids=["index", "address", "copy", "beside a struct argument"],
 )
 def test_a_local_array_is_named_with_its_size_and_reason(cuwhy, nvcc, source, said):
     found = finding(cuwhy, nvcc, source, "local-array")

@@ -8,7 +8,8 @@ typedef enum Reason { REASON_INDEX, REASON_COPIED, REASON_ADDRESS, REASON_UNKNOW
 
 typedef struct Culprits {
     LIST(const SourceVariable *) variables;
-    const char *index; // such as "block[order[k]]"
+    const char *index;     // such as "block[order[k]]"
+    bool may_be_parameter; // else a struct that came by value is only another argument on the line
 } Culprits;
 
 static const SourceVariable *find_local(const SourceFunction *function, const char *name, uint32_t line)
@@ -40,6 +41,7 @@ static void add_passed(const Check *check, Culprits *culprits, const Location *l
     for (uint32_t i = 0; function && i < function->variables.count; i++) {
         const SourceVariable *variable = &function->variables.items[i];
         if (find_local(function, variable->name, location->line) != variable ||
+            (variable->is_parameter && !culprits->may_be_parameter) ||
             !source_mentions(source_of(check, location), location->line, variable->name))
             continue;
         if (passed)
@@ -55,15 +57,18 @@ static void add_passed(const Check *check, Culprits *culprits, const Location *l
 static const Subscript *indexed_array(const Check *check, const Access *access, const Location *location)
 {
     const SourceFile *file = source_of(check, location);
+    if (!file)
+        return NULL;
     const SourceLoop *loop = source_loop_at(file, location->line);
     SubscriptList subscripts = source_subscripts(check->scratch, file, location->line);
     const Subscript *best = NULL;
     int best_score = -1;
     bool is_tied = false;
     EACH (const Subscript, subscript, subscripts) {
-        if (subscript->is_constant || !find_local(function_of(check, location), subscript->name, location->line))
+        const SourceVariable *variable = find_local(function_of(check, location), subscript->name, location->line);
+        if (subscript->is_constant || !variable)
             continue;
-        int score = 2 * (subscript->is_written == (access->kind == ACCESS_STORE)) +
+        int score = 4 * !variable->is_parameter + 2 * (subscript->is_written == (access->kind == ACCESS_STORE)) +
                     !(loop && loop->counter && !strcmp(loop->counter, subscript->index));
         is_tied =
             score == best_score ? is_tied || strcmp(best->name, subscript->name) != 0 : is_tied && score < best_score;
@@ -75,10 +80,24 @@ static const Subscript *indexed_array(const Check *check, const Access *access, 
     return is_tied ? NULL : best;
 }
 
+// ptxas may book a load to the line before it, so the line of its first use can be the one with the subscript.
+static uint32_t indexing_instruction(const Check *check, const Access *access)
+{
+    const Instruction *code = check->kernel->code.items;
+    if (access->kind == ACCESS_STORE || indexed_array(check, access, location_at(check, access->index)))
+        return access->index;
+    for (uint32_t next = access->index + 1; next < check->analysis->cfg->block_of[access->index]->end; next++)
+        for (unsigned i = code[next].result_count; i < code[next].operand_count; i++)
+            if (code[next].operands[i].kind == OPERAND_REGISTER &&
+                code[next].operands[i].reg == code[access->index].operands[0].reg)
+                return indexed_array(check, access, location_at(check, next)) ? next : access->index;
+    return access->index;
+}
+
 static void add_indexed(const Check *check, Culprits *culprits, const Access *access)
 {
-    const Location *location = location_at(check, access->index);
-    const Subscript *subscript = source_of(check, location) ? indexed_array(check, access, location) : NULL;
+    const Location *location = location_at(check, indexing_instruction(check, access));
+    const Subscript *subscript = indexed_array(check, access, location);
     if (subscript) {
         add_culprit(check, culprits, find_local(function_of(check, location), subscript->name, location->line));
         culprits->index = culprits->index ? culprits->index : SAY("%s[%s]", subscript->name, subscript->index);
@@ -169,10 +188,10 @@ void rule_local_array(Check *check)
                     : hottest            ? REASON_INDEX
                     : call != UINT32_MAX ? REASON_ADDRESS
                                          : REASON_UNKNOWN;
-    Culprits culprits = {0};
+    Culprits culprits = {.may_be_parameter = reason != REASON_INDEX};
     const char *evidence = count_mnemonics(check, group);
     if (hottest) {
-        group->worst = hottest->index;
+        group->worst = indexing_instruction(check, hottest);
         add_indexed(check, &culprits, hottest);
         Map seen = {.arena = check->scratch};
         EACH (Access *, access, accesses) {
