@@ -253,6 +253,38 @@ static bool is_worth_naming(const Finder *finder, uint32_t index, const Location
            !twins[edits_line(finder->edits, finder->side, frame)->twin].has_code;
 }
 
+static bool names_fetch(const char *text)
+{
+    static const char *const names[] = {"tex1D", "tex2D", "tex3D", "texCubemap", "surf1D", "surf2D", "surf3D"};
+    for (size_t i = 0; text && i < COUNT_OF(names); i++)
+        if (strstr(text, names[i]))
+            return true;
+    return false;
+}
+
+// ptxas books a run of texture fetches to one line. The source shows which other lines of the function had them.
+static void add_fetch_lines(const Finder *finder, const Location *frame, Map *named, SourcePlaceList *lines)
+{
+    const FilePair *file = frame ? edits_file(finder->edits, finder->side, frame->file) : NULL;
+    const SourceFile *text = file && file->texts[!finder->side] ? file->texts[finder->side] : NULL;
+    const SourceFunction *function = text ? source_function_at(text, frame->line) : NULL;
+    bool is_any_left = false;
+    EACH (const Instruction, in, finder->poor->kernel->code)
+        is_any_left |= instruction_info(in)->space == SPACE_TEXTURE;
+    for (uint32_t line = function ? function->line : 1;
+         function && line <= MIN(function->last_line, source_line_count(text)); line++) {
+        const LineState *state = &file->lines[finder->side][line];
+        uint64_t key = line_key(&(Location){frame->file, line, NULL});
+        if (map_get(named, &key, sizeof key) || !state->twin || !names_fetch(source_line(text, line)) ||
+            state->is_optional ||
+            (is_any_left && source_line_fate(file->texts[!finder->side], state->twin) != LINE_DEAD) ||
+            source_line_fate(text, line) == LINE_DEAD)
+            continue;
+        map_entry(named, &key, sizeof key)->value = named;
+        PUSH(finder->arena, *lines, source_place(finder->arena, file, finder->side, line));
+    }
+}
+
 static SourcePlaceList list_lines(const Finder *finder, Loss least)
 {
     SourcePlaceList lines = {0};
@@ -267,6 +299,11 @@ static SourcePlaceList list_lines(const Finder *finder, Loss least)
             map_entry(&named, &key, sizeof key)->value = &named;
             PUSH(finder->arena, lines, source_place(finder->arena, file, finder->side, frame->line));
         }
+    const Location *previous = NULL;
+    for (uint32_t i = 0; i < finder->rich->kernel->code.count && edits_are_known(finder->edits); i++)
+        if (finder->losses[i] >= least && instruction_info(at(finder, i))->space == SPACE_TEXTURE &&
+            at(finder, i)->location != previous)
+            add_fetch_lines(finder, location_in_user_code(previous = at(finder, i)->location), &named, &lines);
     SORT(lines, by_place);
     return lines;
 }
