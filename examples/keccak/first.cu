@@ -1,9 +1,9 @@
 // Keccak-f[1600] as first written: the usual C code, with its tables moved to __constant__ memory.
 #include "keccak.h"
 
-static __constant__ uint64_t round_constants[KECCAK_ROUNDS] = KECCAK_ROUND_CONSTANTS;
-static __constant__ int rho[KECCAK_LANES] = KECCAK_RHO;
-static __constant__ int pi[KECCAK_LANES] = KECCAK_PI;
+static __constant__ uint64_t round_constants[KECCAK_ROUNDS] = {KECCAK_ROUND_CONSTANTS};
+static __constant__ int rho[KECCAK_LANES] = {KECCAK_RHO};
+static __constant__ int pi[KECCAK_LANES] = {KECCAK_PI};
 
 static __device__ uint64_t rotate(uint64_t lane, int by)
 {

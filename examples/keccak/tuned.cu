@@ -7,7 +7,7 @@ enum { BLOCK = 128, RATE_LANES = SHA3_256_RATE / 8 };
 
 typedef uint2 Lane; // x is the low half
 
-static __constant__ uint64_t round_constants[KECCAK_ROUNDS] = KECCAK_ROUND_CONSTANTS;
+static __constant__ uint64_t round_constants[KECCAK_ROUNDS] = {KECCAK_ROUND_CONSTANTS};
 
 static __device__ __forceinline__ void lane_xor(Lane *lane, uint64_t bits)
 {
@@ -40,7 +40,7 @@ static __device__ __forceinline__ Lane rotate(Lane lane, int by)
 // Every index is a constant once the loops are unrolled, so pi only renames registers.
 static __device__ __forceinline__ void round_apply(Lane a[KECCAK_LANES], uint64_t round_constant)
 {
-    constexpr int rho[] = KECCAK_RHO, pi[] = KECCAK_PI;
+    constexpr int rho[] = {KECCAK_RHO}, pi[] = {KECCAK_PI};
     Lane parity[5], rotated[5], b[KECCAK_LANES];
 #pragma unroll
     for (int x = 0; x < 5; x++) {

@@ -1,9 +1,9 @@
 // The first kernel with constexpr tables, its loops rolled or not, and the kernel that measures the integer pipe.
 #include "keccak.h"
 
-static __constant__ uint64_t round_constants[KECCAK_ROUNDS] = KECCAK_ROUND_CONSTANTS;
-static __device__ constexpr int rho[KECCAK_LANES] = KECCAK_RHO;
-static __device__ constexpr int pi[KECCAK_LANES] = KECCAK_PI;
+static __constant__ uint64_t round_constants[KECCAK_ROUNDS] = {KECCAK_ROUND_CONSTANTS};
+static __device__ constexpr int rho[KECCAK_LANES] = {KECCAK_RHO};
+static __device__ constexpr int pi[KECCAK_LANES] = {KECCAK_PI};
 
 static __device__ uint64_t rotate(uint64_t lane, int by)
 {

@@ -88,6 +88,12 @@ static cudaError_t copy_job(const void *context, cudaStream_t stream)
     return cudaMemcpyAsync(image->pinned, image->device, image->count * sizeof(uchar4), cudaMemcpyDeviceToHost, stream);
 }
 
+static cudaError_t fill_job(const void *context, cudaStream_t stream)
+{
+    const Image *image = (const Image *)context;
+    return pixels_fill((uint4 *)image->pinned, image->count / 4, stream);
+}
+
 static bool is_poison(const uchar4 *pixels, size_t count)
 {
     for (size_t i = 0; i < count * sizeof *pixels; i++)
@@ -161,8 +167,9 @@ static void time_variants(const Image *image)
 {
     for (const Variant &variant : variants)
         time_variant(image, variant.role, variant.name, variant.convert, image->pinned);
-    print_row("limit", "cudaMemcpy to pinned memory", time_job(copy_job, image, 4), image->count * sizeof(uchar4) / 1e9,
-              "GB");
+    double gigabytes = image->count * sizeof(uchar4) / 1e9;
+    print_row("variant", "pinned: 16-byte stores alone", time_job(fill_job, image, 4), gigabytes, "GB");
+    print_row("limit", "cudaMemcpy to pinned memory", time_job(copy_job, image, 4), gigabytes, "GB");
     time_variant(image, "variant", "whole, literal alpha, 4 bytes off", pixels_whole_literal, image->pinned + 1);
     time_variant(image, "variant", "whole lines, 4 bytes off", pixels_tuned, image->pinned + 1);
     for (const Variant &variant : variants)

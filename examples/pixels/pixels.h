@@ -15,3 +15,6 @@ cudaError_t pixels_split_constant(uchar4 *argb, const float3 *rgb, int width, in
 cudaError_t pixels_whole_literal(uchar4 *argb, const float3 *rgb, int width, int height, cudaStream_t stream);
 cudaError_t pixels_whole_argument(uchar4 *argb, const float3 *rgb, int width, int height, cudaStream_t stream);
 cudaError_t pixels_whole_constant(uchar4 *argb, const float3 *rgb, int width, int height, cudaStream_t stream);
+
+// The most that a kernel's stores can do: fills `count` 16-byte words, and reads nothing.
+cudaError_t pixels_fill(uint4 *words, int count, cudaStream_t stream);

@@ -1,4 +1,4 @@
-// The first kernel again, with each type of pixel and each source of alpha.
+// The first kernel again, with each type of pixel and each source of alpha, and a kernel that only stores.
 #include "pixels.h"
 
 struct Bytes {
@@ -60,4 +60,17 @@ cudaError_t pixels_whole_argument(uchar4 *argb, const float3 *rgb, int width, in
 cudaError_t pixels_whole_constant(uchar4 *argb, const float3 *rgb, int width, int height, cudaStream_t stream)
 {
     return launch<uchar4, ALPHA_CONSTANT>(argb, rgb, width, height, stream);
+}
+
+__global__ void fill(uint4 *words, int count)
+{
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < (unsigned)count)
+        words[i] = make_uint4(i, i, i, i);
+}
+
+cudaError_t pixels_fill(uint4 *words, int count, cudaStream_t stream)
+{
+    fill<<<count / 256 + 1, 256, 0, stream>>>(words, count);
+    return cudaGetLastError();
 }
