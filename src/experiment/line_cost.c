@@ -8,8 +8,6 @@
 #include "experiment/line_targets.h"
 #include "experiment/plan_words.h"
 
-enum { SPILLS_IGNORED = 4 };
-
 // Parts of the kernel's work or time.
 static const double MOST_DRIFT = 0.02, MOST_STRICT_DRIFT = 0.05 * WARP_SIZE, MOST_LOSS = 0.1, WIDEST_RANGE = 0.35,
                     MOST_GAIN = 0.05;
@@ -174,7 +172,7 @@ static double part_of_fetches_kept(const Plan *plan)
     return all ? kept / all : 0;
 }
 
-static const char *find_fault(Arena *arena, const Case *own, uint32_t spills)
+static const char *find_fault(Arena *arena, const Specimen *specimen, const Case *own)
 {
     const ProbeBuild *builds = own->builds;
     for (Probe probe = 0; probe < PROBE_DELETED; probe++)
@@ -182,7 +180,7 @@ static const char *find_fault(Arena *arena, const Case *own, uint32_t spills)
             return arena_format(arena, "The edited kernel does not build: %.*s.",
                                 (int)strcspn(builds[probe].failure, ";"), builds[probe].failure);
     for (Probe probe = 0; probe < PROBE_DELETED; probe++)
-        if (builds[probe].spills > spills + spills / 4 + SPILLS_IGNORED)
+        if (probe_spills_more(specimen, &builds[probe]))
             return "At the same occupancy the edited kernel spills more registers, and that would be timed in the "
                    "line's place. Measure a longer range.";
     if (own->plan->doubles && builds[PROBE_TWICE].instructions <= builds[PROBE_TWICE_CONTROL].instructions)
@@ -205,7 +203,7 @@ static void check_builds(Inquiry *inquiry, Case *own)
 {
     Arena *arena = inquiry->arena;
     LineCost *cost = own->cost;
-    const char *fault = find_fault(arena, own, inquiry->specimen.analysis->kernel->info->spills.count);
+    const char *fault = find_fault(arena, &inquiry->specimen, own);
     if (fault) {
         refuse(own, fault);
         return;
@@ -223,6 +221,13 @@ static void check_builds(Inquiry *inquiry, Case *own)
     if (cost->probes[PROBE_DELETED].is_built && !own->builds[PROBE_DELETED].is_commented_out &&
         !own->plan->settles_branch)
         PUSH(arena, cost->remarks, "It cannot simply be commented out, so that build has zeros for its results.");
+    const ProbeBuild *edited = &own->builds[own->plan->removes ? PROBE_WITHOUT : PROBE_TWICE];
+    if (edited->blocks < inquiry->specimen.analysis->occupancy.blocks)
+        PUSH(arena, cost->remarks,
+             arena_format(arena,
+                          "The edit takes more registers, so %u blocks fit on a multiprocessor in place of %u. That is "
+                          "in the figure.",
+                          edited->blocks, inquiry->specimen.analysis->occupancy.blocks));
     if (own->builds[PROBE_WITHOUT].blocks > inquiry->specimen.analysis->occupancy.blocks)
         PUSH(arena, cost->remarks,
              "Without it the kernel needs fewer registers, so more blocks fit; that counts as its cost.");

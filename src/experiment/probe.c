@@ -102,6 +102,30 @@ static bool build_edited(const Specimen *specimen, Bytes ptx, uint32_t blocks, c
                    error);
 }
 
+bool probe_spills_more(const Specimen *specimen, const ProbeBuild *build)
+{
+    enum { SPILLS_IGNORED = 4 };
+    uint32_t spills = specimen->analysis->kernel->info->spills.count;
+    return build->spills > spills + spills / 4 + SPILLS_IGNORED;
+}
+
+// As many blocks should fit as before. But a few blocks fewer distort the time less than spills do.
+static bool build_at_occupancy(const Specimen *specimen, Bytes ptx, const LineSpan *span, ProbeBuild *build,
+                               Error *error)
+{
+    const double least_part = 0.6;
+    uint32_t blocks = specimen->analysis->occupancy.blocks;
+    if (!build_edited(specimen, ptx, 0, span, build, error))
+        return false;
+    ProbeBuild uncapped = *build;
+    if (uncapped.blocks < blocks && !build_edited(specimen, ptx, blocks, span, build, error))
+        return false;
+    uncapped.arena = build->arena;
+    if (probe_spills_more(specimen, build) && uncapped.blocks >= least_part * blocks)
+        *build = uncapped;
+    return true;
+}
+
 // An empty statement takes the span's place, so that an `if` before it does not capture the next.
 static Bytes without_lines(Arena *arena, Bytes source, const LineSpan *span)
 {
@@ -153,9 +177,7 @@ void probe_build(const Specimen *specimen, const Plan *plan, const LineSpan *spa
     if (build->is_commented_out)
         return;
     Bytes ptx = edit(&build->arena, plan, probe);
-    uint32_t blocks = specimen->analysis->occupancy.blocks;
-    if (!build_edited(specimen, ptx, 0, span, build, &error) ||
-        (build->blocks < blocks && !build_edited(specimen, ptx, blocks, span, build, &error)))
+    if (!build_at_occupancy(specimen, ptx, span, build, &error))
         build->failure = arena_string(&build->arena, error.message);
 }
 
