@@ -203,5 +203,6 @@ const char *words_finding(Arena *arena, const Finding *finding)
 
 const SourcePlace *line_change_shown(const LineChange *line)
 {
-    return &line->lines[line->lines[1].place.file != NULL];
+    bool has_vanished = line->is_edited && !line->instructions[1] && line->lines[0].place.file;
+    return &line->lines[line->lines[1].place.file && !has_vanished];
 }
