@@ -26,6 +26,10 @@ cudaError_t crossings_global_untested(Field field, unsigned *counts, unsigned *s
 // Only fetches every cell.
 cudaError_t crossings_fetch(Field field, cudaStream_t stream);
 
+// Only reads the pitched memory behind the three textures, with plain loads.
+cudaError_t crossings_load(Field field, const float *before, const float *after, const float *level, size_t pitch,
+                           cudaStream_t stream);
+
 static inline bool field_is_valid(Field field)
 {
     if (field.width < 0 || field.width > CROSSINGS_MAX_SIDE || field.height < 0 || field.height > CROSSINGS_MAX_SIDE)

@@ -5,13 +5,14 @@
 #include <float.h>
 #include <math.h>
 
-enum { FULL_SIDE = 8192 };
+enum { FULL_WIDTH = 8192, FULL_HEIGHT = 4096 };
 enum { BEFORE, AFTER, LEVEL, PLANES };
 
 // One field, on the host and on the device.
 typedef struct Problem {
     Field field;
     float *device_planes[PLANES];
+    size_t pitch; // the same for all planes
     unsigned *expected, *counts, *scratch;
 } Problem;
 
@@ -55,16 +56,16 @@ static unsigned reference_count(float *const *planes, size_t start, int width)
     return count;
 }
 
-static cudaTextureObject_t texture_create(const float *values, int width, int height, float **memory)
+static cudaTextureObject_t texture_create(const float *values, int width, int height, float **memory, size_t *pitch)
 {
     if (!width || !height)
         return 0;
-    size_t pitch, row_bytes = width * sizeof(float);
-    CHECK(cudaMallocPitch(memory, &pitch, row_bytes, height));
-    CHECK(cudaMemcpy2D(*memory, pitch, values, row_bytes, row_bytes, height, cudaMemcpyHostToDevice));
+    size_t row_bytes = width * sizeof(float);
+    CHECK(cudaMallocPitch(memory, pitch, row_bytes, height));
+    CHECK(cudaMemcpy2D(*memory, *pitch, values, row_bytes, row_bytes, height, cudaMemcpyHostToDevice));
     cudaResourceDesc resource = {};
     resource.resType = cudaResourceTypePitch2D;
-    resource.res.pitch2D = {*memory, cudaCreateChannelDesc<float>(), (size_t)width, (size_t)height, pitch};
+    resource.res.pitch2D = {*memory, cudaCreateChannelDesc<float>(), (size_t)width, (size_t)height, *pitch};
     cudaTextureDesc sampling = {};
     sampling.filterMode = cudaFilterModePoint;
     cudaTextureObject_t texture;
@@ -83,7 +84,7 @@ static Problem problem_create(int width, int height, Fill *fill)
         planes[plane] = (float *)host_alloc(cells * sizeof(float));
         for (size_t cell = 0; cell < cells; cell++)
             planes[plane][cell] = fill(cell, plane, &state);
-        textures[plane] = texture_create(planes[plane], width, height, &problem.device_planes[plane]);
+        textures[plane] = texture_create(planes[plane], width, height, &problem.device_planes[plane], &problem.pitch);
     }
     problem.field = Field{textures[BEFORE], textures[AFTER], textures[LEVEL], width, height};
     problem.expected = (unsigned *)host_alloc(height * sizeof(unsigned));
@@ -128,6 +129,13 @@ static cudaError_t fetch_job(const void *context, cudaStream_t stream)
     return crossings_fetch(((const Problem *)context)->field, stream);
 }
 
+static cudaError_t load_job(const void *context, cudaStream_t stream)
+{
+    const Problem *problem = (const Problem *)context;
+    float *const *planes = problem->device_planes;
+    return crossings_load(problem->field, planes[BEFORE], planes[AFTER], planes[LEVEL], problem->pitch, stream);
+}
+
 typedef enum Counted { COUNTS_CROSSINGS, COUNTS_CELLS, COUNTS_NOTHING } Counted;
 
 typedef struct Variant {
@@ -143,6 +151,7 @@ static const Variant variants[] = {
     {"variant", "without the test, global store (the illusion)", global_job<crossings_global_untested>, COUNTS_CELLS},
     {"tuned", "no division, four steps in flight", shared_job<crossings_tuned>, COUNTS_CROSSINGS},
     {"limit", "the fetches alone, kept alive", fetch_job, COUNTS_NOTHING},
+    {"variant", "plain loads alone, kept alive", load_job, COUNTS_NOTHING},
 };
 static const Variant *const variants_end = variants + sizeof variants / sizeof *variants;
 
@@ -203,12 +212,12 @@ int main(int argc, char **argv)
         check_small();
         return 0;
     }
-    Problem problem = problem_create(FULL_SIDE, FULL_SIDE, fill_fractions);
+    Problem problem = problem_create(FULL_WIDTH, FULL_HEIGHT, fill_fractions);
     if (mode == MODE_TIME) {
         for (const Variant *variant = variants; variant < variants_end; variant++) {
             variant_check(variant, &problem);
-            print_row(variant->role, variant->name, time_job(variant->job, &problem, 10), 1e-9 * FULL_SIDE * FULL_SIDE,
-                      "Gcells");
+            print_row(variant->role, variant->name, time_job(variant->job, &problem, 10),
+                      1e-9 * FULL_WIDTH * FULL_HEIGHT, "Gcells");
         }
     } else {
         CHECK((mode == MODE_FIRST ? crossings_first : crossings_tuned)(problem.field, problem.counts, 0));

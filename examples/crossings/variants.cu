@@ -37,6 +37,17 @@ __global__ void fetch_cells(Field field)
     }
 }
 
+__global__ void load_cells(const float *before, const float *after, const float *level, size_t stride, int width)
+{
+    size_t row = blockIdx.x * stride;
+#pragma unroll 4
+    for (int x = threadIdx.x; x < width; x += CROSSINGS_BLOCK) {
+        cuwhy_keep(__ldg(before + row + x));
+        cuwhy_keep(__ldg(after + row + x));
+        cuwhy_keep(__ldg(level + row + x));
+    }
+}
+
 template <bool TEST, bool SHARED>
 static cudaError_t variant_launch(Field field, unsigned *counts, unsigned *scratch, cudaStream_t stream)
 {
@@ -70,5 +81,16 @@ cudaError_t crossings_fetch(Field field, cudaStream_t stream)
     if (!field.height)
         return cudaSuccess;
     fetch_cells<<<field.height, CROSSINGS_BLOCK, 0, stream>>>(field);
+    return cudaGetLastError();
+}
+
+cudaError_t crossings_load(Field field, const float *before, const float *after, const float *level, size_t pitch,
+                           cudaStream_t stream)
+{
+    if (!field_is_valid(field))
+        return cudaErrorInvalidValue;
+    if (!field.height)
+        return cudaSuccess;
+    load_cells<<<field.height, CROSSINGS_BLOCK, 0, stream>>>(before, after, level, pitch / sizeof(float), field.width);
     return cudaGetLastError();
 }

@@ -2,7 +2,7 @@
 #include "../example.h"
 #include "search.h"
 
-enum { FULL_COUNT = 1 << 23, POISON = 0xff };
+enum { FULL_COUNT = 1 << 22, POISON = 0xff };
 
 typedef struct Variant {
     const char *role, *name;
