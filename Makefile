@@ -12,6 +12,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 TESTS ?=
+EXAMPLE_FLAGS ?= -arch=native
 
 # What set-up downloads lies here, and serves every BUILD.
 VENV := $(CURDIR)/build/venv
@@ -43,9 +44,9 @@ examples:
 	@examples/table.py $(EXAMPLES)
 
 .SECONDEXPANSION:
-$(BUILD)/examples/%: $$(wildcard examples/%/*.cu examples/%/*.h examples/%/*.cuh) examples/example.h
+$(BUILD)/examples/%: $$(wildcard examples/%/*.cu examples/%/*.h examples/%/*.cuh) examples/example.h include/cuwhy_keep.h
 	@mkdir -p '$(@D)'
-	nvcc -O2 -lineinfo -arch=native $(filter %.cu,$^) -o '$@'
+	nvcc -O2 -lineinfo $(EXAMPLE_FLAGS) $(filter %.cu,$^) -o '$@'
 
 test:
 	@scripts/setup.sh test

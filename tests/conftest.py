@@ -98,6 +98,27 @@ def nvcc():
 
 
 @pytest.fixture(scope="session")
+def example():
+    """Builds a worked example's program with the Makefile's own rule, and with warnings as errors."""
+
+    def build(name, arch="sm_90"):
+        folder = CACHE.with_name(f"examples-{arch}")
+        folder.mkdir(parents=True, exist_ok=True)
+        program, flags = (
+            folder / "examples" / name,
+            f"-arch={arch} -Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror",
+        )
+        with open(folder / f"{name}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            words = ["make", "-C", ROOT, f"BUILD={folder}", f"EXAMPLE_FLAGS={flags}", program]
+            done = subprocess.run(words, capture_output=True, text=True, env={**os.environ, "MAKEFLAGS": ""})
+        assert done.returncode == 0, done.stdout + done.stderr
+        return program
+
+    return build
+
+
+@pytest.fixture(scope="session")
 def old_ptxas():
     """ptxas 12.4, which writes the older cubin ABI."""
     path = Path(os.environ.get("CUWHY_TEST_OLD_PTXAS", ROOT / "build" / "old-ptxas"))

@@ -3,7 +3,6 @@
 // again, newest first, while those are still in the L2 cache.
 #include "normalize.h"
 
-#define _CG_LIMIT_INCLUDED_DEPENDENCIES // only the grid barrier is needed, and the rest takes seconds to compile
 #include <cooperative_groups.h>
 #include <math.h>
 #include <stdint.h>

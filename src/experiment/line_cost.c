@@ -148,7 +148,7 @@ static void refuse(Case *own, const char *refusal)
 static LineProfile lines_that_ran(Arena *arena, const Case *own, const LineProfile *profile)
 {
     const PtxFlow *flow = own->plan->values->flow;
-    LineProfile ran = {.total = profile->total};
+    LineProfile ran = {.total = profile->total, .fetches = profile->fetches};
     EACH (const LineWork, work, profile->lines) {
         bool is_cut_off = false;
         for (uint32_t index = 0; own->plan->settles_branch && index < flow->program->statements.count; index++)
@@ -218,6 +218,8 @@ static void check_builds(Inquiry *inquiry, Case *own)
     LineProfile others = lines_that_ran(arena, own, &own->others);
     if (cost->probes[PROBE_DELETED].is_built)
         cost->vanishing = line_profile_vanished(arena, &others, &own->builds[PROBE_DELETED].profile, VANISHED);
+    if (cost->probes[PROBE_DELETED].is_built && others.fetches && !own->builds[PROBE_DELETED].profile.fetches)
+        cost->vanishing = spans_with_fetch_lines(arena, own->plan->values->flow->program, cost->vanishing, &cost->span);
     if (cost->probes[PROBE_DELETED].is_built && !own->builds[PROBE_DELETED].is_commented_out &&
         !own->plan->settles_branch)
         PUSH(arena, cost->remarks, "It cannot simply be commented out, so that build has zeros for its results.");

@@ -41,6 +41,21 @@ static void add_fetch_lines(Arena *arena, const PtxProgram *program, LineSpanLis
     SORT(*spans, compare_spans);
 }
 
+LineSpanList spans_with_fetch_lines(Arena *arena, const PtxProgram *program, LineSpanList spans, const LineSpan *except)
+{
+    add_fetch_lines(arena, program, &spans);
+    LineSpanList joined = {0};
+    EACH (const LineSpan, span, spans) {
+        if (!strcmp(span->file, except->file) && span->first >= except->first && span->last <= except->last)
+            continue;
+        if (joined.count && !strcmp(LAST(joined).file, span->file) && span->first <= LAST(joined).last + 1)
+            LAST(joined).last = MAX(LAST(joined).last, span->last);
+        else
+            PUSH(arena, joined, *span);
+    }
+    return joined;
+}
+
 static bool add_target(Arena *arena, const Specimen *specimen, const LineSpan *given, Targets *targets, Error *error)
 {
     const PtxProgram *program = specimen->values->flow->program;

@@ -12,3 +12,7 @@ typedef struct Target {
 typedef LIST(Target) Targets;
 
 bool targets_choose(Arena *arena, const Specimen *specimen, Targets *targets, Error *error);
+
+// The spans and the lines of their files that fetch from textures, but for `except`, in order and joined.
+LineSpanList spans_with_fetch_lines(Arena *arena, const PtxProgram *program, LineSpanList spans,
+                                    const LineSpan *except);
