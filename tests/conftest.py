@@ -20,6 +20,7 @@ SUFFIXES = {"-cubin": ".cubin", "-ptx": ".ptx", "-fatbin": ".fatbin", "-c": ".o"
 
 os.environ["PATH"] += os.pathsep + str(ROOT / "build" / "tools" / "bin")
 os.environ.pop("NO_COLOR", None)
+os.environ["CUWHY_BUILD_CACHE"] = str(CACHE.with_name("cuwhy"))
 
 
 class Cuwhy:

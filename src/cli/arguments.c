@@ -147,6 +147,8 @@ static bool check_destination(const Settings *settings, Error *error)
 
 bool arguments_parse(char **words, Settings *settings, const Subcommand **command, Error *error)
 {
+    if (!options_read_environment(settings, error))
+        return false;
     GivenList options = {0};
     char **at = skip_help_word(words, settings);
     for (; *at && strcmp(*at, "--") != 0; at++) {

@@ -68,7 +68,7 @@ static bool set_shared(Settings *settings, const char *value, Error *error)
     return true;
 }
 
-static bool set_max_size(Settings *settings, const char *value, Error *error)
+static bool read_size(const char *value, uint64_t *size, Error *error)
 {
     char *unit = NULL;
     uint64_t count = isdigit((unsigned char)*value) ? strtoull(value, &unit, 10) : 0;
@@ -76,8 +76,33 @@ static bool set_max_size(Settings *settings, const char *value, Error *error)
     unsigned shift = found ? 10 * (unsigned)(found - units + 1) : 0;
     if (!count || unit[found != NULL] || count > (uint64_t)INT64_MAX >> shift)
         return fail(error, "give a number of bytes, such as 500M or 8G");
-    settings->max_size = count << shift;
+    *size = count << shift;
     return true;
+}
+
+static bool set_max_size(Settings *settings, const char *value, Error *error)
+{
+    return read_size(value, &settings->max_size, error);
+}
+
+static bool set_build_cache(Settings *settings, const char *value, Error *error)
+{
+    settings->input.build.cache.folder = strcmp(value, "off") != 0 ? value : NULL;
+    return *value || fail(error, "give a folder, or off");
+}
+
+static bool set_build_cache_size(Settings *settings, const char *value, Error *error)
+{
+    return read_size(value, &settings->input.build.cache.most_bytes, error);
+}
+
+bool options_read_environment(Settings *settings, Error *error)
+{
+    const char *folder = getenv("CUWHY_BUILD_CACHE"), *size = getenv("CUWHY_BUILD_CACHE_SIZE");
+    settings->input.build.cache = (CacheOptions){cache_default_folder(settings->arena), DEFAULT_CACHE_BYTES};
+    if (folder && *folder)
+        set_build_cache(settings, folder, error);
+    return !size || !*size || set_build_cache_size(settings, size, error) || fail_in(error, "CUWHY_BUILD_CACHE_SIZE");
 }
 
 static bool read_number(const char *value, uint32_t least, uint32_t most, uint32_t *number, Error *error)
@@ -322,6 +347,10 @@ const Option option_table[] = {
     {GROUP_BUILD, "-p", NULL, "BUILD_DIR", "take each file's flags from compile_commands.json there",
      STRING(input.build.build_dir)},
     {GROUP_BUILD, NULL, "--nvcc", "PATH", "the compiler to use", STRING(input.build.nvcc)},
+    {GROUP_BUILD, NULL, "--build-cache", "DIR|off", "where compilations are kept (default: ~/.cache/cuwhy)",
+     PARSED(set_build_cache)},
+    {GROUP_BUILD, NULL, "--build-cache-size", "N", "the most bytes to keep there (default: 512M)",
+     PARSED(set_build_cache_size)},
     {GROUP_READ, "-j", "--jobs", "N", "threads to work on (default: all cores)", PARSED(set_jobs)},
 
     {GROUP_REPORT, NULL, "--format", formats, "the report's format (default: text)", PARSED(set_format)},

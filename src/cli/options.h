@@ -44,5 +44,8 @@ extern const Option option_table[]; // in order of group; ends with a zeroed row
 // Commands may each have a row of their own for one name. NULL if these groups have none.
 const Option *option_in_groups(const Option *option, unsigned groups);
 
+// The defaults that variables set, before any option.
+bool options_read_environment(Settings *settings, Error *error);
+
 bool option_apply(const Option *option, Settings *settings, const char *value, Error *error);
 const char *option_group_title(OptionGroup group);

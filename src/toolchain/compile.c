@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/scratch.h"
 #include "base/text.h"
+#include "toolchain/cache_build.h"
 #include "toolchain/database.h"
 #include "toolchain/flags.h"
 #include "toolchain/local_gpu.h"
@@ -61,7 +62,7 @@ static bool finish(Job *job, bool ok, Arena *arena)
     return ok;
 }
 
-static bool run(Job *job, Tool tool, StringList flags, const char *input, const char *output)
+static Command command_for(Job *job, Tool tool, StringList flags, const char *input, const char *output)
 {
     Arena *arena = &job->arena;
     Command command = {.folder = job->folder, .tmpdir = job->scratch, .deadline = job->options->deadline};
@@ -83,7 +84,13 @@ static bool run(Job *job, Tool tool, StringList flags, const char *input, const 
     PUSH(arena, command.words, input);
     PUSH(arena, command.words, "-o");
     PUSH(arena, command.words, scratch_path(job, output));
-    return tool_run(arena, tool, &command, NULL, job->error);
+    return command;
+}
+
+static bool run(Job *job, Tool tool, StringList flags, const char *input, const char *output)
+{
+    Command command = command_for(job, tool, flags, input, output);
+    return tool_run(&job->arena, tool, &command, NULL, job->error);
 }
 
 // True once, if the failure says that the code uses what another file defines.
@@ -195,14 +202,13 @@ static bool use_mirror(Job *job, const char **source)
             *word = mirror_enter(&job->mirror, *word);
     *source = mirror_enter(&job->mirror, *source);
     PUSH(arena, *words, arena_format(arena, "-fmacro-prefix-map=%s=", job->mirror.root));
-    PUSH(arena, *words, "-MD");
-    PUSH(arena, *words, arena_format(arena, "-MF%s", scratch_path(job, "dependencies")));
     return true;
 }
 
 static bool write_response_file(Job *job)
 {
     Text text = {.arena = &job->arena};
+    text_format(&text, "-MD -MF%s\n", scratch_path(job, "dependencies"));
     EACH (const char *, word, job->flags.preprocessor) {
         text_add(&text, "\"");
         for (const char *at = *word; *at; at++)
@@ -255,6 +261,21 @@ static bool run_nvcc(Job *job, const char *source)
            run(job, TOOL_NVCC, job->flags.nvcc, scratch_path(job, "input.ptx"), "out.cubin");
 }
 
+// A revision's temporary folder is in its line table, so no later run could use that build.
+static bool run_nvcc_cached(Job *job, const char *source)
+{
+    const BuildOptions *options = job->options;
+    bool is_revision = options->checkout.root && strcmp(options->checkout.folder, options->checkout.root) != 0;
+    Recipe recipe = {command_for(job, TOOL_NVCC, job->flags.nvcc, source, "out.cubin"),
+                     .preprocessor = job->flags.preprocessor, options->overlays, job->mirror.root, job->needs_ptx};
+    CachedBuild *cached = job->output || is_revision ? NULL : cached_build_open(&job->arena, options->cache, &recipe);
+    if (cached_build_restore(cached, &job->build->is_unlinked))
+        return true;
+    bool ok = run_nvcc(job, source) || (retries_unlinked(job) && run_nvcc(job, source));
+    cached_build_save(ok ? cached : NULL, job->build->is_unlinked);
+    return ok;
+}
+
 static bool build_source(Job *job, const char *path)
 {
     use_checkout(job);
@@ -270,7 +291,7 @@ static bool build_source(Job *job, const char *path)
         if (!file_write(source, (Bytes){0}, job->error))
             return false;
     }
-    return write_response_file(job) && (run_nvcc(job, source) || (retries_unlinked(job) && run_nvcc(job, source)));
+    return write_response_file(job) && run_nvcc_cached(job, source);
 }
 
 bool compile_source(Arena *arena, const char *path, const BuildOptions *options, Build *build, Error *error)
@@ -305,7 +326,10 @@ bool compile_whole(const char *path, const BuildOptions *options, Error *error)
 
 static BuildOptions options_for_ptx(Arena *arena, const Job *job)
 {
-    BuildOptions options = {.nvcc = job->options->nvcc, .arch = job->build->arch, .assembles_with_nvcc = true};
+    BuildOptions options = {.nvcc = job->options->nvcc,
+                            .arch = job->build->arch,
+                            .cache = job->options->cache,
+                            .assembles_with_nvcc = true};
     EACH (const char *, flag, job->flags.nvcc)
         if (!strstr(*flag, job->scratch))
             PUSH(arena, options.flags, arena_string(arena, *flag));
@@ -356,6 +380,21 @@ static Tool assembler(const BuildOptions *options)
     return options->assembles_with_nvcc ? TOOL_NVCC : TOOL_PTXAS;
 }
 
+static bool run_assembler_cached(Job *job, Bytes ptx)
+{
+    const char *input = scratch_path(job, "input.ptx");
+    Tool tool = assembler(job->options);
+    StringList flags = tool == TOOL_NVCC ? job->flags.nvcc : job->flags.ptxas;
+    Recipe recipe = {command_for(job, tool, flags, input, "out.cubin"), .ptx = ptx};
+    CachedBuild *cached = cached_build_open(&job->arena, job->options->cache, &recipe);
+    if (cached_build_restore(cached, &job->build->is_unlinked))
+        return true;
+    bool ok = run(job, tool, flags, input, "out.cubin") ||
+              (retries_unlinked(job) && run(job, tool, flags, input, "out.cubin"));
+    cached_build_save(ok ? cached : NULL, job->build->is_unlinked);
+    return ok;
+}
+
 static bool build_ptx(Job *job, Bytes ptx)
 {
     PtxTarget target;
@@ -367,11 +406,7 @@ static bool build_ptx(Job *job, Bytes ptx)
     if (target.is_debug && !job->flags.is_debug)
         PUSH(&job->arena, job->flags.ptxas, "-g");
     job->flags.is_debug |= target.is_debug;
-    const char *input = scratch_path(job, "input.ptx");
-    Tool tool = assembler(job->options);
-    StringList flags = tool == TOOL_NVCC ? job->flags.nvcc : job->flags.ptxas;
-    return run(job, tool, flags, input, "out.cubin") ||
-           (retries_unlinked(job) && run(job, tool, flags, input, "out.cubin"));
+    return run_assembler_cached(job, ptx);
 }
 
 bool compile_ptx(Arena *arena, Bytes ptx, const BuildOptions *options, Build *build, Error *error)

@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/list.h"
 #include "binary/arch.h"
+#include "toolchain/cache.h"
 #include "toolchain/git.h"
 #include "toolchain/mirror.h"
 
@@ -16,6 +17,7 @@ typedef struct BuildOptions {
     StringList flags;      // --nvcc-flags, after words_split
     const char *build_dir; // -p: the folder of compile_commands.json, or that file
     Checkout checkout;     // --git: where the source and the headers of a repository are read
+    CacheOptions cache;
 
     OverlayList overlays;     // the compiler sees these texts in place of the files, under the files' own names
     StringList flags_removed; // from all of the above, such as "-G"; "-maxrregcount" stands for any value

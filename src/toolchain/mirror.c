@@ -70,7 +70,7 @@ bool mirror_replace(Mirror *mirror, const Overlay *overlay, Error *error)
 }
 
 // In make's notation, a backslash protects a blank or "#" and joins lines, and "$" is doubled.
-static StringList split_dependencies(Arena *arena, const char *text)
+StringList dependencies_split(Arena *arena, const char *text)
 {
     StringList paths = {0};
     Text path = {.arena = arena};
@@ -91,7 +91,7 @@ static StringList split_dependencies(Arena *arena, const char *text)
 
 StringList mirror_find_leaks(Mirror *mirror, const char *dependencies, const char *folder)
 {
-    StringList leaks = {0}, paths = split_dependencies(mirror->arena, dependencies);
+    StringList leaks = {0}, paths = dependencies_split(mirror->arena, dependencies);
     EACH (const char *, path, paths) {
         const char *real = path_real(mirror->arena, path_join(mirror->arena, folder, *path));
         EACH (const char *, replaced, mirror->replaced)

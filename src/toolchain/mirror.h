@@ -23,6 +23,9 @@ bool mirror_replace(Mirror *mirror, const Overlay *overlay, Error *error);
 // The mirror's name for an absolute path. From each folder on the way, ".." and links then stay inside the mirror.
 const char *mirror_enter(Mirror *mirror, const char *path);
 
+// The words of a compiler's list of dependencies.
+StringList dependencies_split(Arena *arena, const char *text);
+
 // The files in a compiler's list of dependencies, relative to `folder`, that are the originals of replaced ones. Their
 // folders are entered, so another try may fare better.
 StringList mirror_find_leaks(Mirror *mirror, const char *dependencies, const char *folder);
