@@ -20,6 +20,22 @@ static void study(Arena *arena, const Kernel *kernel, const Settings *settings, 
     result->gaps = diagnosis->gaps;
 }
 
+// The gate takes findings away, so each kernel needs a list of its own.
+static void repeat(Arena *arena, const KernelReport *model, KernelReport *result)
+{
+    Diagnosis *diagnosis = arena_copy(arena, model->diagnosis, sizeof *diagnosis);
+    diagnosis->name = result->entry->name;
+    diagnosis->mangled_name = result->entry->mangled_name;
+    diagnosis->findings.items =
+        arena_copy(arena, diagnosis->findings.items, diagnosis->findings.count * sizeof(Finding));
+    EACH (Finding, finding, diagnosis->findings)
+        if (finding->function && !strcmp(finding->function, model->entry->mangled_name))
+            finding->function = diagnosis->mangled_name;
+    result->diagnosis = diagnosis;
+    result->screening = NEW(arena, Screening);
+    *result->screening = (Screening){result->entry, diagnosis, .lines = model->screening->lines};
+}
+
 // A baseline that lacked some kernels would call their findings new later.
 static void write_baseline(Report *report, const Settings *settings)
 {
@@ -86,7 +102,7 @@ static bool open_baselines(const Settings *settings, Baseline *baseline, Error *
     if (!spares_baseline(settings, settings->baseline, error) ||
         !spares_baseline(settings, settings->new_baseline, error))
         return false;
-    if (settings->new_baseline && !baseline_may_replace(settings->arena, settings->new_baseline, error))
+    if (settings->new_baseline && !baseline_may_replace(settings->new_baseline, error))
         return false;
     return !settings->baseline || baseline_read(settings->arena, settings->baseline, baseline, error);
 }
@@ -97,7 +113,7 @@ static Status run(const Settings *settings)
     Error error;
     if (!open_baselines(settings, &baseline, &error))
         return output_error(error.message);
-    return survey_run(&(Survey){study, judge, write_report, &baseline}, settings);
+    return survey_run(&(Survey){study, repeat, judge, write_report, &baseline, READ_QUICKLY}, settings);
 }
 
 const Subcommand check_command = {

@@ -22,7 +22,8 @@ static void write_report(Printer *printer, const Report *report, const Settings 
 
 static Status run(const Settings *settings)
 {
-    return survey_run(&(Survey){.study = study, .write = write_report}, settings);
+    Reading reading = settings->counts_only ? READ_QUICKLY : READ_WITH_TEXT;
+    return survey_run(&(Survey){.study = study, .write = write_report, .reading = reading}, settings);
 }
 
 const Subcommand show_command = {

@@ -1,7 +1,12 @@
 #include "cli/survey.h"
 
+#include <stdatomic.h>
+
 #include "base/parallel.h"
 #include "cli/output.h"
+#include "cli/progress.h"
+#include "input/schedule.h"
+#include "input/shelf.h"
 
 typedef struct Work {
     const Survey *survey;
@@ -10,21 +15,51 @@ typedef struct Work {
     Sources *sources;
     Arena *arenas;         // one a worker, for its results
     KernelReport *results; // one a kernel, so that their order does not depend on the threads
+    Schedule schedule;
+    atomic_uint done;
 } Work;
 
-static void study_kernel(void *context, uint32_t index, unsigned worker)
+static const Kernel *take_and_load(Arena *arena, const KernelEntry *entry, Reading reading, Error *error)
 {
-    const Work *work = context;
+    if (shelf_take(entry->shelf, error))
+        return kernel_read(arena, entry, reading, error);
+    fail_in(error, entry->origin);
+    return NULL;
+}
+
+static void study_kernel(void *context, uint32_t turn, unsigned worker)
+{
+    Work *work = context;
+    uint32_t index = work->schedule.order.items[turn];
     KernelReport *result = &work->results[index];
     Arena code = {0};
     Error error;
     result->entry = &work->input->kernels.items[index];
-    const Kernel *kernel = kernel_load(&code, result->entry, &error);
+    const Kernel *kernel = take_and_load(&code, result->entry, work->survey->reading, &error);
     if (kernel)
         work->survey->study(&work->arenas[worker], kernel, work->settings, work->sources, result);
     else
         result->failure = arena_string(&work->arenas[worker], error.message);
     arena_free(&code);
+    shelf_return(result->entry->shelf);
+    progress_show("analysed", ++work->done, work->schedule.order.count, "distinct kernels");
+}
+
+static void study_all(Work *work)
+{
+    Arena *arena = work->settings->arena;
+    work->schedule = schedule_make(arena, work->input);
+    parallel_for(work->schedule.order.count, work->settings->input.jobs, study_kernel, work);
+    progress_end();
+    for (uint32_t i = 0; i < work->input->kernels.count; i++) {
+        KernelReport *result = &work->results[i], *model = &work->results[work->schedule.models[i]];
+        if (model == result)
+            continue;
+        *result = *model;
+        result->entry = &work->input->kernels.items[i];
+        if (!model->failure)
+            work->survey->repeat(arena, model, result);
+    }
 }
 
 // Problems come last, where a long report does not scroll them away.
@@ -52,10 +87,25 @@ static bool check_paths(const Settings *settings, Error *error)
     return output_spares_operands(settings, error);
 }
 
+static void show_reading(uint32_t done, uint32_t total)
+{
+    progress_show("read", done, total, "parts");
+}
+
+static Input *open_input(const Survey *survey, const Settings *settings, Error *error)
+{
+    InputOptions options = settings->input;
+    options.is_scheduled = survey->repeat;
+    options.on_part_read = show_reading;
+    Input *input = check_paths(settings, error) ? input_open(settings->operands, &options, error) : NULL;
+    progress_end();
+    return input;
+}
+
 Status survey_run(const Survey *survey, const Settings *settings)
 {
     Error error;
-    Input *input = check_paths(settings, &error) ? input_open(settings->operands, &settings->input, &error) : NULL;
+    Input *input = open_input(survey, settings, &error);
     if (!input)
         return output_error(error.message);
     unsigned jobs = settings->input.jobs;
@@ -65,7 +115,7 @@ Status survey_run(const Survey *survey, const Settings *settings)
                  .sources = sources_new(),
                  .arenas = NEW_ARRAY(settings->arena, Arena, jobs),
                  .results = NEW_ARRAY(settings->arena, KernelReport, input->kernels.count)};
-    parallel_for(input->kernels.count, jobs, study_kernel, &work);
+    study_all(&work);
     Status status = deliver(&work);
     for (unsigned worker = 0; worker < jobs; worker++)
         arena_free(&work.arenas[worker]);

@@ -8,10 +8,14 @@
 typedef struct Survey {
     // Fills in the result, in `arena`. Many threads call it at once, and the kernel is freed when it returns.
     void (*study)(Arena *arena, const Kernel *kernel, const Settings *settings, Sources *sources, KernelReport *result);
+    // May be NULL. Makes the result of a kernel that differs from a studied one in name alone. With it, `study` must
+    // keep no pointer into the cubin's bytes, which go too.
+    void (*repeat)(Arena *arena, const KernelReport *model, KernelReport *result);
     // May be NULL. Sees all the results at once, and may change them or add problems.
     Status (*judge)(Report *report, const Settings *settings, Sources *sources, const void *context);
     void (*write)(Printer *printer, const Report *report, const Settings *settings);
     const void *context;
+    Reading reading;
 } Survey;
 
 Status survey_run(const Survey *survey, const Settings *settings);

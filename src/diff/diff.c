@@ -77,7 +77,8 @@ static void compare_sides(Arena *arena, Arena *scratch, const Side sides[2], con
     changes_count_memory(arena, sides, comparison);
     changes_match_findings(arena, edits, comparison);
     if (comparison->verdict == VERDICT_CHANGED) {
-        judge_work(arena, sides, edits, comparison);
+        if (!sides[0].kernel->undecoded && !sides[1].kernel->undecoded)
+            judge_work(arena, sides, edits, comparison);
         changes_rank_lines(arena, sides, edits, comparison);
     }
     if (options->wants_sass)
@@ -91,7 +92,8 @@ static void decode_and_compare(Arena *arena, Arena *scratch, const DiffOptions *
     Fingerprinter fingerprinters[2];
     for (int side = !comparison->entries[0]; side < 2; side++) {
         Error error;
-        const Kernel *kernel = kernel_load(scratch, comparison->entries[side], &error);
+        const Kernel *kernel = kernel_read(scratch, comparison->entries[side],
+                                           options->wants_sass ? READ_WITH_TEXT : READ_QUICKLY, &error);
         if (!kernel) {
             comparison->failure = arena_string(arena, error.message);
             return;

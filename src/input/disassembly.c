@@ -3,11 +3,18 @@
 #include <pthread.h>
 
 #include "binary/calls.h"
+#include "input/relocations.h"
+#include "sass/decoder.h"
 #include "sass/listing.h"
 #include "toolchain/nvdisasm.h"
 #include "toolchain/tools.h"
 
 enum { MOST_NAMED_FUNCTIONS = 16000 }; // as fit in one argument of a command
+
+typedef struct Transcript {
+    const Listing *listing;
+    const char *failure;
+} Transcript;
 
 struct Disassembly {
     const Cubin *cubin;
@@ -16,17 +23,8 @@ struct Disassembly {
     bool is_narrowed;
     pthread_mutex_t lock;
     Arena arena;
-    const Listing *listing;
-    const char *failure;
+    Transcript of_all, of_unknown; // of the wanted functions; of those among them that the decoder cannot read
 };
-
-bool disassembly_is_possible(const char *nvcc, Error *error)
-{
-    Arena scratch = {0};
-    bool found = tool_find(&scratch, TOOL_NVDISASM, nvcc, error);
-    arena_free(&scratch);
-    return found;
-}
 
 Disassembly *disassembly_new(Arena *arena, const Cubin *cubin, const char *nvcc)
 {
@@ -46,12 +44,6 @@ void disassembly_free(Disassembly *disassembly)
     arena_free(&disassembly->arena);
 }
 
-bool disassembly_lacks_tool(const Disassembly *disassembly)
-{
-    Error ignored;
-    return !disassembly_is_possible(disassembly->nvcc, &ignored);
-}
-
 void disassembly_want(Disassembly *disassembly, const CubinFunction *function)
 {
     Arena scratch = {0};
@@ -69,36 +61,87 @@ void disassembly_narrow(Disassembly *disassembly, const CubinFunction *function)
     disassembly_want(disassembly, function);
 }
 
+// Returns how many instructions it could not read.
+static uint32_t decode_natively(const Cubin *cubin, const CubinFunction *function, bool wants_text, Arena *arena,
+                                InstructionList *out)
+{
+    uint32_t first = out->count;
+    uint32_t unknown = decoder_read(arena, cubin->arch.sm, function->code->bytes, wants_text, out);
+    return unknown + relocations_apply(function->code, out->items + first, out->count - first);
+}
+
+static bool needs_listing(const Cubin *cubin, const CubinFunction *function)
+{
+    Arena scratch = {0};
+    InstructionList code = {0};
+    bool is_needed = decode_natively(cubin, function, false, &scratch, &code);
+    arena_free(&scratch);
+    return is_needed;
+}
+
 // None stands for all.
-static IndexList wanted_symbols(Disassembly *disassembly)
+static IndexList symbols_to_list(Disassembly *disassembly, bool only_unknown)
 {
     const Cubin *cubin = disassembly->cubin;
     IndexList symbols = {0};
     for (uint32_t i = 0; i < cubin->functions.count; i++)
-        if (disassembly->is_wanted[i])
+        if (disassembly->is_wanted[i] && (!only_unknown || needs_listing(cubin, &cubin->functions.items[i])))
             PUSH(&disassembly->arena, symbols, (uint32_t)(cubin->functions.items[i].symbol - cubin->symbols.items));
     return symbols.count < MIN(cubin->functions.count, MOST_NAMED_FUNCTIONS) ? symbols : (IndexList){0};
 }
 
-static void run_nvdisasm(Disassembly *disassembly)
+static void run_nvdisasm(Disassembly *disassembly, Transcript *transcript)
 {
     Arena *arena = &disassembly->arena;
     Bytes text;
     Error error;
-    if (nvdisasm_list(arena, disassembly->nvcc, disassembly->cubin->bytes, wanted_symbols(disassembly), &text, &error))
-        disassembly->listing = listing_index(arena, text);
+    if (tool_find(arena, TOOL_NVDISASM, disassembly->nvcc, &error) &&
+        nvdisasm_list(arena, disassembly->nvcc, disassembly->cubin->bytes,
+                      symbols_to_list(disassembly, transcript == &disassembly->of_unknown), &text, &error))
+        transcript->listing = listing_index(arena, text);
     else
-        disassembly->failure = arena_string(arena, error.message);
+        transcript->failure = arena_string(arena, error.message);
 }
 
-bool disassembly_decode(Disassembly *disassembly, const CubinFunction *function, Arena *arena, InstructionList *out,
-                        Error *error)
+static bool read_listing(Disassembly *disassembly, Transcript *transcript, const CubinFunction *function, Arena *arena,
+                         InstructionList *out, Error *error)
 {
     pthread_mutex_lock(&disassembly->lock);
-    if (!disassembly->listing && !disassembly->failure)
-        run_nvdisasm(disassembly);
+    if (!transcript->listing && !transcript->failure)
+        run_nvdisasm(disassembly, transcript);
     pthread_mutex_unlock(&disassembly->lock);
-    if (disassembly->failure)
-        return fail(error, "%s", disassembly->failure);
-    return listing_parse(disassembly->listing, function->code->name, arena, out, error);
+    if (transcript->failure)
+        return fail(error, "%s", transcript->failure);
+    return listing_parse(transcript->listing, function->code->name, arena, out, error);
+}
+
+static Reading as_overridden(Reading reading)
+{
+    const char *choice = reading <= READ_WITH_TEXT ? getenv("CUWHY_DECODER") : NULL;
+    return choice && !strcmp(choice, "native")     ? READ_NATIVELY
+           : choice && !strcmp(choice, "nvdisasm") ? READ_LISTING
+                                                   : reading;
+}
+
+bool disassembly_decode(Disassembly *disassembly, const CubinFunction *function, Reading asked, Arena *arena,
+                        InstructionList *out, uint32_t *undecoded, Error *error)
+{
+    Reading reading = as_overridden(asked);
+    if (reading == READ_LISTING || reading == READ_WITH_TEXT) {
+        bool is_read = read_listing(disassembly, &disassembly->of_all, function, arena, out, error);
+        if (is_read || reading == READ_LISTING)
+            return is_read;
+    }
+    uint32_t first = out->count;
+    uint32_t unknown = decode_natively(disassembly->cubin, function, asked == READ_WITH_TEXT, arena, out);
+    InstructionList listed = {out->items, first, first}; // which copies the list before it adds to it
+    if (unknown && reading == READ_QUICKLY &&
+        read_listing(disassembly, &disassembly->of_unknown, function, arena, &listed, error)) {
+        *out = listed;
+        return true;
+    }
+    if (unknown && reading == READ_NATIVELY)
+        fail(error, "CUWHY_DECODER rules out nvdisasm");
+    *undecoded += unknown;
+    return true;
 }

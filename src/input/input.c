@@ -3,11 +3,11 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "base/parallel.h"
 #include "base/text.h"
 #include "input/collect.h"
 #include "input/disassembly.h"
 #include "input/entries.h"
+#include "input/prepare.h"
 
 enum { MOST_NAMES_SUGGESTED = 8 };
 
@@ -17,27 +17,6 @@ typedef struct OpenInput {
     LIST(Collection) collections;
     Map said; // each problem and remark is given once
 } OpenInput;
-
-typedef struct Builds {
-    LIST(CodeUnit *) units;
-    const BuildOptions *options;
-} Builds;
-
-static void build_one(void *context, uint32_t index, unsigned worker)
-{
-    (void)worker;
-    Builds *builds = context;
-    unit_build(builds->units.items[index], builds->options);
-}
-
-static void build_all(OpenInput *open, const InputOptions *options)
-{
-    Builds builds = {.options = &options->build};
-    EACH (Collection, collection, open->collections)
-        EACH (CodeUnit, unit, collection->units)
-            PUSH(&open->arena, builds.units, unit);
-    parallel_for(builds.units.count, MAX(options->jobs, 1), build_one, &builds);
-}
 
 static void say(OpenInput *open, StringList *list, const char *sentence)
 {
@@ -177,7 +156,11 @@ static bool collect_all(OpenInput *open, StringList paths, Error *error)
 static bool fill(OpenInput *open, StringList paths, const InputOptions *options, Error *error)
 {
     Arena *arena = &open->arena;
-    build_all(open, options);
+    CodeUnitPointers units = {0};
+    EACH (Collection, collection, open->collections)
+        EACH (CodeUnit, unit, collection->units)
+            PUSH(arena, units, unit);
+    units_prepare(units, options);
     KernelEntryList all = {0};
     EACH (Collection, collection, open->collections)
         if (!add_collection(open, collection, options, &all, error))
@@ -224,18 +207,12 @@ Input *input_open_cubin(Bytes cubin, const char *origin, const InputOptions *opt
     return NULL;
 }
 
-static bool check_usable(OpenInput *open, StringList paths, const InputOptions *options, Error *error)
-{
-    if (open->input.no_match)
-        return fail(error, "%s", open->input.no_match);
-    return disassembly_is_possible(options->build.nvcc, error) || fail_in(error, joined(&open->arena, paths, ", "));
-}
-
 Input *input_open(StringList paths, const InputOptions *options, Error *error)
 {
     Input *input = input_open_side(paths, options, error);
-    if (!input || check_usable((OpenInput *)input, paths, options, error))
+    if (!input || !input->no_match)
         return input;
+    fail(error, "%s", input->no_match);
     input_close(input);
     return NULL;
 }

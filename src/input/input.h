@@ -1,6 +1,7 @@
 // Any paths in, kernels out: source, PTX, binaries, and folders of them.
 #pragma once
 
+#include "input/disassembly.h"
 #include "input/kernel.h"
 #include "toolchain/compile.h"
 
@@ -8,6 +9,10 @@ typedef struct InputOptions {
     BuildOptions build;
     StringList kernel_globs; // matched against the demangled, the bare and the mangled name; none selects all
     unsigned jobs;           // how many files are compiled at once; 0 or 1 for one
+
+    // For a caller that follows a Schedule, and keeps nothing of a kernel's code: cubins wait on shelves.
+    bool is_scheduled;
+    void (*on_part_read)(uint32_t done, uint32_t total); // may be NULL; many threads call it at once
 } InputOptions;
 
 typedef struct KernelEntry {
@@ -18,6 +23,10 @@ typedef struct KernelEntry {
     const CubinFunction *function;
     bool is_device_function;
     struct Disassembly *disassembly; // for kernel_load
+    struct Shelf *shelf;             // NULL unless the input is scheduled
+    uint64_t code_bytes;             // with its callees
+    uint64_t content;                // a hash of its name, code and constants
+    uint64_t likeness;               // equal for kernels that differ in name alone; 0 unless the input is scheduled
 } KernelEntry;
 typedef LIST(KernelEntry) KernelEntryList;
 
@@ -48,3 +57,4 @@ void kernel_expect(const KernelEntry *entry);
 
 // Many threads may call it at once. The result lives in `arena`, and points into the Input too.
 Kernel *kernel_load(Arena *arena, const KernelEntry *entry, Error *error);
+Kernel *kernel_read(Arena *arena, const KernelEntry *entry, Reading reading, Error *error); // the first reads quickly

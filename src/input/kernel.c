@@ -20,6 +20,7 @@ typedef struct Loader {
     Kernel *kernel;
     Map spans; // by section index
     Map gaps;
+    Reading reading;
 } Loader;
 
 static void add_gap(Loader *loader, const char *sentence)
@@ -69,9 +70,16 @@ bool kernel_constant(const Kernel *kernel, uint32_t index, uint32_t offset, uint
 static bool add_code(Loader *loader, Disassembly *disassembly, Span *span, Error *error)
 {
     InstructionList *code = &loader->kernel->code;
+    uint32_t undecoded = loader->kernel->undecoded;
     span->first = span->end = code->count;
-    if (!disassembly_decode(disassembly, span->holder, loader->arena, code, error))
+    if (!disassembly_decode(disassembly, span->holder, loader->reading, loader->arena, code, &loader->kernel->undecoded,
+                            error))
         return false;
+    if (loader->kernel->undecoded > undecoded)
+        add_gap(loader,
+                arena_format(loader->arena,
+                             "Only its resources were checked. cuwhy cannot decode some of its instructions, and %s.",
+                             error->message));
     for (uint32_t i = span->first; i < code->count; i++)
         if (code->items[i].opcode != OP_NOP)
             code->items[span->end++] = code->items[i];
@@ -186,9 +194,9 @@ static void add_unread_instructions(Loader *loader)
             jump++;
         if (instruction->operation == OP_BRX && (jump == kernel->jumps.count || kernel->jumps.items[jump].from != i))
             add_gap(loader, "The cubin does not say where an indirect branch can go, so code after it may be missed.");
-        if (instruction->opcode != OP_UNKNOWN)
+        if (instruction->opcode != OP_UNKNOWN || !instruction->text)
             continue;
-        const char *text = instruction->text ? instruction->text : "?";
+        const char *text = instruction->text;
         const char *name = text[0] == '@' ? text + strcspn(text, " ") : text;
         name += strspn(name, " ");
         add_gap(loader, arena_format(loader->arena,
@@ -204,13 +212,18 @@ void kernel_expect(const KernelEntry *entry)
 
 Kernel *kernel_load(Arena *arena, const KernelEntry *entry, Error *error)
 {
+    return kernel_read(arena, entry, READ_QUICKLY, error);
+}
+
+Kernel *kernel_read(Arena *arena, const KernelEntry *entry, Reading reading, Error *error)
+{
     Kernel *kernel = NEW(arena, Kernel);
     *kernel = (Kernel){.name = entry->name,
                        .mangled_name = entry->mangled_name,
                        .cubin = entry->cubin,
                        .info = entry->function,
                        .is_device_function = entry->is_device_function};
-    Loader loader = {arena, kernel, .spans = {.arena = arena}, .gaps = {.arena = arena}};
+    Loader loader = {arena, kernel, .spans = {.arena = arena}, .gaps = {.arena = arena}, .reading = reading};
     CubinFunctionList holders = calls_reach(arena, entry->function);
     Span *spans = NEW_ARRAY(arena, Span, holders.count);
     for (uint32_t i = 0; i < holders.count; i++) {
@@ -218,8 +231,7 @@ Kernel *kernel_load(Arena *arena, const KernelEntry *entry, Error *error)
         span->holder = holders.items[i];
         map_entry(&loader.spans, &span->holder->symbol->section, sizeof(uint32_t))->value = span;
         if (!add_code(&loader, entry->disassembly, span, error)) {
-            if (!disassembly_lacks_tool(entry->disassembly)) // which is one problem, however many files there are
-                fail_in(error, entry->origin);
+            fail_in(error, entry->origin);
             return NULL;
         }
         add_functions(&loader, span);

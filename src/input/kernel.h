@@ -30,6 +30,7 @@ typedef struct Kernel {
     LIST(Function) functions; // the kernel first; in order of `first`, covering all of `code`
     LIST(Jump) jumps;         // where each indirect branch can go, in order of `from`
     StringList gaps;          // sentences on what could not be read: unknown opcodes, callees that lie elsewhere
+    uint32_t undecoded;       // instructions that nothing could read. With any, no conclusion may be drawn from `code`
 } Kernel;
 
 const Function *kernel_function_at(const Kernel *kernel, uint32_t index);

@@ -25,7 +25,7 @@ static void run_rules(Check *check)
         if (rules[i].run == rule_debug_build)
             run_rule(check, &rules[i]);
     bool is_optimised = !check->diagnosis->findings.count;
-    for (size_t i = 0; is_optimised && i < COUNT_OF(rules); i++)
+    for (size_t i = 0; is_optimised && !check->kernel->undecoded && i < COUNT_OF(rules); i++)
         if (rules[i].run != rule_debug_build)
             run_rule(check, &rules[i]);
 }

@@ -99,9 +99,12 @@ static unsigned count_accumulators(const Instruction *in, const char *shape)
 
 static const char *read_mnemonic(const char *at, Instruction *in)
 {
-    in->form = (uint32_t)hash_bytes(at, strcspn(at, " "), 0);
     size_t size = strcspn(at, ". ");
     in->opcode = (uint8_t)opcode_named(at, size);
+    const char *rest = at + size;
+    if (in->opcode == OP_IMAD && (starts_with(rest, ".MOV") || starts_with(rest, ".IADD") || starts_with(rest, ".SHL")))
+        rest += 1 + strcspn(rest + 1, ". "); // nvdisasm adds these by the operands' values
+    in->form = (uint32_t)hash_bytes(rest, strcspn(rest, " "), hash_bytes(at, size, 0));
     for (at += size; *at == '.'; at += size) {
         size = strcspn(++at, ". ");
         in->modifiers |= modifier_bits(in, at, size);
@@ -118,7 +121,7 @@ static void settle_address_widths(Instruction *in)
             operand->width = operand == last && has_modifier(in, MOD_E) ? 2 : 1;
 }
 
-static Instruction parse_instruction(Arena *arena, const char *text, const Map *labels)
+Instruction listing_parse_line(Arena *arena, const char *text, const Map *labels, unsigned *accumulators)
 {
     Instruction in = {.guard = REG_PT, .text = text};
     const char *at = text;
@@ -140,7 +143,7 @@ static Instruction parse_instruction(Arena *arena, const char *text, const Map *
         in.operand_count = 1;
     in.operands = arena_copy(arena, operands, in.operand_count * sizeof(Operand));
     settle_address_widths(&in);
-    instruction_complete(&in, count_accumulators(&in, shape));
+    *accumulators = count_accumulators(&in, shape);
     return in;
 }
 
@@ -166,7 +169,9 @@ bool listing_parse(const Listing *listing, const char *section, Arena *arena, In
         uint32_t offset = 0;
         if (!take_offset(&line, &offset) || !line.size || line.data[0] == '.')
             continue;
-        Instruction instruction = parse_instruction(arena, instruction_text(arena, line), &labels);
+        unsigned accumulators = 0;
+        Instruction instruction = listing_parse_line(arena, instruction_text(arena, line), &labels, &accumulators);
+        instruction_complete(&instruction, accumulators);
         instruction.offset = offset;
         PUSH(arena, *out, instruction);
     }

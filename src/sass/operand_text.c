@@ -106,6 +106,7 @@ static void read_constant(const char **at, Operand *operand)
     if (take_integer(at, &bank))
         take(at, "][");
     read_address(at, operand);
+    operand->reg = operand->reg == REG_URZ ? REG_RZ : operand->reg;
     operand->bank = (uint8_t)bank;
 }
 
@@ -130,7 +131,8 @@ static SpecialRegister special_named(const char *name, size_t size)
 
 static void read_label(const char **at, const Map *labels, Operand *operand)
 {
-    const uint32_t *offset = map_get(labels, *at, strcspn(*at, ")"));
+    uint32_t own = starts_with(*at, "0x") ? (uint32_t)strtoul(*at, NULL, 16) : 0;
+    const uint32_t *offset = labels ? map_get(labels, *at, strcspn(*at, ")")) : &own;
     operand->kind = offset ? OPERAND_TARGET : OPERAND_RELOCATED;
     operand->value = offset ? *offset : 0;
     *at -= strlen("(");

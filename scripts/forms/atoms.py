@@ -1,0 +1,84 @@
+"""Takes a line of nvdisasm's listing apart into its fixed text and the numbers and marks that vary."""
+
+import re
+from dataclasses import dataclass
+
+GUARD = re.compile(r"@!?(U?P)[0-7T] +")
+ALIAS = re.compile(r"^IMAD\.(?:MOV|IADD|SHL)\b")  # nvdisasm picks these by the operands' values
+NO_OFFSET = re.compile(r"(?<!desc)(?<!gdesc)(?<!idesc)\[([^\]]*[RZ0-9])\]")
+REAL = r"[-+]?(?:INF|[QS]NAN|\d+(?:\.\d+)?(?:e[-+]\d+)?)"
+NUMBER = re.compile(r"(?<![\w.])(?:(U?[RP]|B)(\d+|[ZT])\b|(-?0x[0-9a-f]+))")
+OPERAND = re.compile(r"([-~!]?)(\|?)((?:U?[RP](?:\d+|[ZT])\b|c\[)[^|]*)\|?(.*)")
+SUFFIX = re.compile(r"\.(?!64\b|U32\b)\w+")
+FULL = -1  # RZ, URZ and PT
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    word: int
+    offset: int  # in the listing, which targets count from
+    guard: str  # "P" or "UP", or empty if it has none
+    mnemonic: str
+    text: str  # the operands, with "{}" for each atom
+    kinds: tuple[str, ...]  # as form.h names fields; "x" for any integer, "f" for any float, "[x" in an address
+    values: tuple[float, ...]
+
+    @property
+    def opcode(self) -> int:
+        return self.word & 0xFFF
+
+    @property
+    def skeleton(self) -> tuple[int, str, tuple[str, ...]]:
+        """Samples with one skeleton keep their operands in the same bits, whatever their modifiers."""
+        return self.word & (0xFFF | 1 << 91), SUFFIX.sub("", self.text), self.kinds
+
+
+def with_offset(match: re.Match[str]) -> str:
+    if match[1] in ("RZ", "URZ"):
+        return "[0x0]"
+    return match[0] if "0x" in match[1] else f"[{match[1]}+0x0]"
+
+
+def take_numbers(text: str, atoms: list[tuple[str, float]]) -> str:
+    def take(match: re.Match[str]) -> str:
+        inside = "[" if text.count("[", 0, match.start()) > text.count("]", 0, match.start()) else ""
+        if match[3]:
+            atoms.append((inside + "x", int(match[3], 16)))
+        else:
+            atoms.append((inside + match[1], FULL if match[2] in "ZT" else int(match[2])))
+        return "{}"
+
+    return NUMBER.sub(take, text.replace("{", "{{").replace("}", "}}"))
+
+
+def take_operand(text: str, atoms: list[tuple[str, float]]) -> str:
+    if re.fullmatch(REAL, text):
+        atoms.append(("f", float(re.sub("[QS]NAN", "NAN", text))))
+        return "{}"
+    operand = OPERAND.fullmatch(text)
+    if not operand:
+        return take_numbers(text, atoms)
+    mark, bar, body, suffix = operand.groups()
+    if "P" in body[:2]:
+        atoms.append(("!", mark == "!"))
+        return "{}" + take_numbers(body, atoms) + suffix
+    atoms += [("-", mark == "-"), ("~", mark == "~"), ("|", bool(bar))]
+    if not bar and not body.startswith("c"):
+        body, dot, suffix = body.partition(".")
+        suffix = dot + suffix
+    elif not bar:
+        body, bracket, suffix = body.rpartition("]")
+        body += bracket
+    inner = take_numbers(body, atoms)
+    atoms.append(("|", bool(bar)))
+    return "{}{}{}" + inner + "{}" + suffix
+
+
+def parse(line: str, word: int, offset: int) -> Sample:
+    guard = GUARD.match(line)
+    mnemonic, _, rest = line[guard.end() if guard else 0 :].replace(".reuse", "").partition(" ")
+    atoms: list[tuple[str, float]] = []
+    parts = re.split(r"( *, +| +)", NO_OFFSET.sub(with_offset, rest.strip()))
+    text = "".join(part.lstrip() or " " if i % 2 else take_operand(part, atoms) for i, part in enumerate(parts))
+    kinds, values = tuple(kind for kind, _ in atoms), tuple(value for _, value in atoms)
+    return Sample(word, offset, guard[1] if guard else "", ALIAS.sub("IMAD", mnemonic), text, kinds, values)

@@ -1,0 +1,281 @@
+// The listing parser alone says what an instruction's text means. So a form is rendered and parsed once, and then again
+// with each field changed, which shows the member of an operand that the field fills. Decoding only fills those.
+#include "sass/decoder.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "sass/form.h"
+#include "sass/listing.h"
+
+enum { T = 1, A = 2, H = 4, B = 8, G = 16, FAMILY_COUNT = 5 }; // as forms.def names them
+typedef enum Guard { P, U, N } Guard;
+enum { OPCODE_BITS = 12, GUARD_FIRST = 12, GUARD_WIDTH = 4, ALWAYS = 7, OPERANDS_AT_ONCE = 512 };
+
+typedef struct Form {
+    uint8_t families, guard;
+    Word bits;
+    const char *pattern;
+} Form;
+
+static const Form forms[] = {
+#define FORM(families, guard, high, low, pattern) {families, guard, {low, high}, pattern},
+#include "sass/forms.def"
+};
+
+typedef enum Member {
+    MEMBER_NONE,
+    MEMBER_REG,
+    MEMBER_UNIFORM,
+    MEMBER_BANK,
+    MEMBER_VALUE,
+    MEMBER_REAL,
+    MEMBER_NEGATED,
+    MEMBER_INVERTED,
+    MEMBER_ABSOLUTE,
+    MEMBER_TEXT, // of an operand that is known only by a hash of its text
+} Member;
+
+typedef struct Slot {
+    Field field;
+    uint8_t operand, member;
+} Slot;
+
+typedef struct Mould {
+    Instruction instruction; // not yet completed
+    unsigned accumulators;
+    bool needs_text;
+    LIST(Slot) slots;
+} Mould;
+
+typedef struct Row {
+    Word mask, bits;
+    const Form *form;
+    LIST(Word) never_full;
+    _Atomic(const Mould *) mould; // made when first needed
+} Row;
+
+typedef struct Rows {
+    uint32_t count;
+    Row items[];
+} Rows;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Arena tables; // under the lock; lives as long as the program
+static _Atomic(Rows *) rows_by_opcode[FAMILY_COUNT][1 << OPCODE_BITS];
+
+static int family_of(unsigned sm)
+{
+    static const uint16_t ranges[FAMILY_COUNT][2] = {{75, 75}, {80, 89}, {90, 90}, {100, 110}, {120, 121}};
+    for (int family = 0; family < FAMILY_COUNT; family++)
+        if (sm >= ranges[family][0] && sm <= ranges[family][1])
+            return family;
+    return -1;
+}
+
+static void fill_row(Row *row, const Form *form)
+{
+    row->form = form;
+    row->bits = form->bits;
+    row->mask = (Word){UINT64_MAX, UINT64_MAX};
+    if (form->guard == N)
+        row->bits.low |= ALWAYS << GUARD_FIRST;
+    else
+        row->mask.low &= ~(((UINT64_C(1) << GUARD_WIDTH) - 1) << GUARD_FIRST);
+    Field field;
+    for (const char *at = form->pattern; pattern_next_field(&at, &field);) {
+        Word mask = field_mask(&field);
+        row->mask = (Word){row->mask.low & ~mask.low, row->mask.high & ~mask.high};
+        if (field.is_never_full)
+            PUSH(&tables, row->never_full, mask);
+    }
+}
+
+// The table keeps each opcode's forms together.
+static Rows *make_rows(int family, uint64_t opcode)
+{
+    const Form *first = forms, *end = forms + COUNT_OF(forms);
+    while (first < end && word_bits(first->bits, 0, OPCODE_BITS) != opcode)
+        first++;
+    size_t count = 0;
+    while (first + count < end && word_bits(first[count].bits, 0, OPCODE_BITS) == opcode)
+        count++;
+    Rows *rows = arena_alloc(&tables, 1, sizeof(Rows) + count * sizeof(Row));
+    for (const Form *form = first; form < first + count; form++)
+        if (form->families >> family & 1)
+            fill_row(&rows->items[rows->count++], form);
+    return rows;
+}
+
+static bool matches(const Row *row, Word word)
+{
+    if ((word.high & row->mask.high) != row->bits.high || (word.low & row->mask.low) != row->bits.low)
+        return false;
+    EACH (const Word, mask, row->never_full)
+        if ((word.low & mask->low) == mask->low && (word.high & mask->high) == mask->high)
+            return false;
+    return true;
+}
+
+static Row *find_row(int family, Word word)
+{
+    uint64_t opcode = word_bits(word, 0, OPCODE_BITS);
+    Rows *rows = rows_by_opcode[family][opcode];
+    if (!rows) {
+        pthread_mutex_lock(&lock);
+        if (!(rows = rows_by_opcode[family][opcode]))
+            rows_by_opcode[family][opcode] = rows = make_rows(family, opcode);
+        pthread_mutex_unlock(&lock);
+    }
+    for (Row *row = rows->items; row < rows->items + rows->count; row++)
+        if (matches(row, word))
+            return row;
+    return NULL;
+}
+
+static Instruction parse_form(Arena *arena, const Form *form, Word word, uint32_t next, unsigned *accumulators)
+{
+    Text text = {.arena = arena};
+    pattern_render(&text, form->pattern, word, next);
+    return listing_parse_line(arena, text.data, NULL, accumulators);
+}
+
+static Member member_that_differs(const Operand *a, const Operand *b)
+{
+    if (a->kind == OPERAND_OTHER || a->kind == OPERAND_SPECIAL)
+        return a->value != b->value ? MEMBER_TEXT : MEMBER_NONE;
+    return a->reg != b->reg             ? MEMBER_REG
+           : a->uniform != b->uniform   ? MEMBER_UNIFORM
+           : a->bank != b->bank         ? MEMBER_BANK
+           : a->negated != b->negated   ? MEMBER_NEGATED
+           : a->inverted != b->inverted ? MEMBER_INVERTED
+           : a->absolute != b->absolute ? MEMBER_ABSOLUTE
+           : a->value == b->value       ? MEMBER_NONE
+           : a->kind == OPERAND_FLOAT   ? MEMBER_REAL
+                                        : MEMBER_VALUE;
+}
+
+static void add_slot(Mould *mould, const Form *form, Field field, Arena *scratch)
+{
+    Word changed = form->bits;
+    *(field.first[0] < 64 ? &changed.low : &changed.high) |= UINT64_C(1) << field.first[0] % 64;
+    unsigned accumulators = 0;
+    Instruction other = parse_form(scratch, form, changed, 0, &accumulators);
+    for (uint8_t i = 0; i < MIN(mould->instruction.operand_count, other.operand_count); i++) {
+        Member member = member_that_differs(&mould->instruction.operands[i], &other.operands[i]);
+        mould->needs_text |= member == MEMBER_TEXT;
+        if (member)
+            PUSH(&tables, mould->slots, (Slot){field, i, member});
+    }
+}
+
+static const Mould *mould_of(Row *row)
+{
+    if (row->mould)
+        return row->mould;
+    pthread_mutex_lock(&lock);
+    if (!row->mould) {
+        Arena scratch = {0};
+        Mould *mould = NEW(&tables, Mould);
+        mould->instruction = parse_form(&tables, row->form, row->form->bits, 0, &mould->accumulators);
+
+        Field field;
+        for (const char *at = row->form->pattern; pattern_next_field(&at, &field);)
+            add_slot(mould, row->form, field, &scratch);
+        arena_free(&scratch);
+        row->mould = mould;
+    }
+    pthread_mutex_unlock(&lock);
+    return row->mould;
+}
+
+static void fill_slot(const Slot *slot, Word word, uint32_t next, Operand *operand)
+{
+    int64_t value = field_integer(&slot->field, word, next);
+    switch (slot->member) {
+    case MEMBER_REG: operand->reg = (uint16_t)value; break;
+    case MEMBER_UNIFORM: operand->uniform = (uint16_t)value; break;
+    case MEMBER_BANK: operand->bank = (uint8_t)value; break;
+    case MEMBER_VALUE: operand->value = slot->field.kind == FIELD_TARGET ? (uint32_t)value : value; break;
+    case MEMBER_REAL: operand->real = field_real(&slot->field, word); break;
+    case MEMBER_NEGATED: operand->negated = value; break;
+    case MEMBER_INVERTED: operand->inverted = value; break;
+    case MEMBER_ABSOLUTE: operand->absolute = value; break;
+    }
+}
+
+typedef struct Decoding {
+    Arena *arena;
+    int family;
+    bool wants_text;
+    Operand *spare, *spare_end;
+} Decoding;
+
+static void cast(Decoding *decoding, const Mould *mould, Word word, uint32_t next, Instruction *in)
+{
+    *in = mould->instruction;
+    if (decoding->spare_end - decoding->spare < MAX_OPERANDS) {
+        decoding->spare = NEW_ARRAY(decoding->arena, Operand, OPERANDS_AT_ONCE);
+        decoding->spare_end = decoding->spare + OPERANDS_AT_ONCE;
+    }
+    in->operands = decoding->spare;
+    decoding->spare += in->operand_count;
+    for (unsigned i = 0; i < in->operand_count; i++)
+        in->operands[i] = mould->instruction.operands[i];
+    EACH (const Slot, slot, mould->slots)
+        fill_slot(slot, word, next, &in->operands[slot->operand]);
+}
+
+static const char *text_of(Arena *arena, const Form *form, Word word, uint32_t next)
+{
+    Text text = {.arena = arena};
+    if (word_bits(word, GUARD_FIRST, GUARD_WIDTH) != ALWAYS)
+        pattern_render(&text, form->guard == U ? "@{!15}{UP12} " : "@{!15}{P12} ", word, next);
+    pattern_render(&text, form->pattern, word, next);
+    return text.data;
+}
+
+static void decode(Decoding *decoding, Word word, uint32_t offset, Instruction *in)
+{
+    Row *row = decoding->family < 0 ? NULL : find_row(decoding->family, word);
+    uint32_t next = offset + INSTRUCTION_BYTES;
+    if (!row) {
+        *in = (Instruction){.opcode = OP_UNKNOWN,
+                            .operation = OP_UNKNOWN,
+                            .guard = REG_PT,
+                            .offset = offset,
+                            .form = (uint32_t)hash_bytes(&word, sizeof word, 0)};
+        return;
+    }
+    const Mould *mould = mould_of(row);
+    unsigned accumulators = mould->accumulators;
+    if (mould->needs_text)
+        *in = parse_form(decoding->arena, row->form, word, next, &accumulators);
+    else
+        cast(decoding, mould, word, next, in);
+    in->offset = offset;
+    in->guard =
+        (uint16_t)(word_bits(word, GUARD_FIRST, GUARD_WIDTH) == ALWAYS
+                       ? REG_PT
+                       : (row->form->guard == U ? REG_UP0 : REG_P0) + word_bits(word, GUARD_FIRST, GUARD_WIDTH - 1));
+    in->guard_inverted = word_bits(word, GUARD_FIRST + GUARD_WIDTH - 1, 1);
+    in->text =
+        decoding->wants_text || in->opcode == OP_UNKNOWN ? text_of(decoding->arena, row->form, word, next) : NULL;
+    instruction_complete(in, accumulators);
+}
+
+uint32_t decoder_read(Arena *arena, unsigned sm, Bytes code, bool wants_text, InstructionList *out)
+{
+    Decoding decoding = {arena, family_of(sm), wants_text, NULL, NULL};
+    uint32_t count = (uint32_t)(code.size / INSTRUCTION_BYTES), unknown = 0;
+    if (out->capacity - out->count < count) {
+        out->capacity = MAX(out->count + count, 2 * out->count);
+        Instruction *items = NEW_ARRAY(arena, Instruction, out->capacity);
+        out->items = out->count ? memcpy(items, out->items, out->count * sizeof *items) : items;
+    }
+    for (uint32_t offset = 0; count--; offset += INSTRUCTION_BYTES) {
+        decode(&decoding, word_read(code.data + offset), offset, &out->items[out->count++]);
+        unknown += LAST(*out).opcode == OP_UNKNOWN && !LAST(*out).text;
+    }
+    return unknown;
+}
