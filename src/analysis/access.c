@@ -42,12 +42,9 @@ int32_t access_step(const Access *access)
 
 // Random banks cost about three passes, which no layout avoids. But where each thread has a row of its own, the rows'
 // layout decides, and only part of their conflict is spread by the data.
-static Footprint guess_banks(const Access *access, Footprint guess, uint64_t choices, uint64_t reach)
+static Footprint guess_banks(const Access *access, Footprint guess, Footprint rows, uint64_t choices, uint64_t reach)
 {
     enum { RANDOM_WAYS = 3, ROW_WAYS = 8 };
-    int32_t offsets[WARP_SIZE];
-    footprint_offsets(access->address, offsets);
-    Footprint rows = footprint_of(offsets, access->lanes, access->bytes);
     bool keeps_bank = true;
     EACH (const Term, term, *access->address.sum)
         keeps_bank &=
@@ -63,7 +60,7 @@ static Footprint guess_banks(const Access *access, Footprint guess, uint64_t cho
 }
 
 // Random addresses: about half of them differ in their sector.
-static Footprint guess_footprint(const Access *access, Footprint best)
+static Footprint guess_footprint(const Access *access, Footprint best, Footprint rows)
 {
     uint64_t choices = 1, reach = 0;
     EACH (const Term, term, *access->address.sum)
@@ -77,7 +74,7 @@ static Footprint guess_footprint(const Access *access, Footprint best)
     best.sectors = (uint8_t)MAX(best.sectors, MIN(scattered, MIN(reach / SECTOR_BYTES, choices)));
     best.lines = (uint8_t)MAX(best.lines, MIN(scattered, MIN(reach / LINE_BYTES, choices)));
     best.stride = 0;
-    return guess_banks(access, best, choices, reach);
+    return guess_banks(access, best, rows, choices, reach);
 }
 
 static uint32_t lanes_giving_addresses(const Access *access)
@@ -87,22 +84,54 @@ static uint32_t lanes_giving_addresses(const Access *access)
     return has_modifier(access->in, MOD_4) ? UINT32_MAX : has_modifier(access->in, MOD_2) ? 0xffff : 0xff;
 }
 
-static Footprint measure(const Access *access)
+// All that a footprint depends on, where the address has no run-time stride.
+typedef struct FootprintKey {
+    const LanePattern *pattern; // &SIDE_BY_SIDE where the lanes' addresses are not known
+    uint32_t lanes, bytes;
+} FootprintKey;
+
+static const LanePattern SIDE_BY_SIDE;
+
+static Footprint measure_lanes(const Access *access, const LanePattern *pattern, uint32_t lanes)
 {
     int32_t offsets[WARP_SIZE];
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
         offsets[lane] = (int32_t)(lane * access->bytes);
-    if (access->spread < SPREAD_UNKNOWN)
+    if (pattern != &SIDE_BY_SIDE)
         footprint_offsets(access->address, offsets);
-    Footprint footprint = footprint_of(offsets, lanes_giving_addresses(access), access->bytes);
-    return access->spread == SPREAD_DATA ? guess_footprint(access, footprint) : footprint;
+    return footprint_of(offsets, lanes, access->bytes);
+}
+
+// A kernel has many accesses, and few patterns.
+static Footprint recall_lanes(Map *known, const Access *access, const LanePattern *pattern, uint32_t lanes)
+{
+    bool has_stride = false;
+    EACH (const Term, term, *access->address.sum)
+        has_stride |= term->symbol->kind == SYMBOL_STRIDE;
+    if (has_stride && pattern != &SIDE_BY_SIDE)
+        return measure_lanes(access, pattern, lanes);
+    MapEntry *entry = map_entry(known, &(FootprintKey){pattern, lanes, access->bytes}, sizeof(FootprintKey));
+    if (!entry->value) {
+        Footprint *footprint = entry->value = NEW(known->arena, Footprint);
+        *footprint = measure_lanes(access, pattern, lanes);
+    }
+    return *(const Footprint *)entry->value;
+}
+
+static Footprint measure(Map *known, const Access *access)
+{
+    const LanePattern *pattern = access->spread < SPREAD_UNKNOWN ? access->address.lanes : &SIDE_BY_SIDE;
+    Footprint footprint = recall_lanes(known, access, pattern, lanes_giving_addresses(access));
+    if (access->spread != SPREAD_DATA)
+        return footprint;
+    return guess_footprint(access, footprint, recall_lanes(known, access, access->address.lanes, access->lanes));
 }
 
 typedef struct Collector {
     Arena *arena;
     Warp *warp;
     Accesses *accesses;
-    Map streams;
+    Map streams, footprints;
     uint32_t barriers;
 } Collector;
 
@@ -118,7 +147,7 @@ static void join_stream(Collector *collector, Access *access)
     access->stream = entry->value;
     const Access *twin = access->stream->accesses.count ? LAST(access->stream->accesses) : NULL;
     bool is_alike = twin && twin->lanes == access->lanes && twin->in->modifiers == access->in->modifiers;
-    access->footprint = is_alike ? twin->footprint : measure(access);
+    access->footprint = is_alike ? twin->footprint : measure(&collector->footprints, access);
     PUSH(collector->arena, access->stream->accesses, access);
 }
 
@@ -225,7 +254,7 @@ Accesses *accesses_collect(Arena *arena, Warp *warp)
 {
     Accesses *accesses = NEW(arena, Accesses);
     accesses->of_instruction = NEW_ARRAY(arena, Access *, warp->kernel->code.count);
-    Collector collector = {arena, warp, accesses, {.arena = arena}, 0};
+    Collector collector = {arena, warp, accesses, {.arena = arena}, {.arena = arena}, 0};
     EACH (Block *, block, warp->ssa->cfg->blocks)
         for (uint32_t i = (*block)->first; i < (*block)->end; i++)
             collect_instruction(&collector, i);

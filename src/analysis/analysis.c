@@ -23,6 +23,11 @@ Analysis *analyse(Arena *arena, const Kernel *kernel, const Launch *launch)
     frequency_estimate(it->warp);
     it->accesses = accesses_collect(arena, it->warp);
     it->costs = costs_estimate(arena, it->warp, it->accesses);
+    EACH (const char *, gap, it->cfg->gaps)
+        PUSH(arena, it->gaps, *gap);
+    if (it->warp->is_cut_short)
+        PUSH(arena, it->gaps,
+             "Its loops are too deeply nested to follow, so the addresses that they change are unknown.");
     return it;
 }
 

@@ -17,6 +17,7 @@ typedef struct Analysis {
     Warp *warp;
     const Accesses *accesses;
     const Costs *costs;
+    StringList gaps; // sentences on where a bound cut it short
 } Analysis;
 
 Analysis *analyse(Arena *arena, const Kernel *kernel, const Launch *launch);

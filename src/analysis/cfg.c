@@ -1,5 +1,7 @@
 #include "analysis/cfg.h"
 
+enum { MOST_CALLEES_AN_INSTRUCTION = 8 };
+
 const Instruction *block_last(const Cfg *cfg, const Block *block)
 {
     return &cfg->kernel->code.items[block->end - 1];
@@ -14,13 +16,6 @@ bool instruction_is_conditional(const Instruction *in)
 {
     return instruction_is_guarded(in) || has_modifier(in, MOD_DIV) || instruction_find(in, OPERAND_PREDICATE) ||
            (in->operation == OP_BRA && instruction_find(in, OPERAND_REGISTER));
-}
-
-bool loop_contains(const Loop *outer, const Loop *inner)
-{
-    while (outer && inner && inner->depth > outer->depth)
-        inner = inner->parent;
-    return !outer || outer == inner;
 }
 
 const Loop *loop_common(const Loop *a, const Loop *b)
@@ -82,8 +77,14 @@ static void add_edge(Arena *arena, Block *from, Block *to, EdgeKind kind)
 }
 
 // A call through a register may reach any of the user's functions in the caller's own section.
-static void add_indirect_calls(Arena *arena, Cfg *cfg, Block *block)
+static void add_indirect_calls(Arena *arena, Cfg *cfg, Block *block, uint64_t *tried)
 {
+    uint64_t most = MOST_CALLEES_AN_INSTRUCTION * (uint64_t)cfg->kernel->code.count;
+    if (*tried > most)
+        return;
+    *tried += cfg->kernel->functions.count;
+    if (*tried > most)
+        PUSH(arena, cfg->gaps, "It has so many calls through pointers that the later ones were not followed.");
     const Function *caller = kernel_function_at(cfg->kernel, block->first);
     for (uint32_t i = 1; i < cfg->kernel->functions.count; i++) {
         const Function *callee = &cfg->kernel->functions.items[i];
@@ -96,6 +97,7 @@ static void add_edges(Arena *arena, Cfg *cfg)
 {
     const Kernel *kernel = cfg->kernel;
     uint32_t jump = 0;
+    uint64_t tried = 0;
     for (Block *block = cfg->block_of[0]; block; block = cfg->block_of[block->end]) {
         const Instruction *last = block_last(cfg, block);
         bool is_call = last->operation == OP_CALL;
@@ -103,7 +105,7 @@ static void add_edges(Arena *arena, Cfg *cfg)
             add_edge(arena, block, cfg->block_of[block->end], EDGE_NEXT);
         add_edge(arena, block, cfg->block_of[target_of(kernel, last)], is_call ? EDGE_CALL : EDGE_TAKEN);
         if (is_call && instruction_find(last, OPERAND_REGISTER) && !has_modifier(last, MOD_ABS))
-            add_indirect_calls(arena, cfg, block);
+            add_indirect_calls(arena, cfg, block, &tried);
         for (; jump < kernel->jumps.count && kernel->jumps.items[jump].from < block->end; jump++)
             add_edge(arena, block, cfg->block_of[MIN(kernel->jumps.items[jump].to, kernel->code.count)], EDGE_TAKEN);
     }
@@ -149,6 +151,7 @@ static void link_predecessors(Arena *arena, Cfg *cfg)
     EACH (Block *, block, cfg->blocks)
         EACH (Edge *, edge, (*block)->out) {
             (*edge)->is_back = (*edge)->to->index <= (*block)->index;
+            (*edge)->place = (*edge)->to->in.count;
             PUSH(arena, (*edge)->to->in, *edge);
         }
 }
@@ -189,24 +192,25 @@ static void find_dominators(Arena *arena, Cfg *cfg)
     }
 }
 
-static Loop *outermost(Loop *loop)
+// `around` leads from each loop to one that contains it, or to itself, and is shortened on the way.
+static Loop *outermost(Loop **around, Loop *loop)
 {
-    while (loop && loop->parent)
-        loop = loop->parent;
+    while (loop && around[loop->index] != loop)
+        loop = around[loop->index] = around[around[loop->index]->index];
     return loop;
 }
 
 // Walks back from the latches to the header, stepping over inner loops, which are already found.
-static void fill_loop(Arena *arena, Loop *loop, EdgeList *work)
+static void fill_loop(Arena *arena, Loop *loop, Loop **around, EdgeList *work)
 {
-    loop->header->loop = loop;
+    around[loop->index] = loop->header->loop = loop;
     while (work->count) {
         Block *block = work->items[--work->count]->from;
-        Loop *inner = outermost(block->loop);
+        Loop *inner = outermost(around, block->loop);
         if (inner == loop || !block_dominates(loop->header, block))
             continue;
         if (inner) {
-            inner->parent = loop;
+            around[inner->index] = inner->parent = loop;
             block = inner->header;
         } else {
             block->loop = loop;
@@ -219,6 +223,7 @@ static void fill_loop(Arena *arena, Loop *loop, EdgeList *work)
 static void find_loops(Arena *arena, Cfg *cfg)
 {
     EdgeList work = {0};
+    Loop **around = NEW_ARRAY(arena, Loop *, cfg->blocks.count);
     for (uint32_t i = cfg->blocks.count; i-- > 0;) {
         Block *header = cfg->blocks.items[i];
         EACH (Edge *, edge, header->in)
@@ -229,15 +234,43 @@ static void find_loops(Arena *arena, Cfg *cfg)
         Loop *loop = NEW(arena, Loop);
         *loop = (Loop){.header = header, .latch = LAST(work)->from, .index = cfg->loops.count};
         PUSH(arena, cfg->loops, loop);
-        fill_loop(arena, loop, &work);
+        fill_loop(arena, loop, around, &work);
     }
+}
+
+static void measure_loops(Cfg *cfg)
+{
     for (uint32_t i = cfg->loops.count; i-- > 0;) {
         Loop *loop = cfg->loops.items[i];
         loop->depth = loop->parent ? loop->parent->depth + 1 : 1;
     }
     EACH (Block *, block, cfg->blocks)
-        for (Loop *loop = (*block)->loop; loop; loop = loop->parent)
-            loop->instructions += (*block)->end - (*block)->first;
+        if ((*block)->loop)
+            (*block)->loop->instructions += (*block)->end - (*block)->first;
+    EACH (Loop *, loop, cfg->loops)
+        if ((*loop)->parent)
+            (*loop)->parent->instructions += (*loop)->instructions;
+}
+
+// Much work is done once for each loop around an instruction.
+static void flatten_deep_loops(Arena *arena, Cfg *cfg)
+{
+    for (uint32_t i = cfg->loops.count; i-- > 0;)
+        if (cfg->loops.items[i]->depth > DEEPEST_LOOP + 1) // its parent is done, and so lies in a loop that stays
+            cfg->loops.items[i]->parent = cfg->loops.items[i]->parent->parent;
+    EACH (Block *, block, cfg->blocks)
+        if ((*block)->loop && (*block)->loop->depth > DEEPEST_LOOP)
+            (*block)->loop = (*block)->loop->parent;
+    uint32_t kept = 0;
+    EACH (Loop *, loop, cfg->loops)
+        if ((*loop)->depth <= DEEPEST_LOOP) {
+            (*loop)->index = kept;
+            cfg->loops.items[kept++] = *loop;
+        }
+    if (kept < cfg->loops.count)
+        PUSH(arena, cfg->gaps,
+             arena_format(arena, "Loops nested more than %d deep are taken to run once.", DEEPEST_LOOP));
+    cfg->loops.count = kept;
 }
 
 Cfg *cfg_build(Arena *arena, const Kernel *kernel)
@@ -252,5 +285,7 @@ Cfg *cfg_build(Arena *arena, const Kernel *kernel)
     link_predecessors(arena, cfg);
     find_dominators(arena, cfg);
     find_loops(arena, cfg);
+    measure_loops(cfg);
+    flatten_deep_loops(arena, cfg);
     return cfg;
 }

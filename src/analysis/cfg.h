@@ -7,11 +7,15 @@
 typedef struct Block Block;
 typedef struct Loop Loop;
 
+// Loops nested deeper than this count as part of the one around them.
+enum { DEEPEST_LOOP = 32 };
+
 typedef enum EdgeKind { EDGE_NEXT, EDGE_TAKEN, EDGE_CALL } EdgeKind;
 
 typedef struct Edge {
     Block *from, *to;
     EdgeKind kind;
+    uint32_t place; // in `to->in`
     bool is_back;
     bool is_rare;     // from paths.h
     uint32_t *values; // from ssa.h: of the registers live into `to`, in order
@@ -52,6 +56,7 @@ typedef struct Cfg {
     LIST(Block *) blocks; // the reachable ones, each after those that lead to it, back edges aside
     LIST(Loop *) loops;   // inner before outer
     Block **block_of;     // by instruction; NULL if unreachable
+    StringList gaps;      // sentences on where a bound cut an analysis short
 } Cfg;
 
 Cfg *cfg_build(Arena *arena, const Kernel *kernel);
@@ -63,5 +68,11 @@ bool block_dominates(const Block *a, const Block *b);
 bool instruction_is_conditional(const Instruction *instruction);
 
 // NULL stands for the whole kernel, which contains every loop.
-bool loop_contains(const Loop *outer, const Loop *inner);
+static inline bool loop_contains(const Loop *outer, const Loop *inner)
+{
+    while (outer && inner && inner->depth > outer->depth)
+        inner = inner->parent;
+    return !outer || outer == inner;
+}
+
 const Loop *loop_common(const Loop *a, const Loop *b);

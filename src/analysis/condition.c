@@ -8,9 +8,10 @@ static const float IN_RANGE = 0.95F, EVEN = 0.5F, ONE_CASE = 0.3F, SOME_LANE = 0
 // A constant up to this is a flag or a lower bound, not a size or a key.
 enum { SMALL = 64 };
 
-Condition condition_constant(bool value)
+bool condition_equal(Condition a, Condition b)
 {
-    return (Condition){{value ? 0 : ALL_LANES, value ? ALL_LANES : 0}, {value ? 0.F : 1.F, value ? 1.F : 0.F}, 0, 0};
+    return a.lanes[false] == b.lanes[false] && a.lanes[true] == b.lanes[true] && a.chance[false] == b.chance[false] &&
+           a.chance[true] == b.chance[true] && a.divergence == b.divergence && a.origins == b.origins;
 }
 
 static Condition with_chance(float chance, Divergence divergence, unsigned origins)
@@ -23,11 +24,6 @@ Condition condition_opaque(Spread spread, unsigned origins)
     if (spread == SPREAD_DATA)
         return (Condition){{ALL_LANES, ALL_LANES}, {SOME_LANE, SOME_LANE}, DIVERGENCE_DATA, (uint16_t)origins};
     return with_chance(EVEN, spread == SPREAD_UNIFORM ? DIVERGENCE_NONE : DIVERGENCE_UNKNOWN, origins);
-}
-
-Condition condition_not(Condition a)
-{
-    return (Condition){{a.lanes[1], a.lanes[0]}, {a.chance[1], a.chance[0]}, a.divergence, a.origins};
 }
 
 Condition condition_and(Condition a, Condition b)

@@ -22,9 +22,18 @@ typedef struct Condition {
 
 typedef enum Relation { RELATION_LESS = 1, RELATION_EQUAL = 2, RELATION_GREATER = 4 } Relation;
 
-Condition condition_constant(bool value);
+static inline Condition condition_constant(bool value)
+{
+    return (Condition){{value ? 0 : UINT32_MAX, value ? UINT32_MAX : 0}, {value ? 0.F : 1.F, value ? 1.F : 0.F}, 0, 0};
+}
+
+static inline Condition condition_not(Condition a)
+{
+    return (Condition){{a.lanes[1], a.lanes[0]}, {a.chance[1], a.chance[0]}, a.divergence, a.origins};
+}
+
+bool condition_equal(Condition a, Condition b);
 Condition condition_opaque(Spread spread, unsigned origins);
-Condition condition_not(Condition a);
 Condition condition_and(Condition a, Condition b);
 Condition condition_or(Condition a, Condition b);
 Condition condition_mix(Condition a, Condition b); // some other function of the two

@@ -14,12 +14,6 @@ static const double OVERLAP = 0.9;
 // Addresses that a block reaches within this many of its own strides are taken to be cached by its neighbours.
 enum { NEIGHBOURS = 64, CACHED_TABLE_ENTRIES = 1 << 16 };
 
-void cost_add(Cost *sum, Cost cost, double factor)
-{
-    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
-        sum->cycles[resource] += cost.cycles[resource] * (float)factor;
-}
-
 static double busy_time(Cost cost, double stall)
 {
     double squares = stall * stall, sum = stall;
@@ -57,28 +51,28 @@ double cost_share(Cost total, Cost saved, double stall)
     return fmin(fmax(1 - cost_time(total) / before, 0), 0.99);
 }
 
-static Cost arithmetic_cost(const Instruction *in, const ArchFacts *arch)
+static void set_arithmetic_cost(Cost *cost, const Instruction *in, float double_cycles, float executions)
 {
-    Cost cost = {{[RESOURCE_ISSUE] = ISSUE_CYCLES}};
-    float double_cycles = (float)WARP_SIZE / (float)arch->double_lanes;
-    switch (instruction_info(in)->unit) {
-    case UNIT_INTEGER: cost.cycles[RESOURCE_INTEGER] = INTEGER_CYCLES; break;
-    case UNIT_DOUBLE: cost.cycles[RESOURCE_DOUBLE] = double_cycles; break;
+    const OpcodeInfo *info = instruction_info(in);
+    float *cycles = cost->cycles;
+    cycles[RESOURCE_ISSUE] = ISSUE_CYCLES * executions;
+    switch (info->unit) {
+    case UNIT_INTEGER: cycles[RESOURCE_INTEGER] = INTEGER_CYCLES * executions; break;
+    case UNIT_DOUBLE: cycles[RESOURCE_DOUBLE] = double_cycles * executions; break;
     case UNIT_TENSOR:
-        cost.cycles[RESOURCE_TENSOR] = TENSOR_CYCLES * (float)MAX(in->operand_count ? in->operands[0].width / 4 : 1, 1);
+        cycles[RESOURCE_TENSOR] =
+            TENSOR_CYCLES * (float)MAX(in->operand_count ? in->operands[0].width / 4 : 1, 1) * executions;
         break;
     case UNIT_MEMORY:
-        cost.cycles[RESOURCE_L1] = instruction_info(in)->space == SPACE_TEXTURE ? TEXTURE_CYCLES
-                                   : instruction_info(in)->space                ? 0
-                                                                                : 1;
+        cycles[RESOURCE_L1] = info->space == SPACE_TEXTURE ? TEXTURE_CYCLES * executions : info->space ? 0 : executions;
         break;
     case UNIT_SPECIAL:
-        cost.cycles[RESOURCE_SPECIAL] = SPECIAL_CYCLES;
-        cost.cycles[RESOURCE_DOUBLE] = has_modifier(in, MOD_F64) && double_cycles > SPECIAL_CYCLES ? double_cycles : 0;
+        cycles[RESOURCE_SPECIAL] = SPECIAL_CYCLES * executions;
+        if (has_modifier(in, MOD_F64) && double_cycles > SPECIAL_CYCLES)
+            cycles[RESOURCE_DOUBLE] = double_cycles * executions;
         break;
     default: break;
     }
-    return cost;
 }
 
 static Cost access_cost(const Access *access)
@@ -218,19 +212,22 @@ Costs *costs_estimate(Arena *arena, const Warp *warp, const Accesses *accesses)
     const Cfg *cfg = warp->ssa->cfg;
     Costs *costs = NEW(arena, Costs);
     costs->of_instruction = NEW_ARRAY(arena, Cost, cfg->kernel->code.count);
+    float double_cycles = (float)WARP_SIZE / (float)warp->arch->double_lanes;
     EACH (Block *, block, cfg->blocks)
         for (uint32_t i = (*block)->first; i < (*block)->end; i++)
-            cost_add(&costs->of_instruction[i], arithmetic_cost(&cfg->kernel->code.items[i], warp->arch),
-                     (*block)->frequency);
+            set_arithmetic_cost(&costs->of_instruction[i], &cfg->kernel->code.items[i], double_cycles,
+                                (float)(*block)->frequency);
     EACH (Access *, access, accesses->all)
         cost_add(&costs->of_instruction[(*access)->index], access_cost(*access), (*access)->frequency);
     EACH (Stream *, stream, accesses->streams)
         if ((*stream)->accesses.items[0]->run)
             add_dram(costs, *stream, warp->shape);
 
-    costs->total.cycles[RESOURCE_ISSUE] = WARP_START_CYCLES;
+    Cost total = {{[RESOURCE_ISSUE] = WARP_START_CYCLES}};
     for (uint32_t i = 0; i < cfg->kernel->code.count; i++)
-        cost_add(&costs->total, costs->of_instruction[i], 1);
+        for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+            total.cycles[resource] += costs->of_instruction[i].cycles[resource];
+    costs->total = total;
     costs->latency = estimate_latency(arena, costs, warp->ssa, accesses);
     return costs;
 }

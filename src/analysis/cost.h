@@ -32,7 +32,12 @@ typedef struct Costs {
 
 Costs *costs_estimate(Arena *arena, const Warp *warp, const Accesses *accesses);
 
-void cost_add(Cost *sum, Cost cost, double factor);
+static inline void cost_add(Cost *sum, Cost cost, double factor)
+{
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        sum->cycles[resource] += cost.cycles[resource] * (float)factor;
+}
+
 double cost_time(Cost cost);
 
 // Of so many ordinary integer instructions.

@@ -328,13 +328,8 @@ static Content merge_content(const Step *step, const Value *merge)
                                       warp_number(warp, merge->inputs[1], step->block))};
 }
 
-void evaluate_instruction(Warp *warp, uint32_t index)
+Content evaluate_value(Warp *warp, const Value *value)
 {
-    Step step = {warp, &warp->algebra, index, &warp->kernel->code.items[index], warp->ssa->cfg->block_of[index]};
-    for (ValueId id = warp->ssa->defined[index].first; id < warp->ssa->defined[index].end; id++) {
-        const Value *value = &warp->ssa->values.items[id];
-        warp->contents[id] =
-            value->kind == VALUE_MERGE ? merge_content(&step, value) : result_content(&step, value->reg);
-        warp->is_known[id] = true;
-    }
+    Step step = {warp, &warp->algebra, value->instruction, &warp->kernel->code.items[value->instruction], value->block};
+    return value->kind == VALUE_MERGE ? merge_content(&step, value) : result_content(&step, value->reg);
 }

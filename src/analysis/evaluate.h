@@ -3,5 +3,5 @@
 
 #include "analysis/warp.h"
 
-// Fills in the results of the instruction at `index`, and their merges if it is guarded.
-void evaluate_instruction(Warp *warp, uint32_t index);
+// What a result of an instruction holds, or its merge if the instruction is guarded.
+Content evaluate_value(Warp *warp, const Value *value);

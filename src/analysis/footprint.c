@@ -39,18 +39,20 @@ static unsigned sort_distinct(const int32_t offsets[WARP_SIZE], uint32_t lanes, 
             at--;
         if (at && sorted[at - 1] == offset)
             continue;
-        memmove(sorted + at + 1, sorted + at, (count++ - at) * sizeof *sorted);
+        if (at < count)
+            memmove(sorted + at + 1, sorted + at, (count - at) * sizeof *sorted);
+        count++;
         sorted[at] = offset;
     }
     return count;
 }
 
-// The lowest address is taken to be aligned: a slipped start costs at most one more.
+// The lowest address is taken to be aligned: a slipped start costs at most one more. The unit is a power of two.
 static unsigned count_units(const int64_t *sorted, unsigned count, unsigned unit)
 {
     unsigned units = count != 0;
     for (unsigned i = 1; i < count; i++)
-        units += (sorted[i] - sorted[0]) / unit != (sorted[i - 1] - sorted[0]) / unit;
+        units += (uint64_t)((sorted[i] - sorted[0]) ^ (sorted[i - 1] - sorted[0])) >= unit;
     return units;
 }
 

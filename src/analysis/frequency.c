@@ -54,15 +54,14 @@ static bool leaves_loop(const Warp *warp, const Block *block)
     return block_last(warp->ssa->cfg, block)->operation == OP_EXIT;
 }
 
-static void estimate_trips(Warp *warp)
+static void estimate_trips(Warp *warp, const bool *leaves)
 {
     const Cfg *cfg = warp->ssa->cfg;
     EACH (Block *, block, cfg->blocks) {
         Loop *loop = (*block)->loop;
         Linear difference;
         bool is_known = false;
-        if (!loop || loop->has_known_trips || !leaves_loop(warp, *block) ||
-            !branch_difference(warp, *block, &difference))
+        if (!loop || loop->has_known_trips || !leaves[(*block)->index] || !branch_difference(warp, *block, &difference))
             continue;
         double trips = trips_until_zero(warp, loop, difference, &is_known);
         loop->trips = trips > 0 ? trips : loop->trips;
@@ -93,13 +92,13 @@ static bool divides_wide_data(const Warp *warp, const Edge *edge, Condition cond
     return condition.divergence == DIVERGENCE_DATA && (ends_with(callee, "_u64") || ends_with(callee, "_s64"));
 }
 
-static void flow_in(const Warp *warp, const Edge *edge)
+static void flow_in(const Warp *warp, const Edge *edge, const bool *leaves)
 {
     const Block *from = edge->from;
     Block *to = edge->to;
     Condition condition = edge_condition(warp, edge);
     // Each lane leaves a loop sooner or later, and the trips already count how long it stays.
-    if (edge->kind != EDGE_CALL && from->loop && leaves_loop(warp, from) && !edge->is_rare)
+    if (edge->kind != EDGE_CALL && leaves[from->index] && !edge->is_rare)
         condition = condition_constant(true);
     double chance = edge->is_rare && !divides_wide_data(warp, edge, condition) ? RARE : condition.chance[true];
     bool has_rare_twin = from->out.count == 2 && from->out.items[from->out.items[0] == edge]->is_rare;
@@ -110,7 +109,7 @@ static void flow_in(const Warp *warp, const Edge *edge)
     to->depends_on_data |= from->depends_on_data || (condition.divergence >= DIVERGENCE_UNKNOWN && !has_rare_twin);
 }
 
-static void estimate_block(const Warp *warp, Block *block)
+static void estimate_block(const Warp *warp, Block *block, const bool *leaves)
 {
     const Block *dominator = block->dominator;
     if (!dominator) {
@@ -124,7 +123,7 @@ static void estimate_block(const Warp *warp, Block *block)
         bool is_called = false;
         EACH (Edge *, edge, block->in) {
             if (!(*edge)->is_back)
-                flow_in(warp, *edge);
+                flow_in(warp, *edge, leaves);
             is_called |= (*edge)->kind == EDGE_CALL;
         }
         // A warp that splits runs both ways, but only once where they meet.
@@ -137,7 +136,11 @@ static void estimate_block(const Warp *warp, Block *block)
 
 void frequency_estimate(Warp *warp)
 {
-    estimate_trips(warp);
-    EACH (Block *, block, warp->ssa->cfg->blocks)
-        estimate_block(warp, *block);
+    const Cfg *cfg = warp->ssa->cfg;
+    bool *leaves = NEW_ARRAY(warp->algebra.arena, bool, cfg->blocks.count);
+    EACH (Block *, block, cfg->blocks)
+        leaves[(*block)->index] = (*block)->loop && leaves_loop(warp, *block);
+    estimate_trips(warp, leaves);
+    EACH (Block *, block, cfg->blocks)
+        estimate_block(warp, *block, leaves);
 }

@@ -1,10 +1,11 @@
 // Blocks are evaluated in order. At a loop's header each value is first hoped to be its start plus a drift that all
-// lanes share; where the jump back shows otherwise, the hope is lowered and the loop is evaluated again.
+// lanes share; where the jump back shows otherwise, the hope is lowered and the loop is evaluated again. Only
+// the values whose inputs have changed are then worked out anew.
 #include "analysis/lanes.h"
 
 #include "analysis/evaluate.h"
 
-enum { MAX_ROUNDS = 6, MAX_ROUNDS_EVER = 12, LONGEST_WALK = 64 };
+enum { MAX_ROUNDS = 6, MAX_ROUNDS_EVER = 12, LONGEST_WALK = 64, MOST_PASSES = 64 };
 
 // What is believed of a value that goes round a loop. It only ever rises.
 typedef struct Belief {
@@ -14,40 +15,52 @@ typedef struct Belief {
     Drift *drift;
 } Belief;
 
+// Times count the blocks evaluated so far.
+typedef struct Visit {
+    uint32_t time;  // of the latest; 0 before the first
+    uint8_t rounds; // for a header
+    uint8_t branch; // the Divergence of its last instruction
+    uint8_t join;   // and of the ways into it
+} Visit;
+
 typedef struct Follower {
     Arena *arena;
     Warp *warp;
-    Belief *beliefs; // by ValueId
-    uint8_t *rounds; // by block
+    uint32_t time;
+    bool is_hurried;    // nothing is hoped of any loop
+    Visit *visits;      // by block
+    Belief **beliefs;   // by block, for the phis of a header
+    uint32_t *changed;  // by ValueId: when it last did
+    Trail *trails;      // likewise
+    bool *is_unsettled; // likewise: it can change although its inputs do not
 } Follower;
 
-static Divergence branch_divergence(const Warp *warp, const Block *block)
+static bool splits_forward(const Block *block)
 {
     EACH (Edge *, edge, block->out)
         if ((*edge)->is_rare || (*edge)->is_back || (*edge)->kind == EDGE_CALL)
-            return DIVERGENCE_NONE;
-    return block->out.count > 1 ? warp_branch(warp, block).divergence : DIVERGENCE_NONE;
+            return false;
+    return block->out.count > 1;
 }
 
 // Whether lanes can arrive by different edges: looks at the branches since the dominator that are still open.
-static Condition join_condition(const Warp *warp, const Block *join)
+static Divergence join_divergence(const Visit *visits, const Block *join)
 {
-    Condition condition = condition_opaque(SPREAD_UNIFORM, ORIGIN_OTHER);
+    Divergence widest = DIVERGENCE_NONE;
     EACH (Edge *, edge, join->in) {
         if ((*edge)->is_back || (*edge)->kind == EDGE_CALL)
             continue;
         const Block *block = (*edge)->from;
-        condition.divergence = MAX(condition.divergence, branch_divergence(warp, block));
+        widest = MAX(widest, visits[block->index].branch);
         for (int steps = 0; block != join->dominator && block->dominator; block = block->dominator, steps++) {
-            Divergence divergence =
-                steps < LONGEST_WALK ? branch_divergence(warp, block->dominator) : DIVERGENCE_UNKNOWN;
+            Divergence divergence = steps < LONGEST_WALK ? visits[block->dominator->index].branch : DIVERGENCE_UNKNOWN;
             if (block->region != block->dominator->region || steps == LONGEST_WALK)
-                condition.divergence = MAX(condition.divergence, divergence);
+                widest = MAX(widest, divergence);
             if (steps == LONGEST_WALK)
                 break;
         }
     }
-    return condition;
+    return widest;
 }
 
 static bool counts(const Value *phi, uint32_t edge)
@@ -87,11 +100,20 @@ static bool has_back_edge(const Block *block)
     return false;
 }
 
+static Belief *belief_of(const Follower *follower, const Block *header, ValueId id)
+{
+    return &follower->beliefs[header->index][id - follower->warp->ssa->phis[header->index].first];
+}
+
 static Content go_round(Follower *follower, ValueId id, Content start)
 {
     Warp *warp = follower->warp;
     const Value *phi = &warp->ssa->values.items[id];
-    Belief *belief = &follower->beliefs[id];
+    Belief *belief = belief_of(follower, phi->block, id);
+    if (follower->is_hurried) {
+        belief->spread = MAX(belief->spread, SPREAD_UNKNOWN);
+        belief->divergence = MAX(belief->divergence, DIVERGENCE_UNKNOWN);
+    }
     if (register_is_predicate(phi->reg))
         return (Content){.condition = condition_mix(start.condition, (Condition){.divergence = belief->divergence})};
 
@@ -108,22 +130,82 @@ static Content go_round(Follower *follower, ValueId id, Content start)
     return (Content){.number = linear_add(&warp->algebra, start.number, linear_new_symbol(&warp->algebra, model))};
 }
 
-static void evaluate_block(Follower *follower, const Block *block)
+static void begin_value(Follower *follower, ValueId id)
+{
+    follower->warp->algebra.trail = &follower->trails[id];
+    follower->warp->has_left_loop = false;
+}
+
+static void finish_value(Follower *follower, ValueId id, const Content *content, bool is_known)
+{
+    Warp *warp = follower->warp;
+    Content *old = &warp->contents[id];
+    bool is_same = is_known == warp->is_known[id] && (register_is_predicate(warp->ssa->values.items[id].reg)
+                                                          ? condition_equal(old->condition, content->condition)
+                                                          : linear_equal(old->number, content->number));
+    if (!is_same)
+        follower->changed[id] = follower->time;
+    *old = *content;
+    warp->is_known[id] = is_known;
+    warp->algebra.trail = NULL;
+    follower->is_unsettled[id] = warp->has_left_loop;
+}
+
+static bool is_stale(const Follower *follower, ValueId id, uint32_t since)
+{
+    const Ssa *ssa = follower->warp->ssa;
+    const Value *value = &ssa->values.items[id];
+    if (!since || follower->is_unsettled[id])
+        return true;
+    uint32_t latest = 0;
+    for (uint32_t i = 0, count = value_input_count(value); i < count; i++)
+        latest = MAX(latest, follower->changed[value->inputs[i]]);
+    if (value->kind != VALUE_PHI)
+        EACH (const Use, use, ssa->uses[value->instruction])
+            latest = MAX(latest, follower->changed[use->value]);
+    return latest > since;
+}
+
+static void evaluate_phis(Follower *follower, const Block *block, Visit *visit)
 {
     Warp *warp = follower->warp;
     ValueRange phis = warp->ssa->phis[block->index];
-    Condition way = phis.first < phis.end ? join_condition(warp, block) : condition_constant(true);
+    Condition way = condition_opaque(SPREAD_UNIFORM, ORIGIN_OTHER);
+    way.divergence = join_divergence(follower->visits, block);
     bool is_header = has_back_edge(block);
+    if (is_header && !visit->time)
+        follower->beliefs[block->index] = NEW_ARRAY(follower->arena, Belief, phis.end - phis.first);
+    uint32_t since = is_header || way.divergence != visit->join ? 0 : visit->time;
+    visit->join = way.divergence;
     for (ValueId id = phis.first; id < phis.end; id++) {
         const Value *phi = &warp->ssa->values.items[id];
-        if (phi->kind != VALUE_PHI)
+        if (phi->kind != VALUE_PHI || !is_stale(follower, id, since))
             continue;
-        warp->contents[id] = join_inputs(warp, phi, way, &warp->is_known[id]);
-        if (is_header && warp->is_known[id])
-            warp->contents[id] = go_round(follower, id, warp->contents[id]);
+        bool is_known = false;
+        begin_value(follower, id);
+        Content content = join_inputs(warp, phi, way, &is_known);
+        if (is_header && is_known)
+            content = go_round(follower, id, content);
+        finish_value(follower, id, &content, is_known);
     }
-    for (uint32_t i = block->first; i < block->end; i++)
-        evaluate_instruction(warp, i);
+}
+
+static void evaluate_block(Follower *follower, const Block *block)
+{
+    Warp *warp = follower->warp;
+    const Ssa *ssa = warp->ssa;
+    Visit *visit = &follower->visits[block->index];
+    follower->time++;
+    if (ssa->phis[block->index].first < ssa->phis[block->index].end)
+        evaluate_phis(follower, block, visit);
+    for (ValueId id = ssa->defined[block->first].first; id < ssa->defined[block->end - 1].end; id++) {
+        if (!is_stale(follower, id, visit->time))
+            continue;
+        begin_value(follower, id);
+        Content content = evaluate_value(warp, &ssa->values.items[id]);
+        finish_value(follower, id, &content, true);
+    }
+    visit->time = follower->time;
 }
 
 static void record_step(Warp *warp, Drift *drift, Linear now, Linear next, const Loop *loop)
@@ -142,7 +224,7 @@ static bool test_belief(Follower *follower, ValueId id, ValueId again, const Blo
     enum { TELLING = ORIGIN_WARP | ORIGIN_BLOCK | ORIGIN_MEMORY | ORIGIN_TYPICAL };
     Warp *warp = follower->warp;
     const Value *phi = &warp->ssa->values.items[id];
-    Belief *belief = &follower->beliefs[id], before = *belief;
+    Belief *belief = belief_of(follower, phi->block, id), before = *belief;
     if (register_is_predicate(phi->reg)) {
         Divergence divergence = gives_up ? DIVERGENCE_UNKNOWN : warp_condition(warp, again).divergence;
         belief->divergence = MAX(belief->divergence, divergence);
@@ -166,10 +248,8 @@ static bool test_belief(Follower *follower, ValueId id, ValueId again, const Blo
 static bool test_header(Follower *follower, const Edge *back)
 {
     const Ssa *ssa = follower->warp->ssa;
-    uint32_t edge = 0;
-    while (back->to->in.items[edge] != back)
-        edge++;
-    uint8_t *rounds = &follower->rounds[back->to->index];
+    uint32_t edge = back->place;
+    uint8_t *rounds = &follower->visits[back->to->index].rounds;
     bool changed = false;
     for (ValueId id = ssa->phis[back->to->index].first; id < ssa->phis[back->to->index].end; id++) {
         const Value *phi = &ssa->values.items[id];
@@ -179,9 +259,11 @@ static bool test_header(Follower *follower, const Edge *back)
     return changed && *rounds < MAX_ROUNDS_EVER && ++*rounds;
 }
 
-static void note_divergent_exits(const Warp *warp, const Block *block)
+static void note_branch(Follower *follower, const Block *block)
 {
-    if (!block->loop || warp_branch(warp, block).divergence < DIVERGENCE_UNKNOWN)
+    Divergence divergence = warp_branch(follower->warp, block).divergence;
+    follower->visits[block->index].branch = splits_forward(block) ? divergence : DIVERGENCE_NONE;
+    if (!block->loop || divergence < DIVERGENCE_UNKNOWN)
         return;
     EACH (Edge *, edge, block->out)
         for (Loop *loop = block->loop; !(*edge)->is_rare && !loop_contains(loop, (*edge)->to->loop);
@@ -189,27 +271,46 @@ static void note_divergent_exits(const Warp *warp, const Block *block)
             loop->is_divergent = true;
 }
 
+// False if it would take more than MOST_PASSES times the work of one pass.
+static bool follow_blocks(Follower *follower)
+{
+    const Cfg *cfg = follower->warp->ssa->cfg;
+    uint64_t work = 0, most_work = MOST_PASSES * (uint64_t)cfg->kernel->code.count;
+    for (uint32_t at = 0; at < cfg->blocks.count;) {
+        const Block *block = cfg->blocks.items[at++];
+        work += block->end - block->first;
+        if (work > most_work)
+            return false;
+        evaluate_block(follower, block);
+        note_branch(follower, block);
+        EACH (Edge *, edge, block->out)
+            if ((*edge)->is_back && !follower->is_hurried && test_header(follower, *edge))
+                at = MIN(at, (*edge)->to->index);
+    }
+    return true;
+}
+
 Warp *lanes_follow(Arena *arena, const Ssa *ssa, const Shape *shape)
 {
     const Cfg *cfg = ssa->cfg;
     Warp *warp = NEW(arena, Warp);
-    *warp = (Warp){algebra_new(arena),
-                   ssa,
-                   cfg->kernel,
-                   arch_facts(cfg->kernel->cubin->arch.sm),
-                   shape,
-                   NEW_ARRAY(arena, Content, ssa->values.count),
-                   NEW_ARRAY(arena, bool, ssa->values.count)};
-    Follower follower = {arena, warp, NEW_ARRAY(arena, Belief, ssa->values.count),
-                         NEW_ARRAY(arena, uint8_t, cfg->blocks.count)};
-
-    for (uint32_t at = 0; at < cfg->blocks.count;) {
-        const Block *block = cfg->blocks.items[at++];
-        evaluate_block(&follower, block);
-        note_divergent_exits(warp, block);
-        EACH (Edge *, edge, block->out)
-            if ((*edge)->is_back && test_header(&follower, *edge))
-                at = MIN(at, (*edge)->to->index);
+    *warp = (Warp){.algebra = algebra_new(arena),
+                   .ssa = ssa,
+                   .kernel = cfg->kernel,
+                   .arch = arch_facts(cfg->kernel->cubin->arch.sm),
+                   .shape = shape,
+                   .contents = NEW_ARRAY(arena, Content, ssa->values.count),
+                   .is_known = NEW_ARRAY(arena, bool, ssa->values.count)};
+    Follower follower = {.arena = arena,
+                         .warp = warp,
+                         .visits = NEW_ARRAY(arena, Visit, cfg->blocks.count),
+                         .beliefs = NEW_ARRAY(arena, Belief *, cfg->blocks.count),
+                         .changed = NEW_ARRAY(arena, uint32_t, ssa->values.count),
+                         .trails = NEW_ARRAY(arena, Trail, ssa->values.count),
+                         .is_unsettled = NEW_ARRAY(arena, bool, ssa->values.count)};
+    if (!follow_blocks(&follower)) {
+        warp->is_cut_short = follower.is_hurried = true;
+        follow_blocks(&follower);
     }
     return warp;
 }

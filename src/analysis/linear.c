@@ -1,22 +1,17 @@
 #include "analysis/linear.h"
 
-enum { MAX_TERMS = 12, WORD_BITS = 32 };
+enum { MAX_TERMS = 12, SUMS_AT_HAND = 4, WORD_BITS = 32 };
 
-static const Sum no_terms = {.alignment = WORD_BITS};
+const Sum no_terms = {.alignment = WORD_BITS};
 
 Algebra algebra_new(Arena *arena)
 {
-    return (Algebra){arena, {.arena = arena}, {.arena = arena}, {.arena = arena}, 0};
+    return (Algebra){arena, {.arena = arena}, {.arena = arena}, {.arena = arena}, 0, NULL};
 }
 
 static unsigned zero_bits(uint32_t value)
 {
     return value ? (unsigned)__builtin_ctz(value) : WORD_BITS;
-}
-
-Linear linear_constant(uint32_t constant)
-{
-    return (Linear){constant, NULL, &no_terms};
 }
 
 Linear linear_from_lanes(Algebra *algebra, const uint32_t values[WARP_SIZE])
@@ -36,8 +31,8 @@ Linear linear_from_lanes(Algebra *algebra, const uint32_t values[WARP_SIZE])
 // a + b * factor
 static const LanePattern *combine_lanes(Algebra *algebra, const LanePattern *a, const LanePattern *b, uint32_t factor)
 {
-    if (!b || (!a && factor == 1))
-        return b ? b : a;
+    if (!a && factor == 1)
+        return b;
     uint32_t values[WARP_SIZE];
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
         values[lane] = (a ? (uint32_t)a->lane[lane] : 0) + (uint32_t)b->lane[lane] * factor;
@@ -54,11 +49,19 @@ static void describe_sum(Algebra *algebra, Sum *sum, const Term *terms, uint32_t
     }
 }
 
+typedef struct SumRecord {
+    struct SumRecord *next;
+    Sum sum;
+    Term terms[];
+} SumRecord;
+
 // A symbol lies beside the sum that holds just itself, which spares most values a look-up.
 typedef struct LoneSymbol {
     Symbol symbol;
     Term term;
     Sum sum;
+    Trail rest;
+    SumRecord *sums; // the first few in which it is the newest symbol
 } LoneSymbol;
 
 Linear linear_of(const Symbol *symbol)
@@ -66,21 +69,40 @@ Linear linear_of(const Symbol *symbol)
     return (Linear){0, NULL, &((const LoneSymbol *)symbol)->sum};
 }
 
-Linear linear_new_symbol(Algebra *algebra, Symbol model)
+static LoneSymbol *make_symbol(Algebra *algebra, const Symbol *model)
 {
     LoneSymbol *lone = NEW(algebra->arena, LoneSymbol);
-    lone->symbol = model;
+    lone->symbol = *model;
     lone->symbol.id = ++algebra->made;
     lone->term = (Term){&lone->symbol, lone->symbol.id, 1};
-    describe_sum(algebra, &lone->sum, &lone->term, 1);
-    return linear_of(&lone->symbol);
+    lone->sum = (Sum){
+        &lone->term, 1, ++algebra->made, (uint16_t)model->origins, model->spread, MIN(model->alignment, WORD_BITS)};
+    return lone;
+}
+
+// The other fields are those of named symbols.
+static bool fits_model(const Symbol *symbol, const Symbol *model)
+{
+    return symbol->kind == model->kind && symbol->spread == model->spread && symbol->alignment == model->alignment &&
+           symbol->origins == model->origins && symbol->choices == model->choices && symbol->loop == model->loop;
+}
+
+Linear linear_new_symbol(Algebra *algebra, Symbol model)
+{
+    Trail *trail = algebra->trail;
+    if (!trail)
+        return linear_of(&make_symbol(algebra, &model)->symbol);
+    if (!trail->next || !fits_model(&trail->next->symbol, &model))
+        trail->next = make_symbol(algebra, &model);
+    algebra->trail = &trail->next->rest;
+    return linear_of(&trail->next->symbol);
 }
 
 Linear linear_named_symbol(Algebra *algebra, const void *key, size_t size, Symbol model)
 {
     MapEntry *entry = map_entry(&algebra->symbols, key, size);
     if (!entry->value)
-        entry->value = (void *)linear_new_symbol(algebra, model).sum->items[0].symbol;
+        entry->value = &make_symbol(algebra, &model)->symbol;
     return linear_of(entry->value);
 }
 
@@ -89,26 +111,50 @@ static const Loop *deeper(const Loop *a, const Loop *b)
     return !a || (b && b->depth > a->depth) ? b : a;
 }
 
-// Sums that grow without bound are arithmetic on data, not addresses: one symbol does as well.
-static const Sum *collapse(Algebra *algebra, const Sum *sum)
+static Symbol model_of_sum(const Sum *sum)
 {
     Symbol model = {.spread = sum->spread == SPREAD_STRIDED ? SPREAD_UNKNOWN : sum->spread,
                     .origins = sum->origins,
                     .alignment = sum->alignment};
     EACH (const Term, term, *sum)
         model.loop = deeper(model.loop, term->symbol->loop);
-    return linear_new_symbol(algebra, model).sum;
+    return model;
 }
 
+// Most symbols are in few sums, and those are found beside them, where they are still in the processor's cache.
+static const Sum *sum_at_hand(Algebra *algebra, const Term *terms, uint32_t count)
+{
+    SumRecord **link = &((LoneSymbol *)terms[count - 1].symbol)->sums;
+    size_t bytes = count * sizeof *terms;
+    for (int tries = 0; tries < SUMS_AT_HAND; tries++, link = &(*link)->next) {
+        if (!*link) {
+            *link = arena_alloc(algebra->arena, 1, sizeof **link + bytes);
+            describe_sum(algebra, &(*link)->sum, memcpy((*link)->terms, terms, bytes), count);
+            return &(*link)->sum;
+        }
+        if ((*link)->sum.count == count && !memcmp((*link)->terms, terms, bytes))
+            return &(*link)->sum;
+    }
+    return NULL;
+}
+
+// Sums that grow without bound are arithmetic on data, not addresses: one symbol does as well.
 static const Sum *intern_sum(Algebra *algebra, const Term *terms, uint32_t count)
 {
     if (!count || (count == 1 && terms[0].scale == 1))
         return count ? linear_of(terms[0].symbol).sum : &no_terms;
+    const Sum *near = count <= MAX_TERMS ? sum_at_hand(algebra, terms, count) : NULL;
+    if (near)
+        return near;
     MapEntry *entry = map_entry(&algebra->sums, terms, count * sizeof *terms);
     if (!entry->value) {
         Sum *sum = NEW(algebra->arena, Sum);
         describe_sum(algebra, sum, entry->key, count);
-        entry->value = count > MAX_TERMS ? (void *)collapse(algebra, sum) : sum;
+        entry->value = sum;
+        if (count > MAX_TERMS) {
+            Symbol model = model_of_sum(sum);
+            entry->value = &make_symbol(algebra, &model)->sum;
+        }
     }
     return entry->value;
 }
@@ -116,8 +162,8 @@ static const Sum *intern_sum(Algebra *algebra, const Term *terms, uint32_t count
 // a + b * factor
 static const Sum *combine_sums(Algebra *algebra, const Sum *a, const Sum *b, uint32_t factor)
 {
-    if (!b->count || (!a->count && factor == 1))
-        return b->count ? b : a;
+    if (!a->count && factor == 1)
+        return b;
     Term terms[2 * MAX_TERMS];
     uint32_t count = 0;
     for (uint32_t i = 0, j = 0; i < a->count || j < b->count;) {
@@ -131,12 +177,13 @@ static const Sum *combine_sums(Algebra *algebra, const Sum *a, const Sum *b, uin
     return intern_sum(algebra, terms, count);
 }
 
-static Linear combine(Algebra *algebra, Linear a, Linear b, uint32_t factor)
+static inline Linear combine(Algebra *algebra, Linear a, Linear b, uint32_t factor)
 {
     if (!factor)
         return a;
-    return (Linear){a.constant + b.constant * factor, combine_lanes(algebra, a.lanes, b.lanes, factor),
-                    combine_sums(algebra, a.sum, b.sum, factor)};
+    return (Linear){a.constant + b.constant * factor,
+                    b.lanes ? combine_lanes(algebra, a.lanes, b.lanes, factor) : a.lanes,
+                    b.sum->count ? combine_sums(algebra, a.sum, b.sum, factor) : a.sum};
 }
 
 Linear linear_add(Algebra *algebra, Linear a, Linear b)
@@ -200,7 +247,7 @@ static Linear fold_uniform_terms(Algebra *algebra, Linear a)
         return a;
     Linear part = {0, NULL, intern_sum(algebra, uniform, count)};
     const void *key[] = {part.sum, NULL, NULL};
-    Linear folded = linear_named_symbol(algebra, key, sizeof key, *collapse(algebra, part.sum)->items[0].symbol);
+    Linear folded = linear_named_symbol(algebra, key, sizeof key, model_of_sum(part.sum));
     return linear_add(algebra, linear_subtract(algebra, a, part), folded);
 }
 

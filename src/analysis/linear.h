@@ -93,15 +93,28 @@ typedef struct Sum {
     uint8_t spread, alignment;
 } Sum;
 
+// The new symbols that one computation asked for, in order. When it is repeated it gets the same ones again, as far as
+// their models are the same, so that what was built on them still holds.
+typedef struct Trail {
+    struct LoneSymbol *next;
+} Trail;
+
 typedef struct Algebra {
     Arena *arena;
     Map patterns, sums, symbols;
     uint32_t made;
+    Trail *trail; // of the computation under way, or NULL
 } Algebra;
 
 Algebra algebra_new(Arena *arena);
 
-Linear linear_constant(uint32_t constant);
+extern const Sum no_terms;
+
+static inline Linear linear_constant(uint32_t constant)
+{
+    return (Linear){constant, NULL, &no_terms};
+}
+
 Linear linear_of(const Symbol *symbol);
 Linear linear_from_lanes(Algebra *algebra, const uint32_t values[WARP_SIZE]);
 Linear linear_new_symbol(Algebra *algebra, Symbol model);

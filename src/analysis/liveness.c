@@ -34,19 +34,20 @@ static void set_subtract(RegisterSet *set, const RegisterSet *other)
 
 void register_set_list(const RegisterSet *set, RegisterList *list)
 {
-    list->count = 0;
+    uint32_t count = 0;
     for (unsigned i = 0; i < WORDS; i++)
         for (uint64_t bits = set->words[i]; bits; bits &= bits - 1)
-            list->items[list->count++] = (uint16_t)(64 * i + __builtin_ctzll(bits));
+            list->items[count++] = (uint16_t)(64 * i + __builtin_ctzll(bits));
+    list->count = count;
 }
 
-static void list_add(RegisterList *list, unsigned first, unsigned count)
+static inline void list_add(RegisterList *list, unsigned first, unsigned count)
 {
     for (unsigned reg = first; reg < first + count && !register_is_fixed(reg) && list->count < REG_COUNT; reg++)
         list->items[list->count++] = (uint16_t)reg;
 }
 
-static void list_add_operand(RegisterList *list, const Operand *operand)
+static inline void list_add_operand(RegisterList *list, const Operand *operand)
 {
     switch (operand->kind) {
     case OPERAND_REGISTER: list_add(list, operand->reg, operand->width); break;
@@ -146,30 +147,57 @@ static void step_back(const Instruction *in, RegisterSet *live, RegisterSet *kil
         set_add(live, list.items[i]);
 }
 
+// Backwards, so that a callee's writes are complete before its callers take them over.
+static void survey_blocks(Liveness *liveness, RegisterSet *killed)
+{
+    const Cfg *cfg = liveness->cfg;
+    for (uint32_t b = cfg->blocks.count; b-- > 0;) {
+        const Block *block = cfg->blocks.items[b];
+        RegisterSet written = call_clobbers(liveness, block);
+        for (uint32_t i = block->end; i-- > block->first;)
+            step_back(&cfg->kernel->code.items[i], &liveness->live_in[b], &killed[b], &written);
+        set_join(&liveness->clobbers[function_index(cfg, block)], &written);
+        if (block->loop)
+            set_join(&liveness->changes[block->loop->index], &written);
+    }
+    EACH (Loop *, loop, cfg->loops)
+        if ((*loop)->parent)
+            set_join(&liveness->changes[(*loop)->parent->index], &liveness->changes[(*loop)->index]);
+}
+
+// A block is settled until more becomes live after it.
+static void spread_lives(Arena *arena, Liveness *liveness, const RegisterSet *killed)
+{
+    const Cfg *cfg = liveness->cfg;
+    bool *is_settled = NEW_ARRAY(arena, bool, cfg->blocks.count);
+    for (uint32_t end = cfg->blocks.count; end;) {
+        uint32_t b = end;
+        for (end = 0; b-- > 0;) {
+            if (is_settled[b])
+                continue;
+            is_settled[b] = true;
+            RegisterSet live = live_out(liveness, cfg->blocks.items[b]);
+            set_subtract(&live, &killed[b]);
+            if (!set_join(&liveness->live_in[b], &live))
+                continue;
+            EACH (Edge *, edge, cfg->blocks.items[b]->in) {
+                is_settled[(*edge)->from->index] = false;
+                end = (*edge)->is_back ? MAX(end, (*edge)->from->index + 1) : end;
+            }
+        }
+    }
+}
+
 Liveness *liveness_build(Arena *arena, const Cfg *cfg)
 {
     Liveness *liveness = NEW(arena, Liveness);
     liveness->cfg = cfg;
     liveness->live_in = NEW_ARRAY(arena, RegisterSet, cfg->blocks.count);
     liveness->clobbers = NEW_ARRAY(arena, RegisterSet, cfg->kernel->functions.count);
+    liveness->changes = NEW_ARRAY(arena, RegisterSet, cfg->loops.count);
     RegisterSet *killed = NEW_ARRAY(arena, RegisterSet, cfg->blocks.count);
-
-    // Backwards, so that a callee's writes are complete before its callers take them over.
-    for (uint32_t b = cfg->blocks.count; b-- > 0;) {
-        const Block *block = cfg->blocks.items[b];
-        RegisterSet *written = &liveness->clobbers[function_index(cfg, block)], called = call_clobbers(liveness, block);
-        set_join(written, &called);
-        for (uint32_t i = block->end; i-- > block->first;)
-            step_back(&cfg->kernel->code.items[i], &liveness->live_in[b], &killed[b], written);
-    }
-    for (bool grew = true; grew;) {
-        grew = false;
-        for (uint32_t b = cfg->blocks.count; b-- > 0;) {
-            RegisterSet live = live_out(liveness, cfg->blocks.items[b]);
-            set_subtract(&live, &killed[b]);
-            grew |= set_join(&liveness->live_in[b], &live);
-        }
-    }
+    survey_blocks(liveness, killed);
+    spread_lives(arena, liveness, killed);
     return liveness;
 }
 

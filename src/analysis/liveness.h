@@ -16,9 +16,15 @@ typedef struct Liveness {
     const Cfg *cfg;
     RegisterSet *live_in;  // by block
     RegisterSet *clobbers; // by function: what a call of it may change
+    RegisterSet *changes;  // by loop: what a trip may change
 } Liveness;
 
 Liveness *liveness_build(Arena *arena, const Cfg *cfg);
+
+static inline bool register_set_has(const RegisterSet *set, unsigned reg)
+{
+    return set->words[reg / 64] >> reg % 64 & 1;
+}
 
 void register_set_list(const RegisterSet *set, RegisterList *list);
 

@@ -109,20 +109,20 @@ static bool carries_flow(const Edge *edge)
 
 // One unit of flow enters and is shared evenly at each branch. A block that gets all that its dominator had is sure
 // to follow it.
-static double share_of_flow(const Cfg *cfg, const Edge *edge)
+static double share_of_flow(const Cfg *cfg, const Block *block)
 {
-    const Instruction *last = block_last(cfg, edge->from);
+    const Instruction *last = block_last(cfg, block);
     bool may_leave = last->operation == OP_EXIT || last->operation == OP_RET;
     unsigned ways = may_leave;
-    EACH (Edge *, other, edge->from->out)
-        ways += carries_flow(*other);
-    return carries_flow(edge) ? 1.0 / ways : 0;
+    EACH (Edge *, edge, block->out)
+        ways += carries_flow(*edge);
+    return block->is_rare || !ways ? 0 : 1.0 / ways;
 }
 
 void paths_mark(Arena *arena, const Ssa *ssa)
 {
     const Cfg *cfg = ssa->cfg;
-    double *flow = NEW_ARRAY(arena, double, cfg->blocks.count);
+    double *flow = NEW_ARRAY(arena, double, cfg->blocks.count), *shares = NEW_ARRAY(arena, double, cfg->blocks.count);
     EACH (Block *, at, cfg->blocks) {
         Block *block = *at;
         block->is_rare = block->dominator != NULL;
@@ -130,7 +130,7 @@ void paths_mark(Arena *arena, const Ssa *ssa)
             if ((*edge)->is_back)
                 continue;
             block->is_rare &= (*edge)->is_rare || (*edge)->from->is_rare;
-            flow[block->index] += (*edge)->from->is_rare ? 0 : flow[(*edge)->from->index] * share_of_flow(cfg, *edge);
+            flow[block->index] += carries_flow(*edge) ? flow[(*edge)->from->index] * shares[(*edge)->from->index] : 0;
         }
         bool follows = block->dominator && flow[block->index] > 0 &&
                        fabs(flow[block->index] / flow[block->dominator->index] - 1) < 1e-9;
@@ -139,5 +139,6 @@ void paths_mark(Arena *arena, const Ssa *ssa)
             flow[block->index] = 1;
         EACH (Edge *, edge, block->out)
             (*edge)->is_rare = is_rare_edge(ssa, *edge);
+        shares[block->index] = share_of_flow(cfg, block);
     }
 }

@@ -7,14 +7,6 @@ typedef struct Builder {
     ValueId current[REG_COUNT];
 } Builder;
 
-ValueId ssa_use(const Ssa *ssa, uint32_t instruction, unsigned reg)
-{
-    EACH (const Use, use, ssa->uses[instruction])
-        if (use->reg == reg)
-            return use->value;
-    return 0;
-}
-
 // The register that a plain move copies, or NULL.
 static const Operand *moved_register(const Instruction *in)
 {
@@ -40,10 +32,29 @@ const Instruction *ssa_producer(const Ssa *ssa, ValueId id)
     return NULL;
 }
 
-static ValueId add_value(Builder *builder, Value value)
+static inline ValueId add_value(Builder *builder, Value value)
 {
     PUSH(builder->arena, builder->ssa->values, value);
     return builder->ssa->values.count - 1;
+}
+
+// Marks the live registers that may arrive with different values.
+static void find_disputed(const Liveness *liveness, const Block *block, const RegisterList *live, bool *is_disputed)
+{
+    const Edge *first = block->in.items[0];
+    memset(is_disputed, first->is_back, live->count);
+    for (uint32_t i = 1; i < block->in.count && !first->is_back; i++) {
+        const Edge *edge = block->in.items[i];
+        const Loop *loop = block->loop;
+        if (!edge->is_back)
+            for (uint32_t slot = 0; slot < live->count; slot++)
+                is_disputed[slot] |= edge->values[slot] != first->values[slot];
+        else if (loop && edge->kind != EDGE_CALL && loop_contains(loop, edge->from->loop))
+            for (uint32_t slot = 0; slot < live->count; slot++)
+                is_disputed[slot] |= register_set_has(&liveness->changes[loop->index], live->items[slot]);
+        else
+            memset(is_disputed, true, live->count);
+    }
 }
 
 static void enter_block(Builder *builder, const Block *block)
@@ -53,14 +64,14 @@ static void enter_block(Builder *builder, const Block *block)
     memset(builder->current, 0, sizeof builder->current);
     ValueRange *phis = &builder->ssa->phis[block->index];
     phis->first = builder->ssa->values.count;
-    for (uint32_t slot = 0; slot < live.count && block->in.count; slot++) {
-        const Edge *first = block->in.items[0];
-        bool agree = true;
-        EACH (Edge *, edge, block->in)
-            agree = agree && !(*edge)->is_back && (*edge)->values[slot] == first->values[slot];
+    if (block->in.count) {
+        bool is_disputed[REG_COUNT];
+        find_disputed(builder->liveness, block, &live, is_disputed);
         // Until its inputs are known, a phi keeps its place among the live registers in `instruction`.
-        Value phi = {.kind = VALUE_PHI, .reg = live.items[slot], .instruction = slot, .block = block};
-        builder->current[phi.reg] = agree ? first->values[slot] : add_value(builder, phi);
+        for (uint32_t slot = 0; slot < live.count; slot++)
+            builder->current[live.items[slot]] =
+                is_disputed[slot] ? add_value(builder, (Value){VALUE_PHI, live.items[slot], slot, block, NULL})
+                                  : block->in.items[0]->values[slot];
     }
     phis->end = builder->ssa->values.count;
     for (uint32_t slot = 0; slot < live.count && !block->in.count && builder->ssa->cfg->kernel->is_device_function;
@@ -143,15 +154,14 @@ static void build_block(Builder *builder, const Block *block)
     leave_by_edges(builder, block, false);
 }
 
-static void fill_phis(Arena *arena, Ssa *ssa)
+static void fill_phis(Arena *arena, Ssa *ssa, const Block *block)
 {
-    EACH (Value, value, ssa->values) {
-        if (value->kind != VALUE_PHI)
-            continue;
-        value->inputs = NEW_ARRAY(arena, ValueId, value->block->in.count);
-        for (uint32_t i = 0; i < value->block->in.count; i++)
-            value->inputs[i] = value->block->in.items[i]->values[value->instruction];
-        value->instruction = value->block->first;
+    for (ValueId id = ssa->phis[block->index].first; id < ssa->phis[block->index].end; id++) {
+        Value *phi = &ssa->values.items[id];
+        phi->inputs = NEW_ARRAY(arena, ValueId, block->in.count);
+        for (uint32_t i = 0; i < block->in.count; i++)
+            phi->inputs[i] = block->in.items[i]->values[phi->instruction];
+        phi->instruction = block->first;
     }
 }
 
@@ -177,23 +187,22 @@ static bool drop_if_needless(Value *phi, ValueId id, ValueId *same_as)
     return true;
 }
 
-uint32_t value_input_count(const Value *value)
-{
-    return value->kind == VALUE_PHI ? value->block->in.count : value->kind == VALUE_MERGE ? 2 : 0;
-}
-
 static void drop_needless_phis(Arena *arena, Ssa *ssa)
 {
     ValueId *same_as = NEW_ARRAY(arena, ValueId, ssa->values.count);
     for (ValueId id = 0; id < ssa->values.count; id++)
         same_as[id] = id;
-    for (bool dropped = true; dropped;) {
+    int passes = 0;
+    // A pass clears at least one level of a nest, and a phi that is left only hides what it stands for.
+    for (bool dropped = true; dropped && passes <= 2 * DEEPEST_LOOP; passes++) {
         dropped = false;
         EACH (Block *, block, ssa->cfg->blocks)
             for (ValueId id = ssa->phis[(*block)->index].first; id < ssa->phis[(*block)->index].end; id++)
                 dropped |=
                     ssa->values.items[id].kind == VALUE_PHI && drop_if_needless(&ssa->values.items[id], id, same_as);
     }
+    if (passes == 1)
+        return;
     EACH (Value, value, ssa->values)
         for (uint32_t i = 0; i < value_input_count(value); i++)
             value->inputs[i] = resolve(same_as, value->inputs[i]);
@@ -217,7 +226,8 @@ Ssa *ssa_build(Arena *arena, const Liveness *liveness)
     add_value(&builder, (Value){0});
     EACH (Block *, block, cfg->blocks)
         build_block(&builder, *block);
-    fill_phis(arena, ssa);
+    EACH (Block *, block, cfg->blocks)
+        fill_phis(arena, ssa, *block);
     drop_needless_phis(arena, ssa);
     return ssa;
 }

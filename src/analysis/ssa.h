@@ -45,10 +45,20 @@ typedef struct Ssa {
 
 Ssa *ssa_build(Arena *arena, const Liveness *liveness);
 
-uint32_t value_input_count(const Value *value);
+static inline uint32_t value_input_count(const Value *value)
+{
+    return value->kind == VALUE_PHI ? value->block->in.count : value->kind == VALUE_MERGE ? 2 : 0;
+}
 
 // The value that an instruction reads from a register.
-ValueId ssa_use(const Ssa *ssa, uint32_t instruction, unsigned reg);
+static inline ValueId ssa_use(const Ssa *ssa, uint32_t instruction, unsigned reg)
+{
+    UseList uses = ssa->uses[instruction];
+    for (uint32_t i = 0; i < uses.count; i++)
+        if (uses.items[i].reg == reg)
+            return uses.items[i].value;
+    return 0;
+}
 
 // The instruction that computed a value, looking through moves; NULL for merges and phis.
 const Instruction *ssa_producer(const Ssa *ssa, ValueId id);

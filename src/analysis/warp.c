@@ -18,10 +18,16 @@ Linear warp_number(Warp *warp, ValueId value, const Block *block)
         return value ? linear_named_symbol(&warp->algebra, &value, sizeof value, model) : warp_unknown(warp);
     }
     Linear number = warp->contents[value].number;
-    for (const Loop *loop = definition->block->loop; !loop_contains(loop, block->loop); loop = loop->parent)
-        if (loop->is_divergent && linear_changes_in(number, loop) == loop && linear_spread(number) < SPREAD_UNKNOWN)
+    if (definition->block == block || linear_spread(number) >= SPREAD_UNKNOWN)
+        return number;
+    for (const Loop *loop = definition->block->loop; !loop_contains(loop, block->loop); loop = loop->parent) {
+        if (linear_changes_in(number, loop) != loop)
+            continue;
+        warp->has_left_loop = true;
+        if (loop->is_divergent)
             return linear_new_symbol(&warp->algebra,
                                      (Symbol){.spread = SPREAD_UNKNOWN, .origins = number.sum->origins, .loop = loop});
+    }
     return number;
 }
 

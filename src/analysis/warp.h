@@ -19,8 +19,10 @@ typedef struct Warp {
     const Kernel *kernel;
     const ArchFacts *arch;
     const Shape *shape;
-    Content *contents; // by ValueId
-    bool *is_known;    // likewise: whether it has been worked out
+    Content *contents;  // by ValueId
+    bool *is_known;     // likewise: whether it has been worked out
+    bool is_cut_short;  // the loops took too long to settle, so nothing is known of the values that they change
+    bool has_left_loop; // set by a read that would give something else if a loop turned out to be divergent
 } Warp;
 
 // A number of which nothing is known.

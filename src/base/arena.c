@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -59,6 +60,13 @@ void arena_free(Arena *arena)
         arena->chunks = next;
     }
     *arena = (Arena){0};
+}
+
+void arena_keep_pages(void)
+{
+    enum { LARGEST_FROM_HEAP = 32 << 20, MOST_KEPT = 256 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_FROM_HEAP);
+    mallopt(M_TRIM_THRESHOLD, MOST_KEPT);
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t size)

@@ -12,6 +12,9 @@ typedef struct Arena {
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void arena_free(Arena *arena);
 
+// Makes the whole process keep freed memory for its next arenas: a fresh page costs more than all the work done in it.
+void arena_keep_pages(void);
+
 #define NEW(arena, Type) ((Type *)arena_alloc(arena, 1, sizeof(Type)))
 #define NEW_ARRAY(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
 
