@@ -153,6 +153,8 @@ static Diagnosis describe_kernel(Arena *arena, const Analysis *analysis)
         diagnosis.spill_bytes += in->is_spill && in->operation == OP_STL ? instruction_bytes(in) : 0;
     EACH (const char *, gap, kernel->gaps)
         PUSH(arena, diagnosis.gaps, arena_string(arena, *gap));
+    EACH (const char *const, gap, analysis->gaps)
+        PUSH(arena, diagnosis.gaps, arena_string(arena, *gap));
     return diagnosis;
 }
 
