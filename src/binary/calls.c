@@ -1,6 +1,7 @@
 #include "binary/calls.h"
 
 #include "base/map.h"
+#include "binary/bounds.h"
 #include "binary/names.h"
 
 enum { DEEPEST_CALL = 256 };
@@ -94,19 +95,6 @@ CubinFunctionList calls_roots(Arena *arena, const Cubin *cubin)
     return roots;
 }
 
-// Before linking, the value of a shared variable is its alignment.
-static uint64_t add_shared_variables(const Cubin *cubin, const CubinFunction *function, Map *seen, uint64_t bytes)
-{
-    EACH (const Relocation, relocation, function->code->relocations) {
-        const CubinSymbol *symbol = relocation->symbol;
-        if (!cubin->sections.items[symbol->section].is_shared || !visit(seen, symbol))
-            continue;
-        uint64_t alignment = MAX((uint32_t)symbol->value, 1);
-        bytes = (bytes + alignment - 1) / alignment * alignment + (uint32_t)symbol->size;
-    }
-    return bytes;
-}
-
 // Recursion is counted once.
 static uint32_t add_stack(CubinFunction *function, Map *seen, int depth)
 {
@@ -119,28 +107,67 @@ static uint32_t add_stack(CubinFunction *function, Map *seen, int depth)
     return function->stack_bytes;
 }
 
-static void add_resources(const Cubin *cubin, CubinFunction *function)
+// One walk from each function, so this uses marks, which are much quicker than maps.
+typedef struct Walks {
+    const Cubin *cubin;
+    const CubinFunction *start;
+    const CubinFunction **function_marks, **symbol_marks; // the start of the last walk that met each
+    const CubinFunction **queue;
+    uint64_t steps;
+} Walks;
+
+static bool mark(const Walks *walks, const CubinFunction **place)
 {
-    Arena scratch = {0};
-    Map variables = {.arena = &scratch};
-    uint64_t shared_bytes = 0;
-    CubinFunctionList reached = calls_reach(&scratch, function);
-    EACH (const CubinFunction *, callee, reached) {
-        function->registers = MAX(function->registers, (*callee)->registers);
-        function->barriers = MAX(function->barriers, (*callee)->barriers);
-        shared_bytes = add_shared_variables(cubin, *callee, &variables, shared_bytes);
-    }
-    function->shared_bytes = MAX(function->shared_bytes, (uint32_t)MIN(shared_bytes, UINT32_MAX));
-    arena_free(&scratch);
+    bool is_new = *place != walks->start;
+    *place = walks->start;
+    return is_new;
 }
 
-void calls_add_resources(Cubin *cubin)
+// Before linking, the value of a shared variable is its alignment.
+static uint64_t add_shared_variables(Walks *walks, const CubinFunction *function, uint64_t bytes)
+{
+    const Cubin *cubin = walks->cubin;
+    walks->steps += 1 + function->code->relocations.count;
+    EACH (const Relocation, relocation, function->code->relocations) {
+        const CubinSymbol *symbol = relocation->symbol;
+        if (!cubin->sections.items[symbol->section].is_shared ||
+            !mark(walks, &walks->symbol_marks[symbol - cubin->symbols.items]))
+            continue;
+        uint64_t alignment = MAX((uint32_t)symbol->value, 1);
+        bytes = (bytes + alignment - 1) / alignment * alignment + (uint32_t)symbol->size;
+    }
+    return bytes;
+}
+
+static void add_resources(Walks *walks, CubinFunction *function)
+{
+    const CubinFunction *first = walks->cubin->functions.items;
+    uint64_t shared_bytes = 0;
+    walks->start = walks->queue[0] = walks->function_marks[function - first] = function;
+    for (uint32_t i = 0, count = 1; i < count; i++) {
+        const CubinFunction *reached = walks->queue[i];
+        function->registers = MAX(function->registers, reached->registers);
+        function->barriers = MAX(function->barriers, reached->barriers);
+        shared_bytes = add_shared_variables(walks, reached, shared_bytes);
+        EACH (const CubinFunction *const, callee, reached->callees)
+            if (mark(walks, &walks->function_marks[*callee - first]))
+                walks->queue[count++] = *callee;
+    }
+    function->shared_bytes = MAX(function->shared_bytes, (uint32_t)MIN(shared_bytes, UINT32_MAX));
+}
+
+bool calls_add_resources(Cubin *cubin)
 {
     Arena scratch = {0};
     Map seen = {.arena = &scratch};
-    EACH (CubinFunction, function, cubin->functions) {
-        add_stack(function, &seen, 0);
-        add_resources(cubin, function);
+    Walks walks = {.cubin = cubin,
+                   .function_marks = NEW_ARRAY(&scratch, const CubinFunction *, cubin->functions.count),
+                   .symbol_marks = NEW_ARRAY(&scratch, const CubinFunction *, cubin->symbols.count),
+                   .queue = NEW_ARRAY(&scratch, const CubinFunction *, cubin->functions.count)};
+    for (uint32_t i = 0; i < cubin->functions.count && walks.steps <= MOST_CALL_STEPS; i++) {
+        add_stack(&cubin->functions.items[i], &seen, 0);
+        add_resources(&walks, &cubin->functions.items[i]);
     }
     arena_free(&scratch);
+    return walks.steps <= MOST_CALL_STEPS;
 }

@@ -12,4 +12,4 @@ CubinFunctionList calls_roots(Arena *arena, const Cubin *cubin);
 
 // Two steps of cubin_read: fill in `callees`; count the callees' resources as the linker will.
 void calls_find(Arena *arena, Cubin *cubin);
-void calls_add_resources(Cubin *cubin);
+bool calls_add_resources(Cubin *cubin); // false past MOST_CALL_STEPS

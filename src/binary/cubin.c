@@ -62,6 +62,7 @@ static bool read_symbols(Arena *arena, const ElfFile *elf, Cubin *cubin, Error *
     cubin->symbols.count = (uint32_t)(table->bytes.size / sizeof(Elf64_Sym));
     cubin->symbols.items = NEW_ARRAY(arena, CubinSymbol, cubin->symbols.count);
     Reader reader = {.bytes = table->bytes}, indices = {.bytes = large_indices ? large_indices->bytes : (Bytes){0}};
+    uint64_t room = room_for(cubin->bytes);
     EACH (CubinSymbol, symbol, cubin->symbols) {
         symbol->name = elf_file_string(elf, table->link, read_u32(&reader));
         uint8_t type = ELF64_ST_TYPE(read_u8(&reader)), other = read_u8(&reader);
@@ -73,6 +74,8 @@ static bool read_symbols(Arena *arena, const ElfFile *elf, Cubin *cubin, Error *
         symbol->is_kernel = symbol->is_function && other & STO_CUDA_KERNEL;
         if (!symbol->name || symbol->section >= cubin->sections.count)
             return fail(error, "a symbol has no name or no section" DAMAGED);
+        if (!room_take(&room, strlen(symbol->name)))
+            return fail(error, "the names of its symbols overlap" DAMAGED);
         if (symbol->section && (type == STT_FUNC || type == STT_OBJECT || type == STT_CUDA_OBJECT))
             PUSH(arena, cubin->sections.items[symbol->section].symbols, symbol);
     }
@@ -105,12 +108,11 @@ static bool read_relocation_table(Arena *arena, const ElfSection *table, Cubin *
 
 static bool read_relocations(Arena *arena, const ElfFile *elf, Cubin *cubin, Error *error)
 {
-    uint64_t total = 0; // tables that overlap could claim far more than the file holds
+    uint64_t room = cubin->bytes.size;
     EACH (const ElfSection, table, elf->sections) {
         if (table->type != SHT_REL && table->type != SHT_RELA)
             continue;
-        total += table->size;
-        if (total > cubin->bytes.size || !read_relocation_table(arena, table, cubin))
+        if (!room_take(&room, table->size) || !read_relocation_table(arena, table, cubin))
             return fail(error, "its relocations cannot be read" DAMAGED);
     }
     EACH (CubinSection, section, cubin->sections)
@@ -192,8 +194,10 @@ Cubin *cubin_read(Arena *arena, Bytes bytes, Error *error)
         !find_functions(arena, cubin, error) || !describe_functions(arena, &elf, cubin, error))
         return NULL;
     calls_find(arena, cubin);
-    if (cubin->is_relocatable)
-        calls_add_resources(cubin);
+    if (cubin->is_relocatable && !calls_add_resources(cubin)) {
+        fail(error, "its functions call each other in more ways than cuwhy follows; check the linked program");
+        return NULL;
+    }
     cubin->lines = line_table_index(arena, cubin);
     return cubin;
 }

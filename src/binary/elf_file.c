@@ -40,6 +40,18 @@ static bool read_section(Elf *elf, Bytes bytes, size_t index, ElfSection *sectio
     return !reader.failed;
 }
 
+static bool name_sections(ElfFile *file, const uint32_t *names, uint32_t table, uint64_t room, Error *error)
+{
+    for (uint32_t i = 0; i < file->sections.count; i++) {
+        const char *name = file->sections.items[i].name = table ? elf_file_string(file, table, names[i]) : "";
+        if (!name)
+            return fail(error, "section %u has no name" DAMAGED, i);
+        if (!room_take(&room, strlen(name)))
+            return fail(error, "the names of its sections overlap" DAMAGED);
+    }
+    return true;
+}
+
 static bool read_sections(Arena *arena, Elf *elf, Bytes bytes, ElfFile *file, Error *error)
 {
     size_t count = 0, name_table = 0;
@@ -51,15 +63,14 @@ static bool read_sections(Arena *arena, Elf *elf, Bytes bytes, ElfFile *file, Er
     file->sections.items = NEW_ARRAY(arena, ElfSection, count);
     file->sections.count = (uint32_t)count;
     uint32_t *names = NEW_ARRAY(arena, uint32_t, count);
-    for (size_t i = 0; i < count; i++)
+    uint64_t room = room_for(bytes);
+    for (size_t i = 0; i < count; i++) {
         if (!read_section(elf, bytes, i, &file->sections.items[i], &names[i]))
             return fail(error, "section %zu reaches past the end" DAMAGED, i);
-    for (size_t i = 0; i < count; i++) {
-        file->sections.items[i].name = name_table ? elf_file_string(file, (uint32_t)name_table, names[i]) : "";
-        if (!file->sections.items[i].name)
-            return fail(error, "section %zu has no name" DAMAGED, i);
+        if (!room_take(&room, file->sections.items[i].bytes.size))
+            return fail(error, "its sections overlap" DAMAGED);
     }
-    return true;
+    return name_sections(file, names, (uint32_t)name_table, room_for(bytes), error);
 }
 
 // libelf reads headers in place, and an archive aligns its members to only two bytes.

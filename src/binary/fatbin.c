@@ -100,11 +100,10 @@ bool fatbins_in_host_file(Arena *arena, const ElfFile *file, Bytes bytes, Fatbin
     if (!file->sections.count)
         search(arena, bytes, fatbins);
     bool skips_unlinked = holds_linked_code(file);
-    uint64_t total = 0; // sections that overlap could make us read the file over and over
+    uint64_t room = bytes.size;
     EACH (const ElfSection, section, file->sections) {
         bool is_unlinked = !strcmp(section->name, "__nv_relfatbin");
-        total += section->bytes.size;
-        if (total > bytes.size)
+        if (!room_take(&room, section->bytes.size))
             return fail(error, "its sections overlap" DAMAGED);
         if (is_unlinked && skips_unlinked)
             continue;
@@ -118,14 +117,23 @@ bool fatbins_in_host_file(Arena *arena, const ElfFile *file, Bytes bytes, Fatbin
     return true;
 }
 
-static bool decompress(const Image *image, uint8_t *out)
+// Asked before the memory is taken.
+static bool could_unpack(const Image *image)
+{
+    Bytes packed = image->packed;
+    if (image->packing == PACKING_LZ4)
+        return packed.size <= MOST_IMAGE_BYTES && image->size <= packed.size * LZ4_BEST_RATIO;
+    uint64_t size = ZSTD_getFrameContentSize(packed.data, packed.size);
+    return image->size <= packed.size * MOST_ZSTD_RATIO && (size == image->size || size == ZSTD_CONTENTSIZE_UNKNOWN);
+}
+
+bool image_decompress(const Image *image, uint8_t *out)
 {
     Bytes packed = image->packed;
     if (image->packing == PACKING_ZSTD)
         return ZSTD_decompress(out, image->size, packed.data, packed.size) == image->size;
-    return packed.size <= MOST_IMAGE_BYTES && image->size <= packed.size * LZ4_BEST_RATIO &&
-           LZ4_decompress_safe((const char *)packed.data, (char *)out, (int)packed.size, (int)image->size) ==
-               (int)image->size;
+    return LZ4_decompress_safe((const char *)packed.data, (char *)out, (int)packed.size, (int)image->size) ==
+           (int)image->size;
 }
 
 bool image_unpack(Arena *arena, const Image *image, Bytes *bytes, Error *error)
@@ -138,7 +146,7 @@ bool image_unpack(Arena *arena, const Image *image, Bytes *bytes, Error *error)
     if (image->size > MOST_IMAGE_BYTES)
         return fail(error, "its GPU code claims more than the %d MB that cuwhy unpacks" DAMAGED,
                     MOST_IMAGE_BYTES >> 20);
-    uint8_t *out = NEW_ARRAY(arena, uint8_t, image->size);
-    *bytes = (Bytes){out, image->size};
-    return decompress(image, out) || fail(error, "its GPU code does not decompress" DAMAGED);
+    uint8_t *out = could_unpack(image) ? NEW_ARRAY(arena, uint8_t, image->size) : NULL;
+    *bytes = (Bytes){out, out ? image->size : 0};
+    return (out && image_decompress(image, out)) || fail(error, "its GPU code does not decompress" DAMAGED);
 }

@@ -27,3 +27,4 @@ bool fatbins_read(Arena *arena, Bytes bytes, FatbinList *fatbins, Error *error);
 bool fatbins_in_host_file(Arena *arena, const ElfFile *file, Bytes bytes, FatbinList *fatbins, Error *error);
 
 bool image_unpack(Arena *arena, const Image *image, Bytes *bytes, Error *error);
+bool image_decompress(const Image *image, uint8_t *out); // once more, into the bytes that image_unpack gave

@@ -49,9 +49,9 @@ static bool is_octal_escape(const char *at)
     return at[0] == '\\' && strspn(at + 1, "01234567") >= 3 && at[1] <= '3';
 }
 
-static const char *unescape(Arena *arena, const char *path)
+const char *file_record_unescape(Arena *arena, const char *path)
 {
-    static const char letters[] = "\\\"tnr", meanings[] = "\\\"\t\n\r";
+    static const char letters[] = "\\\"bftnr", meanings[] = "\\\"\b\f\t\n\r";
     if (matches("[A-Za-z]:\\[!\\]*", path)) // a Windows path that was never escaped
         return path;
     char *plain = arena_string(arena, path), *out = plain;
@@ -73,10 +73,10 @@ static const char *unescape(Arena *arena, const char *path)
 
 static const char *rejoin(Arena *arena, const char *folder, const char *name)
 {
-    const char *at_slash = unescape(arena, path_join(arena, folder, name));
+    const char *at_slash = file_record_unescape(arena, path_join(arena, folder, name));
     if (!folder || path_exists(at_slash))
         return at_slash;
-    const char *at_backslash = unescape(arena, arena_format(arena, "%s\\%s", folder, name));
+    const char *at_backslash = file_record_unescape(arena, arena_format(arena, "%s\\%s", folder, name));
     bool splits_character = matches("*\\[23][0-7][0-7]", folder) && matches("2[0-7][0-7]*", name);
     return splits_character || ends_with(folder, "\\") || path_exists(at_backslash) ? at_backslash : at_slash;
 }

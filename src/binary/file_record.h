@@ -6,3 +6,6 @@
 
 // Fills in `path` and `is_toolkit` from a folder (or NULL) and a name, as ptxas wrote them.
 FileRecord file_record_make(Arena *arena, const char *folder, const char *name);
+
+// A path as it stands between the quotes of PTX's .file, without its escapes.
+const char *file_record_unescape(Arena *arena, const char *path);

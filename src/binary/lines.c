@@ -17,7 +17,7 @@ enum {
     LINE_FIXED_ADVANCE_PC,
 };
 enum { EXTENDED_END_SEQUENCE = 1, EXTENDED_SET_ADDRESS = 2, EXTENDED_INLINED_AT = 0x90 };
-enum { SET_ADDRESS_PREFIX_BYTES = 3 };
+enum { SET_ADDRESS_PREFIX_BYTES = 3, SPARE_PATH_BYTES = 1 << 20 };
 
 // A linked cubin has one for each object that went into it.
 typedef struct LineUnit {
@@ -39,25 +39,35 @@ struct LineTable {
     SequenceList *sequences; // for each function of the cubin
 };
 
-static void read_files(Arena *arena, Reader *header, Map *records, LineUnit *unit)
+typedef struct Files {
+    Map records;   // by path
+    uint64_t room; // for more paths
+} Files;
+
+static bool read_files(Arena *arena, Reader *header, Files *files, LineUnit *unit)
 {
     StringList folders = {0};
     for (const char *folder; *(folder = read_string(header));)
         PUSH(arena, folders, folder);
     for (const char *name; *(name = read_string(header));) {
-        uint64_t folder = read_leb128(header, false) - 1;
-        FileRecord record = file_record_make(arena, folder < folders.count ? folders.items[folder] : NULL, name);
+        uint64_t number = read_leb128(header, false) - 1;
+        const char *folder = number < folders.count ? folders.items[number] : NULL;
+        size_t size = strlen(name) + (folder ? strlen(folder) : 0);
+        if (size > MOST_PATH_BYTES || !room_take(&files->room, size))
+            return false;
+        FileRecord record = file_record_make(arena, folder, name);
         record.modified = read_leb128(header, false);
         record.size = read_leb128(header, false);
-        MapEntry *entry = map_entry(records, record.path, strlen(record.path));
+        MapEntry *entry = map_entry(&files->records, record.path, strlen(record.path));
         if (!entry->value)
             entry->value = arena_copy(arena, &record, sizeof record);
         PUSH(arena, unit->files, entry->value);
     }
+    return !header->failed;
 }
 
 // NULL if the header is damaged, or of a version that ptxas does not write.
-static const LineUnit *read_unit(Arena *arena, Reader *reader, Map *records)
+static const LineUnit *read_unit(Arena *arena, Reader *reader, Files *files)
 {
     LineUnit *unit = NEW(arena, LineUnit);
     Reader body = {.bytes = read_bytes(reader, read_u32(reader))};
@@ -73,8 +83,7 @@ static const LineUnit *read_unit(Arena *arena, Reader *reader, Map *records)
     unit->argument_counts = read_bytes(&header, unit->opcode_base - 1U);
     if (version < 2 || version > 4 || !unit->line_range)
         return NULL;
-    read_files(arena, &header, records, unit);
-    return header.failed ? NULL : unit;
+    return read_files(arena, &header, files, unit) ? unit : NULL;
 }
 
 static const CubinSection *find_section(const Cubin *cubin)
@@ -92,13 +101,13 @@ LineTable *line_table_index(Arena *arena, const Cubin *cubin)
         return NULL;
     LineTable *table = NEW(arena, LineTable);
     *table = (LineTable){section, NEW_ARRAY(arena, SequenceList, cubin->functions.count)};
-    Map records = {.arena = arena};
+    Files files = {{.arena = arena}, room_for(cubin->bytes) + SPARE_PATH_BYTES};
     Reader reader = {.bytes = section->bytes};
     const LineUnit *unit = NULL;
     bool has_rows = false;
     EACH (const Relocation, relocation, section->relocations) {
         while (reader.at <= relocation->offset && reader_left(&reader))
-            unit = read_unit(arena, &reader, &records);
+            unit = read_unit(arena, &reader, &files);
         const CubinFunction *function = cubin->sections.items[relocation->symbol->section].function;
         if (!unit || !function || relocation->offset < unit->start + SET_ADDRESS_PREFIX_BYTES)
             continue;

@@ -9,6 +9,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "binary/bounds.h"
+#include "binary/expansion.h"
 
 enum { LONGEST_DEMANGLED = 1 << 16 };
 
@@ -56,7 +57,8 @@ static bool demangle(const char *mangled, Demangling *demangling)
     if (setjmp(demangling->too_long))
         return false;
     int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
-    return cplus_demangle_v3_callback(mangled, options, add_piece, demangling);
+    return expansion_is_bounded(mangled, options) &&
+           cplus_demangle_v3_callback(mangled, options, add_piece, demangling);
 }
 
 const char *name_demangle(Arena *arena, const char *symbol)

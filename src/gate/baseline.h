@@ -28,5 +28,5 @@ BaselineTally baseline_apply(Arena *arena, Baseline baseline, ScreeningList kern
 
 // baseline_file.c
 bool baseline_read(Arena *arena, const char *path, Baseline *baseline, Error *error);
-bool baseline_may_replace(Arena *arena, const char *path, Error *error); // not a file that is something else
+bool baseline_may_replace(const char *path, Error *error); // not a file that is something else
 bool baseline_write(Arena *arena, const char *path, Baseline baseline, Error *error);

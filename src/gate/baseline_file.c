@@ -6,7 +6,7 @@
 #include "gate/baseline.h"
 
 #define VERSION_FIELD "cuwhy_baseline"
-enum { VERSION = 1 };
+enum { VERSION = 1, MOST_BYTES = 256 << 20 };
 
 static bool read_finding(Arena *arena, json_t *object, KnownKernel *kernel, Error *error)
 {
@@ -77,29 +77,41 @@ static bool read_root(Arena *arena, json_t *root, Baseline *baseline, Error *err
     return true;
 }
 
+static bool read_text(Arena *arena, Bytes text, Baseline *baseline, Error *error)
+{
+    if (text.size > MOST_BYTES)
+        return fail(error, "a baseline has at most %d MB; check the path", MOST_BYTES >> 20);
+    json_error_t fault;
+    json_t *root = json_loadb(text.size ? (const char *)text.data : "", text.size, JSON_REJECT_DUPLICATES, &fault);
+    bool ok = root ? read_root(arena, root, baseline, error)
+                   : refuse_damaged(arena, arena_format(arena, "line %d: %s", fault.line, fault.text), error);
+    json_decref(root);
+    return ok;
+}
+
 bool baseline_read(Arena *arena, const char *path, Baseline *baseline, Error *error)
 {
     Bytes bytes;
     if (!path_exists(path))
         return fail(error, "%s: there is no such baseline; make one with --write-baseline", path);
-    if (!file_read(arena, path, &bytes, error))
+    if (!file_map(path, &bytes, error))
         return false;
-    json_error_t fault;
-    json_t *root = json_loadb((const char *)bytes.data, bytes.size, JSON_REJECT_DUPLICATES, &fault);
-    bool ok = root ? read_root(arena, root, baseline, error)
-                   : refuse_damaged(arena, arena_format(arena, "line %d: %s", fault.line, fault.text), error);
-    json_decref(root);
+    bool ok = read_text(arena, bytes, baseline, error);
+    file_unmap(bytes);
     return ok || fail_in(error, path);
 }
 
 // `--write-baseline a.cu b.cu` must not cost the user a.cu.
-bool baseline_may_replace(Arena *arena, const char *path, Error *error)
+bool baseline_may_replace(const char *path, Error *error)
 {
+    static const char mark[] = "\"" VERSION_FIELD "\"";
     Bytes bytes;
-    if (!file_read(arena, path, &bytes, error) || !bytes.size ||
-        strstr((const char *)bytes.data, "\"" VERSION_FIELD "\""))
+    if (!file_map(path, &bytes, error) || !bytes.size)
         return true;
-    return fail(error, "%s: --write-baseline would overwrite this file, which is no baseline; name another", path);
+    bool is_baseline = bytes.size <= MOST_BYTES && memmem(bytes.data, bytes.size, mark, strlen(mark));
+    file_unmap(bytes);
+    return is_baseline ||
+           fail(error, "%s: --write-baseline would overwrite this file, which is no baseline; name another", path);
 }
 
 static json_t *kernel_json(const KnownKernel *kernel)

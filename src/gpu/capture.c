@@ -19,7 +19,6 @@ enum {
     HEADER_BYTES = 4 * WORD,
     MOST_ITEMS = 1 << 20, // in one list
     MOST_ARGUMENT_BYTES = 1 << 16,
-    MOST_ZSTD_RATIO = 1 << 15, // a block of 4 bytes gives at most 128 KiB
     ADDRESS_BITS = 57,
 };
 
@@ -111,9 +110,14 @@ static void code_string(Coder *coder, const char **string)
         *string = arena_copy(coder->arena, bytes.data, bytes.size);
 }
 
+static uint64_t room_for_items(const Coder *coder)
+{
+    return MIN(MOST_ITEMS, reader_left(&coder->reader) / WORD);
+}
+
 #define CODE_LIST(coder, list, code_item)                                                                              \
     do {                                                                                                               \
-        CODE(coder, (list).count, (coder)->is_reading ? MIN(MOST_ITEMS, reader_left(&(coder)->reader)) : MOST_ITEMS);  \
+        CODE(coder, (list).count, (coder)->is_reading ? room_for_items(coder) : MOST_ITEMS);                           \
         if ((coder)->is_reading)                                                                                       \
             (list).items = arena_alloc((coder)->arena, (list).capacity = (list).count, sizeof *(list).items);          \
         for (uint32_t i = 0; i < (list).count && !(coder)->reader.failed; i++)                                         \

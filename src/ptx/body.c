@@ -4,8 +4,11 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "binary/bounds.h"
 #include "ptx/lexer.h"
 #include "ptx/opcodes.h"
+
+enum { MOST_EDGES = 1 << 20 }; // many branches can share one long table
 
 typedef struct Declaration {
     uint32_t bits;
@@ -27,6 +30,7 @@ typedef struct Body {
     const PtxFrame *frame;
     uint32_t depth, scope; // `scope` counts the outermost ones
     PtxStatement whole;    // of the scope that is open
+    uint32_t addressed;    // how many of its mentions came before its last access to memory
 } Body;
 
 static const char *token_string(Body *body, PtxToken token)
@@ -93,8 +97,9 @@ static void read_location(Body *body)
         for (int i = 0; i < 3; i++)
             call[i] = ptx_accept_number(&body->lexer);
         frame.caller = map_get(&body->frames, call, sizeof call);
-        if (!frame.caller)
-            frame.caller = arena_copy(body->arena, &(PtxFrame){call[0], call[1], NULL}, sizeof frame);
+        if (!frame.caller || frame.caller->depth >= MOST_INLINE_DEPTH)
+            frame.caller = arena_copy(body->arena, &(PtxFrame){.file = call[0], .line = call[1]}, sizeof frame);
+        frame.depth = frame.caller->depth + 1;
     }
     body->frame = map_entry(&body->frames, own, sizeof own)->value = arena_copy(body->arena, &frame, sizeof frame);
     if (!frame.line && !frame.caller)
@@ -178,9 +183,9 @@ static void add_to_scope(Body *body, PtxStatement *instruction)
     if (instruction->kind >= PTX_BRANCH || (ptx_touches_memory(instruction) && ptx_touches_memory(whole) &&
                                             (instruction->space != whole->space || instruction->kind != whole->kind)))
         instruction->kind = PTX_SYNC;
-    if (ptx_touches_memory(instruction))
-        EACH (PtxMention, mention, whole->mentions)
-            mention->role = mention->role == PTX_READ ? PTX_ADDRESS : mention->role;
+    for (; ptx_touches_memory(instruction) && body->addressed < whole->mentions.count; body->addressed++)
+        if (whole->mentions.items[body->addressed].role == PTX_READ)
+            whole->mentions.items[body->addressed].role = PTX_ADDRESS;
     if (instruction->kind > whole->kind || !*whole->opcode) {
         whole->kind = instruction->kind;
         whole->space = instruction->space;
@@ -226,6 +231,7 @@ static void open_scope(Body *body, PtxToken brace)
     if (body->depth++)
         return;
     body->scope++;
+    body->addressed = 0;
     body->whole = statement_at(body, brace);
     body->whole.is_scope = true;
 }
@@ -263,6 +269,7 @@ static bool add_target(Body *body, PtxStatement *branch, const char *name)
     if (!label || label->statement == body->program->statements.count)
         return false;
     PUSH(body->arena, branch->targets, label->statement);
+    body->program->edges++;
     return true;
 }
 
@@ -291,8 +298,11 @@ bool ptx_read_body(Arena *arena, PtxProgram *program, uint32_t function, Error *
     own->end = program->statements.count;
     if (own->first == own->end)
         return fail(error, "the PTX of %s has no instructions", own->name);
-    for (PtxStatement *at = &program->statements.items[own->first]; at < program->statements.items + own->end; at++)
+    for (PtxStatement *at = &program->statements.items[own->first]; at < program->statements.items + own->end; at++) {
         if (at->kind == PTX_BRANCH && !resolve_branch(&body, at))
             return fail(error, "the PTX of %s branches to a label that has no instruction", own->name);
+        if (program->edges > MOST_EDGES)
+            return fail(error, "the kernel's PTX has more than the %d branch targets that cuwhy edits", MOST_EDGES);
+    }
     return true;
 }

@@ -2,11 +2,11 @@
 #include "ptx/program.h"
 
 #include "base/map.h"
-#include "base/text.h"
+#include "binary/file_record.h"
 #include "ptx/body.h"
 #include "ptx/lexer.h"
 
-enum { MOST_FILES = 1 << 16, MOST_PTX_BYTES = 1 << 30 };
+enum { MOST_FILES = 1 << 16, MOST_FUNCTIONS = 10000, MOST_PTX_BYTES = 1 << 30 };
 
 typedef struct Definition {
     uint32_t body, function; // the latter is PTX_NONE until it is reached
@@ -22,18 +22,8 @@ typedef struct Module {
 
 static const char *unquote(Arena *arena, PtxToken token)
 {
-    Text text = {.arena = arena};
-    for (const char *at = token.text + 1; at + 1 < token.text + ptx_token_size(token); at++) {
-        char character = *at;
-        if (character == '\\' && strspn(++at, "01234567") >= 3) {
-            character = (char)((at[0] & 3) << 6 | (at[1] & 7) << 3 | (at[2] & 7));
-            at += 2;
-        } else {
-            character = *at;
-        }
-        text_add_bytes(&text, &character, 1);
-    }
-    return text_string(&text);
+    size_t size = ptx_token_size(token);
+    return size < 2 ? "" : file_record_unescape(arena, arena_copy(arena, token.text + 1, size - 2));
 }
 
 static void read_file_name(Module *module)
@@ -134,6 +124,8 @@ static bool read_functions(Module *module, Error *error)
         return fail(error, "its PTX does not define the kernel");
     for (uint32_t function = 0; function < program->functions.count; function++) {
         uint32_t first = program->statements.count;
+        if (program->functions.count > MOST_FUNCTIONS)
+            return fail(error, "the kernel's PTX has more than the %d functions that cuwhy edits", MOST_FUNCTIONS);
         if (!ptx_read_body(module->arena, program, function, error))
             return false;
         if (!are_apart(program, &program->functions.items[function]))

@@ -28,6 +28,7 @@ typedef enum PtxRole { PTX_WRITTEN, PTX_READ, PTX_ADDRESS, PTX_GUARD } PtxRole;
 typedef struct PtxFrame {
     uint32_t file, line;
     const struct PtxFrame *caller; // where it was inlined
+    uint32_t depth;                // how many callers it has
 } PtxFrame;
 
 typedef struct PtxRegister {
@@ -71,6 +72,7 @@ typedef struct PtxProgram {
     LIST(PtxFunction) functions; // the kernel first
     LIST(PtxStatement) statements;
     LIST(PtxRegister) registers;
+    uint32_t edges;   // the targets of all statements
     StringList files; // by their numbers; NULL where there is none
 } PtxProgram;
 

@@ -219,6 +219,7 @@ static void paths_are_rejoined_and_told_apart(void **state)
         {"/home/me/src/../cuda/include", "k.cuh", "/home/me/cuda/include/k.cuh", false},
         {"/home/me/\\303", "251.cu", "/home/me/\303\251.cu", false},
         {"/home/me/\\303\\251", "k.cu", "/home/me/\303\251/k.cu", false},
+        {"/home/me/a\\b\\f", "k.cu", "/home/me/a\b\f/k.cu", false},
         {"C:\\\\new\\", "k.cu", "C:\\new\\k.cu", false},
         {"/x/bin/../targets/sbsa-linux/include", "mma.h", "/x/targets/sbsa-linux/include/mma.h", true},
         {"/v/site-packages/nvidia/cu13/include", "mma.h", "/v/site-packages/nvidia/cu13/include/mma.h", true},

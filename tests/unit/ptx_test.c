@@ -7,6 +7,7 @@
 #include <cmocka.h>
 #undef fail // ours is a function
 
+#include "binary/bounds.h"
 #include "experiment/line_share.h"
 #include "ptx/doubling.h"
 #include "ptx/removal.h"
@@ -229,6 +230,47 @@ static void damaged_text_is_refused_or_edited_without_a_crash(void **state)
     assert_true(read > 100 && refused > 100);
 }
 
+// Each '?' stands for the copy's number, and each '^' for the next.
+static const char *repeated(const char *pattern, unsigned count)
+{
+    Text text = {.arena = &arena};
+    for (unsigned i = 0; i < count; i++)
+        for (const char *at = pattern; *at; at++)
+            if (*at == '?' || *at == '^')
+                text_format(&text, "%u", i + (*at == '^'));
+            else
+                text_add_bytes(&text, at, 1);
+    return text.data;
+}
+
+static void expect_refusal(const char *callees, const char *body, const char *cause)
+{
+    Error error;
+    const char *text = module_of(callees, body);
+    const PtxProgram *program = ptx_read(&arena, (Bytes){(const uint8_t *)text, strlen(text)}, is_any, NULL, &error);
+    assert_true(!program || !ptx_flow(&arena, program, &error));
+    assert_non_null(strstr(error.message, cause));
+    arena_free(&arena);
+}
+
+static void counts_and_nesting_are_bounded(void **state)
+{
+    (void)state;
+    expect_refusal("", repeated("@%p1 ret;", 20001), "blocks");
+    expect_refusal(repeated(".func f?() { ret; }", 10001), repeated("call f?;", 10001), "functions");
+    expect_refusal(
+        "",
+        arena_format(&arena, "t: .branchtargets %s a; a: %s", repeated("a,", 1100), repeated("brx.idx %r1, t;", 1000)),
+        "branch targets");
+    const char *inlined =
+        arena_format(&arena, "%s trap;", repeated(".loc 1 ^ 1, function_name f, inlined_at 1 ? 1\n", 3000));
+    const PtxProgram *program = read_module(module_of("", inlined))->flow->program;
+    unsigned depth = 0;
+    for (const PtxFrame *frame = program->statements.items[3].frame; frame->caller; frame = frame->caller)
+        depth++;
+    assert_in_range(depth, 2, MOST_INLINE_DEPTH);
+}
+
 static LineCost share_of(double without, double control, double twice, double once)
 {
     double us[5][FEWEST_ROUNDS];
@@ -270,6 +312,7 @@ int main(void)
         cmocka_unit_test(scopes_shadow_registers_and_inlined_code_belongs_to_its_call),
         cmocka_unit_test(edits_keep_inputs_alive_and_controls_keep_the_line),
         cmocka_unit_test(damaged_text_is_refused_or_edited_without_a_crash),
+        cmocka_unit_test(counts_and_nesting_are_bounded),
         cmocka_unit_test(the_controls_overhead_is_taken_out_of_a_share),
     };
     return cmocka_run_group_tests(tests, NULL, tear_down);
