@@ -19,13 +19,18 @@ static bool fail_to_read(Error *error, const char *path)
     return fail(error, "%s: cannot read it: %s; check the path and its permissions", path, strerror(errno));
 }
 
+static bool fail_as_irregular(Error *error, const char *path)
+{
+    return fail(error, "%s: not a regular file; save its content to one first", path);
+}
+
 static bool map_descriptor(int descriptor, const char *path, Bytes *bytes, Error *error)
 {
     struct stat status;
     if (fstat(descriptor, &status))
         return fail_to_read(error, path);
     if (!S_ISREG(status.st_mode))
-        return fail(error, "%s: not a regular file; save its content to one first", path);
+        return fail_as_irregular(error, path);
     if (!status.st_size)
         return true;
     void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
@@ -38,6 +43,9 @@ static bool map_descriptor(int descriptor, const char *path, Bytes *bytes, Error
 bool file_map(const char *path, Bytes *bytes, Error *error)
 {
     *bytes = (Bytes){0};
+    struct stat status;
+    if (!stat(path, &status) && !S_ISREG(status.st_mode)) // merely opening a device can have effects
+        return fail_as_irregular(error, path);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // opening a pipe must not wait for a writer
     if (descriptor < 0)
         return fail_to_read(error, path);
@@ -82,6 +90,29 @@ static bool write_and_close(int descriptor, Bytes bytes)
     return !close(descriptor) && is_written;
 }
 
+// The file gets its name only once it is whole, so even SIGKILL, or a signal to another thread, leaves no part of it.
+// The cause of a failure is in errno; EOPNOTSUPP says that this way is not open.
+static bool write_unnamed(const char *path, Bytes bytes)
+{
+    Arena scratch = {0};
+    int descriptor = open(path_folder(&scratch, path), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    const char *own = arena_format(&scratch, "/proc/self/fd/%d", descriptor);
+    bool is_open = descriptor >= 0, is_written = is_open && file_write_all(descriptor, bytes);
+    int cause = is_open && !is_written ? errno : EOPNOTSUPP;
+    bool ok = is_written && !linkat(AT_FDCWD, own, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+    if (is_open)
+        close(descriptor);
+    arena_free(&scratch);
+    errno = cause;
+    return ok;
+}
+
+static bool write_draft(const char *draft, Bytes bytes)
+{
+    return write_unnamed(draft, bytes) ||
+           (errno == EOPNOTSUPP && write_and_close(open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), bytes));
+}
+
 // Signals wait meanwhile, so that none leaves the draft behind.
 static bool replace(const char *path, Bytes bytes)
 {
@@ -90,10 +121,9 @@ static bool replace(const char *path, Bytes bytes)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool ok = write_and_close(descriptor, bytes) && !rename(draft, path);
+    bool ok = write_draft(draft, bytes) && !rename(draft, path);
     int cause = errno;
-    if (!ok && descriptor >= 0)
+    if (!ok && cause != EEXIST) // which says that the name is another's
         unlink(draft);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = cause;
@@ -108,6 +138,31 @@ bool file_write(const char *path, Bytes bytes, Error *error)
     bool ok = is_stream ? write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), bytes)
                         : replace(realpath(path, real) ? real : path, bytes);
     return ok || fail(error, "%s: cannot write it: %s; check the folder and its free space", path, strerror(errno));
+}
+
+static void on_size_limit(int number)
+{
+    (void)number;
+}
+
+// A handler, since our children would inherit SIG_IGN.
+void file_survive_size_limit(void)
+{
+    struct sigaction action = {.sa_handler = on_size_limit, .sa_flags = SA_RESTART}, before;
+    if (!sigaction(SIGXFSZ, NULL, &before) && before.sa_handler == SIG_DFL)
+        sigaction(SIGXFSZ, &action, NULL);
+}
+
+bool path_is_terminal(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) || !S_ISCHR(status.st_mode))
+        return false;
+    int descriptor = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    bool is_terminal = descriptor >= 0 && isatty(descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
+    return is_terminal;
 }
 
 bool path_exists(const char *path)

@@ -20,6 +20,10 @@ bool file_write(const char *path, Bytes bytes, Error *error);
 
 bool file_write_all(int descriptor, Bytes bytes); // leaves the cause in errno
 
+// From now on a write past the limit on a file's size fails as on a full disk, and does not end the program.
+void file_survive_size_limit(void);
+
+bool path_is_terminal(const char *path); // opens it for writing, if it is a device
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 const char *path_base(const char *path);                 // what follows the last slash

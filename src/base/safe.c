@@ -92,6 +92,16 @@ const char *safe_lines(Arena *arena, const char *string)
     return text_string(&text);
 }
 
+const char *safe_message(Arena *arena, const char *message)
+{
+    Text text = {.arena = arena};
+    const char *colon = strstr(message, ":\n");
+    size_t size = colon ? (size_t)(colon + 1 - message) : strlen(message);
+    safe_add(&text, message, size);
+    text_add(&text, safe_lines(arena, message + size));
+    return text_string(&text);
+}
+
 const char *safe_utf8(Arena *arena, const char *string)
 {
     Text text = {.arena = arena};

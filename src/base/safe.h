@@ -7,8 +7,11 @@
 // Returns how many terminal columns the addition takes.
 unsigned safe_add(Text *text, const char *bytes, size_t size);
 
-// The same for a message of several lines: line ends and tabs are kept.
+// The same for a text of several lines: line ends and tabs are kept.
 const char *safe_lines(Arena *arena, const char *string);
+
+// The same for an error, which is one line unless a colon and a line end bring in the words of another program.
+const char *safe_message(Arena *arena, const char *message);
 
 // Valid UTF-8, as JSON needs: each stray byte becomes U+FFFD.
 const char *safe_utf8(Arena *arena, const char *string);

@@ -58,7 +58,7 @@ static void on_fatal_signal(int number)
 
 static void catch_fatal_signals(void)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU};
     struct sigaction action = {.sa_handler = on_fatal_signal}, before;
     sigfillset(&action.sa_mask);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -72,12 +72,11 @@ static void make_root(void)
     if (!parent || parent[0] != '/' || !path_is_plain(parent) || !path_is_folder(parent))
         parent = "/tmp";
     snprintf(root, sizeof root, "%s/cuwhy-XXXXXX", parent);
-    if (!mkdtemp(root)) {
+    catch_fatal_signals(); // first, so that the folder never exists without them
+    if (mkdtemp(root))
+        atexit(remove_root);
+    else
         root_errno = errno;
-        return;
-    }
-    catch_fatal_signals();
-    atexit(remove_root);
 }
 
 const char *scratch_new(Arena *arena, Error *error)

@@ -1,8 +1,6 @@
 // cuwhy fix: find the edits that pay, prove them, and print the patch.
 #include "report/fix.h"
 
-#include <unistd.h>
-
 #include "base/file.h"
 #include "cli/output.h"
 #include "cli/restart.h"
@@ -76,7 +74,7 @@ static void write_patch(Printer *printer, const Settings *settings, const Fix *f
     const char *flags = fix_flag_words(settings->arena, fix);
     if (flags)
         output_error(arena_format(settings->arena, "the patch leaves out the flags: in your build, %s", flags));
-    if ((!settings->output || !strcmp(settings->output, "-")) && isatty(STDOUT_FILENO))
+    if (output_is_terminal(settings))
         fix_print_patch(printer, fix);
     else
         text_add_bytes(&printer->text, fix->patch.data, fix->patch.size);

@@ -1,4 +1,5 @@
 // Reads the command line and runs the command.
+#include "base/file.h"
 #include "base/parallel.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
@@ -24,6 +25,8 @@ static Status run(char **words, Settings *settings)
 
 int main(int argc, char **argv)
 {
+    file_survive_size_limit();
+    arena_keep_pages();
     Arena arena = {0};
     Settings settings = {.arena = &arena, .argv = argv, .input.jobs = parallel_cores(), .method = DEFAULT_METHOD};
     Status status = run(argv + (argc > 0), &settings);

@@ -12,6 +12,11 @@ static bool uses_stdout(const Settings *settings)
     return !settings->output || !strcmp(settings->output, "-");
 }
 
+bool output_is_terminal(const Settings *settings)
+{
+    return uses_stdout(settings) ? isatty(STDOUT_FILENO) : path_is_terminal(settings->output);
+}
+
 static bool terminal_wants_color(void)
 {
     const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
@@ -39,7 +44,8 @@ Status output_write(const Settings *settings, const Text *text)
 Status output_error(const char *message)
 {
     Arena scratch = {0};
-    fprintf(stderr, "cuwhy: %s%s", safe_lines(&scratch, message), ends_with(message, "\n") ? "" : "\n");
+    const char *safe = safe_message(&scratch, message);
+    fprintf(stderr, "cuwhy: %s%s", safe, ends_with(safe, "\n") ? "" : "\n");
     arena_free(&scratch);
     return STATUS_FAILED;
 }
@@ -47,7 +53,7 @@ Status output_error(const char *message)
 void output_progress(const char *step)
 {
     Arena scratch = {0};
-    fprintf(stderr, "cuwhy: %s...\n", safe_lines(&scratch, step));
+    fprintf(stderr, "cuwhy: %s...\n", safe_message(&scratch, step));
     arena_free(&scratch);
 }
 

@@ -7,6 +7,8 @@
 // An empty printer, coloured if the settings and the destination call for it.
 Printer output_printer(const Settings *settings);
 
+bool output_is_terminal(const Settings *settings);
+
 // Fails if -o names one of the inputs.
 bool output_spares_operands(const Settings *settings, Error *error);
 

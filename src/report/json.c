@@ -50,8 +50,13 @@ static json_t *kernel_json(Arena *arena, const KernelReport *kernel, json_t *own
     return object;
 }
 
+// jansson leaves DEL as it is.
 static int add_to_text(const char *bytes, size_t size, void *text)
 {
+    for (const char *del; (del = memchr(bytes, 0x7f, size)); size -= (size_t)(del + 1 - bytes), bytes = del + 1) {
+        text_add_bytes(text, bytes, (size_t)(del - bytes));
+        text_add(text, "\\u007f");
+    }
     text_add_bytes(text, bytes, size);
     return 0;
 }

@@ -8,6 +8,7 @@
 #undef fail // ours is a function
 
 #include <glob.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -148,13 +149,38 @@ static void all_files_are_written_or_none(void **state)
     assert_true(!stat("one", &status) && (status.st_mode & 0777) == 0751);
 }
 
+static void no_file_changes_if_the_second_does_not_fit(void **state)
+{
+    (void)state;
+    Error error;
+    FileChange changes[] = {change_of("./one", "[a|A]\n"), change_of("./two", "[b|much longer]\n")};
+    assert_true(file_write("one", bytes_of("a\n"), &error) && file_write("two", bytes_of("b\n"), &error));
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    file_survive_size_limit();
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, before.rlim_max});
+    bool is_applied = patch_apply_to_files((FileChangeList){changes, 2, 2}, &error);
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_false(is_applied);
+    assert_non_null(strstr(error.message, "two: cannot write it"));
+    expect_file("one", "a\n");
+    expect_file("two", "b\n");
+    glob_t leftovers;
+    assert_int_equal(glob(".cuwhy*", 0, NULL, &leftovers), GLOB_NOMATCH);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(only_changed_lines_are_marked),  cmocka_unit_test(distant_changes_get_hunks_of_their_own),
-        cmocka_unit_test(line_ends_are_kept_as_they_are), cmocka_unit_test(unusual_names_are_quoted),
-        cmocka_unit_test(splices_and_lines_are_led_back), cmocka_unit_test(splices_clash_where_they_overlap),
-        cmocka_unit_test(all_files_are_written_or_none),  cmocka_unit_test(a_printed_patch_cannot_steer_the_terminal),
+        cmocka_unit_test(only_changed_lines_are_marked),
+        cmocka_unit_test(distant_changes_get_hunks_of_their_own),
+        cmocka_unit_test(line_ends_are_kept_as_they_are),
+        cmocka_unit_test(unusual_names_are_quoted),
+        cmocka_unit_test(splices_and_lines_are_led_back),
+        cmocka_unit_test(splices_clash_where_they_overlap),
+        cmocka_unit_test(all_files_are_written_or_none),
+        cmocka_unit_test(no_file_changes_if_the_second_does_not_fit),
+        cmocka_unit_test(a_printed_patch_cannot_steer_the_terminal),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     arena_free(&arena);

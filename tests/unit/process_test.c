@@ -5,7 +5,10 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/inotify.h>
+#include <unistd.h>
 #undef fail // cmocka's own
 
 #include "base/file.h"
@@ -68,12 +71,34 @@ static void files_are_replaced_whole(void **state)
     assert_false(path_exists(folder));
 }
 
+// So whatever ends the program meanwhile leaves nothing behind.
+static void a_file_has_no_name_while_it_is_written(void **state)
+{
+    (void)state;
+    const char *folder = scratch_new(&arena, &error);
+    int unnamed = open(folder, O_WRONLY | O_TMPFILE, 0600);
+    if (unnamed < 0)
+        skip();
+    close(unnamed);
+    int watch = inotify_init1(IN_NONBLOCK);
+    assert_true(inotify_add_watch(watch, folder, IN_CREATE | IN_MODIFY) >= 0);
+    assert_true(file_write(path_join(&arena, folder, "file"), (Bytes){(const uint8_t *)"new", 3}, &error));
+    _Alignas(struct inotify_event) char events[4096];
+    const struct inotify_event *last = NULL;
+    for (ssize_t size = read(watch, events, sizeof events), at = 0; at < size;
+         at += (ssize_t)(sizeof *last + last->len))
+        last = (const void *)(events + at);
+    assert_true(last && last->mask == IN_CREATE);
+    close(watch);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_are_split_but_not_expanded),
         cmocka_unit_test(a_childs_output_and_status_are_kept),
         cmocka_unit_test(files_are_replaced_whole),
+        cmocka_unit_test(a_file_has_no_name_while_it_is_written),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     arena_free(&arena);
