@@ -277,7 +277,7 @@ static bool set_nvcc_flags(Settings *settings, const char *value, Error *error)
 
 // clang-format off
 const Option option_table[] = {
-    {GROUP_CHECK, NULL, "--all", NULL, "list the kernels without findings too, however many", FLAG(lists_all)},
+    {GROUP_CHECK, NULL, "--all", NULL, "list every kernel, even with no findings or repeated ones", FLAG(lists_all)},
     {GROUP_CHECK, NULL, "--fail-on", check_gates, "exit with 1 on a finding of this level or above",
      PARSED(set_check_gate)},
     {GROUP_CHECK, NULL, "--baseline", "FILE", "report, and fail on, only what is new or worse than there",

@@ -7,6 +7,7 @@
 #include "binary/bounds.h"
 #include "binary/closed.h"
 #include "input/folder.h"
+#include "input/shelf.h"
 #include "toolchain/ptx_text.h"
 
 typedef struct Collector {
@@ -110,6 +111,7 @@ static bool add_binary(Collector *collector, const char *path, Bytes bytes)
         add_archive(collector, path, bytes);
     else
         add_object(collector, path, bytes);
+    pages_release(bytes);
     return true;
 }
 

@@ -12,31 +12,56 @@ static int compare_entries(const void *left, const void *right)
     return order ? order : COMPARE(a->function, b->function);
 }
 
-static void add_unit_entries(Arena *arena, const CodeUnit *unit, KernelEntryList *entries)
+static uint64_t hash_name(const char *name)
 {
-    CubinFunctionList roots = calls_roots(arena, unit->cubin);
-    EACH (const CubinFunction *, root, roots) {
-        const CubinSymbol *symbol = (*root)->symbol;
-        const char *name = name_demangle(arena, symbol->name);
-        PUSH(arena, *entries,
-             (KernelEntry){name, symbol->name, name_bare(arena, name), unit->origin, unit->cubin, *root,
-                           !symbol->is_kernel, unit->disassembly});
-    }
+    return hash_bytes(name, strlen(name), 0);
 }
 
-// The code and constants of the function and its callees.
-static uint64_t content_hash(const KernelEntry *entry)
+static uint64_t hash_code(const CubinFunction *function)
 {
-    Arena scratch = {0};
-    uint64_t hash = hash_bytes(entry->mangled_name, strlen(entry->mangled_name), entry->cubin->arch.sm);
-    CubinFunctionList reached = calls_reach(&scratch, entry->function);
+    uint64_t hash = hash_bytes(function->code->bytes.data, function->code->bytes.size, 0);
+    const CubinSection *constants = function->constants;
+    return constants ? hash_bytes(constants->bytes.data, constants->bytes.size, hash) : hash;
+}
+
+static KernelEntry entry_of(CodeUnit *unit, const CubinFunction *root, const uint64_t *code_hashes)
+{
+    Arena *arena = &unit->arena, scratch = {0};
+    const char *name = name_demangle(arena, root->symbol->name);
+    KernelEntry entry = {.name = name,
+                         .mangled_name = arena_string(arena, root->symbol->name),
+                         .bare_name = name_bare(arena, name),
+                         .origin = unit->origin,
+                         .cubin = unit->cubin,
+                         .function = root,
+                         .is_device_function = !root->symbol->is_kernel,
+                         .disassembly = unit->disassembly,
+                         .content = hash_name(root->symbol->name) + unit->cubin->arch.sm};
+    CubinFunctionList reached = calls_reach(&scratch, root);
     EACH (const CubinFunction *, function, reached) {
-        hash = hash_bytes((*function)->code->bytes.data, (*function)->code->bytes.size, hash);
-        if ((*function)->constants)
-            hash = hash_bytes((*function)->constants->bytes.data, (*function)->constants->bytes.size, hash);
+        const uint64_t *hash = &code_hashes[*function - unit->cubin->functions.items];
+        entry.content = hash_bytes(hash, sizeof *hash, entry.content);
+        entry.code_bytes += (*function)->code->bytes.size;
     }
     arena_free(&scratch);
-    return hash;
+    return entry;
+}
+
+void entries_prepare(CodeUnit *unit)
+{
+    Arena scratch = {0};
+    const Cubin *cubin = unit->cubin;
+    uint64_t *code_hashes = NEW_ARRAY(&scratch, uint64_t, cubin->functions.count);
+    unit->name_hashes = NEW_ARRAY(&unit->arena, uint64_t, cubin->functions.count);
+    for (uint32_t i = 0; i < cubin->functions.count; i++) {
+        code_hashes[i] = hash_code(&cubin->functions.items[i]);
+        unit->name_hashes[i] = hash_name(cubin->functions.items[i].symbol->name);
+    }
+    CubinFunctionList roots = calls_roots(&scratch, cubin);
+    EACH (const CubinFunction *, root, roots)
+        PUSH(&unit->arena, unit->entries, entry_of(unit, *root, code_hashes));
+    SORT(unit->entries, compare_entries);
+    arena_free(&scratch);
 }
 
 // Lower is better. Architectures are compared only where they differ, since that may start the driver.
@@ -53,8 +78,8 @@ static Map find_best_homes(Arena *arena, const Collection *collection, const Bui
     EACH (const CodeUnit, unit, collection->units) {
         if (!unit->cubin)
             continue;
-        EACH (const CubinFunction, function, unit->cubin->functions) {
-            MapEntry *home = map_entry(&homes, function->symbol->name, strlen(function->symbol->name));
+        for (uint32_t i = 0; i < unit->cubin->functions.count; i++) {
+            MapEntry *home = map_entry(&homes, &unit->name_hashes[i], sizeof(uint64_t));
             if (!home->value || compare_homes(unit->cubin, home->value, options) < 0)
                 home->value = (void *)unit->cubin;
         }
@@ -69,10 +94,10 @@ static KernelEntryList without_repeats(Arena *arena, KernelEntryList all, const 
     Map homes = find_best_homes(&scratch, collection, options), copies = {.arena = &scratch};
     KernelEntryList kept = {NEW_ARRAY(arena, KernelEntry, all.count), 0, all.count};
     EACH (const KernelEntry, entry, all) {
-        if (compare_homes(entry->cubin, map_get(&homes, entry->mangled_name, strlen(entry->mangled_name)), options) > 0)
+        uint64_t name = hash_name(entry->mangled_name);
+        if (compare_homes(entry->cubin, map_get(&homes, &name, sizeof name), options) > 0)
             continue;
-        uint64_t hash = content_hash(entry);
-        MapEntry *copy = map_entry(&copies, &hash, sizeof hash);
+        MapEntry *copy = map_entry(&copies, &entry->content, sizeof entry->content);
         KernelEntry *earlier = copy->value;
         if (!earlier)
             earlier = copy->value = &kept.items[kept.count++];
@@ -86,13 +111,9 @@ static KernelEntryList without_repeats(Arena *arena, KernelEntryList all, const 
 KernelEntryList entries_list(Arena *arena, const Collection *collection, const BuildOptions *options)
 {
     KernelEntryList all = {0};
-    EACH (const CodeUnit, unit, collection->units) {
-        uint32_t first = all.count;
-        if (unit->cubin)
-            add_unit_entries(arena, unit, &all);
-        if (all.count > first)
-            qsort(all.items + first, all.count - first, sizeof *all.items, compare_entries);
-    }
+    EACH (const CodeUnit, unit, collection->units)
+        EACH (const KernelEntry, entry, unit->entries)
+            PUSH(arena, all, *entry);
     return collection->units.count > 1 ? without_repeats(arena, all, collection, options) : all;
 }
 

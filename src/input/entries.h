@@ -4,6 +4,9 @@
 #include "input/collect.h"
 #include "input/input.h"
 
+// Lists a unit's own kernels. Neither these entries nor entries_list point into the cubin's bytes.
+void entries_prepare(CodeUnit *unit);
+
 // A kernel that several files hold is listed once: linked rather than unlinked, with line information rather than
 // without, and for the architecture that suits best. Kernels of one name but different code are all listed.
 KernelEntryList entries_list(Arena *arena, const Collection *collection, const BuildOptions *options);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "input/disassembly.h"
+#include "input/shelf.h"
 #include "toolchain/local_gpu.h"
 #include "toolchain/ptx_text.h"
 
@@ -156,6 +157,8 @@ static bool build_from_images(CodeUnit *unit, const BuildOptions *options, Error
         return false;
     if (image->kind == IMAGE_PTX)
         return assemble(unit, bytes, options, error);
+    unit->image = image;
+    pages_release(image->packed);
     return take_build(unit, &(Build){bytes, image->arch, unit->arch_reason, false}, error);
 }
 
@@ -166,7 +169,8 @@ static bool build_from_cubin(CodeUnit *unit, const BuildOptions *options, Error 
         return false;
     PUSH(&unit->arena, unit->images,
          (Image){IMAGE_CUBIN, unit->cubin->arch, PACKING_NONE, unit->bytes, unit->bytes.size});
-    return choose_image(unit, options) || explain_no_choice(unit, options, error);
+    unit->image = choose_image(unit, options);
+    return unit->image || explain_no_choice(unit, options, error);
 }
 
 static bool build_from_any(CodeUnit *unit, const BuildOptions *options, Error *error)

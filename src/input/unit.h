@@ -3,7 +3,7 @@
 
 #include "binary/cubin.h"
 #include "binary/fatbin.h"
-#include "toolchain/compile.h"
+#include "input/input.h"
 
 typedef enum UnitKind { UNIT_OF_SOURCE, UNIT_OF_PTX, UNIT_OF_CUBIN, UNIT_OF_FATBIN } UnitKind;
 
@@ -21,6 +21,11 @@ typedef struct CodeUnit {
     const char *arch_reason; // NULL where there is nothing to explain
     bool is_assembled, is_unlinked;
     struct Disassembly *disassembly;
+    const Image *image; // that holds the cubin; NULL if that was compiled
+
+    // Set by entries_prepare.
+    KernelEntryList entries;
+    uint64_t *name_hashes; // for each function of the cubin
 } CodeUnit;
 typedef LIST(CodeUnit) CodeUnitList;
 

@@ -1,10 +1,15 @@
-// The text of `cuwhy check`: the kernels, worst first, then the remarks and a count.
+// The text of `cuwhy check`: the kernels, worst first, then the remarks, a summary if there are many, and a count.
+#include "base/map.h"
+#include "report/causes.h"
 #include "report/check_summary.h"
 #include "report/names.h"
 #include "report/text.h"
 
 // In a report of more kernels than this, those with nothing to say are only counted.
 enum { FEW_KERNELS = 5 };
+
+// A report of more than this ends in a summary. If as many have something to say, each cause is shown only once.
+enum { MANY_KERNELS = 20 };
 
 static void print_occupancy(Printer *printer, const Diagnosis *diagnosis)
 {
@@ -111,15 +116,59 @@ static void print_gate(Printer *printer, const Gate *gate)
         print_wrapped(printer, STYLE_STRONG, *sentence);
 }
 
+static bool has_new_gap(Map *gaps, const KernelReport *kernel)
+{
+    uint32_t before = gaps->count;
+    EACH (const char *, gap, kernel->gaps)
+        map_entry(gaps, *gap, strlen(*gap));
+    return gaps->count > before;
+}
+
+// The kernels that say something that no other does: the worst of each cause, the first with each gap, and regressions.
+static bool *find_telling(Arena *arena, SectionList sections, CauseList causes)
+{
+    bool *is_telling = NEW_ARRAY(arena, bool, sections.count);
+    Map gaps = {.arena = arena};
+    EACH (const Cause, cause, causes)
+        is_telling[cause->section - sections.items] = true;
+    for (uint32_t i = 0; i < sections.count; i++) {
+        const KernelReport *kernel = sections.items[i].kernel;
+        is_telling[i] |= has_new_gap(&gaps, kernel) || kernel->screening->regressions.count;
+    }
+    return is_telling;
+}
+
+static void print_telling_sections(Printer *printer, SectionList sections, CauseList causes)
+{
+    const bool *is_telling = find_telling(printer->text.arena, sections, causes);
+    uint32_t repeats = 0;
+    for (uint32_t i = 0; i < sections.count; i++)
+        if (is_telling[i])
+            print_section(printer, &sections.items[i]);
+        else
+            repeats += section_gravity(&sections.items[i]) > 0;
+    if (!repeats)
+        return;
+    print_gap(printer);
+    print(printer, STYLE_STRONG, "%u more kernel%s", repeats, plural(repeats));
+    print(printer, STYLE_PLAIN, " with only the causes or gaps above; --all lists them, and --kernel picks some.\n");
+}
+
 void check_print(Printer *printer, const Report *report, bool lists_all)
 {
     SectionList sections = sections_worst_first(printer->text.arena, report);
     bool lists_clean = lists_all || (sections.count <= FEW_KERNELS && !report->gate.has_baseline);
-    EACH (const Section, section, sections)
-        if (lists_clean || section_gravity(section))
-            print_section(printer, section);
+    bool is_large = sections.count > MANY_KERNELS;
+    CauseList causes = is_large ? causes_worst_first(printer->text.arena, sections) : (CauseList){0};
+    if (is_large && !lists_all && section_gravity(&sections.items[MANY_KERNELS]))
+        print_telling_sections(printer, sections, causes);
+    else
+        EACH (const Section, section, sections)
+            if (lists_clean || section_gravity(section))
+                print_section(printer, section);
     print_idle_ignores(printer, report->gate.idle_ignores);
     remarks_print(printer, report);
+    causes_print(printer, causes, sections);
     if (sections.count + report->unread.count > 1)
         print_count(printer, report, sections, lists_clean);
     print_gate(printer, &report->gate);

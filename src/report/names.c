@@ -54,6 +54,11 @@ const char *name_shorten(Arena *arena, const char *name)
     return shorten(arena, name, false);
 }
 
+const char *name_template(Arena *arena, const char *name)
+{
+    return fold_templates(arena, name, find_parameters(name), 0);
+}
+
 const char *name_symbol(Arena *arena, const char *symbol)
 {
     return name_shorten(arena, name_demangle(arena, symbol));

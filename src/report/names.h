@@ -7,6 +7,9 @@
 const char *name_shorten(Arena *arena, const char *name);
 const char *name_symbol(Arena *arena, const char *symbol); // the same, from a mangled name
 
+// What the instances of a template share: "ns::scale<...>".
+const char *name_template(Arena *arena, const char *name);
+
 // One title for each of the report's kernels, such as "scale<4> (sm_90)". No two are the same.
 const char **name_kernels(Arena *arena, const Report *report);
 

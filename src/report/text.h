@@ -4,7 +4,7 @@
 #include "report/printer.h"
 #include "report/report.h"
 
-// `lists_all` asks for the kernels without findings too, however many there are.
+// `lists_all` asks for every kernel, however many there are: those without findings, and each instance of a cause.
 void check_print(Printer *printer, const Report *report, bool lists_all);
 
 void show_print(Printer *printer, const Report *report, bool counts_only);
