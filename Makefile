@@ -6,12 +6,15 @@
 #   make test-gpu  only those, and it fails without a GPU
 #   make examples  build the worked examples; with a GPU, run them and print their table
 #   make lint      formatting and static checks
+#   make fuzz      fuzz each reader for ten minutes of CPU time, or some: make fuzz FUZZ=ptx FUZZ_SECONDS=60
 #   make format    rewrite the sources in the project's style
 
 BUILD ?= build
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 TESTS ?=
+FUZZ ?= fatbin cubin lines decoder ptx capture baseline
+FUZZ_SECONDS ?= 600
 EXAMPLE_FLAGS ?= -arch=native
 
 # What set-up downloads lies here, and serves every BUILD.
@@ -27,7 +30,7 @@ define compile
 	@cmake --build '$(BUILD)' --parallel $(JOBS)
 endef
 
-.PHONY: all demo examples test test-gpu lint format clean
+.PHONY: all demo examples test test-gpu lint fuzz format clean
 
 all:
 	@scripts/setup.sh build
@@ -63,6 +66,14 @@ lint:
 	@scripts/setup.sh lint
 	$(call compile,-DCUWHY_TESTS=ON)
 	@scripts/lint.sh check '$(BUILD)'
+
+fuzz: override BUILD := $(BUILD)/fuzz
+fuzz:
+	@scripts/setup.sh fuzz
+	@cmake -S . -B '$(BUILD)' --log-level=WARNING -DCMAKE_C_COMPILER=clang -DCUWHY_SANITIZE=ON -DCUWHY_FUZZ=ON >/dev/null
+	@cmake --build '$(BUILD)' --parallel $(JOBS) --target fuzz_reader
+	@tests/fuzz/seeds.py '$(BUILD)/seeds'
+	@printf '%s\n' $(FUZZ) | xargs -n 1 -P $(JOBS) scripts/fuzz.sh '$(BUILD)' $(FUZZ_SECONDS)
 
 format:
 	@scripts/setup.sh lint

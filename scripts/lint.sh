@@ -6,8 +6,8 @@ cd "$(dirname "$0")/.."
 shopt -s nullglob
 
 PATH=$PWD/build/venv/bin:$PATH
-sources=(src/*/*.c tests/unit/*.c)
-headers=(src/*/*.h tests/unit/*.h include/*.h examples/*.h examples/*/*.{h,cu,cuh}) # formatted only
+sources=(src/*/*.c tests/{unit,fuzz}/*.c)
+headers=(src/*/*.h tests/{unit,fuzz}/*.h include/*.h examples/*.h examples/*/*.{h,cu,cuh}) # formatted only
 typed_python=(scripts/*.py bench/*.py examples/*.py)
 
 if [[ $1 == format ]]; then

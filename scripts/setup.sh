@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Installs whatever is missing for one job, and says so: distribution packages with apt, and wheels into build/.
-# usage: scripts/setup.sh build|test|lint
+# usage: scripts/setup.sh build|test|lint|fuzz
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-job=${1:?usage: scripts/setup.sh build|test|lint}
+job=${1:?usage: scripts/setup.sh build|test|lint|fuzz}
 venv=build/venv
 
 have() {
@@ -110,8 +110,12 @@ lint)
     need_cuda nvcc
     need_wheels "${python_tools[@]}"
     ;;
+fuzz)
+    need_packages "${packages[@]}" python3 clang llvm libclang-rt-dev # llvm names the functions in a report
+    need_cuda nvcc
+    ;;
 *)
-    echo "setup: unknown job '$job'; choose build, test or lint" >&2
+    echo "setup: unknown job '$job'; choose build, test, lint or fuzz" >&2
     exit 2
     ;;
 esac
