@@ -29,8 +29,9 @@ bool pattern_next_field(const char **at, Field *field)
     const char *next = strchr(*at, '{');
     while (next && next[1] >= '0' && next[1] <= '9') // a literal set, such as DEPBAR's {1,2}
         next = strchr(next + 1, '{');
-    if (!next++)
+    if (!next)
         return false;
+    next++;
     *field = (Field){0};
     while (field->kind < FIELD_HIDDEN &&
            (*next != *kinds[field->kind].name || !starts_with(next, kinds[field->kind].name)))
@@ -113,6 +114,7 @@ static void render_real(Text *out, double real)
 static void render_field(Text *out, const Field *field, Word word, uint32_t next)
 {
     int64_t value = field_integer(field, word, next);
+    bool is_negative = field->kind == FIELD_SIGNED && value < 0;
     if (field->kind < FIELD_BARRIER)
         render_register(out, field, value);
     else if (field->kind == FIELD_BARRIER)
@@ -120,7 +122,7 @@ static void render_field(Text *out, const Field *field, Word word, uint32_t next
     else if (field->kind <= FIELD_BAR)
         text_add(out, value ? kinds[field->kind].name : "");
     else if (field->kind <= FIELD_SIGNED)
-        text_format(out, "%s0x%llx", value < 0 ? "-" : "", llabs(value));
+        text_format(out, is_negative ? "-0x%lx" : "0x%lx", is_negative ? 0 - (uint64_t)value : (uint64_t)value);
     else if (field->kind == FIELD_TARGET)
         text_format(out, "`(0x%04x)", (uint32_t)value);
     else if (field->kind < FIELD_HIDDEN)
