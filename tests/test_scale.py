@@ -64,6 +64,15 @@ def test_a_kernel_is_reported_among_many_as_it_is_alone(cuwhy, parts, library):
             assert together[name] == alone | {"origin": str(library)}
 
 
+def test_diff_reads_the_smaller_cubins_of_a_library_too(cuwhy, nvcc, parts, library, has_lines, tmp_path):
+    text = LOOKALIKES.replace("dest[threadIdx.x * 64]", "dest[threadIdx.x]")
+    edited = nvcc(text, "-Xfatbin=-compress-all", kind="-fatbin", lineinfo=has_lines)
+    (tmp_path / "new.fatbin").write_bytes(parts[0].read_bytes() + edited.read_bytes())
+    kernels = cuwhy.json("diff", library, tmp_path / "new.fatbin")["kernels"]
+    assert len(kernels) == 2 * INSTANCES + 4
+    assert [(k["bare_name"], k["verdict"]) for k in kernels if k["verdict"] != "identical"] == [("second", "changed")]
+
+
 def test_a_large_report_shows_each_cause_once_and_ends_in_a_summary(cuwhy, library, has_lines):
     text = cuwhy(library).stdout
     body, summary = text.split("\nSummary: ")

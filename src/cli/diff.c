@@ -1,6 +1,7 @@
 // cuwhy diff: what did my edit do to the machine code?
 #include "report/diff.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 
 typedef struct Sides {
     const char *paths[2];
@@ -21,8 +22,10 @@ static bool choose_sides(const Settings *settings, Sides *sides, Error *error)
 {
     sides->paths[0] = settings->operands.items[0];
     sides->paths[1] = LAST(settings->operands);
-    for (uint32_t side = 0; side < 2; side++)
+    for (uint32_t side = 0; side < 2; side++) {
         sides->options[side] = settings_for_input(settings, side)->input;
+        sides->options[side].uses_shelves = true;
+    }
     if (!settings->git_revision)
         return true;
     Revision *revision = &sides->revision;
@@ -66,14 +69,21 @@ static Status deliver(const Settings *settings, const DiffReport *report)
     return status == STATUS_DONE ? check_gate(settings, report) : status;
 }
 
+static void show_comparing(uint32_t done, uint32_t total)
+{
+    progress_show("compared", done, total, "changed kernels");
+}
+
 static Status compare(const Settings *settings, const Sides *sides, const InputPair *pair)
 {
     Arena *arena = settings->arena;
     DiffOptions options = {
         .launches = {settings_for_input(settings, 0)->launch, settings_for_input(settings, 1)->launch},
         .wants_sass = settings->wants_sass,
-        .jobs = settings->input.jobs};
+        .jobs = settings->input.jobs,
+        .on_compared = show_comparing};
     Diff *diff = diff_inputs(pair->sides[0], pair->sides[1], &options);
+    progress_end();
     if (settings->git_revision)
         diff_label_revision(arena, &sides->revision, pair->sides[0], diff);
     const char *paths[] = {revision_label(arena, &sides->revision, sides->paths[0]), sides->paths[1]};

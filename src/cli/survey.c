@@ -19,14 +19,6 @@ typedef struct Work {
     atomic_uint done;
 } Work;
 
-static const Kernel *take_and_load(Arena *arena, const KernelEntry *entry, Reading reading, Error *error)
-{
-    if (shelf_take(entry->shelf, error))
-        return kernel_read(arena, entry, reading, error);
-    fail_in(error, entry->origin);
-    return NULL;
-}
-
 static void study_kernel(void *context, uint32_t turn, unsigned worker)
 {
     Work *work = context;
@@ -35,7 +27,7 @@ static void study_kernel(void *context, uint32_t turn, unsigned worker)
     Arena code = {0};
     Error error;
     result->entry = &work->input->kernels.items[index];
-    const Kernel *kernel = take_and_load(&code, result->entry, work->survey->reading, &error);
+    const Kernel *kernel = kernel_read(&code, result->entry, work->survey->reading, &error);
     if (kernel)
         work->survey->study(&work->arenas[worker], kernel, work->settings, work->sources, result);
     else
@@ -95,7 +87,7 @@ static void show_reading(uint32_t done, uint32_t total)
 static Input *open_input(const Survey *survey, const Settings *settings, Error *error)
 {
     InputOptions options = settings->input;
-    options.is_scheduled = survey->repeat;
+    options.uses_shelves = options.marks_likeness = survey->repeat;
     options.on_part_read = show_reading;
     Input *input = check_paths(settings, error) ? input_open(settings->operands, &options, error) : NULL;
     progress_end();

@@ -1,10 +1,13 @@
 #include "diff/diff.h"
 
+#include <stdatomic.h>
+
 #include "base/parallel.h"
 #include "diff/changes.h"
 #include "diff/equivalence.h"
 #include "diff/lost_work.h"
 #include "diff/pairing.h"
+#include "input/shelf.h"
 #include "rules/diagnose.h"
 
 static uint64_t data_hash(const Cubin *cubin)
@@ -17,21 +20,18 @@ static uint64_t data_hash(const Cubin *cubin)
 }
 
 // Which of the cubin's data a kernel uses shows only when it is decoded, so the short cut needs all of it to be equal.
-static bool hashes_agree(const KernelEntry *const entries[2], bool has_same_data)
+static uint64_t kernel_hash(const KernelEntry *entry, uint64_t data)
 {
     Arena scratch = {0};
-    uint64_t hashes[2] = {0};
-    for (int side = 0; side < 2 && has_same_data; side++) {
-        Fingerprinter fingerprinter = fingerprinter_new(&scratch, entries[side]->cubin);
-        hashes[side] = fingerprint_symbol(&fingerprinter, entries[side]->function->symbol);
-    }
+    Fingerprinter fingerprinter = fingerprinter_new(&scratch, entry->cubin);
+    const uint64_t parts[] = {fingerprint_symbol(&fingerprinter, entry->function->symbol), data, entry->cubin->arch.sm};
     arena_free(&scratch);
-    return has_same_data && hashes[0] == hashes[1] && entries[0]->cubin->arch.sm == entries[1]->cubin->arch.sm;
+    return hash_bytes(parts, sizeof parts, 0);
 }
 
 bool diff_is_identical(const KernelEntry *before, const KernelEntry *after)
 {
-    return hashes_agree((const KernelEntry *[]){before, after}, data_hash(before->cubin) == data_hash(after->cubin));
+    return kernel_hash(before, data_hash(before->cubin)) == kernel_hash(after, data_hash(after->cubin));
 }
 
 static void remark_on_blindness(Arena *arena, const Edits *edits, Comparison *comparison)
@@ -111,15 +111,13 @@ static void decode_and_compare(Arena *arena, Arena *scratch, const DiffOptions *
 }
 
 // The verdict that needs no decoding: CHANGED stands for "not known to be the same".
-static Comparison compare_hashes(Pair pair, bool has_same_data)
+static Comparison compare_hashes(Pair pair, bool hashes_agree)
 {
-    Comparison comparison = {.entries = {pair.entries[0], pair.entries[1]},
-                             .verdict = !pair.entries[1]   ? VERDICT_REMOVED
-                                        : !pair.entries[0] ? VERDICT_ADDED
-                                                           : VERDICT_CHANGED};
-    if (comparison.verdict == VERDICT_CHANGED && hashes_agree(pair.entries, has_same_data))
-        comparison.verdict = VERDICT_IDENTICAL;
-    return comparison;
+    return (Comparison){.entries = {pair.entries[0], pair.entries[1]},
+                        .verdict = !pair.entries[1]   ? VERDICT_REMOVED
+                                   : !pair.entries[0] ? VERDICT_ADDED
+                                   : hashes_agree     ? VERDICT_IDENTICAL
+                                                      : VERDICT_CHANGED};
 }
 
 static bool needs_decoding(const Comparison *comparison)
@@ -138,11 +136,16 @@ static void compare_code(Arena *arena, const DiffOptions *options, Sources *sour
 Comparison diff_kernels(Arena *arena, const KernelEntry *before, const KernelEntry *after, const DiffOptions *options,
                         Sources *sources)
 {
-    Comparison comparison =
-        compare_hashes((Pair){{before, after}}, data_hash(before->cubin) == data_hash(after->cubin));
+    Comparison comparison = compare_hashes((Pair){{before, after}}, diff_is_identical(before, after));
     compare_code(arena, options, sources, &comparison);
     return comparison;
 }
+
+// Neighbouring kernels of one cubin.
+typedef struct Batch {
+    const KernelEntry *first, *end;
+    uint64_t *hashes;
+} Batch;
 
 typedef struct Work {
     Diff diff;            // first, so that diff_free can find the rest
@@ -150,50 +153,77 @@ typedef struct Work {
     unsigned jobs;
     const DiffOptions *options;
     Sources *sources;
-    Map data_hashes; // by cubin
+    LIST(Batch) batches;
+    IndexList changed; // the pairs to decode
+    atomic_uint done;
 } Work;
 
-static uint64_t known_data_hash(const Work *work, const KernelEntry *entry)
+// Returns the place for the hashes of its kernels.
+static const uint64_t *add_batches(Work *work, const Input *input)
 {
-    return entry ? *(const uint64_t *)map_get(&work->data_hashes, &entry->cubin, sizeof(void *)) : 0;
+    uint64_t *hashes = NEW_ARRAY(&work->arena, uint64_t, input->kernels.count);
+    EACH (const KernelEntry, entry, input->kernels) {
+        if (entry == input->kernels.items || entry->cubin != entry[-1].cubin) {
+            PUSH(&work->arena, work->batches, (Batch){entry, entry, hashes + (entry - input->kernels.items)});
+            shelf_expect(entry->shelf);
+        }
+        LAST(work->batches).end++;
+    }
+    return hashes;
+}
+
+// A cubin that cannot be taken gives hashes that agree with no other, and decoding then reports why.
+static void hash_batch(void *context, uint32_t index, unsigned worker)
+{
+    (void)worker;
+    const Batch *batch = &((Work *)context)->batches.items[index];
+    Error ignored;
+    bool is_taken = shelf_take(batch->first->shelf, &ignored);
+    uint64_t data = is_taken ? data_hash(batch->first->cubin) : 0;
+    for (const KernelEntry *entry = batch->first; entry < batch->end; entry++)
+        batch->hashes[entry - batch->first] = is_taken ? kernel_hash(entry, data) : (uintptr_t)entry;
+    shelf_return(batch->first->shelf);
+}
+
+static void compare_by_hashes(Work *work, const Input *before, const Input *after)
+{
+    const uint64_t *hashes[] = {add_batches(work, before), add_batches(work, after)};
+    parallel_for(work->batches.count, work->jobs, hash_batch, work);
+    PairList pairs = pair_kernels(&work->arena, before, after);
+    EACH (const Pair, pair, pairs) {
+        const KernelEntry *const *entries = pair->entries;
+        bool agree = entries[0] && entries[1] &&
+                     hashes[0][entries[0] - before->kernels.items] == hashes[1][entries[1] - after->kernels.items];
+        PUSH(&work->arena, work->diff.kernels, compare_hashes(*pair, agree));
+        if (!needs_decoding(&LAST(work->diff.kernels)))
+            continue;
+        PUSH(&work->arena, work->changed, work->diff.kernels.count - 1);
+        for (int side = !entries[0]; side < 2; side++) {
+            kernel_expect(entries[side]);
+            shelf_expect(entries[side]->shelf);
+        }
+    }
 }
 
 static void compare_pair(void *context, uint32_t index, unsigned worker)
 {
     Work *work = context;
-    compare_code(&work->arenas[worker], work->options, work->sources, &work->diff.kernels.items[index]);
-}
-
-static void hash_data(Work *work, const Input *input)
-{
-    EACH (const KernelEntry, kernel, input->kernels) {
-        MapEntry *entry = map_entry(&work->data_hashes, &kernel->cubin, sizeof(void *));
-        if (!entry->value)
-            entry->value = arena_copy(&work->arena, &(uint64_t){data_hash(kernel->cubin)}, sizeof(uint64_t));
-    }
+    Comparison *comparison = &work->diff.kernels.items[work->changed.items[index]];
+    compare_code(&work->arenas[worker], work->options, work->sources, comparison);
+    for (int side = !comparison->entries[0]; side < 2; side++)
+        shelf_return(comparison->entries[side]->shelf);
+    if (work->options->on_compared)
+        work->options->on_compared(++work->done, work->changed.count);
 }
 
 Diff *diff_inputs(const Input *before, const Input *after, const DiffOptions *options)
 {
     Arena arena = {0};
     Work *work = NEW(&arena, Work);
-    *work = (Work){.arena = arena,
-                   .jobs = MAX(options->jobs, 1),
-                   .options = options,
-                   .sources = sources_new(),
-                   .data_hashes = {.arena = &work->arena}};
+    *work = (Work){.arena = arena, .jobs = MAX(options->jobs, 1), .options = options, .sources = sources_new()};
     work->arenas = NEW_ARRAY(&work->arena, Arena, work->jobs);
-    hash_data(work, before);
-    hash_data(work, after);
-    PairList pairs = pair_kernels(&work->arena, before, after);
-    EACH (const Pair, pair, pairs) {
-        bool has_same_data = known_data_hash(work, pair->entries[0]) == known_data_hash(work, pair->entries[1]);
-        PUSH(&work->arena, work->diff.kernels, compare_hashes(*pair, has_same_data));
-        for (int side = 0; side < 2; side++)
-            if (pair->entries[side] && needs_decoding(&LAST(work->diff.kernels)))
-                kernel_expect(pair->entries[side]);
-    }
-    parallel_for(pairs.count, work->jobs, compare_pair, work);
+    compare_by_hashes(work, before, after);
+    parallel_for(work->changed.count, work->jobs, compare_pair, work);
     sources_free(work->sources);
     return &work->diff;
 }

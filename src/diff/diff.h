@@ -8,13 +8,14 @@ typedef struct DiffOptions {
     Launch launches[2];
     bool wants_sass;
     unsigned jobs;
+    void (*on_compared)(uint32_t done, uint32_t total); // may be NULL; many threads call it at once
 } DiffOptions;
 
 typedef struct Diff {
     LIST(Comparison) kernels; // and device functions: in the later build's order, then those that it lacks
 } Diff;
 
-// The inputs must outlive the result.
+// The inputs must outlive the result. They may use shelves; the entries given to the others below may not.
 Diff *diff_inputs(const Input *before, const Input *after, const DiffOptions *options);
 void diff_free(Diff *diff);
 

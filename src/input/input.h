@@ -10,8 +10,8 @@ typedef struct InputOptions {
     StringList kernel_globs; // matched against the demangled, the bare and the mangled name; none selects all
     unsigned jobs;           // how many files are compiled at once; 0 or 1 for one
 
-    // For a caller that follows a Schedule, and keeps nothing of a kernel's code: cubins wait on shelves.
-    bool is_scheduled;
+    bool uses_shelves; // the caller takes a kernel from its shelf to use its cubin's bytes: see shelf.h
+    bool marks_likeness;
     void (*on_part_read)(uint32_t done, uint32_t total); // may be NULL; many threads call it at once
 } InputOptions;
 
@@ -23,10 +23,10 @@ typedef struct KernelEntry {
     const CubinFunction *function;
     bool is_device_function;
     struct Disassembly *disassembly; // for kernel_load
-    struct Shelf *shelf;             // NULL unless the input is scheduled
+    struct Shelf *shelf;             // NULL for a cubin that is always at hand
     uint64_t code_bytes;             // with its callees
     uint64_t content;                // a hash of its name, code and constants
-    uint64_t likeness;               // equal for kernels that differ in name alone; 0 unless the input is scheduled
+    uint64_t likeness;               // equal for kernels that differ in name alone; 0 if it was not asked for
 } KernelEntry;
 typedef LIST(KernelEntry) KernelEntryList;
 
@@ -55,6 +55,7 @@ bool input_offers(const Input *input, Arch arch); // every part has, or is sourc
 // thread, before the first is.
 void kernel_expect(const KernelEntry *entry);
 
-// Many threads may call it at once. The result lives in `arena`, and points into the Input too.
+// Many threads may call it at once. The result lives in `arena`, and points into the Input too. They take
+// the kernel from its shelf, if it has one, and the caller returns it.
 Kernel *kernel_load(Arena *arena, const KernelEntry *entry, Error *error);
 Kernel *kernel_read(Arena *arena, const KernelEntry *entry, Reading reading, Error *error); // the first reads quickly

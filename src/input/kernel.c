@@ -8,6 +8,7 @@
 #include "binary/names.h"
 #include "input/disassembly.h"
 #include "input/input.h"
+#include "input/shelf.h"
 
 // Where one section's instructions lie in Kernel.code. Never empty.
 typedef struct Span {
@@ -217,6 +218,10 @@ Kernel *kernel_load(Arena *arena, const KernelEntry *entry, Error *error)
 
 Kernel *kernel_read(Arena *arena, const KernelEntry *entry, Reading reading, Error *error)
 {
+    if (!shelf_take(entry->shelf, error)) {
+        fail_in(error, entry->origin);
+        return NULL;
+    }
     Kernel *kernel = NEW(arena, Kernel);
     *kernel = (Kernel){.name = entry->name,
                        .mangled_name = entry->mangled_name,

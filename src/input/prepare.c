@@ -44,9 +44,9 @@ static void prepare_one(void *context, uint32_t index, unsigned worker)
     unit_build(unit, &options->build);
     if (unit->cubin)
         entries_prepare(unit);
-    if (options->is_scheduled)
+    if (options->marks_likeness)
         likeness_mark(unit->entries);
-    if (options->is_scheduled && unit->cubin && unit->image && index)
+    if (options->uses_shelves && unit->cubin && unit->image && index)
         shelve(unit);
     if (options->on_part_read)
         options->on_part_read(++preparation->done, preparation->units.count);

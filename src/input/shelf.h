@@ -9,7 +9,8 @@ typedef struct Shelf Shelf;
 // `bytes` is what image_unpack gave. The others allow NULL, for a cubin that stays.
 Shelf *shelf_put_away(Arena *arena, const Image *image, Bytes bytes);
 
-// Call it once for each take to come, before the first. The last return puts the cubin away again.
+// Call it once for each take to come, before the first. The last return puts the cubin away again, and
+// another round may then start.
 void shelf_expect(Shelf *shelf);
 
 // Many threads may call these at once. A take that fails needs its return too.

@@ -151,11 +151,15 @@ static void print_tallies(Printer *printer, SectionList sections)
             tally->latest = section;
         }
     SORT(tallies, compare_tallies);
-    Text text = {.arena = arena};
-    EACH (const Tally, tally, tallies)
-        text_format(&text, "%s%s %u", text.size ? ", " : "Kernels with each warning: ", tally->rule, tally->kernels);
-    if (text.size)
-        print_wrapped(printer, STYLE_PLAIN, text.data);
+    EACH (const Tally, tally, tallies) {
+        bool is_last = tally == &LAST(tallies);
+        const char *item = arena_format(arena, " %s %u%s", tally->rule, tally->kernels, is_last ? "" : ",");
+        if (tally == tallies.items)
+            print(printer, STYLE_PLAIN, "Kernels with each warning:");
+        if (printer->column + strlen(item) > PAGE_WIDTH)
+            print(printer, STYLE_PLAIN, "\n ");
+        print(printer, STYLE_PLAIN, is_last ? "%s\n" : "%s", item);
+    }
 }
 
 void causes_print(Printer *printer, CauseList causes, SectionList sections)

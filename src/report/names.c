@@ -30,6 +30,12 @@ static const char *fold_templates(Arena *arena, const char *start, const char *e
     Text text = {.arena = arena};
     int depth = 0;
     for (const char *at = start; at < end; at++) {
+        size_t plain = MIN(strcspn(at, "<>"), (size_t)(end - at));
+        if (depth <= kept)
+            text_add_bytes(&text, at, plain);
+        at += plain;
+        if (at == end)
+            break;
         depth -= *at == '>';
         if (depth <= kept)
             text_add_bytes(&text, at, 1);
