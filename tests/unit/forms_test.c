@@ -1,0 +1,63 @@
+// Every row of the decoder's table, with its fields at their extremes.
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#undef fail // cmocka's own
+
+#include "sass/decoder.h"
+#include "sass/form.h"
+
+enum { UNGUARDED = 7 << 12 };
+
+static const struct {
+    Word bits;
+    const char *pattern;
+} forms[] = {
+#define FORM(families, guard, high, low, pattern) {{(low) | UNGUARDED, high}, pattern},
+#include "sass/forms.def"
+};
+
+static void fields_fit_their_words(void **state)
+{
+    (void)state;
+    Field field;
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        for (const char *at = forms[i].pattern; pattern_next_field(&at, &field);) {
+            assert_in_range(field.width[0], 1, 63);
+            assert_in_range(field.width[0] + field.width[1], 1, 64);
+            assert_in_range(MAX(field.first[0] + field.width[0], field.first[1] + field.width[1]), 1, 128);
+        }
+    }
+}
+
+static void each_form_decodes_with_its_fields_empty_and_survives_them_full(void **state)
+{
+    (void)state;
+    static const unsigned sms[] = {75, 80, 86, 89, 90, 100, 103, 110, 120, 121};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        Arena arena = {0};
+        Word words[] = {forms[i].bits, forms[i].bits};
+        Field field;
+        for (const char *at = forms[i].pattern; pattern_next_field(&at, &field);)
+            words[1] = (Word){words[1].low | field_mask(&field).low, words[1].high | field_mask(&field).high};
+        InstructionList code = {0};
+        for (size_t sm = 0; sm < COUNT_OF(sms) && !(code.count && code.items[0].text); sm++) {
+            code.count = 0;
+            decoder_read(&arena, sms[sm], (Bytes){(const uint8_t *)words, sizeof words}, true, &code);
+        }
+        assert_non_null(code.items[0].text);
+        arena_free(&arena);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fields_fit_their_words),
+        cmocka_unit_test(each_form_decodes_with_its_fields_empty_and_survives_them_full),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
