@@ -267,7 +267,8 @@ static void flatten_deep_loops(Arena *arena, Cfg *cfg)
             (*loop)->index = kept;
             cfg->loops.items[kept++] = *loop;
         }
-    if (kept < cfg->loops.count)
+    cfg->is_flattened = kept < cfg->loops.count;
+    if (cfg->is_flattened)
         PUSH(arena, cfg->gaps,
              arena_format(arena, "Loops nested more than %d deep are taken to run once.", DEEPEST_LOOP));
     cfg->loops.count = kept;

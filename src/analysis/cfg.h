@@ -56,6 +56,7 @@ typedef struct Cfg {
     LIST(Block *) blocks; // the reachable ones, each after those that lead to it, back edges aside
     LIST(Loop *) loops;   // inner before outer
     Block **block_of;     // by instruction; NULL if unreachable
+    bool is_flattened;    // some loops were deeper than DEEPEST_LOOP
     StringList gaps;      // sentences on where a bound cut an analysis short
 } Cfg;
 

@@ -308,7 +308,7 @@ Warp *lanes_follow(Arena *arena, const Ssa *ssa, const Shape *shape)
                          .changed = NEW_ARRAY(arena, uint32_t, ssa->values.count),
                          .trails = NEW_ARRAY(arena, Trail, ssa->values.count),
                          .is_unsettled = NEW_ARRAY(arena, bool, ssa->values.count)};
-    if (!follow_blocks(&follower)) {
+    if (cfg->is_flattened || !follow_blocks(&follower)) {
         warp->is_cut_short = follower.is_hurried = true;
         follow_blocks(&follower);
     }

@@ -187,22 +187,26 @@ static bool drop_if_needless(Value *phi, ValueId id, ValueId *same_as)
     return true;
 }
 
+static bool drop_phis_once(Ssa *ssa, ValueId *same_as)
+{
+    bool dropped = false;
+    EACH (Block *, block, ssa->cfg->blocks)
+        for (ValueId id = ssa->phis[(*block)->index].first; id < ssa->phis[(*block)->index].end; id++)
+            dropped |= ssa->values.items[id].kind == VALUE_PHI && drop_if_needless(&ssa->values.items[id], id, same_as);
+    return dropped;
+}
+
 static void drop_needless_phis(Arena *arena, Ssa *ssa)
 {
     ValueId *same_as = NEW_ARRAY(arena, ValueId, ssa->values.count);
     for (ValueId id = 0; id < ssa->values.count; id++)
         same_as[id] = id;
-    int passes = 0;
-    // A pass clears at least one level of a nest, and a phi that is left only hides what it stands for.
-    for (bool dropped = true; dropped && passes <= 2 * DEEPEST_LOOP; passes++) {
-        dropped = false;
-        EACH (Block *, block, ssa->cfg->blocks)
-            for (ValueId id = ssa->phis[(*block)->index].first; id < ssa->phis[(*block)->index].end; id++)
-                dropped |=
-                    ssa->values.items[id].kind == VALUE_PHI && drop_if_needless(&ssa->values.items[id], id, same_as);
-    }
-    if (passes == 1)
+    if (!drop_phis_once(ssa, same_as))
         return;
+    // A pass clears one level of a nest. Of a flattened one nothing is followed anyway.
+    int passes_left = ssa->cfg->is_flattened ? 0 : 2 * DEEPEST_LOOP;
+    while (passes_left && drop_phis_once(ssa, same_as))
+        passes_left--;
     EACH (Value, value, ssa->values)
         for (uint32_t i = 0; i < value_input_count(value); i++)
             value->inputs[i] = resolve(same_as, value->inputs[i]);

@@ -16,21 +16,25 @@ static bool has_factor(Linear value, const Symbol *symbol)
 }
 
 // A stride that also lays out global memory is a dimension of the data, which nobody has padded.
-static bool is_dimension(const Check *check, const Symbol *stride)
+static bool is_dimension(const Check *check, const Symbol *stride, Map *known)
 {
-    EACH (Stream *, stream, check->analysis->accesses->streams)
-        if ((*stream)->accesses.items[0]->run && has_factor((*stream)->accesses.items[0]->address, stride))
-            return true;
-    return false;
+    MapEntry *entry = map_entry(known, &stride, sizeof(void *));
+    if (!entry->value) {
+        bool *is_used = entry->value = NEW(known->arena, bool);
+        EACH (Stream *, stream, check->analysis->accesses->streams)
+            *is_used |= (*stream)->accesses.items[0]->run && has_factor((*stream)->accesses.items[0]->address, stride);
+    }
+    return *(const bool *)entry->value;
 }
 
-static bool is_certain(const Check *check, const Access *access)
+static bool is_certain(const Check *check, const Access *access, Map *dimensions)
 {
     const Term *term = stride_term(access);
     if (access->spread == SPREAD_PATTERN || access->spread == SPREAD_DATA ||
         (term && stride_growth(term->symbol->factors[0])))
         return true;
-    return term && symbol_parameter(check, term->symbol->factors[0]) && is_dimension(check, term->symbol->factors[0]);
+    return term && symbol_parameter(check, term->symbol->factors[0]) &&
+           is_dimension(check, term->symbol->factors[0], dimensions);
 }
 
 static bool conflicts(const Check *check, const Access *access)
@@ -74,13 +78,14 @@ static const char *advise(const Check *check, const Group *group, const Access *
 
 void rule_bank_conflict(Check *check)
 {
+    Map dimensions = {.arena = check->scratch};
     EACH (Access *, at, check->analysis->accesses->all) {
         const Access *access = *at;
         if (!conflicts(check, access) || access->in->operation == OP_LDGSTS)
             continue;
         Cost waste = {
             {[RESOURCE_L1] = (float)(access->frequency * (access->footprint.passes - access->footprint.least_passes))}};
-        blame(check, group_of(check, CAUSE(is_certain(check, access))), access->index, waste);
+        blame(check, group_of(check, CAUSE(is_certain(check, access, &dimensions))), access->index, waste);
     }
 
     EACH (Group *, group, check->groups) {
@@ -91,7 +96,7 @@ void rule_bank_conflict(Check *check)
                    *name = term ? symbol_name(check, term->symbol->factors[0]) : NULL;
         Finding *finding = report(check, *group);
         bool is_mild = access->footprint.ways == 2 && finding->share < MILD_SHARE;
-        finding->severity = is_certain(check, access) && !is_mild ? finding->severity : SEVERITY_NOTE;
+        finding->severity = is_certain(check, access, &dimensions) && !is_mild ? finding->severity : SEVERITY_NOTE;
         finding->message = SAY("%u threads of a warp queue for the same bank of shared memory%s",
                                access->footprint.ways, name ? SAY(" when %s is a multiple of 32", name) : "");
         finding->evidence = SAY("%s; %s%u passes where %u would do", count_mnemonics(check, *group),

@@ -42,24 +42,30 @@ static int by_share(const void *a, const void *b)
 }
 
 // A rule may tell apart what is one thing to the user, such as an unrolled loop and its remainder.
-static void merge_findings(Diagnosis *diagnosis)
+static void merge_findings(Arena *scratch, Diagnosis *diagnosis)
 {
-    for (uint32_t i = 0; i < diagnosis->findings.count; i++)
-        for (uint32_t j = 0; j < i; j++) {
-            Finding *kept = &diagnosis->findings.items[j], *repeat = &diagnosis->findings.items[i];
-            if (kept->rule != repeat->rule || !kept->place.file || !repeat->place.file ||
-                kept->place.line != repeat->place.line || strcmp(kept->place.file, repeat->place.file) != 0)
-                continue;
-            kept->share = MIN(kept->share + repeat->share, MAX(kept->share, 0.99));
-            kept->severity = MAX(kept->severity, repeat->severity);
-            repeat->share = 0;
+    Map first = {.arena = scratch};
+    EACH (Finding, repeat, diagnosis->findings) {
+        const Place *place = &repeat->place;
+        if (!place->file)
+            continue;
+        const uint64_t key[] = {(uintptr_t)repeat->rule, place->line, hash_bytes(place->file, strlen(place->file), 0)};
+        MapEntry *entry = map_entry(&first, key, sizeof key);
+        Finding *kept = entry->value;
+        if (!kept) {
+            entry->value = repeat;
+            continue;
         }
+        kept->share = MIN(kept->share + repeat->share, MAX(kept->share, 0.99));
+        kept->severity = MAX(kept->severity, repeat->severity);
+        repeat->share = 0;
+    }
 }
 
-static void rank_findings(Diagnosis *diagnosis)
+static void rank_findings(Arena *scratch, Diagnosis *diagnosis)
 {
     SORT(diagnosis->findings, by_share);
-    merge_findings(diagnosis);
+    merge_findings(scratch, diagnosis);
     SORT(diagnosis->findings, by_share);
     while (diagnosis->findings.count && !(LAST(diagnosis->findings).share >= LEAST_SHARE))
         diagnosis->findings.count--;
@@ -177,7 +183,7 @@ Diagnosis *diagnose_analysis(Arena *arena, Arena *scratch, const Analysis *analy
         if (finding->pinned)
             finding->message =
                 arena_format(arena, "%s, and %s is in pinned host memory", finding->message, finding->pinned);
-    rank_findings(diagnosis);
+    rank_findings(scratch, diagnosis);
     return diagnosis;
 }
 

@@ -20,7 +20,7 @@ struct SourceFile {
     StringList lines;
     pthread_mutex_t lock; // guards what follows
     Arena arena;
-    Syntax *syntax;
+    Syntax *_Atomic syntax; // read without the lock once it is there
 };
 
 struct Sources {
@@ -194,13 +194,15 @@ uint64_t source_line_hash(const SourceFile *file, uint32_t line)
 
 const Syntax *source_syntax(const SourceFile *file)
 {
-    if (!file)
-        return NULL;
+    const Syntax *parsed = file ? file->syntax : NULL;
+    if (!file || parsed)
+        return parsed;
     SourceFile *cache = (SourceFile *)file;
     pthread_mutex_lock(&cache->lock);
     if (!cache->syntax) {
-        cache->syntax = NEW(&cache->arena, Syntax);
-        syntax_parse(cache->syntax, &cache->arena, file->text, file->lines.count);
+        Syntax *syntax = NEW(&cache->arena, Syntax);
+        syntax_parse(syntax, &cache->arena, file->text, file->lines.count);
+        cache->syntax = syntax;
     }
     pthread_mutex_unlock(&cache->lock);
     return file->syntax;

@@ -290,6 +290,8 @@ void tokens_read(Tokens *tokens, Arena *arena, Bytes text, uint32_t line_count)
 
 bool token_in(const Token *token, const char *texts)
 {
+    if (!strchr(texts, token->name->text[0]))
+        return false;
     for (const char *at = texts; *at; at += *at == ' ') {
         const char *text = token->name->text;
         for (; *text && *text == *at; text++)
