@@ -6,10 +6,7 @@ import functools
 import hashlib
 import json
 import os
-import shlex
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -77,15 +74,6 @@ def compile_cached(source, *flags, kind="-cubin", arch="sm_90", lineinfo=True):
             assert done.returncode == 0, done.stdout + done.stderr
             (folder / "done").touch()
     return output
-
-
-@pytest.fixture(scope="session", autouse=True)
-def cached_nvdisasm(tmp_path_factory):
-    script, wrapper = ROOT / "tests" / "cached_nvdisasm.py", tmp_path_factory.mktemp("tools") / "nvdisasm"
-    words = [sys.executable, "-SI", script, shutil.which("nvdisasm") or "nvdisasm", CACHE.with_name("nvdisasm")]
-    wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
-    wrapper.chmod(0o755)
-    os.environ["CUWHY_NVDISASM"] = str(wrapper)
 
 
 @pytest.fixture(scope="session")

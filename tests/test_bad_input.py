@@ -164,14 +164,16 @@ def test_bad_compile_commands(refusal, source, tmp_path, content, cause):
 @pytest.mark.parametrize(("tool", "kind"), [("nvcc", None), ("ptxas", "-ptx"), ("nvdisasm", "-cubin")])
 def test_missing_tool(refusal, nvcc, source, tmp_path, tool, kind):
     variable = f"CUWHY_{tool.upper()}"
-    message = refusal(nvcc(SOURCE, kind=kind) if kind else source, env={variable: tmp_path / "absent"})
+    message = refusal(
+        nvcc(SOURCE, kind=kind) if kind else source, env={variable: tmp_path / "absent", "CUWHY_DECODER": "nvdisasm"}
+    )
     assert variable in message and tool in message and "pip install" in message
 
 
 def test_disassembler_that_fails(refusal, nvcc, tmp_path):
     tool = write(tmp_path / "nvdisasm", "#!/bin/sh\necho 'unknown architecture' >&2\nexit 1\n")
     tool.chmod(0o755)
-    assert "unknown architecture" in refusal(nvcc(SOURCE), env={"CUWHY_NVDISASM": tool})
+    assert "unknown architecture" in refusal(nvcc(SOURCE), env={"CUWHY_NVDISASM": tool, "CUWHY_DECODER": "nvdisasm"})
 
 
 @pytest.mark.parametrize(("name", "soname"), [("libmine.so", "libcublas.so.13"), ("libcudnn_ops.so.9", "libmine.so")])

@@ -221,7 +221,7 @@ def test_a_bad_member_does_not_lose_the_others(cuwhy, nvcc, tmp_path):
 
 
 def test_a_broken_tool_is_one_message_for_all_kernels(cuwhy, nvcc):
-    done = cuwhy(nvcc(MANY), env={"CUWHY_NVDISASM": shutil.which("false")}, status=2)
+    done = cuwhy(nvcc(MANY), env={"CUWHY_NVDISASM": shutil.which("false"), "CUWHY_DECODER": "nvdisasm"}, status=2)
     assert done.stderr.count("cuwhy: ") == 1 and "nvdisasm" in done.stderr and not done.stdout
 
 

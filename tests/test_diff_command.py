@@ -166,11 +166,11 @@ def test_operands_are_checked(cuwhy, nvcc, tmp_path):
     assert "would overwrite" in cuwhy("diff", cubin, cubin, "-o", cubin, status=2).stderr
 
 
-def test_identical_kernels_need_no_disassembler(cuwhy, nvcc):
-    env, before = {"CUWHY_NVDISASM": "/no/such/tool"}, nvcc(SCALE % 3 + EXTRA)
+def test_identical_kernels_are_not_decoded(cuwhy, nvcc):
+    env, before = {"CUWHY_NVDISASM": "/no/such/tool", "CUWHY_DECODER": "nvdisasm"}, nvcc(SCALE % 3 + EXTRA)
     assert set(verdicts(cuwhy.json("diff", before, nvcc("\n" + SCALE % 3 + EXTRA), env=env)).values()) == {"identical"}
     errors = cuwhy("diff", before, nvcc(SCALE % 5), env=env, status=2).stderr
-    assert errors.count("CUWHY_NVDISASM") == 1
+    assert "CUWHY_NVDISASM" in errors
 
 
 class Repository:

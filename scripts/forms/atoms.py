@@ -78,7 +78,7 @@ def parse(line: str, word: int, offset: int) -> Sample:
     guard = GUARD.match(line)
     mnemonic, _, rest = line[guard.end() if guard else 0 :].replace(".reuse", "").partition(" ")
     atoms: list[tuple[str, float]] = []
-    parts = re.split(r"( *, +| +)", NO_OFFSET.sub(with_offset, rest.strip()))
+    parts = re.split(r"( *, +| +)", NO_OFFSET.sub(with_offset, rest.strip().replace("] [", "][")))
     text = "".join(part.lstrip() or " " if i % 2 else take_operand(part, atoms) for i, part in enumerate(parts))
     kinds, values = tuple(kind for kind, _ in atoms), tuple(value for _, value in atoms)
     return Sample(word, offset, guard[1] if guard else "", ALIAS.sub("IMAD", mnemonic), text, kinds, values)

@@ -1,5 +1,6 @@
 """Finds the bits that hold an operand. A field is accepted only if it alone explains every sample."""
 
+import dataclasses
 import math
 import struct
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,7 @@ from functools import cached_property
 from atoms import FULL, Sample
 
 Pieces = tuple[tuple[int, int], ...]  # the first bit and the width of each, low piece first
+RESULT = 16  # where the register that is written lies
 POSITIONS = range(16, 105)
 RELATIVE = ("BRA", "BSSY", "CALL.REL", "RET.REL", "LEPC", "WARPSYNC.COLLECTIVE")
 
@@ -65,9 +67,25 @@ class Field:
         )
 
 
+@dataclass(frozen=True)
+class Form:
+    pattern: str
+    fields: tuple[Field, ...] = dataclasses.field(compare=False)
+    mask: int
+    bits: int
+
+    def overlaps(self, other: "Form") -> bool:
+        return not (self.bits ^ other.bits) & self.mask & other.mask
+
+    def matches(self, word: int) -> bool:
+        return word & self.mask == self.bits and not any(
+            field.is_never_full and word & field.mask == field.mask for field in self.fields
+        )
+
+
 # The usual places of integers, widest first. Others are taken to be only as wide as their largest sample.
 JUMPS: list[tuple[Pieces, int]] = [(((16, 8), (34, 48)), 4), (((34, 48),), 4), (((34, 30),), 4), (((24, 58),), 1)]
-IMMEDIATES: list[Pieces] = [((32, 32),), ((72, 8),), ((75, 5),)]
+IMMEDIATES: list[Pieces] = [((32, 32),), ((24, 32), (56, 32)), ((72, 8),), ((75, 5),)]
 OFFSETS: list[Pieces] = [((40, 24),), ((32, 32),), ((44, 20),), ((37, 17),), ((38, 16),), ((32, 12),), ((54, 5),)]
 REALS = [
     Field(kind, ((first, 32 if kind in "fd" else 16),)) for kind in "fdhb" for first in (32, 48)[: 1 + (kind in "hb")]
@@ -114,6 +132,10 @@ def find_any(samples: Sequence[Sample], atom: int, uniform_width: int) -> Field 
     width = {"R": 8, "UR": uniform_width, "P": 3, "UP": 3, "B": 4}.get(kind, 1)
     fields = [Field(kind, ((first, width),)) for first in POSITIONS]
     fitting = survivors(fields, samples, atom)
+    if len(fitting) > 1 and kind in ("R", "UR"):  # a register starts on a byte, so a shifted match is chance
+        fitting = [field for field in fitting if field.pieces[0][0] % 8 == 0]
+    if len(fitting) == 2 and fitting[0].pieces[0][0] == RESULT:  # it was always written to where it was read from
+        fitting = [fitting[any(other.lstrip("[") == kind for other in samples[0].kinds[:atom])]]
     if not fitting and samples[0].kinds[atom] == "[UR":  # the second of a pair that one field names
         fitting = survivors((replace(field, plus=1) for field in fields), samples, atom)
     return only(fitting)
@@ -124,7 +146,8 @@ def find_field(samples: Sequence[Sample], atom: int, uniform_width: int) -> Fiel
     if is_target(samples[0], atom):
         return next(iter(survivors((Field("t", pieces, scale) for pieces, scale in JUMPS), samples, atom)), None)
     first = repr(samples[0].values[atom])
-    if all(repr(sample.values[atom]) == first for sample in samples):
+    is_plain_register = samples[0].kinds[atom].lstrip("[") in ("R", "UR") and samples[0].values[atom] > 0
+    if not is_plain_register and all(repr(sample.values[atom]) == first for sample in samples):
         return None
     field = find_any(samples, atom, uniform_width)
     if not field or samples[0].kinds[atom] in ("R", "UR") or not 1 < field.width <= 8:

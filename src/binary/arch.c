@@ -20,22 +20,27 @@ bool arch_from_name(const char *name, Arch *arch)
     return true;
 }
 
+static bool refuse(Arch arch, Error *error)
+{
+    return fail(error, "sm_%u is too %s: cuwhy reads sm_%d to sm_%d; build for one of those", arch.sm,
+                arch.sm < OLDEST_SM ? "old" : "new", OLDEST_SM, NEWEST_SM);
+}
+
 bool arch_parse(const char *name, Arch *arch, Error *error)
 {
     if (!arch_from_name(name, arch))
         return fail(error, "'%s' is not an architecture; write one such as sm_90", name);
-    return arch_check_supported(*arch, error);
+    return arch->sm <= NEWEST_SM ? arch_check_supported(*arch, error) : refuse(*arch, error);
 }
 
 bool arch_is_supported(Arch arch)
 {
-    return arch.sm >= OLDEST_SM && arch.sm <= NEWEST_SM;
+    return arch.sm >= OLDEST_SM;
 }
 
 bool arch_check_supported(Arch arch, Error *error)
 {
-    return arch_is_supported(arch) || fail(error, "sm_%u is too %s: cuwhy reads sm_%d to sm_%d; build for one of those",
-                                           arch.sm, arch.sm < OLDEST_SM ? "old" : "new", OLDEST_SM, NEWEST_SM);
+    return arch_is_supported(arch) || refuse(arch, error);
 }
 
 const char *arch_name(Arena *arena, Arch arch)

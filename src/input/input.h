@@ -41,7 +41,7 @@ typedef struct Input {
 Input *input_open(StringList paths, const InputOptions *options, Error *error);
 void input_close(Input *input); // NULL is allowed
 
-// The same for one side of a comparison, which may lack the kernels asked for and may never need nvdisasm.
+// The same for one side of a comparison, which may lack the kernels asked for .
 Input *input_open_side(StringList paths, const InputOptions *options, Error *error);
 
 // The same for a cubin in memory, which it copies. Messages call it `origin`.

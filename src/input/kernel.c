@@ -77,10 +77,9 @@ static bool add_code(Loader *loader, Disassembly *disassembly, Span *span, Error
                             error))
         return false;
     if (loader->kernel->undecoded > undecoded)
-        add_gap(loader,
-                arena_format(loader->arena,
-                             "Only its resources were checked. cuwhy cannot decode some of its instructions, and %s.",
-                             error->message));
+        add_gap(loader, arena_format(loader->arena,
+                                     "Some of its instructions cannot be decoded, so no rule was run on its code: %s.",
+                                     error->message));
     for (uint32_t i = span->first; i < code->count; i++)
         if (code->items[i].opcode != OP_NOP)
             code->items[span->end++] = code->items[i];
@@ -249,5 +248,8 @@ Kernel *kernel_read(Arena *arena, const KernelEntry *entry, Reading reading, Err
         for (uint32_t i = span->first; i < span->end; i++)
             resolve(&loader, span, &kernel->code.items[i]);
     add_unread_instructions(&loader);
+    if (kernel->cubin->arch.sm > NEWEST_SM)
+        add_gap(&loader, arena_format(arena, "sm_%u is newer than cuwhy, which takes its limits to be those of sm_%d.",
+                                      kernel->cubin->arch.sm, NEWEST_SM));
     return kernel;
 }

@@ -1,7 +1,64 @@
 #include "input/relocations.h"
 
+typedef enum Filling { FILLS_UNKNOWN, FILLS_WHOLE, FILLS_HIGH, FILLS_CONSTANT, FILLS_OFFSET, FILLS_BASE } Filling;
+
+enum { USER_BANK = 3 };
+
+static Filling filling_of(uint32_t type)
+{
+    switch (type) {
+    case 55: // an address in shared memory
+    case 56: // the low half of an address
+    case 58: // a callee
+    case 59: // an address in a constant bank
+    case 75:
+    case 112: return FILLS_WHOLE;
+    case 57:
+    case 113: return FILLS_HIGH;
+    case 64:
+    case 66:
+    case 115: return FILLS_CONSTANT;
+    case 74: return FILLS_OFFSET;
+    case 114: return FILLS_BASE; // that an indirect call's register counts from
+    default: return FILLS_UNKNOWN;
+    }
+}
+
+static bool apply(const Relocation *relocation, Instruction *in)
+{
+    Filling filling = filling_of(relocation->type);
+    OperandKind kind = filling == FILLS_CONSTANT ? OPERAND_CONSTANT
+                       : filling == FILLS_OFFSET ? OPERAND_MEMORY
+                                                 : OPERAND_INTEGER;
+    Operand *operand = in->operands; // the first, where an instruction has an address in two spaces
+    while (operand && operand < in->operands + in->operand_count && operand->kind != kind)
+        operand++;
+    if (!filling || filling == FILLS_BASE || !operand || operand == in->operands + in->operand_count)
+        return filling == FILLS_BASE || in->opcode == OP_UNKNOWN;
+    if (kind == OPERAND_INTEGER) {
+        operand->kind = OPERAND_RELOCATED;
+        operand->value = filling == FILLS_HIGH;
+        return true;
+    }
+    operand->value = (int64_t)((uint64_t)operand->value + (uint64_t)relocation->addend);
+    if (kind == OPERAND_CONSTANT)
+        operand->bank = USER_BANK;
+    return true;
+}
+
 uint32_t relocations_apply(const CubinSection *section, Instruction *code, uint32_t count)
 {
-    (void)code, (void)count;
-    return section->relocations.count;
+    uint32_t unknown = 0;
+    EACH (const Relocation, relocation, section->relocations) {
+        uint64_t index = relocation->offset / INSTRUCTION_BYTES;
+        if (index >= count || apply(relocation, &code[index]))
+            continue;
+        code[index] = (Instruction){.guard = REG_PT,
+                                    .offset = code[index].offset,
+                                    .form = code[index].form,
+                                    .opcode = OP_UNKNOWN,
+                                    .operation = OP_UNKNOWN};
+        unknown++;
+    }
+    return unknown;
 }

@@ -8,7 +8,7 @@
 #include "sass/form.h"
 #include "sass/listing.h"
 
-enum { T = 1, A = 2, H = 4, B = 8, G = 16, FAMILY_COUNT = 5 }; // as forms.def names them
+enum { T = 1, A = 2, L = 4, H = 8, B = 16, G = 32, FAMILY_COUNT = 6 }; // as forms.def names them
 typedef enum Guard { P, U, N } Guard;
 enum { OPCODE_BITS = 12, GUARD_FIRST = 12, GUARD_WIDTH = 4, ALWAYS = 7, OPERANDS_AT_ONCE = 512 };
 
@@ -66,7 +66,7 @@ static _Atomic(Rows *) rows_by_opcode[FAMILY_COUNT][1 << OPCODE_BITS];
 
 static int family_of(unsigned sm)
 {
-    static const uint16_t ranges[FAMILY_COUNT][2] = {{75, 75}, {80, 89}, {90, 90}, {100, 110}, {120, 121}};
+    static const uint16_t ranges[FAMILY_COUNT][2] = {{75, 75}, {80, 88}, {89, 89}, {90, 90}, {100, 110}, {120, 121}};
     for (int family = 0; family < FAMILY_COUNT; family++)
         if (sm >= ranges[family][0] && sm <= ranges[family][1])
             return family;

@@ -139,7 +139,8 @@ Instruction listing_parse_line(Arena *arena, const char *text, const Map *labels
     while (*(at += strspn(at, ", ")) && in.operand_count < MAX_OPERANDS)
         operands[in.operand_count++] = operand_parse(&at, labels);
     // After a register, a label is only the base that the register counts from.
-    if ((in.opcode == OP_CALL || in.opcode == OP_RET) && in.operand_count > 1 && operands[0].kind == OPERAND_REGISTER)
+    if ((in.opcode == OP_CALL || in.opcode == OP_RET || opcode_table[in.opcode].like == OP_BRX) &&
+        in.operand_count > 1 && operands[0].kind == OPERAND_REGISTER)
         in.operand_count = 1;
     in.operands = arena_copy(arena, operands, in.operand_count * sizeof(Operand));
     settle_address_widths(&in);

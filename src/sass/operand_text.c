@@ -103,8 +103,8 @@ static void read_constant(const char **at, Operand *operand)
     enum { USER_BANK = 3 };
     int64_t bank = USER_BANK; // before linking, a variable's name stands for its bank and offset
     operand->kind = OPERAND_CONSTANT;
-    if (take_integer(at, &bank))
-        take(at, "][");
+    if (take_integer(at, &bank) && !take(at, "]["))
+        take(at, "] [");
     read_address(at, operand);
     operand->reg = operand->reg == REG_URZ ? REG_RZ : operand->reg;
     operand->bank = (uint8_t)bank;
