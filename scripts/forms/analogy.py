@@ -29,7 +29,11 @@ def undisputed(guesses: Iterable[Form], known: set[Form]) -> set[Form]:
 
     def is_disputed(guess: Form) -> bool:
         rivals = (form for form in by_opcode[guess.bits & 0xFFF] if form.overlaps(guess) and form != guess)
-        return any(mnemonic_of(form) != mnemonic_of(guess) or form.mask == guess.mask for form in rivals)
+        return any(
+            mnemonic_of(form) != mnemonic_of(guess)
+            or (form.mask == guess.mask and form.pattern.replace("'", "") != guess.pattern.replace("'", ""))
+            for form in rivals
+        )
 
     return {guess for guess in new if not is_disputed(guess)}
 

@@ -28,7 +28,8 @@ static uint64_t shape_of(Word word)
     uint64_t shape = word_bits(word, 72, 33) << 7 | word_bits(word, 62, 2) << 5 | (word_bits(word, 12, 4) == 7) << 4;
     for (unsigned i = 0; i < 4; i++)
         shape |= (uint64_t)(word_bits(word, i < 3 ? 16 + 8 * i : 64, 8) == UINT8_MAX) << i;
-    return shape;
+    bool is_branch = word_bits(word, 0, 9) == 0x147; // whose kind lies below its target
+    return is_branch ? shape ^ word_bits(word, 30, 4) << 48 : shape;
 }
 
 static bool is_wanted(Sampler *sampler, Arch arch, Word word)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compile rare PTX instructions with every kind of operand, for forms that libraries seldom hold.
 
-scripts/forms/zoo.py FOLDER    writes FOLDER/zoo-sm_NN.cubin for each family
+scripts/forms/zoo.py FOLDER    writes cubins for each family, of divergent.cu too
 """
 
 import itertools
@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ARCHITECTURES = (75, 80, 89, 90, 100, 120)
+DIVERGENT = Path(__file__).with_name("divergent.cu")
 A_KERNEL = 24  # instructions, whose results all stay live so that registers vary
 
 # (a|b) stands for each in turn. Operands: the result's type, then the inputs'. `g`, `m` and `n` are a global, a
@@ -211,6 +212,9 @@ def main() -> int:
         ptx.write_text(module(sm))
         subprocess.run(["ptxas", f"-arch=sm_{sm}", ptx, "-o", ptx.with_suffix(".cubin")], check=True)
         ptx.unlink()
+        for kind, flag in (("plain", "-O3"), ("unlinked", "-rdc=true"), ("debug", "-G")):
+            cubin = ptx.with_name(f"divergent-{kind}-sm_{sm}.cubin")
+            subprocess.run(["nvcc", "-cubin", f"-arch=sm_{sm}", flag, DIVERGENT, "-o", cubin], check=True)
     return 0
 
 

@@ -1,6 +1,6 @@
 #include "input/relocations.h"
 
-typedef enum Filling { FILLS_UNKNOWN, FILLS_WHOLE, FILLS_HIGH, FILLS_CONSTANT, FILLS_OFFSET, FILLS_BASE } Filling;
+typedef enum Filling { FILLS_UNKNOWN, FILLS_WHOLE, FILLS_HIGH, FILLS_CONSTANT, FILLS_OFFSET, FILLS_NOTHING } Filling;
 
 enum { USER_BANK = 3 };
 
@@ -19,7 +19,9 @@ static Filling filling_of(uint32_t type)
     case 66:
     case 115: return FILLS_CONSTANT;
     case 74: return FILLS_OFFSET;
-    case 114: return FILLS_BASE; // that an indirect call's register counts from
+    case 68: // these two let the linker turn a YIELD into a NOP
+    case 69:
+    case 114: return FILLS_NOTHING; // the base that an indirect call's register counts from
     default: return FILLS_UNKNOWN;
     }
 }
@@ -33,8 +35,8 @@ static bool apply(const Relocation *relocation, Instruction *in)
     Operand *operand = in->operands; // the first, where an instruction has an address in two spaces
     while (operand && operand < in->operands + in->operand_count && operand->kind != kind)
         operand++;
-    if (!filling || filling == FILLS_BASE || !operand || operand == in->operands + in->operand_count)
-        return filling == FILLS_BASE || in->opcode == OP_UNKNOWN;
+    if (!filling || filling == FILLS_NOTHING || !operand || operand == in->operands + in->operand_count)
+        return filling == FILLS_NOTHING || in->opcode == OP_UNKNOWN;
     if (kind == OPERAND_INTEGER) {
         operand->kind = OPERAND_RELOCATED;
         operand->value = filling == FILLS_HIGH;
