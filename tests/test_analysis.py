@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -148,3 +149,27 @@ def test_unusual_kernels_are_analysed_in_full(cuwhy, nvcc, arch, flag):
     assert {name: kernel["gaps"] for name, kernel in kernels.items() if kernel["gaps"]} == {}
     is_debug = {any(f["rule"] == "debug-build" for f in kernel["findings"]) for kernel in kernels.values()}
     assert is_debug == {flag == "-G"}
+
+
+def nest_of(name, depth, delay):
+    """In each loop a loaded value takes `delay` trips to reach the exit test, so the analysis needs as many rounds."""
+    heads, tails = "", ""
+    for level in range(depth):
+        stages = [f"s{level * delay + stage}" for stage in range(delay)]
+        heads += "".join(f"mov.u32 {stage}, 0;" for stage in stages) + f'\nloop{level}: .pragma "nounroll";'
+        shifts = "".join(f"add.u32 {to}, {source}, 1;" for to, source in pairwise(stages))
+        test = f"setp.ne.u32 p, {stages[0]}, 7; {shifts} ld.volatile.global.u32 {stages[-1]}, [at];"
+        tails = f"{test} @p bra loop{level};\n{tails}"
+    return f""".entry {name}(.param .u64 data) {{ .reg .pred p; .reg .b32 x, s<{depth * delay}>; .reg .b64 at;
+        ld.param.u64 at, [data]; mov.u32 x, %tid.x; mad.wide.u32 at, x, 4, at;
+        {heads} {"st.volatile.global.u32 [at], x;" * 1000} {tails} ret; }}\n"""
+
+
+def test_a_bound_that_cuts_the_analysis_short_is_a_gap(cuwhy, tmp_path):
+    path = tmp_path / "nests.ptx"
+    kernels = nest_of("usual", 8, 4) + nest_of("slow", 30, 4) + nest_of("deep", 40, 1)
+    path.write_text(f".version 8.0\n.target sm_90\n.address_size 64\n{kernels}")
+    gaps = {name: " ".join(kernel["gaps"]) for name, kernel in cuwhy.kernels(path, "--arch", "sm_90").items()}
+    assert not gaps["usual"]
+    assert "too deeply nested to follow" in gaps["slow"] and "run once" not in gaps["slow"]
+    assert "more than 32 deep are taken to run once" in gaps["deep"]
