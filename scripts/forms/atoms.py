@@ -10,6 +10,8 @@ REAL = r"[-+]?(?:INF|[QS]NAN|\d+(?:\.\d+)?(?:e[-+]\d+)?)"
 NUMBER = re.compile(r"(?<![\w.])(?:(U?[RP]|B)(\d+|[ZT])\b|(-?0x[0-9a-f]+))")
 OPERAND = re.compile(r"([-~!]?)(\|?)((?:U?[RP](?:\d+|[ZT])\b|c\[)[^|]*)\|?(.*)")
 SUFFIX = re.compile(r"\.(?!64\b|U32\b)\w+")
+SWIZZLES = ("", ".F32", ".H0_H0", ".H1_H1")
+HALF_PAIRS = ("HADD2", "HFMA2", "HMUL2", "HSET2", "HSETP2", "HMNMX2")
 FULL = -1  # RZ, URZ and PT
 
 
@@ -51,7 +53,7 @@ def take_numbers(text: str, atoms: list[tuple[str, float]]) -> str:
     return NUMBER.sub(take, text.replace("{", "{{").replace("}", "}}"))
 
 
-def take_operand(text: str, atoms: list[tuple[str, float]]) -> str:
+def take_operand(text: str, atoms: list[tuple[str, float]], has_halves: bool) -> str:
     if re.fullmatch(REAL, text):
         atoms.append(("f", float(re.sub("[QS]NAN", "NAN", text))))
         return "{}"
@@ -71,6 +73,9 @@ def take_operand(text: str, atoms: list[tuple[str, float]]) -> str:
         body += bracket
     inner = take_numbers(body, atoms)
     atoms.append(("|", bool(bar)))
+    if has_halves and suffix in SWIZZLES and "." not in body:
+        atoms.append(("w", SWIZZLES.index(suffix)))
+        suffix = "{}"
     return "{}{}{}" + inner + "{}" + suffix
 
 
@@ -79,6 +84,9 @@ def parse(line: str, word: int, offset: int) -> Sample:
     mnemonic, _, rest = line[guard.end() if guard else 0 :].replace(".reuse", "").partition(" ")
     atoms: list[tuple[str, float]] = []
     parts = re.split(r"( *, +| +)", NO_OFFSET.sub(with_offset, rest.strip().replace("] [", "][")))
-    text = "".join(part.lstrip() or " " if i % 2 else take_operand(part, atoms) for i, part in enumerate(parts))
+    text = "".join(
+        part.lstrip() or " " if i % 2 else take_operand(part, atoms, mnemonic.startswith(HALF_PAIRS))
+        for i, part in enumerate(parts)
+    )
     kinds, values = tuple(kind for kind, _ in atoms), tuple(value for _, value in atoms)
     return Sample(word, offset, guard[1] if guard else "", ALIAS.sub("IMAD", mnemonic), text, kinds, values)

@@ -85,7 +85,7 @@ class Form:
 
 # The usual places of integers, widest first. Others are taken to be only as wide as their largest sample.
 JUMPS: list[tuple[Pieces, int]] = [(((16, 8), (34, 48)), 4), (((34, 48),), 4), (((34, 30),), 4), (((24, 58),), 1)]
-IMMEDIATES: list[Pieces] = [((32, 32),), ((24, 32), (56, 32)), ((72, 8),), ((75, 5),)]
+IMMEDIATES: list[Pieces] = [((32, 32),), ((24, 32), (56, 32)), ((72, 8),), ((64, 3), (72, 5)), ((75, 5),)]
 OFFSETS: list[Pieces] = [((40, 24),), ((32, 32),), ((44, 20),), ((37, 17),), ((38, 16),), ((32, 12),), ((54, 5),)]
 REALS = [
     Field(kind, ((first, 32 if kind in "fd" else 16),)) for kind in "fdhb" for first in (32, 48)[: 1 + (kind in "hb")]
@@ -103,6 +103,8 @@ def only(fields: list[Field]) -> Field | None:
 def usual_integer(places: Iterable[tuple[Pieces, int]], samples: Sequence[Sample], atom: int) -> Field | None:
     for pieces, scale in places:
         fitting = survivors((Field(kind, pieces, scale) for kind in "xs"), samples, atom)
+        if fitting and pieces == OFFSETS[0] and "[R" in samples[0].kinds:  # signed wherever a sample shows it
+            return fitting[-1]
         if len(fitting) == 2 and fitting[0].width > 8:  # no sample shows how the top bit is printed, so it stays zero
             return Field("x", (*pieces[:-1], (pieces[-1][0], pieces[-1][1] - 1)), scale)
         if fitting:
@@ -129,7 +131,7 @@ def find_any(samples: Sequence[Sample], atom: int, uniform_width: int) -> Field 
         return find_integer(samples, atom)
     if kind == "f":
         return only(survivors(REALS, samples, atom))
-    width = {"R": 8, "UR": uniform_width, "P": 3, "UP": 3, "B": 4}.get(kind, 1)
+    width = {"R": 8, "UR": uniform_width, "P": 3, "UP": 3, "B": 4, "w": 2}.get(kind, 1)
     fields = [Field(kind, ((first, width),)) for first in POSITIONS]
     fitting = survivors(fields, samples, atom)
     if len(fitting) > 1 and kind in ("R", "UR"):  # a register starts on a byte, so a shifted match is chance
@@ -150,7 +152,7 @@ def find_field(samples: Sequence[Sample], atom: int, uniform_width: int) -> Fiel
     if not is_plain_register and all(repr(sample.values[atom]) == first for sample in samples):
         return None
     field = find_any(samples, atom, uniform_width)
-    if not field or samples[0].kinds[atom] in ("R", "UR") or not 1 < field.width <= 8:
+    if not field or samples[0].kinds[atom] in ("R", "UR", "w") or not 1 < field.width <= 8:
         return field
     # nvdisasm leaves out many an operand that is all ones, such as PT, and such a line is another form.
     return replace(field, is_never_full=all(sample.word & field.mask != field.mask for sample in samples))

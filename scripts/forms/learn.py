@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from analogy import as_twins, by_analogy, by_neighbours
-from atoms import FULL, Sample, parse
+from atoms import FULL, SWIZZLES, Sample, parse
 from fields import Field, Form, find_field, is_target
 
 FAMILIES = {"T": (75,), "A": (80, 86, 87, 88), "L": (89,), "H": (90,), "B": (100, 101, 103, 110), "G": (120, 121)}
@@ -63,6 +63,8 @@ def literal(kind: str, value: float) -> str:
     kind = kind.removeprefix("[")
     if kind in "-~!|":
         return kind * int(value)
+    if kind == "w":
+        return SWIZZLES[int(value)]
     if kind == "f":
         return (
             f"{value:.20g}"

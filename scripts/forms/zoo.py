@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compile rare PTX instructions with every kind of operand, for forms that libraries seldom hold.
 
-scripts/forms/zoo.py FOLDER    writes cubins for each family, of divergent.cu too
+scripts/forms/zoo.py FOLDER [PTXAS...]    writes cubins for each family, of divergent.cu too
 """
 
 import itertools
@@ -46,7 +46,9 @@ cvt.(rni|rzi|rmi|rpi).f64.f64 d d; cvt.sat.(s|u)(8|16).(s|u)32 r R; cvt.pack.sat
 80 cvt.(rn|rz)(|.relu).(f16x2|bf16x2).f32 r f f; 80 cvt.rna.tf32.f32 r F; 89 cvt.rn.satfinite.(e4m3x2|e5m2x2).f32 h f f
 89 cvt.rn.f16x2.(e4m3x2|e5m2x2) r H; (add|sub|mul)(|.sat).f16 h H H; (add|sub|mul)(|.sat).f16x2 r R R
 fma.rn(|.sat).f16 h H H H; fma.rn(|.sat).f16x2 r R R R; 80 fma.rn(|.relu).bf16x2 r R R R; 80 fma.rn.bf16 h H H H
-80 (min|max)(|.NaN).(f16x2|bf16x2) r R R; 90 (add|sub|mul).bf16x2 r R R; setp.(lt|le|gt|ge|eq|ne|ltu|gtu|neu).f16 p H H
+80 (min|max)(|.NaN).(f16x2|bf16x2) r R R; 90 (add|sub|mul).bf16x2 r R R; abs.f16 h H
+setp.(lt|le|gt|ge|eq|ne|ltu|leu|gtu|geu|equ|neu|num|nan).(and|or).f16 p H H p
+90 setp.(lt|le|gt|ge|eq|ne|ltu|gtu|geu|neu|nan).(and|or).bf16 p H H p
 set.(lt|le|gt|ge|eq|ne).f16x2.f16x2 r R R; 90 (add|min|max).(s|u)16x2 r R R; 90 (min|max).relu.s32 r r r
 shfl.sync.(up|down|bfly|idx).b32 r r r r -1; vote.sync.(any|all|uni).pred p p -1; vote.sync.ballot.b32 r p r
 match.any.sync.b32 r r -1; match.any.sync.b64 r l -1; activemask.b32 r; 80 redux.sync.(add|min|max).(s|u)32 r r -1
@@ -66,7 +68,7 @@ atom.shared.(add.u32|min.s32|max.s32|min.u32|max.u32|inc.u32|dec.u32|and.b32|or.
 red.shared.(add.u32|min.s32|max.s32|min.u32|max.u32|and.b32|or.b32|xor.b32) _ m r
 atom.(add.u32|max.s32|or.b32|exch.b32) r n r
 atom.global.(add.u64|min.s64|max.s64|min.u64|max.u64|and.b64|or.b64|exch.b64) l g l
-red.global.(add.u64|max.u64|or.b64) _ g l
+red(|.cta|.sys).global.(add.u64|max.u64|or.b64) _ g l
 atom.shared.(add.u64|exch.b64) l m l; atom(|.cta|.sys).global.cas.b32 r g r r; atom.global.cas.b64 l g l l
 atom.cas.b32 r n r r
 atom.shared.cas.b32 r m r r; atom(|.cta|.sys).global.add.f32 f g f; red(|.cta|.sys).global.add.f32 _ g f
@@ -80,9 +82,11 @@ st.global(|.cg|.cs|.wt|.L1::no_allocate).(v2.b32 _ g 2|v4.b32 _ g 4); st(|.volat
 ld.shared.(v2.b32 2|v4.b32 4) m; st.shared.(v2.b32 _ m 2|v4.b32 _ m 4); bar.warp.sync _ (r|-1); bar.(sync|arrive) _ R 64
 ldmatrix.sync.aligned.m8n8(|.trans).shared.b16.(x1 1|x2 2|x4 4) m; movmatrix.sync.aligned.m8n8.trans.b16 r R
 90 stmatrix.sync.aligned.m8n8(|.trans).shared.b16.(x1 _ m 1|x2 _ m 2|x4 _ m 4); 100 (min|max)(|.ftz)(|.NaN).f32 f f f f
-80 cp.async.ca.shared.global(|.L2::128B) _ m g (0x4|0x8|0x10)(| R); 80 cp.async.cg.shared.global(|.L2::128B) _ m g 0x10(| R)
+80 cp.async.ca.shared.global(|.L2::128B) _ m g (0x4|0x8|0x10)(| R)
+80 cp.async.cg.shared.global(|.L2::128B) _ m g 0x10(| R)
 mma.sync.aligned.m16n8k8.row.col.(f16.f16.f16.f16 2 2 1 2|f32.f16.f16.f32 4 2 1 4)
-mma.sync.aligned.m8n8k16.row.col.s32.(s|u)8.(s|u)8.s32 2 1 1 2; 80 mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 4 4 2 4
+mma.sync.aligned.m8n8k16.row.col.s32.(s|u)8.(s|u)8.s32 2 1 1 2
+80 mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 4 4 2 4
 80 mma.sync.aligned.m16n8k16.row.col.(f16.f16.f16.f16 2 4 2 2|f32.f16.f16.f32 4 4 2 4|f32.bf16.bf16.f32 4 4 2 4)
 80 mma.sync.aligned.m16n8k32.row.col.s32.(s|u)8.(s|u)8.s32 4 4 2 4
 mov.u64 l %(clock64|globaltimer); 90 griddepcontrol.(wait|launch_dependents) _; 90 barrier.cluster.(arrive|wait) _
@@ -204,13 +208,14 @@ def module(sm: int) -> str:
 
 
 def main() -> int:
-    if len(sys.argv) != 2 or not Path(sys.argv[1]).is_dir():
+    if len(sys.argv) < 2 or not Path(sys.argv[1]).is_dir():
         print(__doc__, file=sys.stderr)
         return 2
     for sm in ARCHITECTURES:
         ptx = Path(sys.argv[1], f"zoo-sm_{sm}.ptx")
         ptx.write_text(module(sm))
-        subprocess.run(["ptxas", f"-arch=sm_{sm}", ptx, "-o", ptx.with_suffix(".cubin")], check=True)
+        for number, ptxas in enumerate(sys.argv[2:] or ["ptxas"]):
+            subprocess.run([ptxas, f"-arch=sm_{sm}", ptx, "-o", ptx.with_suffix(f".{number}.cubin")], check=True)
         ptx.unlink()
         for kind, flag in (("plain", "-O3"), ("unlinked", "-rdc=true"), ("debug", "-G")):
             cubin = ptx.with_name(f"divergent-{kind}-sm_{sm}.cubin")

@@ -33,6 +33,7 @@ typedef enum Member {
     MEMBER_NEGATED,
     MEMBER_INVERTED,
     MEMBER_ABSOLUTE,
+    MEMBER_PART,
     MEMBER_TEXT, // of an operand that is known only by a hash of its text
 } Member;
 
@@ -150,6 +151,7 @@ static Member member_that_differs(const Operand *a, const Operand *b)
            : a->negated != b->negated   ? MEMBER_NEGATED
            : a->inverted != b->inverted ? MEMBER_INVERTED
            : a->absolute != b->absolute ? MEMBER_ABSOLUTE
+           : a->part != b->part         ? MEMBER_PART
            : a->value == b->value       ? MEMBER_NONE
            : a->kind == OPERAND_FLOAT   ? MEMBER_REAL
                                         : MEMBER_VALUE;
@@ -201,6 +203,7 @@ static void fill_slot(const Slot *slot, Word word, uint32_t next, Operand *opera
     case MEMBER_NEGATED: operand->negated = value; break;
     case MEMBER_INVERTED: operand->inverted = value; break;
     case MEMBER_ABSOLUTE: operand->absolute = value; break;
+    case MEMBER_PART: operand->part = (Part[]){PART_ALL, PART_OTHER, PART_H0_H0, PART_H1_H1}[value & 3]; break;
     }
 }
 

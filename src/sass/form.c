@@ -8,8 +8,8 @@
 static const struct {
     const char *name;
     uint8_t width;
-} kinds[] = {{"UR", 0}, {"UP", 3}, {"R", 8}, {"P", 3},  {"B", 0},  {"-", 1},  {"~", 1},  {"!", 1}, {"|", 1},
-             {"x", 0},  {"s", 0},  {"t", 0}, {"f", 32}, {"d", 32}, {"h", 16}, {"b", 16}, {"_", 0}};
+} kinds[] = {{"UR", 0}, {"UP", 3}, {"R", 8}, {"P", 3}, {"B", 0},  {"-", 1},  {"~", 1},  {"!", 1},  {"|", 1},
+             {"w", 2},  {"x", 0},  {"s", 0}, {"t", 0}, {"f", 32}, {"d", 32}, {"h", 16}, {"b", 16}, {"_", 0}};
 
 static uint8_t take_number(const char **at)
 {
@@ -121,6 +121,8 @@ static void render_field(Text *out, const Field *field, Word word, uint32_t next
         text_format(out, "B%d", (int)value);
     else if (field->kind <= FIELD_BAR)
         text_add(out, value ? kinds[field->kind].name : "");
+    else if (field->kind == FIELD_SWIZZLE)
+        text_add(out, (const char *[]){"", ".F32", ".H0_H0", ".H1_H1"}[value & 3]);
     else if (field->kind <= FIELD_SIGNED)
         text_format(out, is_negative ? "-0x%lx" : "0x%lx", is_negative ? 0 - (uint64_t)value : (uint64_t)value);
     else if (field->kind == FIELD_TARGET)

@@ -5,6 +5,7 @@
 //     {R24} {UR32:6} {P81} {UP81} {B16:4}  a register; all ones is RZ or PT
 //     {UR40:8+1}                           the register after it
 //     {-72} {~72} {!90} {|73}              that mark, if the bit is set
+//     {w74}                                which halves of a pair are read
 //     {x32:32} {s40:24}                    an unsigned or signed integer
 //     {t16:8,34:48*4}                      a target, relative to the next instruction: two pieces, low first, times 4
 //     {f32} {d32} {h48} {b48}              a float, a double's high word, a half, a bfloat16
@@ -35,6 +36,7 @@ typedef enum FieldKind {
     FIELD_TILDE,
     FIELD_NOT,
     FIELD_BAR,
+    FIELD_SWIZZLE,
     FIELD_UNSIGNED,
     FIELD_SIGNED,
     FIELD_TARGET,
