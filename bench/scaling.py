@@ -60,8 +60,9 @@ def function(name: str, length: int) -> str:
 
 
 def nest(depth: int) -> str:
+    """The exits are uniform: else each level takes a register, and only the deeper nest would spill."""
     heads = [f'nest{k}: .pragma "nounroll"; {MIX * 8} st.global.u32 [mine+{128 * k}], x;' for k in range(depth)]
-    tails = [f"ld.global.u32 y, [mine+{128 * k + 4}]; setp.lt.u32 p, y, x; @p bra nest{k};" for k in range(depth)]
+    tails = [f"ld.global.u32 i, [base+{4 * k}]; setp.lt.u32 p, i, n; @p bra.uni nest{k};" for k in range(depth)]
     return kernel(heads + tails[::-1])
 
 
