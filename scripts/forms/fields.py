@@ -86,7 +86,8 @@ class Form:
 # The usual places of integers, widest first. Others are taken to be only as wide as their largest sample.
 JUMPS: list[tuple[Pieces, int]] = [(((16, 8), (34, 48)), 4), (((34, 48),), 4), (((34, 30),), 4), (((24, 58),), 1)]
 IMMEDIATES: list[Pieces] = [((32, 32),), ((24, 32), (56, 32)), ((72, 8),), ((64, 3), (72, 5)), ((75, 5),)]
-OFFSETS: list[Pieces] = [((40, 24),), ((32, 32),), ((44, 20),), ((37, 17),), ((38, 16),), ((32, 12),), ((54, 5),)]
+OFFSETS: list[Pieces] = [((40, 24),), ((32, 32),), ((44, 20),), ((37, 17),), ((38, 16),), ((32, 12),)]
+BANK = Field("x", ((54, 5),), is_never_full=True)  # most forms show only bank 0
 REALS = [
     Field(kind, ((first, 32 if kind in "fd" else 16),)) for kind in "fdhb" for first in (32, 48)[: 1 + (kind in "hb")]
 ]
@@ -125,6 +126,10 @@ def is_target(sample: Sample, atom: int) -> bool:
     return sample.mnemonic.startswith(RELATIVE) and sample.kinds[atom] == "x" and atom == len(sample.kinds) - 1
 
 
+def is_bank(sample: Sample, atom: int) -> bool:
+    return sample.text.replace("{{", "").split("{}")[atom].endswith("c[") and sample.kinds[atom] == "[x"
+
+
 def find_any(samples: Sequence[Sample], atom: int, uniform_width: int) -> Field | None:
     kind = samples[0].kinds[atom].removeprefix("[")
     if kind == "x":
@@ -147,6 +152,8 @@ def find_field(samples: Sequence[Sample], atom: int, uniform_width: int) -> Fiel
     """None if the atom does not vary, or cannot be placed: its bits then stay part of the form."""
     if is_target(samples[0], atom):
         return next(iter(survivors((Field("t", pieces, scale) for pieces, scale in JUMPS), samples, atom)), None)
+    if is_bank(samples[0], atom) and survivors([BANK], samples, atom):
+        return BANK
     first = repr(samples[0].values[atom])
     is_plain_register = samples[0].kinds[atom].lstrip("[") in ("R", "UR") and samples[0].values[atom] > 0
     if not is_plain_register and all(repr(sample.values[atom]) == first for sample in samples):

@@ -103,6 +103,15 @@ static void run_nvdisasm(Disassembly *disassembly, Transcript *transcript)
         transcript->failure = arena_string(arena, error.message);
 }
 
+// A linked cubin can hold several sections of one name, and nvdisasm numbers the repeats.
+static const char *listed_name(Arena *arena, const Cubin *cubin, const CubinSection *section)
+{
+    unsigned repeats = 0;
+    for (const CubinSection *earlier = cubin->sections.items; earlier < section; earlier++)
+        repeats += earlier->function && !strcmp(earlier->name, section->name);
+    return repeats ? arena_format(arena, "%s__%u", section->name, repeats) : section->name;
+}
+
 static bool read_listing(Disassembly *disassembly, Transcript *transcript, const CubinFunction *function, Arena *arena,
                          InstructionList *out, Error *error)
 {
@@ -112,7 +121,8 @@ static bool read_listing(Disassembly *disassembly, Transcript *transcript, const
     pthread_mutex_unlock(&disassembly->lock);
     if (transcript->failure)
         return fail(error, "%s", transcript->failure);
-    return listing_parse(transcript->listing, function->code->name, arena, out, error);
+    return listing_parse(transcript->listing, listed_name(arena, disassembly->cubin, function->code), arena, out,
+                         error);
 }
 
 static Reading as_overridden(Reading reading)
