@@ -6,9 +6,9 @@ cd "$(dirname "$0")/.."
 shopt -s nullglob
 
 PATH=$PWD/build/venv/bin:$PATH
-sources=(src/*/*.c tests/{unit,fuzz}/*.c)
+sources=(src/*/*.c scripts/forms/*.c tests/{unit,fuzz}/*.c)
 headers=(src/*/*.h tests/{unit,fuzz}/*.h include/*.h examples/*.h examples/*/*.{h,cu,cuh}) # formatted only
-typed_python=(scripts/*.py bench/*.py examples/*.py)
+typed_python=(scripts/*.py scripts/forms/*.py bench/*.py examples/*.py)
 
 if [[ $1 == format ]]; then
     clang-format -i "${sources[@]}" "${headers[@]}"
