@@ -192,3 +192,12 @@ def test_baselines(frugal, tmp_path, option, start, size, cause):
         file.write(start)
         file.truncate(size)
     assert cause in frugal("k.cu", option, tmp_path / "baseline")
+
+
+def test_strides_near_the_end_of_32_bits(cuwhy, nvcc):
+    """Doubling one must not overflow, which the sanitized build would see."""
+    source = """__global__ void k(int *out) {
+        extern __shared__ int s[];
+        out[threadIdx.x] = s[threadIdx.x * 0x14000020] + s[threadIdx.x * 0x18000020];
+    }"""
+    assert "bank-conflict" in [finding["rule"] for finding in cuwhy.kernels(nvcc(source))["k"]["findings"]]
