@@ -9,6 +9,9 @@
 enum { ASSUMED_LENGTH = 64, FEW_TRIPS = 8, LARGEST_UNROLL = 16, MOST_TRIPS = 1 << 16 };
 static const double RARE = 1e-4;
 
+// One that walks an array in the arguments, such as a tensor's dimensions, is far shorter.
+enum { ARGUMENTS_LENGTH = 4 };
+
 // The left side less the right, of the comparison that decides a block's branch.
 static bool branch_difference(Warp *warp, const Block *block, Linear *difference)
 {
@@ -54,6 +57,33 @@ static bool leaves_loop(const Warp *warp, const Block *block)
     return block_last(warp->ssa->cfg, block)->operation == OP_EXIT;
 }
 
+static bool walks_arguments(Warp *warp, const Block *block)
+{
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const Instruction *in = &warp->kernel->code.items[i];
+        const Operand *constant = in->operation == OP_LDC ? instruction_find(in, OPERAND_CONSTANT) : NULL;
+        if (!constant || constant->bank != BANK_PARAMETERS || register_is_fixed(constant->reg))
+            continue;
+        Linear address = warp_constant_address(warp, i, constant);
+        if (linear_spread(address) == SPREAD_UNIFORM && linear_changes_in(address, block->loop) == block->loop)
+            return true;
+    }
+    return false;
+}
+
+static void shorten_walks_of_arguments(Warp *warp)
+{
+    const Cfg *cfg = warp->ssa->cfg;
+    bool *is_done = NEW_ARRAY(warp->algebra.arena, bool, cfg->loops.count);
+    EACH (Block *, block, cfg->blocks) {
+        Loop *loop = (*block)->loop;
+        if (!loop || loop->has_known_trips || is_done[loop->index] || !walks_arguments(warp, *block))
+            continue;
+        is_done[loop->index] = true;
+        loop->trips = fmax(loop->trips * ARGUMENTS_LENGTH / ASSUMED_LENGTH, 1);
+    }
+}
+
 static void estimate_trips(Warp *warp, const bool *leaves)
 {
     const Cfg *cfg = warp->ssa->cfg;
@@ -69,6 +99,7 @@ static void estimate_trips(Warp *warp, const bool *leaves)
     }
     EACH (Loop *, loop, cfg->loops)
         (*loop)->trips = (*loop)->trips > 0 ? (*loop)->trips : FEW_TRIPS;
+    shorten_walks_of_arguments(warp);
 }
 
 Condition edge_condition(const Warp *warp, const Edge *edge)

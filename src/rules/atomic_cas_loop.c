@@ -10,7 +10,7 @@ typedef struct Update {
     const Loop *loop;
     const Instruction *operation;
     unsigned operations;
-    bool uses_old;
+    bool uses_old, multiplies;
 } Update;
 
 static bool is_move(const Check *check, const Value *value)
@@ -33,6 +33,9 @@ static bool visit(void *context, const Value *value)
     }
     bool is_plain = is_move(update->check, value) || in->operation == OP_MOV || has_modifier(in, MOD_X) ||
                     !update->check->analysis->ssa->uses[value->instruction].count;
+    const Operand *addend = instruction_source(in, 2);
+    update->multiplies |=
+        !is_plain && in->operation == OP_IMAD && addend->kind == OPERAND_REGISTER && register_is_fixed(addend->reg);
     if (!is_plain && in != update->operation) {
         update->operations += !update->operation || update->operation->operation != in->operation;
         update->operation = in;
@@ -75,11 +78,13 @@ static void examine(Check *check, Slicer *slicer, const Access *access)
     if (!loop || linear_changes_in(access->address, loop) == loop || access->block->is_rare ||
         !is_users_loop(check, loop))
         return;
-    Update update = {check, loop, NULL, 0, false};
+    Update update = {.check = check, .loop = loop};
     const Operand *desired = &access->in->operands[access->in->operand_count - 1];
     slicer_start(slicer);
     slicer_walk(slicer, ssa_use(check->analysis->ssa, access->index, desired->reg), visit, &update);
-    const char *fix = update.uses_old && update.operations == 1 ? native_atomic(update.operation, access) : NULL;
+    const char *fix = update.uses_old && update.operations == 1 && !update.multiplies
+                          ? native_atomic(update.operation, access)
+                          : NULL;
     if (!fix)
         return;
     Group *group = group_of(check, CAUSE(line_key(location_at(check, access->index)), (uintptr_t)fix));

@@ -1,8 +1,10 @@
 // Lanes that want different words of one bank of shared memory.
+#include "analysis/paths.h"
 #include "rules/words.h"
 
-// A two-way conflict often hides behind barriers, which the model does not count.
+// A conflict of few ways often hides behind barriers, which the model does not count.
 static const double MILD_SHARE = 0.3;
+enum { MILD_WAYS = 4 };
 
 static bool has_factor(Linear value, const Symbol *symbol)
 {
@@ -37,10 +39,41 @@ static bool is_certain(const Check *check, const Access *access, Map *dimensions
            is_dimension(check, term->symbol->factors[0], dimensions);
 }
 
+// An atomic on a generic pointer comes with code for the case that it points to shared memory.
+static bool follows_test_of_space(const Check *check, const Block *block)
+{
+    enum { NEAR_BLOCKS = 3 };
+    const Ssa *ssa = check->analysis->ssa;
+    for (int step = 0; step < NEAR_BLOCKS && block->dominator; step++) {
+        block = block->dominator;
+        const Instruction *test = ssa_producer(ssa, branch_predicate(ssa, block));
+        if (test && test->operation == OP_QSPC)
+            return true;
+    }
+    return false;
+}
+
+// Whether the kernel's main work is a loop of unknown length over global memory that never touches shared memory, as
+// in a reduction. Then what comes after it happens once for a great many elements.
+static bool has_main_loop_elsewhere(const Check *check)
+{
+    bool *uses_shared = NEW_ARRAY(check->scratch, bool, check->analysis->cfg->loops.count);
+    EACH (Access *, access, check->analysis->accesses->all)
+        if ((*access)->space == SPACE_SHARED && (*access)->block->loop)
+            uses_shared[outermost_loop((*access)->block)->index] = true;
+    EACH (Access *, access, check->analysis->accesses->all) {
+        const Loop *loop = outermost_loop((*access)->block);
+        if ((*access)->kind == ACCESS_LOAD && access_is_plain_global(*access) && loop && !loop->has_known_trips &&
+            !uses_shared[loop->index])
+            return true;
+    }
+    return false;
+}
+
 static bool conflicts(const Check *check, const Access *access)
 {
     if (access->space != SPACE_SHARED || access->block->is_rare ||
-        access->footprint.passes == access->footprint.least_passes)
+        access->footprint.passes == access->footprint.least_passes || follows_test_of_space(check, access->block))
         return false;
     const Term *term = stride_term(access);
     return access->spread == SPREAD_PATTERN || (access->spread == SPREAD_DATA && !term) ||
@@ -55,8 +88,8 @@ static bool strides_vary(const Check *check, const Group *group)
     if (stride_term(worst))
         return stride_growth(stride_term(worst)->symbol->factors[0]);
     EACH (const uint32_t, index, group->blamed)
-        if (access_at(check, *index)->footprint.stride == 2 * worst->footprint.stride ||
-            2 * access_at(check, *index)->footprint.stride == worst->footprint.stride)
+        if (access_at(check, *index)->footprint.stride == 2LL * worst->footprint.stride ||
+            2LL * access_at(check, *index)->footprint.stride == worst->footprint.stride)
             return worst->footprint.stride != 0;
     return false;
 }
@@ -95,8 +128,9 @@ void rule_bank_conflict(Check *check)
                        term || llabs(access->footprint.stride) > access->bytes ? describe_stride(check, access) : NULL,
                    *name = term ? symbol_name(check, term->symbol->factors[0]) : NULL;
         Finding *finding = report(check, *group);
-        bool is_mild = access->footprint.ways == 2 && finding->share < MILD_SHARE;
-        finding->severity = is_certain(check, access, &dimensions) && !is_mild ? finding->severity : SEVERITY_NOTE;
+        bool is_mild = access->footprint.ways <= MILD_WAYS && finding->share < MILD_SHARE;
+        if (!is_certain(check, access, &dimensions) || is_mild || has_main_loop_elsewhere(check))
+            finding->severity = SEVERITY_NOTE;
         finding->message = SAY("%u threads of a warp queue for the same bank of shared memory%s",
                                access->footprint.ways, name ? SAY(" when %s is a multiple of 32", name) : "");
         finding->evidence = SAY("%s; %s%u passes where %u would do", count_mnemonics(check, *group),

@@ -17,6 +17,14 @@ Cost cost_at(const Check *check, uint32_t index)
     return check->analysis->costs->of_instruction[index];
 }
 
+const Loop *outermost_loop(const Block *block)
+{
+    const Loop *loop = block->loop;
+    while (loop && loop->parent)
+        loop = loop->parent;
+    return loop;
+}
+
 const Location *location_at(const Check *check, uint32_t index)
 {
     return location_in_user_code(instruction_at(check, index)->location);
@@ -81,10 +89,21 @@ double group_share(const Check *check, const Group *group)
     return cost_share(check->analysis->costs->total, group->saved, group->stall);
 }
 
-void finding_set_share(Finding *finding, double share)
+bool launch_is_watched(const Check *check)
+{
+    return check->analysis->launch->memory_kinds != NULL;
+}
+
+bool uses_tensor_cores(const Check *check)
+{
+    return check->analysis->costs->total.cycles[RESOURCE_TENSOR] > 0;
+}
+
+void finding_set_share(const Check *check, Finding *finding, double share)
 {
     finding->share = share;
-    finding->severity = share >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_NOTE;
+    finding->severity =
+        share >= (launch_is_watched(check) ? WARNING_SHARE : GUESSED_SHARE) ? SEVERITY_WARNING : SEVERITY_NOTE;
 }
 
 static Place place_of(const Check *check, const Location *location)
@@ -151,7 +170,7 @@ static void add_other_lines(const Check *check, const Group *group, Finding *fin
 Finding *report(Check *check, const Group *group)
 {
     Finding *finding = report_at(check, location_at(check, group->worst), SEVERITY_NOTE, 0);
-    finding_set_share(finding, group_share(check, group));
+    finding_set_share(check, finding, group_share(check, group));
     const Access *access = access_at(check, group->worst);
     finding->pinned = access && access->is_pinned ? array_name(check, access, "the array") : NULL;
     add_other_lines(check, group, finding);

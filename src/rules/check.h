@@ -16,6 +16,9 @@
 #define WARNING_SHARE 0.10
 #define LEAST_SHARE 0.005
 
+// Where loop counts, strides and branches are guessed, the model must find this much to be sure of WARNING_SHARE.
+#define GUESSED_SHARE 0.20
+
 typedef struct Group {
     IndexList blamed; // instructions
     Cost saved;       // by the fix
@@ -59,11 +62,18 @@ Finding *report(Check *check, const Group *group);
 
 // Adds a finding about the whole kernel, or one at a line that has no instructions.
 Finding *report_at(Check *check, const Location *location, Severity severity, double share);
-void finding_set_share(Finding *finding, double share);
+void finding_set_share(const Check *check, Finding *finding, double share);
+
+// Whether the launch is a real one, with its arguments and the kinds of its memory.
+bool launch_is_watched(const Check *check);
+
+// Such kernels give each warp a large tile on purpose, and keep their data on the device.
+bool uses_tensor_cores(const Check *check);
 
 const Instruction *instruction_at(const Check *check, uint32_t index);
 const Access *access_at(const Check *check, uint32_t index);
 Cost cost_at(const Check *check, uint32_t index);
+const Loop *outermost_loop(const Block *block); // NULL outside loops
 
 // The user's line for an instruction, or NULL; and a number that is equal for equal lines.
 const Location *location_at(const Check *check, uint32_t index);

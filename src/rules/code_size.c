@@ -69,7 +69,7 @@ void rule_code_size(Check *check)
                                                 : NEAR_FETCH_CYCLES;
     double stall = worst->executions * fetch, time = cost_time(check->analysis->costs->total);
     Finding *finding = report_at(check, unrolled_loop(check, worst->longest), SEVERITY_NOTE, 0);
-    finding_set_share(finding, stall / (stall + time));
+    finding_set_share(check, finding, stall / (stall + time));
     finding->message = SAY("%s is %s of code, more than the instruction cache holds",
                            worst == straight ? "the kernel's main path" : "one trip of a loop",
                            describe_bytes(check, (uint64_t)worst->bytes));

@@ -15,6 +15,7 @@ typedef struct Path {
 
 typedef struct Copies {
     Path all;
+    uint32_t largest; // in instructions
     unsigned needles; // tests that all but never pass
 } Copies;
 
@@ -85,6 +86,7 @@ static void collect_copies(Check *check, const Path *paths)
         Copies *copies = group->data ? (Copies *)group->data : NEW(check->scratch, Copies);
         copies->all.instructions += path.instructions;
         copies->all.effects += path.effects;
+        copies->largest = MAX(copies->largest, path.instructions);
         copies->needles += edge->is_rare || edge_condition(analysis->warp, edge).chance[true] < RARE_CHANCE;
         group->data = copies;
         blame_stall(check, group, block->end - 1, CYCLES_A_COPY * block->frequency);
@@ -101,7 +103,10 @@ void rule_cold_branch(Check *check)
         uint32_t count = group->blamed.count;
         double code = (double)copies->all.instructions / check->kernel->code.count;
         bool looks_rare = 2 * copies->needles > count || copies->all.effects >= count;
-        if (count < FEWEST_COPIES || code < LEAST_CODE || (!looks_rare && (count < MANY_COPIES || code < MOST_CODE)))
+        // In a macro, or without line information, unrelated branches share a line. Copies are about one size.
+        bool are_alike = (uint64_t)copies->largest * count <= 2ULL * copies->all.instructions;
+        if (!are_alike || count < FEWEST_COPIES || code < LEAST_CODE ||
+            (!looks_rare && (count < MANY_COPIES || code < MOST_CODE)))
             continue;
         // The cost of the rest is that of the kernel when the path is not taken.
         Cost rest = {0};
@@ -112,7 +117,8 @@ void rule_cold_branch(Check *check)
                 cost_add(&rest, cost_at(check, i), 1);
 
         Finding *finding = report(check, group);
-        finding_set_share(finding, group->stall / (2 * cost_time(rest) + group->stall));
+        finding_set_share(check, finding, group->stall / (2 * cost_time(rest) + group->stall));
+        finding->severity = looks_rare ? finding->severity : SEVERITY_NOTE;
         finding->message = SAY("a path that %s is copied %u times into unrolled code",
                                looks_rare ? "is rarely taken" : "may be rarely taken", count);
         finding->evidence =

@@ -5,7 +5,7 @@
 // A call that is skipped still costs its test and branch. In hot code it also stops loads from being issued across it,
 // so each trip waits for memory on its own.
 static const double CYCLES_A_TEST = 4, WAIT_FOR_MEMORY = 0.4, CYCLES_A_PRINT = 2000;
-enum { HOT_TESTS = 4 };
+enum { HOT_TESTS = 4, MANY_TESTS = 24 };
 
 typedef enum Kind { KIND_ASSERT, KIND_GUARDED, KIND_PRINTS } Kind;
 
@@ -25,6 +25,15 @@ static double tests_of(const Check *check, const Block *block)
     bool is_uniform = warp_branch(check->analysis->warp, test).divergence == DIVERGENCE_NONE ||
                       block_last(check->analysis->cfg, test)->operation == OP_BRX;
     return test->frequency * (is_uniform && !test->loop ? of_arguments : 1);
+}
+
+// A kernel that writes nothing is there to print, as is the stub that stands in for another architecture's code.
+static bool has_results(const Check *check)
+{
+    EACH (Access *, access, check->analysis->accesses->all)
+        if ((*access)->kind & ACCESS_STORE && (*access)->space != SPACE_LOCAL)
+            return true;
+    return false;
 }
 
 static void describe(Check *check, const Group *group, Finding *finding)
@@ -66,13 +75,15 @@ void rule_device_printf(Check *check)
     }
     EACH (Group *, group, check->groups) {
         bool is_hot = (*group)->stall >= HOT_TESTS * CYCLES_A_TEST;
+        bool are_many = (*group)->stall >= MANY_TESTS * CYCLES_A_TEST;
         double time = cost_time(check->analysis->costs->total),
                dram = check->analysis->costs->total.cycles[RESOURCE_DRAM];
         // Only while the tests are frequent beside the rest of the work.
         (*group)->stall += is_hot && 20 * (*group)->stall > time ? WAIT_FOR_MEMORY * dram : 0;
         Finding *finding = report(check, *group);
         finding->share = MAX(finding->share, LEAST_SHARE);
-        finding->severity = is_hot ? finding->severity : SEVERITY_NOTE;
+        bool is_costly = finding->severity == SEVERITY_WARNING || (are_many && finding->share >= WARNING_SHARE);
+        finding->severity = is_hot && is_costly && has_results(check) ? SEVERITY_WARNING : SEVERITY_NOTE;
         describe(check, *group, finding);
     }
 }

@@ -30,6 +30,32 @@ static void run_rules(Check *check)
             run_rule(check, &rules[i]);
 }
 
+// A short loop that reads one flag or tries one lock. A compare-and-swap whose new value changes is an update instead.
+static bool is_spin(const Check *check, const Access *access)
+{
+    enum { LONGEST_SPIN = 16 };
+    const Loop *loop = access->block->loop;
+    if (!loop || loop->instructions > LONGEST_SPIN || loop->has_known_trips || access->space == SPACE_SHARED ||
+        !has_modifier(access->in, MOD_STRONG) || linear_changes_in(access->address, loop) == loop)
+        return false;
+    if (!has_modifier(access->in, MOD_CAS))
+        return access->kind == ACCESS_LOAD;
+    const Ssa *ssa = check->analysis->ssa;
+    ValueId desired = ssa_use(ssa, access->index, access->in->operands[access->in->operand_count - 1].reg);
+    return !desired || linear_is_constant(warp_number(check->analysis->warp, desired, access->block));
+}
+
+// The model knows nothing of a wait for another block or GPU, so there it cannot say that anything costs a tenth.
+static void doubt_shares(Check *check)
+{
+    bool waits = false;
+    EACH (Access *, access, check->analysis->accesses->all)
+        waits = waits || is_spin(check, *access);
+    EACH (Finding, finding, check->diagnosis->findings)
+        if (waits && !finding->is_nominal)
+            finding->severity = SEVERITY_NOTE;
+}
+
 static int by_share(const void *a, const void *b)
 {
     const Finding *x = a, *y = b;
@@ -179,6 +205,7 @@ Diagnosis *diagnose_analysis(Arena *arena, Arena *scratch, const Analysis *analy
     remark_on_launch(&check);
     remark_on_sources(&check);
     run_rules(&check);
+    doubt_shares(&check);
     EACH (Finding, finding, diagnosis->findings)
         if (finding->pinned)
             finding->message =

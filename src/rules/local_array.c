@@ -169,6 +169,21 @@ static void describe(Check *check, Finding *finding, Reason reason, const Culpri
     finding->fix = advise(reason);
 }
 
+// Used once a thread, beside a loop over an input of unknown length, as at the end of a reduction.
+static bool is_beside_main_loop(const Check *check, AccessList accesses)
+{
+    EACH (Access *, access, accesses)
+        if ((*access)->block->loop ||
+            kernel_function_at(check->kernel, (*access)->index) != check->kernel->functions.items)
+            return false;
+    EACH (Access *, at, check->analysis->accesses->all) {
+        const Loop *loop = (*at)->block->loop;
+        if ((*at)->kind == ACCESS_LOAD && access_is_plain_global(*at) && loop && !loop->has_known_trips)
+            return true;
+    }
+    return false;
+}
+
 void rule_local_array(Check *check)
 {
     AccessList accesses = local_uses(check).arrays;
@@ -207,6 +222,7 @@ void rule_local_array(Check *check)
         add_passed(check, &culprits, location_at(check, call));
     }
     Finding *finding = report(check, group);
+    finding->severity = is_beside_main_loop(check, accesses) ? SEVERITY_NOTE : finding->severity;
     finding->evidence = SAY("%s; the stack frame is %u bytes", evidence, check->diagnosis->stack_bytes);
     describe(check, finding, reason, &culprits, call);
 }

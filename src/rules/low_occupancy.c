@@ -90,7 +90,10 @@ void rule_low_occupancy(Check *check)
     // Registers limit any block alike; the other limits depend on its size.
     bool knows_enough = analysis->shape.is_exact || analysis->shape.is_bound || occupancy->limiter == LIMITER_REGISTERS;
     bool is_low = occupancy->fraction <= WARNING_OCCUPANCY || occupancy->limiter == LIMITER_BLOCKS;
-    bool is_sure = knows_enough && is_low && share >= SURE_SHARE;
+    // Registers are often spent on purpose, on loads in flight or a tile, in kernels with few blocks anyway.
+    bool may_be_meant =
+        uses_tensor_cores(check) || (occupancy->limiter == LIMITER_REGISTERS && !launch_is_watched(check));
+    bool is_sure = knows_enough && is_low && share >= SURE_SHARE && !may_be_meant;
     describe(check, report_at(check, kernel_location(check->kernel), is_sure ? SEVERITY_WARNING : SEVERITY_NOTE,
                               is_sure ? share : share / 4));
 }

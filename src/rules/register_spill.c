@@ -4,7 +4,7 @@
 
 enum { MOST_REGISTERS = 255 };
 
-typedef enum Limit { LIMIT_BOUNDS, LIMIT_FLAG, LIMIT_HARDWARE, LIMIT_CALLS, LIMIT_CHOICE } Limit;
+typedef enum Limit { LIMIT_BOUNDS, LIMIT_FLAG, LIMIT_HARDWARE, LIMIT_CALLS, LIMIT_CALLEE, LIMIT_CHOICE } Limit;
 
 static Limit limit_of(const Check *check, const Group *group)
 {
@@ -22,7 +22,8 @@ static Limit limit_of(const Check *check, const Group *group)
         return cap == MOST_REGISTERS ? LIMIT_HARDWARE : has_bounds ? LIMIT_BOUNDS : LIMIT_FLAG;
     bool is_in_callee = check->kernel->is_device_function ||
                         kernel_function_at(check->kernel, group->worst) != check->kernel->functions.items;
-    return is_in_callee ? LIMIT_CALLS : LIMIT_CHOICE;
+    // The caller's registers are saved on the way in and out, never in a loop.
+    return !is_in_callee ? LIMIT_CHOICE : analysis->cfg->block_of[group->worst]->loop ? LIMIT_CALLEE : LIMIT_CALLS;
 }
 
 void rule_register_spill(Check *check)
@@ -42,6 +43,7 @@ void rule_register_spill(Check *check)
         [LIMIT_FLAG] = SAY("a cap (-maxrregcount or __maxnreg__) leaves each thread only %u registers", registers),
         [LIMIT_HARDWARE] = "the kernel needs more than the 255 registers that a thread can have",
         [LIMIT_CALLS] = "a function that is not inlined saves its caller's registers",
+        [LIMIT_CALLEE] = SAY("a function that is not inlined has to make do with %u registers", registers),
         [LIMIT_CHOICE] = SAY("the compiler chose to stay at %u registers", registers),
     };
     const char *fixes[] = {
@@ -51,6 +53,7 @@ void rule_register_spill(Check *check)
         [LIMIT_HARDWARE] = "keep fewer values alive at once: a smaller tile for each thread, less unrolling, or part "
                            "of the state in shared memory",
         [LIMIT_CALLS] = "let the function be inlined (__forceinline__, or link with -dlto)",
+        [LIMIT_CALLEE] = "raise or remove -maxrregcount if it is set, or let the function be inlined",
         [LIMIT_CHOICE] = "give __launch_bounds__(threads, 1) to let it use more, and measure",
     };
     Limit limit = limit_of(check, group);

@@ -2,18 +2,21 @@
 #include "analysis/paths.h"
 #include "rules/words.h"
 
-typedef enum Kind { KIND_INT, KIND_LONG, KIND_FLOAT, KIND_DOUBLE } Kind;
+typedef enum Kind { KIND_INT, KIND_LONG, KIND_FLOAT, KIND_DOUBLE, KIND_COUNT } Kind;
 
 typedef struct Division {
     Kind kind;
     uint32_t index;
     bool shares_divisor; // with other trips of a loop, or with other divisions
-    bool is_inherent;    // by data that changes on each trip, as in Euclid's algorithm
+    bool is_inherent;    // by data that is new each time, as in Euclid's algorithm or a[i] / b[i]
     Cost cost;
 } Division;
 
-// Arithmetic hides behind memory better than the model has it, and one division a thread is what most kernels need.
-static const double SHARE_IN_LOOP = 0.2, SHARE_ONCE = 0.3;
+// Arithmetic hides behind memory better than the model has it.
+static const double SURE_SHARE = 0.3, SURE_SHARE_WITH_ATOMICS = 0.6;
+
+// A table of divisors is short, so a loop over one that is taken to be longer than this has too large a share.
+enum { MOST_DIMENSIONS = 4 };
 
 static const Instruction *producer_of(const Check *check, const Instruction *in, unsigned source)
 {
@@ -68,6 +71,17 @@ static bool calls_long_division(const Check *check, const Block *block)
            (ends_with(callee, "_u64") || ends_with(callee, "_s64"));
 }
 
+// Loading 64-bit numbers takes longer than dividing each of them once.
+static bool divides_own_data(const Check *check, uint32_t index, Linear divisor)
+{
+    const Linear operands[] = {divisor, warp_source(check->analysis->warp, index, 0),
+                               warp_source(check->analysis->warp, index, 1)};
+    for (size_t i = 0; i < COUNT_OF(operands); i++)
+        if (linear_spread(operands[i]) == SPREAD_DATA)
+            return true;
+    return false;
+}
+
 static bool find_integer_division(const Check *check, uint32_t index, Map *counted, Division *division)
 {
     const Instruction *in = instruction_at(check, index), *start = NULL;
@@ -80,8 +94,10 @@ static bool find_integer_division(const Check *check, uint32_t index, Map *count
     *division = (Division){is_long ? KIND_LONG : KIND_INT, index, false, false,
                            sequence_cost(is_long ? 20 : 10, 0, 0, block->frequency)};
     Linear divisor = warp_source(check->analysis->warp, (uint32_t)(start - check->kernel->code.items), 0);
-    division->is_inherent =
-        block->loop && linear_spread(divisor) == SPREAD_DATA && linear_changes_in(divisor, block->loop) == block->loop;
+    bool is_in_table = block->loop && block->loop->trips > MOST_DIMENSIONS && divisor.sum->origins & ORIGIN_MEMORY;
+    bool is_data = linear_spread(divisor) == SPREAD_DATA || is_in_table;
+    division->is_inherent = is_data && linear_changes_in(divisor, block->loop) == block->loop;
+    division->is_inherent |= is_long && !block->loop && divides_own_data(check, index, divisor);
     MapEntry *entry = map_entry(counted, &start, sizeof(void *));
     if (!entry->value)
         cost_add(&division->cost,
@@ -140,7 +156,30 @@ static bool is_users_division(const Check *check, uint32_t index)
     return (sign && !starts_with(sign, "//")) || has_macro;
 }
 
-static void describe(Check *check, const Group *group, Finding *finding)
+// A loop that the arguments choose in place of another like it, as a 64-bit twin that only huge arrays need.
+static bool is_in_twin(const Check *check, const Block *block)
+{
+    const Loop *loop = outermost_loop(block);
+    if (!loop || loop->header->depends_on_data)
+        return false;
+    EACH (Loop *, other, check->analysis->cfg->loops)
+        if (*other != loop && !(*other)->parent && !(*other)->header->is_rare &&
+            (*other)->header->chance + loop->header->chance <= 1.001 &&
+            8 * (*other)->instructions >= loop->instructions)
+            return true;
+    return false;
+}
+
+// The model leaves out the wait for atomics, behind which arithmetic hides.
+static double sure_share(const Check *check)
+{
+    EACH (Access *, access, check->analysis->accesses->all)
+        if ((*access)->kind == ACCESS_ATOMIC && (*access)->space != SPACE_SHARED)
+            return SURE_SHARE_WITH_ATOMICS;
+    return SURE_SHARE;
+}
+
+static void describe(Check *check, const Group *group, bool is_inherent, Finding *finding)
 {
     static const char *const names[] = {"an integer division or remainder by a run-time value",
                                         "a 64-bit division or remainder", "a float division", "a double division"};
@@ -149,7 +188,8 @@ static void describe(Check *check, const Group *group, Finding *finding)
         "MUFU.RCP, FCHK, five FFMA and a branch", "MUFU.RCP64H, seven DFMA and a branch"};
     const Division *division = group->data;
     bool is_in_loop = check->analysis->cfg->block_of[group->worst]->loop;
-    if (division->is_inherent || finding->share < (is_in_loop ? SHARE_IN_LOOP : SHARE_ONCE))
+    bool is_fallback = division->kind == KIND_LONG && is_in_twin(check, check->analysis->cfg->block_of[group->worst]);
+    if (is_inherent || is_fallback || finding->share < sure_share(check))
         finding->severity = SEVERITY_NOTE;
     unsigned count = 0;
     EACH (const uint32_t, index, group->blamed)
@@ -176,6 +216,7 @@ static void describe(Check *check, const Group *group, Finding *finding)
 void rule_slow_division(Check *check)
 {
     Map seen = {.arena = check->scratch};
+    double inherent_lead[KIND_COUNT] = {0}; // executions of inherent divisions, less those of the others
     EACH (Block *, block, check->analysis->cfg->blocks) {
         if (kernel_function_at(check->kernel, (*block)->first)->is_library ||
             ((*block)->is_rare && !calls_long_division(check, *block)))
@@ -184,6 +225,8 @@ void rule_slow_division(Check *check)
             Division division;
             if (!find_division(check, i, &seen, &division) || !is_users_division(check, i))
                 continue;
+            if (instruction_at(check, i)->operation != OP_CALL)
+                inherent_lead[division.kind] += division.is_inherent ? (*block)->frequency : -(*block)->frequency;
             // A faster division that is not exact still needs its reciprocal.
             Group *group = group_of(check, CAUSE(division.kind));
             blame(check, group, i,
@@ -193,5 +236,5 @@ void rule_slow_division(Check *check)
         }
     }
     EACH (Group *, group, check->groups)
-        describe(check, *group, report(check, *group));
+        describe(check, *group, inherent_lead[((const Division *)(*group)->data)->kind] > 0, report(check, *group));
 }

@@ -2,6 +2,16 @@
 #include "rules/pieces.h"
 #include "rules/words.h"
 
+// The pieces are counted, not guessed, so the model needs less of a margin.
+static const double SURE_SHARE = 0.18;
+
+// A thread that walks along a row from wherever its data says: the pieces may be the steps of an unrolled loop.
+static bool may_be_unrolled(const Run *run)
+{
+    const Access *first = run->accesses.items[0];
+    return first->spread == SPREAD_DATA && llabs(access_step(first)) == run->bytes;
+}
+
 static const char *advise(const Check *check, const Access *first, Pieces pieces)
 {
     const Location *location = location_at(check, first->index);
@@ -33,6 +43,8 @@ void rule_split_load(Check *check)
         const Access *first = run->accesses.items[0];
         Pieces pieces = run_pieces(run);
         Finding *finding = report(check, *group);
+        finding->severity = finding->share >= SURE_SHARE ? SEVERITY_WARNING : finding->severity;
+        finding->severity = may_be_unrolled(run) ? SEVERITY_NOTE : finding->severity;
         finding->message =
             SAY("one %u-byte value is read as %u separate %u-byte loads", run->bytes, pieces.count, first->bytes);
         finding->evidence = describe_wider(check, *group, pieces);

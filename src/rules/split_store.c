@@ -38,13 +38,32 @@ static void examine(Check *check, const Run *run)
     blame_run(check, group, run, 1 - (double)needed / count / (first->is_pinned ? PARTIAL_WRITE_PENALTY : 1));
 }
 
-static double share_in_pinned_memory(const Check *check, const Group *group)
+// People stream plain results to the host. They do not scatter there.
+static bool may_be_pinned(const Check *check, const Access *store)
 {
-    double bus = 0, saved = group->saved.cycles[RESOURCE_L2];
+    return !launch_is_watched(check) && !store->depends_on_data && store->spread != SPREAD_DATA &&
+           !uses_tensor_cores(check);
+}
+
+// The cycles of L2 that the stores through each pointer take.
+static Map sum_stores(const Check *check)
+{
+    Map sums = {.arena = check->scratch};
+    EACH (Access *, access, check->analysis->accesses->all) {
+        if ((*access)->kind != ACCESS_STORE)
+            continue;
+        const Symbol *base = access_base(*access);
+        MapEntry *entry = map_entry(&sums, &base, sizeof(void *));
+        entry->value = entry->value ? entry->value : NEW(check->scratch, double);
+        *(double *)entry->value += cost_at(check, (*access)->index).cycles[RESOURCE_L2];
+    }
+    return sums;
+}
+
+static double share_in_pinned_memory(const Check *check, const Group *group, const Map *stores)
+{
     const Symbol *base = access_base(access_at(check, group->worst));
-    EACH (Access *, access, check->analysis->accesses->all)
-        if ((*access)->kind == ACCESS_STORE && access_base(*access) == base)
-            bus += cost_at(check, (*access)->index).cycles[RESOURCE_L2];
+    double bus = *(const double *)map_get(stores, &base, sizeof(void *)), saved = group->saved.cycles[RESOURCE_L2];
     Cost total = check->analysis->costs->total;
     total.cycles[RESOURCE_BUS] += (float)(bus * BUS_CYCLES);
     return cost_share(total, (Cost){{[RESOURCE_BUS] = (float)(saved * BUS_CYCLES)}}, 0);
@@ -94,14 +113,14 @@ void rule_split_store(Check *check)
         if ((*run)->accesses.count > 1 && (*run)->accesses.items[0]->kind == ACCESS_STORE && run_is_per_lane(*run))
             examine(check, *run);
 
+    Map stores = check->groups.count ? sum_stores(check) : (Map){0};
     EACH (Group *, group, check->groups) {
         const Run *run = access_at(check, (*group)->worst)->run;
         Finding *finding = report(check, *group);
-        bool is_known = check->analysis->launch->memory_kinds != NULL;
-        double pinned = is_known || run->accesses.items[0]->depends_on_data ? finding->share
-                                                                            : share_in_pinned_memory(check, *group);
+        double pinned =
+            may_be_pinned(check, run->accesses.items[0]) ? share_in_pinned_memory(check, *group, &stores) : 0;
         finding->share += PINNED_CHANCE * MAX(pinned - finding->share, 0);
-        finding->severity = pinned >= WARNING_SHARE ? SEVERITY_WARNING : finding->severity;
+        finding->severity = pinned >= GUESSED_SHARE ? SEVERITY_WARNING : finding->severity;
         (overlaps(run) ? describe_overlap : describe_pieces)(check, *group, run, finding);
     }
 }

@@ -2,6 +2,10 @@
 #include "rules/pieces.h"
 #include "rules/words.h"
 
+// The cache serves a thread's next elements better than the model has it, and a warp on so few lines loses little.
+static const double SURE_SHARE = 0.25;
+enum { FEW_LINES = 2 };
+
 typedef enum Layout { LAYOUT_CHUNKS, LAYOUT_SWAPPED, LAYOUT_RECORDS, LAYOUT_COLUMN } Layout;
 
 // Whether another index moves the address by single elements, which is the index that the lanes should have had.
@@ -10,9 +14,8 @@ static bool has_dense_index(const Access *access)
     enum { MOST_ROWS_A_WARP = 8 };
     EACH (const Term, term, *access->address.sum) {
         long long elements = llabs((int32_t)term->scale) / access->bytes;
-        if (term->symbol->offset &&
-            (term->symbol->kind == SYMBOL_WARP ? elements <= MOST_ROWS_A_WARP
-                                               : term->symbol->kind == SYMBOL_BLOCK_INDEX && elements == 1))
+        if (term->symbol->kind == SYMBOL_WARP ? term->symbol->offset && elements <= MOST_ROWS_A_WARP
+                                              : term->symbol->kind == SYMBOL_BLOCK_INDEX && elements == 1)
             return true;
     }
     return false;
@@ -59,18 +62,52 @@ static Cost waste_of(const Check *check, const Access *access)
 }
 
 // A stride that nothing shows to be a row's length may well be 1, as in a routine for any layout.
-static bool may_be_dense(const Check *check, const Access *access)
+static bool may_be_dense(const Access *access)
 {
     const Term *term = stride_term(access);
     if (!term)
         return false;
     const Symbol *factor = term->symbol->factors[0];
-    const Parameter *parameter = symbol_parameter(check, factor);
-    if (factor->origins & ORIGIN_BLOCK_SIZE)
-        return true;
-    bool is_one_element = llabs((int32_t)(term->scale * (uint32_t)term->symbol->lanes->lane[1])) <= access->bytes;
-    return is_one_element && !(factor->origins & ORIGIN_GRID_SIZE) && layout_of(access) == LAYOUT_COLUMN &&
-           (!parameter || parameter->size > sizeof(uint64_t));
+    if (factor->origins & (ORIGIN_BLOCK_SIZE | ORIGIN_GRID_SIZE))
+        return factor->origins & ORIGIN_BLOCK_SIZE;
+    long long unit = llabs((int32_t)(term->scale * (uint32_t)term->symbol->lanes->lane[1]));
+    if (layout_of(access) == LAYOUT_COLUMN)
+        return unit <= MAX(SECTOR_BYTES, access->run->bytes);
+    return layout_of(access) == LAYOUT_CHUNKS && !access_step(access) && unit == access->run->bytes;
+}
+
+static bool is_just(Linear value, const Symbol *symbol)
+{
+    return value.sum->count == 1 && value.sum->items[0].symbol == symbol;
+}
+
+// A number that an index is tested against is a dimension of the data, and no element's size or step.
+static bool is_dimension(const Check *check, const Symbol *factor)
+{
+    EACH (Block *, block, check->analysis->cfg->blocks)
+        for (uint32_t i = (*block)->first; i < (*block)->end; i++) {
+            if (instruction_at(check, i)->operation != OP_ISETP)
+                continue;
+            Linear a = warp_source(check->analysis->warp, i, 0), b = warp_source(check->analysis->warp, i, 1);
+            if ((is_just(a, factor) && !linear_is_constant(b)) || (is_just(b, factor) && !linear_is_constant(a)))
+                return true;
+        }
+    return false;
+}
+
+static bool is_certain(const Check *check, const Access *access)
+{
+    const Term *term = stride_term(access);
+    // After a division we cannot see that the thread's other accesses fill gaps of a few bytes.
+    bool may_fill_gaps =
+        access->address.sum->origins & ORIGIN_QUOTIENT && llabs(access->footprint.stride) <= SECTOR_BYTES;
+    // A thread that takes every other word of its own few sectors needs them all, and the cache serves the repeats.
+    bool uses_half = access->neighbourhood > access->run->bytes &&
+                     2LL * access->neighbourhood >= llabs(access->footprint.stride) && access->kind == ACCESS_LOAD;
+    if (!term)
+        return !may_fill_gaps && !uses_half && access->footprint.lines > FEW_LINES;
+    const Symbol *factor = term->symbol->factors[0];
+    return !may_be_dense(access) || (symbol_parameter(check, factor) && is_dimension(check, factor));
 }
 
 static const char *advise(Layout layout)
@@ -101,8 +138,7 @@ void rule_uncoalesced(Check *check)
         if (!access_is_plain_global(access) || !is_scattered(check, access))
             continue;
         const Term *term = stride_term(access);
-        Cause cause =
-            CAUSE(term ? (uintptr_t)term->symbol : (uint32_t)access->footprint.stride, may_be_dense(check, access));
+        Cause cause = CAUSE(term ? (uintptr_t)term->symbol : (uint32_t)access->footprint.stride, may_be_dense(access));
         blame(check, group_of(check, cause), access->index, waste_of(check, access));
     }
 
@@ -111,7 +147,8 @@ void rule_uncoalesced(Check *check)
         const char *stride = describe_stride(check, access), *verb = access->kind == ACCESS_LOAD ? "read" : "write";
         const char *array = array_name(check, access, "global memory");
         Finding *finding = report(check, *group);
-        finding->severity = may_be_dense(check, access) ? SEVERITY_NOTE : finding->severity;
+        if ((finding->share < SURE_SHARE && !launch_is_watched(check)) || !is_certain(check, access))
+            finding->severity = SEVERITY_NOTE;
         finding->message =
             SAY("neighbouring threads %s %s at addresses %s apart", verb, array, stride ? stride : "far");
         finding->evidence = SAY("%s; a warp touches %u sectors where %u would do%s", count_mnemonics(check, *group),

@@ -55,3 +55,15 @@ __global__ void attenuate(float *light, const int *pixels, const float *factors)
         seen = atomicCAS(slot, expected, __float_as_int(__int_as_float(expected) * factor));
     } while (seen != expected);
 }
+
+// Multiplies integers in place, which no atomic instruction does.
+// launch: block=256
+__global__ void multiply_into(int *products, const int *slots, const int *factors) // wants: silence
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x, factor = factors[i];
+    int *product = products + slots[i], old = *product, assumed;
+    do {
+        assumed = old;
+        old = atomicCAS(product, assumed, assumed * factor);
+    } while (old != assumed);
+}

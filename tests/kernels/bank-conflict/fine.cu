@@ -63,3 +63,28 @@ __global__ void skewed_row_sums(float *out, const float *in) // wants: silence
         sum += tile[threadIdx.x][(threadIdx.x + k) % 32];
     out[blockIdx.x * 32 + threadIdx.x] = sum;
 }
+
+// Sums a long array; the partial sums meet in one bank, but only once for all those elements.
+// launch: block=256
+__global__ void sum_then_combine(float *out, const float *in, int count) // wants: no-warning
+{
+    __shared__ float partial[256][32];
+    float sum = 0.0f;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+        sum += in[i];
+    partial[threadIdx.x][0] = sum;
+    for (int half = 128; half > 0; half /= 2) {
+        __syncthreads();
+        partial[threadIdx.x][0] = sum += partial[threadIdx.x ^ half][0];
+    }
+    out[blockIdx.x] = sum;
+}
+
+// Adds pairs of halves through a generic pointer; the compiler's code for shared memory never runs.
+// launch: block=256
+__global__ void add_halves(unsigned *const *sums, const unsigned *in, int pitch) // wants: silence
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    unsigned old;
+    asm volatile("atom.add.noftz.f16x2 %0, [%1], %2;" : "=r"(old) : "l"(*sums + i * pitch), "r"(in[i * pitch]));
+}

@@ -53,3 +53,20 @@ __global__ void escape_time(int *out, float2 corner, float scale, int width) // 
     }
     out[py * width + px] = step;
 }
+
+#define HANDLE(command, rounds)                                                                                        \
+    if (request == 1000 + command) {                                                                                   \
+        _Pragma("unroll") for (int round = 0; round < rounds; round++) state = (state ^ state >> 15) * 0x2c1b3c6du;    \
+        request = atomicExch(next, state);                                                                             \
+    }
+#define HANDLE_THREE(first) HANDLE(first, 1) HANDLE(first + 1, 2) HANDLE(first + 2, 24)
+#define HANDLE_ALL HANDLE_THREE(0) HANDLE_THREE(3) HANDLE_THREE(6) HANDLE_THREE(9) HANDLE_THREE(12) HANDLE_THREE(15)
+
+// Serves requests; a macro puts paths of very different sizes on one line, and they are no copies.
+// launch: block=256
+__global__ void serve(unsigned *states, const unsigned *requests, unsigned *next) // wants: silence
+{
+    unsigned state = threadIdx.x, request = requests[threadIdx.x];
+    HANDLE_ALL
+    states[threadIdx.x] = state;
+}

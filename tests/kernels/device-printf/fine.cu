@@ -55,3 +55,26 @@ __global__ void dot_gain(float *plate, float gain) // wants: silence
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     plate[i] = print_density(plate[i], gain);
 }
+
+// Stands in for code that needs another architecture; printing is all that it is for.
+// launch: block=256
+__global__ void unsupported(float *out) // wants: no-warning
+{
+    printf("this kernel was built for the wrong architecture\n");
+}
+
+// Divides eight values that are already loaded, so the asserts hold up no load.
+// launch: block=256
+__global__ void checked_halves(int4 *values) // wants: no-warning
+{
+    int i = 2 * (blockIdx.x * blockDim.x + threadIdx.x);
+    int4 a = values[i], b = values[i + 1];
+    int all[] = {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
+#pragma unroll
+    for (int k = 0; k < 8; k++) {
+        assert(all[k] >= 0);
+        all[k] /= 2;
+    }
+    values[i] = make_int4(all[0], all[1], all[2], all[3]);
+    values[i + 1] = make_int4(all[4], all[5], all[6], all[7]);
+}

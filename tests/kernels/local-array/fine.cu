@@ -53,3 +53,35 @@ __global__ void __launch_bounds__(1024, 2) moments(float *data, int n) // wants:
     for (int k = 0; k < 56; k++)
         mine[k * gridDim.x * 1024] = sum[k];
 }
+
+// Picks from a small array, after a wait for another GPU that takes far longer.
+// launch: block=256
+__global__ void pick_when_ready(float *out, const float4 *in, const volatile int *ready) // wants: no-warning
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float seen[64];
+#pragma unroll
+    for (int k = 0; k < 64; k++)
+        seen[k] = in[i].x * k + in[i].y;
+    int choice;
+    while ((choice = *ready) < 0)
+        ;
+    float sum = 0.0f;
+#pragma unroll 1
+    for (int k = 0; k < 16; k++)
+        sum += seen[(choice + k * threadIdx.x) % 64];
+    out[i] = sum;
+}
+
+// Sums a row of any length, and only then looks once into a small table.
+// launch: block=256
+__global__ void sum_then_pick(float *out, const float *in, int count) // wants: no-warning
+{
+    float sum = 0.0f, powers[32];
+    for (int i = threadIdx.x; i < count; i += blockDim.x)
+        sum += in[i];
+#pragma unroll
+    for (int k = 0; k < 32; k++)
+        powers[k] = sum * k;
+    out[blockIdx.x * blockDim.x + threadIdx.x] = powers[(unsigned)sum % 32];
+}

@@ -59,3 +59,19 @@ __global__ void orbits(float *out, float c, int steps) // wants: no-warning
         sum += value;
     out[i] = sum;
 }
+
+// Scales a long row that it holds in registers, on purpose, so that each element is read once.
+// launch: block=128
+__global__ void normalise_in_registers(float *rows, const int *lengths) // wants: no-warning
+{
+    float *row = rows + blockIdx.x * (size_t)(160 * 128) + threadIdx.x, held[160], sum = 0.0f;
+#pragma unroll
+    for (int k = 0; k < 160; k++)
+        held[k] = row[k * 128];
+#pragma unroll 1
+    for (int k = lengths[blockIdx.x * 128 + threadIdx.x], hops = 0; hops < 64; hops++)
+        sum += k = lengths[k];
+#pragma unroll
+    for (int k = 0; k < 160; k++)
+        row[k * 128] = held[k] * sum;
+}

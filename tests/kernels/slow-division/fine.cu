@@ -46,3 +46,72 @@ __global__ void strided_sum(float *out, const float *in, int count) // wants: no
         sum += in[i];
     out[first] = sum;
 }
+
+// Divides bytes by bytes; each divisor is new, so there is no cheaper way.
+// launch: block=256
+__global__ void divide_bytes(uchar4 *a, const uchar4 *b) // wants: no-warning
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int4 x = make_int4(a[i].x - 128, a[i].y - 128, a[i].z - 128, a[i].w - 128);
+    uchar4 y = b[i];
+    a[i] = make_uchar4(x.x / (y.x - 128), x.y / (y.y - 128), x.z / (y.z - 128), x.w / (y.w - 128));
+}
+
+struct Tensor {
+    float *data;
+    unsigned sizes[16], strides[16];
+    int dimensions;
+};
+
+// Finds its row by a loop over a tensor's few dimensions, and then works long on one element.
+// launch: block=256
+__global__ void iterate_rows(Tensor tensor) // wants: no-warning
+{
+    unsigned row = blockIdx.x, offset = threadIdx.x;
+    for (int d = tensor.dimensions - 1; d >= 0; d--) {
+        offset += row % tensor.sizes[d] * tensor.strides[d];
+        row /= tensor.sizes[d];
+    }
+    float x = tensor.data[offset];
+#pragma unroll 8
+    for (int step = 0; step < 512; step++)
+        x = 3.9f * x * (1.0f - x);
+    tensor.data[offset] = x;
+}
+
+template <typename Index> __device__ unsigned sum_remainders(Index first, Index count, Index period)
+{
+    unsigned sum = 0;
+#pragma unroll 1
+    for (Index k = first; k < count; k += 7)
+        sum += sizeof(Index) == 8 ? (k + sum) % period : (k ^ sum) * period & (period - 1);
+    return sum;
+}
+
+// Divides only in the 64-bit twin that odd arguments need.
+// launch: block=256
+__global__ void sum_phases(unsigned *out, size_t count, size_t period, int is_odd) // wants: no-warning
+{
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = is_odd ? sum_remainders<size_t>(i, count, period) : sum_remainders<unsigned>(i, count, period);
+}
+
+// Splits an index by a table of sizes; each divisor is new.
+// launch: block=256
+__global__ void split_index(unsigned *out, const unsigned *sizes, int dimensions) // wants: no-warning
+{
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x, rest = i, digits = 0;
+    for (int d = 0; d < dimensions; d++) {
+        digits += rest % sizes[d];
+        rest /= sizes[d];
+    }
+    out[i] = digits;
+}
+
+// Divides 64-bit numbers by one argument; moving them takes longer.
+// launch: block=256
+__global__ void divide_longs(long long *values, long long divisor) // wants: no-warning
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    values[i] /= divisor;
+}

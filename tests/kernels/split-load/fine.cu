@@ -50,3 +50,15 @@ __global__ void henon(float *out, const Point *starts) // wants: no-warning
         p = Point{1.0f - 1.4f * p.x * p.x + p.y, 0.3f * p.x};
     out[i] = p.x;
 }
+
+// Sums a sparse row from whichever even place it starts; the four loads are steps of an unrolled loop, and no value.
+// launch: block=256
+__global__ void sum_sparse_rows(int *sums, const int *values, const int *starts) // wants: no-warning
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x, sum = 0;
+    const int *at = values + 2 * starts[row];
+#pragma unroll 1
+    for (int left = starts[row + 1] - starts[row]; left >= 4; left -= 4, at += 4)
+        sum += at[0] + at[1] + at[2] + at[3];
+    sums[row] = sum;
+}

@@ -56,3 +56,18 @@ __global__ void row_range(Range *ranges, const float *rows, size_t width) // wan
     if (threadIdx.x == 0)
         ranges[blockIdx.x] = Range{low, high};
 }
+
+struct HalfPair {
+    unsigned short real, imaginary;
+};
+
+// Scatters the end of a long hash; nobody scatters into pinned memory, and on the device the pieces cost little.
+// launch: block=256
+__global__ void scatter_hashes(HalfPair *table, const int *slots) // wants: no-warning
+{
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x, hash = i;
+#pragma unroll 8
+    for (int round = 0; round < 256; round++)
+        hash = (hash ^ hash >> 15) * 0x2c1b3c6du;
+    table[slots[i]] = HalfPair{(unsigned short)hash, (unsigned short)(hash >> 16)};
+}

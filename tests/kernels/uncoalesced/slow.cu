@@ -55,3 +55,12 @@ template <int N> __global__ void gradient(float (*out)[N][N], const float (*in)[
 }
 
 template __global__ void gradient<256>(float (*)[256][256], const float (*)[256][257]);
+
+// Takes one column of a square matrix; the bounds test shows that the stride is a row's length.
+// launch: block=256
+__global__ void take_column(float *out, const float *matrix, int n, int column) // wants: warning
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        out[i] = matrix[i * n + column]; // blame
+}
