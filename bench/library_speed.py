@@ -50,7 +50,7 @@ def describe(check: Words) -> str:
     report = json.loads(subprocess.run([*check, "--format", "json"], check=True, stdout=subprocess.PIPE).stdout)
     functions = report["kernels"] + report["functions"]
     for function in functions:
-        if any("cannot decode" in gap for gap in function["gaps"]):
+        if any("cannot be decoded" in gap for gap in function["gaps"]):
             sys.exit(f"{function['name']} was not decoded in full")
     instructions = sum(function["instructions"] for function in functions)
     return (

@@ -163,7 +163,7 @@ static void add_slot(Mould *mould, const Form *form, Field field, Arena *scratch
     *(field.first[0] < 64 ? &changed.low : &changed.high) |= UINT64_C(1) << field.first[0] % 64;
     unsigned accumulators = 0;
     Instruction other = parse_form(scratch, form, changed, 0, &accumulators);
-    for (uint8_t i = 0; i < MIN(mould->instruction.operand_count, other.operand_count); i++) {
+    for (uint8_t i = 0; i < mould->instruction.operand_count && i < other.operand_count; i++) {
         Member member = member_that_differs(&mould->instruction.operands[i], &other.operands[i]);
         mould->needs_text |= member == MEMBER_TEXT;
         if (member)
