@@ -207,6 +207,14 @@ const char *path_real(Arena *arena, const char *path)
     return realpath(path, real) ? arena_string(arena, real) : NULL;
 }
 
+bool path_has_name(Arena *arena, const char *path, const char *name)
+{
+    const char *own = path_real(arena, path), *named = path_real(arena, name);
+    if (own && named)
+        return !strcmp(own, named);
+    return !strcmp(path, name) || ends_with(path, arena_format(arena, "/%s", name));
+}
+
 bool path_is_plain(const char *path)
 {
     return !path[strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-")];

@@ -34,5 +34,8 @@ const char *path_join(Arena *arena, const char *folder, const char *path);
 const char *path_absolute(Arena *arena, const char *path);
 const char *path_real(Arena *arena, const char *path); // without links, "." or ".."; NULL if it does not exist
 
+// Whether both are one file. A name that is no file here, as when code was built elsewhere, is taken as the path's end.
+bool path_has_name(Arena *arena, const char *path, const char *name);
+
 // Whether the path means the same to a shell, quoted or not, and holds no comma.
 bool path_is_plain(const char *path);

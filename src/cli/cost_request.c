@@ -97,15 +97,6 @@ bool request_read(const Settings *settings, CostRequest *request, Error *error)
            check_text(request->source, error);
 }
 
-// A name that is no file here, as when the PTX was built elsewhere, is taken as the end of a path.
-static bool is_named(Arena *arena, const char *path, const char *name)
-{
-    const char *own = path_real(arena, path), *named = path_real(arena, name);
-    if (own && named)
-        return !strcmp(own, named);
-    return !strcmp(path, name) || ends_with(path, arena_format(arena, "/%s", name));
-}
-
 // In lines, from the span to the kernel's nearest code.
 static uint32_t distance_to(Arena *arena, FrameList frames, LineSpan span)
 {
@@ -115,7 +106,7 @@ static uint32_t distance_to(Arena *arena, FrameList frames, LineSpan span)
     EACH (const Location *, at, frames) {
         const Location *frame = *at;
         if (frame->file != file)
-            is_its_file = is_named(arena, frame->file->path, span.file);
+            is_its_file = path_has_name(arena, frame->file->path, span.file);
         file = frame->file;
         if (is_its_file)
             least = MIN(least, frame->line < span.first ? span.first - frame->line

@@ -68,7 +68,8 @@ static bool measure_capture(Arena *arena, Bench *bench, const Capture *capture, 
     EACH (Variant, variant, bench->variants) {
         if (variant->capture == capture && !variant->is_twin) {
             PUSH(arena, members, variant);
-            PUSH(arena, experiment.builds, fit_build(variant->entry, &variant->launch));
+            PUSH(arena, experiment.builds,
+                 fit_build(variant->entry->cubin->bytes, variant->entry->mangled_name, &variant->launch));
         }
     }
     Readings readings;

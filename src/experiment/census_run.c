@@ -1,6 +1,7 @@
 #include "experiment/census_run.h"
 
 #include "base/parallel.h"
+#include "experiment/fit.h"
 #include "experiment/stage.h"
 
 enum { COUNTING_SLOWDOWN = 3 }; // allowed over the time limit of a launch
@@ -68,7 +69,7 @@ static bool take_poll(Arena *arena, const Poll *poll, Error *error)
     for (uint32_t build = 0; build < poll->count; build++) {
         const ProbeBuild *own = &poll->builds[build];
         poll->results[build].failure = own->failure ? arena_string(arena, own->failure) : NULL;
-        PUSH(arena, experiment.builds, probe_for_replay(poll->specimen, own->cubin, own->name));
+        PUSH(arena, experiment.builds, fit_build(own->cubin, own->name, &costing->launch));
     }
     Bytes counters;
     for (int suspect = NO_BUILD; !stage_run(arena, &experiment, count_all, poll, &counters, &suspect, error);) {

@@ -79,10 +79,9 @@ void fit_launch(Arena *arena, Launch *launch, const Capture *capture)
     launch->memory_kinds = kinds;
 }
 
-ReplayBuild fit_build(const KernelEntry *entry, const Launch *launch)
+ReplayBuild fit_build(Bytes cubin, const char *mangled_name, const Launch *launch)
 {
-    ReplayBuild build = {
-        .cubin = entry->cubin->bytes, .mangled_name = entry->mangled_name, .shared_bytes = launch->shared_bytes};
+    ReplayBuild build = {.cubin = cubin, .mangled_name = mangled_name, .shared_bytes = launch->shared_bytes};
     memcpy(build.grid, launch->grid, sizeof build.grid);
     memcpy(build.block, launch->block, sizeof build.block);
     return build;

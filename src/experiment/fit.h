@@ -14,7 +14,7 @@ const KernelEntry *fit_namesake(Arena *arena, const Input *input, const char *ma
 // Fills in from the capture what the launch lacks.
 void fit_launch(Arena *arena, Launch *launch, const Capture *capture);
 
-ReplayBuild fit_build(const KernelEntry *entry, const Launch *launch);
+ReplayBuild fit_build(Bytes cubin, const char *mangled_name, const Launch *launch);
 
 // NULL if they fit; else a phrase, such as "parameter 2 is a pointer in the capture, but not here".
 const char *fit_parameters(Arena *arena, const CubinFunction *kernel, const Capture *capture);

@@ -42,7 +42,8 @@ bool drafts_time(Search *search, DraftList drafts, uint32_t needed, double deadl
         if (!draft->input || draft->failure || twin_in(timed, draft) < timed.count)
             continue;
         PUSH(&scratch, timed, draft);
-        PUSH(&scratch, experiment.builds, fit_build(draft->entry, &fix->launch));
+        PUSH(&scratch, experiment.builds,
+             fit_build(draft->entry->cubin->bytes, draft->entry->mangled_name, &fix->launch));
         experiment.needed_builds += i < needed;
     }
     Readings readings;

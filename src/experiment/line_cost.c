@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "experiment/census_run.h"
+#include "experiment/fit.h"
 #include "experiment/line_share.h"
 #include "experiment/line_targets.h"
 #include "experiment/plan_words.h"
@@ -270,14 +271,14 @@ static bool time_cases(Inquiry *inquiry, Error *error)
     Costing *costing = inquiry->costing;
     Experiment experiment = {.capture = costing->capture, .method = costing->method, .progress = costing->progress};
     PUSH(arena, experiment.builds,
-         probe_for_replay(&inquiry->specimen, costing->entry->cubin->bytes, costing->entry->mangled_name));
+         fit_build(costing->entry->cubin->bytes, costing->entry->mangled_name, &costing->launch));
     EACH (Case, own, inquiry->cases) {
         for (Probe probe = 0; probe < PROBE_COUNT; probe++) {
             if (!own->cost->probes[probe].is_built)
                 continue;
             own->entrants[probe] = experiment.builds.count;
             PUSH(arena, experiment.builds,
-                 probe_for_replay(&inquiry->specimen, own->builds[probe].cubin, own->builds[probe].name));
+                 fit_build(own->builds[probe].cubin, own->builds[probe].name, &costing->launch));
         }
     }
     Readings readings;

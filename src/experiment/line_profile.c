@@ -62,14 +62,6 @@ LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan 
     return profile;
 }
 
-static bool names_file(Arena *arena, const char *given, const char *path)
-{
-    const char *real = path_real(arena, given), *other = real ? path_real(arena, path) : NULL;
-    if (real && other)
-        return !strcmp(real, other);
-    return !strcmp(given, path) || ends_with(path, arena_format(arena, "/%s", given));
-}
-
 bool line_span_fail_without_code(const Kernel *kernel, const LineSpan *span, const char *given, Error *error)
 {
     uint32_t above = 0, below = UINT32_MAX;
@@ -98,7 +90,7 @@ bool line_span_resolve(Arena *arena, const Kernel *kernel, LineSpan *span, Error
     EACH (const Instruction, instruction, kernel->code) {
         for (const Location *at = instruction->location; at; at = at->caller) {
             MapEntry *entry = map_entry(&asked, (const void *)&at->file, sizeof(void *));
-            if (!entry->value && names_file(arena, span->file, at->file->path)) {
+            if (!entry->value && path_has_name(arena, at->file->path, span->file)) {
                 span->file = arena_string(arena, at->file->path);
                 return true;
             }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "binary/names.h"
+#include "experiment/fit.h"
 #include "ptx/doubling.h"
 #include "ptx/removal.h"
 
@@ -81,13 +82,12 @@ static bool examine(const Specimen *specimen, Input *input, const LineSpan *span
 {
     if (!input)
         return false;
-    bool is_done = fail(error, "the kernel is gone from the build");
-    EACH (const KernelEntry, entry, input->kernels) {
-        if (!is_same_kernel(entry->mangled_name, specimen->name))
-            continue;
-        is_done = examine_entry(specimen, entry, span, build, error);
-        build->cubin.data = arena_copy(&build->arena, entry->cubin->bytes.data, entry->cubin->bytes.size);
-        build->cubin.size = entry->cubin->bytes.size;
+    const KernelEntry *entry = fit_namesake(&build->arena, input, specimen->name);
+    bool is_done =
+        entry ? examine_entry(specimen, entry, span, build, error) : fail(error, "the kernel is gone from the build");
+    if (entry) {
+        Bytes cubin = entry->cubin->bytes;
+        build->cubin = (Bytes){arena_copy(&build->arena, cubin.data, cubin.size), cubin.size};
     }
     input_close(input);
     return is_done;
@@ -192,13 +192,4 @@ void probe_build_census(const Specimen *specimen, const Plan *plan, ProbeBuild *
     uint32_t blocks = specimen->costing->capture->is_cooperative ? specimen->analysis->occupancy.blocks : 1;
     if (!assemble(specimen, rewrite_text(rewrite), blocks, build, &error))
         build->failure = arena_string(&build->arena, error.message);
-}
-
-ReplayBuild probe_for_replay(const Specimen *specimen, Bytes cubin, const char *name)
-{
-    const Launch *launch = &specimen->costing->launch;
-    ReplayBuild build = {.cubin = cubin, .mangled_name = name, .shared_bytes = launch->shared_bytes};
-    memcpy(build.grid, launch->grid, sizeof build.grid);
-    memcpy(build.block, launch->block, sizeof build.block);
-    return build;
 }

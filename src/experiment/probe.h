@@ -31,5 +31,3 @@ void probe_build(const Specimen *specimen, const Plan *plan, const LineSpan *spa
 void probe_build_census(const Specimen *specimen, const Plan *plan, ProbeBuild *build); // NULL plan: of the original
 
 bool probe_spills_more(const Specimen *specimen, const ProbeBuild *build); // than the original, and notably
-
-ReplayBuild probe_for_replay(const Specimen *specimen, Bytes cubin, const char *name);

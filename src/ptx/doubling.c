@@ -109,10 +109,9 @@ static bool is_worth_disguising(const Doubler *doubler, uint32_t reg, uint32_t r
     const PtxStatement *statement = &doubler->program->statements.items[reader];
     if (doubler->plan->values->of_register[reg].is_literal || !doubler->program->registers.items[reg].bits)
         return false;
-    EACH (const uint32_t, writer, doubler->program->registers.items[reg].writers)
-        if (ptx_block_of(doubler->flow, *writer)->depth >= ptx_block_of(doubler->flow, reader)->depth)
-            return true;
-    return statement->kind == PTX_LOAD || statement->kind == PTX_STORE;
+    return ptx_is_written_in_loop(doubler->flow, &doubler->program->registers.items[reg],
+                                  ptx_block_of(doubler->flow, reader)) ||
+           statement->kind == PTX_LOAD || statement->kind == PTX_STORE;
 }
 
 // `results` marks the registers that the run has written, or that have been disguised.

@@ -144,6 +144,14 @@ static void find_loops(Arena *arena, PtxFlow *flow)
         mark_loop(arena, flow, &walk, walk.order.items[i], member_of);
 }
 
+bool ptx_is_written_in_loop(const PtxFlow *flow, const PtxRegister *reg, const PtxBlock *block)
+{
+    EACH (const uint32_t, writer, reg->writers)
+        if (ptx_block_of(flow, *writer)->depth >= block->depth)
+            return true;
+    return false;
+}
+
 void ptx_mark_reached(const PtxFlow *flow, uint32_t start, uint32_t barred, const uint32_t *only_way, bool *marks)
 {
     Arena scratch = {0};

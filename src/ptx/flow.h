@@ -33,6 +33,9 @@ static inline const PtxBlock *ptx_block_of(const PtxFlow *flow, uint32_t stateme
     return &flow->blocks.items[flow->block_of[statement]];
 }
 
+// Whether it is written at least as deep in loops as the block lies.
+bool ptx_is_written_in_loop(const PtxFlow *flow, const PtxRegister *reg, const PtxBlock *block);
+
 // Marks the blocks that can be reached from `start`, itself included, without entering `barred`. `only_way` may give
 // each block the one successor to follow, or PTX_NONE for all.
 void ptx_mark_reached(const PtxFlow *flow, uint32_t start, uint32_t barred, const uint32_t *only_way, bool *marks);

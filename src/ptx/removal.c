@@ -34,14 +34,6 @@ static void add_feeder(Remover *remover, Feeders *feeders, Feeder feeder)
     PUSH(remover->rewrite->arena, *feeders, feeder);
 }
 
-static bool is_written_in_loop(const Remover *remover, const PtxRegister *reg, const PtxBlock *block)
-{
-    EACH (const uint32_t, writer, reg->writers)
-        if (ptx_block_of(remover->flow, *writer)->depth >= block->depth)
-            return true;
-    return false;
-}
-
 static void add_register(Remover *remover, Feeders *feeders, uint32_t index, const PtxBlock *block)
 {
     const PtxRegister *reg = &remover->program->registers.items[index];
@@ -50,8 +42,9 @@ static void add_register(Remover *remover, Feeders *feeders, uint32_t index, con
         EACH (const Feeder, feeder, remover->feeders[index])
             add_feeder(remover, feeders, *feeder);
     else if (reg->bits && (value->is_computed || value->varies))
-        add_feeder(remover, feeders,
-                   (Feeder){reg->name, reg->bits, !is_written_in_loop(remover, reg, block), value->varies, index});
+        add_feeder(
+            remover, feeders,
+            (Feeder){reg->name, reg->bits, !ptx_is_written_in_loop(remover->flow, reg, block), value->varies, index});
 }
 
 // The invariant ones come first, so that ptxas can add them up outside the loop.
