@@ -25,7 +25,7 @@ include(cmake/Toolkit.cmake)
 
 find_package(Threads REQUIRED)
 set(libraries Threads::Threads ${CMAKE_DL_LIBS} m)
-foreach(name elf zstd lz4 iberty jansson xxhash)
+foreach(name elf z zstd lz4 iberty jansson xxhash)
     find_library(${name}_LIBRARY ${name} REQUIRED)
     list(APPEND libraries ${${name}_LIBRARY})
 endforeach()

@@ -89,7 +89,7 @@ need_cuda_headers() {
     link_nvidia tools cu13
 }
 
-packages=(gcc g++ make cmake libelf-dev libzstd-dev liblz4-dev libiberty-dev libjansson-dev libxxhash-dev)
+packages=(gcc g++ make cmake libelf-dev zlib1g-dev libzstd-dev liblz4-dev libiberty-dev libjansson-dev libxxhash-dev)
 python_tools=('pytest==8.4.*' 'pytest-xdist==3.8.*' 'ruff==0.14.*' 'mypy==1.18.*')
 
 case $job in
