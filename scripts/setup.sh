@@ -98,15 +98,16 @@ build)
     need_cuda nvcc nvdisasm
     ;;
 test)
-    need_packages "${packages[@]}" libcmocka-dev git patch
+    need_packages "${packages[@]}" libcmocka-dev git patch zsh mandoc chromium-headless-shell fonts-dejavu-core
     need_cuda nvcc nvdisasm cuobjdump
     need_wheels "${python_tools[@]}" nvidia-cuda-nvcc-cu12==12.4.131 # its ptxas writes the older cubin ABI
     link_nvidia old-ptxas cuda_nvcc/bin/ptxas
     need_wheels 'jsonschema==4.*' 'cmarkgfm==2025.*' # the second renders Markdown as GitHub does
+    need_wheels 'playwright==1.55.*'                 # it drives the distribution's Chromium
     need_sarif_schema
     ;;
 lint)
-    need_packages "${packages[@]}" libcmocka-dev clang-format clang-tidy shellcheck
+    need_packages "${packages[@]}" libcmocka-dev clang-format clang-tidy shellcheck eslint node-typescript
     need_cuda nvcc
     need_wheels "${python_tools[@]}"
     ;;
