@@ -204,6 +204,6 @@ const Subcommand bench_command = {
         "their times, outputs and machine code with the first's. It takes the same files as `cuwhy check`, "
         "and needs a GPU.",
     .groups = GROUP_CAPTURE | GROUP_REPLAY | GROUP_TIMING | GROUP_BENCH | GROUP_LAUNCH | GROUP_INPUT |
-              GROUP_PLAIN_REPORT | GROUP_GENERAL,
+              GROUP_TIMED_REPORT | GROUP_GENERAL,
     .run = run,
 };

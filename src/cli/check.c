@@ -7,6 +7,7 @@
 #include "report/json.h"
 #include "report/markdown.h"
 #include "report/sarif.h"
+#include "report/short.h"
 #include "report/text.h"
 #include "rules/diagnose.h"
 
@@ -77,6 +78,7 @@ static void write_report(Printer *printer, const Report *report, const Settings 
     switch (settings->format) {
     default: check_print(printer, report, settings->lists_all); break;
     case FORMAT_JSON: check_write_json(&printer->text, report); break;
+    case FORMAT_SHORT: check_print_short(printer, report); break;
     case FORMAT_SARIF: check_write_sarif(&printer->text, report); break;
     case FORMAT_MARKDOWN: check_write_markdown(&printer->text, report); break;
     }

@@ -148,6 +148,6 @@ const Subcommand cost_command = {
         "shows what commenting it out would have made you believe. With no line, it takes the kernel's costliest. "
         "If FILE is a header, SOURCE is the .cu file that includes it; SOURCE may also be PTX with line information.",
     .groups = GROUP_COST | GROUP_CAPTURE | GROUP_REPLAY | GROUP_TIMING | GROUP_LAUNCH | GROUP_INPUT |
-              GROUP_PLAIN_REPORT | GROUP_GENERAL,
+              GROUP_TIMED_REPORT | GROUP_GENERAL,
     .run = run,
 };

@@ -2,6 +2,7 @@
 #include "report/diff.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "report/short.h"
 
 typedef struct Sides {
     const char *paths[2];
@@ -43,6 +44,7 @@ static Status write_report(const Settings *settings, const DiffReport *report)
     switch (settings->format) {
     default: diff_print(&printer, report, settings->lists_all, settings->wants_sass); break;
     case FORMAT_JSON: diff_write_json(&printer.text, report); break;
+    case FORMAT_SHORT: diff_print_short(&printer, report); break;
     case FORMAT_SARIF: diff_write_sarif(&printer.text, report); break;
     case FORMAT_MARKDOWN: diff_write_markdown(&printer.text, report, settings->lists_all); break;
     }

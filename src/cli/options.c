@@ -197,8 +197,7 @@ static bool read_choice(const char *value, const char *choices, unsigned *positi
 }
 
 // In the order of their enums.
-static const char formats[] = "text|json|sarif|markdown", plain_formats[] = "text|json";
-static const char fix_formats[] = "text|json|patch";
+static const char all_formats[] = "text|json|sarif|markdown|html|short|patch";
 static const char colors[] = "auto|always|never", orders[] = "source|code";
 static const char check_gates[] = "warning|note", diff_gates[] = "change|regression";
 static const char caches[] = "warm|cold", types[] = ELEMENT_TYPE_NAMES;
@@ -222,22 +221,11 @@ static bool set_diff_gate(Settings *settings, const char *value, Error *error)
     return read_gate(settings, value, diff_gates, FAIL_ON_CHANGE, error);
 }
 
-static bool set_plain_format(Settings *settings, const char *value, Error *error)
-{
-    return read_choice(value, plain_formats, &settings->format, error);
-}
-
-static bool set_fix_format(Settings *settings, const char *value, Error *error)
+// Each command offers some of the formats.
+static bool set_format(Settings *settings, const char *value, const char *offered, Error *error)
 {
     unsigned position = 0;
-    bool ok = read_choice(value, fix_formats, &position, error);
-    settings->format = position > FORMAT_JSON ? FORMAT_PATCH : position;
-    return ok;
-}
-
-static bool set_format(Settings *settings, const char *value, Error *error)
-{
-    return read_choice(value, formats, &settings->format, error);
+    return read_choice(value, offered, &position, error) && read_choice(value, all_formats, &settings->format, error);
 }
 
 static bool set_color(Settings *settings, const char *value, Error *error)
@@ -273,6 +261,7 @@ static bool set_nvcc_flags(Settings *settings, const char *value, Error *error)
 #define FLAG(field) OPTION_FLAG, .offset = offsetof(Settings, field)
 #define STRING(field) OPTION_STRING, .offset = offsetof(Settings, field)
 #define STRINGS(field) OPTION_STRINGS, .offset = offsetof(Settings, field)
+#define FORMATS "the report's format (default: text)", .kind = OPTION_FORMAT
 #define PARSED(setter) OPTION_PARSED, .set = (setter)
 
 // clang-format off
@@ -307,8 +296,8 @@ const Option option_table[] = {
      PARSED(set_tolerance)},
     {GROUP_FIX, NULL, "--type", types, "what the outputs hold (default: f32)", PARSED(set_type)},
     {GROUP_FIX, NULL, "--budget", "SECONDS", "for the whole search (default: 300)", PARSED(set_budget)},
-    {GROUP_FIX, NULL, "--format", fix_formats, "the report's format, or the patch alone (default: text)",
-     PARSED(set_fix_format)},
+    {GROUP_FIX, NULL, "--format", "text|json|patch|html", "the report's format, or the patch alone (default: text)",
+     .kind = OPTION_FORMAT},
 
     {GROUP_COST, NULL, "--dry-run", NULL, "build the variants and count their instructions, with no GPU",
      FLAG(is_dry_run)},
@@ -353,9 +342,10 @@ const Option option_table[] = {
      PARSED(set_build_cache_size)},
     {GROUP_READ, "-j", "--jobs", "N", "threads to work on (default: all cores)", PARSED(set_jobs)},
 
-    {GROUP_REPORT, NULL, "--format", formats, "the report's format (default: text)", PARSED(set_format)},
-    {GROUP_PLAIN_REPORT, NULL, "--format", plain_formats, "the report's format (default: text)",
-     PARSED(set_plain_format)},
+    {GROUP_REPORT, NULL, "--format", "text|json|sarif|markdown|html|short", FORMATS},
+    {GROUP_RUN_REPORT, NULL, "--format", "text|json|html|short", FORMATS},
+    {GROUP_TIMED_REPORT, NULL, "--format", "text|json|html", FORMATS},
+    {GROUP_PLAIN_REPORT, NULL, "--format", "text|json", FORMATS},
 
     {GROUP_GENERAL, "-o", "--output", "FILE", "write to this file in place of stdout", STRING(output)},
     {GROUP_GENERAL, NULL, "--color", colors, "default: on a terminal, unless NO_COLOR is set", PARSED(set_color)},
@@ -380,6 +370,7 @@ bool option_apply(const Option *option, Settings *settings, const char *value, E
     case OPTION_FLAG: *(bool *)field = true; break;
     case OPTION_STRING: *(const char **)field = value; break;
     case OPTION_STRINGS: PUSH(settings->arena, *(StringList *)field, value); break;
+    case OPTION_FORMAT: return set_format(settings, value, option->value, error);
     case OPTION_PARSED: return option->set(settings, value, error);
     }
     return true;
@@ -401,6 +392,8 @@ const char *option_group_title(OptionGroup group)
     case GROUP_READ:
     case GROUP_BUILD: return "What to read, and how to compile it";
     case GROUP_REPORT:
+    case GROUP_RUN_REPORT:
+    case GROUP_TIMED_REPORT:
     case GROUP_PLAIN_REPORT:
     case GROUP_GENERAL: return "Output";
     default: return "What to list";

@@ -21,13 +21,15 @@ typedef enum OptionGroup {
     GROUP_TIMING = 1 << 13, // how builds are timed
     GROUP_COST = 1 << 14,
     GROUP_FIX = 1 << 15,
+    GROUP_RUN_REPORT = 1 << 16,
+    GROUP_TIMED_REPORT = 1 << 17, // of bench and cost
 
     GROUP_INPUT = GROUP_READ | GROUP_BUILD,
     GROUP_PER_INPUT = GROUP_REPLAY | GROUP_LAUNCH | GROUP_BUILD, // what --only applies to
     GROUP_PROGRAM = GROUP_RUN | GROUP_CAPTURE,                   // a command with either takes `-- PROGRAM`
 } OptionGroup;
 
-typedef enum OptionKind { OPTION_FLAG, OPTION_STRING, OPTION_STRINGS, OPTION_PARSED } OptionKind;
+typedef enum OptionKind { OPTION_FLAG, OPTION_STRING, OPTION_STRINGS, OPTION_FORMAT, OPTION_PARSED } OptionKind;
 
 typedef struct Option { // NOLINT(*.Padding): in the order of the table's columns
     OptionGroup group;

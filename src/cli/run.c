@@ -9,7 +9,7 @@
 #include "cli/output.h"
 #include "gate/ignore.h"
 #include "input/entries.h"
-#include "report/run_report.h"
+#include "report/short.h"
 #include "rules/diagnose.h"
 
 enum { MOST_ANALYSED = 30 };
@@ -177,10 +177,11 @@ static bool trips(const Gate *gate, FailOn level)
 static Status deliver(const Settings *settings, const RunReport *report)
 {
     Printer printer = output_printer(settings);
-    if (settings->format == FORMAT_JSON)
-        run_write_json(&printer.text, report);
-    else
-        run_print(&printer, report, settings->lists_all);
+    switch (settings->format) {
+    default: run_print(&printer, report, settings->lists_all); break;
+    case FORMAT_JSON: run_write_json(&printer.text, report); break;
+    case FORMAT_SHORT: run_print_short(&printer, report); break;
+    }
     Status status = output_write(settings, &printer.text);
     if (status == STATUS_DONE && trips(&report->analysed.gate, settings->fail_on))
         status = STATUS_GATE;
@@ -250,6 +251,6 @@ const Subcommand run_command = {
     .description = "Runs the program unchanged, lists its kernels by GPU time, and checks each with its real block "
                    "shape, arguments and kinds of memory. Findings are ranked by the time at stake. It needs a GPU, "
                    "but no rebuild, root or hardware counters.",
-    .groups = GROUP_RUN | GROUP_READ | GROUP_PLAIN_REPORT | GROUP_GENERAL,
+    .groups = GROUP_RUN | GROUP_READ | GROUP_RUN_REPORT | GROUP_GENERAL,
     .run = run,
 };

@@ -6,7 +6,15 @@
 #include "input/input.h"
 #include "report/annotation.h"
 
-typedef enum Format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_MARKDOWN, FORMAT_PATCH } Format;
+typedef enum Format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_SARIF,
+    FORMAT_MARKDOWN,
+    FORMAT_HTML,
+    FORMAT_SHORT,
+    FORMAT_PATCH
+} Format;
 typedef enum Color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } Color;
 typedef enum FailOn { FAIL_NEVER, FAIL_ON_WARNING, FAIL_ON_NOTE, FAIL_ON_CHANGE, FAIL_ON_REGRESSION } FailOn;
 

@@ -2,18 +2,11 @@
 #include "report/diff_words.h"
 #include "report/sarif.h"
 
-static SourcePlace place_of_edit(const Comparison *comparison)
-{
-    if (comparison->work.edits[1].count)
-        return comparison->work.edits[1].items[0];
-    return (SourcePlace){comparison->diagnoses[1] ? comparison->diagnoses[1]->place : (Place){0}, NULL};
-}
-
 static void add_work(Arena *arena, Sarif *sarif, const Change *change)
 {
     const Comparison *comparison = change->comparison;
     WorkWords words = words_work(arena, comparison);
-    SourcePlace edit = place_of_edit(comparison);
+    SourcePlace edit = comparison_edit(comparison);
     PlaceList lines = {0};
     EACH (const SourcePlace, line, comparison->work.lines)
         PUSH(arena, lines, line->place);
