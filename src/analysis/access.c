@@ -77,7 +77,7 @@ static Footprint guess_footprint(const Access *access, Footprint best, Footprint
     return guess_banks(access, best, rows, choices, reach);
 }
 
-static uint32_t lanes_giving_addresses(const Access *access)
+uint32_t access_addressing_lanes(const Access *access)
 {
     if (access->in->operation != OP_LDSM && access->in->operation != OP_STSM)
         return access->lanes;
@@ -121,7 +121,7 @@ static Footprint recall_lanes(Map *known, const Access *access, const LanePatter
 static Footprint measure(Map *known, const Access *access)
 {
     const LanePattern *pattern = access->spread < SPREAD_UNKNOWN ? access->address.lanes : &SIDE_BY_SIDE;
-    Footprint footprint = recall_lanes(known, access, pattern, lanes_giving_addresses(access));
+    Footprint footprint = recall_lanes(known, access, pattern, access_addressing_lanes(access));
     if (access->spread != SPREAD_DATA)
         return footprint;
     return guess_footprint(access, footprint, recall_lanes(known, access, access->address.lanes, access->lanes));

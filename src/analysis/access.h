@@ -58,5 +58,8 @@ const Symbol *access_base(const Access *access);
 // Whether it is an ordinary load or store of global memory on an ordinary path: not volatile, not rare.
 bool access_is_plain_global(const Access *access);
 
+// The lanes whose addresses count. In a matrix load or store those are not the ones that take part.
+uint32_t access_addressing_lanes(const Access *access);
+
 // How far the address moves on each trip of the innermost loop that moves it, if by a constant; else 0.
 int32_t access_step(const Access *access);

@@ -30,6 +30,18 @@ double cost_time(Cost cost)
     return busy_time(cost, 0);
 }
 
+double cost_part(Cost total, Cost part)
+{
+    double squares = 0, products = 0, sum = 0;
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
+        double all = MAX(total.cycles[resource], 0), own = MAX(part.cycles[resource], 0);
+        squares += all * all;
+        products += all * own;
+        sum += own;
+    }
+    return squares > 0 ? OVERLAP * products / sqrt(squares) + (1 - OVERLAP) * sum : 0;
+}
+
 Cost cost_of_instructions(double count)
 {
     return (Cost){

@@ -40,6 +40,10 @@ static inline void cost_add(Cost *sum, Cost cost, double factor)
 
 double cost_time(Cost cost);
 
+// The time that falls to one part of a total. The parts add up to the total's time, and a part counts for more the
+// busier the resources are that it uses.
+double cost_part(Cost total, Cost part);
+
 // Of so many ordinary integer instructions.
 Cost cost_of_instructions(double count);
 

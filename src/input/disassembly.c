@@ -143,9 +143,10 @@ bool disassembly_decode(Disassembly *disassembly, const CubinFunction *function,
             return is_read;
     }
     uint32_t first = out->count;
-    uint32_t unknown = decode_natively(disassembly->cubin, function, asked == READ_WITH_TEXT, arena, out);
+    uint32_t unknown = decode_natively(disassembly->cubin, function,
+                                       asked == READ_QUICKLY_WITH_TEXT || asked == READ_WITH_TEXT, arena, out);
     InstructionList listed = {out->items, first, first}; // which copies the list before it adds to it
-    if (unknown && reading == READ_QUICKLY &&
+    if (unknown && reading <= READ_QUICKLY_WITH_TEXT &&
         read_listing(disassembly, &disassembly->of_unknown, function, arena, &listed, error)) {
         *out = listed;
         return true;

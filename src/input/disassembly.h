@@ -7,10 +7,11 @@
 typedef struct Disassembly Disassembly;
 
 typedef enum Reading {
-    READ_QUICKLY,   // the decoder, else nvdisasm; no text
-    READ_WITH_TEXT, // nvdisasm, else the decoder
-    READ_NATIVELY,  // the decoder alone
-    READ_LISTING,   // nvdisasm alone
+    READ_QUICKLY,           // the decoder, else nvdisasm; no text
+    READ_QUICKLY_WITH_TEXT, // the same, with text
+    READ_WITH_TEXT,         // nvdisasm, else the decoder
+    READ_NATIVELY,          // the decoder alone
+    READ_LISTING,           // nvdisasm alone
 } Reading;
 
 Disassembly *disassembly_new(Arena *arena, const Cubin *cubin, const char *nvcc);
@@ -25,6 +26,6 @@ void disassembly_narrow(Disassembly *disassembly, const CubinFunction *function)
 
 // Appends every instruction of the function's section, NOPs too. If neither reader can read some, they are OP_UNKNOWN,
 // `undecoded` grows by their number, and `error` says what kept nvdisasm from it. $CUWHY_DECODER, "native" or
-// "nvdisasm", overrides the first two readings. Many threads may call it at once.
+// "nvdisasm", overrides the first three readings. Many threads may call it at once.
 bool disassembly_decode(Disassembly *disassembly, const CubinFunction *function, Reading reading, Arena *arena,
                         InstructionList *out, uint32_t *undecoded, Error *error);
