@@ -98,7 +98,8 @@ build)
     need_cuda nvcc nvdisasm
     ;;
 test)
-    need_packages "${packages[@]}" libcmocka-dev git patch zsh mandoc chromium-headless-shell fonts-dejavu-core
+    need_packages "${packages[@]}" libcmocka-dev git patch jq
+    need_packages zsh bash-completion mandoc chromium-headless-shell fonts-dejavu-core
     need_cuda nvcc nvdisasm cuobjdump
     need_wheels "${python_tools[@]}" nvidia-cuda-nvcc-cu12==12.4.131 # its ptxas writes the older cubin ABI
     link_nvidia old-ptxas cuda_nvcc/bin/ptxas

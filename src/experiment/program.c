@@ -14,8 +14,7 @@
 #include "base/scratch.h"
 #include "base/text.h"
 #include "gpu/driver.h"
-
-#define LIBRARY "libcuwhy_inject.so"
+#include "toolchain/injected.h"
 
 static const int RELAYED[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
 static volatile sig_atomic_t child;
@@ -41,15 +40,6 @@ bool program_finds_gpu(Error *error)
         fail(error, "%s", *answer->message ? answer->message : "cannot start the NVIDIA driver; try nvidia-smi");
     munmap(answer, sizeof *answer);
     return found;
-}
-
-static const char *find_library(Arena *arena, Error *error)
-{
-    const char *self = path_real(arena, "/proc/self/exe"), *folder = path_folder(arena, self ? self : ".");
-    const char *beside = path_real(arena, path_join(arena, folder, LIBRARY));
-    if (!beside)
-        fail(error, "%s/" LIBRARY " is missing; it is built with cuwhy, and must stay beside it", folder);
-    return beside;
 }
 
 static bool is_overridden(const char *setting, StringList added)
@@ -208,7 +198,7 @@ bool program_run(Arena *arena, StringList words, StringList environment, Program
     if (!words.count)
         return fail(error, "no program; name it after --, as in `cuwhy run -- ./app`");
     *run = (ProgramRun){.name = words.items[0], .device_name = ""};
-    const char *library = program_finds_gpu(error) ? find_library(arena, error) : NULL;
+    const char *library = program_finds_gpu(error) ? injected_library_find(arena, error) : NULL;
     if (!library || !(run->folder = scratch_new(arena, error)))
         return false;
     StringList added = {0};
@@ -232,7 +222,8 @@ bool program_saw_kernels(const ProgramRun *run, Error *error)
         return fail(error, "%s: it started CUDA, but no launch of a kernel was seen", run->name);
     return fail(error,
                 "%s: the injected library never reported in. Either the program did not start CUDA, or it ran where "
-                "CUDA_INJECTION64_PATH or " LIBRARY " does not reach, as under sudo, in a container or on another "
+                "CUDA_INJECTION64_PATH or " INJECTED_LIBRARY
+                " does not reach, as under sudo, in a container or on another "
                 "machine; put cuwhy directly before the program that uses the GPU",
                 run->name);
 }

@@ -1,43 +1,35 @@
 #include "gpu/cupti.h"
 
 #include <dlfcn.h>
-#include <glob.h>
-#include <unistd.h>
 
 #include "base/file.h"
+#include "base/places.h"
 
 Cupti cupti;
 
 static const char *const SONAMES[] = {"libcupti.so.13", "libcupti.so.12"};
 
-// Where it lies under a toolkit, a Linux distribution's /usr, or a Python environment.
-static const char *const FOLDERS[] = {
-    "lib64",
-    "lib",
-    "extras/CUPTI/lib64",
-    "targets/*/lib",
-    "lib/*-linux-gnu",
-    "lib/python3*/*-packages/nvidia/*/lib",
-    "local/lib/python3*/*-packages/nvidia/*/lib",
-};
-
-static void *open_matching(const char *pattern)
-{
-    glob_t found = {0};
-    void *library = NULL;
-    if (!glob(pattern, 0, NULL, &found))
-        for (size_t i = 0; i < found.gl_pathc && !library; i++)
-            library = dlopen(found.gl_pathv[i], RTLD_LAZY | RTLD_LOCAL);
-    globfree(&found);
-    return library;
-}
+// Where it lies under a toolkit, a wheel, or a Linux distribution's /usr.
+static const char *const FOLDERS[] = {"lib64", "lib", "extras/CUPTI/lib64", "targets/*/lib", "lib/*-linux-gnu"};
 
 static void *open_under(Arena *arena, const char *root)
 {
     void *library = NULL;
-    for (size_t name = 0; root && *root && name < COUNT_OF(SONAMES); name++)
-        for (size_t i = 0; i < COUNT_OF(FOLDERS) && !library; i++)
-            library = open_matching(arena_format(arena, "%s/%s/%s", root, FOLDERS[i], SONAMES[name]));
+    for (size_t name = 0; name < COUNT_OF(SONAMES); name++) {
+        for (size_t i = 0; i < COUNT_OF(FOLDERS) && !library; i++) {
+            StringList found = places_under(arena, root, path_join(arena, FOLDERS[i], SONAMES[name]));
+            for (uint32_t at = 0; at < found.count && !library; at++)
+                library = dlopen(found.items[at], RTLD_LAZY | RTLD_LOCAL);
+        }
+    }
+    return library;
+}
+
+static void *open_under_any(Arena *arena, StringList roots)
+{
+    void *library = NULL;
+    for (uint32_t i = 0; i < roots.count && !library; i++)
+        library = open_under(arena, roots.items[i]);
     return library;
 }
 
@@ -49,46 +41,25 @@ static void *open_by_soname(int flags)
     return library;
 }
 
-static const char *program_on_path(Arena *arena, const char *name)
-{
-    for (const char *at = getenv("PATH"); at && *at; at += strspn(at, ":")) {
-        size_t size = strcspn(at, ":");
-        const char *path = path_join(arena, arena_copy(arena, at, size), name);
-        if (size && !access(path, X_OK))
-            return path;
-        at += size;
-    }
-    return NULL;
-}
-
 // ROOT, for ROOT/bin/program.
 static const char *root_of(Arena *arena, const char *program)
 {
     return program ? path_folder(arena, path_folder(arena, program)) : NULL;
 }
 
-// This code is part of both cuwhy and the injected library, which lie in one folder.
-static const char *own_tools(Arena *arena)
-{
-    Dl_info info;
-    bool is_library = dladdr(&cupti, &info) && strstr(path_base(info.dli_fname), ".so");
-    const char *own = path_real(arena, is_library ? info.dli_fname : "/proc/self/exe");
-    return own ? path_join(arena, path_folder(arena, own), "tools") : NULL;
-}
-
 static void *open_installed(void)
 {
     Arena arena = {0};
-    const char *nvcc = program_on_path(&arena, "nvcc");
-    const char *roots[] = {root_of(&arena, nvcc ? path_real(&arena, nvcc) : NULL),
-                           getenv("CUDA_HOME"),
-                           getenv("CUDA_PATH"),
-                           "/usr/local/cuda",
-                           own_tools(&arena),
-                           root_of(&arena, program_on_path(&arena, "python3"))};
-    void *library = NULL;
-    for (size_t i = 0; i < COUNT_OF(roots) && !library; i++)
-        library = open_under(&arena, roots[i]);
+    const char *nvcc = program_on_path(&arena, "nvcc"), *python = root_of(&arena, program_on_path(&arena, "python3"));
+    const char *toolkits[] = {root_of(&arena, nvcc ? path_real(&arena, nvcc) : NULL), getenv("CUDA_HOME"),
+                              getenv("CUDA_PATH"), "/usr/local/cuda"};
+    void *library = open_under_any(&arena, (StringList){.items = toolkits, .count = COUNT_OF(toolkits)});
+    if (!library)
+        library = open_under_any(&arena, places_of_own_toolkits(&arena));
+    if (!library)
+        library = open_under(&arena, python);
+    if (!library)
+        library = open_under_any(&arena, places_of_wheels(&arena, python));
     arena_free(&arena);
     return library ? library : open_by_soname(0);
 }

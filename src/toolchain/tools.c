@@ -1,8 +1,7 @@
 #include "toolchain/tools.h"
 
-#include <unistd.h>
-
 #include "base/file.h"
+#include "base/places.h"
 #include "base/text.h"
 
 enum { LONGEST_COMPLAINT = 3000 };
@@ -21,23 +20,6 @@ static const char *setting(const char *variable)
     return value && *value ? value : NULL;
 }
 
-static const char *program_in(Arena *arena, const char *folder, const char *name)
-{
-    const char *path = path_join(arena, folder, name);
-    return !access(path, X_OK) && !path_is_folder(path) ? path_absolute(arena, path) : NULL;
-}
-
-static const char *program_on_path(Arena *arena, const char *name)
-{
-    const char *found = NULL;
-    for (const char *at = setting("PATH"); at && *at && !found; at += strspn(at, ":")) {
-        size_t size = strcspn(at, ":");
-        found = size ? program_in(arena, arena_copy(arena, at, size), name) : NULL;
-        at += size;
-    }
-    return found;
-}
-
 static const char *program_beside(Arena *arena, const char *other, const char *name)
 {
     const char *real = other ? path_real(arena, other) : NULL;
@@ -50,7 +32,10 @@ static const char *program_installed(Arena *arena, const char *name)
     const char *found = program_on_path(arena, name);
     for (size_t i = 0; i < COUNT_OF(roots) && !found; i++)
         found = roots[i] ? program_in(arena, path_join(arena, roots[i], "bin"), name) : NULL;
-    return found ? found : program_beside(arena, "/proc/self/exe", path_join(arena, "tools/bin", name));
+    StringList own = found ? (StringList){0} : places_of_own_toolkits(arena);
+    for (uint32_t i = 0; i < own.count && !found; i++)
+        found = program_in(arena, path_join(arena, own.items[i], "bin"), name);
+    return found;
 }
 
 static const char *program_named(Arena *arena, Tool tool, const char *name, const char *named_by, Error *error)
