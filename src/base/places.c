@@ -82,9 +82,14 @@ StringList places_of_wheels(Arena *arena, const char *prefix)
     return places;
 }
 
-StringList places_of_own_toolkits(Arena *arena)
+StringList places_of_toolkits(Arena *arena)
 {
-    StringList places = places_under(arena, place_of_self(arena), "tools");
+    const char *named[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), path_join(arena, place_of_self(arena), "tools")};
+    StringList places = {0};
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (named[i] && *named[i])
+            PUSH(arena, places, named[i]);
     add_wheels(arena, place_of_prefix(arena), &places);
+    PUSH(arena, places, "/usr/local/cuda");
     return places;
 }

@@ -19,5 +19,6 @@ StringList places_under(Arena *arena, const char *folder, const char *pattern);
 // The folders of NVIDIA's wheels in the Python environment at `prefix`, each laid out as a toolkit.
 StringList places_of_wheels(Arena *arena, const char *prefix);
 
-// The toolkits that came with cuwhy: `tools` in a build tree, then the wheels of the environment that it is in.
-StringList places_of_own_toolkits(Arena *arena);
+// Where to look for a part of CUDA that PATH does not lead to: $CUDA_HOME, $CUDA_PATH, `tools` in a build tree, the
+// wheels of the Python environment that cuwhy is installed in, and /usr/local/cuda.
+StringList places_of_toolkits(Arena *arena);

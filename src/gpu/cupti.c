@@ -51,11 +51,9 @@ static void *open_installed(void)
 {
     Arena arena = {0};
     const char *nvcc = program_on_path(&arena, "nvcc"), *python = root_of(&arena, program_on_path(&arena, "python3"));
-    const char *toolkits[] = {root_of(&arena, nvcc ? path_real(&arena, nvcc) : NULL), getenv("CUDA_HOME"),
-                              getenv("CUDA_PATH"), "/usr/local/cuda"};
-    void *library = open_under_any(&arena, (StringList){.items = toolkits, .count = COUNT_OF(toolkits)});
+    void *library = open_under(&arena, root_of(&arena, nvcc ? path_real(&arena, nvcc) : NULL));
     if (!library)
-        library = open_under_any(&arena, places_of_own_toolkits(&arena));
+        library = open_under_any(&arena, places_of_toolkits(&arena));
     if (!library)
         library = open_under(&arena, python);
     if (!library)

@@ -23,9 +23,8 @@ typedef struct Cupti {
 
 extern Cupti cupti;
 
-// The order is: a copy that the process already holds, $CUWHY_CUPTI, the toolkit of the nvcc on PATH, $CUDA_HOME,
-// $CUDA_PATH, /usr/local/cuda, tools beside cuwhy, the wheels of cuwhy's own Python environment and then of the
-// python3 on PATH, and the loader's own path.
+// The order is: a copy that the process already holds, $CUWHY_CUPTI, the toolkit of the nvcc on PATH,
+// places_of_toolkits, the environment of the python3 on PATH, and the loader's own path.
 bool cupti_load(Error *error);
 
 // True on success. Else fails with "cannot ACTION: CUPTI_ERROR_NAME".

@@ -28,13 +28,10 @@ static const char *program_beside(Arena *arena, const char *other, const char *n
 
 static const char *program_installed(Arena *arena, const char *name)
 {
-    const char *roots[] = {setting("CUDA_HOME"), setting("CUDA_PATH"), "/usr/local/cuda"};
     const char *found = program_on_path(arena, name);
-    for (size_t i = 0; i < COUNT_OF(roots) && !found; i++)
-        found = roots[i] ? program_in(arena, path_join(arena, roots[i], "bin"), name) : NULL;
-    StringList own = found ? (StringList){0} : places_of_own_toolkits(arena);
-    for (uint32_t i = 0; i < own.count && !found; i++)
-        found = program_in(arena, path_join(arena, own.items[i], "bin"), name);
+    StringList toolkits = places_of_toolkits(arena);
+    for (uint32_t i = 0; i < toolkits.count && !found; i++)
+        found = program_in(arena, path_join(arena, toolkits.items[i], "bin"), name);
     return found;
 }
 

@@ -6,8 +6,7 @@
 typedef enum Tool { TOOL_NVCC, TOOL_PTXAS, TOOL_NVDISASM } Tool;
 
 // The tool's absolute path, or NULL with advice on getting it. `nvcc` is the --nvcc option, or NULL. The order is:
-// that option, $CUWHY_<TOOL>, beside the chosen nvcc, PATH, $CUDA_HOME, $CUDA_PATH, /usr/local/cuda, tools/bin beside
-// cuwhy, and NVIDIA's wheels in the Python environment that cuwhy is installed in.
+// that option, $CUWHY_<TOOL>, beside the chosen nvcc, PATH, and places_of_toolkits.
 const char *tool_find(Arena *arena, Tool tool, const char *nvcc, Error *error);
 
 // Fails, with the tool's own words, unless it ends with status 0. Paths in `command->tmpdir` lose their folder.
