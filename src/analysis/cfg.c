@@ -12,12 +12,6 @@ bool block_dominates(const Block *a, const Block *b)
     return b->preorder - a->preorder < a->reign;
 }
 
-bool instruction_is_conditional(const Instruction *in)
-{
-    return instruction_is_guarded(in) || has_modifier(in, MOD_DIV) || instruction_find(in, OPERAND_PREDICATE) ||
-           (in->operation == OP_BRA && instruction_find(in, OPERAND_REGISTER));
-}
-
 const Loop *loop_common(const Loop *a, const Loop *b)
 {
     while (a && b && a != b) {

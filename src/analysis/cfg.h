@@ -65,9 +65,6 @@ Cfg *cfg_build(Arena *arena, const Kernel *kernel);
 const Instruction *block_last(const Cfg *cfg, const Block *block);
 bool block_dominates(const Block *a, const Block *b);
 
-// A branch, exit or return that some lanes may not take.
-bool instruction_is_conditional(const Instruction *instruction);
-
 // NULL stands for the whole kernel, which contains every loop.
 static inline bool loop_contains(const Loop *outer, const Loop *inner)
 {

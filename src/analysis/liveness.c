@@ -2,8 +2,8 @@
 
 enum { WORDS = COUNT_OF(((RegisterSet *)0)->words) };
 
-// The calling convention: R4 to R15 carry arguments and results, and R1 is the stack pointer.
-enum { STACK_POINTER = 1, FIRST_ARGUMENT = 4, ARGUMENT_COUNT = 12, PREDICATES = 7 };
+// The calling convention: R4 to R15 carry arguments and results.
+enum { FIRST_ARGUMENT = 4, ARGUMENT_COUNT = 12, PREDICATES = 7 };
 
 static void set_add(RegisterSet *set, unsigned reg)
 {
@@ -104,7 +104,7 @@ static RegisterSet call_clobbers(const Liveness *liveness, const Block *block)
     EACH (Edge *, edge, block->out)
         if ((*edge)->kind == EDGE_CALL && !has_modifier(call, MOD_ABS))
             set_join(&set, &liveness->clobbers[function_index(liveness->cfg, (*edge)->to)]);
-    set_remove(&set, STACK_POINTER);
+    set_remove(&set, REG_STACK_POINTER);
     return set;
 }
 

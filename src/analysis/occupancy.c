@@ -1,14 +1,10 @@
 #include "analysis/occupancy.h"
 
+#include "binary/arch.h"
 #include "sass/instruction.h"
 
 // The register file is split among four schedulers, and a warp takes whole units from one of them.
-enum { SCHEDULERS = 4, SCHEDULER_REGISTERS = 16384, REGISTER_UNIT = 256, MAX_REGISTERS = 255, MAX_THREADS = 1024 };
-
-static uint64_t round_up(uint64_t value, uint64_t unit)
-{
-    return (value + unit - 1) / unit * unit;
-}
+enum { SCHEDULERS = 4, SCHEDULER_REGISTERS = 16384, REGISTER_UNIT = 256 };
 
 static uint32_t warps_of(uint32_t threads)
 {

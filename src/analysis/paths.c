@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { ADDRESS_BANK = 4, LONGEST_CALL_SETUP = 24 };
+enum { LONGEST_CALL_SETUP = 24 };
 
 static const Operand *producer_source(const Ssa *ssa, uint32_t index, unsigned reg, OperandKind kind, uint32_t *at)
 {
@@ -18,7 +18,7 @@ static const char *name_in_address_bank(const Ssa *ssa, uint32_t index, const Op
 {
     const Operand *slot = producer_source(ssa, index, pointer->reg, OPERAND_CONSTANT, &index);
     const CubinSection *addresses = ssa->cfg->kernel->cubin->addresses;
-    if (!slot || slot->bank != ADDRESS_BANK || !addresses)
+    if (!slot || slot->bank != BANK_ADDRESSES || !addresses)
         return "";
     const Operand *offset = producer_source(ssa, index, slot->reg, OPERAND_INTEGER, &index);
     const Relocation *relocation =

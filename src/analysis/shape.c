@@ -1,6 +1,6 @@
 #include "analysis/shape.h"
 
-enum { USUAL_THREADS = 256, MAX_THREADS = 1024 };
+enum { USUAL_THREADS = 256 };
 
 static uint32_t threads_in(const uint32_t block[3])
 {

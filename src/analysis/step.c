@@ -44,11 +44,6 @@ Symbol step_survey(const Step *step, bool with_predicates)
     return model;
 }
 
-bool instruction_is_signed(const Instruction *in)
-{
-    return !has_modifier(in, MOD_U32) && !has_modifier(in, MOD_U64);
-}
-
 Linear step_logic(const Step *step)
 {
     const Operand *table = instruction_source(step->in, 3);

@@ -20,4 +20,3 @@ Symbol step_survey(const Step *step, bool with_predicates);
 void step_absorb(const Step *step, Symbol *model, Linear input);
 
 Linear step_logic(const Step *step); // of a LOP3
-bool instruction_is_signed(const Instruction *in);

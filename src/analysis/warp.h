@@ -6,8 +6,6 @@
 #include "analysis/ssa.h"
 #include "sass/arch.h"
 
-enum { BANK_PARAMETERS = 0, BANK_COMPILER = 2, BANK_USER = 3, BANK_ADDRESSES = 4 };
-
 typedef union Content {
     Linear number;       // of a register
     Condition condition; // of a predicate

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
-
 typedef struct ArenaChunk {
     struct ArenaChunk *next;
     _Alignas(16) char bytes[];
@@ -54,12 +52,13 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
 
 void arena_free(Arena *arena)
 {
-    while (arena->chunks) {
-        ArenaChunk *next = arena->chunks->next;
-        free(arena->chunks);
-        arena->chunks = next;
-    }
+    ArenaChunk *chunk = arena->chunks;
     *arena = (Arena){0};
+    while (chunk) {
+        ArenaChunk *next = chunk->next;
+        free(chunk);
+        chunk = next;
+    }
 }
 
 void arena_keep_pages(void)
@@ -84,10 +83,14 @@ char *arena_string(Arena *arena, const char *string)
 
 char *arena_format(Arena *arena, const char *format, ...)
 {
-    Text text = {.arena = arena};
-    va_list arguments;
+    va_list arguments, again;
     va_start(arguments, format);
-    text_vformat(&text, format, arguments);
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    size_t size = length > 0 ? (size_t)length + 1 : 1;
+    char *string = arena_alloc(arena, size, 1);
+    vsnprintf(string, size, format, again);
+    va_end(again);
     va_end(arguments);
-    return text.data;
+    return string;
 }

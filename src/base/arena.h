@@ -10,7 +10,7 @@ typedef struct Arena {
 
 // Zeroed memory. Running out of it ends the program with a message.
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
-void arena_free(Arena *arena);
+void arena_free(Arena *arena); // which may itself lie in the memory that it holds
 
 // Makes the whole process keep freed memory for its next arenas: a fresh page costs more than all the work done in it.
 void arena_keep_pages(void);

@@ -70,6 +70,16 @@ bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error)
     return true;
 }
 
+Bytes file_read_back(Arena *arena, int descriptor)
+{
+    off_t end = lseek(descriptor, 0, SEEK_END);
+    size_t size = end > 0 ? (size_t)end : 0, done = 0;
+    uint8_t *data = NEW_ARRAY(arena, uint8_t, size + 1);
+    for (ssize_t count; done < size && (count = pread(descriptor, data + done, size - done, (off_t)done)) > 0;)
+        done += (size_t)count;
+    return (Bytes){data, done};
+}
+
 bool file_write_all(int descriptor, Bytes bytes)
 {
     size_t done = 0;
@@ -151,81 +161,4 @@ void file_survive_size_limit(void)
     struct sigaction action = {.sa_handler = on_size_limit, .sa_flags = SA_RESTART}, before;
     if (!sigaction(SIGXFSZ, NULL, &before) && before.sa_handler == SIG_DFL)
         sigaction(SIGXFSZ, &action, NULL);
-}
-
-bool path_is_terminal(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) || !S_ISCHR(status.st_mode))
-        return false;
-    int descriptor = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    bool is_terminal = descriptor >= 0 && isatty(descriptor);
-    if (descriptor >= 0)
-        close(descriptor);
-    return is_terminal;
-}
-
-bool path_exists(const char *path)
-{
-    return !access(path, F_OK);
-}
-
-bool path_is_folder(const char *path)
-{
-    struct stat status;
-    return !stat(path, &status) && S_ISDIR(status.st_mode);
-}
-
-const char *path_base(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-const char *path_folder(Arena *arena, const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? arena_copy(arena, path, slash == path ? 1 : (size_t)(slash - path)) : ".";
-}
-
-const char *path_join(Arena *arena, const char *folder, const char *path)
-{
-    if (!folder || path[0] == '/')
-        return path;
-    return arena_format(arena, "%s%s%s", folder, ends_with(folder, "/") ? "" : "/", path);
-}
-
-const char *path_absolute(Arena *arena, const char *path)
-{
-    char here[PATH_MAX];
-    return path_join(arena, getcwd(here, sizeof here), path);
-}
-
-const char *path_real(Arena *arena, const char *path)
-{
-    char real[PATH_MAX];
-    return realpath(path, real) ? arena_string(arena, real) : NULL;
-}
-
-bool path_has_name(Arena *arena, const char *path, const char *name)
-{
-    const char *own = path_real(arena, path), *named = path_real(arena, name);
-    if (own && named)
-        return !strcmp(own, named);
-    return !strcmp(path, name) || ends_with(path, arena_format(arena, "/%s", name));
-}
-
-bool path_is_plain(const char *path)
-{
-    return !path[strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-")];
-}
-
-Bytes file_read_back(Arena *arena, int descriptor)
-{
-    off_t end = lseek(descriptor, 0, SEEK_END);
-    size_t size = end > 0 ? (size_t)end : 0, done = 0;
-    uint8_t *data = NEW_ARRAY(arena, uint8_t, size + 1);
-    for (ssize_t count; done < size && (count = pread(descriptor, data + done, size - done, (off_t)done)) > 0;)
-        done += (size_t)count;
-    return (Bytes){data, done};
 }

@@ -1,11 +1,13 @@
 // Growable arrays in an arena. A zeroed list is empty.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/number.h"
 
 #define LIST(Type)                                                                                                     \
     struct {                                                                                                           \
@@ -39,6 +41,9 @@ static inline void *list_grow(Arena *arena, void *items, uint32_t count, uint32_
 
 #define LAST(list) ((list).items[(list).count - 1])
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+bool strings_have(StringList strings, const char *string);
+bool indices_have(IndexList indices, uint32_t index);
+
+// Sorts them in place, and gives the part of the list that is left without repeats.
+IndexList indices_sort_unique(IndexList indices);

@@ -46,3 +46,12 @@ void *map_get(const Map *map, const void *key, size_t size)
 {
     return map->capacity ? probe(map, key, size, (uint32_t)hash_bytes(key, size, 0))->value : NULL;
 }
+
+bool map_add(Map *map, const void *key, size_t size)
+{
+    MapEntry *entry = map_entry(map, key, size);
+    if (entry->value)
+        return false;
+    entry->value = (void *)entry->key;
+    return true;
+}

@@ -1,6 +1,7 @@
 // A hash map from bytes to a pointer, in an arena: `Map map = {.arena = arena};`.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/arena.h"
@@ -20,5 +21,8 @@ typedef struct Map {
 // Finds the entry, or adds it with a NULL value. The pointer holds until the next addition.
 MapEntry *map_entry(Map *map, const void *key, size_t size);
 void *map_get(const Map *map, const void *key, size_t size); // NULL if absent
+
+// For a map that is used as a set: true if the key is new. From then on map_get gives something other than NULL.
+bool map_add(Map *map, const void *key, size_t size);
 
 uint64_t hash_bytes(const void *data, size_t size, uint64_t seed);

@@ -84,8 +84,3 @@ static inline const char *read_string(Reader *reader)
     Bytes bytes = read_bytes(reader, length + 1);
     return bytes.data ? (const char *)bytes.data : "";
 }
-
-static inline bool bytes_start_with(Bytes bytes, const void *prefix, size_t size)
-{
-    return bytes.size >= size && !memcmp(bytes.data, prefix, size);
-}

@@ -53,6 +53,11 @@ const char *text_string(const Text *text)
     return text->data ? text->data : "";
 }
 
+Bytes text_bytes(const Text *text)
+{
+    return (Bytes){(const uint8_t *)text_string(text), text->size};
+}
+
 bool starts_with(const char *string, const char *prefix)
 {
     return !strncmp(string, prefix, strlen(prefix));
@@ -67,4 +72,9 @@ bool ends_with(const char *string, const char *suffix)
 const char *plural(size_t count)
 {
     return count == 1 ? "" : "s";
+}
+
+const char *list_separator(size_t index, size_t count)
+{
+    return !index ? "" : index + 1 < count ? ", " : " and ";
 }

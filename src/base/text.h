@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "base/arena.h"
+#include "base/bytes.h"
 
 typedef struct Text {
     Arena *arena;
@@ -18,9 +19,13 @@ void text_add(Text *text, const char *string);
 void text_format(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void text_vformat(Text *text, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
 const char *text_string(const Text *text); // never NULL
+Bytes text_bytes(const Text *text);        // likewise
 
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
 
 // "s", unless the count is one.
 const char *plural(size_t count);
+
+// What comes before an item of a list in prose: "", ", " or " and ".
+const char *list_separator(size_t index, size_t count);

@@ -12,6 +12,7 @@ typedef struct Arch {
 } Arch;
 
 enum { OLDEST_SM = 75, NEWEST_SM = 121, DEFAULT_SM = 90 };
+enum { MAX_REGISTERS = 255, MAX_THREADS = 1024 }; // of a thread; of a block. The same on all of them
 
 // Reads "sm_90", "sm_90a", "compute_90", "90" or "9.0", of any age.
 bool arch_from_name(const char *name, Arch *arch);

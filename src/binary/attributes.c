@@ -21,7 +21,7 @@ enum {
     COMPAT_SPECIFIC_TARGET = 0x09,
 };
 
-enum { ANNOTATION_SPILL = 1, FIRST_TOOLKIT_TO_MARK_SPILLS = 126, NO_REGISTER_CAP = 255 };
+enum { ANNOTATION_SPILL = 1, FIRST_TOOLKIT_TO_MARK_SPILLS = 126 };
 
 typedef struct Attribute {
     uint8_t id;
@@ -106,7 +106,7 @@ static void read_function_attribute(Arena *arena, Attribute *attribute, CubinFun
     case ATTRIBUTE_PARAMETER:
     case ATTRIBUTE_LARGE_PARAMETER: read_parameter(arena, attribute, function); break;
     case ATTRIBUTE_REGISTER_CAP:
-        function->register_cap = attribute->value < NO_REGISTER_CAP ? attribute->value : 0;
+        function->register_cap = attribute->value < MAX_REGISTERS ? attribute->value : 0;
         break;
     case ATTRIBUTE_BARRIERS: function->barriers = attribute->value; break;
     case ATTRIBUTE_JUMP_TABLES: read_jump_tables(arena, payload, function); break;

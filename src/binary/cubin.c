@@ -12,7 +12,7 @@
 #include "binary/lines.h"
 
 enum { OLD_ABI = 7, NEW_ABI = 8, STO_CUDA_KERNEL = 0x10, STT_CUDA_OBJECT = 13 };
-enum { RESERVED_SHARED_BYTES = 1024, MOST_REGISTERS = 255 };
+enum { RESERVED_SHARED_BYTES = 1024 };
 
 bool cubin_is(Bytes bytes)
 {
@@ -171,7 +171,7 @@ static bool describe_functions(Arena *arena, const ElfFile *elf, Cubin *cubin, E
     }
     EACH (CubinFunction, function, cubin->functions) {
         function->stack_bytes = MAX(function->stack_bytes, function->frame_bytes);
-        if (function->registers > MOST_REGISTERS)
+        if (function->registers > MAX_REGISTERS)
             return fail(error, "%.200s claims %u registers" DAMAGED, function->symbol->name, function->registers);
     }
     return true;
@@ -208,4 +208,12 @@ const Relocation *cubin_relocation_at(const CubinSection *section, uint64_t offs
         return NULL;
     return bsearch(&(Relocation){.offset = offset}, section->relocations.items, section->relocations.count,
                    sizeof(Relocation), compare_relocations);
+}
+
+const CubinSection *cubin_section(const Cubin *cubin, const char *name)
+{
+    EACH (const CubinSection, section, cubin->sections)
+        if (!strcmp(section->name, name))
+            return section;
+    return NULL;
 }

@@ -77,4 +77,5 @@ bool cubin_is(Bytes bytes);
 // stack and shared memory of a function include those of the callees at hand, as they will after linking.
 Cubin *cubin_read(Arena *arena, Bytes bytes, Error *error);
 
+const CubinSection *cubin_section(const Cubin *cubin, const char *name);             // NULL if none
 const Relocation *cubin_relocation_at(const CubinSection *section, uint64_t offset); // NULL if none

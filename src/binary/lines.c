@@ -86,17 +86,9 @@ static const LineUnit *read_unit(Arena *arena, Reader *reader, Files *files)
     return read_files(arena, &header, files, unit) ? unit : NULL;
 }
 
-static const CubinSection *find_section(const Cubin *cubin)
-{
-    EACH (const CubinSection, section, cubin->sections)
-        if (!strcmp(section->name, ".debug_line"))
-            return section;
-    return NULL;
-}
-
 LineTable *line_table_index(Arena *arena, const Cubin *cubin)
 {
-    const CubinSection *section = find_section(cubin);
+    const CubinSection *section = cubin_section(cubin, ".debug_line");
     if (!section)
         return NULL;
     LineTable *table = NEW(arena, LineTable);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/map.h"
+
 const Location *location_in_user_code(const Location *location)
 {
     for (const Location *frame = location; frame; frame = frame->caller)
@@ -15,4 +17,9 @@ bool location_same_line(const Location *a, const Location *b)
     if (!a || !b)
         return a == b;
     return a->line == b->line && (a->file == b->file || !strcmp(a->file->path, b->file->path));
+}
+
+uint64_t line_key(const Location *location)
+{
+    return location ? hash_bytes(&location->file, sizeof(void *), location->line) : 0;
 }

@@ -21,3 +21,6 @@ const Location *location_in_user_code(const Location *location);
 
 // Compares file and line alone. NULL equals only NULL.
 bool location_same_line(const Location *a, const Location *b);
+
+// A number that is equal for equal lines of one cubin. 0 for NULL.
+uint64_t line_key(const Location *location);

@@ -59,6 +59,14 @@ const Function *kernel_function_at(const Kernel *kernel, uint32_t index)
     return &kernel->functions.items[low];
 }
 
+const Location *kernel_location(const Kernel *kernel)
+{
+    const Location *location = kernel->code.count ? kernel->code.items[0].location : NULL;
+    while (location && location->caller)
+        location = location->caller;
+    return location;
+}
+
 bool kernel_constant(const Kernel *kernel, uint32_t index, uint32_t offset, uint32_t *word)
 {
     const CubinSection *constants = kernel_function_at(kernel, index)->holder->constants;

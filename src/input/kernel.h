@@ -37,3 +37,6 @@ const Function *kernel_function_at(const Kernel *kernel, uint32_t index);
 
 // A word of the compiler's own constant bank, as the instruction at `index` sees it. False if the loader fills it in.
 bool kernel_constant(const Kernel *kernel, uint32_t index, uint32_t offset, uint32_t *word);
+
+// The line of the kernel itself, or NULL.
+const Location *kernel_location(const Kernel *kernel);

@@ -2,8 +2,6 @@
 
 typedef enum Filling { FILLS_UNKNOWN, FILLS_WHOLE, FILLS_HIGH, FILLS_CONSTANT, FILLS_OFFSET, FILLS_NOTHING } Filling;
 
-enum { USER_BANK = 3 };
-
 static Filling filling_of(uint32_t type)
 {
     switch (type) {
@@ -44,7 +42,7 @@ static bool apply(const Relocation *relocation, Instruction *in)
     }
     operand->value = (int64_t)((uint64_t)operand->value + (uint64_t)relocation->addend);
     if (kind == OPERAND_CONSTANT)
-        operand->bank = USER_BANK;
+        operand->bank = BANK_USER;
     return true;
 }
 
@@ -55,11 +53,7 @@ uint32_t relocations_apply(const CubinSection *section, Instruction *code, uint3
         uint64_t index = relocation->offset / INSTRUCTION_BYTES;
         if (index >= count || apply(relocation, &code[index]))
             continue;
-        code[index] = (Instruction){.guard = REG_PT,
-                                    .offset = code[index].offset,
-                                    .form = code[index].form,
-                                    .opcode = OP_UNKNOWN,
-                                    .operation = OP_UNKNOWN};
+        code[index] = instruction_unknown(code[index].offset, code[index].form);
         unknown++;
     }
     return unknown;

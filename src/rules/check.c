@@ -30,19 +30,6 @@ const Location *location_at(const Check *check, uint32_t index)
     return location_in_user_code(instruction_at(check, index)->location);
 }
 
-uint64_t line_key(const Location *location)
-{
-    return location ? hash_bytes(&location->file, sizeof(void *), location->line) : 0;
-}
-
-const Location *kernel_location(const Kernel *kernel)
-{
-    const Location *location = kernel->code.count ? kernel->code.items[0].location : NULL;
-    while (location && location->caller)
-        location = location->caller;
-    return location;
-}
-
 const SourceFile *source_of(const Check *check, const Location *location)
 {
     return location ? sources_open(check->sources, location->file, NULL) : NULL;

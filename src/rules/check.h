@@ -75,12 +75,8 @@ const Access *access_at(const Check *check, uint32_t index);
 Cost cost_at(const Check *check, uint32_t index);
 const Loop *outermost_loop(const Block *block); // NULL outside loops
 
-// The user's line for an instruction, or NULL; and a number that is equal for equal lines.
+// The user's line for an instruction, or NULL.
 const Location *location_at(const Check *check, uint32_t index);
-uint64_t line_key(const Location *location);
-
-// The line of the kernel itself, or NULL.
-const Location *kernel_location(const Kernel *kernel);
 
 // NULL where the source is not at hand.
 const SourceFile *source_of(const Check *check, const Location *location);

@@ -2,12 +2,10 @@
 
 #include "analysis/paths.h"
 
-enum { STACK_POINTER = 1 };
-
 bool is_fixed_slot(const Access *access)
 {
     const Operand *memory = instruction_find(access->in, OPERAND_MEMORY);
-    if (memory->reg == STACK_POINTER && register_is_fixed(memory->uniform))
+    if (memory->reg == REG_STACK_POINTER && register_is_fixed(memory->uniform))
         return true;
     return !access->address.lanes && access->address.sum->count == 1 && access->address.sum->origins == ORIGIN_STACK &&
            access->address.sum->items[0].symbol->kind == SYMBOL_CONSTANT;
@@ -20,7 +18,7 @@ static bool passes_stack_address(const Check *check, const Block *caller)
         RegisterList live;
         register_set_list(&analysis->liveness->live_in[(*edge)->to->index], &live);
         for (uint32_t slot = 0; (*edge)->kind == EDGE_CALL && slot < live.count; slot++)
-            if (live.items[slot] != STACK_POINTER && !register_is_predicate(live.items[slot]) &&
+            if (live.items[slot] != REG_STACK_POINTER && !register_is_predicate(live.items[slot]) &&
                 warp_number(analysis->warp, (*edge)->values[slot], caller).sum->origins & ORIGIN_STACK)
                 return true;
     }

@@ -2,8 +2,6 @@
 #include "rules/local.h"
 #include "rules/words.h"
 
-enum { MOST_REGISTERS = 255 };
-
 typedef enum Limit { LIMIT_BOUNDS, LIMIT_FLAG, LIMIT_HARDWARE, LIMIT_CALLS, LIMIT_CALLEE, LIMIT_CHOICE } Limit;
 
 static Limit limit_of(const Check *check, const Group *group)
@@ -11,7 +9,7 @@ static Limit limit_of(const Check *check, const Group *group)
     const CubinFunction *info = check->kernel->info;
     const Analysis *analysis = check->analysis;
     bool has_bounds = info->max_block[0] || info->required_block[0];
-    uint32_t cap = info->register_cap && info->register_cap < MOST_REGISTERS ? info->register_cap : MOST_REGISTERS;
+    uint32_t cap = info->register_cap && info->register_cap < MAX_REGISTERS ? info->register_cap : MAX_REGISTERS;
     if (has_bounds)
         cap = MIN(cap, occupancy_registers_for(
                            analysis->arch,
@@ -19,7 +17,7 @@ static Limit limit_of(const Check *check, const Group *group)
                                analysis->shape.threads),
                            1));
     if (info->registers + 8 > cap)
-        return cap == MOST_REGISTERS ? LIMIT_HARDWARE : has_bounds ? LIMIT_BOUNDS : LIMIT_FLAG;
+        return cap == MAX_REGISTERS ? LIMIT_HARDWARE : has_bounds ? LIMIT_BOUNDS : LIMIT_FLAG;
     bool is_in_callee = check->kernel->is_device_function ||
                         kernel_function_at(check->kernel, group->worst) != check->kernel->functions.items;
     // The caller's registers are saved on the way in and out, never in a loop.

@@ -11,7 +11,7 @@ typedef struct ArchFacts {
     uint16_t shared_unit;           // a block's shared memory is rounded up to this
     uint16_t double_lanes;          // FP64 results a cycle, where FP32 has 64 or 128
     // Offsets in constant bank 0
-    uint16_t block_size, grid_size, stack_pointer, local_window, shared_window;
+    uint16_t block_size, grid_size, stack_pointer, shared_window;
 } ArchFacts;
 
 // For an architecture newer than the table, the closest older one.

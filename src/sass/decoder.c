@@ -243,11 +243,7 @@ static void decode(Decoding *decoding, Word word, uint32_t offset, Instruction *
     Row *row = decoding->family < 0 ? NULL : find_row(decoding->family, word);
     uint32_t next = offset + INSTRUCTION_BYTES;
     if (!row) {
-        *in = (Instruction){.opcode = OP_UNKNOWN,
-                            .operation = OP_UNKNOWN,
-                            .guard = REG_PT,
-                            .offset = offset,
-                            .form = (uint32_t)hash_bytes(&word, sizeof word, 0)};
+        *in = instruction_unknown(offset, (uint32_t)hash_bytes(&word, sizeof word, 0));
         return;
     }
     const Mould *mould = mould_of(row);

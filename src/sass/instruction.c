@@ -33,6 +33,23 @@ unsigned instruction_bytes(const Instruction *in)
     return has_modifier(in, MOD_U8) || has_modifier(in, MOD_S8) ? 1 : 4;
 }
 
+bool instruction_is_signed(const Instruction *in)
+{
+    return !has_modifier(in, MOD_U32) && !has_modifier(in, MOD_U64);
+}
+
+bool instruction_is_conditional(const Instruction *in)
+{
+    return instruction_is_guarded(in) || has_modifier(in, MOD_DIV) || instruction_find(in, OPERAND_PREDICATE) ||
+           (in->operation == OP_BRA && instruction_find(in, OPERAND_REGISTER));
+}
+
+Instruction instruction_unknown(uint32_t offset, uint32_t form)
+{
+    return (Instruction){
+        .opcode = OP_UNKNOWN, .operation = OP_UNKNOWN, .guard = REG_PT, .offset = offset, .form = form};
+}
+
 static unsigned skip_kind(const Instruction *in, unsigned at, OperandKind kind, unsigned most)
 {
     for (; most && at < in->operand_count && in->operands[at].kind == kind; most--)

@@ -14,6 +14,7 @@ enum { INSTRUCTION_BYTES = 16, WARP_SIZE = 32, MAX_OPERANDS = 12 };
 // All four register files in one numbering. The last of each reads as zero, or true.
 enum {
     REG_R0 = 0,
+    REG_STACK_POINTER = 1,
     REG_RZ = 255,
     REG_UR0 = 256,
     REG_URZ = REG_UR0 + 127,
@@ -23,6 +24,9 @@ enum {
     REG_UPT = REG_UP0 + 7,
     REG_COUNT = 400,
 };
+
+// Banks of constant memory.
+enum { BANK_PARAMETERS = 0, BANK_COMPILER = 2, BANK_USER = 3, BANK_ADDRESSES = 4 };
 
 typedef enum OperandKind {
     OPERAND_OTHER,      // barriers, texture shapes and the like; `value` tells them apart
@@ -104,6 +108,14 @@ const Operand *instruction_find(const Instruction *instruction, OperandKind kind
 
 // How many bytes each lane of a memory instruction moves.
 unsigned instruction_bytes(const Instruction *instruction);
+
+bool instruction_is_signed(const Instruction *instruction);
+
+// A branch, exit or return that some lanes may not take.
+bool instruction_is_conditional(const Instruction *instruction);
+
+// Stands for bits that could not be decoded.
+Instruction instruction_unknown(uint32_t offset, uint32_t form);
 
 // Sets `operation`, `result_count` and the operands' widths from the opcode and modifiers. `accumulators` is the
 // number of registers that a matrix instruction writes.

@@ -85,5 +85,5 @@ typedef enum Part {
 } Part;
 
 Opcode opcode_named(const char *name, size_t size); // OP_UNKNOWN if none
-int modifier_named(const char *name, size_t size);  // -1 if the analyses do not read it
+int modifier_named(const char *name, size_t size);  // -1 if modifiers.def lacks it
 const char *modifier_name(Modifier modifier);

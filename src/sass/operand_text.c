@@ -100,8 +100,7 @@ static void read_address(const char **at, Operand *operand)
 
 static void read_constant(const char **at, Operand *operand)
 {
-    enum { USER_BANK = 3 };
-    int64_t bank = USER_BANK; // before linking, a variable's name stands for its bank and offset
+    int64_t bank = BANK_USER; // before linking, a variable's name stands for its bank and offset
     operand->kind = OPERAND_CONSTANT;
     if (take_integer(at, &bank) && !take(at, "]["))
         take(at, "] [");

@@ -55,11 +55,6 @@ static void define_enumerators(Syntax *syntax, Span span)
     }
 }
 
-static uint64_t round_up(uint64_t size, uint64_t alignment)
-{
-    return (size + alignment - 1) / alignment * alignment;
-}
-
 // The alignment is 0 on entry if something in the class defies a simple layout.
 static void lay_out(Type *record, bool is_union)
 {
