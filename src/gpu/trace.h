@@ -1,4 +1,4 @@
-// What the injected library saw in one process: totals by kernel and launch shape. docs/measuring.md has the format.
+// What the injected library saw in one process: totals by kernel and launch shape. docs/formats.md has the format.
 #pragma once
 
 #include "base/bytes.h"
