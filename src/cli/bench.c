@@ -38,16 +38,13 @@ static bool check_operands(const Settings *settings, Error *error)
         const char *path = settings->operands.items[i], *launch = settings_for_input(settings, i)->launch_file;
         if (!launch && !settings->program.count)
             return fail(error, "%s: no launch to replay; end the command with -- PROGRAM, or give --launch FILE", path);
-        if (is_same_file(settings->arena, settings->output, path) ||
-            is_same_file(settings->arena, settings->output, launch))
-            return fail(error, "%s: -o would overwrite this input; name another file", settings->output);
         needs_program |= !launch;
     }
     if (!needs_program && settings->program.count)
         return fail(error, "--launch takes the place of -- PROGRAM; give one of them");
     if (!needs_program && (settings->has_index || settings->max_size))
         return fail(error, "--index and --max-size choose a launch of -- PROGRAM, and --launch has one already");
-    return true;
+    return output_check(settings, error);
 }
 
 static bool read_captures(Contest *contest, Error *error)

@@ -1,5 +1,4 @@
 // cuwhy check: why is this kernel slow?
-#include "base/file.h"
 #include "cli/output.h"
 #include "cli/survey.h"
 #include "gate/baseline.h"
@@ -84,25 +83,11 @@ static void write_report(Printer *printer, const Report *report, const Settings 
     }
 }
 
-// The file need not exist yet, but its folder must.
-static const char *locate(Arena *arena, const char *path)
-{
-    const char *real = path_real(arena, path), *folder = path_real(arena, path_folder(arena, path));
-    return real ? real : path_join(arena, folder, path_base(path));
-}
-
-static bool spares_baseline(const Settings *settings, const char *path, Error *error)
-{
-    if (path && settings->output && !strcmp(locate(settings->arena, path), locate(settings->arena, settings->output)))
-        return fail(error, "%s: -o would overwrite this baseline; name another file", path);
-    return true;
-}
-
 // What is wrong with the baseline is said before anything is compiled.
 static bool open_baselines(const Settings *settings, Baseline *baseline, Error *error)
 {
-    if (!spares_baseline(settings, settings->baseline, error) ||
-        !spares_baseline(settings, settings->new_baseline, error))
+    if (!output_spares(settings, settings->baseline, "this baseline", error) ||
+        !output_spares(settings, settings->new_baseline, "this baseline", error))
         return false;
     if (settings->new_baseline && !baseline_may_replace(settings->new_baseline, error))
         return false;

@@ -69,11 +69,10 @@ static bool check_text(const char *path, Error *error)
 
 static bool spare_inputs(const Settings *settings, const CostRequest *request, Error *error)
 {
-    Settings inputs = *settings;
-    inputs.operands = (StringList){0};
     EACH (const LineSpan, span, request->spans)
-        PUSH(settings->arena, inputs.operands, span->file);
-    return output_spares_operands(&inputs, error);
+        if (!output_spares(settings, span->file, "this input", error))
+            return false;
+    return true;
 }
 
 bool request_read(const Settings *settings, CostRequest *request, Error *error)

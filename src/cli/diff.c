@@ -16,7 +16,7 @@ static bool check_operands(const Settings *settings, Error *error)
         return fail(error, "--git compares one file with its own past: cuwhy diff --git REV FILE");
     if (!settings->git_revision && settings->operands.count != 2)
         return fail(error, "diff takes two inputs: cuwhy diff BEFORE AFTER, or cuwhy diff --git REV FILE");
-    return output_spares_operands(settings, error);
+    return output_check(settings, error);
 }
 
 static bool choose_sides(const Settings *settings, Sides *sides, Error *error)

@@ -60,13 +60,12 @@ static bool search(const Settings *settings, Fix *fix, Error *error)
     return false;
 }
 
-static bool check_output(const Settings *settings, const Fix *fix, Error *error)
+static bool spares_edited_files(const Settings *settings, const Fix *fix, Error *error)
 {
-    Settings edited = *settings;
-    edited.operands = (StringList){0};
     EACH (const FileChange, change, fix->changes)
-        PUSH(settings->arena, edited.operands, change->path);
-    return output_spares_operands(&edited, error);
+        if (!output_spares(settings, change->path, "this input", error))
+            return false;
+    return true;
 }
 
 static void write_patch(Printer *printer, const Settings *settings, const Fix *fix)
@@ -105,7 +104,7 @@ static Status run(const Settings *given)
     fix.method.budget = settings.has_budget ? settings.method.budget : DEFAULT_BUDGET;
     Error error;
     bool ok = prepare(&settings, &subject, &fix, &error) && search(&settings, &fix, &error) &&
-              check_output(&settings, &fix, &error);
+              spares_edited_files(&settings, &fix, &error);
     Status status = ok ? deliver(&settings, &fix) : output_error(error.message);
     subject_close(&subject);
     return subject_judge_program(&settings, subject.program_status, status);

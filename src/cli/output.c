@@ -57,13 +57,40 @@ void output_progress(const char *step)
     arena_free(&scratch);
 }
 
-bool output_spares_operands(const Settings *settings, Error *error)
+// The file need not exist yet, but its folder must.
+static const char *locate(Arena *arena, const char *path)
 {
-    const char *output = settings->output ? path_real(settings->arena, settings->output) : NULL;
-    EACH (const char *, path, settings->operands) {
-        const char *input = output ? path_real(settings->arena, *path) : NULL;
-        if (input && !strcmp(input, output))
-            return fail(error, "%s: -o would overwrite this input; name another file", *path);
-    }
+    const char *real = path_real(arena, path), *folder = path_real(arena, path_folder(arena, path));
+    return real ? real : path_join(arena, folder, path_base(path));
+}
+
+bool output_spares(const Settings *settings, const char *path, const char *what, Error *error)
+{
+    if (!path || uses_stdout(settings))
+        return true;
+    const char *output = locate(settings->arena, settings->output);
+    return starts_with(output, "/dev/") || strcmp(output, locate(settings->arena, path)) != 0 ||
+           fail(error, "%s: -o would overwrite %s; name another file", path, what);
+}
+
+static bool is_writable(Arena *arena, const char *path, Error *error)
+{
+    if (path_is_folder(path))
+        return fail(error, "%s: -o names a folder; name a file", path);
+    if (access(path, W_OK) && access(path_folder(arena, path), W_OK))
+        return fail(error, "%s: cannot write it: %s; give -o a file in a folder that you may write to", path,
+                    strerror(errno));
     return true;
+}
+
+bool output_check(const Settings *settings, Error *error)
+{
+    for (uint32_t i = 0; i < settings->operands.count; i++)
+        if (!output_spares(settings, settings->operands.items[i], "this input", error) ||
+            !output_spares(settings, settings_for_input(settings, i)->launch_file, "this input", error))
+            return false;
+    EACH (const char *const, word, settings->program)
+        if (path_exists(*word) && !output_spares(settings, *word, "a file that the program's command names", error))
+            return false;
+    return uses_stdout(settings) || is_writable(settings->arena, settings->output, error);
 }

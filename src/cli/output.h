@@ -9,8 +9,11 @@ Printer output_printer(const Settings *settings);
 
 bool output_is_terminal(const Settings *settings);
 
-// Fails if -o names one of the inputs.
-bool output_spares_operands(const Settings *settings, Error *error);
+// Fails if -o names an input or cannot be written, so that no long run is lost to a mistyped name.
+bool output_check(const Settings *settings, Error *error);
+
+// Fails if -o names this file too. `path` may be NULL, and `what` is a phrase such as "this input".
+bool output_spares(const Settings *settings, const char *path, const char *what, Error *error);
 
 Status output_write(const Settings *settings, const Text *text);
 

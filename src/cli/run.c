@@ -1,9 +1,7 @@
 // cuwhy run: which kernels take the time, and why, given their real launches?
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/parallel.h"
 #include "binary/names.h"
 #include "cli/output.h"
@@ -41,7 +39,7 @@ static RunKernelList select_kernels(const Settings *settings, const ProgramRun *
                              .mangled_name = trace->mangled_name};
         names.bare_name = name_bare(settings->arena, names.name);
         if (entry_matches(&names, settings->input.kernel_globs))
-            PUSH(settings->arena, selected, (RunKernel){trace, names.name, names.bare_name, {0}, NULL});
+            PUSH(settings->arena, selected, (RunKernel){trace, names.name, .bare_name = names.bare_name});
     }
     return selected;
 }
@@ -104,8 +102,8 @@ static bool study(Batch *batch, RunKernel *kernel, Sources *sources, Error *erro
     Arena scratch = {0};
     const Kernel *code = load_kernel(&scratch, batch->input, kernel, error);
     if (code) {
-        Launch launch = launch_of(kernel->trace->shapes.items);
-        Diagnosis *diagnosis = diagnose(&batch->arena, code, &launch, sources);
+        kernel->launch = launch_of(kernel->trace->shapes.items);
+        Diagnosis *diagnosis = diagnose(&batch->arena, code, &kernel->launch, sources);
         KernelReport *result = &kernel->result;
         result->diagnosis = diagnosis;
         result->screening = screening_new(&batch->arena, result->entry, code, diagnosis);
@@ -209,26 +207,6 @@ static Status report_on(const Settings *settings, const ProgramRun *run)
     return status;
 }
 
-// A long run must not be lost to a mistyped -o.
-static bool check_output(const Settings *settings, Error *error)
-{
-    const char *path = settings->output;
-    if (!path || !strcmp(path, "-"))
-        return true;
-    const char *real = path_real(settings->arena, path);
-    EACH (const char *, word, settings->program) {
-        const char *used = real && !starts_with(real, "/dev/") ? path_real(settings->arena, *word) : NULL;
-        if (used && !strcmp(used, real))
-            return fail(error, "%s: -o would overwrite a file that the program's command names; name another", path);
-    }
-    if (path_is_folder(path))
-        return fail(error, "%s: -o names a folder; name a file", path);
-    if (access(real ? real : path_folder(settings->arena, path), W_OK))
-        return fail(error, "%s: cannot write it: %s; give -o a file in a folder that you may write to", path,
-                    strerror(errno));
-    return true;
-}
-
 static Status run(const Settings *given)
 {
     Settings settings = *given;
@@ -238,7 +216,7 @@ static Status run(const Settings *given)
         settings.output = program_output_path(settings.arena, settings.output);
     ProgramRun program;
     Error error;
-    if (!check_output(&settings, &error) ||
+    if (!output_check(&settings, &error) ||
         !program_run(settings.arena, settings.program, (StringList){0}, &program, &error))
         return output_error(error.message);
     return report_on(&settings, &program);

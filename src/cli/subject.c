@@ -58,14 +58,12 @@ Status subject_judge_program(const Settings *settings, int program_status, Statu
 
 static bool check_request(const Settings *settings, const char *path, Error *error)
 {
-    Settings inputs = *settings;
-    inputs.operands = (StringList){(const char *[]){path, settings->launch_file}, settings->launch_file ? 2 : 1, 2};
     if (settings->launch_file && settings->program.count)
         return fail(error, "--launch takes the place of -- PROGRAM; give one of them");
     if (!settings->program.count && (settings->has_index || settings->max_size))
         return fail(error,
                     "--index and --max-size choose a launch of -- PROGRAM; end the command with it, or drop them");
-    return output_spares_operands(&inputs, error) &&
+    return output_spares(settings, path, "this input", error) && output_check(settings, error) &&
            (!settings->program.count || local_gpu_arch().sm || program_finds_gpu(error));
 }
 

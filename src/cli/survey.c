@@ -76,7 +76,7 @@ static bool check_paths(const Settings *settings, Error *error)
 {
     if (!settings->operands.count)
         return fail(error, "no input; name a .cu or .ptx file, a CUDA binary, or a folder of them");
-    return output_spares_operands(settings, error);
+    return output_check(settings, error);
 }
 
 static void show_reading(uint32_t done, uint32_t total)

@@ -59,3 +59,33 @@ StringList gate_sentences(Arena *arena, const Gate *gate)
                           tally.new_kernels, tally.absent_kernels, plural(tally.absent_kernels)));
     return sentences;
 }
+
+static void add_count(Text *text, uint32_t count, const char *words)
+{
+    if (count)
+        text_format(text, "%s%u %s", text->size ? ", " : "", count, words);
+}
+
+const char *sections_outcomes(Arena *arena, SectionList sections, uint32_t unread, bool lists_clean)
+{
+    uint32_t held_back = 0, regressed = 0, warned = 0, noted = 0, clean = 0, partial = 0;
+    EACH (const Section, section, sections) {
+        warned += section->warnings > 0;
+        noted += section->notes && !section->warnings;
+        const Screening *screening = section->kernel->screening;
+        regressed += screening->regressions.count > 0;
+        held_back += screening->known + screening->suppressed;
+        clean += !section_gravity(section);
+        partial += section->kernel->gaps.count > 0;
+    }
+    Text text = {.arena = arena};
+    add_count(&text, warned, "with warnings");
+    add_count(&text, noted, "with notes only");
+    add_count(&text, regressed, "with regressions");
+    add_count(&text, clean,
+              arena_format(arena, "with %s%s", held_back ? "nothing to report" : "no findings",
+                           lists_clean ? "" : " (--all lists them)"));
+    add_count(&text, partial, "not fully analysed");
+    add_count(&text, unread, "that could not be read");
+    return text_string(&text);
+}

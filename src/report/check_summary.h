@@ -16,5 +16,8 @@ SectionList sections_worst_first(Arena *arena, const Report *report);
 // 0 for a kernel with nothing to say.
 int section_gravity(const Section *section);
 
+// Such as "2 with warnings, 5 with no findings".
+const char *sections_outcomes(Arena *arena, SectionList sections, uint32_t unread, bool lists_clean);
+
 // Sentences on what the baseline and the ignore comments held back; none without them.
 StringList gate_sentences(Arena *arena, const Gate *gate);

@@ -2,6 +2,7 @@
 #include "base/map.h"
 #include "report/causes.h"
 #include "report/check_summary.h"
+#include "report/check_words.h"
 #include "report/names.h"
 #include "report/text.h"
 
@@ -11,30 +12,12 @@ enum { FEW_KERNELS = 5 };
 // A report of more than this ends in a summary. If as many have something to say, each cause is shown only once.
 enum { MANY_KERNELS = 20 };
 
-static void print_occupancy(Printer *printer, const Diagnosis *diagnosis)
-{
-    static const char *const origins[] = {
-        [BLOCK_ASSUMED] = " (assumed)", [BLOCK_FROM_BOUNDS] = " (from its launch bounds)", [BLOCK_GIVEN] = ""};
-    const uint32_t *block = diagnosis->block;
-    print(printer, STYLE_PLAIN, ", %.0f%% occupancy at %u", 100 * diagnosis->occupancy, block[0]);
-    if (block[1] > 1 || block[2] > 1)
-        print(printer, STYLE_PLAIN, "x%u", block[1]);
-    if (block[2] > 1)
-        print(printer, STYLE_PLAIN, "x%u", block[2]);
-    print(printer, STYLE_PLAIN, " thread%s%s", plural(MAX(block[0], MAX(block[1], block[2]))),
-          origins[diagnosis->block_origin]);
-}
-
 static void print_section(Printer *printer, const Section *section)
 {
     const Diagnosis *diagnosis = section->kernel->diagnosis;
     print_gap(printer);
     print(printer, STYLE_STRONG, "%s", section->title);
-    print(printer, STYLE_PLAIN, ": %u register%s, %u instruction%s", diagnosis->registers, plural(diagnosis->registers),
-          diagnosis->instructions, plural(diagnosis->instructions));
-    if (!diagnosis->is_device_function)
-        print_occupancy(printer, diagnosis);
-    print(printer, STYLE_PLAIN, "\n");
+    print(printer, STYLE_PLAIN, ": %s\n", words_resources(printer->text.arena, diagnosis));
     gaps_print(printer, section->kernel);
     const Screening *screening = section->kernel->screening;
     EACH (const char *, regression, screening->regressions) {
@@ -42,58 +25,11 @@ static void print_section(Printer *printer, const Section *section)
         print(printer, STYLE_STRONG, ": %s\n", *regression);
     }
     if (!section_gravity(section))
-        print(printer, STYLE_GOOD, "  no %sfindings\n",
-              screening->known        ? "new "
-              : screening->suppressed ? "unsuppressed "
-                                      : "");
+        print(printer, STYLE_GOOD, "  %s\n", words_no_findings(screening));
     EACH (const Finding, finding, diagnosis->findings) {
         print_gap(printer);
         finding_print(printer, finding);
     }
-}
-
-static void add_count(Text *text, uint32_t count, const char *words)
-{
-    if (count)
-        text_format(text, "%s%u %s", text->size ? ", " : "", count, words);
-}
-
-static const char *describe_outcomes(Arena *arena, SectionList sections, uint32_t unread, bool lists_clean)
-{
-    uint32_t held_back = 0, regressed = 0, warned = 0, noted = 0, clean = 0, partial = 0;
-    EACH (const Section, section, sections) {
-        warned += section->warnings > 0;
-        noted += section->notes && !section->warnings;
-        const Screening *screening = section->kernel->screening;
-        regressed += screening->regressions.count > 0;
-        held_back += screening->known + screening->suppressed;
-        clean += !section_gravity(section);
-        partial += section->kernel->gaps.count > 0;
-    }
-    Text text = {.arena = arena};
-    add_count(&text, warned, "with warnings");
-    add_count(&text, noted, "with notes only");
-    add_count(&text, regressed, "with regressions");
-    add_count(&text, clean,
-              arena_format(arena, "with %s%s", held_back ? "nothing to report" : "no findings",
-                           lists_clean ? "" : " (--all lists them)"));
-    add_count(&text, partial, "not fully analysed");
-    add_count(&text, unread, "that could not be read");
-    return text_string(&text);
-}
-
-static void print_count(Printer *printer, const Report *report, SectionList sections, bool lists_clean)
-{
-    uint32_t functions = 0;
-    EACH (const KernelReport, kernel, report->kernels)
-        functions += kernel->entry->is_device_function;
-    uint32_t kernels = report->kernels.count - functions + report->unread.count;
-    print_gap(printer);
-    print(printer, STYLE_STRONG, "%u kernel%s", kernels, plural(kernels));
-    if (functions)
-        print(printer, STYLE_STRONG, " and %u device function%s", functions, plural(functions));
-    print(printer, STYLE_PLAIN, ": %s\n",
-          describe_outcomes(printer->text.arena, sections, report->unread.count, lists_clean));
 }
 
 static void print_idle_ignores(Printer *printer, IdleIgnoreList ignores)
@@ -169,7 +105,11 @@ void check_print(Printer *printer, const Report *report, bool lists_all)
     print_idle_ignores(printer, report->gate.idle_ignores);
     remarks_print(printer, report);
     causes_print(printer, causes, sections);
-    if (sections.count + report->unread.count > 1)
-        print_count(printer, report, sections, lists_clean);
+    if (sections.count + report->unread.count > 1) {
+        print_gap(printer);
+        print(printer, STYLE_STRONG, "%s", words_kernel_count(printer->text.arena, report));
+        print(printer, STYLE_PLAIN, ": %s\n",
+              sections_outcomes(printer->text.arena, sections, report->unread.count, lists_clean));
+    }
     print_gate(printer, &report->gate);
 }

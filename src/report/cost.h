@@ -33,6 +33,10 @@ bool cost_deleted_share(const Costing *costing, const LineCost *line, double *sh
 // The one sentence on a line. It starts with "this line" or "these lines".
 const char *cost_sentence(Arena *arena, const Costing *costing, const LineCost *line);
 
+DetailList cost_details(Arena *arena, const LineCost *line);       // what follows that sentence
+const char *cost_conditions(Arena *arena, const Costing *costing); // the original's time, and how it was taken
+const char **cost_titles(Arena *arena, const CostReport *report);
+const char *probe_label(Probe probe);
 const char *cost_percent(Arena *arena, double share);
 const char *cost_span_name(Arena *arena, LineSpan span); // "k.cu:14-15"
 StringList cost_remarks(Arena *arena, const CostReport *report);

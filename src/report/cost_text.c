@@ -13,20 +13,6 @@ typedef struct Page {
     Sources *sources;
 } Page;
 
-static const char *const probe_labels[PROBE_COUNT] = {
-    [PROBE_WITHOUT] = "without it, inputs kept alive",
-    [PROBE_WITHOUT_CONTROL] = "  control: with it as well",
-    [PROBE_TWICE] = "with it done twice",
-    [PROBE_TWICE_CONTROL] = "  control: done once",
-    [PROBE_DELETED] = "commented out",
-};
-
-static const char *const method_words[] = {
-    [COST_REMOVAL] = "removal, with its inputs kept alive and stand-ins for its results",
-    [COST_DOUBLING] = "doubling",
-    [COST_BOTH] = "doubling of the part that must stay, plus removal of the rest",
-};
-
 // NULL if it is not at hand.
 static const SourceFile *open_source(const Page *page, const char *path)
 {
@@ -41,15 +27,6 @@ static void print_numbered(const Page *page, const SourceFile *file, uint32_t nu
     const char *source = file ? source_line(file, number) : NULL;
     print(page->printer, STYLE_FRAME, "%*u |%s", GUTTER, number, source && !*source ? "" : " ");
     print_source(page->printer, source ? style : STYLE_FAINT, source ? source : "(no source)");
-}
-
-static void print_detail(const Page *page, const char *label, const char *words)
-{
-    if (!words)
-        return;
-    print(page->printer, STYLE_FRAME, "%*s = ", GUTTER, "");
-    print(page->printer, STYLE_STRONG, "%s: ", label);
-    print_wrapped(page->printer, STYLE_PLAIN, words);
 }
 
 // A long name gets a line of its own, so that the words after it keep their room.
@@ -94,7 +71,7 @@ static void print_builds(const Page *page, const LineCost *line)
           "registers", page->costing->capture ? "  microseconds" : "");
     print_build(page, "original", &page->costing->original);
     for (Probe probe = 0; probe < PROBE_COUNT; probe++)
-        print_build(page, probe_labels[probe], &line->probes[probe]);
+        print_build(page, probe_label(probe), &line->probes[probe]);
     print_gap(page->printer);
 }
 
@@ -106,12 +83,9 @@ static void print_named_line(const Page *page, const LineCost *line)
     print_span(page, line->span);
     if (method)
         print_builds(page, line);
-    print_detail(page, "why", line->refusal);
-    print_detail(page, "method", method_words[method]);
-    if (method)
-        print_detail(page, "not commented out", line->probes[PROBE_DELETED].failure);
-    EACH (const char *, remark, line->remarks)
-        print_detail(page, "remark", *remark);
+    DetailList details = cost_details(page->arena, line);
+    EACH (const Detail, detail, details)
+        print_detail(page->printer, GUTTER, detail->label, detail->words);
 }
 
 // The annotated source
@@ -195,15 +169,9 @@ static void print_survey(const Page *page)
 
 static void print_conditions(const Page *page, const char *title)
 {
-    const Costing *costing = page->costing;
-    const char *words = arena_format(page->arena, "%u instructions, not timed", costing->original.instructions);
-    if (costing->original.us > 0)
-        words = arena_format(page->arena, "%.2f us, measured on %s: median of %u rounds, %s L2", costing->original.us,
-                             costing->conditions.device_name, costing->conditions.rounds,
-                             costing->method.cache == CACHE_WARM ? "warm" : "cold");
     print_gap(page->printer);
     print(page->printer, STYLE_STRONG, "%s", title);
-    print(page->printer, STYLE_PLAIN, ": %s%s\n", words, costing->capture ? "" : " (dry run)");
+    print(page->printer, STYLE_PLAIN, ": %s\n", cost_conditions(page->arena, page->costing));
 }
 
 // The answer leads, unless there are several kernels to tell apart.
@@ -224,19 +192,10 @@ static void print_kernel(const Page *page, const CostReport *report, const char 
 void cost_print(Printer *printer, const CostReport *report)
 {
     Arena *arena = printer->text.arena;
-    Report named = {0};
-    EACH (const Costing, costing, report->kernels)
-        PUSH(arena, named.kernels, (KernelReport){.entry = costing->entry});
-    const char **titles = name_kernels(arena, &named);
+    const char **titles = cost_titles(arena, report);
     EACH (const Costing, costing, report->kernels) {
         Page page = {printer, arena, costing, cost_frames(arena, costing->entry), report->sources};
         print_kernel(&page, report, titles[costing - report->kernels.items]);
     }
-    StringList remarks = cost_remarks(arena, report);
-    if (remarks.count)
-        print_gap(printer);
-    EACH (const char *, remark, remarks) {
-        print(printer, STYLE_STRONG, "remark: ");
-        print_wrapped(printer, STYLE_PLAIN, *remark);
-    }
+    print_remarks(printer, cost_remarks(arena, report));
 }

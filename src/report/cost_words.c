@@ -1,12 +1,32 @@
 // The sentences of `cuwhy cost`.
 #include <math.h>
 
+#include "report/bench.h"
 #include "report/cost.h"
 #include "report/names.h"
 
 enum { MOST_NAMED_SPANS = 6 };
 
 static const double WIDE_RANGE = 0.03, CLEAR_GAP = 0.05; // parts of the kernel's time
+
+static const char *const probe_labels[PROBE_COUNT] = {
+    [PROBE_WITHOUT] = "without it, inputs kept alive",
+    [PROBE_WITHOUT_CONTROL] = "  control: with it as well",
+    [PROBE_TWICE] = "with it done twice",
+    [PROBE_TWICE_CONTROL] = "  control: done once",
+    [PROBE_DELETED] = "commented out",
+};
+
+static const char *const method_words[] = {
+    [COST_REMOVAL] = "removal, with its inputs kept alive and stand-ins for its results",
+    [COST_DOUBLING] = "doubling",
+    [COST_BOTH] = "doubling of the part that must stay, plus removal of the rest",
+};
+
+const char *probe_label(Probe probe)
+{
+    return probe_labels[probe];
+}
 
 CostMethod cost_method(const LineCost *line)
 {
@@ -124,6 +144,36 @@ const char *cost_sentence(Arena *arena, const Costing *costing, const LineCost *
         add_counts(&text, costing, line, is_one ? "it" : "them");
     }
     return text_string(&text);
+}
+
+DetailList cost_details(Arena *arena, const LineCost *line)
+{
+    DetailList details = {0};
+    CostMethod method = cost_method(line);
+    details_add(arena, &details, STYLE_STRONG, "why", line->refusal);
+    details_add(arena, &details, STYLE_STRONG, "method", method_words[method]);
+    if (method)
+        details_add(arena, &details, STYLE_STRONG, "not commented out", line->probes[PROBE_DELETED].failure);
+    EACH (const char *, remark, line->remarks)
+        details_add(arena, &details, STYLE_STRONG, "remark", *remark);
+    return details;
+}
+
+const char *cost_conditions(Arena *arena, const Costing *costing)
+{
+    if (costing->original.us > 0)
+        return arena_format(arena, "%.2f us, %s", costing->original.us,
+                            conditions_words(arena, &costing->conditions, &costing->method));
+    return arena_format(arena, "%u instructions, not timed%s", costing->original.instructions,
+                        costing->capture ? "" : " (dry run)");
+}
+
+const char **cost_titles(Arena *arena, const CostReport *report)
+{
+    Report named = {0};
+    EACH (const Costing, costing, report->kernels)
+        PUSH(arena, named.kernels, (KernelReport){.entry = costing->entry});
+    return name_kernels(arena, &named);
 }
 
 StringList cost_remarks(Arena *arena, const CostReport *report)

@@ -5,15 +5,6 @@
 
 enum { GUTTER = 5, MOST_WORK_LINES = 12, MOST_CHANGED_LINES = 5, LABEL_WIDTH = 28, VALUE_WIDTH = 10 };
 
-static void print_detail(Printer *printer, const char *label, const char *words)
-{
-    if (!words)
-        return;
-    print(printer, STYLE_FRAME, "%*s = ", GUTTER, "");
-    print(printer, STYLE_STRONG, "%s: ", label);
-    print_wrapped(printer, STYLE_PLAIN, words);
-}
-
 static void print_excerpt(Printer *printer, SourcePlaceList lines, char sign, const char *caption)
 {
     const char *file = NULL;
@@ -42,13 +33,11 @@ static void print_work(Printer *printer, const Comparison *comparison)
     print(printer, STYLE_STRONG, ": %s\n", words.message);
     print_excerpt(printer, work->edits[0], '-', "the edit, before");
     print_excerpt(printer, work->edits[1], '+', "the edit, after");
-    print_excerpt(printer, work->lines, '|',
-                  comparison_side_with_work(comparison) ? "not edited, but came alive with it"
-                                                        : "not edited, but vanished with it");
-    print_detail(printer, "code", work->evidence);
-    print_detail(printer, "share", words.share);
-    print_detail(printer, "why", words.why);
-    print_detail(printer, "fix", words.fix);
+    print_excerpt(printer, work->lines, '|', words.caption);
+    print_detail(printer, GUTTER, "code", work->evidence);
+    print_detail(printer, GUTTER, "share", words.share);
+    print_detail(printer, GUTTER, "why", words.why);
+    print_detail(printer, GUTTER, "fix", words.fix);
 }
 
 static void print_row(Printer *printer, Style style, Figure figure)
@@ -72,14 +61,10 @@ static void print_notes(Printer *printer, const Comparison *comparison)
 {
     if (comparison->reasons.count || comparison->lost.count)
         print_gap(printer);
-    EACH (const char *, reason, comparison->reasons) {
-        print(printer, STYLE_STRONG, "  reason: ");
-        print_wrapped(printer, STYLE_PLAIN, *reason);
-    }
-    EACH (const Finding *const, finding, comparison->lost) {
-        print(printer, STYLE_GOOD, "  gone: ");
-        print_wrapped(printer, STYLE_PLAIN, words_finding(printer->text.arena, *finding));
-    }
+    EACH (const char *, reason, comparison->reasons)
+        print_labelled(printer, STYLE_STRONG, "  reason", *reason);
+    EACH (const Finding *const, finding, comparison->lost)
+        print_labelled(printer, STYLE_GOOD, "  gone", words_finding(printer->text.arena, *finding));
     EACH (const Finding *const, finding, comparison->gained) {
         print_gap(printer);
         print(printer, STYLE_STRONG, "new ");

@@ -1,6 +1,7 @@
 #include "report/diff_words.h"
 
 #include "base/file.h"
+#include "report/check_words.h"
 #include "report/names.h"
 
 enum { CONTEXT_ROWS = 3 };
@@ -66,14 +67,9 @@ const char *words_counts(Arena *arena, const DiffReport *report)
 {
     static const Verdict order[] = {VERDICT_WORK_REMOVED, VERDICT_WORK_ADDED, VERDICT_CHANGED,  VERDICT_ADDED,
                                     VERDICT_REMOVED,      VERDICT_EQUIVALENT, VERDICT_IDENTICAL};
-    uint32_t functions = 0, unread = report->report.unread.count;
-    EACH (const Change, change, report->changes)
-        functions += change->kernel->entry->is_device_function;
-    uint32_t kernels = report->changes.count - functions + unread;
+    uint32_t unread = report->report.unread.count;
     Text text = {.arena = arena};
-    text_format(&text, "%u kernel%s", kernels, plural(kernels));
-    if (functions)
-        text_format(&text, " and %u device function%s", functions, plural(functions));
+    text_add(&text, words_kernel_count(arena, &report->report));
     const char *separator = ": ";
     for (const Verdict *verdict = order; verdict < order + COUNT_OF(order); verdict++) {
         if (!report->counts[*verdict])
@@ -136,6 +132,7 @@ WorkWords words_work(Arena *arena, const Comparison *comparison)
         .share = arena_format(arena, "%s of the %s build's work (modelled)", percent(arena, comparison->work.share),
                               side ? "second" : "first"),
         .fix = cost_advice(arena, comparison),
+        .caption = side ? "not edited, but came alive with it" : "not edited, but vanished with it",
     };
 }
 

@@ -7,7 +7,7 @@ bool comparison_differs(const Comparison *comparison); // it is neither identica
 bool comparison_moves_work(const Comparison *comparison);
 int comparison_side_with_work(const Comparison *comparison);
 SourcePlace comparison_edit(const Comparison *comparison); // in the later build; else where its kernel is
-bool change_is_notable(const Change *change); // it differs, or has regressions
+bool change_is_notable(const Change *change);              // it differs, or has regressions
 
 const char *words_verdict(Verdict verdict); // what it means, or NULL if that is plain
 
@@ -19,6 +19,7 @@ const char *words_counts(Arena *arena, const DiffReport *report);
 
 typedef struct WorkWords {
     const char *message, *why, *share, *fix;
+    const char *caption; // of the lines that only one build has
 } WorkWords;
 
 WorkWords words_work(Arena *arena, const Comparison *comparison);

@@ -13,24 +13,9 @@ static void print_heading(Printer *printer, const Fix *fix)
     print(printer, STYLE_STRONG,
           "%s (%s): ", fix->kernels.count == 1 ? name_shorten(arena, first->name) : name_path(fix->source),
           arch_name(arena, first->cubin->arch));
-    if (!fix->capture && fix->edits.count)
-        print(printer, STYLE_PLAIN, "%u edit%s, not timed\n", fix->edits.count, plural(fix->edits.count));
-    else if (!fix->capture)
-        print(printer, STYLE_PLAIN, "no edit to offer\n");
-    else if (!fix->edits.count)
-        print(printer, STYLE_PLAIN, "no edit to offer; it takes %s\n", name_time(arena, fix->original_us));
-    else
-        print(printer, STYLE_GOOD, "%.2f times faster, from %s to %s\n", fix->speedup.ratio,
-              name_time(arena, fix->original_us), name_time(arena, fix->patched_us));
-    if (!fix->capture)
-        return;
-    print(printer, STYLE_PLAIN, "measured on %s", fix->conditions.device_name);
-    if (fix->edits.count)
-        print(printer, STYLE_PLAIN, ": 99%% interval %.2f to %.2f, outputs %s", fix->speedup.low, fix->speedup.high,
-              fix->difference.likeness == OUTPUTS_CLOSE
-                  ? arena_format(arena, "within %.2g", fix->difference.worst_error)
-                  : "identical");
-    print(printer, STYLE_PLAIN, "\n");
+    print(printer, fix->capture && fix->edits.count ? STYLE_GOOD : STYLE_PLAIN, "%s\n", fix_outcome(arena, fix));
+    if (fix->capture)
+        print(printer, STYLE_PLAIN, "%s\n", fix_conditions(arena, fix));
 }
 
 // Such as "k.cu:7: " or "scale, k.cu:7: ".
@@ -60,13 +45,10 @@ static void print_edit(Printer *printer, const Fix *fix, const Attempt *attempt)
     print(printer, STYLE_PLAIN, "%s%s %s%s\n", edit->rule ? "for " : "", edit->rule ? edit->rule : "a sweep",
           *where ? "in " : "", where);
     print_to_column(printer, GAIN_WIDTH + 1);
-    if (edit->grade == GRADE_SAFE) {
+    if (edit_caveat(edit))
+        print_labelled(printer, STYLE_WARNING, grade_name(edit->grade), edit_caveat(edit));
+    else
         print(printer, STYLE_PLAIN, "safe\n");
-        return;
-    }
-    print(printer, STYLE_WARNING, "%s: ", grade_name(edit->grade));
-    print_wrapped(printer, STYLE_PLAIN,
-                  edit->assumption ? edit->assumption : "Results may differ in their last digits.");
 }
 
 static void print_rejects(Printer *printer, const Fix *fix)
@@ -81,18 +63,6 @@ static void print_rejects(Printer *printer, const Fix *fix)
                       arena_format(arena, "%s%s%s%s: %s", attempt->edit.title, *where ? " (" : "", where,
                                    *where ? ")" : "", attempt->reason));
     }
-}
-
-const char *fix_flag_words(Arena *arena, const Fix *fix)
-{
-    Text text = {.arena = arena};
-    EACH (const char *const, flag, fix->flags_removed)
-        text_format(&text, "%s %s", text.size ? "" : "remove", *flag);
-    if (fix->flags_added.count)
-        text_add(&text, text.size ? "; add" : "add");
-    EACH (const char *const, flag, fix->flags_added)
-        text_format(&text, " %s", *flag);
-    return text.data;
 }
 
 static void add_patch_line(Printer *printer, const char *line, size_t size)
@@ -117,12 +87,6 @@ void fix_print_patch(Printer *printer, const Fix *fix)
     const char *at = (const char *)fix->patch.data, *end = at + fix->patch.size;
     for (const char *next; at < end && (next = memchr(at, '\n', (size_t)(end - at))); at = next + 1)
         add_patch_line(printer, at, (size_t)(next - at) + 1);
-}
-
-static void print_labelled(Printer *printer, const char *label, const char *words)
-{
-    print(printer, STYLE_STRONG, "%s: ", label);
-    print_wrapped(printer, STYLE_PLAIN, words);
 }
 
 static const char *patch_advice(Arena *arena, const Fix *fix, bool is_applied)
@@ -150,15 +114,13 @@ void fix_print(Printer *printer, const Fix *fix, bool is_applied)
         print_edit(printer, fix, attempt);
     }
     print_rejects(printer, fix);
-    if (fix->remarks.count)
-        print_gap(printer);
-    EACH (const char *const, remark, fix->remarks)
-        print_labelled(printer, "remark", *remark);
+    print_remarks(printer, fix->remarks);
     if (fix->edits.count)
         print_gap(printer);
     if (fix_flag_words(arena, fix))
-        print_labelled(printer, "flags", arena_format(arena, "in your build, %s", fix_flag_words(arena, fix)));
+        print_labelled(printer, STYLE_STRONG, "flags",
+                       arena_format(arena, "in your build, %s", fix_flag_words(arena, fix)));
     if (fix->patch.size)
-        print_labelled(printer, "patch", patch_advice(arena, fix, is_applied));
+        print_labelled(printer, STYLE_STRONG, "patch", patch_advice(arena, fix, is_applied));
     fix_print_patch(printer, fix);
 }

@@ -105,3 +105,32 @@ unsigned print_source(Printer *printer, Style style, const char *line)
     print(printer, STYLE_FAINT, "%s\n", *line ? "..." : "");
     return start;
 }
+
+void details_add(Arena *arena, DetailList *details, Style style, const char *label, const char *words)
+{
+    if (words)
+        PUSH(arena, *details, (Detail){style, label, words});
+}
+
+void print_labelled(Printer *printer, Style style, const char *label, const char *words)
+{
+    if (!words)
+        return;
+    print(printer, style, "%s: ", label);
+    print_wrapped(printer, STYLE_PLAIN, words);
+}
+
+void print_detail(Printer *printer, int gutter, const char *label, const char *words)
+{
+    if (words)
+        print(printer, STYLE_FRAME, "%*s = ", gutter, "");
+    print_labelled(printer, STYLE_STRONG, label, words);
+}
+
+void print_remarks(Printer *printer, StringList remarks)
+{
+    if (remarks.count)
+        print_gap(printer);
+    EACH (const char *, remark, remarks)
+        print_labelled(printer, STYLE_STRONG, "remark", *remark);
+}

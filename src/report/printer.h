@@ -1,11 +1,21 @@
 // Builds text for a terminal. Whatever passes through is made safe, so callers may print users' names and source.
 #pragma once
 
+#include "base/list.h"
 #include "base/text.h"
 
 enum { PAGE_WIDTH = 100 };
 
 typedef enum Style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_WARNING, STYLE_NOTE, STYLE_FRAME, STYLE_GOOD } Style;
+
+// A sentence with its label, such as "why", for any format to lay out.
+typedef struct Detail {
+    Style style;
+    const char *label, *words;
+} Detail;
+typedef LIST(Detail) DetailList;
+
+void details_add(Arena *arena, DetailList *details, Style style, const char *label, const char *words); // unless NULL
 
 typedef struct Printer {
     Text text;
@@ -18,6 +28,12 @@ void print(Printer *printer, Style style, const char *format, ...) __attribute__
 
 // Fills lines up to PAGE_WIDTH, each starting at the present column, and ends the last.
 void print_wrapped(Printer *printer, Style style, const char *words);
+
+// "label: words", wrapped. The second puts it under an excerpt with line numbers this wide. NULL words print nothing.
+void print_labelled(Printer *printer, Style style, const char *label, const char *words);
+void print_detail(Printer *printer, int gutter, const char *label, const char *words);
+
+void print_remarks(Printer *printer, StringList remarks); // after a gap, if there are any
 
 void print_to_column(Printer *printer, unsigned column);
 

@@ -1,5 +1,6 @@
 // What a text report says about its own limits: gaps, assumptions and missing line information.
 #include "base/map.h"
+#include "report/check_words.h"
 #include "report/names.h"
 #include "report/text.h"
 
@@ -8,12 +9,6 @@ typedef struct Remark {
     const KernelEntry *only; // the one kernel of several that it is about, or NULL
 } Remark;
 typedef LIST(Remark) RemarkList;
-
-static void print_labelled(Printer *printer, Style style, const char *label, const char *words)
-{
-    print(printer, style, "%s: ", label);
-    print_wrapped(printer, STYLE_PLAIN, words);
-}
 
 void gaps_print(Printer *printer, const KernelReport *kernel)
 {
@@ -35,17 +30,6 @@ static void add_remarks(RemarkList *remarks, Map *positions, StringList more, co
     }
 }
 
-static const char *lines_hint(Arena *arena, uint32_t without, uint32_t total)
-{
-    const char *subject = without == total ? "this code has"
-                          : without == 1   ? "one kernel has"
-                                           : arena_format(arena, "%u kernels have", without);
-    return arena_format(arena,
-                        "%s no line information. To see source lines, build with nvcc -lineinfo, which does not slow "
-                        "the code, or give cuwhy the .cu file.",
-                        subject);
-}
-
 void remarks_print(Printer *printer, const Report *report)
 {
     Arena *arena = printer->text.arena;
@@ -64,5 +48,5 @@ void remarks_print(Printer *printer, const Report *report)
         print_labelled(printer, STYLE_STRONG, "remark", arena_format(arena, "%s%s", about, remark->words));
     }
     if (without_lines)
-        print_labelled(printer, STYLE_STRONG, "hint", lines_hint(arena, without_lines, report->kernels.count));
+        print_labelled(printer, STYLE_STRONG, "hint", words_lines_hint(arena, without_lines, report->kernels.count));
 }

@@ -1,6 +1,7 @@
 // What `cuwhy run` found: the program's kernels by GPU time, and their findings by the time at stake.
 #pragma once
 
+#include "analysis/launch.h"
 #include "experiment/program.h"
 #include "report/printer.h"
 #include "report/report.h"
@@ -10,6 +11,7 @@ typedef struct RunKernel {
     const char *name, *bare_name;
     KernelReport result;    // of its costliest shape; without a diagnosis if it was not analysed
     const char *unanalysed; // then why, in a few words
+    Launch launch;          // that it was analysed with
 } RunKernel;
 typedef LIST(RunKernel) RunKernelList;
 
@@ -37,3 +39,11 @@ PointerKind run_parameter_kind(const TraceShape *shape, Parameter parameter);
 
 void run_print(Printer *printer, const RunReport *report, bool lists_all);
 void run_write_json(Text *out, const RunReport *report);
+
+// What the formats say alike
+
+const char **run_titles(Arena *arena, RunKernelList kernels);
+const char *run_totals(Arena *arena, const ProgramRun *run); // such as "8 launches of 2 kernels took 1.2 ms on ..."
+const char *run_resources(Arena *arena, const RunKernel *kernel);        // of one that was analysed
+StringList run_memory_sentences(Arena *arena, const TraceKernel *trace); // on arguments outside the GPU's own memory
+const char *run_stake_words(Arena *arena, const RunKernel *kernel, const Finding *finding); // NULL for none

@@ -1,6 +1,7 @@
 #include "report/short.h"
 
 #include "report/check_summary.h"
+#include "report/check_words.h"
 #include "report/diff_words.h"
 #include "report/names.h"
 
@@ -18,7 +19,7 @@ static void print_line(Printer *printer, About about, Place place, Severity seve
                        const char *message)
 {
     print(printer, STYLE_STRONG, "%s: ", place.file ? name_place(printer->text.arena, place) : name_path(about.origin));
-    print(printer, severity == SEVERITY_WARNING ? STYLE_WARNING : STYLE_NOTE, "%s: ", severity_name(severity));
+    print(printer, severity_style(severity), "%s: ", severity_name(severity));
     if (about.kernel)
         print(printer, STYLE_PLAIN, "in %s, ", about.kernel);
     print(printer, STYLE_PLAIN, "%s [%s]\n", message, rule);
