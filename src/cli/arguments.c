@@ -1,8 +1,9 @@
 #include "cli/arguments.h"
 
-#include <unistd.h>
-
+#include "base/file.h"
+#include "cli/output.h"
 #include "cli/suggest.h"
+#include "input/collect.h"
 
 typedef struct Given {
     const Option *option;
@@ -52,19 +53,47 @@ static bool take_option(Arena *arena, char ***at, GivenList *options, Error *err
     return true;
 }
 
-// A first operand that is no command is a file for `check`, unless it looks more like a mistyped command.
-static bool choose_command(StringList *operands, const Subcommand **command, Error *error)
+// Whether `cuwhy check` could work on them: all exist, and the first holds GPU code.
+static bool are_inputs(StringList operands)
 {
+    EACH (const char *, path, operands)
+        if (!path_exists(*path))
+            return false;
+    Arena arena = {0};
+    Collection found = collect(&arena, operands.items[0]);
+    bool has_code = found.units.count;
+    collection_free(&found);
+    arena_free(&arena);
+    return has_code;
+}
+
+// Scripts that check an input by its bare name must outlive a new command of that name.
+static const Subcommand *command_meant(const Settings *settings)
+{
+    const Subcommand *command = command_named(settings->operands.items[0]);
+    if (!command || !command->yields_to_input || settings->wants_help || !are_inputs(settings->operands))
+        return command;
+    output_error(arena_format(settings->arena,
+                              "'%s' is a command, but also an input here, so it is checked; write ./%s for the input, "
+                              "or run the command in another folder",
+                              command->name, command->name));
+    return NULL;
+}
+
+// A first operand that is no command is a file for `check`, unless it looks more like a mistyped command.
+static bool choose_command(Settings *settings, const Subcommand **command, Error *error)
+{
+    StringList *operands = &settings->operands;
     if (!operands->count)
         return true;
     const char *first = operands->items[0];
-    *command = command_named(first);
+    *command = command_meant(settings);
     if (*command) {
         *operands = (StringList){operands->items + 1, operands->count - 1, operands->capacity - 1};
         return true;
     }
     *command = &check_command;
-    if (strpbrk(first, "./") || !access(first, F_OK))
+    if (strpbrk(first, "./") || path_exists(first))
         return true;
     Suggestion suggestion = {.typed = first};
     for (const Subcommand *const *known = command_table; *known; known++)
@@ -77,7 +106,7 @@ static bool choose_command(StringList *operands, const Subcommand **command, Err
 static bool choose_rows(GivenList options, const Subcommand *command, Error *error)
 {
     EACH (Given, given, options) {
-        given->option = option_in_groups(given->option, command ? command->groups : ~0U);
+        given->option = option_in_groups(given->option, command ? command->groups | command->ignored_groups : ~0U);
         if (command && !given->option)
             return fail(error, "%s has no option %s; see cuwhy %s --help", command->name, given->spelling,
                         command->name);
@@ -157,7 +186,7 @@ bool arguments_parse(char **words, Settings *settings, const Subcommand **comman
         else if (!take_option(settings->arena, &at, &options, error))
             return false;
     }
-    if (!choose_command(&settings->operands, command, error))
+    if (!choose_command(settings, command, error))
         return false;
     return take_program(at, *command, settings, error) && choose_rows(options, *command, error) &&
            fill_settings(options, settings, error) && check_destination(settings, error);

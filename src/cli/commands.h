@@ -10,12 +10,17 @@ typedef struct Subcommand {
     const char *question;    // that it answers
     const char *description; // for its --help
     unsigned groups;         // the OptionGroups that it takes
+    unsigned ignored_groups; // those that it accepts too, but has no use for and does not list
+    bool yields_to_input;    // where its name is also that of an input with GPU code, `cuwhy NAME` checks that
     Status (*run)(const Settings *settings);
 } Subcommand;
 
 extern const Subcommand check_command, show_command, diff_command, explain_command, run_command, capture_command,
-    bench_command, cost_command, fix_command;
+    bench_command, cost_command, fix_command, doctor_command;
 
 extern const Subcommand *const command_table[]; // ends with NULL
 
 const Subcommand *command_named(const char *name); // NULL if none
+
+// Such as "cuwhy run [OPTIONS] -- PROGRAM [ARGUMENT...]".
+const char *command_usage(Arena *arena, const Subcommand *command);

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-enum { QUESTION_COLUMN = 12, HELP_COLUMN = 36 };
+enum { QUESTION_COLUMN = 14, HELP_COLUMN = 36 };
 
 static void print_overview(Printer *printer)
 {
@@ -19,9 +19,10 @@ static void print_overview(Printer *printer)
 
 static void print_option(Printer *printer, const Option *option)
 {
-    print(printer, STYLE_PLAIN, "  %s%s%s %s ", option->letter ? option->letter : "",
-          option->letter && option->name ? ", " : "", option->name ? option->name : "",
+    print(printer, STYLE_PLAIN, "  %s%s%s", option_names(printer->text.arena, option), option->value ? " " : "",
           option->value ? option->value : "");
+    if (printer->column + 2 > HELP_COLUMN)
+        print(printer, STYLE_PLAIN, "\n");
     print_to_column(printer, HELP_COLUMN);
     print_wrapped(printer, STYLE_PLAIN, option->help);
 }
@@ -32,16 +33,15 @@ void help_print(Printer *printer, const Subcommand *command)
         print_overview(printer);
         return;
     }
-    print(printer, STYLE_STRONG, "Usage: cuwhy %s %s [OPTIONS]\n\n", command->name, command->operands);
+    print(printer, STYLE_STRONG, "Usage: %s\n\n", command_usage(printer->text.arena, command));
     print_wrapped(printer, STYLE_PLAIN, command->description);
     const char *title = "";
-    for (const Option *option = option_table; option->group; option++) {
-        if (option_in_groups(option, command->groups) != option) // a command's own row hides a shared one
-            continue;
-        if (strcmp(title, option_group_title(option->group)) != 0) {
-            title = option_group_title(option->group);
+    OptionList options = options_of_groups(printer->text.arena, command->groups);
+    EACH (const Option *, option, options) {
+        if (strcmp(title, option_group_title((*option)->group)) != 0) {
+            title = option_group_title((*option)->group);
             print(printer, STYLE_STRONG, "\n%s:\n", title);
         }
-        print_option(printer, option);
+        print_option(printer, *option);
     }
 }

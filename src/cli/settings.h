@@ -55,6 +55,8 @@ typedef struct Settings {
     bool is_dry_run; // cost
 
     bool has_budget, applies_patch, is_safe_only; // fix
+
+    uint32_t trial_seconds; // doctor: 0 for the default
 } Settings;
 
 // With --git, the revision is the first of two inputs and the working copy the second.
