@@ -35,11 +35,11 @@ static bool count_one(Stage *stage, uint32_t build, Text *out, Error *error)
 {
     const Capture *capture = stage->experiment->capture;
     ReplayKernel *kernel = stage_load(stage, build, error);
-    if (!kernel || !replay_restore(stage->replay, kernel, error) || !replay_wait(stage->replay, error))
+    if (!kernel || !replay_restore(stage->replay, kernel, error) || !replay_wait(error))
         return false;
     stage_enter(stage, build);
     ReplayOutput output;
-    if (!replay_launch(stage->replay, kernel, error) || !replay_wait(stage->replay, error) ||
+    if (!replay_launch(stage->replay, kernel, error) || !replay_wait(error) ||
         !replay_output(stage->replay, kernel, capture->ranges.count + capture->globals.count - 1, stage->arena, &output,
                        error))
         return false;

@@ -134,7 +134,7 @@ const char *fit_parameters(Arena *arena, const CubinFunction *kernel, const Capt
     const char *misfit = compare_types(arena, kernel->symbol->name, capture->mangled_name);
     for (uint32_t i = 0; !misfit && i < kernel->parameters.count; i++) {
         Parameter own = kernel->parameters.items[i];
-        CapturedParameter captured = capture->parameters.items[i];
+        Parameter captured = capture->parameters.items[i];
         if (own.size != captured.size || own.offset != captured.offset)
             misfit = arena_format(arena, "parameter %u has %u bytes at offset %u here, and %u at %u in the capture",
                                   i + 1, own.size, own.offset, captured.size, captured.offset);

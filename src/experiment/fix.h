@@ -42,5 +42,3 @@ typedef struct Fix {
 } Fix;
 
 bool fix_run(Arena *arena, Fix *fix, Error *error);
-
-const char *grade_name(Grade grade); // "safe", "rounding" or "assumes"

@@ -13,23 +13,6 @@ int search_kernel_index(const Search *search, const char *mangled_name)
     return index;
 }
 
-static bool flags_are_equal(StringList a, StringList b)
-{
-    for (uint32_t i = 0; a.count == b.count && i < a.count; i++)
-        if (strcmp(a.items[i], b.items[i]) != 0)
-            return false;
-    return a.count == b.count;
-}
-
-static bool edits_are_equal(const Edit *a, const Edit *b)
-{
-    for (uint32_t i = 0; a->splices.count == b->splices.count && i < a->splices.count; i++)
-        if (!splices_are_equal(&a->splices.items[i], &b->splices.items[i]))
-            return false;
-    return a->splices.count == b->splices.count && flags_are_equal(a->flags_added, b->flags_added) &&
-           flags_are_equal(a->flags_removed, b->flags_removed);
-}
-
 static uint32_t enter_proposal(Search *search, const Edit *edit, uint32_t kernel)
 {
     const Fix *fix = search->fix;

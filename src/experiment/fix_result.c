@@ -6,12 +6,6 @@
 
 enum { MOST_NAMED = 5 };
 
-const char *grade_name(Grade grade)
-{
-    static const char *const names[] = {"safe", "rounding", "assumes"};
-    return names[grade];
-}
-
 static const char *reason_for_loser(const Search *search, const Draft *best, uint32_t edit)
 {
     Arena *arena = search->arena;

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "experiment/fix_search.h"
 #include "gate/ignore.h"
+#include "mend/propose.h"
 #include "rules/diagnose.h"
 
 // One look at a draft, with its own text in place of the files.
@@ -105,14 +106,27 @@ static bool restate(Search *search, const Study *study, Edit *edit)
     return true;
 }
 
-static EditList propose_for_kernel(Search *search, Study *study, const KernelEntry *entry, const EditedBuild *build)
+// The compiler gets each include folder as "-I" and then an absolute path.
+static SourceTree tree_of(Arena *arena, const char *source, const BuildOptions *options)
+{
+    SourceTree tree = {.source = path_absolute(arena, source)};
+    StringList flags = compile_list_flags(arena, source, options);
+    for (uint32_t i = 1; i < flags.count; i++)
+        if (!strcmp(flags.items[i - 1], "-I"))
+            PUSH(arena, tree.include_folders, flags.items[i]);
+    return tree;
+}
+
+static EditList propose_for_kernel(Search *search, Study *study, const KernelEntry *entry, SourceTree tree)
 {
     Arena scratch = {0};
     const Analysis *analysis = NULL;
     const Diagnosis *diagnosis = study_kernel(study, entry, &scratch, &analysis);
     EditList edits = {0};
-    if (diagnosis)
-        edits = edits_propose_for(search->arena, analysis, diagnosis, study->sources, build);
+    if (diagnosis) {
+        Facts facts = facts_gather(&scratch, analysis, diagnosis, tree);
+        edits = mend_propose(search->arena, &facts, diagnosis, study->sources);
+    }
     arena_free(&scratch);
     return edits;
 }
@@ -121,12 +135,11 @@ IndexList draft_propose(Search *search, Draft *draft)
 {
     const Fix *fix = search->fix;
     Study study = study_open(search, draft);
-    EditedBuild build = {.source = path_absolute(&study.scratch, fix->source),
-                         .flags = compile_list_flags(&study.scratch, fix->source, &draft->build)};
+    SourceTree tree = tree_of(&study.scratch, fix->source, &draft->build);
     IndexList fresh = {0};
     EACH (const KernelEntry, entry, draft->input->kernels) {
         int kernel = search_kernel_index(search, entry->mangled_name);
-        EditList edits = kernel < 0 ? (EditList){0} : propose_for_kernel(search, &study, entry, &build);
+        EditList edits = kernel < 0 ? (EditList){0} : propose_for_kernel(search, &study, entry, tree);
         EACH (Edit, edit, edits)
             if ((edit->rule || fix->capture) && restate(search, &study, edit))
                 proposal_add(search, draft, edit, (uint32_t)kernel, &fresh);

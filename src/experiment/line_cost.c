@@ -8,6 +8,7 @@
 #include "experiment/line_share.h"
 #include "experiment/line_targets.h"
 #include "experiment/plan_words.h"
+#include "ptx/opcodes.h"
 
 // Parts of the kernel's work or time.
 static const double MOST_DRIFT = 0.02, MOST_STRICT_DRIFT = 0.05 * WARP_SIZE, MOST_LOSS = 0.1, WIDEST_RANGE = 0.35,

@@ -1,6 +1,7 @@
 #include "experiment/line_targets.h"
 
 #include "base/file.h"
+#include "ptx/opcodes.h"
 
 enum { COSTLIEST_LINES = 8, MOST_FETCH_LINES = 4 };
 

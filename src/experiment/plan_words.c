@@ -1,6 +1,7 @@
 #include "experiment/plan_words.h"
 
 #include "base/file.h"
+#include "ptx/opcodes.h"
 
 enum { MOST_WIDENINGS = 8 };
 

@@ -4,6 +4,7 @@
 #include "binary/names.h"
 #include "experiment/fit.h"
 #include "ptx/doubling.h"
+#include "ptx/read.h"
 #include "ptx/removal.h"
 
 // The names of static and anonymous things differ from build to build.

@@ -23,8 +23,8 @@ static bool find_difference(void *context, Text *out, Error *error)
     memcpy(build.block, capture->block, sizeof build.block);
     Replay *replay = replay_open(capture, error);
     ReplayKernel *kernel = replay ? replay_load(replay, &build, error) : NULL;
-    bool ok = kernel && replay_restore(replay, kernel, error) && replay_launch(replay, kernel, error) &&
-              replay_wait(replay, error);
+    bool ok =
+        kernel && replay_restore(replay, kernel, error) && replay_launch(replay, kernel, error) && replay_wait(error);
     for (uint32_t i = 0; ok && !out->size && i < replay_output_count(replay); i++) {
         Arena scratch = {0};
         ReplayOutput output;

@@ -10,7 +10,7 @@ enum { MOST_TRIES = 4 };
 typedef struct Runner {
     uint32_t build;
     ReplayKernel *kernel;
-    LIST(Patch) undo; // what its launch changes, as it was before
+    LIST(Rollback) undo; // what its launch changes, as it was before
     LIST(double) times_us;
 } Runner;
 
@@ -22,17 +22,17 @@ typedef struct Race {
 } Race;
 
 // Builds mostly write the same places, so they share the pinned copies.
-static bool find_patch(const Race *race, Patch *patch, Error *error)
+static bool find_rollback(const Race *race, Rollback *rollback, Error *error)
 {
     EACH (const Runner, runner, race->runners) {
-        EACH (const Patch, known, runner->undo) {
-            if (known->address == patch->address && known->bytes.size == patch->bytes.size) {
-                *patch = *known;
+        EACH (const Rollback, known, runner->undo) {
+            if (known->address == rollback->address && known->bytes.size == rollback->bytes.size) {
+                *rollback = *known;
                 return true;
             }
         }
     }
-    return patch_pin(patch, error);
+    return rollback_pin(rollback, error);
 }
 
 static bool prepare_undo(Race *race, Runner *runner, const Trial *trial, Error *error)
@@ -44,10 +44,10 @@ static bool prepare_undo(Race *race, Runner *runner, const Trial *trial, Error *
             break;
         const CapturedRange *range = &capture->ranges.items[written->output];
         EACH (const Extent, extent, written->extents) {
-            Patch patch = {range->address + extent->offset, {range->before.data + extent->offset, extent->size}};
-            if (!find_patch(race, &patch, error))
+            Rollback rollback = {range->address + extent->offset, {range->before.data + extent->offset, extent->size}};
+            if (!find_rollback(race, &rollback, error))
                 return false;
-            PUSH(race->stage->arena, runner->undo, patch);
+            PUSH(race->stage->arena, runner->undo, rollback);
         }
     }
     return true;
@@ -76,8 +76,8 @@ static bool warm_up(Race *race, const Runner *runner, Error *error)
         return false;
     if (race->conditions.is_partly_warm)
         return replay_restore(race->stage->replay, runner->kernel, error);
-    EACH (const Patch, patch, runner->undo)
-        if (!patch_apply(patch, error))
+    EACH (const Rollback, rollback, runner->undo)
+        if (!rollback_apply(rollback, error))
             return false;
     return true;
 }

@@ -100,11 +100,11 @@ static void examine_output(const Stage *stage, const Request *request, uint32_t 
 
 static bool launch_once(Stage *stage, uint32_t build, ReplayKernel *kernel, double *seconds, Error *error)
 {
-    if (!replay_restore(stage->replay, kernel, error) || !replay_wait(stage->replay, error))
+    if (!replay_restore(stage->replay, kernel, error) || !replay_wait(error))
         return false;
     stage_enter(stage, build);
     double start = clock_now();
-    if (!replay_launch(stage->replay, kernel, error) || !replay_wait(stage->replay, error))
+    if (!replay_launch(stage->replay, kernel, error) || !replay_wait(error))
         return false;
     *seconds = clock_now() - start;
     stage_leave(stage);

@@ -124,7 +124,7 @@ static uint64_t room_for_items(const Coder *coder)
             code_item(coder, &(list).items[i]);                                                                        \
     } while (0)
 
-static void code_parameter(Coder *coder, CapturedParameter *parameter)
+static void code_parameter(Coder *coder, Parameter *parameter)
 {
     CODE(coder, parameter->offset, MOST_ARGUMENT_BYTES);
     CODE(coder, parameter->size, MOST_ARGUMENT_BYTES);
@@ -202,7 +202,7 @@ static bool is_consistent(const Capture *capture)
 {
     bool ok = true;
     uint64_t end = 1;
-    EACH (const CapturedParameter, parameter, capture->parameters)
+    EACH (const Parameter, parameter, capture->parameters)
         ok &= parameter->offset + parameter->size <= capture->arguments.size;
     EACH (const CapturedRange, range, capture->ranges) {
         ok &= range->address >= end && range->before.size;

@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "binary/cubin.h"
 
 typedef enum RangeKind { RANGE_DEVICE, RANGE_PINNED, RANGE_MANAGED } RangeKind;
 
@@ -40,17 +41,13 @@ typedef struct CapturedTexture {
     uint32_t address_modes[3], filter_mode, flags, anisotropy, border[4]; // the border colour's bits
 } CapturedTexture;
 
-typedef struct CapturedParameter {
-    uint32_t offset, size;
-} CapturedParameter;
-
 typedef struct Capture {
     const char *mangled_name, *device_name;
     uint32_t sm;
     Bytes cubin; // the program's own build
     uint32_t grid[3], block[3], shared_bytes;
     Bytes arguments; // the parameter block
-    LIST(CapturedParameter) parameters;
+    LIST(Parameter) parameters;
     LIST(CapturedRange) ranges; // by address
     LIST(CapturedGlobal) globals;
     LIST(CapturedArray) arrays;

@@ -46,14 +46,12 @@ static InstructionCounters *counters_at(Collector *collector, const char *functi
 
 static bool launch_once(const Collector *collector)
 {
-    return replay_launch(collector->replay, collector->kernel, collector->error) &&
-           replay_wait(collector->replay, collector->error);
+    return replay_launch(collector->replay, collector->kernel, collector->error) && replay_wait(collector->error);
 }
 
 static bool restore(const Collector *collector)
 {
-    return replay_restore(collector->replay, collector->kernel, collector->error) &&
-           replay_wait(collector->replay, collector->error);
+    return replay_restore(collector->replay, collector->kernel, collector->error) && replay_wait(collector->error);
 }
 
 typedef struct Reasons {

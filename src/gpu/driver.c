@@ -61,3 +61,17 @@ bool driver_check(CUresult result, const char *action, Error *error)
         words = "the driver refused";
     return fail(error, "cannot %s: %s (%s)", action, words, driver_error_name(result));
 }
+
+CUresult driver_device_name(char *name, size_t size)
+{
+    CUdevice device = 0;
+    CUresult result = driver.cuCtxGetDevice(&device);
+    return result ? result : driver.cuDeviceGetName(name, (int)size - 1, device);
+}
+
+int driver_device_attribute(CUdevice_attribute attribute)
+{
+    CUdevice device = 0;
+    int value = 0;
+    return driver.cuCtxGetDevice(&device) || driver.cuDeviceGetAttribute(&value, attribute, device) ? 0 : value;
+}

@@ -24,3 +24,7 @@ const char *driver_error_name(CUresult result); // such as "CUDA_ERROR_ILLEGAL_A
 
 // True on success. Else fails with "cannot ACTION: the driver's words (CUDA_ERROR_NAME)".
 bool driver_check(CUresult result, const char *action, Error *error);
+
+// Both are about the GPU of the current context.
+CUresult driver_device_name(char *name, size_t size);
+int driver_device_attribute(CUdevice_attribute attribute); // 0 if it cannot be told

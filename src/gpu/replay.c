@@ -98,7 +98,7 @@ static bool fill_memory(Replay *replay, Error *error)
 static void patch_handle(Replay *replay, uint64_t old, uint64_t new)
 {
     const Capture *capture = replay->capture;
-    EACH (const CapturedParameter, parameter, capture->parameters)
+    EACH (const Parameter, parameter, capture->parameters)
         for (uint32_t at = (parameter->offset + 7) & ~7U; at + sizeof old <= parameter->offset + parameter->size;
              at += 8)
             if (!memcmp(capture->arguments.data + at, &old, sizeof old))
@@ -272,9 +272,8 @@ bool replay_launch(Replay *replay, ReplayKernel *kernel, Error *error)
                         "launch the kernel", error);
 }
 
-bool replay_wait(Replay *replay, Error *error)
+bool replay_wait(Error *error)
 {
-    (void)replay;
     return driver_check(driver.cuStreamSynchronize(NULL), "finish the kernel", error);
 }
 

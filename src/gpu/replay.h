@@ -24,7 +24,7 @@ ReplayKernel *replay_load(Replay *replay, const ReplayBuild *build, Error *error
 bool replay_restore(Replay *replay, ReplayKernel *kernel, Error *error);
 bool replay_launch(Replay *replay, ReplayKernel *kernel, Error *error);
 
-bool replay_wait(Replay *replay, Error *error); // fails with the fault's name
+bool replay_wait(Error *error); // fails with the fault's name
 
 // What the latest launch left. Outputs are numbered: the capture's ranges, then its globals, then its arrays.
 typedef struct ReplayOutput {

@@ -62,17 +62,6 @@ static bool start_cupti(void)
            !cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL);
 }
 
-static bool describe_device(Timer *timer, Error *error)
-{
-    CUdevice device = 0;
-    int cache_size = 0;
-    CUresult result = driver.cuCtxGetDevice(&device);
-    result = result ? result : driver.cuDeviceGetName(timer->device_name, sizeof timer->device_name, device);
-    result = result ? result : driver.cuDeviceGetAttribute(&cache_size, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device);
-    timer->flush_size = FLUSHES_OF_CACHE * (size_t)cache_size;
-    return driver_check(result, "ask which GPU this is", error);
-}
-
 Timer *timer_open(Arena *arena, Error *error)
 {
     Timer *timer = NEW(arena, Timer);
@@ -80,7 +69,9 @@ Timer *timer_open(Arena *arena, Error *error)
         if (!driver_check(driver.cuEventCreate(&timer->events[i], CU_EVENT_DEFAULT), "create an event", error))
             return NULL;
     timer->uses_events = !start_cupti();
-    return describe_device(timer, error) ? timer : NULL;
+    timer->flush_size = FLUSHES_OF_CACHE * (size_t)driver_device_attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    CUresult result = driver_device_name(timer->device_name, sizeof timer->device_name);
+    return driver_check(result, "ask which GPU this is", error) ? timer : NULL;
 }
 
 bool timer_uses_events(const Timer *timer)
@@ -111,8 +102,8 @@ bool timer_launch(Timer *timer, Replay *replay, ReplayKernel *kernel, double *us
 {
     if (timer->uses_events)
         return mark(timer, 0, error) && replay_launch(replay, kernel, error) && mark(timer, 1, error) &&
-               replay_wait(replay, error) && read_marks(timer, us, error);
-    if (!replay_launch(replay, kernel, error) || !replay_wait(replay, error))
+               replay_wait(error) && read_marks(timer, us, error);
+    if (!replay_launch(replay, kernel, error) || !replay_wait(error))
         return false;
     Span taken = take_span();
     *us = (double)(taken.end - taken.start) / 1000;
@@ -126,20 +117,21 @@ bool timer_flush_cache(Timer *timer, Error *error)
     return driver_check(result, "flush the L2 cache", error);
 }
 
-bool patch_pin(Patch *patch, Error *error)
+bool rollback_pin(Rollback *rollback, Error *error)
 {
     void *pinned = NULL;
-    if (!driver_check(driver.cuMemHostAlloc(&pinned, patch->bytes.size, 0),
+    if (!driver_check(driver.cuMemHostAlloc(&pinned, rollback->bytes.size, 0),
                       "pin memory for warm launches, which --cache cold does without", error))
         return false;
-    patch->bytes.data = memcpy(pinned, patch->bytes.data, patch->bytes.size);
+    rollback->bytes.data = memcpy(pinned, rollback->bytes.data, rollback->bytes.size);
     return true;
 }
 
-bool patch_apply(const Patch *patch, Error *error)
+bool rollback_apply(const Rollback *rollback, Error *error)
 {
-    return driver_check(driver.cuMemcpyAsync(patch->address, (CUdeviceptr)patch->bytes.data, patch->bytes.size, NULL),
-                        "restore memory", error);
+    return driver_check(
+        driver.cuMemcpyAsync(rollback->address, (CUdeviceptr)rollback->bytes.data, rollback->bytes.size, NULL),
+        "restore memory", error);
 }
 
 static double best_rate(Timer *timer, CUdeviceptr to, CUdeviceptr from, size_t size)

@@ -17,13 +17,13 @@ bool timer_launch(Timer *timer, Replay *replay, ReplayKernel *kernel, double *us
 bool timer_flush_cache(Timer *timer, Error *error);
 
 // Bytes that are written back from the host, which unlike a copy within the GPU evicts nothing else from L2.
-typedef struct Patch {
+typedef struct Rollback {
     uint64_t address;
     Bytes bytes;
-} Patch;
+} Rollback;
 
-bool patch_pin(Patch *patch, Error *error); // moves its bytes to pinned memory
-bool patch_apply(const Patch *patch, Error *error);
+bool rollback_pin(Rollback *rollback, Error *error); // moves its bytes to pinned memory
+bool rollback_apply(const Rollback *rollback, Error *error);
 
 // In bytes copied a microsecond, within the GPU's memory or from there to pinned host memory. 0 if memory is short.
 double timer_copy_rate(Timer *timer);

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "inject/tally.h"
 
@@ -17,24 +18,17 @@ enum {
 };
 
 // However large the trace, writing it takes a fiftieth of the time at most. Unused time is saved up for bursts.
-static const int64_t REST_PER_WRITE = 50, SAVED_REST_NS = 5000000000;
+static const double REST_PER_WRITE = 50, SAVED_REST_SECONDS = 5;
 
 static struct {
     pthread_mutex_t lock;
     char path[4096];
     pid_t process;
-    int64_t next_write;
+    double next_write;
     bool is_closed;
 } journal = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static atomic_int lent_buffers;
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 // A trace that cannot be written has no way to say so; cuwhy then reports the process as silent or cut short.
 static void write_trace(bool is_complete)
@@ -50,7 +44,7 @@ void journal_open(const char *folder)
 {
     journal.process = getpid();
     snprintf(journal.path, sizeof journal.path, "%s/%d-%llx" TRACE_SUFFIX, folder, (int)journal.process,
-             (unsigned long long)now_ns());
+             (unsigned long long)(1e9 * clock_now()));
     write_trace(false);
 }
 
@@ -85,11 +79,11 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 static void update(void)
 {
     cupti.cuptiActivityFlushAll(0);
-    int64_t start = now_ns();
+    double start = clock_now();
     if (start < journal.next_write || !tally_has_news())
         return;
     write_trace(false);
-    journal.next_write = MAX(journal.next_write, start - SAVED_REST_NS) + REST_PER_WRITE * (now_ns() - start);
+    journal.next_write = MAX(journal.next_write, start - SAVED_REST_SECONDS) + REST_PER_WRITE * (clock_now() - start);
 }
 
 static bool update_if_open(void)

@@ -2,8 +2,9 @@
 
 #include <cupti.h>
 
+#include "gpu/driver.h"
 #include "inject/arguments.h"
-#include "inject/hooks.h"
+#include "inject/snapshot.h"
 
 enum { DEEPEST_GRAPH = 16 };
 
@@ -14,8 +15,6 @@ typedef struct Request {
     WatchedLaunch launch;
 } Request;
 
-static bool takes_snapshots;
-
 // Of the call that this thread is in.
 static _Thread_local struct {
     Arguments arguments;
@@ -23,11 +22,6 @@ static _Thread_local struct {
     TalliedKernel *counted;
     bool is_in_snapshot;
 } current;
-
-void launches_enable_snapshots(void)
-{
-    takes_snapshots = true;
-}
 
 // Four of the driver's structs spell a geometry alike.
 #define GEOMETRY_OF(from)                                                                                              \
@@ -85,32 +79,19 @@ static bool is_capturing(CUstream stream)
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-static void describe(WatchedLaunch *launch, const Binding *binding)
-{
-    launch->function = binding->function;
-    launch->module = binding->module;
-    launch->mangled_name = binding->mangled_name;
-    launch->closed_library = binding->closed_library;
-    launch->cubin = binding->cubin;
-    launch->cubin_hash = binding->cubin_hash;
-    launch->parameters = binding->parameters;
-}
-
 static void enter_launch(Request request, const CUpti_CallbackData *call)
 {
-    Binding binding;
-    if (!modules_bind(call->context, request.handle, &binding))
-        return;
     WatchedLaunch *launch = &current.launch;
     *launch = request.launch;
-    TraceShape shape = arguments_read(&current.arguments, &binding, launch->geometry, request.each, request.extra);
-    describe(launch, &binding);
+    if (!modules_bind(call->context, request.handle, &launch->binding))
+        return;
+    TraceShape shape =
+        arguments_read(&current.arguments, &launch->binding, launch->geometry, request.each, request.extra);
     launch->context = call->context;
     launch->arguments = shape.arguments;
-    launch->is_into_graph = is_capturing(launch->stream);
-    launch->index = launch->is_into_graph ? NO_LAUNCH : tally_launch(binding.kernel, &shape, call->correlationId);
-    current.counted = launch->is_into_graph ? NULL : binding.kernel;
-    current.is_in_snapshot = takes_snapshots && snapshot_before(launch);
+    current.counted = is_capturing(launch->stream) ? NULL : launch->binding.kernel;
+    launch->index = current.counted ? tally_launch(current.counted, &shape, call->correlationId) : NO_LAUNCH;
+    current.is_in_snapshot = snapshot_before(launch);
 }
 
 static void leave_launch(CUresult result)
@@ -128,7 +109,7 @@ void launches_on_kernel(CUpti_CallbackId id, const CUpti_CallbackData *call)
     if (call_is_entering(call))
         enter_launch(read_request(id, call->functionParams), call);
     else
-        leave_launch(*(const CUresult *)call->functionReturnValue);
+        leave_launch(call_result(call));
 }
 
 static void note_kernel_node(CUcontext context, CUgraphExec graph, CUgraphNode node,

@@ -189,9 +189,8 @@ static bool ask_driver(Arena *scratch, void *handle, Binding *binding)
 
 static void note_device(void)
 {
-    CUdevice device = 0;
     char name[256] = "";
-    if (!driver.cuCtxGetDevice(&device) && !driver.cuDeviceGetName(name, sizeof name, device))
+    if (!driver_device_name(name, sizeof name))
         tally_note_device(name);
 }
 

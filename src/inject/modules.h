@@ -5,12 +5,13 @@
 #include "inject/tally.h"
 
 typedef struct Binding {
-    CUfunction function;
+    CUfunction function; // a true CUfunction, even if the program passed a CUkernel
     CUmodule module;
     TalliedKernel *kernel;
-    const char *mangled_name, *closed_library;
-    Bytes cubin;
-    uint64_t cubin_hash;
+    const char *mangled_name;
+    const char *closed_library; // NULL, or what shows that the kernel is NVIDIA's closed code
+    Bytes cubin;                // empty if it is closed or was not seen
+    uint64_t cubin_hash;        // as in the trace
     ParameterList parameters;
     uint32_t argument_bytes;
 } Binding;

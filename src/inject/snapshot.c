@@ -1,4 +1,5 @@
-// Saves the one launch that cuwhy ordered, from inside the user's program, and lets the program run on.
+#include "inject/snapshot.h"
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -9,6 +10,8 @@
 #include "binary/globs.h"
 #include "binary/names.h"
 #include "gpu/capture_order.h"
+#include "gpu/driver.h"
+#include "inject/calls.h"
 #include "inject/snapshot_memory.h"
 #include "inject/snapshot_objects.h"
 
@@ -16,6 +19,7 @@ enum { GATE_SECONDS = 10 };
 
 static struct {
     Arena arena;
+    bool is_given;
     const char *path, *answer, *glob, *stable_name, *mangled_name;
     uint64_t index, max_bytes, cubin_hash;
 } order;
@@ -43,12 +47,12 @@ static const char *setting(const char *name)
     return arena_string(&order.arena, value ? value : "");
 }
 
-bool snapshot_start(CUpti_SubscriberHandle subscriber)
+void snapshot_start(CUpti_SubscriberHandle subscriber)
 {
     order.path = setting(ORDER_PATH);
     order.answer = setting(ORDER_ANSWER);
     if (!*order.path || !*order.answer)
-        return false;
+        return;
     order.glob = setting(ORDER_GLOB);
     order.stable_name = setting(ORDER_STABLE_NAME);
     order.mangled_name = setting(ORDER_MANGLED_NAME);
@@ -56,19 +60,17 @@ bool snapshot_start(CUpti_SubscriberHandle subscriber)
     order.max_bytes = strtoull(setting(ORDER_MAX_BYTES), NULL, 10);
     order.cubin_hash = strtoull(setting(ORDER_CUBIN_HASH), NULL, 10);
     objects_watch(subscriber);
-    for (size_t i = 0; i < COUNT_OF(GRAPH_BEGINNINGS); i++)
-        cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, GRAPH_BEGINNINGS[i]);
-    for (size_t i = 0; i < COUNT_OF(GRAPH_ENDS); i++)
-        cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, GRAPH_ENDS[i]);
-    return true;
+    calls_watch(subscriber, GRAPH_BEGINNINGS, COUNT_OF(GRAPH_BEGINNINGS));
+    calls_watch(subscriber, GRAPH_ENDS, COUNT_OF(GRAPH_ENDS));
+    order.is_given = true;
 }
 
 void snapshot_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    objects_note(id, call);
-    if (call->callbackSite != CUPTI_API_EXIT)
+    if (!order.is_given || call_is_entering(call))
         return;
-    CUresult result = *(const CUresult *)call->functionReturnValue;
+    objects_note(id, call);
+    CUresult result = call_result(call);
     for (size_t i = 0; i < COUNT_OF(GRAPH_BEGINNINGS); i++)
         open_graphs += id == GRAPH_BEGINNINGS[i] && !result;
     for (size_t i = 0; i < COUNT_OF(GRAPH_ENDS); i++)
@@ -77,13 +79,14 @@ void snapshot_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 
 static bool is_ordered(const WatchedLaunch *launch)
 {
-    if (launch->is_into_graph || launch->index != order.index ||
-        (order.cubin_hash && order.cubin_hash != launch->cubin_hash))
+    if (!order.is_given || launch->index == NO_LAUNCH || launch->index != order.index ||
+        (order.cubin_hash && order.cubin_hash != launch->binding.cubin_hash))
         return false;
     Arena scratch = {0};
-    bool matches = (!*order.mangled_name || !strcmp(order.mangled_name, launch->mangled_name)) &&
-                   (!*order.glob || glob_matches_kernel(order.glob, launch->mangled_name)) &&
-                   (!*order.stable_name || !strcmp(order.stable_name, name_stable(&scratch, launch->mangled_name)));
+    bool matches =
+        (!*order.mangled_name || !strcmp(order.mangled_name, launch->binding.mangled_name)) &&
+        (!*order.glob || glob_matches_kernel(order.glob, launch->binding.mangled_name)) &&
+        (!*order.stable_name || !strcmp(order.stable_name, name_stable(&scratch, launch->binding.mangled_name)));
     arena_free(&scratch);
     return matches;
 }
@@ -109,36 +112,28 @@ static void wait_at_gate(void)
 
 static void answer(const WatchedLaunch *launch, const Error *refusal)
 {
-    const char *words = !refusal ? ANSWER_SAVED
-                                 : arena_format(&snapshot.arena, "cannot capture %s: %s",
-                                                name_demangle(&snapshot.arena, launch->mangled_name), refusal->message);
+    const char *words =
+        !refusal ? ANSWER_SAVED
+                 : arena_format(&snapshot.arena, "cannot capture %s: %s",
+                                name_demangle(&snapshot.arena, launch->binding.mangled_name), refusal->message);
     Error unheard; // cuwhy reports a missing answer
     file_write(order.answer, (Bytes){(const uint8_t *)words, strlen(words)}, &unheard);
     arena_free(&snapshot.arena);
 }
 
-static int device_attribute(CUdevice_attribute attribute)
-{
-    CUdevice device = 0;
-    int value = 0;
-    return driver.cuCtxGetDevice(&device) || driver.cuDeviceGetAttribute(&value, attribute, device) ? 0 : value;
-}
-
 static void describe_device(Arena *arena, Capture *capture)
 {
-    CUdevice device = 0;
     char name[256] = "";
-    if (!driver.cuCtxGetDevice(&device))
-        driver.cuDeviceGetName(name, sizeof name - 1, device);
+    driver_device_name(name, sizeof name);
     capture->device_name = arena_string(arena, name);
-    capture->sm = 10 * device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                  device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    capture->sm = 10 * driver_device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                  driver_device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
 static void describe_attributes(const WatchedLaunch *launch, Capture *capture)
 {
     int carveout = -1;
-    driver.cuFuncGetAttribute(&carveout, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, launch->function);
+    driver.cuFuncGetAttribute(&carveout, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, launch->binding.function);
     capture->is_cooperative = launch->is_cooperative;
     for (uint32_t i = 0; i < launch->attribute_count; i++) {
         const CUlaunchAttributeValue *value = &launch->attributes[i].value;
@@ -157,12 +152,13 @@ static void describe_attributes(const WatchedLaunch *launch, Capture *capture)
 
 static void describe_launch(Arena *arena, const WatchedLaunch *launch, Capture *capture)
 {
-    capture->mangled_name = arena_string(arena, launch->mangled_name);
-    capture->cubin = (Bytes){arena_copy(arena, launch->cubin.data, launch->cubin.size), launch->cubin.size};
+    capture->mangled_name = arena_string(arena, launch->binding.mangled_name);
+    capture->cubin =
+        (Bytes){arena_copy(arena, launch->binding.cubin.data, launch->binding.cubin.size), launch->binding.cubin.size};
     capture->arguments =
         (Bytes){arena_copy(arena, launch->arguments.data, launch->arguments.size), launch->arguments.size};
-    EACH (const Parameter, parameter, launch->parameters)
-        PUSH(arena, capture->parameters, (CapturedParameter){parameter->offset, parameter->size});
+    EACH (const Parameter, parameter, launch->binding.parameters)
+        PUSH(arena, capture->parameters, *parameter);
     memcpy(capture->grid, launch->geometry.grid, sizeof capture->grid);
     memcpy(capture->block, launch->geometry.block, sizeof capture->block);
     capture->shared_bytes = launch->geometry.shared_bytes;
@@ -172,11 +168,11 @@ static void describe_launch(Arena *arena, const WatchedLaunch *launch, Capture *
 
 static bool can_be_saved(const WatchedLaunch *launch, Error *error)
 {
-    if (launch->closed_library)
-        return fail(error, REFUSAL_CLOSED, launch->closed_library);
-    if (!launch->cubin.size)
+    if (launch->binding.closed_library)
+        return fail(error, REFUSAL_CLOSED, launch->binding.closed_library);
+    if (!launch->binding.cubin.size)
         return fail(error, "its machine code was not seen being loaded; choose another with --kernel");
-    EACH (const Parameter, parameter, launch->parameters)
+    EACH (const Parameter, parameter, launch->binding.parameters)
         if (parameter->offset + parameter->size > launch->arguments.size)
             return fail(error, "its arguments could not be read; choose another with --kernel");
     return open_graphs <= 0 || fail(error, "a CUDA graph is being recorded meanwhile, which waiting for the GPU would "
@@ -200,8 +196,8 @@ static bool copy_before(const WatchedLaunch *launch, Error *error)
     snapshot.reach = reach_copy(&snapshot.arena, launch, order.max_bytes, &snapshot.capture, error);
     if (!snapshot.reach)
         return false;
-    return !reach_pageable_argument(snapshot.reach) || !device_attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) ||
-           refuse_pageable(error);
+    return !reach_pageable_argument(snapshot.reach) ||
+           !driver_device_attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) || refuse_pageable(error);
 }
 
 bool snapshot_before(const WatchedLaunch *launch)

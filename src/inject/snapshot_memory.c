@@ -76,7 +76,7 @@ static bool copy_globals(Reach *reach, const WatchedLaunch *launch, Error *error
     EACH (const Global, global, globals) {
         CUdeviceptr address = 0;
         size_t size = 0;
-        if (driver.cuModuleGetGlobal(&address, &size, launch->module, global->name) || !size)
+        if (driver.cuModuleGetGlobal(&address, &size, launch->binding.module, global->name) || !size)
             continue;
         const char *name = name_stable(reach->arena, global->name);
         Holder holder = {.name = name, .root = name};
@@ -193,7 +193,7 @@ static void queue_arguments(Reach *reach)
 {
     const Capture *capture = reach->capture;
     for (uint32_t i = 0; i < capture->parameters.count; i++) {
-        CapturedParameter parameter = capture->parameters.items[i];
+        Parameter parameter = capture->parameters.items[i];
         Bytes bytes = {capture->arguments.data + parameter.offset, parameter.size};
         const char *name = arena_format(reach->arena, "argument %u", i + 1);
         PUSH(reach->arena, reach->holders, (Holder){bytes, parameter.offset, name, name, .is_argument = true});

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/capture.h"
-#include "inject/hooks.h"
+#include "inject/watched_launch.h"
 
 typedef struct Reach Reach;
 

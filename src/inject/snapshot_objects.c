@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "gpu/textures.h"
+#include "inject/calls.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Arena storage;
@@ -14,8 +15,7 @@ void objects_watch(CUpti_SubscriberHandle subscriber)
     static const CUpti_CallbackId calls[] = {
         CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate, CUPTI_DRIVER_TRACE_CBID_cuTexObjectDestroy,
         CUPTI_DRIVER_TRACE_CBID_cuSurfObjectCreate, CUPTI_DRIVER_TRACE_CBID_cuSurfObjectDestroy};
-    for (size_t i = 0; i < COUNT_OF(calls); i++)
-        cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, calls[i]);
+    calls_watch(subscriber, calls, COUNT_OF(calls));
 }
 
 static void forget(CUcontext context, uint64_t handle, bool is_surface)
@@ -51,7 +51,7 @@ static cuTexObjectCreate_params as_texture(const cuSurfObjectCreate_params *surf
 void objects_note(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     const void *given = call->functionParams;
-    if (call->callbackSite != CUPTI_API_EXIT || *(const CUresult *)call->functionReturnValue)
+    if (!call_succeeded(call))
         return;
     if (id == CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate)
         remember(call->context, *(const cuTexObjectCreate_params *)given);

@@ -2,12 +2,11 @@
 // library, and from then on CUPTI tells us of the calls in the table below.
 #include <errno.h>
 
+#include "gpu/driver.h"
 #include "inject/arguments.h"
-#include "inject/hooks.h"
 #include "inject/journal.h"
 #include "inject/launches.h"
-
-static bool takes_snapshots;
+#include "inject/snapshot.h"
 
 // Every call of this kind has the place for the module as its first parameter.
 static void on_module_load(CUpti_CallbackId id, const CUpti_CallbackData *call)
@@ -90,7 +89,7 @@ static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     CallHandler *handler = id < COUNT_OF(HANDLERS) ? HANDLERS[id] : NULL;
     if (handler)
         handler(id, call);
-    if (takes_snapshots && handler != launches_on_kernel)
+    if (handler != launches_on_kernel)
         snapshot_call(id, call);
     is_inside = false;
 }
@@ -125,9 +124,7 @@ static bool subscribe(Error *error)
     for (CUpti_CallbackId id = 0; id < COUNT_OF(HANDLERS); id++)
         if (HANDLERS[id])
             cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-    takes_snapshots = snapshot_start(subscriber);
-    if (takes_snapshots)
-        launches_enable_snapshots();
+    snapshot_start(subscriber);
     return true;
 }
 

@@ -1,5 +1,6 @@
 // Brings a thread's array into registers by making every index a constant: the loops that count the indices are
 // unrolled, and the tables that give them become constexpr. Nothing is gained until all of them are.
+#include "base/text.h"
 #include "mend/loops.h"
 #include "mend/tables.h"
 
@@ -202,7 +203,7 @@ static void offer_needs(Mender *mender, const Finding *finding, const Needs *nee
                 names_add(mender, &changeable, (*table)->is.name->name->text);
         }
     unsigned loops = unroll_loops(mender, needs, even_unrolled) + unroll_in_macros(mender);
-    const char *unrolling = SAY("unroll %u loop%s fully", loops, loops == 1 ? "" : "s");
+    const char *unrolling = SAY("unroll %u loop%s fully", loops, plural(loops));
     Edit edit = {.kind = "unroll-nest", .title = unrolling, .choice = "constant indices"};
     if (names.count) {
         edit.kind = "constexpr-table";

@@ -2,7 +2,6 @@
 #include "mend/code.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "binary/file_record.h"
 
 enum { MOST_FILES = 256, MOST_INCLUDES = 4096, MOST_FUNCTIONS = 256, LONGEST_STATEMENT = 4096 };
@@ -54,7 +53,7 @@ static void follow_include(Code *code, const File *file, const Token *first)
         is_found = is_found || add_path(code, *folder, name);
 }
 
-// A local's key ends in the address of its function.
+// A local's key holds the address of its function.
 static MeaningList *meanings_of(const Code *code, const Function *function, const char *name)
 {
     const uint64_t key[] = {(uintptr_t)function, hash_bytes(name, strlen(name), 0)};
@@ -113,31 +112,14 @@ static void add_function(Code *code, Passage line)
     }
 }
 
-static StringList include_folders(Arena *arena, StringList flags)
+Code code_read(Arena *arena, Sources *sources, const Facts *facts, Place kernel)
 {
-    StringList folders = {0};
-    for (uint32_t i = 0; i < flags.count; i++) {
-        const char *flag = flags.items[i], *folder = NULL;
-        if (!strcmp(flag, "-I") || !strcmp(flag, "--include-path"))
-            folder = i + 1 < flags.count ? flags.items[++i] : NULL;
-        else if (starts_with(flag, "-I") || starts_with(flag, "--include-path="))
-            folder = flag[1] == 'I' ? flag + 2 + (flag[2] == '=') : strchr(flag, '=') + 1;
-        if (folder)
-            PUSH(arena, folders, folder);
-    }
-    return folders;
-}
-
-Code code_read(Arena *arena, Sources *sources, const Facts *facts, Place kernel, const EditedBuild *build)
-{
-    Code code = {arena, sources, include_folders(arena, build->flags), .by_path = {.arena = arena},
+    Code code = {arena, sources, facts->tree.include_folders, .by_path = {.arena = arena},
                  .meanings = {.arena = arena}};
-    EACH (const char *, folder, code.folders)
-        *folder = path_absolute(arena, path_join(arena, build->folder, *folder));
     EACH (CodeLine *, line, facts->lines)
         add_file(&code, (*line)->file);
-    if (build->source)
-        add_path(&code, NULL, path_absolute(arena, build->source));
+    if (facts->tree.source)
+        add_path(&code, NULL, facts->tree.source);
     for (uint32_t i = 0, includes = 0; i < code.files.count; i++) {
         index_directives(&code, code.files.items[i], &includes);
         index_definitions(&code, code.files.items[i]);

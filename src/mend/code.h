@@ -37,7 +37,7 @@ typedef struct Code {
     Map by_path, meanings;
 } Code;
 
-Code code_read(Arena *arena, Sources *sources, const Facts *facts, Place kernel, const EditedBuild *build);
+Code code_read(Arena *arena, Sources *sources, const Facts *facts, Place kernel);
 
 // The statements on a line. Empty, with a NULL file, if the line is not at hand.
 Passage code_at(const Code *code, Place place);

@@ -1,7 +1,8 @@
 // Replaces divisions: floats by a reciprocal or a faster sequence, and remainders by a power of two by a mask.
+#include "base/text.h"
 #include "mend/mender.h"
 
-enum { LONGEST_OPERAND = 32 };
+enum { LONGEST_OPERAND = 32, MOST_WRITERS = 32 };
 
 // A number, a name with its members and subscripts, or anything in parentheses. Empty for all else.
 static Span divisor_after(const Token *sign)
@@ -25,10 +26,10 @@ static bool is_float(const Code *code, Passage divisor)
         const char *type = named ? named->is.variable->outline.type : "", *text = at->name->text;
         bool is_plain =
             named || at->kind == TOKEN_NUMBER || token_in(at - 1, ". ->") || token_in(at, "( ) [ + - * / . -> float");
-        if (!is_plain || token_is_double(at) || !strncmp(type, "double", strlen("double")))
+        if (!is_plain || token_is_double(at) || starts_with(type, "double"))
             return false;
-        has_float |= !strncmp(type, "float", strlen("float")) ||
-                     (at->kind == TOKEN_NUMBER && strchr(text, '.') && strpbrk(text, "fF"));
+        has_float |=
+            starts_with(type, "float") || (at->kind == TOKEN_NUMBER && strchr(text, '.') && strpbrk(text, "fF"));
     }
     return has_float;
 }
@@ -64,7 +65,7 @@ static bool stays_power_of_two(const Code *code, const Meaning *local)
 {
     const Variable *variable = local->is.variable;
     Passage home = {local->file, local->function, variable->initialiser};
-    if (!local->function || !is_power_of_two(code, home) || variable->writers.count > LONGEST_OPERAND)
+    if (!local->function || !is_power_of_two(code, home) || variable->writers.count > MOST_WRITERS)
         return false;
     EACH (const uint32_t, index, variable->writers) {
         Span step = local->function->steps.items[*index].span;

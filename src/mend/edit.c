@@ -1,44 +1,39 @@
-// Asks each kind of edit about each finding, costliest first, and then for its sweeps.
-#include "mend/mender.h"
+#include "mend/edit.h"
 
-enum { MOST_FINDINGS = 32 };
-
-static const struct Kind {
-    void (*mend)(Mender *mender, const Finding *finding);
-    const char *rules;
-} kinds[] = {
-#define KIND(name, rules) {mend_##name, rules},
-#include "mend/kinds.def"
-};
-
-// No rule's id is a part of another's.
-static void ask_kinds(Mender *mender, const Finding *finding)
+const char *grade_name(Grade grade)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strstr(kinds[i].rules, finding ? finding->rule : "sweep"))
-            kinds[i].mend(mender, finding);
+    static const char *const names[] = {"safe", "rounding", "assumes"};
+    return names[grade];
 }
 
-EditList edits_from_facts(Arena *arena, const Facts *facts, const Diagnosis *diagnosis, Sources *sources,
-                          const EditedBuild *build)
+bool splices_are_equal(const Splice *a, const Splice *b)
 {
-    Arena scratch = {0};
-    Code code = code_read(&scratch, sources, facts, diagnosis->place, build);
-    Mender mender = {arena, &scratch, diagnosis, facts, &code, .flags = build->flags};
-    for (uint32_t i = 0; i < MIN(diagnosis->findings.count, MOST_FINDINGS); i++)
-        ask_kinds(&mender, &diagnosis->findings.items[i]);
-    if (!diagnosis->findings.count || !finding_is(diagnosis->findings.items, "debug-build"))
-        ask_kinds(&mender, NULL);
-    arena_free(&scratch);
-    return mender.edits;
+    return a->offset == b->offset && a->size == b->size && !strcmp(a->path, b->path) && !strcmp(a->text, b->text);
 }
 
-EditList edits_propose_for(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis, Sources *sources,
-                           const EditedBuild *build)
+// Two insertions at one place clash, since neither comes first.
+bool splices_clash(const Splice *a, const Splice *b)
 {
-    Arena scratch = {0};
-    Facts facts = facts_gather(&scratch, analysis, diagnosis);
-    EditList edits = edits_from_facts(arena, &facts, diagnosis, sources, build);
-    arena_free(&scratch);
-    return edits;
+    if (strcmp(a->path, b->path) != 0 || splices_are_equal(a, b))
+        return false;
+    if (!a->size && !b->size)
+        return a->offset == b->offset;
+    return a->offset < b->offset + b->size && b->offset < a->offset + a->size;
+}
+
+static bool flags_are_equal(StringList a, StringList b)
+{
+    for (uint32_t i = 0; a.count == b.count && i < a.count; i++)
+        if (strcmp(a.items[i], b.items[i]) != 0)
+            return false;
+    return a.count == b.count;
+}
+
+bool edits_are_equal(const Edit *a, const Edit *b)
+{
+    for (uint32_t i = 0; a->splices.count == b->splices.count && i < a->splices.count; i++)
+        if (!splices_are_equal(&a->splices.items[i], &b->splices.items[i]))
+            return false;
+    return a->splices.count == b->splices.count && flags_are_equal(a->flags_added, b->flags_added) &&
+           flags_are_equal(a->flags_removed, b->flags_removed);
 }

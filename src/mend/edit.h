@@ -2,9 +2,6 @@
 #pragma once
 
 #include "rules/finding.h"
-#include "source/source.h"
-
-typedef struct Analysis Analysis; // its header and the source's syntax use some of the same names
 
 typedef enum Grade {
     GRADE_SAFE,
@@ -33,13 +30,9 @@ typedef struct Edit {
 } Edit;
 typedef LIST(Edit) EditList;
 
-// How the kernel was built. It leads to the headers that hold only types and tables, which no line table names.
-typedef struct EditedBuild {
-    const char *source; // the .cu file, or NULL
-    const char *folder; // where nvcc runs, or NULL for here
-    StringList flags;   // nvcc's; those of -I are read
-} EditedBuild;
+const char *grade_name(Grade grade); // "safe", "rounding" or "assumes"
 
-// Likeliest first, and no two alike. The result points into no argument.
-EditList edits_propose_for(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis, Sources *sources,
-                           const EditedBuild *build);
+bool splices_are_equal(const Splice *a, const Splice *b);
+bool splices_clash(const Splice *a, const Splice *b); // equal ones do not: they count once
+
+bool edits_are_equal(const Edit *a, const Edit *b); // in their splices and flags

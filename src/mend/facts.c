@@ -11,11 +11,8 @@ static unsigned marks_of(const Analysis *analysis, uint32_t index)
     const Function *function = kernel_function_at(kernel, index);
     const Access *access = analysis->accesses->of_instruction[index];
     unsigned marks = function != kernel->functions.items && !function->is_library ? MARK_OUTLINED : 0;
-    if (!access || access->block->is_rare)
-        return marks;
-    if (access->space == SPACE_LOCAL && !access->in->is_spill)
+    if (access && !access->block->is_rare && access->space == SPACE_LOCAL && !access->in->is_spill)
         marks |= MARK_LOCAL;
-
     return marks;
 }
 
@@ -107,10 +104,11 @@ static bool has_equal_pointers(Arena *arena, const Launch *launch)
     return false;
 }
 
-Facts facts_gather(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis)
+Facts facts_gather(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis, SourceTree tree)
 {
     const CubinFunction *info = analysis->kernel->info;
     Facts facts = {
+        .tree = tree,
         .widths = NEW_ARRAY(arena, Width, diagnosis->findings.count),
         .arch = analysis->arch,
         .demand = analysis->demand,

@@ -1,14 +1,16 @@
-// What the edits need to know of the machine code. Only facts.c sees the analysis.
+// What the edits need to know of the machine code, and of how it was built. Only facts.c sees the analysis.
 #pragma once
 
 #include "analysis/occupancy.h"
-#include "mend/edit.h"
+#include "binary/location.h"
+#include "rules/finding.h"
+
+typedef struct Analysis Analysis; // its header and the source's syntax use some of the same names
 
 typedef enum Mark {
     MARK_LOCAL = 1 << 0,       // reaches local memory, other than to spill
     MARK_CALLS_LOCAL = 1 << 1, // an inlined call does
     MARK_OUTLINED = 1 << 2,    // lies in a function that was not inlined
-
 } Mark;
 
 // A line of the user's that has instructions, or a call that was inlined.
@@ -25,7 +27,14 @@ typedef struct Width {
     uint32_t piece_bytes, run_bytes; // zeros if there is none
 } Width;
 
+// It leads to the headers that hold only types and tables, which no line table names.
+typedef struct SourceTree {
+    const char *source;         // the .cu file, or NULL
+    StringList include_folders; // all paths are absolute
+} SourceTree;
+
 typedef struct Facts {
+    SourceTree tree;
     LIST(CodeLine *) lines, loops; // the second: those that jump back, as their loop was not unrolled away
     Width *widths;                 // by finding
     const ArchFacts *arch;
@@ -39,4 +48,4 @@ typedef struct Facts {
     bool has_equal_pointers; // among the arguments of a watched launch
 } Facts;
 
-Facts facts_gather(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis);
+Facts facts_gather(Arena *arena, const Analysis *analysis, const Diagnosis *diagnosis, SourceTree tree);

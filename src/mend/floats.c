@@ -13,7 +13,7 @@ static const char double_functions[] =
 
 typedef struct Narrowing {
     Mender *mender;
-    Map seen; // the definitions that were looked at, and whether each was narrowed itself
+    Map seen; // from each definition that was looked at to a bool: whether it was narrowed itself
     PassageList queue;
 } Narrowing;
 
@@ -103,8 +103,9 @@ static bool needs_cast(Narrowing *narrowing, const Passage *passage, const Token
         return false;
     MapEntry *entry = map_entry(&narrowing->seen, (const void *)&meaning, sizeof(void *));
     if (!entry->value && narrowing->seen.count <= MOST_SHARED_CHECKS)
-        entry->value = narrow_definition(narrowing, meaning, passage->function) ? (void *)narrowing : (void *)code;
-    return entry->value == code;
+        entry->value =
+            arena_copy(code->arena, &(bool){narrow_definition(narrowing, meaning, passage->function)}, sizeof(bool));
+    return entry->value && !*(const bool *)entry->value;
 }
 
 static void narrow(Narrowing *narrowing, const Passage *passage)

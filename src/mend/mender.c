@@ -83,23 +83,6 @@ static SpliceList take_draft(Mender *mender)
     return splices;
 }
 
-static bool same_strings(StringList a, StringList b)
-{
-    for (uint32_t i = 0; i < a.count && a.count == b.count; i++)
-        if (strcmp(a.items[i], b.items[i]) != 0)
-            return false;
-    return a.count == b.count;
-}
-
-static bool same_change(const Edit *a, const Edit *b)
-{
-    for (uint32_t i = 0; i < a->splices.count && a->splices.count == b->splices.count; i++)
-        if (by_position(&a->splices.items[i], &b->splices.items[i]))
-            return false;
-    return a->splices.count == b->splices.count && same_strings(a->flags_added, b->flags_added) &&
-           same_strings(a->flags_removed, b->flags_removed);
-}
-
 static Place place_of(Mender *mender, const Finding *finding, const Edit *edit)
 {
     Place place = finding ? finding->place : edit->place.file ? edit->place : mender->diagnosis->place;
@@ -112,7 +95,7 @@ void offer(Mender *mender, const Finding *finding, Edit edit)
     if (!(edit.splices.count + edit.flags_added.count + edit.flags_removed.count) || mender->edits.count >= MOST_EDITS)
         return;
     EACH (const Edit, earlier, mender->edits)
-        if (same_change(earlier, &edit))
+        if (edits_are_equal(earlier, &edit))
             return;
     edit.rule = finding ? SAY("%s", finding->rule) : NULL;
     edit.place = place_of(mender, finding, &edit);

@@ -5,13 +5,13 @@
 #pragma once
 
 #include "mend/code.h"
+#include "mend/edit.h"
 
 typedef struct Mender {
     Arena *arena, *scratch; // for the edits; for all else
     const Diagnosis *diagnosis;
     const Facts *facts;
     const Code *code;
-    StringList flags; // of the build
     SpliceList draft;
     EditList edits;
 } Mender;
@@ -24,10 +24,6 @@ typedef struct Mender {
 
 // Takes the draft, if there is one or the edit has flags. An assumption sets the grade.
 void offer(Mender *mender, const Finding *finding, Edit edit);
-
-// edit.c: the whole of edits_propose_for but the reading of the machine code.
-EditList edits_from_facts(Arena *arena, const Facts *facts, const Diagnosis *diagnosis, Sources *sources,
-                          const EditedBuild *build);
 
 // A splice that repeats or overlaps an earlier one in the file is dropped.
 void splice_bytes(Mender *mender, const File *file, Extent extent, const char *text);

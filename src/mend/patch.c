@@ -1,21 +1,6 @@
 // The text that splices make, and the way back from it.
 #include "mend/patch.h"
 
-bool splices_are_equal(const Splice *a, const Splice *b)
-{
-    return a->offset == b->offset && a->size == b->size && !strcmp(a->path, b->path) && !strcmp(a->text, b->text);
-}
-
-// Two insertions at one place clash, since neither comes first.
-bool splices_clash(const Splice *a, const Splice *b)
-{
-    if (strcmp(a->path, b->path) != 0 || splices_are_equal(a, b))
-        return false;
-    if (!a->size && !b->size)
-        return a->offset == b->offset;
-    return a->offset < b->offset + b->size && b->offset < a->offset + a->size;
-}
-
 static int compare_splices(const void *left, const void *right)
 {
     const Splice *a = left, *b = right;

@@ -12,9 +12,6 @@ typedef struct FileChange {
 } FileChange;
 typedef LIST(FileChange) FileChangeList;
 
-bool splices_are_equal(const Splice *a, const Splice *b);
-bool splices_clash(const Splice *a, const Splice *b); // equal ones do not: they count once
-
 // The splice must lie inside `before`, and clash with none that is there.
 void change_add(Arena *arena, FileChange *change, const Splice *splice);
 

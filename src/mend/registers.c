@@ -1,6 +1,8 @@
 // Removes, loosens and sweeps the limits on a kernel's registers. Only the counts at which one more or one fewer block
 // fits on a multiprocessor are worth trying.
+#include "base/text.h"
 #include "mend/mender.h"
+#include "sass/instruction.h"
 
 enum { MOST_REGISTERS = 255, FEWEST_REGISTERS = 32, LARGEST_BLOCK = 1024, MOST_DECLARATIONS = 8, STEPS = 2 };
 
@@ -50,8 +52,8 @@ static const char *assumption_for(Mender *mender, uint32_t registers)
 {
     const Facts *facts = mender->facts;
     uint32_t threads = LARGEST_BLOCK;
-    while (threads > FEWEST_REGISTERS && occupancy_registers_for(facts->arch, threads, 1) < registers)
-        threads -= FEWEST_REGISTERS;
+    while (threads > WARP_SIZE && occupancy_registers_for(facts->arch, threads, 1) < registers)
+        threads -= WARP_SIZE;
     if (registers <= facts->demand.registers || threads == LARGEST_BLOCK)
         return NULL;
     return SAY("No launch has a block too large for the registers that its kernel then takes; %u threads always fit.",
@@ -86,11 +88,11 @@ static void offer_blocks(Mender *mender, const Finding *finding, LimitList bound
             splice_over(mender, limit->word.file, (Span){limit->comma, end}, blocks ? SAY(", %u", blocks) : "");
     }
     uint32_t registers = occupancy_registers_for(mender->facts->arch, mender->facts->bound_threads, blocks);
-    offer_limit(mender, finding,
-                (Edit){.kind = "launch-bounds",
-                       .title = blocks ? SAY("%u registers (launch bounds of %u block%s)", registers, blocks,
-                                             blocks == 1 ? "" : "s")
-                                       : "drop the least number of blocks from the launch bounds"});
+    offer_limit(
+        mender, finding,
+        (Edit){.kind = "launch-bounds",
+               .title = blocks ? SAY("%u registers (launch bounds of %u block%s)", registers, blocks, plural(blocks))
+                               : "drop the least number of blocks from the launch bounds"});
 }
 
 // With no registers, the cap goes.

@@ -2,6 +2,8 @@
 // several rows of them, so that they queue less.
 #include "ptx/census.h"
 
+#include "ptx/opcodes.h"
+
 enum { ROWS = 32 };
 
 static bool has_events(const PtxStatement *statement)

@@ -2,6 +2,8 @@
 // real run must wait for the copy, and the compiler cannot merge the two.
 #include "ptx/doubling.h"
 
+#include "ptx/opcodes.h"
+
 typedef struct Doubler {
     Rewrite *rewrite;
     const Plan *plan;

@@ -1,6 +1,7 @@
 // Control flow of a PTX program: blocks, loops, and the region that each branch decides.
 #pragma once
 
+#include "base/error.h"
 #include "ptx/program.h"
 
 typedef struct PtxBlock {

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "ptx/opcodes.h"
+
 enum { RARE = 1000, WARP = 32, SLOW_PATH_LENGTH = 50 };
 
 typedef struct Planner {

@@ -1,8 +1,8 @@
 // One kernel's PTX, with the functions that it calls, as statements on numbered registers.
 #pragma once
 
-#include "base/bytes.h"
-#include "base/error.h"
+#include <stdbool.h>
+
 #include "base/list.h"
 
 #define PTX_NONE UINT32_MAX
@@ -75,23 +75,6 @@ typedef struct PtxProgram {
     uint32_t edges;   // the targets of all statements
     StringList files; // by their numbers; NULL where there is none
 } PtxProgram;
-
-typedef bool PtxNameTest(const char *name, const void *context);
-
-// Reads the first kernel whose name passes the test.
-PtxProgram *ptx_read(Arena *arena, Bytes text, PtxNameTest *is_wanted, const void *context, Error *error);
-
-// Each takes a list, such as "ld st" or "global shared", and holds if any of it matches.
-bool ptx_opcode_is(const PtxStatement *statement, const char *base);
-bool ptx_opcode_has(const PtxStatement *statement, const char *modifier);
-
-// A division, root or reciprocal of floats, which ptxas gives a slow path for unusual operands.
-bool ptx_has_slow_path(const PtxStatement *statement);
-
-static inline bool ptx_is_fetch(const PtxStatement *statement)
-{
-    return ptx_opcode_is(statement, "suld sured sust tex tld4");
-}
 
 static inline bool ptx_is_conditional(const PtxStatement *statement)
 {

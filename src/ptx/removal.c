@@ -2,6 +2,8 @@
 // waits for the same loads, and keeps them alive. What fed a store or a branch goes into the sum.
 #include "ptx/removal.h"
 
+#include "ptx/opcodes.h"
+
 enum { MOST_FEEDERS = 8 };
 
 typedef struct Feeder {

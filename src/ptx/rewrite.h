@@ -1,6 +1,7 @@
 // Edits to a PTX program, and the building blocks that ptxas cannot see through.
 #pragma once
 
+#include "base/bytes.h"
 #include "base/text.h"
 #include "ptx/program.h"
 

@@ -1,5 +1,7 @@
 #include "ptx/steering.h"
 
+#include "ptx/opcodes.h"
+
 typedef struct Slice {
     Arena *arena;
     const PtxValues *values;

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "ptx/opcodes.h"
 
 static const uint64_t ROOT_UNKNOWN = UINT64_C(1) << 63, ROOT_REDUCTION = UINT64_C(1) << 62,
                       ROOT_LIBRARY = UINT64_C(1) << 61;

@@ -48,7 +48,7 @@ bool fuzz_capture(Arena *arena, Bytes input)
         return false;
     touch_string(capture->mangled_name);
     touch(capture->cubin);
-    EACH (const CapturedParameter, parameter, capture->parameters)
+    EACH (const Parameter, parameter, capture->parameters)
         REQUIRE((uint64_t)parameter->offset + parameter->size <= capture->arguments.size);
     EACH (const CapturedRange, range, capture->ranges)
         touch(range->before);

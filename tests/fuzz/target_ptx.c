@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "experiment/plan_words.h"
 #include "ptx/doubling.h"
+#include "ptx/read.h"
 #include "ptx/removal.h"
 #include "targets.h"
 #include "toolchain/ptx_text.h"

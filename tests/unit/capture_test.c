@@ -56,8 +56,8 @@ static Capture sample(void)
                        .cluster_policy = 2,
                        .carveout = 51,
                        .is_cooperative = true};
-    PUSH(&arena, capture.parameters, (CapturedParameter){0, 4});
-    PUSH(&arena, capture.parameters, (CapturedParameter){8, 8});
+    PUSH(&arena, capture.parameters, (Parameter){0, 4});
+    PUSH(&arena, capture.parameters, (Parameter){8, 8});
     PUSH(&arena, capture.ranges, (CapturedRange){0x7f0000000000, RANGE_PINNED, TEXT("first"), 11, "argument 1"});
     PUSH(&arena, capture.ranges,
          (CapturedRange){0x7f0000000200, RANGE_MANAGED, TEXT("a second"), UINT64_MAX, "argument 2"});
@@ -137,7 +137,7 @@ static void assert_same(const Capture *a, const Capture *b)
     SAME(carveout);
     SAME(is_cooperative);
     SAME(parameters.count);
-    assert_memory_equal(a->parameters.items, b->parameters.items, a->parameters.count * sizeof(CapturedParameter));
+    assert_memory_equal(a->parameters.items, b->parameters.items, a->parameters.count * sizeof(Parameter));
     assert_same_memory(a, b);
     SAME(textures.count);
     assert_same_texture(a->textures.items, b->textures.items);
@@ -221,7 +221,7 @@ static Capture *read_body(const uint8_t *body, uint64_t size)
 
 static void assert_safe_to_replay(const Capture *capture)
 {
-    EACH (const CapturedParameter, parameter, capture->parameters)
+    EACH (const Parameter, parameter, capture->parameters)
         assert_true((uint64_t)parameter->offset + parameter->size <= capture->arguments.size);
     for (uint32_t i = 0; i < capture->ranges.count; i++) {
         const CapturedRange *range = &capture->ranges.items[i];

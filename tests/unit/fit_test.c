@@ -13,8 +13,7 @@
 static void expect(const char *symbol, uint32_t count, uint32_t second_size, const char *misfit)
 {
     Arena arena = {0};
-    Capture capture = {.mangled_name = "_Z1kP4PairIifEPKf",
-                       .parameters = {(CapturedParameter[]){{0, 8}, {8, 8}}, 2, 2}};
+    Capture capture = {.mangled_name = "_Z1kP4PairIifEPKf", .parameters = {(Parameter[]){{0, 8}, {8, 8}}, 2, 2}};
     CubinFunction kernel = {.symbol = &(CubinSymbol){.name = symbol},
                             .parameters = {(Parameter[]){{0, 8}, {8, second_size}}, count, 2}};
     const char *found = fit_parameters(&arena, &kernel, &capture);

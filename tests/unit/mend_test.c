@@ -13,7 +13,7 @@
 #undef fail // cmocka has one too
 #include "base/file.h"
 #include "base/text.h"
-#include "mend/mender.h"
+#include "mend/propose.h"
 
 typedef struct Case {
     const char *rule, *text, *header, *evidence, *fix;
@@ -64,9 +64,8 @@ static EditList propose(Case made)
         if (marks)
             read_marks(marks, arena_copy(&arena, &line, sizeof line), &made.facts, &finding);
     }
-    const char *flags[] = {"-I", "include"};
-    EditList edits =
-        edits_from_facts(&arena, &made.facts, &diagnosis, sources, &(EditedBuild){NULL, folder, {flags, 2, 2}});
+    PUSH(&arena, made.facts.tree.include_folders, path_folder(&arena, header_path));
+    EditList edits = mend_propose(&arena, &made.facts, &diagnosis, sources);
     sources_free(sources);
     return edits;
 }

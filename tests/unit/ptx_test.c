@@ -10,6 +10,7 @@
 #include "binary/bounds.h"
 #include "experiment/line_share.h"
 #include "ptx/doubling.h"
+#include "ptx/read.h"
 #include "ptx/removal.h"
 
 static Arena arena;

@@ -1,5 +1,4 @@
-// Finds the functions and files of a module, and reads the functions that the kernel can reach.
-#include "ptx/program.h"
+#include "ptx/read.h"
 
 #include "base/map.h"
 #include "binary/file_record.h"
@@ -70,8 +69,7 @@ static void scan(Module *module, PtxNameTest *is_wanted, const void *context)
     PtxProgram *program = module->program;
     for (PtxToken token, last; ptx_token_size(token = ptx_next(&module->lexer));) {
         if (ptx_token_is(token, ".address_size")) {
-            program->head_end =
-                program->functions.count || module->definitions.count ? 0 : ptx_next(&module->lexer).end;
+            program->head_end = module->definitions.count ? 0 : ptx_next(&module->lexer).end;
         } else if (ptx_token_is(token, ".file")) {
             read_file_name(module);
         } else if (ptx_token_is(token, ".extern") && ptx_accept(&module->lexer, ".shared")) {

@@ -1,0 +1,161 @@
+// A trace as a file.
+#include <inttypes.h>
+
+#include "base/map.h"
+#include "base/reader.h"
+#include "base/text.h"
+#include "gpu/trace.h"
+
+static const char MAGIC[8] = "cuwhytrc";
+enum { VERSION = 1, CHECKSUM_BYTES = 8 };
+
+static void put_integer(Text *out, uint64_t value, unsigned size)
+{
+    uint8_t bytes[8];
+    for (unsigned i = 0; i < size; i++)
+        bytes[i] = (uint8_t)(value >> 8 * i);
+    text_add_bytes(out, bytes, size);
+}
+
+static void put_string(Text *out, const char *string)
+{
+    text_add(out, string ? string : "");
+    put_integer(out, 0, 1);
+}
+
+static void put_shape(Text *out, const TraceShape *shape)
+{
+    for (int i = 0; i < 3; i++) {
+        put_integer(out, shape->geometry.grid[i], 4);
+        put_integer(out, shape->geometry.block[i], 4);
+    }
+    put_integer(out, shape->geometry.shared_bytes, 4);
+    put_integer(out, shape->launches, 8);
+    put_integer(out, shape->total_ns, 8);
+    put_integer(out, shape->longest_ns, 8);
+    put_integer(out, shape->longest_index, 8);
+    put_integer(out, shape->arguments.size, 4);
+    if (shape->arguments.size) {
+        text_add_bytes(out, shape->arguments.data, shape->arguments.size);
+        text_add_bytes(out, shape->pointer_kinds.data, words_in(shape->arguments.size));
+    }
+}
+
+static void put_kernel(Text *out, const TraceKernel *kernel)
+{
+    put_string(out, kernel->mangled_name);
+    put_string(out, kernel->closed_library);
+    put_integer(out, kernel->cubin_hash, 8);
+    put_integer(out, kernel->launches, 8);
+    put_integer(out, kernel->timed_launches, 8);
+    put_integer(out, kernel->total_ns, 8);
+    put_integer(out, kernel->parameters.count, 4);
+    EACH (const Parameter, parameter, kernel->parameters) {
+        put_integer(out, parameter->offset, 4);
+        put_integer(out, parameter->size, 4);
+    }
+    put_integer(out, kernel->shapes.count, 4);
+    EACH (const TraceShape, shape, kernel->shapes)
+        put_shape(out, shape);
+}
+
+Bytes trace_encode(Arena *arena, const Trace *trace)
+{
+    Text out = {.arena = arena};
+    text_add_bytes(&out, MAGIC, sizeof MAGIC);
+    put_integer(&out, VERSION, 4);
+    put_integer(&out, trace->process, 4);
+    put_integer(&out, trace->is_complete, 1);
+    put_integer(&out, trace->dropped, 8);
+    put_string(&out, trace->device_name);
+    put_string(&out, trace->problem);
+    put_integer(&out, trace->kernels.count, 4);
+    EACH (const TraceKernel, kernel, trace->kernels)
+        put_kernel(&out, kernel);
+    put_integer(&out, hash_bytes(out.data, out.size, 0), CHECKSUM_BYTES);
+    return (Bytes){(const uint8_t *)out.data, out.size};
+}
+
+static bool is_possible_block(const uint32_t block[3])
+{
+    return block[0] && block[1] && block[2] && MAX(block[0], MAX(block[1], block[2])) <= LARGEST_BLOCK &&
+           block[0] * block[1] * block[2] <= LARGEST_BLOCK;
+}
+
+static TraceShape read_shape(Reader *reader)
+{
+    TraceShape shape = {0};
+    for (int i = 0; i < 3; i++) {
+        shape.geometry.grid[i] = read_u32(reader);
+        shape.geometry.block[i] = read_u32(reader);
+    }
+    shape.geometry.shared_bytes = read_u32(reader);
+    shape.launches = read_u64(reader);
+    shape.total_ns = read_u64(reader);
+    shape.longest_ns = read_u64(reader);
+    shape.longest_index = read_u64(reader);
+    shape.arguments = read_bytes(reader, read_u32(reader));
+    shape.pointer_kinds = read_bytes(reader, words_in(shape.arguments.size));
+    reader->failed |= shape.arguments.size > LARGEST_ARGUMENTS;
+    for (size_t i = 0; i < shape.pointer_kinds.size; i++)
+        reader->failed |= shape.pointer_kinds.data[i] > POINTER_MANAGED;
+    return shape;
+}
+
+static Parameter read_parameter(Reader *reader)
+{
+    uint32_t offset = read_u32(reader), size = read_u32(reader);
+    reader->failed |= (uint64_t)offset + size > LARGEST_ARGUMENTS;
+    return (Parameter){offset, size};
+}
+
+static TraceKernel read_kernel(Arena *arena, Reader *reader)
+{
+    TraceKernel kernel = {.mangled_name = read_string(reader)};
+    const char *closed_library = read_string(reader);
+    kernel.closed_library = *closed_library ? closed_library : NULL;
+    kernel.cubin_hash = read_u64(reader);
+    kernel.launches = read_u64(reader);
+    kernel.timed_launches = read_u64(reader);
+    kernel.total_ns = read_u64(reader);
+    for (uint32_t left = read_u32(reader); left && !reader->failed; left--)
+        PUSH(arena, kernel.parameters, read_parameter(reader));
+    for (uint32_t left = read_u32(reader); left && !reader->failed; left--) {
+        TraceShape shape = read_shape(reader);
+        if (is_possible_block(shape.geometry.block)) // else the driver refused the launch
+            PUSH(arena, kernel.shapes, shape);
+    }
+    return kernel;
+}
+
+static bool checksum_holds(Bytes bytes)
+{
+    Reader end = reader_at(bytes, bytes.size - CHECKSUM_BYTES);
+    return read_u64(&end) == hash_bytes(bytes.data, bytes.size - CHECKSUM_BYTES, 0);
+}
+
+bool trace_decode(Arena *arena, Bytes bytes, Trace *trace, Error *error)
+{
+    if (!bytes_start_with(bytes, MAGIC, sizeof MAGIC))
+        return fail(error, "this is not a trace; run the program again");
+    Reader reader = reader_at(bytes, sizeof MAGIC);
+    uint32_t version = read_u32(&reader);
+    if (!reader.failed && version != VERSION)
+        return fail(error, "the trace has version %u, not %d; use cuwhy and libcuwhy_inject.so from one build", version,
+                    VERSION);
+    *trace = (Trace){.process = read_u32(&reader)};
+    trace->is_complete = read_u8(&reader);
+    trace->dropped = read_u64(&reader);
+    trace->device_name = read_string(&reader);
+    trace->problem = read_string(&reader);
+    for (uint32_t left = read_u32(&reader); left && !reader.failed; left--)
+        PUSH(arena, trace->kernels, read_kernel(arena, &reader));
+    if (reader.failed || reader_left(&reader) != CHECKSUM_BYTES || !checksum_holds(bytes))
+        return fail(error, "the trace is damaged; check the free space under TMPDIR, and run the program again");
+    return true;
+}
+
+const char *trace_cubin_path(Arena *arena, const char *folder, uint64_t hash)
+{
+    return arena_format(arena, "%s/%016" PRIx64 ".cubin", folder, hash);
+}

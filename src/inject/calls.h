@@ -1,0 +1,27 @@
+// The driver's calls, as CUPTI tells of them.
+#pragma once
+
+#include "gpu/cupti.h"
+
+typedef void CallHandler(CUpti_CallbackId id, const CUpti_CallbackData *call);
+
+static inline void calls_watch(CUpti_SubscriberHandle subscriber, const CUpti_CallbackId *ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, ids[i]);
+}
+
+static inline bool call_is_entering(const CUpti_CallbackData *call)
+{
+    return call->callbackSite == CUPTI_API_ENTER;
+}
+
+static inline CUresult call_result(const CUpti_CallbackData *call) // only on leaving
+{
+    return *(const CUresult *)call->functionReturnValue;
+}
+
+static inline bool call_succeeded(const CUpti_CallbackData *call)
+{
+    return !call_is_entering(call) && call_result(call) == CUDA_SUCCESS;
+}
