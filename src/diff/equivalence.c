@@ -192,7 +192,6 @@ static bool same_data_flow(Arena *arena, const Side sides[2])
     for (uint32_t i = 0; i < sides[0].kernel->code.count; i++) {
         if (!is_fully_followed(&sides[0], i) || x->uses[i].count != y->uses[i].count)
             return false;
-
         for (uint32_t use = 0; use < x->uses[i].count; use++) {
             PUSH(arena, work, x->uses[i].items[use].value);
             PUSH(arena, work, y->uses[i].items[use].value);

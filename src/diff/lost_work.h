@@ -1,4 +1,4 @@
-// Finds work that one build has and the other dropped, on lines that the user did not edit.
+// Describes the work that one build has and the other dropped: how much, on which lines, and by which edit.
 #pragma once
 
 #include "diff/comparison.h"

@@ -1,4 +1,4 @@
-// Pairs by ever looser names. All but the strictest need the name to be unique on both sides.
+// Pairs by ever looser names. Namesakes pair in order under a stable name; any other must be unique on both sides.
 #include "diff/pairing.h"
 
 #include "base/file.h"

@@ -1,0 +1,45 @@
+// Which instructions of one build, the rich one, were eliminated from the other, on lines that the user did not edit.
+#pragma once
+
+#include "diff/edits.h"
+
+typedef enum Loss {
+    LOSS_NONE,
+    LOSS_VANISHED, // its line has no instructions left
+    LOSS_UNUSED,   // the source's data flow shows that nothing uses its results any more
+} Loss;
+
+typedef struct Losses {
+    Arena *scratch;
+    const Side *rich, *poor;
+    int side; // the rich one's
+    const Edits *edits;
+    uint8_t *of_instruction; // a Loss for each of the rich build's
+    Loss least;              // that counts as eliminated; LOSS_NONE if nothing was
+} Losses;
+
+Losses losses_find(const Side sides[2], int rich, const Edits *edits); // in the arena of `edits`
+
+double losses_share(const Losses *losses, Loss least); // of the rich build's modelled time
+Loss loss_of_line(const Losses *losses, const Location *frame);
+
+// Whether it was edited, or a flag took it out.
+bool line_is_switched(const Losses *losses, const FilePair *file, const LineState *line);
+
+// Arithmetic on what differs from thread to thread cannot be folded away, unlike that on counters and addresses.
+bool computes_on_data(const Side *side, uint32_t index);
+
+static inline bool is_eliminated(const Losses *losses, uint32_t index)
+{
+    return losses->of_instruction[index] >= losses->least;
+}
+
+static inline const Instruction *rich_instruction(const Losses *losses, uint32_t index)
+{
+    return &losses->rich->kernel->code.items[index];
+}
+
+static inline const Block *rich_block(const Losses *losses, uint32_t index)
+{
+    return losses->rich->analysis->cfg->block_of[index];
+}
