@@ -2,6 +2,7 @@
 #include "experiment/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,12 +32,21 @@ static void allow_alarm(void)
     signal(SIGALRM, SIG_DFL);
 }
 
+// A kernel's printf must not end up in the report.
+static void silence_stdout(void)
+{
+    int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (null >= 0)
+        dup2(null, STDOUT_FILENO);
+}
+
 // Ends with _exit, since the handlers of exit would remove the parent's scratch folders.
 static _Noreturn void be_child(ChildTask *task, void *context, unsigned seconds, int descriptor)
 {
     is_child = true;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     allow_alarm();
+    silence_stdout();
     child_set_limit(seconds);
     Arena arena = {0};
     Text out = {.arena = &arena};
@@ -68,6 +78,7 @@ bool child_run(Arena *arena, ChildTask *task, void *context, unsigned seconds, B
     int descriptor = memfd_create("result", MFD_CLOEXEC);
     if (descriptor < 0)
         return fail(error, "cannot start a child process: %s", strerror(errno));
+    signal(SIGCHLD, SIG_DFL); // if it were ignored, there would be no status to wait for
     fflush(NULL);
     pid_t child = fork();
     if (!child)

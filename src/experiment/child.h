@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-// Adds its result to `out`. Nothing else that it changes reaches the parent.
+// Adds its result to `out`. Nothing else that it changes, or prints to stdout, reaches the parent.
 typedef bool ChildTask(void *context, Text *out, Error *error);
 
 // Fails with the task's own error, or with how the child died. `seconds` may be 0 for no limit. The result lies in the

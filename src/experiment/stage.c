@@ -1,9 +1,7 @@
 #include "experiment/stage.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum { SETUP_SECONDS = 600 };
 
@@ -13,18 +11,9 @@ typedef struct Call {
     const void *context;
 } Call;
 
-// A kernel's printf must not end up in the report.
-static void silence_stdout(void)
-{
-    int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (null >= 0)
-        dup2(null, STDOUT_FILENO);
-}
-
 static bool perform(void *context, Text *out, Error *error)
 {
     Call *call = context;
-    silence_stdout();
     call->stage.replay = replay_open(call->stage.experiment->capture, error);
     return call->stage.replay && call->task(&call->stage, call->context, out, error);
 }

@@ -41,8 +41,21 @@ static void every_ending_is_told(void **state)
     arena_free(&arena);
 }
 
+static void the_result_comes_though_children_are_ignored(void **state)
+{
+    (void)state;
+    Arena arena = {0};
+    Bytes result;
+    Error error;
+    signal(SIGCHLD, SIG_IGN); // as some launchers leave it
+    assert_true(child_run(&arena, act, "work", 0, &result, &error));
+    assert_int_equal(result.size, 3);
+    arena_free(&arena);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_ending_is_told)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_ending_is_told),
+                                       cmocka_unit_test(the_result_comes_though_children_are_ignored)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
