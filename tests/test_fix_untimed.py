@@ -25,13 +25,16 @@ def write_files(folder, texts):
 def test_the_report_is_a_patch_and_apply_does_the_same(cuwhy, tmp_path):
     project = tmp_path / "a project"
     files = {"src/k.cu": f"#include <deep/all.h>\n{PAINT}", "lib/deep/all.h": '#include "../../types/link.h"\n'}
+    command = "nvcc --options-file includes.rsp -c ../src/k.cu"  # as CMake writes it, with absolute folders
+    files["build/includes.rsp"] = f'-I"{project}/lib"'
+    files["build/compile_commands.json"] = json.dumps([{"directory": ".", "file": "../src/k.cu", "command": command}])
     write_files(project, {**files, "types/pixel type.h": PIXEL})
     header, link = project / "types/pixel type.h", project / "types/link.h"
     link.symlink_to(header.name)
     header.chmod(0o640)
     copies = [shutil.copytree(project, tmp_path / name, symlinks=True) for name in ("for-patch", "for-git")]
 
-    cuwhy("fix", "src/k.cu", "-I", "lib", "--apply", "-o", tmp_path / "report", cwd=project, env=NO_GPU)
+    cuwhy("fix", "src/k.cu", "-p", "build", "--apply", "-o", tmp_path / "report", cwd=project, env=NO_GPU)
     report = (tmp_path / "report").read_bytes()
     assert header.read_bytes() == PIXEL.replace(b"struct", b"struct alignas(4)")
     assert link.is_symlink() and header.stat().st_mode & 0o777 == 0o640
