@@ -1,16 +1,11 @@
 """No control character of a name, a path or the source reaches a terminal raw, in any command or format."""
 
-import os
 import re
 import subprocess
-import threading
-import tty
 
 import pytest
+from terminal import CONTROLS, PLACEHOLDER, assert_escaped, on_terminal
 
-CONTROLS = "\x1b[2J\a\b\x7f\x9b\u202e"
-RAW = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202e]")
-PLACEHOLDER = "X" * len(CONTROLS.encode())
 SOURCE = f"""\
 struct Pixel {{ unsigned char r, g, b, a; }}; // {CONTROLS}
 // cuwhy: ignore[{CONTROLS}]
@@ -43,37 +38,13 @@ def project(tmp_path_factory):
 
 @pytest.fixture
 def screen(cuwhy, project):
-    """Runs cuwhy on a terminal, and returns all that this is sent."""
-
     def run(*arguments, status=0):
-        ours, theirs = os.openpty()
-        tty.setraw(theirs)
-        sent = bytearray()
-
-        def listen():
-            while not sent.endswith(b"\0end"):
-                sent.extend(os.read(ours, 65536))
-
-        listener = threading.Thread(target=listen)
-        listener.start()
-        try:
-            env = {"NO_COLOR": 1, "CUDA_VISIBLE_DEVICES": -1}
-            if f"{NEW}.cubin" in arguments:  # nvdisasm gets only what a compiler wrote
-                env["CUWHY_NVDISASM"] = "/bin/false"
-            cuwhy(*arguments, status=status, stdout=theirs, stderr=theirs, cwd=project, env=env)
-        finally:
-            os.write(theirs, b"\0end")
-            listener.join()
-            os.close(ours)
-            os.close(theirs)
-        return sent.removesuffix(b"\0end").decode()
+        env = {"CUDA_VISIBLE_DEVICES": -1}
+        if f"{NEW}.cubin" in arguments:  # nvdisasm gets only what a compiler wrote
+            env["CUWHY_NVDISASM"] = "/bin/false"
+        return on_terminal(cuwhy, *arguments, status=status, cwd=project, env=env)
 
     return run
-
-
-def assert_escaped(text):
-    assert not RAW.search(text), text
-    assert "u202e" in text.lower(), text
 
 
 pytestmark = pytest.mark.xdist_group("terminal")

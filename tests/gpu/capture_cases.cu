@@ -294,6 +294,16 @@ static void read_clock()
     clock_kernel<<<1, 1>>>(upload<unsigned long long>({0}));
 }
 
+__global__ void speak_kernel()
+{
+    printf("the kernel speaks\n");
+}
+
+static void speak()
+{
+    speak_kernel<<<1, 1>>>();
+}
+
 int main(int, char **arguments)
 {
     const std::map<std::string, void (*)()> cases = {
@@ -302,7 +312,7 @@ int main(int, char **arguments)
         {"pinned", pinned},   {"managed", managed},   {"pool", pool},
         {"indices", indices}, {"pageable", pageable}, {"cooperative", cooperative},
         {"shared", shared},   {"cluster", cluster},   {"several", several},
-        {"graph", graph},     {"clock", read_clock},
+        {"graph", graph},     {"clock", read_clock},  {"speak", speak},
     };
     cases.at(arguments[1])();
     check(cudaGetLastError());

@@ -74,6 +74,41 @@ def test_one_of_several_processes_writes(capture, program):
     assert REPRODUCED in capture(*command, options=["--kernel", "list_kernel", "--index", 0])
 
 
+def test_a_kernels_printf_is_not_repeated_by_the_replay(capture, program):
+    report = capture(program, "speak", options=["--kernel", "speak_kernel", "--index", 0])
+    assert REPRODUCED in report
+    assert report.count("the kernel speaks") == 1
+
+
+# Preloaded into cuwhy. Once the capture is saved, it hides the GPU from the children that cuwhy forks.
+SPOILER = """
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void hide_gpu()
+{
+    if (!access("launch", F_OK) && (getenv("SPOIL_RETRY") || !getenv("CUWHY_RESTARTED")))
+        setenv("CUDA_VISIBLE_DEVICES", "-1", 1);
+}
+
+static int unused = pthread_atfork(nullptr, nullptr, hide_gpu);
+"""
+
+
+@pytest.mark.parametrize("is_lasting", [False, True])
+def test_a_failed_check_is_tried_once_more_without_the_program(cuwhy, nvcc, program, tmp_path, is_lasting):
+    spoiler = nvcc(SPOILER, "-x", "c++", "-Xcompiler", "-fPIC", "--cudart", "none", kind="-shared")
+    env = {"LD_PRELOAD": spoiler, **({"SPOIL_RETRY": 1} if is_lasting else {})}
+    words = ("capture", "--kernel", "spin_kernel", "--index", 3, "-o", "launch", "--", program, "several")
+    done = cuwhy(*words, cwd=tmp_path, env=env, status=2 if is_lasting else 0)
+    assert done.stderr.count("starting again") == 1
+    assert done.stdout.count("program finished") == done.stdout.count("Saved launch 3 of spin_kernel") == 1
+    assert (REPRODUCED in done.stdout) != is_lasting
+    assert ("was saved, but its replay failed" in done.stderr) == is_lasting
+    assert (tmp_path / "launch").exists()
+
+
 @pytest.mark.parametrize(
     ("case", "options", "reason"),
     [

@@ -72,9 +72,16 @@ def test_apply_pads_a_template_in_a_crlf_header(fix, project):
 
 
 def test_the_search_goes_on_after_dropping_debug(fix):
-    kernel = fix("paint", flags=["-G"])
+    """The kernel is bound by its instructions, so -G slows it on any card. Its bank conflict shows only without -G."""
+    kernel = fix("rows", flags=["-G"])
     assert (kernel["flags_removed"], kernel["flags_added"]) == (["-G"], [])
-    assert sorted(kinds(kernel)) == ["align-struct", "drop-debug"]
+    assert {"drop-debug", "pad-shared"} <= set(kinds(kernel))
+
+
+def test_only_safe_edits_are_tried_on_request(fix):
+    kernel = fix("paint", "--safe")
+    assert "not graded safe" in reasons(kernel, "align-struct")
+    assert "alignas" not in kernel["patch"]
 
 
 def test_a_candidate_that_faults_is_left_out(fix):
@@ -120,9 +127,9 @@ def test_a_spent_budget_offers_nothing_unproven(fix):
 
 def test_a_saved_launch_and_the_text_report(cuwhy, build, project, tmp_path):
     launch = tmp_path / "launch"
-    cuwhy("capture", "--kernel", "paint", "--index", 0, "-o", launch, "--", build(), "paint")
+    cuwhy("capture", "--kernel", "row_products", "--index", 0, "-o", launch, "--", build(), "rows")
     options = ("--launch", launch, "-I", "include")
-    text = cuwhy("fix", "app.cu", *options, "--safe", "--nvcc-flags", "-G", cwd=project).stdout
-    assert "flags: in your build, remove -G" in text and "not graded safe" in text and "own build" in text
+    text = cuwhy("fix", "app.cu", *options, "--nvcc-flags", "-G", cwd=project).stdout
+    assert "flags: in your build, remove -G" in text and "pad each row of tile" in text and "own build" in text
     (project / "other.cu").write_text("__global__ void other(int *out) { *out = 1; }\n")
-    assert "has no kernel paint" in cuwhy("fix", "other.cu", *options, cwd=project, status=2).stderr
+    assert "has no kernel row_products" in cuwhy("fix", "other.cu", *options, cwd=project, status=2).stderr
