@@ -35,13 +35,13 @@ static bool count_one(Stage *stage, uint32_t build, Text *out, Error *error)
 {
     const Capture *capture = stage->experiment->capture;
     ReplayKernel *kernel = stage_load(stage, build, error);
-    if (!kernel || !replay_restore(stage->replay, kernel, error) || !replay_wait(error))
+    double unused = 0;
+    if (!kernel || !stage_launch(stage, build, kernel, &unused, error))
         return false;
     stage_enter(stage, build);
     ReplayOutput output;
-    if (!replay_launch(stage->replay, kernel, error) || !replay_wait(error) ||
-        !replay_output(stage->replay, kernel, capture->ranges.count + capture->globals.count - 1, stage->arena, &output,
-                       error))
+    uint32_t last_global = capture->ranges.count + capture->globals.count - 1;
+    if (!replay_output(stage->replay, kernel, last_global, stage->arena, &output, error))
         return false;
     if (output.after.size != output.before.size)
         return fail(error, "its counters cannot be read");

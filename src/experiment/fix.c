@@ -12,17 +12,6 @@ typedef struct Winner {
 } Winner;
 typedef LIST(Winner) WinnerList;
 
-void search_tell(const Search *search, const char *format, ...)
-{
-    Text text = {.arena = search->arena};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(&text, format, arguments);
-    va_end(arguments);
-    if (search->fix->progress)
-        search->fix->progress(text_string(&text));
-}
-
 // Adds each edit that fits.
 static IndexList join(Search *search, IndexList edits, IndexList more)
 {

@@ -96,7 +96,7 @@ void drafts_build(Search *search, DraftList drafts, double deadline)
         if (!(*draft)->input && !(*draft)->failure)
             draft_list_add(search->arena, &batch.drafts, *draft);
     if (batch.drafts.count)
-        search_tell(search, "building %u variant%s", batch.drafts.count, plural(batch.drafts.count));
+        progress_tell(search->fix->progress, "building %u variant%s", batch.drafts.count, plural(batch.drafts.count));
     parallel_for(batch.drafts.count, search->fix->options->jobs, build_one, &batch);
 }
 

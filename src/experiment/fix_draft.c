@@ -46,7 +46,7 @@ static void add_flags(Arena *arena, StringList *flags, StringList more)
 static void add_file(const Search *search, Draft *draft, FileChange change)
 {
     EACH (const uint32_t, index, draft->edits)
-        EACH (const Splice, splice, search->proposals.items[*index].attempt.edit.splices)
+        EACH (const Splice, splice, attempt_at(search, *index)->edit.splices)
             if (!strcmp(splice->path, change.path))
                 change_add(&draft->arena, &change, splice);
     if (change.splices.count)
@@ -66,12 +66,20 @@ Draft *draft_of(Search *search, IndexList edits)
     EACH (const FileChange, file, search->files)
         add_file(search, draft, *file);
     EACH (const uint32_t, index, edits) {
-        const Edit *edit = &search->proposals.items[*index].attempt.edit;
+        const Edit *edit = &attempt_at(search, *index)->edit;
         add_flags(&draft->arena, &draft->build.flags_added, edit->flags_added);
         add_flags(&draft->arena, &draft->build.flags_removed, edit->flags_removed);
     }
     PUSH(search->arena, search->drafts, draft);
     return draft;
+}
+
+bool draft_is_barred(const Search *search, const Draft *draft)
+{
+    EACH (const uint32_t, edit, draft->edits)
+        if (search->proposals.items[*edit].bar)
+            return true;
+    return false;
 }
 
 void draft_list_add(Arena *arena, DraftList *drafts, Draft *draft)

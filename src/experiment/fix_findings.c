@@ -62,14 +62,12 @@ static bool loses_finding(const Search *search, const Draft *from, const Draft *
 
 Judgement judge_by_findings(Search *search, const Draft *from, const Draft *to)
 {
-    bool helps = false, is_barred = false;
-    EACH (const uint32_t, edit, to->edits) {
-        const Proposal *proposal = &search->proposals.items[*edit];
-        helps |= !edit_set_has(from->edits, *edit) && loses_finding(search, from, to, proposal->attempt.edit.rule);
-        is_barred |= proposal->bar != BAR_NONE;
-    }
+    bool helps = false;
+    EACH (const uint32_t, edit, to->edits)
+        helps |=
+            !edit_set_has(from->edits, *edit) && loses_finding(search, from, to, attempt_at(search, *edit)->edit.rule);
     const char *flaw = find_new_warning(search->arena, from, to);
-    if (!flaw && is_barred)
+    if (!flaw && draft_is_barred(search, to))
         flaw = "changes rounding; --tolerance would allow it";
     return (Judgement){.objection = helps ? flaw : "its finding stays", .is_sound = !flaw};
 }

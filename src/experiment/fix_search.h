@@ -63,8 +63,6 @@ static inline Attempt *attempt_at(const Search *search, uint32_t edit)
     return &search->proposals.items[edit].attempt;
 }
 
-void search_tell(const Search *search, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
 // fix_draft.c
 
 bool edit_set_has(IndexList edits, uint32_t edit);
@@ -73,6 +71,7 @@ IndexList edit_set_without(Arena *arena, IndexList edits, uint32_t edit);
 
 Draft *draft_of(Search *search, IndexList edits);                   // the same one for the same set
 void draft_list_add(Arena *arena, DraftList *drafts, Draft *draft); // unless it is there
+bool draft_is_barred(const Search *search, const Draft *draft);     // by any of its edits
 
 // fix_proposal.c
 

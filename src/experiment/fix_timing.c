@@ -63,14 +63,6 @@ bool drafts_time(Search *search, DraftList drafts, uint32_t needed, double deadl
     return ok;
 }
 
-static bool has_barred_edit(const Search *search, const Draft *draft)
-{
-    EACH (const uint32_t, edit, draft->edits)
-        if (search->proposals.items[*edit].bar)
-            return true;
-    return false;
-}
-
 double tolerance_for(double error)
 {
     return pow(10, ceil(log10(MAX(2 * error, 1e-15))));
@@ -81,7 +73,7 @@ static const char *object_to_outputs(const Search *search, const Draft *draft)
     const Difference *difference = &draft->measurement.trial.difference;
     bool has_tolerance = search->fix->method.tolerance >= 0;
     if (difference->likeness <= (has_tolerance ? OUTPUTS_CLOSE : OUTPUTS_IDENTICAL))
-        return has_barred_edit(search, draft) ? "may change rounding; --tolerance 0 would allow it" : NULL;
+        return draft_is_barred(search, draft) ? "may change rounding; --tolerance 0 would allow it" : NULL;
     if (difference->worst_error > MOST_ROUNDING_ERROR)
         return arena_format(search->arena, "changes the output: in %s, %.6g became %.6g", difference->output,
                             difference->expected, difference->actual);

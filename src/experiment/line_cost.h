@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/launch.h"
-#include "experiment/measure.h"
+#include "experiment/readings.h"
 #include "input/input.h"
 #include "rules/finding.h"
 
@@ -61,6 +61,3 @@ typedef struct Costing {
     Conditions conditions;
     bool failed_to_replay; // the error was the capture's, so that a new process may fare better
 } Costing;
-
-// Fails on a span that has no code in the kernel, and says which lines near it have.
-bool costing_run(Arena *arena, Costing *costing, Error *error);

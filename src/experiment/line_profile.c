@@ -1,6 +1,5 @@
 #include "experiment/line_profile.h"
 
-#include "base/file.h"
 #include "base/map.h"
 
 static const double NOTICEABLE = 0.01; // of the time, or of the instructions
@@ -25,19 +24,20 @@ static int compare_places(const void *left, const void *right)
     return order ? order : COMPARE(a->line, b->line);
 }
 
-LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan *except, uint32_t *left_out)
+LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan *except)
 {
     LineProfile profile = {.total = analysis->costs->total};
     Arena scratch = {0};
     Map places = {.arena = &scratch};
     for (uint32_t index = 0; index < analysis->kernel->code.count; index++) {
-        const Location *inner = analysis->kernel->code.items[index].location, *at = location_in_user_code(inner);
+        const Instruction *in = &analysis->kernel->code.items[index];
+        const Location *at = location_in_user_code(in->location);
         const Block *block = analysis->cfg->block_of[index];
-        bool is_left_out = is_in_span(inner, except);
-        bool is_fetch = instruction_info(&analysis->kernel->code.items[index])->space == SPACE_TEXTURE;
-        *left_out += is_left_out && !is_fetch;
+        bool is_left_out = is_in_span(in->location, except);
+        bool is_fetch = instruction_info(in)->space == SPACE_TEXTURE;
+        profile.left_out += is_left_out && !is_fetch;
         profile.fetches += is_fetch;
-        if (is_left_out && !is_fetch && instruction_info(&analysis->kernel->code.items[index])->unit != UNIT_INTEGER)
+        if (is_left_out && !is_fetch && instruction_info(in)->unit != UNIT_INTEGER)
             cost_add(&profile.misbooked, analysis->costs->of_instruction[index], 1);
         if (is_left_out || is_fetch || !at || !at->line || !block ||
             kernel_function_at(analysis->kernel, index)->is_library)
@@ -50,7 +50,7 @@ LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan 
         LineWork *work = entry->value;
         cost_add(&work->cost, analysis->costs->of_instruction[index], 1);
         work->executed += block->frequency;
-        work->does_work |= is_work(&analysis->kernel->code.items[index]);
+        work->does_work |= is_work(in);
         for (uint32_t depth = 0; depth < LOOP_DEPTHS && depth <= (block->loop ? block->loop->depth : 0); depth++)
             work->within[depth]++;
     }
@@ -60,47 +60,6 @@ LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan 
     SORT(profile.lines, compare_places);
     arena_free(&scratch);
     return profile;
-}
-
-bool line_span_fail_without_code(const Kernel *kernel, const LineSpan *span, const char *given, Error *error)
-{
-    uint32_t above = 0, below = UINT32_MAX;
-    EACH (const Instruction, instruction, kernel->code) {
-        for (const Location *at = instruction->location; at; at = at->caller) {
-            if (strcmp(at->file->path, span->file) != 0)
-                continue;
-            above = at->line < span->first ? MAX(above, at->line) : above;
-            below = at->line > span->last ? MIN(below, at->line) : below;
-        }
-    }
-    Arena scratch = {0};
-    fail(error,
-         "%s:%u%s: no machine code of %s comes from there; the compiler may have merged it into other lines. The "
-         "nearest with code: %s%s%s",
-         given, span->first, span->last > span->first ? arena_format(&scratch, "-%u", span->last) : "", kernel->name,
-         above ? arena_format(&scratch, "%u", above) : "", above && below < UINT32_MAX ? " and " : "",
-         below < UINT32_MAX ? arena_format(&scratch, "%u", below) : "");
-    arena_free(&scratch);
-    return false;
-}
-
-bool line_span_resolve(Arena *arena, const Kernel *kernel, LineSpan *span, Error *error)
-{
-    Map asked = {.arena = arena};
-    EACH (const Instruction, instruction, kernel->code) {
-        for (const Location *at = instruction->location; at; at = at->caller) {
-            MapEntry *entry = map_entry(&asked, (const void *)&at->file, sizeof(void *));
-            if (!entry->value && path_has_name(arena, at->file->path, span->file)) {
-                span->file = arena_string(arena, at->file->path);
-                return true;
-            }
-            entry->value = span;
-        }
-    }
-    return fail(
-        error,
-        "%s: no code of %s comes from this file; name the file that holds the kernel or a function that it calls",
-        span->file, kernel->name);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -117,7 +76,6 @@ LineSpanList line_profile_costliest(Arena *arena, const LineProfile *profile, ui
             PUSH(arena, ranked.lines, *work);
     SORT(ranked.lines, compare_times);
     ranked.lines.count = MIN(ranked.lines.count, most);
-
     SORT(ranked.lines, compare_places);
     LineSpanList spans = {0};
     EACH (const LineWork, work, ranked.lines)

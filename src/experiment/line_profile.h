@@ -18,18 +18,13 @@ typedef struct LineWork {
 typedef struct LineProfile {
     LIST(LineWork) lines; // by file and line
     Cost total;
-    Cost misbooked;   // left out, but no keep-alive: once the span is removed, that is other lines' work
-    uint32_t fetches; // from textures. ptxas books them to whatever line is near, so they are in no line here
+    uint32_t left_out; // instructions
+    Cost misbooked;    // left out, but no keep-alive: once the span is removed, that is other lines' work
+    uint32_t fetches;  // from textures. ptxas books them to whatever line is near, so they are in no line here
 } LineProfile;
 
-// Leaves out the instructions of `except`, which may be NULL, and counts them. Points into no argument.
-LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan *except, uint32_t *left_out);
-
-// Puts the line table's path in place of the user's. Fails if the kernel has no code from that file.
-bool line_span_resolve(Arena *arena, const Kernel *kernel, LineSpan *span, Error *error);
-
-// Names the lines near the span that have code. `given` is the user's name for its file.
-bool line_span_fail_without_code(const Kernel *kernel, const LineSpan *span, const char *given, Error *error);
+// Leaves out the instructions of `except`, which may be NULL. Points into no argument.
+LineProfile line_profile(Arena *arena, const Analysis *analysis, const LineSpan *except);
 
 LineSpanList line_profile_costliest(Arena *arena, const LineProfile *profile, uint32_t most);
 

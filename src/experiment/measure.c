@@ -1,19 +1,10 @@
 #include "experiment/measure.h"
 
+#include "experiment/rounds.h"
 #include "experiment/stage.h"
+#include "experiment/trial.h"
 
 enum { COUNTER_SLOWDOWN = 60 }; // counting runs the kernel more than once, and instrumented
-
-Allowance conditions_allowance(const Conditions *conditions)
-{
-    return (Allowance){.step_us = conditions->uses_events ? 0.5 : 0.032, .bias = 0.005};
-}
-
-static void tell(const Experiment *experiment, const char *step)
-{
-    if (experiment->progress)
-        experiment->progress(step);
-}
 
 // False if no build is to blame for the error.
 static bool blame(Arena *arena, Readings *readings, int suspect, const Error *error)
@@ -32,7 +23,7 @@ static bool time_builds(Arena *arena, const Experiment *experiment, Readings *re
             count += !readings->measurements[build].failure;
         if (!count)
             return true;
-        tell(experiment, arena_format(arena, "timing %u build%s", count, plural(count)));
+        progress_tell(experiment->progress, "timing %u build%s", count, plural(count));
         if (rounds_run(arena, experiment, readings, &suspect, error))
             return true;
         if (!blame(arena, readings, suspect, error))
@@ -43,8 +34,8 @@ static bool time_builds(Arena *arena, const Experiment *experiment, Readings *re
 bool experiment_measure(Arena *arena, const Experiment *experiment, Readings *readings, Error *error)
 {
     *readings = (Readings){.measurements = NEW_ARRAY(arena, Measurement, experiment->builds.count)};
-    tell(experiment,
-         arena_format(arena, "trying %u build%s", experiment->builds.count, plural(experiment->builds.count)));
+    progress_tell(experiment->progress, "trying %u build%s", experiment->builds.count,
+                  plural(experiment->builds.count));
     if (!trials_run(arena, experiment, readings, error) || !time_builds(arena, experiment, readings, error))
         return false;
     Measurement *first = readings->measurements;
@@ -83,8 +74,7 @@ bool experiment_count(Arena *arena, const Experiment *experiment, uint32_t build
 {
     Bytes result;
     int suspect = NO_BUILD;
-    tell(experiment,
-         arena_format(arena, "reading the counters of build %u of %u", build + 1, experiment->builds.count));
+    progress_tell(experiment->progress, "reading the counters of build %u of %u", build + 1, experiment->builds.count);
     if (!stage_run(arena, experiment, count_build, &build, &result, &suspect, error))
         return false;
     for (Reader reader = reader_at(result, 0); reader_left(&reader);) {

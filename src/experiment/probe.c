@@ -66,13 +66,12 @@ static bool examine_entry(const Specimen *specimen, const KernelEntry *entry, co
     const Kernel *kernel = kernel_load(&scratch, entry, error);
     if (kernel) {
         const Analysis *analysis = analyse(&scratch, kernel, &specimen->costing->launch);
-        uint32_t on_line = 0;
         build->name = arena_string(&build->arena, entry->mangled_name);
         build->instructions = kernel->code.count;
         build->registers = kernel->info->registers;
         build->spills = kernel->info->spills.count;
         build->blocks = analysis->occupancy.blocks;
-        build->profile = line_profile(&build->arena, analysis, span, &on_line);
+        build->profile = line_profile(&build->arena, analysis, span);
     }
     arena_free(&scratch);
     return kernel;

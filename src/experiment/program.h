@@ -16,7 +16,7 @@ typedef struct ProgramRun {
     StringList problems;     // messages: a process that could not be watched, a damaged trace
 } ProgramRun;
 
-// The program keeps our stdin, stdout and stderr, and gets our signals. `environment` adds "NAME=value" settings.
+// `environment` adds "NAME=value" settings.
 // Fails if there is no GPU or the program cannot start. A program that ran and failed is no failure here.
 bool program_run(Arena *arena, StringList words, StringList environment, ProgramRun *run, Error *error);
 
@@ -28,7 +28,3 @@ bool program_succeeded(const ProgramRun *run, Error *error);
 
 // Fails as driver_start does, but asks in a child, so that this process may still fork and use the GPU there.
 bool program_finds_gpu(Error *error);
-
-// Keeps the ranks of mpirun, srun or torchrun from writing one file. %r becomes the rank, %p our process number and %%
-// a percent sign. With neither %r nor %p, one rank of several adds ".rankN" before the extension.
-const char *program_output_path(Arena *arena, const char *pattern);

@@ -1,11 +1,12 @@
-// Times all builds in one process, on the same buffers. A round launches each once, in random order.
+#include "experiment/rounds.h"
+
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "experiment/stage.h"
 #include "gpu/timing.h"
 
-enum { MOST_TRIES = 4 };
+enum { MOST_TRIES = 4, SECONDS_BETWEEN_NEWS = 5 };
 
 typedef struct Runner {
     uint32_t build;
@@ -142,8 +143,8 @@ static bool run_rounds(Race *race, Error *error)
             if (!time_runner(race, &race->runners.items[order[i]], error))
                 return false;
         race->conditions.rounds++;
-        if (experiment->progress && clock_now() - told > 5) {
-            experiment->progress(arena_format(race->stage->arena, "timed round %u", race->conditions.rounds));
+        if (clock_now() - told > SECONDS_BETWEEN_NEWS) {
+            progress_tell(experiment->progress, "timed round %u", race->conditions.rounds);
             told = clock_now();
         }
     } while (!is_over(race, clock_now() - start));

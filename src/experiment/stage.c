@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
+
 enum { SETUP_SECONDS = 600 };
 
 typedef struct Call {
@@ -52,6 +54,19 @@ void stage_leave(Stage *stage)
 {
     *stage->suspect = NO_BUILD;
     child_set_limit(SETUP_SECONDS);
+}
+
+bool stage_launch(Stage *stage, uint32_t build, ReplayKernel *kernel, double *seconds, Error *error)
+{
+    if (!replay_restore(stage->replay, kernel, error) || !replay_wait(error))
+        return false;
+    stage_enter(stage, build);
+    double start = clock_now();
+    if (!replay_launch(stage->replay, kernel, error) || !replay_wait(error))
+        return false;
+    *seconds = clock_now() - start;
+    stage_leave(stage);
+    return true;
 }
 
 void stage_receive(Reader *reader, void *into, size_t size)

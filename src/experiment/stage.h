@@ -3,7 +3,7 @@
 
 #include "base/reader.h"
 #include "experiment/child.h"
-#include "experiment/measure.h"
+#include "experiment/readings.h"
 
 enum { NO_BUILD = -1 };
 
@@ -26,13 +26,8 @@ ReplayKernel *stage_load(Stage *stage, uint32_t build, Error *error);
 void stage_enter(Stage *stage, uint32_t build);
 void stage_leave(Stage *stage);
 
+// Restores the memory, launches the build and waits for it. `seconds` is roughly how long that launch took.
+bool stage_launch(Stage *stage, uint32_t build, ReplayKernel *kernel, double *seconds, Error *error);
+
 // Copies the next bytes of a child's result.
 void stage_receive(Reader *reader, void *into, size_t size);
-
-// The two steps of experiment_measure
-
-// Launches each build once, and fills in its `trial` or its `failure`, and `repeat`.
-bool trials_run(Arena *arena, const Experiment *experiment, Readings *readings, Error *error);
-
-// Times the builds that have not failed, and fills in their `times_us` and the conditions.
-bool rounds_run(Arena *arena, const Experiment *experiment, Readings *readings, int *suspect, Error *error);

@@ -1,5 +1,6 @@
-// Tries each build once: does it finish, what does it write, and is that what the first build wrote? One child tries
-// them in turn and keeps a journal, so that a fault loses only the trial that it ends.
+// One child tries the builds in turn and keeps a journal, so that a fault loses only the trial that it ends.
+#include "experiment/trial.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -98,19 +99,6 @@ static void examine_output(const Stage *stage, const Request *request, uint32_t 
     arena_free(&scratch);
 }
 
-static bool launch_once(Stage *stage, uint32_t build, ReplayKernel *kernel, double *seconds, Error *error)
-{
-    if (!replay_restore(stage->replay, kernel, error) || !replay_wait(error))
-        return false;
-    stage_enter(stage, build);
-    double start = clock_now();
-    if (!replay_launch(stage->replay, kernel, error) || !replay_wait(error))
-        return false;
-    *seconds = clock_now() - start;
-    stage_leave(stage);
-    return true;
-}
-
 // By output. A build may keep its own initialiser of a global, which is then no change that its launch made.
 static Bytes *read_starts(Stage *stage, ReplayKernel *kernel, Error *error)
 {
@@ -131,7 +119,7 @@ static bool try_build(Stage *stage, const Request *request, Text *out, Error *er
     ReplayKernel *kernel = stage_load(stage, request->build, error);
     const Bytes *starts = kernel ? read_starts(stage, kernel, error) : NULL;
     Trial trial = {.difference.likeness = request->reference ? OUTPUTS_IDENTICAL : OUTPUTS_NOT_COMPARED};
-    if (!starts || !launch_once(stage, request->build, kernel, &trial.seconds, error))
+    if (!starts || !stage_launch(stage, request->build, kernel, &trial.seconds, error))
         return false;
     for (uint32_t i = 0; i < replay_output_count(stage->replay); i++) {
         Arena scratch = {0};

@@ -107,12 +107,6 @@ IndexList draft_propose(Search *search, Draft *draft)
     return fresh;
 }
 
-Allowance conditions_allowance(const Conditions *conditions)
-{
-    (void)conditions;
-    return (Allowance){.step_us = 0.032, .bias = 0.005};
-}
-
 bool experiment_measure(Arena *own, const Experiment *experiment, Readings *readings, Error *error)
 {
     (void)error;

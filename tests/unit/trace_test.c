@@ -8,7 +8,8 @@
 #include <unistd.h>
 #undef fail // cmocka's own
 
-#include "experiment/program.h"
+#include "experiment/rank.h"
+#include "gpu/trace.h"
 
 static Arena arena;
 
@@ -111,16 +112,16 @@ static void each_rank_gets_a_path_of_its_own(void **state)
 {
     (void)state;
     clearenv();
-    assert_string_equal(program_output_path(&arena, "a.json"), "a.json");
-    assert_string_equal(program_output_path(&arena, "%r-100%%-%x%"), "0-100%-%x%");
+    assert_string_equal(rank_output_path(&arena, "a.json"), "a.json");
+    assert_string_equal(rank_output_path(&arena, "%r-100%%-%x%"), "0-100%-%x%");
     setenv("SLURM_PROCID", "12", 1);
-    assert_string_equal(program_output_path(&arena, "a.json"), "a.json"); // a batch script, outside srun
+    assert_string_equal(rank_output_path(&arena, "a.json"), "a.json"); // a batch script, outside srun
     setenv("SLURM_STEP_NUM_TASKS", "16", 1);
-    assert_string_equal(program_output_path(&arena, "a.b/c.json"), "a.b/c.rank12.json");
-    assert_string_equal(program_output_path(&arena, "a.b/.c"), "a.b/.c.rank12");
-    assert_string_equal(program_output_path(&arena, "%r/a.json"), "12/a.json");
-    assert_string_equal(program_output_path(&arena, "%p.txt"), arena_format(&arena, "%d.txt", (int)getpid()));
-    assert_string_equal(program_output_path(&arena, "/dev/stderr"), "/dev/stderr");
+    assert_string_equal(rank_output_path(&arena, "a.b/c.json"), "a.b/c.rank12.json");
+    assert_string_equal(rank_output_path(&arena, "a.b/.c"), "a.b/.c.rank12");
+    assert_string_equal(rank_output_path(&arena, "%r/a.json"), "12/a.json");
+    assert_string_equal(rank_output_path(&arena, "%p.txt"), arena_format(&arena, "%d.txt", (int)getpid()));
+    assert_string_equal(rank_output_path(&arena, "/dev/stderr"), "/dev/stderr");
 }
 
 int main(void)
