@@ -1,6 +1,5 @@
 #include "diff/cuts.h"
 
-#include "rules/check.h"
 #include "source/flow.h"
 #include "source/outline.h"
 
@@ -13,9 +12,9 @@ static void add_cut(const Losses *losses, Cuts *cuts, const Location *frame)
 {
     const LineState *line = edits_line(losses->edits, losses->side, frame);
     if (line && line->hunk)
-        map_entry(&cuts->hunks, &line->hunk, sizeof line->hunk)->value = cuts;
+        map_add(&cuts->hunks, &line->hunk, sizeof line->hunk);
     else if (line && line_is_switched(losses, edits_file(losses->edits, losses->side, frame->file), line))
-        map_entry(&cuts->lines, &line, sizeof(void *))->value = cuts;
+        map_add(&cuts->lines, &line, sizeof(void *));
 }
 
 // The edited lines that used the lost results, by the source's data flow or by the registers'.
@@ -58,7 +57,7 @@ static void guess_cuts(const Losses *losses, const FilePair *file, int side, Cut
             for (uint32_t at = function ? function->line : count + 1; function && at <= MIN(function->last_line, count);
                  at++)
                 if (file->lines[side][at].hunk)
-                    map_entry(&cuts->hunks, &file->lines[side][at].hunk, sizeof above)->value = cuts;
+                    map_add(&cuts->hunks, &file->lines[side][at].hunk, sizeof(uint32_t));
             cuts->nearest = cuts->nearest ? cuts->nearest : above;
         }
         above = line->hunk ? line->hunk : above;
@@ -75,7 +74,7 @@ void cuts_list(Arena *arena, const Losses *losses, SourcePlaceList lines[2])
         for (int side = 0; side < 2 && (*file)->texts[side] && !is_found; side++)
             guess_cuts(losses, *file, side, &cuts);
     if (!is_found && !cuts.hunks.count)
-        map_entry(&cuts.hunks, &cuts.nearest, sizeof cuts.nearest)->value = &cuts;
+        map_add(&cuts.hunks, &cuts.nearest, sizeof cuts.nearest);
 
     EACH (FilePair *, file, losses->edits->files)
         for (int side = 0; side < 2 && (*file)->texts[side]; side++)

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "diff/align.h"
-#include "rules/check.h"
 
 bool instruction_does_work(const Instruction *in)
 {

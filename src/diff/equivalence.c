@@ -130,10 +130,7 @@ static bool numbers_are_moved_addresses(const References *references, uint32_t i
         uint32_t difference = number_in(&sides[1], index, i) - number_in(&sides[0], index, i);
         bool is_added = in->operation == OP_IMAD ? i == in->result_count + 2U
                                                  : in->operation != OP_LEA || i == in->result_count + 1U;
-        bool is_move = !difference;
-        EACH (const uint32_t, move, references->moves)
-            is_move |= is_added && *move == difference;
-        if (!is_move)
+        if (difference && !(is_added && indices_have(references->moves, difference)))
             return false;
     }
     return true;
@@ -233,7 +230,7 @@ static bool same_code_bytes(const Side sides[2])
     bool is_same = a->functions.count == b->functions.count && a->info->registers == b->info->registers;
     for (uint32_t i = 0; is_same && i < a->functions.count; i++) {
         Bytes x = a->functions.items[i].holder->code->bytes, y = b->functions.items[i].holder->code->bytes;
-        is_same = x.size == y.size && !memcmp(x.data, y.data, x.size);
+        is_same = bytes_equal(x, y);
     }
     return is_same;
 }

@@ -13,17 +13,14 @@ Fingerprinter fingerprinter_new(Arena *arena, const Cubin *cubin)
 
 const CubinSection *cubin_user_constants(const Cubin *cubin)
 {
-    EACH (const CubinSection, section, cubin->sections)
-        if (!strcmp(section->name, ".nv.constant3"))
-            return section;
-    return NULL;
+    return cubin_section(cubin, ".nv.constant3");
 }
 
-Bytes symbol_bytes(const Cubin *cubin, const CubinSymbol *symbol)
+static Bytes symbol_bytes(const Cubin *cubin, const CubinSymbol *symbol)
 {
     Bytes section = cubin->sections.items[symbol->section].bytes;
     if (!symbol->section || symbol->value >= section.size)
-        return (Bytes){(const uint8_t *)"", 0};
+        return string_bytes("");
     return (Bytes){section.data + symbol->value, MIN(symbol->size, section.size - symbol->value)};
 }
 
@@ -44,7 +41,7 @@ static Bytes without_folder(Bytes text)
     const char *string = (const char *)text.data;
     for (size_t i = 0; text.size && !string[text.size - 1] && i < COUNT_OF(endings); i++)
         if (ends_with(string, endings[i]) && !strchr(string, '%'))
-            return (Bytes){(const uint8_t *)path_base(string), strlen(path_base(string))};
+            return string_bytes(path_base(string));
     return text;
 }
 

@@ -20,7 +20,6 @@ uint64_t fingerprint_symbol(Fingerprinter *fingerprinter, const CubinSymbol *sym
 uint64_t fingerprint_shared_data(Fingerprinter *fingerprinter);
 
 const CubinSection *cubin_user_constants(const Cubin *cubin); // NULL if none
-Bytes symbol_bytes(const Cubin *cubin, const CubinSymbol *symbol);
 
 // Whether the compiler made the name up, as for a string.
 bool symbol_is_anonymous(const CubinSymbol *symbol);

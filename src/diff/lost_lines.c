@@ -1,7 +1,6 @@
 #include "diff/lost_lines.h"
 
 #include "diff/reads.h"
-#include "rules/check.h"
 #include "source/flow.h"
 #include "source/outline.h"
 
@@ -57,7 +56,7 @@ static void add_fetch_lines(Arena *arena, const Losses *losses, const Location *
             (is_any_left && source_line_fate(file->texts[!losses->side], state->twin) != LINE_DEAD) ||
             source_line_fate(text, line) == LINE_DEAD)
             continue;
-        map_entry(named, &key, sizeof key)->value = named;
+        map_add(named, &key, sizeof key);
         PUSH(arena, *lines, source_place(arena, file, losses->side, line));
     }
 }
@@ -73,7 +72,7 @@ SourcePlaceList lost_lines_list(Arena *arena, const Losses *losses)
             uint64_t key = line_key(frame);
             if (!file || map_get(&named, &key, sizeof key) || !is_worth_naming(losses, i, frame))
                 continue;
-            map_entry(&named, &key, sizeof key)->value = &named;
+            map_add(&named, &key, sizeof key);
             PUSH(arena, lines, source_place(arena, file, losses->side, frame->line));
         }
     const Location *previous = NULL;

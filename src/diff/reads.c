@@ -58,10 +58,8 @@ Reads reads_of(Arena *arena, const Side *side)
             continue;
         }
         const uintptr_t address[] = {access ? (uintptr_t)access->stream : 0, access ? access->address.constant : i};
-        MapEntry *seen = map_entry(&addresses, address, sizeof address);
-        if (seen->value)
+        if (!map_add(&addresses, address, sizeof address))
             continue;
-        seen->value = arena;
         MapEntry *entry = map_entry(&reads.by_pointer, &pointer, sizeof pointer);
         entry->value = entry->value ? entry->value : NEW(arena, double);
         *(double *)entry->value += reads_bytes(side, i);

@@ -29,10 +29,8 @@ static void add_reason(References *references, const CubinSymbol *symbol)
                              ? arena_format(arena, "The function %s changed.", name)
                              : arena_format(arena, "The variable `%s` has another size or first value.", name);
     references->differ = true;
-    EACH (const char *, known, references->reasons)
-        if (!strcmp(*known, reason))
-            return;
-    PUSH(arena, references->reasons, reason);
+    if (!strings_have(references->reasons, reason))
+        PUSH(arena, references->reasons, reason);
 }
 
 void references_add_constant(References *references)
@@ -95,7 +93,7 @@ static bool same_bytes(const CubinSection *const sections[2], const Target targe
             bytes[side] =
                 (Bytes){sections[side]->bytes.data + first, targets[side].is_indexed ? rest : MIN(size, rest)};
         }
-    return bytes[0].size == bytes[1].size && (!bytes[0].size || !memcmp(bytes[0].data, bytes[1].data, bytes[0].size));
+    return bytes_equal(bytes[0], bytes[1]);
 }
 
 // `table[i - 8]` starts in the variable before its own, so an index that starts inside one may mean any later one.
@@ -188,9 +186,8 @@ void references_compare_by_name(References *references)
         Map seen = {.arena = references->arena};
         for (uint32_t i = 0; i < references->sides[side].kernel->code.count; i++) {
             const CubinSymbol *symbol = variable_at(&references->sides[side], i);
-            if (!symbol || map_get(&seen, &symbol, sizeof(void *)))
+            if (!symbol || !map_add(&seen, &symbol, sizeof(void *)))
                 continue;
-            map_entry(&seen, &symbol, sizeof(void *))->value = references;
             const char *name = name_stable(references->arena, symbol->name);
             MapEntry *entry = map_entry(&names, name, strlen(name));
             if (!side)

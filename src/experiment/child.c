@@ -53,7 +53,7 @@ static _Noreturn void be_child(ChildTask *task, void *context, unsigned seconds,
     Error error = {""};
     bool is_done = task(context, &out, &error);
     child_set_limit(0);
-    Bytes said = {(const uint8_t *)(is_done ? out.data : error.message), is_done ? out.size : strlen(error.message)};
+    Bytes said = is_done ? text_bytes(&out) : string_bytes(error.message);
     _exit(!file_write_all(descriptor, said) ? CHILD_MUTE : is_done ? CHILD_DONE : CHILD_FAILED);
 }
 

@@ -78,7 +78,7 @@ static void note_judgement(Search *search, const Draft *base, const Draft *draft
 {
     EACH (const uint32_t, edit, draft->edits) {
         Attempt *attempt = attempt_at(search, *edit);
-        if (draft->edits.count == base->edits.count + 1 && !edit_set_has(base->edits, *edit) &&
+        if (draft->edits.count == base->edits.count + 1 && !indices_have(base->edits, *edit) &&
             !(draft->is_late && (attempt->reason || attempt->gain.ratio))) {
             attempt->reason = judgement.objection;
             attempt->gain = judgement.speedup;
@@ -106,7 +106,7 @@ static WinnerList find_winners(Search *search, const Draft *base, DraftList draf
 static bool adds_to(const Search *search, IndexList joined, const Draft *base, const Draft *winner)
 {
     EACH (const uint32_t, edit, winner->edits)
-        if (!edit_set_has(base->edits, *edit) && (edit_set_has(joined, *edit) || proposal_rival(search, joined, *edit)))
+        if (!indices_have(base->edits, *edit) && (indices_have(joined, *edit) || proposal_rival(search, joined, *edit)))
             return false;
     return true;
 }

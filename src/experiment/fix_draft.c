@@ -1,19 +1,6 @@
 // Sets of edits, and the texts and flags that they make.
 #include "experiment/fix_search.h"
 
-bool edit_set_has(IndexList edits, uint32_t edit)
-{
-    EACH (const uint32_t, own, edits)
-        if (*own == edit)
-            return true;
-    return false;
-}
-
-static int compare_indices(const void *left, const void *right)
-{
-    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 IndexList edit_set_without(Arena *arena, IndexList edits, uint32_t edit)
 {
     IndexList rest = {0};
@@ -27,19 +14,14 @@ IndexList edit_set_with(Arena *arena, IndexList edits, uint32_t edit)
 {
     IndexList all = edit_set_without(arena, edits, edit);
     PUSH(arena, all, edit);
-    SORT(all, compare_indices);
-    return all;
+    return indices_sort_unique(all);
 }
 
 static void add_flags(Arena *arena, StringList *flags, StringList more)
 {
-    EACH (const char *, flag, more) {
-        bool is_new = true;
-        EACH (const char *, known, *flags)
-            is_new = is_new && strcmp(*known, *flag) != 0;
-        if (is_new)
+    EACH (const char *, flag, more)
+        if (!strings_have(*flags, *flag))
             PUSH(arena, *flags, *flag);
-    }
 }
 
 // The source is always given, so that every draft starts from the same text of it.

@@ -65,7 +65,7 @@ Judgement judge_by_findings(Search *search, const Draft *from, const Draft *to)
     bool helps = false;
     EACH (const uint32_t, edit, to->edits)
         helps |=
-            !edit_set_has(from->edits, *edit) && loses_finding(search, from, to, attempt_at(search, *edit)->edit.rule);
+            !indices_have(from->edits, *edit) && loses_finding(search, from, to, attempt_at(search, *edit)->edit.rule);
     const char *flaw = find_new_warning(search->arena, from, to);
     if (!flaw && draft_is_barred(search, to))
         flaw = "changes rounding; --tolerance would allow it";

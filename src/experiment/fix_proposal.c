@@ -35,9 +35,8 @@ static uint32_t enter_proposal(Search *search, const Edit *edit, uint32_t kernel
 static bool undoes_flag(const Edit *edit, const Edit *other)
 {
     EACH (const char *const, removed, edit->flags_removed)
-        EACH (const char *const, added, other->flags_added)
-            if (!strcmp(*removed, *added))
-                return true;
+        if (strings_have(other->flags_added, *removed))
+            return true;
     return false;
 }
 
@@ -68,7 +67,7 @@ const Edit *proposal_rival(const Search *search, IndexList edits, uint32_t edit)
 void proposal_add(Search *search, const Draft *base, const Edit *edit, uint32_t kernel, IndexList *fresh)
 {
     uint32_t index = enter_proposal(search, edit, kernel);
-    if (edit_set_has(*fresh, index) || edit_set_has(base->edits, index))
+    if (indices_have(*fresh, index) || indices_have(base->edits, index))
         return;
     search->proposals.items[index].base = base;
     if (!proposal_rival(search, base->edits, index))

@@ -1,6 +1,5 @@
 // Turns the best draft into what the user gets: a patch, the fate of every edit, and what to mind.
 #include "base/file.h"
-#include "base/map.h"
 #include "experiment/fit.h"
 #include "experiment/fix_search.h"
 
@@ -23,7 +22,7 @@ static void sort_attempts(Search *search, const Draft *best)
     Fix *fix = search->fix;
     for (uint32_t i = 0; i < search->proposals.count; i++) {
         Attempt attempt = search->proposals.items[i].attempt;
-        if (edit_set_has(best->edits, i)) {
+        if (indices_have(best->edits, i)) {
             attempt.reason = NULL;
             PUSH(search->arena, fix->edits, attempt);
         } else if (search->proposals.items[i].was_tried) {
@@ -57,14 +56,14 @@ static void make_patch(Search *search, const Draft *best)
     fix->root = patch_choose_root(arena, fix->changes, search->files.items[0].path);
     Text patch = {.arena = arena};
     patch_write(&patch, fix->changes, fix->root);
-    fix->patch = (Bytes){(const uint8_t *)text_string(&patch), patch.size};
+    fix->patch = text_bytes(&patch);
 }
 
 static const char *list_words(Arena *arena, StringList words)
 {
     Text text = {.arena = arena};
     for (uint32_t i = 0; i < MIN(words.count, MOST_NAMED); i++)
-        text_format(&text, "%s%s", !i ? "" : i + 1 < words.count ? ", " : " and ", words.items[i]);
+        text_format(&text, "%s%s", list_separator(i, words.count), words.items[i]);
     if (words.count > MOST_NAMED)
         text_format(&text, " and %u more", words.count - MOST_NAMED);
     return text_string(&text);
@@ -118,17 +117,13 @@ static void remark_on_outputs(Search *search)
 static void remark_on_findings(Search *search, Draft *best)
 {
     StringList rules = {0};
-    Map seen = {.arena = search->arena};
     draft_study(search, best);
     EACH (const Diagnosis *, diagnosis, best->diagnoses) {
         if (search_kernel_index(search, (*diagnosis)->mangled_name) < 0)
             continue;
-        EACH (const Finding, finding, (*diagnosis)->findings) {
-            if (finding->severity == SEVERITY_WARNING)
-                map_entry(&seen, finding->rule, strlen(finding->rule));
-            if (seen.count > rules.count)
+        EACH (const Finding, finding, (*diagnosis)->findings)
+            if (finding->severity == SEVERITY_WARNING && !strings_have(rules, finding->rule))
                 PUSH(search->arena, rules, arena_string(search->arena, finding->rule));
-        }
     }
     if (rules.count)
         REMARK(search, "Warnings of %s remain. `cuwhy check` says how to mend them by hand.",

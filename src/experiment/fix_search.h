@@ -65,7 +65,6 @@ static inline Attempt *attempt_at(const Search *search, uint32_t edit)
 
 // fix_draft.c
 
-bool edit_set_has(IndexList edits, uint32_t edit);
 IndexList edit_set_with(Arena *arena, IndexList edits, uint32_t edit);
 IndexList edit_set_without(Arena *arena, IndexList edits, uint32_t edit);
 

@@ -1,7 +1,6 @@
 #include "experiment/line_counters.h"
 
 #include "base/map.h"
-#include "rules/check.h"
 
 static const struct {
     const char *reason, *words;

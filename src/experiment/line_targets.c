@@ -66,12 +66,11 @@ static bool resolve_file(Arena *arena, const Kernel *kernel, LineSpan *span, Err
     Map asked = {.arena = arena};
     EACH (const Instruction, instruction, kernel->code) {
         for (const Location *at = instruction->location; at; at = at->caller) {
-            MapEntry *entry = map_entry(&asked, (const void *)&at->file, sizeof(void *));
-            if (!entry->value && path_has_name(arena, at->file->path, span->file)) {
+            if (map_add(&asked, (const void *)&at->file, sizeof(void *)) &&
+                path_has_name(arena, at->file->path, span->file)) {
                 span->file = arena_string(arena, at->file->path);
                 return true;
             }
-            entry->value = span;
         }
     }
     return fail(

@@ -158,10 +158,10 @@ StringList plan_remarks(Arena *arena, const Plan *plan, const LineSpan *span, bo
 const char *line_spans_words(Arena *arena, LineSpanList spans, const char *home)
 {
     Text text = {.arena = arena};
-    text_add(&text, spans.count == 1 && spans.items[0].first == spans.items[0].last ? "line" : "lines");
+    text_add(&text, spans.count == 1 && spans.items[0].first == spans.items[0].last ? "line " : "lines ");
     for (uint32_t i = 0; i < spans.count; i++) {
         const LineSpan *span = &spans.items[i];
-        text_format(&text, "%s %u", !i ? "" : i + 1 < spans.count ? "," : " and", span->first);
+        text_format(&text, "%s%u", list_separator(i, spans.count), span->first);
         if (span->last > span->first)
             text_format(&text, "-%u", span->last);
         if (strcmp(path_base(span->file), path_base(home)) != 0)

@@ -140,7 +140,7 @@ static Bytes without_lines(Arena *arena, Bytes source, const LineSpan *span)
             text_add(&text, line == span->first ? ";\n" : "\n");
         at += size;
     }
-    return (Bytes){(const uint8_t *)text_string(&text), text.size};
+    return text_bytes(&text);
 }
 
 // As the user would do it. That fails to compile if the span declares something, or holds half a construct.

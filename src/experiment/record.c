@@ -19,13 +19,11 @@ typedef struct Choice {
 
 static bool is_wanted(Arena *arena, const RecordRequest *request, const TraceKernel *kernel)
 {
-    bool is_globbed = !request->globs.count, is_named = !request->stable_names.count;
+    bool is_globbed = !request->globs.count;
     EACH (const char *, glob, request->globs)
         is_globbed |= glob_matches_kernel(*glob, kernel->mangled_name);
-    const char *stable_name = name_stable(arena, kernel->mangled_name);
-    EACH (const char *, name, request->stable_names)
-        is_named |= !strcmp(*name, stable_name);
-    return is_globbed && is_named;
+    return is_globbed && (!request->stable_names.count ||
+                          strings_have(request->stable_names, name_stable(arena, kernel->mangled_name)));
 }
 
 static const TraceKernel *costliest_wanted(Arena *arena, const RecordRequest *request, const ProgramRun *run,

@@ -187,7 +187,7 @@ static bool try_rest(Stage *stage, const void *context, Text *unused, Error *err
         if (!try_build(stage, &request, &sent, error))
             return false;
         uint64_t size = sent.size;
-        Bytes entry = {(const uint8_t *)sent.data, size};
+        Bytes entry = text_bytes(&sent);
         if (!file_write_all(series.journal, (Bytes){(const uint8_t *)&size, sizeof size}) ||
             !file_write_all(series.journal, entry))
             return fail(error, "cannot keep a trial's results: %s; free some memory", strerror(errno));

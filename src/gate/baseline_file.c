@@ -142,5 +142,5 @@ bool baseline_write(Arena *arena, const char *path, Baseline baseline, Error *er
     json_dump_callback(root, add_to_text, &text, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     json_decref(root);
     text_add(&text, "\n");
-    return file_write(path, (Bytes){(const uint8_t *)text.data, text.size}, error);
+    return file_write(path, text_bytes(&text), error);
 }

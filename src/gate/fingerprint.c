@@ -10,7 +10,7 @@ const char *fingerprint_line(Arena *arena, const char *line)
         return "";
     Arena scratch = {0};
     Tokens tokens;
-    tokens_read(&tokens, &scratch, (Bytes){(const uint8_t *)line, strlen(line)}, 1);
+    tokens_read(&tokens, &scratch, string_bytes(line), 1);
     const char *fingerprint = arena_format(arena, "%016" PRIx64, tokens.line_hashes[1]);
     arena_free(&scratch);
     return fingerprint;

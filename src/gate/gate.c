@@ -5,10 +5,8 @@
 static void add_line(Arena *arena, LocationList *lines, Map *seen, const Location *location)
 {
     uint64_t key[] = {(uintptr_t)location->file, location->line};
-    MapEntry *entry = map_entry(seen, key, sizeof key);
-    if (!entry->value)
+    if (map_add(seen, key, sizeof key))
         PUSH(arena, *lines, (Location){.file = location->file, .line = location->line});
-    entry->value = seen;
 }
 
 Screening *screening_new(Arena *arena, const KernelEntry *entry, const Kernel *kernel, Diagnosis *diagnosis)

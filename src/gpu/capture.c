@@ -104,7 +104,7 @@ static void code_bytes(Coder *coder, Bytes *bytes, uint64_t most)
 
 static void code_string(Coder *coder, const char **string)
 {
-    Bytes bytes = {(const uint8_t *)*string, *string ? strlen(*string) : 0};
+    Bytes bytes = string_bytes(*string ? *string : "");
     code_bytes(coder, &bytes, MOST_NAME_BYTES);
     if (coder->is_reading)
         *string = arena_copy(coder->arena, bytes.data, bytes.size);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/places.h"
+#include "gpu/library.h"
 
 Cupti cupti;
 
@@ -67,12 +68,6 @@ static CUptiResult unsupported(void)
     return CUPTI_ERROR_NOT_SUPPORTED;
 }
 
-static void *function_named(void *library, const char *name)
-{
-    void *function = dlsym(library, name);
-    return function ? function : (void *)unsupported;
-}
-
 bool cupti_load(Error *error)
 {
     if (cupti.cuptiSubscribe)
@@ -85,7 +80,7 @@ bool cupti_load(Error *error)
     if (!library && !(library = open_installed()))
         return fail(error, "CUPTI (libcupti.so) was not found; install the CUDA toolkit or run `pip install "
                            "nvidia-cuda-cupti`, or name it with CUWHY_CUPTI");
-#define FUNCTION(name) cupti.name = function_named(library, #name);
+#define FUNCTION(name) cupti.name = library_function(library, #name, (void *)unsupported);
 #include "gpu/cupti.def"
 #undef FUNCTION
     return true;

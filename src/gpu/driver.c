@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+#include "gpu/library.h"
+
+// cuda.h renames many functions, as cuMemAlloc to cuMemAlloc_v2, and this sees the new name.
 #define QUOTE(name) #name
 #define WAY_OUT "this command needs an NVIDIA GPU and its driver, while check, diff and show need neither"
 
@@ -12,12 +15,6 @@ static CUresult unsupported(void)
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-static void *function_named(void *library, const char *name)
-{
-    void *function = dlsym(library, name);
-    return function ? function : (void *)unsupported;
-}
-
 bool driver_load(Error *error)
 {
     if (driver.cuInit)
@@ -25,8 +22,7 @@ bool driver_load(Error *error)
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
     if (!library)
         return fail(error, "no NVIDIA driver was found (%s); " WAY_OUT, dlerror());
-        // cuda.h renames many functions, as cuMemAlloc to cuMemAlloc_v2, and QUOTE sees the new name.
-#define FUNCTION(name) driver.name = function_named(library, QUOTE(name));
+#define FUNCTION(name) driver.name = library_function(library, QUOTE(name), (void *)unsupported);
 #include "gpu/driver.def"
 #undef FUNCTION
     return true;

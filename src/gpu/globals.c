@@ -36,7 +36,7 @@ bool globals_list(Arena *arena, Bytes bytes, GlobalList *globals, Error *error)
 bool global_is_initial(const Global *global, Bytes contents)
 {
     if (global->initial.size)
-        return global->initial.size == contents.size && !memcmp(global->initial.data, contents.data, contents.size);
+        return bytes_equal(global->initial, contents);
     for (size_t i = 0; i < contents.size; i++)
         if (contents.data[i])
             return false;

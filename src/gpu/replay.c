@@ -99,7 +99,7 @@ static void patch_handle(Replay *replay, uint64_t old, uint64_t new)
 {
     const Capture *capture = replay->capture;
     EACH (const Parameter, parameter, capture->parameters)
-        for (uint32_t at = (parameter->offset + 7) & ~7U; at + sizeof old <= parameter->offset + parameter->size;
+        for (uint32_t at = round_up(parameter->offset, 8); at + sizeof old <= parameter->offset + parameter->size;
              at += 8)
             if (!memcmp(capture->arguments.data + at, &old, sizeof old))
                 memcpy(replay->arguments + at, &new, sizeof new);

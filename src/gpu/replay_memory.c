@@ -14,7 +14,7 @@ static Span next_span(const Capture *capture, uint32_t *index, uint64_t unit)
     const CapturedRange *range = &capture->ranges.items[*index];
     Span span = {.start = range->address / unit * unit, .is_pinned = range->kind == RANGE_PINNED};
     do {
-        span.end = (range->address + range->before.size + unit - 1) / unit * unit;
+        span.end = round_up(range->address + range->before.size, unit);
         range++;
     } while (++*index < capture->ranges.count && range->address < span.end);
     return span;

@@ -73,13 +73,13 @@ Bytes trace_encode(Arena *arena, const Trace *trace)
     EACH (const TraceKernel, kernel, trace->kernels)
         put_kernel(&out, kernel);
     put_integer(&out, hash_bytes(out.data, out.size, 0), CHECKSUM_BYTES);
-    return (Bytes){(const uint8_t *)out.data, out.size};
+    return text_bytes(&out);
 }
 
 static bool is_possible_block(const uint32_t block[3])
 {
-    return block[0] && block[1] && block[2] && MAX(block[0], MAX(block[1], block[2])) <= LARGEST_BLOCK &&
-           block[0] * block[1] * block[2] <= LARGEST_BLOCK;
+    return block[0] && block[1] && block[2] && MAX(block[0], MAX(block[1], block[2])) <= MAX_THREADS &&
+           block[0] * block[1] * block[2] <= MAX_THREADS;
 }
 
 static TraceShape read_shape(Reader *reader)

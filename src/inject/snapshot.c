@@ -117,7 +117,7 @@ static void answer(const WatchedLaunch *launch, const Error *refusal)
                  : arena_format(&snapshot.arena, "cannot capture %s: %s",
                                 name_demangle(&snapshot.arena, launch->binding.mangled_name), refusal->message);
     Error unheard; // cuwhy reports a missing answer
-    file_write(order.answer, (Bytes){(const uint8_t *)words, strlen(words)}, &unheard);
+    file_write(order.answer, string_bytes(words), &unheard);
     arena_free(&snapshot.arena);
 }
 

@@ -3,7 +3,7 @@
 #include "analysis/analysis.h"
 #include "base/map.h"
 
-enum { MOST_REGISTERS = 255, MOST_LOOPS = 128, POINTER_BYTES = 8 };
+enum { MOST_LOOPS = 128, POINTER_BYTES = 8 };
 
 static unsigned marks_of(const Analysis *analysis, uint32_t index)
 {
@@ -93,14 +93,10 @@ static bool loads_after_store(const Analysis *analysis)
 static bool has_equal_pointers(Arena *arena, const Launch *launch)
 {
     Map seen = {.arena = arena};
-    for (size_t word = 0; launch->memory_kinds && word < launch->arguments.size / POINTER_BYTES; word++) {
-        if (launch->memory_kinds[word] == MEMORY_NONE)
-            continue;
-        MapEntry *entry = map_entry(&seen, launch->arguments.data + word * POINTER_BYTES, POINTER_BYTES);
-        if (entry->value)
+    for (size_t word = 0; launch->memory_kinds && word < launch->arguments.size / POINTER_BYTES; word++)
+        if (launch->memory_kinds[word] != MEMORY_NONE &&
+            !map_add(&seen, launch->arguments.data + word * POINTER_BYTES, POINTER_BYTES))
             return true;
-        entry->value = arena;
-    }
     return false;
 }
 
@@ -113,7 +109,7 @@ Facts facts_gather(Arena *arena, const Analysis *analysis, const Diagnosis *diag
         .arch = analysis->arch,
         .demand = analysis->demand,
         .occupancy = analysis->occupancy,
-        .register_cap = info->register_cap < MOST_REGISTERS ? info->register_cap : 0,
+        .register_cap = info->register_cap < MAX_REGISTERS ? info->register_cap : 0,
         .bound_threads = info->max_block[0] * MAX(info->max_block[1], 1) * MAX(info->max_block[2], 1),
         .is_debug = analysis->kernel->cubin->is_debug,
         .knows_block = analysis->shape.is_given,

@@ -120,10 +120,7 @@ uint32_t width_alignment(uint64_t bytes)
 
 void names_add(Mender *mender, StringList *names, const char *name)
 {
-    EACH (const char *, known, *names)
-        if (!strcmp(*known, name))
-            return;
-    if (names->count <= MOST_NAMES)
+    if (names->count <= MOST_NAMES && !strings_have(*names, name))
         PUSH(mender->scratch, *names, name);
 }
 
@@ -131,7 +128,7 @@ const char *names_text(Mender *mender, StringList names)
 {
     Text text = {.arena = mender->arena};
     for (uint32_t i = 0; i < names.count; i++) {
-        text_add(&text, !i ? "" : i + 1 == names.count ? " and " : ", ");
+        text_add(&text, list_separator(i, names.count));
         text_add(&text, i < MOST_NAMES ? names.items[i] : "more");
     }
     return text_string(&text);

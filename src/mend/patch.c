@@ -26,7 +26,7 @@ Bytes change_text(Arena *arena, const FileChange *change)
         done = splice->offset + splice->size;
     }
     text_add_bytes(&text, change->before.data + done, change->before.size - done);
-    return (Bytes){(const uint8_t *)text_string(&text), text.size};
+    return text_bytes(&text);
 }
 
 bool change_undo_splice(const FileChange *change, Splice *splice)

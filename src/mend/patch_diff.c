@@ -23,11 +23,6 @@ static LineList split_lines(Arena *arena, Bytes text)
     return lines;
 }
 
-static bool are_equal(Bytes a, Bytes b)
-{
-    return a.size == b.size && !memcmp(a.data, b.data, a.size);
-}
-
 // The end of the text counts as part of its last line.
 static uint32_t line_at(LineList lines, size_t offset)
 {
@@ -40,9 +35,11 @@ static uint32_t line_at(LineList lines, size_t offset)
 static void drop_equal_lines(Swap *swap, LineList lines)
 {
     LineList *added = &swap->added;
-    for (; added->count && swap->first < swap->end && are_equal(LAST(*added), lines.items[swap->end - 1]); swap->end--)
+    for (; added->count && swap->first < swap->end && bytes_equal(LAST(*added), lines.items[swap->end - 1]);
+         swap->end--)
         added->count--;
-    for (; added->count && swap->first < swap->end && are_equal(*added->items, lines.items[swap->first]); swap->first++)
+    for (; added->count && swap->first < swap->end && bytes_equal(*added->items, lines.items[swap->first]);
+         swap->first++)
         *added = (LineList){added->items + 1, added->count - 1, 0};
 }
 

@@ -39,7 +39,7 @@ static bool check_unchanged(Arena *arena, const FileChange *change, Error *error
     Bytes now;
     if (!file_read(arena, change->path, &now, error))
         return false;
-    return (now.size == change->before.size && !memcmp(now.data, change->before.data, now.size)) ||
+    return bytes_equal(now, change->before) ||
            fail(error, "%s: it changed while cuwhy was at work, so no file was written; run the command again",
                 change->path);
 }

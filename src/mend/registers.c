@@ -4,7 +4,7 @@
 #include "mend/mender.h"
 #include "sass/instruction.h"
 
-enum { MOST_REGISTERS = 255, FEWEST_REGISTERS = 32, LARGEST_BLOCK = 1024, MOST_DECLARATIONS = 8, STEPS = 2 };
+enum { FEWEST_REGISTERS = 32, MOST_DECLARATIONS = 8, STEPS = 2 };
 
 // The arguments of an attribute of the kernel.
 typedef struct Limit {
@@ -51,10 +51,10 @@ static LimitList find_limits(const Mender *mender, const char *attribute)
 static const char *assumption_for(Mender *mender, uint32_t registers)
 {
     const Facts *facts = mender->facts;
-    uint32_t threads = LARGEST_BLOCK;
+    uint32_t threads = MAX_THREADS;
     while (threads > WARP_SIZE && occupancy_registers_for(facts->arch, threads, 1) < registers)
         threads -= WARP_SIZE;
-    if (registers <= facts->demand.registers || threads == LARGEST_BLOCK)
+    if (registers <= facts->demand.registers || threads == MAX_THREADS)
         return NULL;
     return SAY("No launch has a block too large for the registers that its kernel then takes; %u threads always fit.",
                threads);
@@ -101,7 +101,7 @@ static void offer_cap(Mender *mender, const Finding *finding, uint32_t registers
     LimitList caps = find_limits(mender, "__maxnreg__");
     Edit edit = {.kind = "register-cap",
                  .title = registers ? SAY("%u registers", registers) : "remove the cap on registers",
-                 .assumption = assumption_for(mender, registers ? registers : MOST_REGISTERS)};
+                 .assumption = assumption_for(mender, registers ? registers : MAX_REGISTERS)};
     EACH (const Limit, cap, caps) {
         if (registers)
             splice_over(mender, cap->word.file, (Span){cap->word.span.end + 1, cap->close}, SAY("%u", registers));

@@ -34,10 +34,8 @@ typedef struct Trail {
 static void visit(Trail *trail, const Meaning *meaning, const Function *user)
 {
     Arena *arena = trail->seen.arena;
-    MapEntry *entry = map_entry(&trail->seen, (const void *)&meaning, sizeof(void *));
-    if (entry->value)
+    if (!map_add(&trail->seen, (const void *)&meaning, sizeof(void *)))
         return;
-    entry->value = trail;
     PUSH(arena, trail->found, meaning);
     Passage passage = {meaning->file, meaning->is.kind == DEFINES_MACRO ? user : meaning->function, meaning->is.span};
     PUSH(arena, trail->queue, passage);

@@ -67,7 +67,6 @@ typedef struct PtxFunction {
 
 typedef struct PtxProgram {
     const char *text;
-    uint32_t size;
     uint32_t head_end;           // in the text, after .version, .target and .address_size
     LIST(PtxFunction) functions; // the kernel first
     LIST(PtxStatement) statements;

@@ -74,7 +74,7 @@ static void scan(Module *module, PtxNameTest *is_wanted, const void *context)
             read_file_name(module);
         } else if (ptx_token_is(token, ".extern") && ptx_accept(&module->lexer, ".shared")) {
             const char *name = read_heading(module, &last);
-            map_entry(&module->dynamic_arrays, name, strlen(name))->value = module;
+            map_add(&module->dynamic_arrays, name, strlen(name));
         } else if (ptx_token_is(token, ".entry") || ptx_token_is(token, ".func")) {
             const char *name = read_heading(module, &last);
             if (*last.text != '{')
@@ -142,7 +142,6 @@ PtxProgram *ptx_read(Arena *arena, Bytes text, PtxNameTest *is_wanted, const voi
     }
     PtxProgram *program = NEW(arena, PtxProgram);
     program->text = arena_copy(arena, text.data, text.size);
-    program->size = (uint32_t)strlen(program->text);
     Module module = {arena, program, {program->text, 0}, {.arena = arena}, {.arena = arena}};
     scan(&module, is_wanted, context);
     return read_functions(&module, error) ? program : NULL;

@@ -222,11 +222,8 @@ static void survey_cut_off(Remover *remover, uint32_t fork, Feeders *feeders, In
             const PtxRegister *reg = &program->registers.items[mention->reg];
             if (mention->role != PTX_WRITTEN && any_is_elsewhere(remover, reg->writers, fork))
                 add_register(remover, feeders, mention->reg, &remover->flow->blocks.items[fork]);
-            bool is_known = false;
-            EACH (const uint32_t, result, *results)
-                is_known |= *result == mention->reg;
-            if (mention->role == PTX_WRITTEN && remover->plan->is_enclosed[block] && reg->bits && !is_known &&
-                any_is_elsewhere(remover, reg->readers, fork))
+            if (mention->role == PTX_WRITTEN && remover->plan->is_enclosed[block] && reg->bits &&
+                !indices_have(*results, mention->reg) && any_is_elsewhere(remover, reg->readers, fork))
                 PUSH(remover->rewrite->arena, *results, mention->reg);
         }
     }

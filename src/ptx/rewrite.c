@@ -173,5 +173,5 @@ Bytes rewrite_text(const Rewrite *rewrite)
         }
     }
     text_add(&out, program.text + at);
-    return (Bytes){(const uint8_t *)out.data, out.size};
+    return text_bytes(&out);
 }
