@@ -16,7 +16,7 @@ typedef struct Subcommand {
 } Subcommand;
 
 extern const Subcommand check_command, show_command, diff_command, explain_command, run_command, capture_command,
-    bench_command, cost_command, fix_command, doctor_command;
+    bench_command, cost_command, fix_command, doctor_command, completion_command, manual_command;
 
 extern const Subcommand *const command_table[]; // ends with NULL
 

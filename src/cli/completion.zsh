@@ -29,7 +29,7 @@ _cuwhy_files() {
 }
 
 _cuwhy_folders() {
-    _files "$@" -/
+    _path_files "$@" -/
 }
 
 _cuwhy_sources() {
