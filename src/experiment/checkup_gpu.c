@@ -182,7 +182,7 @@ static bool launch(void *context, Text *out, Error *error)
     (void)out;
     Replay *replay = NULL;
     ReplayKernel *kernel = load_tiny_kernel(context, &replay, error);
-    return kernel && replay_launch(replay, kernel, error) && replay_wait(replay, error);
+    return kernel && replay_launch(replay, kernel, error) && replay_wait(error);
 }
 
 static bool read_counters(void *context, Text *out, Error *error)
