@@ -16,6 +16,7 @@ LAYERS = [
     "diff gate gpu mend",
     "experiment",
     "report",
+    "html",
     "cli inject",
 ]
 ONLY = {"gpu": {"binary", "base"}, "inject": {"gpu", "binary", "base"}}  # these run inside the user's program
@@ -36,5 +37,5 @@ def may_include(folder, other):
 @pytest.mark.parametrize("folder", sorted(path.name for path in SRC.iterdir() if path.is_dir()))
 def test_a_folder_includes_only_lower_layers(folder):
     assert folder in HEIGHT, "give the new folder its place in LAYERS"
-    pairs = [(path.name, header) for path in (SRC / folder).iterdir() for header in includes(path)]
+    pairs = [(path.name, header) for path in (SRC / folder).glob("*.[ch]") for header in includes(path)]
     assert [(name, header) for name, header in pairs if not may_include(folder, header.split("/")[0])] == []

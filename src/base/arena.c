@@ -21,13 +21,17 @@ enum { LARGEST_SHARED = 0 };
 enum { LARGEST_SHARED = CHUNK_BYTES / 4 };
 #endif
 
+void arena_out_of_memory(void)
+{
+    fputs("cuwhy: out of memory\n", stderr);
+    exit(2);
+}
+
 static char *add_chunk(Arena *arena, size_t bytes)
 {
     ArenaChunk *chunk = bytes < SIZE_MAX / 2 ? calloc(1, sizeof(ArenaChunk) + bytes) : NULL;
-    if (!chunk) {
-        fputs("cuwhy: out of memory\n", stderr);
-        exit(2);
-    }
+    if (!chunk)
+        arena_out_of_memory();
     chunk->next = arena->chunks;
     arena->chunks = chunk;
     return chunk->bytes;

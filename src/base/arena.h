@@ -12,6 +12,8 @@ typedef struct Arena {
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void arena_free(Arena *arena); // which may itself lie in the memory that it holds
 
+_Noreturn void arena_out_of_memory(void); // also for when a library runs out
+
 // Makes the whole process keep freed memory for its next arenas: a fresh page costs more than all the work done in it.
 void arena_keep_pages(void);
 

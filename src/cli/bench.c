@@ -7,6 +7,7 @@
 #include "cli/subject.h"
 #include "experiment/fit.h"
 #include "experiment/program.h"
+#include "html/html.h"
 #include "toolchain/local_gpu.h"
 
 typedef struct Contender {
@@ -162,10 +163,11 @@ static Status deliver(const Contest *contest, const Bench *bench)
 {
     const Settings *settings = contest->settings;
     Printer printer = output_printer(settings);
-    if (settings->format == FORMAT_JSON)
-        bench_write_json(&printer.text, bench);
-    else
-        bench_print(&printer, bench);
+    switch (settings->format) {
+    default: bench_print(&printer, bench); break;
+    case FORMAT_JSON: bench_write_json(&printer.text, bench); break;
+    case FORMAT_HTML: bench_write_html(&printer.text, bench, output_html(settings, true)); break;
+    }
     Status status = output_write(settings, &printer.text);
     EACH (const Variant, variant, bench->variants)
         if (variant->measurement.failure)

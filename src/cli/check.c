@@ -3,6 +3,7 @@
 #include "cli/survey.h"
 #include "gate/baseline.h"
 #include "gate/ignore.h"
+#include "html/html.h"
 #include "report/json.h"
 #include "report/markdown.h"
 #include "report/sarif.h"
@@ -78,6 +79,9 @@ static void write_report(Printer *printer, const Report *report, const Settings 
     default: check_print(printer, report, settings->lists_all); break;
     case FORMAT_JSON: check_write_json(&printer->text, report); break;
     case FORMAT_SHORT: check_print_short(printer, report); break;
+    case FORMAT_HTML:
+        check_write_html(&printer->text, report, &settings->launch, output_html(settings, settings->lists_all));
+        break;
     case FORMAT_SARIF: check_write_sarif(&printer->text, report); break;
     case FORMAT_MARKDOWN: check_write_markdown(&printer->text, report); break;
     }

@@ -4,6 +4,8 @@
 #include "cli/output.h"
 #include "cli/restart.h"
 #include "cli/subject.h"
+#include "experiment/costing.h"
+#include "html/html.h"
 
 typedef struct Inquiry {
     const Settings *settings;
@@ -120,10 +122,11 @@ static Status deliver(Inquiry *inquiry)
     report->remarks = inquiry->subject.remarks;
     report->sources = sources_new();
     Printer printer = output_printer(settings);
-    if (settings->format == FORMAT_JSON)
-        cost_write_json(&printer.text, report);
-    else
-        cost_print(&printer, report);
+    switch (settings->format) {
+    default: cost_print(&printer, report); break;
+    case FORMAT_JSON: cost_write_json(&printer.text, report); break;
+    case FORMAT_HTML: cost_write_html(&printer.text, report, output_html(settings, true)); break;
+    }
     sources_free(report->sources);
     return subject_judge_program(settings, inquiry->subject.program_status, output_write(settings, &printer.text));
 }

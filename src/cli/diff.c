@@ -2,11 +2,13 @@
 #include "report/diff.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "html/html.h"
 #include "report/short.h"
 
 typedef struct Sides {
     const char *paths[2];
     InputOptions options[2];
+    Launch launches[2];
     Revision revision; // zeroed without --git
 } Sides;
 
@@ -26,6 +28,7 @@ static bool choose_sides(const Settings *settings, Sides *sides, Error *error)
     for (uint32_t side = 0; side < 2; side++) {
         sides->options[side] = settings_for_input(settings, side)->input;
         sides->options[side].uses_shelves = true;
+        sides->launches[side] = settings_for_input(settings, side)->launch;
     }
     if (!settings->git_revision)
         return true;
@@ -38,13 +41,17 @@ static bool choose_sides(const Settings *settings, Sides *sides, Error *error)
     return true;
 }
 
-static Status write_report(const Settings *settings, const DiffReport *report)
+static Status write_report(const Settings *settings, const Sides *sides, const DiffReport *report)
 {
     Printer printer = output_printer(settings);
     switch (settings->format) {
     default: diff_print(&printer, report, settings->lists_all, settings->wants_sass); break;
     case FORMAT_JSON: diff_write_json(&printer.text, report); break;
     case FORMAT_SHORT: diff_print_short(&printer, report); break;
+    case FORMAT_HTML:
+        diff_write_html(&printer.text, report, sides->launches, &sides->revision,
+                        output_html(settings, settings->lists_all));
+        break;
     case FORMAT_SARIF: diff_write_sarif(&printer.text, report); break;
     case FORMAT_MARKDOWN: diff_write_markdown(&printer.text, report, settings->lists_all); break;
     }
@@ -63,9 +70,9 @@ static Status check_gate(const Settings *settings, const DiffReport *report)
 }
 
 // Problems come last, where a long report does not scroll them away, and they outrank the gate.
-static Status deliver(const Settings *settings, const DiffReport *report)
+static Status deliver(const Settings *settings, const Sides *sides, const DiffReport *report)
 {
-    Status status = report->changes.count ? write_report(settings, report) : STATUS_DONE;
+    Status status = report->changes.count ? write_report(settings, sides, report) : STATUS_DONE;
     EACH (const char *, problem, report->report.problems)
         status = output_error(*problem);
     return status == STATUS_DONE ? check_gate(settings, report) : status;
@@ -79,18 +86,17 @@ static void show_comparing(uint32_t done, uint32_t total)
 static Status compare(const Settings *settings, const Sides *sides, const InputPair *pair)
 {
     Arena *arena = settings->arena;
-    DiffOptions options = {
-        .launches = {settings_for_input(settings, 0)->launch, settings_for_input(settings, 1)->launch},
-        .wants_sass = settings->wants_sass,
-        .jobs = settings->input.jobs,
-        .on_compared = show_comparing};
+    DiffOptions options = {.launches = {sides->launches[0], sides->launches[1]},
+                           .wants_sass = settings->wants_sass,
+                           .jobs = settings->input.jobs,
+                           .on_compared = show_comparing};
     Diff *diff = diff_inputs(pair->sides[0], pair->sides[1], &options);
     progress_end();
     if (settings->git_revision)
         diff_label_revision(arena, &sides->revision, pair->sides[0], diff);
     const char *paths[] = {revision_label(arena, &sides->revision, sides->paths[0]), sides->paths[1]};
     DiffReport report = diff_report_gather(arena, paths, pair, diff);
-    Status status = deliver(settings, &report);
+    Status status = deliver(settings, sides, &report);
     diff_free(diff);
     return status;
 }

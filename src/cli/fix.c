@@ -6,6 +6,7 @@
 #include "cli/restart.h"
 #include "cli/subject.h"
 #include "experiment/program.h"
+#include "html/html.h"
 #include "toolchain/local_gpu.h"
 
 enum { DEFAULT_BUDGET = 300 };
@@ -86,12 +87,12 @@ static Status deliver(const Settings *settings, const Fix *fix)
     bool is_refused = settings->applies_patch && !patch_apply_to_files(fix->changes, &error);
     bool is_applied = settings->applies_patch && !is_refused && fix->changes.count;
     Printer printer = output_printer(settings);
-    if (settings->format == FORMAT_JSON)
-        fix_write_json(&printer.text, fix, is_applied);
-    else if (settings->format == FORMAT_PATCH)
-        write_patch(&printer, settings, fix);
-    else
-        fix_print(&printer, fix, is_applied);
+    switch (settings->format) {
+    default: fix_print(&printer, fix, is_applied); break;
+    case FORMAT_JSON: fix_write_json(&printer.text, fix, is_applied); break;
+    case FORMAT_PATCH: write_patch(&printer, settings, fix); break;
+    case FORMAT_HTML: fix_write_html(&printer.text, fix, is_applied, output_html(settings, true)); break;
+    }
     Status status = output_write(settings, &printer.text);
     return is_refused ? output_error(error.message) : status;
 }

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/safe.h"
+#include "report/names.h"
 
 static bool uses_stdout(const Settings *settings)
 {
@@ -28,6 +29,19 @@ Printer output_printer(const Settings *settings)
     bool by_default = uses_stdout(settings) && terminal_wants_color();
     return (Printer){.text = {.arena = settings->arena},
                      .has_color = settings->color == COLOR_AUTO ? by_default : settings->color == COLOR_ALWAYS};
+}
+
+// A page gets passed around, so its title leaves out the program's arguments.
+HtmlOptions output_html(const Settings *settings, bool holds_all_code)
+{
+    enum { MOST_NAMED = 3 };
+    Text subject = {.arena = settings->arena};
+    StringList names = settings->operands.count ? settings->operands : (StringList){settings->program.items, 1, 1};
+    for (uint32_t i = 0; i < MIN(names.count, MOST_NAMED); i++)
+        text_format(&subject, "%s%s", i ? ", " : "", name_path(names.items[i]));
+    if (names.count > MOST_NAMED)
+        text_format(&subject, " and %u more", names.count - MOST_NAMED);
+    return (HtmlOptions){subject.data, settings->input.jobs, holds_all_code};
 }
 
 Status output_write(const Settings *settings, const Text *text)

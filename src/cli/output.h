@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/commands.h"
+#include "html/options.h"
 #include "report/printer.h"
 
 // An empty printer, coloured if the settings and the destination call for it.
@@ -14,6 +15,8 @@ bool output_check(const Settings *settings, Error *error);
 
 // Fails if -o names this file too. `path` may be NULL, and `what` is a phrase such as "this input".
 bool output_spares(const Settings *settings, const char *path, const char *what, Error *error);
+
+HtmlOptions output_html(const Settings *settings, bool holds_all_code);
 
 Status output_write(const Settings *settings, const Text *text);
 

@@ -5,7 +5,9 @@
 #include "base/parallel.h"
 #include "binary/names.h"
 #include "cli/output.h"
+#include "experiment/rank.h"
 #include "gate/ignore.h"
+#include "html/html.h"
 #include "input/entries.h"
 #include "report/short.h"
 #include "rules/diagnose.h"
@@ -178,6 +180,7 @@ static Status deliver(const Settings *settings, const RunReport *report)
     switch (settings->format) {
     default: run_print(&printer, report, settings->lists_all); break;
     case FORMAT_JSON: run_write_json(&printer.text, report); break;
+    case FORMAT_HTML: run_write_html(&printer.text, report, output_html(settings, settings->lists_all)); break;
     case FORMAT_SHORT: run_print_short(&printer, report); break;
     }
     Status status = output_write(settings, &printer.text);
@@ -213,7 +216,7 @@ static Status run(const Settings *given)
     if (settings.operands.count || !settings.program.count)
         return output_error("name the program after --, as in `cuwhy run -- ./app`");
     if (settings.output)
-        settings.output = program_output_path(settings.arena, settings.output);
+        settings.output = rank_output_path(settings.arena, settings.output);
     ProgramRun program;
     Error error;
     if (!output_check(&settings, &error) ||

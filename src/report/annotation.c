@@ -55,7 +55,7 @@ static int compare_by_line(const void *left, const void *right)
 }
 
 // The disassembler names a branch's target by a label such as `(.L_x_3), which our listing does not have.
-static const char *readable_text(Arena *arena, const Kernel *kernel, const Instruction *instruction)
+const char *annotation_text(Arena *arena, const Kernel *kernel, const Instruction *instruction)
 {
     const char *text = instruction->text ? instruction->text : instruction_mnemonic(arena, instruction);
     const char *label = strstr(text, "`("), *end = label ? strchr(label, ')') : NULL;
@@ -134,7 +134,8 @@ static void annotate_function(Annotator *annotator, const Function *function)
             bridge_lines(annotator, function, previous, row->location);
             add_line(annotator, function, row->location);
         }
-        ListedInstruction listed = {row->instruction->offset, readable_text(arena, annotator->kernel, row->instruction),
+        ListedInstruction listed = {row->instruction->offset,
+                                    annotation_text(arena, annotator->kernel, row->instruction),
                                     instruction_info(row->instruction)->name};
         PUSH(arena, LAST(annotator->result->lines).code, listed);
     }

@@ -40,3 +40,6 @@ typedef struct Annotation {
 
 // The result lives in `arena`, and points into the cubin and the sources but not into the kernel.
 Annotation *annotate(Arena *arena, const Kernel *kernel, const AnnotationOptions *options, Sources *sources);
+
+// An instruction as `show` lists it, with a branch's target as an offset.
+const char *annotation_text(Arena *arena, const Kernel *kernel, const Instruction *instruction);

@@ -173,3 +173,8 @@ const char *name_bytes(Arena *arena, uint64_t bytes)
         amount /= 1024;
     return arena_format(arena, "%.1f %s", amount, units[unit]);
 }
+
+const char *name_percent(Arena *arena, double share)
+{
+    return arena_format(arena, "%.*f%%", share < 0.0995, 100 * share);
+}

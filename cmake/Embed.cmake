@@ -1,0 +1,33 @@
+# Writes embedded.c, with the text that is built into cuwhy. Editing any of its files runs CMake again.
+
+# Sets `result` to a C string that holds the files, one after another.
+function(string_of_files result)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+    set(all "")
+    foreach(path IN LISTS ARGN)
+        file(READ ${path} bytes HEX)
+        string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+        string(APPEND all "${bytes}")
+    endforeach()
+    set(${result} "\"${all}\"" PARENT_SCOPE)
+endfunction()
+
+function(embed_text output)
+    set(src ${PROJECT_SOURCE_DIR}/src)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${src}/rules/rules.def)
+    file(STRINGS ${src}/rules/rules.def rows REGEX "^RULE\\(")
+    list(LENGTH rows rule_count)
+    foreach(row IN LISTS rows)
+        string(REGEX REPLACE "^RULE\\(\"([^\"]+)\".*" "\\1" rule "${row}")
+        string_of_files(page ${PROJECT_SOURCE_DIR}/docs/rules/${rule}.md)
+        string(APPEND rule_pages "    {\"${rule}\", ${page}},\n")
+    endforeach()
+
+    file(GLOB scripts CONFIGURE_DEPENDS ${src}/html/page/*.js)
+    string_of_files(html_script ${scripts})
+    string_of_files(html_style ${src}/html/page/style.css)
+    string_of_files(bash ${src}/cli/completion.bash)
+    string_of_files(zsh ${src}/cli/completion.zsh)
+    string_of_files(manual ${src}/cli/manual.roff)
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.c.in ${output} @ONLY)
+endfunction()

@@ -1,0 +1,15 @@
+// One kernel's machine code for the page: its instructions with their lines and costs, each access's 32 addresses, and
+// the steps of its occupancy.
+#pragma once
+
+#include "analysis/analysis.h"
+#include "html/excerpts.h"
+#include "toolchain/git.h"
+
+typedef struct Code {
+    const char *packed;   // holds no name of the kernel itself, so that kernels that are alike can share it
+    ExcerptList excerpts; // that it refers to
+} Code;
+
+// The result lives in `arena`, and points only into the sources. `revision` names the files of an exported one.
+Code code_describe(Arena *arena, const Analysis *analysis, Sources *sources, const Revision *revision);

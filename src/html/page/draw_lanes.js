@@ -1,0 +1,122 @@
+// The 32 lanes of a warp over the sectors, or the banks, that one instruction reaches.
+
+const LANES = {count: 32, left: 52, pitch: 18, top: 4, height: 15, targetsTop: 68, width: 632};
+const SECTOR_BYTES = 32, BANK_BYTES = 4, BANKS = 32;
+
+/** @param {Access} access */
+function activeLanes(access) {
+    return access.addresses.flatMap((address, lane) => address === null ? [] : [{lane, address}]);
+}
+
+/**
+ * The row of lanes, each with a line down to its place in memory.
+ * @param {Access} access
+ * @param {(address: number) => number} targetX
+ */
+function drawWarp(access, targetX) {
+    const {left, pitch, top, height, targetsTop} = LANES;
+    return [label(left - 6, top + 11, "lanes", "end"), ...access.addresses.map((address, lane) => {
+        const x = left + lane * pitch, middle = x + pitch / 2, bend = (top + height + targetsTop) / 2;
+        const to = address === null ? 0 : targetX(address);
+        return svg("g", {class: address === null ? "lane idle" : "lane"}, [
+            svg("title", {}, [address === null ? `lane ${lane} takes no part` : `lane ${lane}: byte ${address}`]),
+            address !== null && svg("path", {d: `M${middle} ${top + height}C${middle} ${bend} ${to} ${bend} ${to} ${targetsTop}`}),
+            svg("rect", {x: x + 1, y: top, width: pitch - 2, height, rx: 2}), label(middle, top + 11, lane)
+        ]);
+    })];
+}
+
+/**
+ * @param {Access} access
+ * @param {number} units sectors, or addresses of constant memory
+ */
+function sectorsCaption(access, units) {
+    if (access.space === "constant")
+        return `The warp asks for ${counted(units, "address", "addresses")}; constant memory serves one at a time.`;
+    const used = new Set(activeLanes(access).map(({address}) => address)).size * access.bytes;
+    const words = `One instruction of the warp moves ${counted(units, "sector")} of 32 bytes to use ${used} of those ` +
+        `${units * SECTOR_BYTES} bytes`;
+    if (access.run[1] - access.run[0] > access.bytes)
+        return `${words}. Other instructions come back for the pale bytes.`;
+    return units > access.leastSectors ? `${words}. Side by side, they would fit in ${access.leastSectors}.` : `${words}.`;
+}
+
+/** @param {Access} access */
+function drawSectors(access) {
+    const {left, targetsTop: top} = LANES, height = 24, lanes = activeLanes(access);
+    const unit = access.space === "constant" ? access.bytes : SECTOR_BYTES;
+    const units = [...new Set(lanes.map(({address}) => Math.floor(address / unit)))].sort((a, b) => a - b);
+    const pitch = Math.min(LANES.count * LANES.pitch / units.length, 160), byteWidth = (pitch - 4) / unit;
+    const start = left + (LANES.count * LANES.pitch - pitch * units.length) / 2 + 2;
+    /** @param {number} address */
+    const x = address => start + units.indexOf(Math.floor(address / unit)) * pitch + address % unit * byteWidth;
+    /** @type {(kind: string, address: number, from: number, to: number) => Element} */
+    const bytesAround = (kind, address, from, to) => {
+        const first = Math.max(from, -(address % unit)), end = Math.min(to, unit - address % unit);
+        return svg("rect", {class: kind, x: x(address) + first * byteWidth, y: top, width: (end - first) * byteWidth, height});
+    };
+    const labelEvery = Math.ceil(50 / pitch);
+    const shapes = [
+        label(left - 6, top + 16, access.space === "constant" ? "words" : "sectors", "end"),
+        label(left - 6, top + height + 12, "byte", "end"),
+        ...units.map(at => svg("rect", {class: "unit", x: x(at * unit), y: top, width: pitch - 4, height})),
+        ...lanes.map(({address}) => bytesAround("neighbour", address, access.run[0], access.run[1])),
+        ...lanes.map(({address}) => bytesAround("used", address, 0, access.bytes)),
+        ...units.map((at, index) => index % labelEvery === 0 && label(x(at * unit), top + height + 12, at * unit, "start")),
+        ...drawWarp(access, address => x(address) + Math.min(access.bytes, unit - address % unit) * byteWidth / 2)
+    ];
+    return {shapes, height: top + height + 16, caption: sectorsCaption(access, units.length)};
+}
+
+/**
+ * The pass in which each wanted word is served. Wide accesses are served half or a quarter of a warp at a time.
+ * @param {Access} access
+ */
+function passesOverBanks(access) {
+    const together = LANES.count * BANK_BYTES / Math.max(access.bytes, BANK_BYTES), served = [];
+    let passes = 0;
+    for (let first = 0; first < LANES.count; first += together) {
+        const group = activeLanes(access).filter(({lane}) => lane >= first && lane < first + together);
+        const depths = new Array(BANKS).fill(0);
+        for (const word of new Set(group.map(({address}) => Math.floor(address / BANK_BYTES)))) {
+            const lanes = group.filter(({address}) => Math.floor(address / BANK_BYTES) === word).map(({lane}) => lane);
+            const depth = depths[word % BANKS]++;
+            served.push({bank: word % BANKS, pass: passes + depth, waits: depth > 0, lanes});
+        }
+        passes += Math.max(...depths);
+    }
+    return {served, passes};
+}
+
+/** @param {Access} access */
+function drawBanks(access) {
+    const {left, pitch, targetsTop} = LANES, top = targetsTop + 16, {served, passes} = passesOverBanks(access);
+    const height = Math.min(15, Math.floor(160 / passes)), span = Math.ceil(access.bytes / BANK_BYTES);
+    const columns = Array.from({length: BANKS}, (unused, bank) => [
+        svg("rect", {class: "unit", x: left + bank * pitch + 1, y: top, width: pitch - 2, height: passes * height}),
+        label(left + (bank + 0.5) * pitch, targetsTop + 11, bank)
+    ]);
+    const words = served.map(({bank, pass, waits, lanes}) => {
+        const x = left + bank * pitch + 1, y = top + pass * height, width = Math.min(span, BANKS - bank) * pitch - 2;
+        return svg("g", {class: "word"}, [
+            svg("title", {}, [`pass ${pass + 1}: lane ${lanes.join(", ")}`]),
+            svg("rect", {class: waits ? "used waits" : "used", x, y, width, height: height - 1}),
+            height >= 12 && label(x + width / 2, y + height - 4, lanes.length > 1 ? `×${lanes.length}` : lanes[0])
+        ]);
+    });
+    const shapes = [
+        label(left - 6, targetsTop + 11, "banks", "end"), label(left - 6, top + 10, "pass 1", "end"),
+        passes > 1 && label(left - 6, top + passes * height - 3, passes, "end"), ...columns.flat(), ...words,
+        ...drawWarp(access, address => left + (Math.floor(address / BANK_BYTES) % BANKS + 0.5) * pitch)
+    ];
+    const verdict = passes > access.leastPasses ? `, where ${access.leastPasses} would do` : ", which is the fewest";
+    const caption = `A bank serves one word a pass, so this instruction takes ${counted(passes, "pass", "passes")}${verdict}.`;
+    return {shapes, height: top + passes * height + 4, caption};
+}
+
+/** @param {Access} access */
+function drawLanes(access) {
+    const {shapes, height, caption} = access.space === "shared" ? drawBanks(access) : drawSectors(access);
+    const assumption = access.isStrided ? " The stride is only known at run time, and a typical one is drawn." : "";
+    return drawing(`lanes ${access.space}`, LANES.width, height, caption + assumption, shapes);
+}

@@ -1,0 +1,74 @@
+// The data that src/html writes, and how it is unpacked. The build joins this folder's scripts into one.
+
+/**
+ * @typedef {{file: ?string, line: number}} Place
+ * @typedef {{tone: string, text: string, value?: number, bar?: boolean}} Cell
+ *
+ * @typedef {{kind: "sentence", tone: string, label: ?string, words: string}} Sentence
+ * @typedef {{kind: "table", caption: ?string, titles: string, rows: Cell[][]}} Table
+ * @typedef {Place & {tone: string, label: ?string, source: ?string, cells: Cell[]}} BarRow
+ * @typedef {{kind: "bars", caption: string, series: string[], rows: BarRow[]}} Bars
+ * @typedef {{label: string, median: number, times: number[]}} Timing
+ * @typedef {{kind: "timings", caption: string, rows: Timing[]}} Timings
+ * @typedef {{kind: "patch", caption: string, text: string, base64: string}} Patch
+ * @typedef {Sentence | Table | Bars | Timings | Patch} Block
+ *
+ * @typedef {Place & {tone: string, label: string, message: string, blocks: Block[], isFolded?: boolean, rule?: string,
+ *     drawing?: ?string, source?: ?string, section?: string, offsets?: number[]}} Note
+ * @typedef {Place & {kind: string, meaning: string}} Mark
+ * @typedef {{label: ?string, blocks: Block[], notes: Note[], marks: Mark[], code?: number, measuredTitle?: string,
+ *     measured: (Place & {share: number})[]}} Build
+ * @typedef {{name: string, cells: Cell[], blocks: Block[], builds: Build[], opensFirst?: boolean}} Row
+ * @typedef {{titles: string, opening: Block[], closing: Block[], rows: Row[],
+ *     files: Object<string, Object<number, string>>}} Model
+ *
+ * `run` is the span, from a lane's address, that this access and its neighbours in the code cover together.
+ * @typedef {{space: string, bytes: number, addresses: Array<?number>, isStrided: boolean, run: number[],
+ *     sectors: number, leastSectors: number, passes: number, leastPasses: number}} Access
+ *
+ * A step is the most registers that still reach an occupancy, and that occupancy.
+ * @typedef {{threads: number, registers: number, fraction: number, limiter: string, steps: number[][]}} Occupancy
+ *
+ * A frame is a file's index, a line, and the frame that it was inlined into; -1 is no frame.
+ * @typedef {{text: string, steps: number[], frameOf: number[], heat: ?number[], frames: number[][],
+ *     files: {name: string, hasText: boolean, ranges: number[][]}[], occupancy: ?Occupancy,
+ *     functions: {name: string, section: string, first: number}[], accesses: Object<number, Access[]>}} Code
+ */
+
+/** @type {string[]} The model, then the code of each build, which stays packed until it is shown. */
+let packedParts = [];
+
+/** @param {string} base64 */
+function decodeBase64(base64) {
+    const letters = atob(base64), bytes = new Uint8Array(letters.length);
+    for (let i = 0; i < letters.length; i++)
+        bytes[i] = letters.charCodeAt(i);
+    return bytes;
+}
+
+/** @param {string} packed */
+function unpack(packed) {
+    // @ts-ignore: older compilers do not know DecompressionStream
+    const inflater = new DecompressionStream("deflate");
+    const stream = /** @type {any} */ (new Blob([decodeBase64(packed)]).stream());
+    return new Response(stream.pipeThrough(inflater)).json();
+}
+
+/** @returns {Promise<Model>} */
+function loadModel() {
+    packedParts = (document.getElementById("data")?.textContent ?? "").split("\n");
+    return unpack(packedParts[0]);
+}
+
+/**
+ * @param {number} index
+ * @returns {Promise<Code>}
+ */
+function loadCode(index) {
+    return unpack(packedParts[index + 1]);
+}
+
+/** @param {Place} place */
+function placeName(place) {
+    return `${place.file}:${place.line}`;
+}

@@ -1,0 +1,60 @@
+// Puts the page together. Until that has worked, the report stands there as plain text.
+
+const KEYS = [["/", "search"], ["↑ ↓", "move in the table, source or code"], ["n p", "next and previous finding"],
+    ["h", "next hottest line"], ["Tab", "next pane"]];
+
+function makeThemeButton() {
+    const system = matchMedia("(prefers-color-scheme: dark)"), root = document.documentElement;
+    /** @param {boolean} isDark */
+    const use = isDark => {
+        root.dataset.theme = isDark ? "dark" : "light";
+        element.textContent = isDark ? "Light" : "Dark";
+    };
+    const element = button("chip theme", [], () => use(root.dataset.theme !== "dark"));
+    system.addEventListener("change", () => use(system.matches));
+    use(system.matches);
+    return element;
+}
+
+/**
+ * @param {KeyboardEvent} event
+ * @param {KernelTable} table
+ * @param {KernelView} kernel
+ */
+function onPageKey(event, table, kernel) {
+    const action = new Map([
+        ["/", () => table.search.select()], ["n", () => kernel.view?.stepNotes(1)],
+        ["p", () => kernel.view?.stepNotes(-1)], ["h", () => kernel.view?.stepHeat()]
+    ]).get(event.key);
+    if (!action || event.target === table.search || event.ctrlKey || event.altKey || event.metaKey)
+        return;
+    event.preventDefault();
+    action();
+}
+
+/** @param {Model} model */
+function makePage(model) {
+    const kernel = new KernelView(model), around = {files: model.files};
+    const table = new KernelTable(model, index => {
+        kernel.show(model.rows[index]);
+        history.replaceState(null, "", index ? `#${index + 1}` : location.href.replace(/#.*/, ""));
+    });
+    const generator = document.querySelector("meta[name=generator]")?.getAttribute("content");
+    const keys = KEYS.map(([key, meaning]) => html("span", {}, [html("kbd", {}, [key]), ` ${meaning}`]));
+    const page = html("main", {}, [
+        html("header", {}, [html("h1", {}, [document.title]), makeThemeButton()]), makeBlocks(model.opening, around),
+        model.rows.length > 0 && table.element, kernel.element, makeBlocks(model.closing, around),
+        html("footer", "faint", [...keys, html("span", {}, [generator])])
+    ]);
+    document.addEventListener("keydown", event => onPageKey(event, table, kernel));
+    return {page, table};
+}
+
+async function start() {
+    const model = await loadModel(), {page, table} = makePage(model), linked = Number(location.hash.slice(1)) - 1;
+    document.getElementById("plain")?.replaceWith(page);
+    if (model.rows.length)
+        table.list.choose(model.rows[linked] ? linked : 0);
+}
+
+document.addEventListener("DOMContentLoaded", start);
