@@ -28,7 +28,7 @@ const char *element_name(ElementType type)
     return formats[type].name;
 }
 
-unsigned element_size(ElementType type)
+static unsigned element_size(ElementType type)
 {
     return formats[type].size;
 }

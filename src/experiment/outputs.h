@@ -33,7 +33,6 @@ typedef LIST(Extent) ExtentList;
 
 const char *likeness_name(Likeness likeness); // NULL if they were not compared
 const char *element_name(ElementType type);
-unsigned element_size(ElementType type);
 double method_tolerance(const Method *method);
 
 // Adds to `difference`, which starts zeroed. `actual` has the size of `expected`.

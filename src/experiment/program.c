@@ -12,17 +12,22 @@
 #include "gpu/driver.h"
 #include "toolchain/injected.h"
 
+// Gives why there is no GPU, or nothing.
 static bool start_driver(void *context, Text *out, Error *error)
 {
-    (void)context, (void)out;
-    return driver_start(error);
+    (void)context;
+    if (!driver_start(error))
+        text_add(out, error->message);
+    return true;
 }
 
 bool program_finds_gpu(Error *error)
 {
     Arena scratch = {0};
-    Bytes nothing;
-    bool found = child_run(&scratch, start_driver, NULL, 0, &nothing, error);
+    Bytes why_not;
+    bool found = child_run(&scratch, start_driver, NULL, 0, &why_not, error)
+                     ? !why_not.size || fail(error, "%s", (const char *)why_not.data)
+                     : fail(error, "cannot start the NVIDIA driver; try nvidia-smi");
     arena_free(&scratch);
     return found;
 }

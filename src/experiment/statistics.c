@@ -3,8 +3,10 @@
 #include "experiment/statistics.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-#include "base/list.h"
+#include "base/arena.h"
+#include "base/number.h"
 
 enum { FIRST_LOOK = 16 };
 

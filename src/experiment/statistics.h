@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/arena.h"
-
 enum { FEWEST_ROUNDS = 8 }; // fewer give no 99% interval
 
 typedef enum Pace { PACE_UNCLEAR, PACE_SAME, PACE_FASTER, PACE_SLOWER } Pace;

@@ -1,7 +1,5 @@
 #include "mend/loops.h"
 
-#include "base/text.h"
-
 enum { DEEPEST_NEST = 16, LONGEST_BODY = 4096, LONGEST_INDEX = 64 };
 
 static const SourceLoop *innermost_loop(const Function *function, uint32_t line)

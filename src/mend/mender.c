@@ -10,7 +10,7 @@ void splice_bytes(Mender *mender, const File *file, Extent extent, const char *t
     PUSH(mender->scratch, mender->draft, (Splice){file->path, extent.begin, extent.end - extent.begin, text});
 }
 
-Extent span_extent(Span span)
+static Extent span_extent(Span span)
 {
     return (Extent){span.begin->offset, span.end[-1].offset + span.end[-1].size};
 }

@@ -32,7 +32,6 @@ void splice_before(Mender *mender, const File *file, const Token *token, const c
 void splice_after(Mender *mender, const File *file, const Token *token, const char *text);
 void splice_out(Mender *mender, const File *file, Span span); // with its blanks, and its line if that holds no more
 
-Extent span_extent(Span span);
 uint32_t blanks_before(const File *file, uint32_t offset); // where they start
 bool starts_line(const File *file, uint32_t offset);       // only blanks come before it
 

@@ -5,6 +5,11 @@
 
 enum { MOST_TABLES = 8, LONGEST_CALL_START = 8 };
 
+typedef enum Use {
+    USE_WRITTEN = 1 << 0,   // assigned to, or its address is taken
+    USE_COPIED_TO = 1 << 1, // by the host
+} Use;
+
 static unsigned use_at(const Token *name)
 {
     for (const Token *at = name - 1; name - at < LONGEST_CALL_START && at->kind != TOKEN_END && !token_is(at, ";");
@@ -32,7 +37,8 @@ static unsigned uses_of(const Mender *mender, const Variable *variable)
     return uses;
 }
 
-unsigned table_uses(const Mender *mender, const Meaning *table)
+// What the text at hand does to the variable, and to the others of its declaration.
+static unsigned table_uses(const Mender *mender, const Meaning *table)
 {
     unsigned uses = uses_of(mender, table->is.variable), others = 0;
     EACH (const Definition, other, table->file->syntax->definitions)
