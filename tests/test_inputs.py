@@ -189,6 +189,13 @@ def test_folder_of_sources(cuwhy, tmp_path):
     assert list(cuwhy.kernels(tmp_path)) == ["ns::scale<2>", "ns::scale<4>", "shift", "paint"]
 
 
+def test_source_named_in_capitals(cuwhy, tmp_path):
+    path = write(tmp_path / "src" / "K.CU", NAMED_BY_MACRO.replace('#include "named.h"', "#define VALUE 1"))
+    entry = {"directory": str(path.parent), "file": "K.CU", "command": "nvcc -DNAME=loud -x cu -c K.CU"}
+    database = write(tmp_path / "compile_commands.json", json.dumps([entry]))
+    assert list(cuwhy.kernels(path.parent, "-p", database)) == ["loud"]
+
+
 def test_separate_compilation_gives_the_same_faults(cuwhy, nvcc, source, expected, tmp_path):
     unlinked = shutil.copy(nvcc(source, "-rdc=true", kind="-c"), tmp_path / "k.o")
     run("nvcc", "-arch=sm_90", unlinked, write(tmp_path / "main.cpp", MAIN), "-o", tmp_path / "app")

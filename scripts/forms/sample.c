@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "binary/cubin_reader.h"
 #include "binary/names.h"
 #include "input/collect.h"
 #include "sass/form.h"

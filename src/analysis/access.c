@@ -161,23 +161,18 @@ static void add_access(Collector *collector, uint32_t index, Space space, Access
         return;
     uint32_t lanes = block->lanes & guard.lanes[true];
     Access *access = NEW(collector->arena, Access);
-    *access = (Access){index,
-                       in,
-                       block,
-                       space,
-                       kind,
-                       instruction_bytes(in),
-                       address,
-                       linear_spread(address),
-                       lanes ? lanes : block->lanes,
-                       collector->barriers,
-                       block->frequency * guard.chance[true],
-                       block->depends_on_data || guard.divergence >= DIVERGENCE_UNKNOWN,
-                       {0},
-                       false,
-                       0,
-                       NULL,
-                       NULL};
+    *access = (Access){.index = index,
+                       .in = in,
+                       .block = block,
+                       .space = space,
+                       .kind = kind,
+                       .bytes = instruction_bytes(in),
+                       .address = address,
+                       .spread = linear_spread(address),
+                       .lanes = lanes ? lanes : block->lanes,
+                       .barriers_before = collector->barriers,
+                       .frequency = block->frequency * guard.chance[true],
+                       .depends_on_data = block->depends_on_data || guard.divergence >= DIVERGENCE_UNKNOWN};
     const Symbol *base = warp->shape->launch->memory_kinds ? access_base(access) : NULL;
     access->is_pinned =
         base && base->origins == ORIGIN_PARAMETER && base->kind == SYMBOL_CONSTANT &&

@@ -3,9 +3,9 @@
 #include <math.h>
 
 // Cycles of one multiprocessor, rounded from an H100's rates.
-static const float ISSUE_CYCLES = 0.25F, INTEGER_CYCLES = 0.5F, SPECIAL_CYCLES = 2, TENSOR_CYCLES = 2;
-static const float L2_READ_CYCLES = 0.25F, L2_WRITE_CYCLES = 1, DRAM_CYCLES = 2; // for a sector
-static const float CONSTANT_CYCLES = 2;                                          // for each distinct address
+static const float ISSUE_CYCLES = 0.25F, INTEGER_CYCLES = 0.5F, TENSOR_CYCLES = 2;
+static const float L2_READ_CYCLES = 0.25F, L2_WRITE_CYCLES = 1; // for a sector
+static const float CONSTANT_CYCLES = 2;                         // for each distinct address
 static const float TEXTURE_CYCLES = 8, WARP_START_CYCLES = 8, MEMORY_LATENCY = 1000;
 
 // How well the parts work side by side.

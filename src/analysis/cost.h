@@ -17,8 +17,11 @@ typedef enum Resource {
     RESOURCE_COUNT
 } Resource;
 
-// A sector crosses the bus at 55 GB/s, which all multiprocessors share.
-enum { BUS_CYCLES = 135 };
+enum {
+    SPECIAL_CYCLES = 2, // for an instruction
+    DRAM_CYCLES = 2,    // for a sector
+    BUS_CYCLES = 135,   // likewise: it crosses at 55 GB/s, which all multiprocessors share
+};
 
 typedef struct Cost {
     float cycles[RESOURCE_COUNT];

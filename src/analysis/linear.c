@@ -39,9 +39,9 @@ static const LanePattern *combine_lanes(Algebra *algebra, const LanePattern *a, 
     return linear_from_lanes(algebra, values).lanes;
 }
 
-static void describe_sum(Algebra *algebra, Sum *sum, const Term *terms, uint32_t count)
+static void describe_sum(Sum *sum, const Term *terms, uint32_t count)
 {
-    *sum = (Sum){terms, count, ++algebra->made, .alignment = WORD_BITS};
+    *sum = (Sum){terms, count, .alignment = WORD_BITS};
     EACH (const Term, term, *sum) {
         sum->origins |= term->symbol->origins;
         sum->spread = MAX(sum->spread, term->symbol->spread);
@@ -75,8 +75,7 @@ static LoneSymbol *make_symbol(Algebra *algebra, const Symbol *model)
     lone->symbol = *model;
     lone->symbol.id = ++algebra->made;
     lone->term = (Term){&lone->symbol, lone->symbol.id, 1};
-    lone->sum = (Sum){
-        &lone->term, 1, ++algebra->made, (uint16_t)model->origins, model->spread, MIN(model->alignment, WORD_BITS)};
+    lone->sum = (Sum){&lone->term, 1, (uint16_t)model->origins, model->spread, MIN(model->alignment, WORD_BITS)};
     return lone;
 }
 
@@ -129,7 +128,7 @@ static const Sum *sum_at_hand(Algebra *algebra, const Term *terms, uint32_t coun
     for (int tries = 0; tries < SUMS_AT_HAND; tries++, link = &(*link)->next) {
         if (!*link) {
             *link = arena_alloc(algebra->arena, 1, sizeof **link + bytes);
-            describe_sum(algebra, &(*link)->sum, memcpy((*link)->terms, terms, bytes), count);
+            describe_sum(&(*link)->sum, memcpy((*link)->terms, terms, bytes), count);
             return &(*link)->sum;
         }
         if ((*link)->sum.count == count && !memcmp((*link)->terms, terms, bytes))
@@ -149,7 +148,7 @@ static const Sum *intern_sum(Algebra *algebra, const Term *terms, uint32_t count
     MapEntry *entry = map_entry(&algebra->sums, terms, count * sizeof *terms);
     if (!entry->value) {
         Sum *sum = NEW(algebra->arena, Sum);
-        describe_sum(algebra, sum, entry->key, count);
+        describe_sum(sum, entry->key, count);
         entry->value = sum;
         if (count > MAX_TERMS) {
             Symbol model = model_of_sum(sum);

@@ -88,7 +88,7 @@ typedef struct Term {
 typedef struct Sum {
     const Term *items; // by id
     uint32_t count;
-    uint32_t id; // in order of creation, for sorting
+
     uint16_t origins;
     uint8_t spread, alignment;
 } Sum;
@@ -102,8 +102,8 @@ typedef struct Trail {
 typedef struct Algebra {
     Arena *arena;
     Map patterns, sums, symbols;
-    uint32_t made;
-    Trail *trail; // of the computation under way, or NULL
+    uint32_t made; // symbols so far
+    Trail *trail;  // of the computation under way, or NULL
 } Algebra;
 
 Algebra algebra_new(Arena *arena);

@@ -23,7 +23,7 @@ static const char *name_in_address_bank(const Ssa *ssa, uint32_t index, const Op
     const Operand *offset = producer_source(ssa, index, slot->reg, OPERAND_INTEGER, &index);
     const Relocation *relocation =
         cubin_relocation_at(addresses, (uint64_t)slot->value + (offset ? (uint64_t)offset->value : 0));
-    return relocation && relocation->symbol ? relocation->symbol->name : "";
+    return relocation ? relocation->symbol->name : "";
 }
 
 const char *call_name(const Ssa *ssa, uint32_t index)

@@ -2,7 +2,7 @@
 
 enum { WORD = 4, AXES = 3 };
 
-Linear warp_unknown(Warp *warp)
+static Linear unknown_number(Warp *warp)
 {
     return linear_new_symbol(&warp->algebra, (Symbol){.spread = SPREAD_UNKNOWN, .origins = ORIGIN_OTHER});
 }
@@ -15,7 +15,7 @@ Linear warp_number(Warp *warp, ValueId value, const Block *block)
         Symbol model = {.spread = SPREAD_UNKNOWN,
                         .origins = ORIGIN_OTHER,
                         .loop = definition->block ? definition->block->loop : NULL};
-        return value ? linear_named_symbol(&warp->algebra, &value, sizeof value, model) : warp_unknown(warp);
+        return value ? linear_named_symbol(&warp->algebra, &value, sizeof value, model) : unknown_number(warp);
     }
     Linear number = warp->contents[value].number;
     if (definition->block == block || linear_spread(number) >= SPREAD_UNKNOWN)
@@ -73,7 +73,7 @@ static Linear read_register(Warp *warp, uint32_t index, uint16_t reg, unsigned w
     if (register_is_fixed(reg))
         return linear_constant(0);
     if (register_is_predicate(reg + word))
-        return warp_unknown(warp);
+        return unknown_number(warp);
     return warp_number(warp, ssa_use(warp->ssa, index, reg + word), warp->ssa->cfg->block_of[index]);
 }
 
@@ -152,7 +152,7 @@ static Linear read_constant(Warp *warp, uint32_t index, const Operand *operand, 
     const Relocation *slot =
         model.bank == BANK_ADDRESSES && addresses ? cubin_relocation_at(addresses, model.offset) : NULL;
     model.origins = model.bank == BANK_ADDRESSES ? ORIGIN_GLOBAL : model.origins;
-    model.name = slot && slot->symbol ? slot->symbol->name : NULL;
+    model.name = slot ? slot->symbol->name : NULL;
     return named(warp, model);
 }
 

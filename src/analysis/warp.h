@@ -23,9 +23,6 @@ typedef struct Warp {
     bool has_left_loop; // set by a read that would give something else if a loop turned out to be divergent
 } Warp;
 
-// A number of which nothing is known.
-Linear warp_unknown(Warp *warp);
-
 // A value as seen from `block`, which may lie after a loop that the lanes left at different times.
 Linear warp_number(Warp *warp, ValueId value, const Block *block);
 Condition warp_condition(const Warp *warp, ValueId value);

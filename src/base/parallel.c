@@ -5,7 +5,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "base/list.h"
+#include "base/arena.h"
+#include "base/number.h"
 
 // As much as the main thread usually has, so that a task that works with one job works with many.
 enum { STACK_BYTES = 8 << 20 };

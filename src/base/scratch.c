@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/path.h"
 #include "base/process.h"
 
 enum { DEEPEST_FOLDER = 64, REMOVAL_ATTEMPTS = 20 };

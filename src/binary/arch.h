@@ -20,7 +20,7 @@ bool arch_from_name(const char *name, Arch *arch);
 // The same for a name that the user typed: says what is wrong with it, and refuses what cuwhy cannot read.
 bool arch_parse(const char *name, Arch *arch, Error *error);
 
-bool arch_is_supported(Arch arch); // one newer than NEWEST_SM is, by way of nvdisasm
+bool arch_is_supported(Arch arch); // true past NEWEST_SM too, where nvdisasm does the decoding
 bool arch_check_supported(Arch arch, Error *error);
 const char *arch_name(Arena *arena, Arch arch); // such as "sm_90a"
 bool arch_equal(Arch a, Arch b);

@@ -120,11 +120,6 @@ static int compare_parameters(const void *a, const void *b)
     return COMPARE(((const Parameter *)a)->offset, ((const Parameter *)b)->offset);
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 bool attributes_read(Arena *arena, Bytes records, Cubin *cubin, CubinFunction *function)
 {
     Reader reader = {.bytes = records};
@@ -141,7 +136,7 @@ bool attributes_read(Arena *arena, Bytes records, Cubin *cubin, CubinFunction *f
     }
     if (function) {
         SORT(function->parameters, compare_parameters);
-        SORT(function->spills, compare_offsets);
+        function->spills = indices_sort_unique(function->spills);
     }
     return !reader.failed;
 }

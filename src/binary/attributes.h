@@ -1,4 +1,4 @@
-// Reads the records of a cubin's .nv.info and .nv.compat sections. Only cubin.c needs it.
+// Reads the records of a cubin's .nv.info and .nv.compat sections. A step of cubin_read.
 #pragma once
 
 #include "binary/cubin.h"

@@ -9,9 +9,7 @@ enum { DEEPEST_CALL = 256 };
 // True the first time that it sees the pointer.
 static bool visit(Map *seen, const void *pointer)
 {
-    uint32_t before = seen->count;
-    map_entry(seen, (const void *)&pointer, sizeof pointer);
-    return seen->count > before;
+    return map_add(seen, (const void *)&pointer, sizeof pointer);
 }
 
 void calls_find(Arena *arena, Cubin *cubin)
@@ -60,7 +58,7 @@ static Map find_copied(Arena *arena, const Cubin *cubin)
     EACH (CubinFunction, function, cubin->functions) {
         size_t length = name_length_without_copy(function->symbol->name);
         if (function->symbol->name[length])
-            map_entry(&copied, function->symbol->name, length)->value = function;
+            map_add(&copied, function->symbol->name, length);
     }
     return copied;
 }
@@ -134,7 +132,7 @@ static uint64_t add_shared_variables(Walks *walks, const CubinFunction *function
             !mark(walks, &walks->symbol_marks[symbol - cubin->symbols.items]))
             continue;
         uint64_t alignment = MAX((uint32_t)symbol->value, 1);
-        bytes = (bytes + alignment - 1) / alignment * alignment + (uint32_t)symbol->size;
+        bytes = round_up(bytes, alignment) + (uint32_t)symbol->size;
     }
     return bytes;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/error.h"
 #include "base/list.h"
 #include "binary/arch.h"
 
@@ -71,11 +70,7 @@ typedef struct Cubin {
     struct LineTable *lines;       // NULL without line information
 } Cubin;
 
-bool cubin_is(Bytes bytes);
-
-// The bytes must outlive the result, which is safe to read from many threads. Of an unlinked cubin, the registers,
-// stack and shared memory of a function include those of the callees at hand, as they will after linking.
-Cubin *cubin_read(Arena *arena, Bytes bytes, Error *error);
-
 const CubinSection *cubin_section(const Cubin *cubin, const char *name);             // NULL if none
 const Relocation *cubin_relocation_at(const CubinSection *section, uint64_t offset); // NULL if none
+
+void cubin_sort_relocations(CubinSection *section); // which that look-up needs

@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "base/reader.h"
+#include "base/text.h"
 #include "binary/bounds.h"
 
 // The magic number, version 1, and a header of 16 bytes. The size of the entries follows.
@@ -110,7 +111,7 @@ bool fatbins_in_host_file(Arena *arena, const ElfFile *file, Bytes bytes, Fatbin
         if (is_unlinked || !strcmp(section->name, ".nv_fatbin")) {
             if (!fatbins_read(arena, section->bytes, fatbins, error))
                 return false;
-        } else if (section->type == SHT_PROGBITS && strncmp(section->name, ".debug", strlen(".debug")) != 0) {
+        } else if (section->type == SHT_PROGBITS && !starts_with(section->name, ".debug")) {
             search(arena, section->bytes, fatbins);
         }
     }

@@ -4,7 +4,8 @@
 
 #include <fnmatch.h>
 
-#include "base/file.h"
+#include "base/list.h"
+#include "base/path.h"
 #include "base/text.h"
 
 static const char *const TOOLKIT_PATHS[] = {

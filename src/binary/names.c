@@ -112,22 +112,11 @@ bool name_is_closed(const char *symbol)
     return starts_with(symbol, "__cudaCDP") || strstr(symbol, "_cuda_device_runtime_cu_") || strstr(symbol, "cnprt");
 }
 
-// With -rdc a static name is "__nv_static_27_", 27 characters that name the file, "_", and then the name itself.
-static const char *skip_static_prefix(const char *symbol)
-{
-    static const char prefix[] = "__nv_static_";
-    if (!starts_with(symbol, prefix))
-        return symbol;
-    char *rest = NULL;
-    unsigned long length = strtoul(symbol + strlen(prefix), &rest, 10);
-    return length < strlen(rest) && length + 2 < strlen(rest) ? rest + length + 2 : symbol;
-}
-
 const char *name_stable(Arena *arena, const char *symbol)
 {
     static const char word[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     Text text = {.arena = arena};
-    for (const char *at = name_demangle(arena, skip_static_prefix(symbol)); *at;) {
+    for (const char *at = name_demangle(arena, symbol); *at;) {
         size_t size = MAX(strspn(at, word), 1);
         if (starts_with(at, "_INTERNAL_") && starts_with(at + size, "::"))
             size += strlen("::");

@@ -2,7 +2,7 @@
 
 #include "base/reader.h"
 #include "base/text.h"
-#include "binary/cubin.h"
+#include "binary/cubin_reader.h"
 
 static bool holds_variables(const CubinSection *section)
 {

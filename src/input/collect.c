@@ -1,11 +1,11 @@
 #include "input/collect.h"
 
 #include "base/file.h"
-#include "base/reader.h"
 #include "base/text.h"
 #include "binary/archive.h"
 #include "binary/bounds.h"
 #include "binary/closed.h"
+#include "binary/cubin_reader.h"
 #include "input/folder.h"
 #include "input/shelf.h"
 #include "toolchain/ptx_text.h"
@@ -16,22 +16,14 @@ typedef struct Collector {
     Error error;
 } Collector;
 
-static bool has_ending(const char *path, const char *const endings[])
-{
-    for (; *endings; endings++)
-        if (ends_with(path, *endings))
-            return true;
-    return false;
-}
-
 static bool is_named_as_source(const char *path)
 {
-    return has_ending(path, (const char *const[]){".cu", ".cuh", ".cpp", ".cc", ".cxx", ".h", ".hpp", NULL});
+    return path_has_extension(path, ".cu .cuh .cpp .cc .cxx .h .hpp");
 }
 
 static bool is_named_as_gpu_code(const char *path)
 {
-    return has_ending(path, (const char *const[]){".cubin", ".fatbin", ".ptx", NULL});
+    return path_has_extension(path, ".cubin .fatbin .ptx");
 }
 
 static void add_unit(Collector *collector, CodeUnit unit)
@@ -173,7 +165,7 @@ static void add_folder(Collector *collector, const char *folder)
         if (unit->kind != UNIT_OF_PTX)
             return;
     EACH (const char *, path, files)
-        if (ends_with(*path, ".cu"))
+        if (path_has_extension(*path, ".cu"))
             add_named_file(collector, *path);
 }
 

@@ -4,6 +4,7 @@
 #include "binary/calls.h"
 #include "binary/globs.h"
 #include "binary/names.h"
+#include "input/images.h"
 
 static int compare_entries(const void *left, const void *right)
 {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "input/collect.h"
-#include "input/input.h"
 
 // Lists a unit's own kernels. Neither these entries nor entries_list point into the cubin's bytes.
 void entries_prepare(CodeUnit *unit);

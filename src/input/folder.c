@@ -5,8 +5,8 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/map.h"
+#include "base/path.h"
 #include "binary/bounds.h"
 
 static const char *const SKIPPED[] = {
@@ -30,9 +30,7 @@ static bool is_skipped(const char *name)
 static bool is_new(Walk *walk, const struct stat *status)
 {
     uint64_t identity[] = {status->st_dev, status->st_ino};
-    uint32_t before = walk->seen.count;
-    map_entry(&walk->seen, identity, sizeof identity);
-    return walk->seen.count > before;
+    return map_add(&walk->seen, identity, sizeof identity);
 }
 
 static int compare_paths(const void *a, const void *b)

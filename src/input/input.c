@@ -1,12 +1,13 @@
 // The steps: collect the code under each path, build all of it at once, list each path's kernels, select by name.
 #include "input/input.h"
 
-#include "base/file.h"
 #include "base/map.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "input/collect.h"
 #include "input/disassembly.h"
 #include "input/entries.h"
+#include "input/images.h"
 #include "input/prepare.h"
 
 enum { MOST_NAMES_SUGGESTED = 8 };
@@ -20,10 +21,8 @@ typedef struct OpenInput {
 
 static void say(OpenInput *open, StringList *list, const char *sentence)
 {
-    MapEntry *entry = map_entry(&open->said, sentence, strlen(sentence));
-    if (!entry->value)
+    if (map_add(&open->said, sentence, strlen(sentence)))
         PUSH(&open->arena, *list, sentence);
-    entry->value = open;
 }
 
 static bool fail_without_kernels(const Collection *collection, Error *error)
@@ -73,7 +72,7 @@ static void add_remarks(OpenInput *open, const Collection *collection, KernelEnt
     Arena *arena = &open->arena;
     Map shown = {.arena = arena}, described = {.arena = arena};
     EACH (const KernelEntry, entry, entries)
-        map_entry(&shown, (const void *)&entry->cubin, sizeof(void *))->value = open;
+        map_add(&shown, (const void *)&entry->cubin, sizeof(void *));
     Fatbin held = {0};
     uint32_t left_out = 0;
     EACH (const CodeUnit, unit, collection->units) {
@@ -85,10 +84,9 @@ static void add_remarks(OpenInput *open, const Collection *collection, KernelEnt
     EACH (const CodeUnit, unit, collection->units) {
         if (!unit->cubin || !map_get(&shown, (const void *)&unit->cubin, sizeof(void *)))
             continue;
-        uint32_t kind[] = {unit->cubin->arch.sm, (uint8_t)unit->cubin->arch.suffix, unit->is_assembled},
-                 before = described.count;
-        map_entry(&described, kind, sizeof kind);
-        const char *remark = described.count > before ? arch_remark(arena, collection->path, unit, held) : NULL;
+        uint32_t kind[] = {unit->cubin->arch.sm, (uint8_t)unit->cubin->arch.suffix, unit->is_assembled};
+        const char *remark =
+            map_add(&described, kind, sizeof kind) ? arch_remark(arena, collection->path, unit, held) : NULL;
         if (remark)
             say(open, &open->input.remarks, remark);
         if (unit->is_unlinked)
@@ -134,11 +132,9 @@ static const char *describe_no_match(Arena *arena, StringList paths, StringList 
 {
     StringList names = {0};
     Map seen = {.arena = arena};
-    EACH (const KernelEntry, entry, all) {
-        map_entry(&seen, entry->bare_name, strlen(entry->bare_name));
-        if (seen.count > names.count)
+    EACH (const KernelEntry, entry, all)
+        if (map_add(&seen, entry->bare_name, strlen(entry->bare_name)))
             PUSH(arena, names, entry->bare_name);
-    }
     return arena_format(arena, "%s: no kernel matches '%s'; give --kernel a pattern for one of: %s",
                         joined(arena, paths, ", "), joined(arena, globs, "' or '"), joined(arena, names, ", "));
 }
@@ -251,6 +247,5 @@ void input_close(Input *input)
         return;
     EACH (Collection, collection, open->collections)
         collection_free(collection);
-    Arena arena = open->arena;
-    arena_free(&arena);
+    arena_free(&open->arena);
 }

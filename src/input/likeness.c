@@ -1,4 +1,4 @@
-// The hash covers all that kernel_load, the analyses and the rules read of a cubin, but for the kernel's own name.
+// The hash covers all that kernel_read, the analyses and the rules read of a cubin, but for the kernel's own name.
 #include "input/likeness.h"
 
 #include "base/map.h"

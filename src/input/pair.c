@@ -1,7 +1,7 @@
 #include "input/pair.h"
 
 #include "base/parallel.h"
-#include "input/unit.h"
+#include "input/images.h"
 
 typedef struct Opening {
     const char *const *paths;

@@ -1,9 +1,9 @@
 // One piece of GPU code as it was found, and the cubin that is made of it.
 #pragma once
 
-#include "binary/cubin.h"
 #include "binary/fatbin.h"
-#include "input/input.h"
+#include "input/kernel_entry.h"
+#include "toolchain/build.h"
 
 typedef enum UnitKind { UNIT_OF_SOURCE, UNIT_OF_PTX, UNIT_OF_CUBIN, UNIT_OF_FATBIN } UnitKind;
 
@@ -37,9 +37,3 @@ void unit_free(CodeUnit *unit);
 // PTX beside a binary's machine code does not count, as it is not what was built.
 bool unit_holds(const CodeUnit *unit, Arch arch);
 bool unit_builds_for(const CodeUnit *unit, Arch arch);
-
-// How well code for an architecture suits --arch, or else this machine. Lower is better.
-int arch_rank(Arch code, const BuildOptions *options);
-
-// Such as "sm_80, sm_90 and PTX for sm_90": each once, in order, without the machine code for `except`.
-const char *images_describe(Arena *arena, Fatbin images, Arch except);

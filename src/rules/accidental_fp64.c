@@ -1,6 +1,7 @@
 // Floats that are widened to double, worked on, and narrowed again.
 #include "analysis/paths.h"
-#include "rules/words.h"
+#include "analysis/slicer.h"
+#include "rules/rule.h"
 
 // What feeds a result that leaves double precision.
 typedef struct Trace {
@@ -20,12 +21,6 @@ static bool leaves_double(const Instruction *in)
 {
     return in->operation == OP_DSETP || (has_modifier(in, MOD_F64) && has_modifier(in, MOD_FROM64) &&
                                          (in->operation == OP_F2I || in->operation == OP_F2F));
-}
-
-static bool is_library_table(const Access *access)
-{
-    const Symbol *base = access ? access_base(access) : NULL;
-    return base && base->name && starts_with(base->name, "__cudart");
 }
 
 static void note_constants(Trace *trace, const Instruction *in)
@@ -70,14 +65,13 @@ static bool visit(void *context, const Value *value)
     note_constants(trace, in);
     if (instruction_info(in)->traits & TRAIT_LOADS) {
         trace->is_deliberate |=
-            in->operation != OP_LDC && !is_library_table(access_at(trace->check, value->instruction));
+            in->operation != OP_LDC && !reads_library_table(access_at(trace->check, value->instruction));
         return false;
     }
     return in->operation != OP_S2R;
 }
 
-// A line that says `double` means it; and in a function that does, only a literal on a line that narrows again does
-// not.
+// Whether `double` is spelt out on a line of the trace. `is_known` says whether the source is at hand.
 static bool source_intends_double(const Check *check, uint32_t index, const Trace *trace, bool *is_known)
 {
     const Location *location = location_at(check, index);
@@ -158,12 +152,12 @@ void rule_accidental_fp64(Check *check)
                                ? SAY("float arithmetic is done in double precision, because `%s` is a double", literal)
                                : "floats are converted to double, worked on, and converted back";
         finding->evidence = count_mnemonics(check, *group);
-        finding->why = check->analysis->arch->double_lanes < WARP_SIZE
-                           ? "one double in an expression makes all of it double, and this GPU does doubles and their "
-                             "conversions at a thirty-second of the float rate or less."
-                           : "one double in an expression makes all of it double. Each conversion runs at an eighth of "
-                             "the float rate, double functions are "
-                             "several times longer, and most other GPUs do doubles 64 times slower.";
+        finding->why =
+            check->analysis->arch->double_lanes < WARP_SIZE
+                ? "one double in an expression makes all of it double, and this GPU does doubles and their conversions "
+                  "at a thirty-second of the float rate or less."
+                : "one double in an expression makes all of it double. Each conversion runs at an eighth of the float "
+                  "rate, double functions are several times longer, and most other GPUs do doubles 64 times slower.";
         finding->fix = "give literals an f suffix (0.5f), make constants and arguments float, and call the float "
                        "functions (expf, sqrtf, powf)";
     }

@@ -1,5 +1,6 @@
 // A compare-and-swap loop that does what one atomic instruction could.
-#include "rules/words.h"
+#include "analysis/slicer.h"
+#include "rules/rule.h"
 
 // Each trip waits for an answer from L2, where a native atomic is sent and forgotten.
 static const double CYCLES_A_TRIP = 40;
@@ -59,8 +60,7 @@ static const char *native_atomic(const Instruction *in, const Access *access)
     case OP_LOP3: return "use atomicAnd, atomicOr or atomicXor";
     case OP_FMNMX:
         return "use atomicMin or atomicMax on the float's bits: __float_as_int keeps the order of values that are not "
-               "negative, and "
-               "__float_as_uint reverses that of the others";
+               "negative, and __float_as_uint reverses that of the others";
     default: return NULL;
     }
 }
@@ -79,9 +79,9 @@ static void examine(Check *check, Slicer *slicer, const Access *access)
         !is_users_loop(check, loop))
         return;
     Update update = {.check = check, .loop = loop};
-    const Operand *desired = &access->in->operands[access->in->operand_count - 1];
+
     slicer_start(slicer);
-    slicer_walk(slicer, ssa_use(check->analysis->ssa, access->index, desired->reg), visit, &update);
+    slicer_walk(slicer, value_sent(check, access), visit, &update);
     const char *fix = update.uses_old && update.operations == 1 && !update.multiplies
                           ? native_atomic(update.operation, access)
                           : NULL;
@@ -105,8 +105,7 @@ void rule_atomic_cas_loop(Check *check)
         finding->message = "an atomicCAS loop does what one atomic instruction can";
         finding->evidence = SAY("%s in a loop that retries until it wins", count_mnemonics(check, *group));
         finding->why = "each try waits for its answer from memory, and of the threads that meet at an address only one "
-                       "wins each round. A native "
-                       "atomic is sent once, and the thread goes on.";
+                       "wins each round. A native atomic is sent once, and the thread goes on.";
         finding->fix = (*group)->data;
     }
 }

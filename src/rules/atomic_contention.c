@@ -1,5 +1,5 @@
 // Atomics from many threads on few addresses.
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // The whole GPU gets through one atomic on an address in about 3 cycles, while some 130 multiprocessors queue.
 // Neighbouring entries of a small table queue together too.
@@ -40,9 +40,7 @@ static bool hands_in_table(const Access *access)
 // The compiler has summed the warp's values, and elects a lane to send the total.
 static bool is_aggregated(const Check *check, const Access *access)
 {
-    const Ssa *ssa = check->analysis->ssa;
-    const Instruction *total =
-        ssa_producer(ssa, ssa_use(ssa, access->index, access->in->operands[access->in->operand_count - 1].reg));
+    const Instruction *total = ssa_producer(check->analysis->ssa, value_sent(check, access));
     return __builtin_popcount(access->lanes) == 1 && total &&
            (total->operation == OP_REDUX || total->operation == OP_POPC);
 }
@@ -100,8 +98,7 @@ void rule_atomic_contention(Check *check)
             finding->evidence = SAY("%s, with one address for all %d lanes", count_mnemonics(check, *group),
                                     __builtin_popcount(access->lanes));
             finding->fix = "combine the values first: in a local variable over the thread's loop, then across the warp "
-                           "(__shfl_down_sync) or the "
-                           "block (cub::BlockReduce), and let one thread do the atomic";
+                           "(__shfl_down_sync) or the block (cub::BlockReduce), and let one thread do the atomic";
         } else {
             finding->message =
                 SAY("the whole grid updates only %u addresses in global memory atomically", count_targets(access));
@@ -109,8 +106,7 @@ void rule_atomic_contention(Check *check)
                 SAY("%s, whose index has at most %u values%s", count_mnemonics(check, *group), count_targets(access),
                     access->address.sum->origins & ORIGIN_TYPICAL ? " if it scales a number from 0 to 1" : "");
             finding->fix = "give each block its own copy of the table in shared memory, let it handle many elements, "
-                           "and add the copy to the "
-                           "global table once at the end";
+                           "and add the copy to the global table once at the end";
         }
     }
 }

@@ -1,6 +1,6 @@
 // Lanes that want different words of one bank of shared memory.
 #include "analysis/paths.h"
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // A conflict of few ways often hides behind barriers, which the model does not count.
 static const double MILD_SHARE = 0.3;
@@ -98,13 +98,11 @@ static const char *advise(const Check *check, const Group *group, const Access *
 {
     if (strides_vary(check, group))
         return "let neighbouring threads use neighbouring elements at every step: in a reduction, add a[t + half] to "
-               "a[t] and halve "
-               "`half`; in a scan, pad the index to i + i / 32";
+               "a[t] and halve `half`; in a scan, pad the index to i + i / 32";
     long long stride = llabs(access->footprint.stride);
     if (!stride_term(access) && stride > access->bytes && stride <= 8LL * access->bytes)
         return "let neighbouring threads use neighbouring elements: keep each member in an array of its own, or put "
-               "the thread's "
-               "index last, as in a[k][threadIdx.x]";
+               "the thread's index last, as in a[k][threadIdx.x]";
     return "pad each row by one element, as in tile[32][33], so that a column falls in different banks; or put the "
            "thread's index last";
 }
@@ -137,8 +135,7 @@ void rule_bank_conflict(Check *check)
                                 stride ? SAY("lanes are %s apart, which takes ", stride) : "", access->footprint.passes,
                                 access->footprint.least_passes);
         finding->why = "shared memory has 32 banks, each 4 bytes wide, and a bank gives one word a cycle. Words that "
-                       "are a multiple "
-                       "of 128 bytes apart share a bank, and are served one after another.";
+                       "are a multiple of 128 bytes apart share a bank, and are served one after another.";
         finding->fix = advise(check, *group, access);
     }
 }

@@ -1,7 +1,5 @@
 #include "rules/check.h"
 
-#include "rules/words.h"
-
 const Instruction *instruction_at(const Check *check, uint32_t index)
 {
     return &check->kernel->code.items[index];
@@ -40,42 +38,6 @@ const SourceFunction *function_of(const Check *check, const Location *location)
     return location ? source_function_at(source_of(check, location), location->line) : NULL;
 }
 
-Group *group_of(Check *check, Cause cause)
-{
-    MapEntry *entry = map_entry(&check->causes, &cause, sizeof cause);
-    if (!entry->value) {
-        entry->value = NEW(check->scratch, Group);
-        PUSH(check->scratch, check->groups, entry->value);
-    }
-    return entry->value;
-}
-
-static void add_blamed(Check *check, Group *group, uint32_t index, float weight)
-{
-    if (!group->blamed.count || weight > group->worst_weight) {
-        group->worst = index;
-        group->worst_weight = weight;
-    }
-    PUSH(check->scratch, group->blamed, index);
-}
-
-void blame(Check *check, Group *group, uint32_t index, Cost saved)
-{
-    cost_add(&group->saved, saved, 1);
-    add_blamed(check, group, index, (float)cost_time(saved));
-}
-
-void blame_stall(Check *check, Group *group, uint32_t index, double cycles)
-{
-    group->stall += cycles;
-    add_blamed(check, group, index, (float)cycles);
-}
-
-double group_share(const Check *check, const Group *group)
-{
-    return cost_share(check->analysis->costs->total, group->saved, group->stall);
-}
-
 bool launch_is_watched(const Check *check)
 {
     return check->analysis->launch->memory_kinds != NULL;
@@ -86,81 +48,52 @@ bool uses_tensor_cores(const Check *check)
     return check->analysis->costs->total.cycles[RESOURCE_TENSOR] > 0;
 }
 
-void finding_set_share(const Check *check, Finding *finding, double share)
-{
-    finding->share = share;
-    finding->severity =
-        share >= (launch_is_watched(check) ? WARNING_SHARE : GUESSED_SHARE) ? SEVERITY_WARNING : SEVERITY_NOTE;
-}
-
-static Place place_of(const Check *check, const Location *location)
+Place place_of(const Check *check, const Location *location)
 {
     return location ? (Place){arena_string(check->arena, location->file->path), location->line} : (Place){0};
 }
 
-Finding *report_at(Check *check, const Location *location, Severity severity, double share)
+SubscriptList subscripts_at(const Check *check, const Location *location)
 {
-    Finding finding = {.rule = check->rule,
-                       .severity = severity,
-                       .place = place_of(check, location),
-                       .share = share,
-                       .function = check->diagnosis->mangled_name};
-    const SourceFile *file = source_of(check, location);
-    const char *text = file ? source_line(file, location->line) : NULL;
-    finding.source = text ? arena_string(check->arena, text) : NULL;
-    for (const Location *caller = location ? location->caller : NULL; caller; caller = caller->caller)
-        PUSH(check->arena, finding.inlined_at, place_of(check, caller));
-    PUSH(check->arena, check->diagnosis->findings, finding);
-    return &LAST(check->diagnosis->findings);
+    return source_subscripts(check->scratch, source_of(check, location), location ? location->line : 0);
 }
 
-static int by_number(const void *a, const void *b)
+bool is_in_callee(const Check *check, uint32_t index)
 {
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+    return kernel_function_at(check->kernel, index) != check->kernel->functions.items;
 }
 
-static int by_place(const void *a, const void *b)
+ValueId value_sent(const Check *check, const Access *atomic)
 {
-    const Place *x = a, *y = b;
-    int order = strcmp(x->file, y->file);
-    return order ? order : COMPARE(x->line, y->line);
+    return ssa_use(check->analysis->ssa, atomic->index, atomic->in->operands[atomic->in->operand_count - 1].reg);
 }
 
-static void add_offsets(const Check *check, const Group *group, Finding *finding)
+bool reads_library_table(const Access *access)
 {
-    const CubinFunction *holder = kernel_function_at(check->kernel, group->worst)->holder;
-    finding->function = arena_string(check->arena, holder->symbol->name);
-    IndexList offsets = {0};
-    EACH (const uint32_t, index, group->blamed)
-        if (kernel_function_at(check->kernel, *index)->holder == holder)
-            PUSH(check->scratch, offsets, instruction_at(check, *index)->offset);
-    SORT(offsets, by_number);
-    EACH (const uint32_t, offset, offsets)
-        if (!finding->offsets.count || LAST(finding->offsets) != *offset)
-            PUSH(check->arena, finding->offsets, *offset);
+    const Symbol *base = access ? access_base(access) : NULL;
+    return base && base->name && starts_with(base->name, "__cudart");
 }
 
-static void add_other_lines(const Check *check, const Group *group, Finding *finding)
+const Term *stride_term(const Access *access)
 {
-    Map seen = {.arena = check->scratch};
-    EACH (const uint32_t, index, group->blamed) {
-        const Location *location = location_at(check, *index);
-        uint64_t key = line_key(location);
-        MapEntry *entry = map_entry(&seen, &key, sizeof key);
-        if (location && !entry->value && !location_same_line(location, location_at(check, group->worst)))
-            PUSH(check->arena, finding->other_lines, place_of(check, location));
-        entry->value = finding;
-    }
-    SORT(finding->other_lines, by_place);
+    EACH (const Term, term, *access->address.sum)
+        if (term->symbol->kind == SYMBOL_STRIDE && term->symbol->lanes->lane[1])
+            return term;
+    return NULL;
 }
 
-Finding *report(Check *check, const Group *group)
+long long stride_unit(const Term *term)
 {
-    Finding *finding = report_at(check, location_at(check, group->worst), SEVERITY_NOTE, 0);
-    finding_set_share(check, finding, group_share(check, group));
-    const Access *access = access_at(check, group->worst);
-    finding->pinned = access && access->is_pinned ? array_name(check, access, "the array") : NULL;
-    add_other_lines(check, group, finding);
-    add_offsets(check, group, finding);
-    return finding;
+    return llabs((int32_t)(term->scale * (uint32_t)term->symbol->lanes->lane[1]));
+}
+
+const Parameter *symbol_parameter(const Check *check, const Symbol *symbol)
+{
+    const CubinFunction *info = check->kernel->info;
+    if (!symbol || symbol->kind != SYMBOL_CONSTANT || !(symbol->origins & ORIGIN_PARAMETER))
+        return NULL;
+    EACH (const Parameter, parameter, info->parameters)
+        if (symbol->offset - info->parameter_base - parameter->offset < parameter->size)
+            return parameter;
+    return NULL;
 }

@@ -1,11 +1,4 @@
-// What a rule works with. A rule blames instructions, grouped by cause, and then reports each group as one finding:
-//
-//     blame(check, group_of(check, CAUSE(kind)), index, saved);
-//     ...
-//     EACH (Group *, group, check->groups) {
-//         Finding *finding = report(check, *group);
-//         finding->message = SAY(...);
-//     }
+// The kernel that the rules are looking at, and short ways to the facts about it.
 #pragma once
 
 #include "analysis/analysis.h"
@@ -40,29 +33,7 @@ typedef struct Check {
     Map causes;
 } Check;
 
-#define RULE(id, name) void rule_##name(Check *check);
-#include "rules/rules.def"
-
 #define SAY(...) arena_format(check->arena, __VA_ARGS__)
-
-// Up to four numbers or pointers that tell one cause from another.
-typedef struct Cause {
-    uint64_t parts[4];
-} Cause;
-#define CAUSE(...) ((Cause){{__VA_ARGS__}})
-
-Group *group_of(Check *check, Cause cause);
-void blame(Check *check, Group *group, uint32_t index, Cost saved);
-void blame_stall(Check *check, Group *group, uint32_t index, double cycles);
-double group_share(const Check *check, const Group *group);
-
-// Adds a finding at the line of the group's worst instruction, with its share and the severity that follows from it.
-// The rule fills in the words. Findings below LEAST_SHARE are dropped afterwards.
-Finding *report(Check *check, const Group *group);
-
-// Adds a finding about the whole kernel, or one at a line that has no instructions.
-Finding *report_at(Check *check, const Location *location, Severity severity, double share);
-void finding_set_share(const Check *check, Finding *finding, double share);
 
 // Whether the launch is a real one, with its arguments and the kinds of its memory.
 bool launch_is_watched(const Check *check);
@@ -74,10 +45,26 @@ const Instruction *instruction_at(const Check *check, uint32_t index);
 const Access *access_at(const Check *check, uint32_t index);
 Cost cost_at(const Check *check, uint32_t index);
 const Loop *outermost_loop(const Block *block); // NULL outside loops
+bool is_in_callee(const Check *check, uint32_t index);
+
+// What an atomic adds, or swaps in.
+ValueId value_sent(const Check *check, const Access *atomic);
+
+// Such as the coefficients of sin(). NULL is allowed.
+bool reads_library_table(const Access *access);
+
+// The term that makes a run-time stride, or NULL.
+const Term *stride_term(const Access *access);
+long long stride_unit(const Term *term); // neighbouring lanes are this many bytes apart, times the run-time factor
+
+// The parameter that a symbol is read from, or NULL.
+const Parameter *symbol_parameter(const Check *check, const Symbol *symbol);
 
 // The user's line for an instruction, or NULL.
 const Location *location_at(const Check *check, uint32_t index);
+Place place_of(const Check *check, const Location *location); // a copy that a finding can keep
 
-// NULL where the source is not at hand.
+// NULL, or empty, where the source is not at hand.
 const SourceFile *source_of(const Check *check, const Location *location);
 const SourceFunction *function_of(const Check *check, const Location *location);
+SubscriptList subscripts_at(const Check *check, const Location *location);

@@ -1,5 +1,5 @@
 // Hot code that does not fit in the instruction cache.
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // On an H100 a loop slows from 64 KB on, and again beyond 128 KB: by a fifth with all warps, up to six times with few.
 enum { NEAR_CACHE_BYTES = 60 * 1024, CACHE_BYTES = 128 * 1024 };
@@ -75,10 +75,8 @@ void rule_code_size(Check *check)
                            describe_bytes(check, (uint64_t)worst->bytes));
     finding->evidence =
         SAY("%.0f instructions of 16 bytes; the caches hold about 32 KB and 128 KB", worst->bytes / INSTRUCTION_BYTES);
-    finding->why =
-        "by the time a warp needs an instruction again it has been pushed out, so the code itself streams from L2, and "
-        "warps stall waiting for instructions.";
+    finding->why = "by the time a warp needs an instruction again it has been pushed out, so the code itself streams "
+                   "from L2, and warps stall waiting for instructions.";
     finding->fix = "unroll less (`#pragma unroll 4` or 8 in place of a full unroll), or keep a large function that is "
-                   "called in many "
-                   "places out of line with __noinline__";
+                   "called in many places out of line with __noinline__";
 }

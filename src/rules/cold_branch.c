@@ -1,7 +1,7 @@
 // A path that is rarely taken, copied all over an unrolled loop.
 #include "analysis/frequency.h"
 #include "analysis/paths.h"
-#include "rules/words.h"
+#include "rules/rule.h"
 
 enum { FEWEST_COPIES = 8, SMALLEST_PATH = 4, MANY_COPIES = 16 };
 
@@ -127,7 +127,6 @@ void rule_cold_branch(Check *check)
             "even when it is never taken, each copy costs a branch, cuts the code into pieces that the compiler cannot "
             "interleave, and spreads the hot instructions over more of the instruction cache.";
         finding->fix = "in the unrolled loop only note whether any test passed (`any |= test`, without a branch), and "
-                       "handle the cases "
-                       "once, after it, under `if (any)`";
+                       "handle the cases once, after it, under `if (any)`";
     }
 }

@@ -1,15 +1,14 @@
 // A kernel, or a loop of it, that compiled to nothing.
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // Nothing of a deleted loop's cost is left to model; it is ranked as the main thing that a timing would miss.
 static const double LOOP_SHARE = 0.5, KERNEL_SHARE = 0.99;
 
-static const char *const WHY =
-    "the compiler deletes all work whose result reaches no output, however long it would take. A timing of "
-    "this kernel does not measure that work.";
+static const char *const WHY = "the compiler deletes all work whose result reaches no output, however long it would "
+                               "take. A timing of this kernel does not measure that work.";
 static const char *const FIX =
-    "store the result to global memory. To time the work without the store, guard the store by a test of the "
-    "result itself that is never true at run time, such as `if (sum == magic)` with `magic` an argument";
+    "store the result to global memory. To time the work without the store, guard the store by a test of the result "
+    "itself that is never true at run time, such as `if (sum == magic)` with `magic` an argument";
 
 static bool has_effect(const Instruction *in)
 {
@@ -114,14 +113,11 @@ void rule_dead_code(Check *check)
     EACH (const Instruction, in, check->kernel->code) {
         for (const Location *frame = in->location; frame && in->location != previous; frame = frame->caller) {
             uint64_t key = frame->file->is_toolkit ? 0 : line_key(frame);
-            if (!key || map_get(&seen, &key, sizeof key))
+            if (!key || !map_add(&seen, &key, sizeof key))
                 continue;
-            map_entry(&seen, &key, sizeof key)->value = check;
             const SourceFunction *function = function_of(check, frame);
-            if (function && !map_get(&seen, &function, sizeof(void *))) {
-                map_entry(&seen, &function, sizeof(void *))->value = check;
+            if (function && map_add(&seen, &function, sizeof(void *)))
                 examine_loops(check, frame, function);
-            }
         }
         previous = in->location;
     }

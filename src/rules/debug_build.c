@@ -1,5 +1,5 @@
 // Code built without optimisation.
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // The optimiser leaves hardly any move of a register to itself; without it they are a good part of the code.
 static const double IDLE_MOVES = 0.04, USUAL_SHARE = 0.9;
@@ -24,9 +24,8 @@ void rule_debug_build(Check *check)
                                 : "the kernel was built without optimisation";
     finding->evidence = SAY("%s%u of %u instructions move a register to itself",
                             is_debug ? "the cubin holds debug information, and " : "", idle, count);
-    finding->why =
-        "nothing is inlined, unrolled or tidied, so it often runs ten times slower. Its times say nothing about the "
-        "optimised kernel, and the other rules were not applied.";
+    finding->why = "nothing is inlined, unrolled or tidied, so it often runs ten times slower. Its times say nothing "
+                   "about the optimised kernel, and the other rules were not applied.";
     finding->fix = is_debug
                        ? "drop -G (a Debug configuration often adds it); -lineinfo gives profilers the lines at no cost"
                        : "drop -Xptxas -O0";

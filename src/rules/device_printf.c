@@ -1,6 +1,6 @@
 // printf and assert in device code.
 #include "analysis/paths.h"
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // A call that is skipped still costs its test and branch. In hot code it also stops loads from being issued across it,
 // so each trip waits for memory on its own.
@@ -51,8 +51,7 @@ static void describe(Check *check, const Group *group, Finding *finding)
     finding->message = SAY("%s %s", kind == KIND_ASSERT ? "an assert is checked" : "a printf sits",
                            is_in_loop ? "in hot code" : "in the kernel");
     finding->why = "even if it never fires, the call needs a branch and its own registers, and the compiler cannot "
-                   "move loads across it, "
-                   "so they wait one by one.";
+                   "move loads across it, so they wait one by one.";
     finding->fix = kind == KIND_ASSERT
                        ? "compile with -DNDEBUG for timing and release, or check the bounds once, outside the loop"
                        : "remove it or put it under #ifdef; or only record the case in the loop, and print after it";

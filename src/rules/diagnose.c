@@ -1,6 +1,7 @@
 #include "rules/diagnose.h"
 
-#include "rules/check.h"
+#include "rules/remarks.h"
+#include "rules/rule.h"
 
 static const struct Rule {
     const char *id;
@@ -40,8 +41,7 @@ static bool is_spin(const Check *check, const Access *access)
         return false;
     if (!has_modifier(access->in, MOD_CAS))
         return access->kind == ACCESS_LOAD;
-    const Ssa *ssa = check->analysis->ssa;
-    ValueId desired = ssa_use(ssa, access->index, access->in->operands[access->in->operand_count - 1].reg);
+    ValueId desired = value_sent(check, access);
     return !desired || linear_is_constant(warp_number(check->analysis->warp, desired, access->block));
 }
 
@@ -97,68 +97,6 @@ static void rank_findings(Arena *scratch, Diagnosis *diagnosis)
         diagnosis->findings.count--;
 }
 
-static void remark_on_source(Check *check, const FileRecord *file)
-{
-    SourceState state = SOURCE_FRESH;
-    sources_open(check->sources, file, &state);
-    const char *remark =
-        state == SOURCE_EDITED    ? "was edited after this build, so its text is not used; line numbers are as built"
-        : state == SOURCE_MISSING ? "is not at hand, so its lines are not shown and its names are not used"
-        : state == SOURCE_TOUCHED
-            ? "has another date than when it was built, but the same size, and is taken to be unchanged"
-            : NULL;
-    if (remark)
-        PUSH(check->arena, check->diagnosis->remarks, SAY("%s %s.", file->path, remark));
-}
-
-static void remark_on_sources(Check *check)
-{
-    Map seen = {.arena = check->scratch};
-    const FileRecord *previous = NULL;
-    EACH (const Instruction, in, check->kernel->code) {
-        const Location *location = location_in_user_code(in->location);
-        check->diagnosis->has_lines |= location != NULL;
-        if (!location || location->file == previous || location->file->is_toolkit)
-            continue;
-        previous = location->file;
-        MapEntry *entry = map_entry(&seen, &location->file, sizeof(void *));
-        if (!entry->value)
-            remark_on_source(check, location->file);
-        entry->value = check;
-    }
-}
-
-// More shared memory is addressed than declared, or some is addressed and none declared.
-static bool uses_dynamic_shared_memory(const Analysis *analysis)
-{
-    EACH (Access *, access, analysis->accesses->all)
-        if ((*access)->space == SPACE_SHARED && !((*access)->address.sum->origins & ~ORIGIN_WARP) &&
-            (int32_t)(*access)->address.constant >=
-                (int64_t)analysis->kernel->info->shared_bytes +
-                    (analysis->arch->sm >= 90 ? analysis->arch->shared_reserved : 0))
-            return true;
-    return false;
-}
-
-static void remark_on_launch(Check *check)
-{
-    const Analysis *analysis = check->analysis;
-    StringList *remarks = &check->diagnosis->remarks;
-    if (check->kernel->is_device_function)
-        return;
-    if (!analysis->shape.is_exact)
-        PUSH(check->arena, *remarks,
-             "Without --block, a warp is assumed to lie along x, and a block to have the threads of its launch bounds, "
-             "or else 256.");
-    if (!analysis->launch->has_shared_bytes && uses_dynamic_shared_memory(analysis))
-        PUSH(check->arena, *remarks,
-             "Dynamic shared memory is used, and assumed to be small; give its size with --shared.");
-    if (!analysis->occupancy.blocks)
-        PUSH(check->arena, *remarks,
-             SAY("A block of %u threads cannot be launched: it needs more %s than a multiprocessor has.",
-                 analysis->shape.threads, limiter_name(analysis->occupancy.limiter)));
-}
-
 static Diagnosis describe_kernel(Arena *arena, const Analysis *analysis)
 {
     const Kernel *kernel = analysis->kernel;
@@ -169,7 +107,7 @@ static Diagnosis describe_kernel(Arena *arena, const Analysis *analysis)
         .arch = kernel->cubin->arch,
         .is_device_function = kernel->is_device_function,
         .registers = kernel->info->registers,
-        .stack_bytes = MAX(kernel->info->stack_bytes, kernel->info->frame_bytes),
+        .stack_bytes = kernel->info->stack_bytes,
         .shared_bytes = kernel->info->shared_bytes,
         .instructions = kernel->code.count,
         .code_bytes = kernel->code.count * INSTRUCTION_BYTES,
@@ -200,8 +138,7 @@ Diagnosis *diagnose_analysis(Arena *arena, Arena *scratch, const Analysis *analy
                    .sources = sources,
                    .diagnosis = diagnosis};
     *diagnosis = describe_kernel(arena, analysis);
-    const Location *location = kernel_location(check.kernel);
-    diagnosis->place = location ? (Place){arena_string(arena, location->file->path), location->line} : (Place){0};
+    diagnosis->place = place_of(&check, kernel_location(check.kernel));
     remark_on_launch(&check);
     remark_on_sources(&check);
     run_rules(&check);

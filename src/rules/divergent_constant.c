@@ -1,5 +1,5 @@
 // Constant memory indexed differently by each lane.
-#include "rules/words.h"
+#include "rules/rule.h"
 
 enum { FEWEST_ADDRESSES = 3 };
 
@@ -7,7 +7,7 @@ static const char *table_name(const Check *check, const Access *access)
 {
     const Location *location = location_at(check, access->index);
     const SourceFile *file = source_of(check, location);
-    SubscriptList subscripts = source_subscripts(check->scratch, file, location ? location->line : 0);
+    SubscriptList subscripts = subscripts_at(check, location);
     const char *name = NULL;
     EACH (const Subscript, subscript, subscripts) {
         if (subscript->is_constant || subscript->is_written || !source_global(file, subscript->name))

@@ -1,5 +1,5 @@
 // Memory reached through a pointer whose kind the compiler lost.
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // A generic access needs a 64-bit address, and is sorted out only when it runs.
 // On an H100 or H200 that has cost from 4% to 30% of a kernel that does little else.
@@ -39,9 +39,9 @@ void rule_generic_access(Check *check)
             finding->share = MAX(finding->share, LEAST_SHARE);
             finding->message = "shared memory is reached through a generic pointer";
             finding->evidence = SAY("%s, where LDS and STS would do", count_mnemonics(check, *group));
-            finding->fix = "derive the pointer from the __shared__ array by adding an offset, not through a cast to an "
-                           "integer; choose "
-                           "between spaces outside the hot code; or promise it with __builtin_assume(__isShared(p))";
+            finding->fix =
+                "derive the pointer from the __shared__ array by adding an offset, not through a cast to an integer; "
+                "choose between spaces outside the hot code; or promise it with __builtin_assume(__isShared(p))";
         } else {
             finding->severity = SEVERITY_NOTE;
             finding->message = "the compiler cannot tell which memory this pointer points to";
@@ -49,9 +49,8 @@ void rule_generic_access(Check *check)
             finding->fix = "keep an offset into the array in place of the pointer, or promise the kind with "
                            "__builtin_assume(__isShared(p)) or __isGlobal(p)";
         }
-        finding->why =
-            "the compiler lost track of the pointer: it went through an integer, through memory or a call, or was "
-            "chosen at "
-            "run time. Each access is then sorted out only when it runs, and cannot be merged or reordered as freely.";
+        finding->why = "the compiler lost track of the pointer: it went through an integer, through memory or a call, "
+                       "or was chosen at run time. Each access is then sorted out only when it runs, and cannot be "
+                       "merged or reordered as freely.";
     }
 }

@@ -49,7 +49,7 @@ uint32_t call_taking_address(const Check *check)
 }
 
 // printf's arguments are stored on the way to its call, and never loaded.
-static bool *regions_that_print(const Check *check)
+static bool *blocks_that_print(const Check *check)
 {
     const Cfg *cfg = check->analysis->cfg;
     bool *prints = NEW_ARRAY(check->scratch, bool, cfg->blocks.count);
@@ -71,7 +71,7 @@ LocalUses local_uses(const Check *check)
         if ((access->space != SPACE_LOCAL && !is_generic) || access->block->is_rare ||
             kernel_function_at(check->kernel, access->index)->is_library)
             continue;
-        prints = prints ? prints : regions_that_print(check);
+        prints = prints ? prints : blocks_that_print(check);
         if (access->in->is_spill) {
             PUSH(check->scratch, uses.spills, access);
         } else if (!prints[access->block->index] || access->kind != ACCESS_STORE || !is_fixed_slot(access)) {

@@ -2,7 +2,7 @@
 #include "analysis/paths.h"
 #include "binary/names.h"
 #include "rules/local.h"
-#include "rules/words.h"
+#include "rules/rule.h"
 
 typedef enum Reason { REASON_INDEX, REASON_COPIED, REASON_ADDRESS, REASON_UNKNOWN } Reason;
 
@@ -60,7 +60,7 @@ static const Subscript *indexed_array(const Check *check, const Access *access, 
     if (!file)
         return NULL;
     const SourceLoop *loop = source_loop_at(file, location->line);
-    SubscriptList subscripts = source_subscripts(check->scratch, file, location->line);
+    SubscriptList subscripts = subscripts_at(check, location);
     const Subscript *best = NULL;
     int best_score = -1;
     bool is_tied = false;
@@ -111,7 +111,7 @@ static const char *name_culprits(const Check *check, const Culprits *culprits)
     Text text = {.arena = check->arena};
     for (uint32_t i = 0; i < culprits->variables.count; i++) {
         const SourceVariable *variable = culprits->variables.items[i];
-        text_format(&text, "%s`%s`", !i ? "" : i + 1 == culprits->variables.count ? " and " : ", ", variable->name);
+        text_format(&text, "%s`%s`", list_separator(i, culprits->variables.count), variable->name);
         if (variable->bytes)
             text_format(&text, " (%s)", describe_bytes(check, variable->bytes));
     }
@@ -128,8 +128,8 @@ static bool stores_an_argument(const Check *check, const Access *access)
 // The accesses with a run-time index. In a callee, an address that differs from call to call is none.
 static bool is_indexed(const Check *check, const Access *access, uint32_t call)
 {
-    bool is_in_callee = kernel_function_at(check->kernel, access->index) != check->kernel->functions.items;
-    return !is_fixed_slot(access) && !(is_in_callee && call != UINT32_MAX);
+
+    return !is_fixed_slot(access) && !(is_in_callee(check, access->index) && call != UINT32_MAX);
 }
 
 static const char *advise(Reason reason)
@@ -163,9 +163,8 @@ static void describe(Check *check, Finding *finding, Reason reason, const Culpri
     };
     finding->message = SAY("%s %s in local memory, because %s", name_culprits(check, culprits),
                            culprits->variables.count > 1 ? "live" : "lives", because[reason]);
-    finding->why =
-        "registers have no addresses, so whatever is reached by address is kept in the thread's stack frame. That is "
-        "off-chip memory behind the cache: each use becomes a load or a store.";
+    finding->why = "registers have no addresses, so whatever is reached by address is kept in the thread's stack "
+                   "frame. That is off-chip memory behind the cache: each use becomes a load or a store.";
     finding->fix = advise(reason);
 }
 
@@ -173,8 +172,7 @@ static void describe(Check *check, Finding *finding, Reason reason, const Culpri
 static bool is_beside_main_loop(const Check *check, AccessList accesses)
 {
     EACH (Access *, access, accesses)
-        if ((*access)->block->loop ||
-            kernel_function_at(check->kernel, (*access)->index) != check->kernel->functions.items)
+        if ((*access)->block->loop || is_in_callee(check, (*access)->index))
             return false;
     EACH (Access *, at, check->analysis->accesses->all) {
         const Loop *loop = (*at)->block->loop;
@@ -211,11 +209,8 @@ void rule_local_array(Check *check)
         Map seen = {.arena = check->scratch};
         EACH (Access *, access, accesses) {
             const uint64_t key[] = {line_key(location_at(check, (*access)->index)), (*access)->kind};
-            MapEntry *entry = map_entry(&seen, key, sizeof key);
-            if (!entry->value && is_indexed(check, *access, call)) {
-                entry->value = *access;
+            if (is_indexed(check, *access, call) && map_add(&seen, key, sizeof key))
                 add_indexed(check, &culprits, *access);
-            }
         }
     } else if (call != UINT32_MAX) {
         group->worst = call;

@@ -1,7 +1,7 @@
 // Too few warps at a time to hide the wait for memory.
 #include <math.h>
 
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // Above the first nothing is said; above the second, only a note.
 static const double NOTE_OCCUPANCY = 0.5, WARNING_OCCUPANCY = 0.34;
@@ -42,9 +42,8 @@ static const char *advise_on_registers(const Check *check)
             "at most %u values are live at once, so try __launch_bounds__(%u, %u), which caps the registers at %u",
             live, analysis->demand.threads, analysis->occupancy.blocks + 1, cap);
     return SAY("keep fewer values alive at once: less unrolling, a smaller tile for each thread, or a rare heavy path "
-               "in a kernel of its "
-               "own. Another block fits at %u registers, but do not just cap them: up to %u values are live at once, "
-               "so it would spill",
+               "in a kernel of its own. Another block fits at %u registers, but do not just cap them: up to %u values "
+               "are live at once, so it would spill",
                cap, live);
 }
 
@@ -70,8 +69,7 @@ static void describe(const Check *check, Finding *finding)
     finding->evidence =
         SAY("%u of %u warps fit on a multiprocessor", analysis->occupancy.warps, analysis->arch->max_warps);
     finding->why = "a load from global memory takes hundreds of cycles, which the GPU fills by running other warps. "
-                   "This kernel does too "
-                   "little between loads for so few warps to cover the wait.";
+                   "This kernel does too little between loads for so few warps to cover the wait.";
 }
 
 void rule_low_occupancy(Check *check)

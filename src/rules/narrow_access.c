@@ -1,6 +1,6 @@
 // A kernel that only streams memory, a few bytes a thread at a time.
 #include "rules/pieces.h"
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // With fewer bytes of loads in flight than this, a thread cannot keep DRAM busy.
 enum { ENOUGH_BYTES = 16, NARROW_BYTES = 4 };
@@ -45,9 +45,8 @@ void rule_narrow_access(Check *check)
     finding->share = MIN(finding->share * PART_SAVED, LARGEST_SHARE);
     finding->message = SAY("a streaming kernel moves only %u byte%s a thread at a time", bytes, plural(bytes));
     finding->evidence = count_mnemonics(check, group);
-    finding->why =
-        "the kernel does little but move memory. With so few bytes in flight for each thread, and the index arithmetic "
-        "paid for each element, it may not reach the memory's full rate.";
+    finding->why = "the kernel does little but move memory. With so few bytes in flight for each thread, and the index "
+                   "arithmetic paid for each element, it may not reach the memory's full rate.";
     finding->fix =
         SAY("let each thread handle %u elements through one 16-byte type, such as float4 or uint4, and measure",
             WIDEST_ACCESS / bytes);

@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#include "rules/words.h"
-
 enum { FEWEST_LANES = 8 };
 
 // How well aligned each lane's address would be if the pointer were.
@@ -27,7 +25,7 @@ Pieces run_pieces(const Run *run)
         pieces.count += run->accesses.items[i]->address.constant != run->accesses.items[i - 1]->address.constant;
     unsigned alignment = pieces.count > 1 ? MAX(lane_alignment(first), first->bytes) : first->bytes;
     // A load may take a struct's unused last member along.
-    uint32_t padded = (run->bytes + alignment - 1) / alignment * alignment;
+    uint32_t padded = (uint32_t)round_up(run->bytes, alignment);
     bool may_pad =
         first->kind == ACCESS_LOAD && first->address.constant % alignment == 0 && 4 * run->bytes >= 3 * padded;
     for (uint32_t done = 0, bytes = may_pad ? padded : run->bytes; done < bytes; pieces.needed++) {
@@ -77,7 +75,7 @@ bool run_is_one_value(const Check *check, const Run *run)
         if (!loop || !loop->steps_by_one || !loop->counter)
             continue;
         Walk walk = WALK_UNCLEAR;
-        SubscriptList subscripts = source_subscripts(check->scratch, file, frame->line);
+        SubscriptList subscripts = subscripts_at(check, frame);
         // A plain a[k] may well be the thread's own array; only if nothing else moves is it the one in memory.
         EACH (const Subscript, subscript, subscripts)
             if (!walk || strcmp(subscript->index, loop->counter) != 0)

@@ -1,7 +1,7 @@
 // Whether a run of narrow accesses could be fewer, wider ones. Shared by split-load, split-store and uncoalesced.
 #pragma once
 
-#include "rules/check.h"
+#include "rules/rule.h"
 
 enum { WIDEST_ACCESS = 16 };
 

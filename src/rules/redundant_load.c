@@ -1,6 +1,6 @@
 // The same address loaded again, because a store in between might have changed it; or stored again, because a load
 // in between might need it.
-#include "rules/words.h"
+#include "rules/rule.h"
 
 static const double WAIT_CYCLES = 5;
 
@@ -85,10 +85,6 @@ static void blame_running_stores(Check *check, const Writes *loops)
     }
 }
 
-typedef struct Earlier {
-    const Access *load, *last_store;
-} Earlier;
-
 static void describe(Check *check, const Group *group, Finding *finding)
 {
     const Access *repeated = access_at(check, group->worst), *other = group->data;
@@ -129,11 +125,10 @@ void rule_redundant_load(Check *check)
             continue;
         const uintptr_t key[] = {(uintptr_t)access->run, access->address.constant, access->bytes};
         MapEntry *entry = map_entry(&earlier_loads, key, sizeof key);
-        const Earlier *earlier = entry->value;
-        if (earlier && last_store && last_store != earlier->last_store &&
-            last_store->block->region == access->block->region)
+        const Access *const *store_then = entry->value; // `last_store` at the same load before, if any
+        if (store_then && last_store && last_store != *store_then && last_store->block->region == access->block->region)
             blame_repeat(check, access, last_store, 1);
-        entry->value = arena_copy(check->scratch, &(Earlier){access, last_store}, sizeof(Earlier));
+        entry->value = arena_copy(check->scratch, (const void *)&last_store, sizeof(void *));
     }
 
     // Where there are reloads, mending them mends the stores too.

@@ -1,6 +1,6 @@
 // More live values than registers.
 #include "rules/local.h"
-#include "rules/words.h"
+#include "rules/rule.h"
 
 typedef enum Limit { LIMIT_BOUNDS, LIMIT_FLAG, LIMIT_HARDWARE, LIMIT_CALLS, LIMIT_CALLEE, LIMIT_CHOICE } Limit;
 
@@ -18,10 +18,9 @@ static Limit limit_of(const Check *check, const Group *group)
                            1));
     if (info->registers + 8 > cap)
         return cap == MAX_REGISTERS ? LIMIT_HARDWARE : has_bounds ? LIMIT_BOUNDS : LIMIT_FLAG;
-    bool is_in_callee = check->kernel->is_device_function ||
-                        kernel_function_at(check->kernel, group->worst) != check->kernel->functions.items;
+    bool is_called = check->kernel->is_device_function || is_in_callee(check, group->worst);
     // The caller's registers are saved on the way in and out, never in a loop.
-    return !is_in_callee ? LIMIT_CHOICE : analysis->cfg->block_of[group->worst]->loop ? LIMIT_CALLEE : LIMIT_CALLS;
+    return !is_called ? LIMIT_CHOICE : analysis->cfg->block_of[group->worst]->loop ? LIMIT_CALLEE : LIMIT_CALLS;
 }
 
 void rule_register_spill(Check *check)
@@ -59,8 +58,7 @@ void rule_register_spill(Check *check)
     finding->message = SAY("registers spill to local memory, because %s", causes[limit]);
     finding->evidence =
         SAY("%s; %u bytes of spill stores and %u of loads", count_mnemonics(check, group), stored, loaded);
-    finding->why =
-        "values that do not fit in registers are stored to the thread's stack frame and loaded back. That is off-chip "
-        "memory behind the cache, so arithmetic turns into memory traffic.";
+    finding->why = "values that do not fit in registers are stored to the thread's stack frame and loaded back. That "
+                   "is off-chip memory behind the cache, so arithmetic turns into memory traffic.";
     finding->fix = fixes[limit];
 }

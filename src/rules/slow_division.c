@@ -1,12 +1,11 @@
 // Division and remainder, for which the GPU has no instruction.
 #include "analysis/paths.h"
-#include "rules/words.h"
+#include "rules/rule.h"
 
 typedef enum Kind { KIND_INT, KIND_LONG, KIND_FLOAT, KIND_DOUBLE, KIND_COUNT } Kind;
 
 typedef struct Division {
     Kind kind;
-    uint32_t index;
     bool shares_divisor; // with other trips of a loop, or with other divisions
     bool is_inherent;    // by data that is new each time, as in Euclid's algorithm or a[i] / b[i]
     Cost cost;
@@ -50,7 +49,7 @@ static const Instruction *reciprocal_start(const Check *check, const Instruction
 static Cost sequence_cost(double instructions, double special, double doubles, double frequency)
 {
     Cost cost = cost_of_instructions(instructions * frequency);
-    cost.cycles[RESOURCE_SPECIAL] = (float)(special * 2 * frequency);
+    cost.cycles[RESOURCE_SPECIAL] = (float)(special * SPECIAL_CYCLES * frequency);
     cost.cycles[RESOURCE_DOUBLE] = (float)(doubles * frequency);
     return cost;
 }
@@ -91,19 +90,18 @@ static bool find_integer_division(const Check *check, uint32_t index, Map *count
         return false;
     const Block *block = check->analysis->cfg->block_of[index];
     bool is_long = block->in.count == 1 && calls_long_division(check, slow_path_after(block->in.items[0]->from));
-    *division = (Division){is_long ? KIND_LONG : KIND_INT, index, false, false,
+    *division = (Division){is_long ? KIND_LONG : KIND_INT, false, false,
                            sequence_cost(is_long ? 20 : 10, 0, 0, block->frequency)};
     Linear divisor = warp_source(check->analysis->warp, (uint32_t)(start - check->kernel->code.items), 0);
     bool is_in_table = block->loop && block->loop->trips > MOST_DIMENSIONS && divisor.sum->origins & ORIGIN_MEMORY;
     bool is_data = linear_spread(divisor) == SPREAD_DATA || is_in_table;
     division->is_inherent = is_data && linear_changes_in(divisor, block->loop) == block->loop;
     division->is_inherent |= is_long && !block->loop && divides_own_data(check, index, divisor);
-    MapEntry *entry = map_entry(counted, &start, sizeof(void *));
-    if (!entry->value)
+    if (map_add(counted, &start, sizeof(void *)))
         cost_add(&division->cost,
                  sequence_cost(8, 3, 0, check->analysis->cfg->block_of[start - check->kernel->code.items]->frequency),
                  1);
-    entry->value = (void *)start;
+
     return true;
 }
 
@@ -111,9 +109,7 @@ static bool is_shared_divisor(const Check *check, uint32_t index, unsigned sourc
 {
     const Loop *loop = check->analysis->cfg->block_of[index]->loop;
     Linear divisor = warp_source(check->analysis->warp, index, source);
-    MapEntry *entry = map_entry(divisors, &divisor.sum, sizeof(void *));
-    bool is_seen = entry->value != NULL;
-    entry->value = divisors;
+    bool is_seen = !map_add(divisors, &divisor.sum, sizeof(void *));
     return is_seen || !(divisor.sum->origins & ~(ORIGIN_PARAMETER | ORIGIN_OTHER) || linear_spread(divisor)) ||
            (loop && linear_changes_in(divisor, loop) != loop);
 }
@@ -123,18 +119,18 @@ static bool find_division(const Check *check, uint32_t index, Map *seen, Divisio
     const Instruction *in = instruction_at(check, index);
     const Block *block = check->analysis->cfg->block_of[index];
     if (in->operation == OP_FCHK) {
-        *division = (Division){KIND_FLOAT, index, is_shared_divisor(check, index, 1, seen), false,
+        *division = (Division){KIND_FLOAT, is_shared_divisor(check, index, 1, seen), false,
                                sequence_cost(9, 2, 0, block->frequency)};
         return true;
     }
     if (in->operation == OP_CALL && calls_long_division(check, block)) {
-        *division = (Division){KIND_LONG, index, false, false, analysis_call_cost(check->analysis, index)};
+        *division = (Division){KIND_LONG, false, false, analysis_call_cost(check->analysis, index)};
         return true;
     }
     if (is(in, OP_MUFU, MOD_RCP64H) && slow_path_after(block) &&
         strstr(call_name(check->analysis->ssa, slow_path_after(block)->end - 1), "_div_")) {
         double doubles = 7.0 * WARP_SIZE / check->analysis->arch->double_lanes;
-        *division = (Division){KIND_DOUBLE, index, is_shared_divisor(check, index, 0, seen), false,
+        *division = (Division){KIND_DOUBLE, is_shared_divisor(check, index, 0, seen), false,
                                sequence_cost(14, 1, doubles, block->frequency)};
         return division->shares_divisor; // else there is nothing to advise
     }
@@ -198,8 +194,7 @@ static void describe(Check *check, const Group *group, bool is_inherent, Finding
         SAY("%s runs %s", names[division->kind], is_in_loop ? "on every trip of a loop" : "for every element");
     finding->evidence = SAY("%u x (%s)", MAX(count, 1), sequences[division->kind]);
     finding->why = "the GPU has no instruction that divides. The compiler builds one from a reciprocal, on a unit with "
-                   "an eighth of the "
-                   "usual rate, and then corrects the result.";
+                   "an eighth of the usual rate, and then corrects the result.";
     if (division->kind == KIND_INT || division->kind == KIND_LONG)
         finding->fix = SAY("%smake the divisor a compile-time constant (a template argument, or an unrolled loop), or "
                            "a power of two with & and >>. Wrap a ring's index by comparing and subtracting, and take "

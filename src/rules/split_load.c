@@ -1,6 +1,6 @@
 // One value read in pieces.
 #include "rules/pieces.h"
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // The pieces are counted, not guessed, so the model needs less of a margin.
 static const double SURE_SHARE = 0.18;
@@ -17,12 +17,10 @@ static const char *advise(const Check *check, const Access *first, Pieces pieces
     const Location *location = location_at(check, first->index);
     if (location && source_mentions(source_of(check, location), location->line, "memcpy"))
         return "memcpy knows nothing of the pointer's alignment: read the value into a local variable of its own type "
-               "first, "
-               "and memcpy from that";
-    return SAY(
-        "declare the struct alignas(%u) and copy it whole into a local variable, or read through a pointer to %s. The "
-        "address must really be a multiple of %u",
-        pieces.widest, vector_type(first->bytes, pieces.widest), pieces.widest);
+               "first, and memcpy from that";
+    return SAY("declare the struct alignas(%u) and copy it whole into a local variable, or read through a pointer to "
+               "%s. The address must really be a multiple of %u",
+               pieces.widest, vector_type(first->bytes, pieces.widest), pieces.widest);
 }
 
 void rule_split_load(Check *check)
@@ -48,10 +46,9 @@ void rule_split_load(Check *check)
         finding->message =
             SAY("one %u-byte value is read as %u separate %u-byte loads", run->bytes, pieces.count, first->bytes);
         finding->evidence = describe_wider(check, *group, pieces);
-        finding->why =
-            SAY("the compiler can assume only %u-byte alignment here. Each piece is an instruction of its own, and "
-                "makes the cache look up the same lines again.",
-                first->bytes);
+        finding->why = SAY("the compiler can assume only %u-byte alignment here. Each piece is an instruction of its "
+                           "own, and makes the cache look up the same lines again.",
+                           first->bytes);
         finding->fix = advise(check, first, pieces);
     }
 }

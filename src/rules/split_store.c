@@ -1,6 +1,6 @@
 // One value written in pieces, or bytes written twice.
 #include "rules/pieces.h"
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // Where we do not know the memory's kind, the rank counts pinned memory for a fifth, and the severity in full.
 static const double PINNED_CHANCE = 0.2;
@@ -77,20 +77,18 @@ static void describe_pieces(Check *check, const Group *group, const Run *run, Fi
         SAY("one %u-byte value is written as %u separate %u-byte stores", run->bytes, pieces.count, first->bytes);
     if (pieces.needed == pieces.count) {
         finding->evidence = count_mnemonics(check, group);
-        finding->why = SAY(
-            "no store is %u bytes wide, so a warp writes each sector %u times, a part each time. In pinned host memory "
-            "every partial write crosses the bus on its own.",
-            run->bytes, pieces.count);
+        finding->why = SAY("no store is %u bytes wide, so a warp writes each sector %u times, a part each time. In "
+                           "pinned host memory every partial write crosses the bus on its own.",
+                           run->bytes, pieces.count);
         finding->fix = SAY("pad the type to %u bytes (%s), or keep each member in an array of its own",
                            4 * first->bytes, vector_type(first->bytes, 4 * first->bytes));
         finding->severity = first->bytes < 4 || first->is_pinned ? finding->severity : SEVERITY_NOTE;
         return;
     }
     finding->evidence = describe_wider(check, group, pieces);
-    finding->why = SAY(
-        "the compiler can assume only %u-byte alignment here, so a warp writes each sector several times, a part each "
-        "time. In pinned host memory every partial write crosses the bus on its own.",
-        first->bytes);
+    finding->why = SAY("the compiler can assume only %u-byte alignment here, so a warp writes each sector several "
+                       "times, a part each time. In pinned host memory every partial write crosses the bus on its own.",
+                       first->bytes);
     finding->fix = SAY("declare the struct alignas(%u) and assign it whole, or pack the parts into a %s and store that",
                        pieces.widest, vector_type(first->bytes, pieces.widest));
 }
@@ -99,12 +97,10 @@ static void describe_overlap(Check *check, const Group *group, const Run *run, F
 {
     finding->message = SAY("one %u-byte value is written by %u stores that overlap", run->bytes, run->accesses.count);
     finding->evidence = count_mnemonics(check, group);
-    finding->why =
-        "the value is stored whole and parts of it are stored again. In pinned host memory every partial write crosses "
-        "the bus on its own.";
-    finding->fix =
-        "finish the value in a local variable and assign it once. If the source already does, the compiler split it: "
-        "use a newer one, or pack the parts into one integer with shifts";
+    finding->why = "the value is stored whole and parts of it are stored again. In pinned host memory every partial "
+                   "write crosses the bus on its own.";
+    finding->fix = "finish the value in a local variable and assign it once. If the source already does, the compiler "
+                   "split it: use a newer one, or pack the parts into one integer with shifts";
 }
 
 void rule_split_store(Check *check)

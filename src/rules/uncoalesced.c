@@ -1,6 +1,6 @@
 // Neighbouring lanes far apart in global memory.
 #include "rules/pieces.h"
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // The cache serves a thread's next elements better than the model has it, and a warp on so few lines loses little.
 static const double SURE_SHARE = 0.25;
@@ -56,7 +56,8 @@ static Cost waste_of(const Check *check, const Access *access)
     waste.cycles[RESOURCE_L1] = cost.cycles[RESOURCE_L1] * (1 - least_lines / (float)footprint->lines);
     waste.cycles[RESOURCE_L2] = cost.cycles[RESOURCE_L2] * unused;
     waste.cycles[RESOURCE_BUS] = cost.cycles[RESOURCE_BUS] * unused;
-    float needed = (float)(footprint->least_sectors * (access->is_pinned ? BUS_CYCLES : 2) * access->frequency);
+    float needed =
+        (float)(footprint->least_sectors * (access->is_pinned ? BUS_CYCLES : DRAM_CYCLES) * access->frequency);
     waste.cycles[RESOURCE_DRAM] = MAX(cost.cycles[RESOURCE_DRAM] - needed, 0);
     return waste;
 }
@@ -70,7 +71,7 @@ static bool may_be_dense(const Access *access)
     const Symbol *factor = term->symbol->factors[0];
     if (factor->origins & (ORIGIN_BLOCK_SIZE | ORIGIN_GRID_SIZE))
         return factor->origins & ORIGIN_BLOCK_SIZE;
-    long long unit = llabs((int32_t)(term->scale * (uint32_t)term->symbol->lanes->lane[1]));
+    long long unit = stride_unit(term);
     if (layout_of(access) == LAYOUT_COLUMN)
         return unit <= MAX(SECTOR_BYTES, access->run->bytes);
     return layout_of(access) == LAYOUT_CHUNKS && !access_step(access) && unit == access->run->bytes;
@@ -115,19 +116,16 @@ static const char *advise(Layout layout)
     switch (layout) {
     case LAYOUT_SWAPPED:
         return "let threadIdx.x run along the index that is next to itself in memory (the column of a row-major "
-               "array). If one "
-               "array needs each order, as in a transpose, turn a tile round in shared memory";
+               "array). If one array needs each order, as in a transpose, turn a tile round in shared memory";
     case LAYOUT_CHUNKS:
         return "interleave the threads' work: on step k, thread t takes element k * blockDim.x + t, not t * length + "
-               "k. If a "
-               "thread must own a row, give the row a whole warp, or store the array transposed";
+               "k. If a thread must own a row, give the row a whole warp, or store the array transposed";
     case LAYOUT_RECORDS:
         return "keep the members that this kernel uses in arrays of their own, so that neighbouring threads use "
                "neighbouring elements";
     default:
         return "index so that neighbouring threads use neighbouring elements: swap the roles of the two indices, or "
-               "store the "
-               "array transposed";
+               "store the array transposed";
     }
 }
 
@@ -155,8 +153,7 @@ void rule_uncoalesced(Check *check)
                                 access->footprint.sectors, access->footprint.least_sectors,
                                 stride_term(access) ? ", unless the stride is small" : "");
         finding->why = "memory moves in 32-byte sectors, and the cache serves one 128-byte line a cycle. A warp's "
-                       "access takes as long as "
-                       "all the lines that it touches, however little of each it uses.";
+                       "access takes as long as all the lines that it touches, however little of each it uses.";
         finding->fix = advise(layout_of(access));
     }
 }

@@ -1,15 +1,14 @@
 // Global loads of values that are the same for every thread of the grid.
-#include "rules/words.h"
+#include "rules/rule.h"
 
 // Fewer loads than this a thread are hidden behind its own.
 enum { FEWEST_FOR_WARNING = 8, FEWEST_LANES = 16 };
 
 static bool is_same_for_all(const Access *access)
 {
-    const Symbol *base = access_base(access);
     return access->kind == ACCESS_LOAD && access->in->operation == OP_LDG && access_is_plain_global(access) &&
-           access->spread == SPREAD_UNIFORM && __builtin_popcount(access->lanes) >= FEWEST_LANES && base &&
-           !(base->name && starts_with(base->name, "__cudart")) &&
+           access->spread == SPREAD_UNIFORM && __builtin_popcount(access->lanes) >= FEWEST_LANES &&
+           access_base(access) && !reads_library_table(access) &&
            !(access->address.sum->origins & (ORIGIN_WARP | ORIGIN_BLOCK | ORIGIN_MEMORY | ORIGIN_TYPICAL));
 }
 
@@ -20,7 +19,7 @@ static Map written_arrays(const Check *check)
     EACH (Access *, access, check->analysis->accesses->all) {
         const Symbol *base = (*access)->kind & ACCESS_STORE && (*access)->run ? access_base(*access) : NULL;
         if (base)
-            map_entry(&written, &base, sizeof(void *))->value = *access;
+            map_add(&written, &base, sizeof(void *));
     }
     return written;
 }
@@ -59,8 +58,7 @@ void rule_uniform_load(Check *check)
             SAY("every thread loads the same values of %s from global memory", array_name(check, access, "an array"));
         finding->evidence = SAY("%s, with one address for all threads", count_mnemonics(check, *group));
         finding->why = "each is a trip through the cache and takes a register. A value in constant memory is simply an "
-                       "operand of the "
-                       "instruction that uses it.";
+                       "operand of the instruction that uses it.";
         finding->fix = !is_bounded(access) ? "if the array fits in 64 KB, make it __constant__; else let each block "
                                              "load it tile by tile into shared memory"
                        : access_base(access)->name

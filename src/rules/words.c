@@ -29,17 +29,6 @@ const char *count_mnemonics(const Check *check, const Group *group)
     return text.data;
 }
 
-const Parameter *symbol_parameter(const Check *check, const Symbol *symbol)
-{
-    const CubinFunction *info = check->kernel->info;
-    if (!symbol || symbol->kind != SYMBOL_CONSTANT || !(symbol->origins & ORIGIN_PARAMETER))
-        return NULL;
-    EACH (const Parameter, parameter, info->parameters)
-        if (symbol->offset - info->parameter_base - parameter->offset < parameter->size)
-            return parameter;
-    return NULL;
-}
-
 static const char *parameter_name(const Check *check, const Symbol *symbol, const Parameter *parameter)
 {
     const CubinFunction *info = check->kernel->info;
@@ -75,10 +64,8 @@ const char *symbol_name(const Check *check, const Symbol *symbol)
 // The only array that the line subscripts in the same direction.
 static const char *subscripted_name(const Check *check, const Access *access)
 {
-    const Location *location = location_at(check, access->index);
     const char *name = NULL;
-    SubscriptList subscripts =
-        source_subscripts(check->scratch, source_of(check, location), location ? location->line : 0);
+    SubscriptList subscripts = subscripts_at(check, location_at(check, access->index));
     EACH (const Subscript, subscript, subscripts) {
         if (access->kind == ACCESS_STORE && !subscript->is_written)
             continue;
@@ -96,14 +83,6 @@ const char *array_name(const Check *check, const Access *access, const char *oth
     return !name ? otherwise : strchr(name, ' ') ? name : SAY("`%s`", name);
 }
 
-const Term *stride_term(const Access *access)
-{
-    EACH (const Term, term, *access->address.sum)
-        if (term->symbol->kind == SYMBOL_STRIDE && term->symbol->lanes->lane[1])
-            return term;
-    return NULL;
-}
-
 const char *describe_stride(const Check *check, const Access *access)
 {
     const Term *term = stride_term(access);
@@ -112,7 +91,7 @@ const char *describe_stride(const Check *check, const Access *access)
     if (stride_growth(term->symbol->factors[0]))
         return "a stride that grows with each trip of the loop";
     const char *name = symbol_name(check, term->symbol->factors[0]);
-    long long scale = llabs((int32_t)(term->scale * (uint32_t)term->symbol->lanes->lane[1]));
+    long long scale = stride_unit(term);
     if (!name || starts_with(name, "a member"))
         return name ? SAY("a run-time stride (%s)", name) : "a run-time stride";
     return scale == 1 ? SAY("%s bytes", name) : SAY("%lld * %s bytes", scale, name);

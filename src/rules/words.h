@@ -9,14 +9,8 @@ const char *count_mnemonics(const Check *check, const Group *group);
 // Such as "n", "blockDim.x" or "argument 3". NULL if it has no name.
 const char *symbol_name(const Check *check, const Symbol *symbol);
 
-// The parameter that a symbol is read from, or NULL.
-const Parameter *symbol_parameter(const Check *check, const Symbol *symbol);
-
 // Such as "`out`", for the pointer or array that an access goes through, or else `otherwise`.
 const char *array_name(const Check *check, const Access *access, const char *otherwise);
-
-// The term that makes a run-time stride, or NULL.
-const Term *stride_term(const Access *access);
 
 // Such as "128 bytes" or "4 * n bytes", for the distance between neighbouring lanes.
 const char *describe_stride(const Check *check, const Access *access);

@@ -23,7 +23,7 @@ static Bytes take_line(Bytes *text)
 
 static bool line_starts(Bytes line, const char *prefix)
 {
-    return line.size >= strlen(prefix) && !memcmp(line.data, prefix, strlen(prefix));
+    return bytes_start_with(line, prefix, strlen(prefix));
 }
 
 Listing *listing_index(Arena *arena, Bytes text)

@@ -1,5 +1,6 @@
 #include "sass/opcode.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 const OpcodeInfo opcode_table[OPCODE_COUNT] = {
@@ -16,7 +17,7 @@ static const char *const modifier_names[MODIFIER_COUNT] = {
 _Static_assert(OPCODE_COUNT <= UINT8_MAX + 1, "an opcode is stored in a byte");
 _Static_assert(MODIFIER_COUNT <= 8 * sizeof(Modifiers), "modifiers are stored as bits");
 
-static int is_named(const char *candidate, const char *name, size_t size)
+static bool is_named(const char *candidate, const char *name, size_t size)
 {
     return size && candidate[0] == name[0] && strlen(candidate) == size && !memcmp(candidate, name, size);
 }

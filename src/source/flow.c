@@ -1,4 +1,5 @@
-// Answers, for a line, what became of its results and who uses them.
+#include "source/flow.h"
+
 #include "source/syntax.h"
 
 LineFate source_line_fate(const SourceFile *file, uint32_t line)
@@ -13,22 +14,6 @@ static void add_lines(Arena *arena, IndexList *lines, const Step *step)
     for (const Token *at = step->span.begin; at < step->span.end; at++)
         if (!lines->count || LAST(*lines) != at->line)
             PUSH(arena, *lines, at->line);
-}
-
-static int compare_lines(const void *a, const void *b)
-{
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
-static IndexList sorted_without_repeats(IndexList lines)
-{
-    SORT(lines, compare_lines);
-    uint32_t count = 0;
-    EACH (uint32_t, line, lines)
-        if (!count || lines.items[count - 1] != *line)
-            lines.items[count++] = *line;
-    lines.count = count;
-    return lines;
 }
 
 static void add_calls(Arena *arena, IndexList *lines, const Syntax *syntax, const char *name)
@@ -47,7 +32,7 @@ IndexList source_call_lines(Arena *arena, const SourceFile *file, const char *na
     IndexList lines = {0};
     if (file)
         add_calls(arena, &lines, source_syntax(file), name);
-    return sorted_without_repeats(lines);
+    return indices_sort_unique(lines);
 }
 
 // Marks the steps that may read what `writer` leaves in the local.
@@ -101,5 +86,5 @@ IndexList source_line_users(Arena *arena, const SourceFile *file, uint32_t line)
             add_lines(arena, &lines, &function->steps.items[i]);
     if (returns_value)
         add_calls(arena, &lines, source_syntax(file), function->outline.name);
-    return sorted_without_repeats(lines);
+    return indices_sort_unique(lines);
 }

@@ -1,14 +1,8 @@
 // Whether what a line computes can still reach an output, judged from names alone. In doubt, it can.
 #pragma once
 
+#include "source/records.h"
 #include "source/source.h"
-
-typedef enum LineFate {
-    LINE_NO_CODE, // blank, comment, directive, braces, or a declaration without a value
-    LINE_DEAD,    // nothing uses its results; also a pure function that only dead statements call
-    LINE_UNKNOWN, // no file, outside any function, or not seen to be live in a function with goto or opaque macros
-    LINE_LIVE,    // at least one statement or declarator on it is
-} LineFate;
 
 LineFate source_line_fate(const SourceFile *file, uint32_t line);
 

@@ -172,7 +172,7 @@ static bool outlives_pass(const Access *access, const Loop *loop)
     return !local || local->token < loop->start || local->outline.is_shared || local->outline.is_static;
 }
 
-// Maps the names that the body changes for good to anything but NULL. False if it does more than assign.
+// Adds the names that the body changes for good. False if it does more than assign.
 static bool list_changes(const Function *function, const Loop *loop, Map *changed)
 {
     for (uint32_t i = loop->body; i < loop->end; i++) {
@@ -183,7 +183,7 @@ static bool list_changes(const Function *function, const Loop *loop, Map *change
             if (access->kind == ACCESS_STORE && !outlives_pass(access, loop))
                 return false; // through an alias of who knows what
             if (access->kind != ACCESS_READ && outlives_pass(access, loop))
-                map_entry(changed, access->name->text, strlen(access->name->text))->value = step;
+                map_add(changed, access->name->text, strlen(access->name->text));
         }
     }
     return changed->count > 0;

@@ -1,15 +1,13 @@
 // Reads source files and cuts them into lines. Paths come from line tables, so they may name anything.
 #include "source/source.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
-#include "source/syntax.h"
+#include "source/parse.h"
 
 enum { LARGEST_SOURCE = 8 << 20 };
 
@@ -50,8 +48,7 @@ void sources_free(Sources *sources)
         arena_free(&(*file)->arena);
     }
     pthread_mutex_destroy(&sources->lock);
-    Arena arena = sources->arena;
-    arena_free(&arena);
+    arena_free(&sources->arena);
 }
 
 // A NUL byte becomes a space, as it does for the compiler.
@@ -59,7 +56,7 @@ static StringList split_lines(Arena *arena, Bytes text)
 {
     StringList lines = {0};
     char *at = arena_copy(arena, text.data, text.size), *end = at + text.size;
-    for (at += starts_with(at, "\xef\xbb\xbf") ? 3 : 0; at < end; at++) {
+    for (at += bom_size(text); at < end; at++) {
         char *line = at;
         for (; at < end && *at != '\n'; at++)
             if (!*at)
@@ -82,17 +79,6 @@ static SourceFile *add_file(Sources *sources, Bytes text, uint64_t modified)
     return file;
 }
 
-static bool read_fully(int descriptor, uint8_t *data, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t count = read(descriptor, data + done, size - done);
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return false;
-        done += (size_t)MAX(count, 0);
-    }
-    return true;
-}
-
 static bool could_be_source(const struct stat *status)
 {
     return S_ISREG(status->st_mode) && status->st_size <= LARGEST_SOURCE;
@@ -112,10 +98,9 @@ static SourceFile *read_file(Sources *sources, const char *path)
         return NULL;
     SourceFile *file = NULL;
     if (!fstat(descriptor, &status) && could_be_source(&status)) {
-        size_t size = (size_t)status.st_size;
-        uint8_t *data = NEW_ARRAY(&sources->arena, uint8_t, size + 1);
-        if (read_fully(descriptor, data, size))
-            file = add_file(sources, (Bytes){data, size}, (uint64_t)status.st_mtime);
+        Bytes text = file_read_back(&sources->arena, descriptor);
+        if (text.size == (size_t)status.st_size)
+            file = add_file(sources, text, (uint64_t)status.st_mtime);
     }
     close(descriptor);
     return file;
@@ -206,4 +191,10 @@ const Syntax *source_syntax(const SourceFile *file)
     }
     pthread_mutex_unlock(&cache->lock);
     return file->syntax;
+}
+
+const Line *source_line_syntax(const SourceFile *file, uint32_t line)
+{
+    static const Line none = {.fate = LINE_UNKNOWN};
+    return source_line(file, line) ? &source_syntax(file)->lines[line] : &none;
 }

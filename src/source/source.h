@@ -26,7 +26,7 @@ uint32_t source_line_count(const SourceFile *file);
 // Counted from 1, without its line end or a BOM, and not made safe for a terminal. NULL past the end.
 const char *source_line(const SourceFile *file, uint32_t line);
 
-// A copy of text that is in no file, such as an earlier revision. NULL if it is too large to be source.
+// A copy of text that is in no file. NULL if it is too large to be source.
 const SourceFile *sources_add_text(Sources *sources, const char *text, size_t size);
 
 // From now on the file at this path, which has no links, reads as this text, whatever a line table recorded of it.
@@ -37,3 +37,7 @@ Bytes source_bytes(const SourceFile *file);
 
 // A hash of the tokens that start on the line, blind to spacing and comments. 0 if there are none.
 uint64_t source_line_hash(const SourceFile *file, uint32_t line);
+
+// The records of syntax.h. The file is parsed on first use.
+const struct Syntax *source_syntax(const SourceFile *file);                   // NULL for NULL
+const struct Line *source_line_syntax(const SourceFile *file, uint32_t line); // an empty one if there is no such line

@@ -79,10 +79,8 @@ void locals_add_parameters(Builder *builder, Span span, bool is_own)
 // A lambda may run at any time, so all of it is kept, with all that it reads.
 static void parse_lambda(Builder *builder, const Token *bracket)
 {
-    MapEntry *seen = map_entry(&builder->lambdas, &bracket->offset, sizeof bracket->offset);
-    if (seen->value)
+    if (!map_add(&builder->lambdas, &bracket->offset, sizeof bracket->offset))
         return;
-    seen->value = builder;
     Context outer = builder->context;
     uint32_t current = builder->current, scope = builder->in_scope.count;
     const Token *body = lambda_body(bracket), *parameters = span_find((Span){token_next(bracket), body}, "(");

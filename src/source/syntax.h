@@ -1,9 +1,8 @@
-// What the files of this layer share. A file is parsed in three passes: scope.c finds the functions, types and globals;
+// A parsed file, and the three passes that parse.c runs to make it: scope.c finds the functions, types and globals;
 // statement.c makes each body a graph of steps, which effect.c describes; liveness.c finds the steps that matter.
 #pragma once
 
-#include "source/flow.h"
-#include "source/outline.h"
+#include "source/records.h"
 #include "source/token.h"
 
 enum { DEEPEST_NESTING = 128, LONGEST_MACRO = 1024 };
@@ -117,14 +116,8 @@ typedef struct Syntax {
     bool is_in_bodies;
 } Syntax;
 
-// source.c: parses on first use. NULL for NULL.
-const Syntax *source_syntax(const SourceFile *file);
-
-// outline.c
-void syntax_parse(Syntax *syntax, Arena *arena, Bytes text, uint32_t line_count);
-const Line *source_line_syntax(const SourceFile *file, uint32_t line); // an empty one if there is no such line
-bool token_is_double(const Token *token);     // a literal, or a constant of the library such as M_PI
-bool token_is_cast_to_float(const Token *at); // as in `(float)0.5` and `float(0.5)`, which the compiler folds
+// words.c: gives the words of C++ and CUDA their roles and types.
+void tokens_learn_words(Tokens *tokens);
 
 // scope.c: `record` is the class whose members these are, or NULL.
 void scope_parse(Syntax *syntax, Span span, Type *record);

@@ -2,8 +2,9 @@
 // that would unbalance the brackets.
 #pragma once
 
+#include "base/bytes.h"
+#include "base/list.h"
 #include "base/map.h"
-#include "source/source.h"
 
 typedef enum TokenKind { TOKEN_END, TOKEN_WORD, TOKEN_NUMBER, TOKEN_STRING, TOKEN_SYMBOL } TokenKind;
 
@@ -61,11 +62,9 @@ typedef struct Tokens {
     uint64_t *line_hashes; // by line number
 } Tokens;
 
+// In lexer.c. A zero byte must follow the text. No name has a role yet.
 void tokens_read(Tokens *tokens, Arena *arena, Bytes text, uint32_t line_count);
 Name *tokens_name(Tokens *tokens, const char *text, size_t size);
-
-// Gives the words of C++ and CUDA their roles and types.
-void tokens_learn_words(Tokens *tokens);
 
 static inline bool token_is(const Token *token, const char *text)
 {
@@ -78,6 +77,8 @@ bool token_in(const Token *token, const char *texts);
 // A word that could name a variable, function or type.
 bool token_is_identifier(const Token *token);
 bool token_looks_like_macro(const Token *token);
+bool token_is_double(const Token *token);     // a literal, or a constant of the library such as M_PI
+bool token_is_cast_to_float(const Token *at); // as in `(float)0.5` and `float(0.5)`, which the compiler folds
 
 // Steps over a whole bracketed group.
 static inline const Token *token_next(const Token *token)

@@ -135,7 +135,7 @@ void cache_put(const Cache *cache, Digest key, const Bytes *parts, size_t count)
         if (parts[i].size)
             text_add_bytes(&text, parts[i].data, parts[i].size);
     }
-    Bytes entry = {(const uint8_t *)text.data, text.size};
+    Bytes entry = text_bytes(&text);
     Digest sum = checksum(key, entry);
     memcpy(text.data, &sum, sizeof sum);
     Error ignored;

@@ -133,7 +133,7 @@ static void add_preprocessor_flag(CachedBuild *build, const char *flag)
 {
     flag = lasting(build, flag);
     const char *line = arena_format(build->arena, "#define %s", flag ? flag : "");
-    add_text(build, NULL, (Bytes){(const uint8_t *)line, strlen(line)});
+    add_text(build, NULL, string_bytes(line));
 }
 
 static void add_recipe(CachedBuild *build)
@@ -202,7 +202,7 @@ static bool read_dependencies(CachedBuild *build, Bytes *part)
     Text text = {.arena = build->arena};
     EACH (const char *, path, build->inputs.files)
         text_add_bytes(&text, *path, strlen(*path) + 1);
-    *part = (Bytes){(const uint8_t *)text.data, text.size};
+    *part = text_bytes(&text);
     return text.size;
 }
 

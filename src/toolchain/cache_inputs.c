@@ -26,10 +26,8 @@ typedef struct Scan {
 
 static void add_name(Names *names, const char *name, size_t size)
 {
-    MapEntry *entry = map_entry(&names->seen, name, size);
-    if (!entry->value)
+    if (map_add(&names->seen, name, size))
         PUSH(names->seen.arena, names->list, arena_copy(names->seen.arena, name, size));
-    entry->value = names;
 }
 
 static void add_string(Names *names, const char *name)

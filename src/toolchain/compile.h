@@ -1,37 +1,7 @@
 // Turns CUDA source and PTX into a cubin with line information, with nvcc and ptxas.
 #pragma once
 
-#include "base/bytes.h"
-#include "base/list.h"
-#include "binary/arch.h"
-#include "toolchain/cache.h"
-#include "toolchain/git.h"
-#include "toolchain/mirror.h"
-
-// A zeroed value asks for the defaults.
-typedef struct BuildOptions {
-    const char *nvcc;      // --nvcc
-    Arch arch;             // --arch: see arch_parse and arch_name
-    StringList includes;   // each -I, without the "-I"
-    StringList defines;    // each -D, without the "-D"
-    StringList flags;      // --nvcc-flags, after words_split
-    const char *build_dir; // -p: the folder of compile_commands.json, or that file
-    Checkout checkout;     // --git: where the source and the headers of a repository are read
-    CacheOptions cache;
-
-    OverlayList overlays;     // the compiler sees these texts in place of the files, under the files' own names
-    StringList flags_removed; // from all of the above, such as "-G"; "-maxrregcount" stands for any value
-    StringList flags_added;   // after that
-    bool assembles_with_nvcc; // so that nvcc's flags apply to PTX as they do to source
-    double deadline;          // by clock_now: the compiler is stopped then. 0 for none
-} BuildOptions;
-
-typedef struct Build {
-    Bytes cubin; // in the arena
-    Arch arch;
-    const char *arch_reason; // such as "this machine's GPU"; NULL if --arch chose it
-    bool is_unlinked;        // it needs code from other files, so it was built as -rdc=true builds it
-} Build;
+#include "toolchain/build.h"
 
 // Errors do not start with the input's name: the caller adds it.
 bool compile_source(Arena *arena, const char *path, const BuildOptions *options, Build *build, Error *error);

@@ -247,11 +247,7 @@ static bool add_option(Sorter *sorter, const Option *option, const char *value)
 
 static bool is_input_file(const char *word)
 {
-    static const char *const endings[] = {".cu", ".cpp", ".cc", ".cxx", ".c", ".o", ".a", ".so"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (word[0] != '-' && ends_with(word, endings[i]))
-            return true;
-    return false;
+    return word[0] != '-' && path_has_extension(word, ".cu .cuh .cpp .cc .cxx .c .o .a .so");
 }
 
 static bool add_other(Sorter *sorter, const char *word)

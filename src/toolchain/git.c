@@ -44,6 +44,11 @@ const char *checkout_working_path(Arena *arena, Checkout checkout, const char *p
     return rest ? arena_format(arena, "%s%s", checkout.root, rest) : path;
 }
 
+bool checkout_is_revision(Checkout checkout)
+{
+    return checkout.root && strcmp(checkout.folder, checkout.root) != 0;
+}
+
 typedef struct TreeEntry {
     unsigned long mode, size;
     const char *object, *path;
@@ -67,7 +72,7 @@ static bool run_git(const Export *export, Arena *arena, const char *const *words
     for (; *words; words++)
         PUSH(arena, command.words, *words);
     Outcome outcome;
-    *output = (Bytes){(const uint8_t *)"", 0};
+    *output = string_bytes("");
     if (!process_run(arena, &command, &outcome, export->error))
         return fail_in(export->error, "--git needs git on PATH");
     *output = outcome.output;

@@ -16,6 +16,8 @@ const char *checkout_path(Arena *arena, Checkout checkout, const char *path);
 // The other way round.
 const char *checkout_working_path(Arena *arena, Checkout checkout, const char *path);
 
+bool checkout_is_revision(Checkout checkout); // and not the working copy
+
 typedef struct Revision {
     const char *name; // as the user typed it
     Checkout checkout;

@@ -2,13 +2,9 @@
 
 #include <ctype.h>
 
+#include "base/list.h"
 #include "base/reader.h"
 #include "base/text.h"
-
-static Reader after_bom(Bytes text)
-{
-    return reader_at(text, bytes_start_with(text, "\xef\xbb\xbf", 3) ? 3 : 0);
-}
 
 static bool comes_next(const Reader *reader, const char *string)
 {
@@ -48,9 +44,9 @@ static Word next_word(Reader *reader)
 
 bool ptx_read_target(Bytes text, PtxTarget *target)
 {
-    Reader reader = after_bom(text);
+    Reader reader = reader_at(text, bom_size(text));
     Word words[6];
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+    for (size_t i = 0; i < COUNT_OF(words); i++)
         words[i] = next_word(&reader);
     target->is_debug = !strcmp(words[4].text, "debug") || !strcmp(words[5].text, "debug");
     return !strcmp(words[0].text, ".version") && !strcmp(words[2].text, ".target") &&
@@ -60,7 +56,7 @@ bool ptx_read_target(Bytes text, PtxTarget *target)
 Bytes ptx_make_acceptable(Arena *arena, Bytes text)
 {
     Text out = {.arena = arena};
-    for (Reader reader = after_bom(text); reader_left(&reader);) {
+    for (Reader reader = reader_at(text, bom_size(text)); reader_left(&reader);) {
         bool is_quote = comes_next(&reader, "\\\"");
         Bytes piece = read_bytes(&reader, is_quote || comes_next(&reader, "\\\\") ? 2 : 1);
         if (!piece.data[0]) // a fatbin pads its text
@@ -70,5 +66,5 @@ Bytes ptx_make_acceptable(Arena *arena, Bytes text)
         else
             text_add_bytes(&out, piece.data, piece.size);
     }
-    return (Bytes){(const uint8_t *)out.data, out.size};
+    return text_bytes(&out);
 }

@@ -3,11 +3,12 @@
 #include "binary/archive.h"
 #include "binary/calls.h"
 #include "binary/closed.h"
+#include "binary/cubin_reader.h"
 #include "binary/fatbin.h"
 #include "binary/globs.h"
 #include "binary/lines.h"
 #include "binary/names.h"
-#include "input/unit.h"
+#include "input/images.h"
 #include "targets.h"
 
 enum { LARGEST_WORTH_UNPACKING = 1 << 20 };

@@ -1,6 +1,7 @@
 // A cubin's code: the decoder, and then every analysis and rule. nvdisasm never runs.
 #include "base/map.h"
 #include "binary/calls.h"
+#include "binary/cubin_reader.h"
 #include "input/input.h"
 #include "rules/diagnose.h"
 #include "sass/decoder.h"

@@ -12,6 +12,7 @@
 #include "base/scratch.h"
 #include "binary/archive.h"
 #include "binary/calls.h"
+#include "binary/cubin_reader.h"
 #include "binary/fatbin.h"
 #include "binary/file_record.h"
 #include "binary/lines.h"
@@ -195,6 +196,13 @@ static void names_are_demangled(void **state)
     }
 }
 
+static void stable_names_lose_their_hashes(void **state)
+{
+    (void)state;
+    assert_string_equal(name_stable(&arena, "__nv_static_24__398539b9_4_s_cu__Z1aPfs__Z1dPf"), "d(float*)");
+    assert_string_equal(name_stable(&arena, "_ZN33_INTERNAL_398539b9_4_s_cu__Z1aPfs2stEPf"), "st(float*)");
+}
+
 static void long_names_are_demangled_and_bounded(void **state)
 {
     (void)state;
@@ -314,6 +322,7 @@ int main(void)
         cmocka_unit_test_prestate(calls_lead_to_functions, "unlinked.cubin"),
         cmocka_unit_test(attributes_are_read),
         cmocka_unit_test(names_are_demangled),
+        cmocka_unit_test(stable_names_lose_their_hashes),
         cmocka_unit_test(long_names_are_demangled_and_bounded),
         cmocka_unit_test(paths_are_rejoined_and_told_apart),
         cmocka_unit_test_prestate(damage_is_survived, "90.cubin"),

@@ -1,0 +1,19 @@
+// A kernel as it is listed, before any of its code is decoded.
+#pragma once
+
+#include "binary/cubin.h"
+
+typedef struct KernelEntry {
+    const char *name, *mangled_name; // "ns::scale<4>(float*)"  and "_ZN2ns5scale..."
+    const char *bare_name;           // "scale"
+    const char *origin;              // such as "lib.a(k.o)"
+    const Cubin *cubin;
+    const CubinFunction *function;
+    bool is_device_function;
+    struct Disassembly *disassembly; // for kernel_read
+    struct Shelf *shelf;             // NULL for a cubin that is always at hand
+    uint64_t code_bytes;             // with its callees
+    uint64_t content;                // a hash of its name, code and constants
+    uint64_t likeness;               // equal for kernels that differ in name alone; 0 if it was not asked for
+} KernelEntry;
+typedef LIST(KernelEntry) KernelEntryList;

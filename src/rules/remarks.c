@@ -1,0 +1,61 @@
+#include "rules/remarks.h"
+
+static void remark_on_source(Check *check, const FileRecord *file)
+{
+    SourceState state = SOURCE_FRESH;
+    sources_open(check->sources, file, &state);
+    const char *remark =
+        state == SOURCE_EDITED    ? "was edited after this build, so its text is not used; line numbers are as built"
+        : state == SOURCE_MISSING ? "is not at hand, so its lines are not shown and its names are not used"
+        : state == SOURCE_TOUCHED
+            ? "has another date than when it was built, but the same size, and is taken to be unchanged"
+            : NULL;
+    if (remark)
+        PUSH(check->arena, check->diagnosis->remarks, SAY("%s %s.", file->path, remark));
+}
+
+void remark_on_sources(Check *check)
+{
+    Map seen = {.arena = check->scratch};
+    const FileRecord *previous = NULL;
+    EACH (const Instruction, in, check->kernel->code) {
+        const Location *location = location_in_user_code(in->location);
+        check->diagnosis->has_lines |= location != NULL;
+        if (!location || location->file == previous || location->file->is_toolkit)
+            continue;
+        previous = location->file;
+        if (map_add(&seen, &location->file, sizeof(void *)))
+            remark_on_source(check, location->file);
+    }
+}
+
+// More shared memory is addressed than declared, or some is addressed and none declared.
+static bool uses_dynamic_shared_memory(const Analysis *analysis)
+{
+    EACH (Access *, access, analysis->accesses->all)
+        if ((*access)->space == SPACE_SHARED && !((*access)->address.sum->origins & ~ORIGIN_WARP) &&
+            (int32_t)(*access)->address.constant >=
+                (int64_t)analysis->kernel->info->shared_bytes +
+                    (analysis->arch->sm >= 90 ? analysis->arch->shared_reserved : 0))
+            return true;
+    return false;
+}
+
+void remark_on_launch(Check *check)
+{
+    const Analysis *analysis = check->analysis;
+    StringList *remarks = &check->diagnosis->remarks;
+    if (check->kernel->is_device_function)
+        return;
+    if (!analysis->shape.is_exact)
+        PUSH(check->arena, *remarks,
+             "Without --block, a warp is assumed to lie along x, and a block to have the threads of its launch bounds, "
+             "or else 256.");
+    if (!analysis->launch->has_shared_bytes && uses_dynamic_shared_memory(analysis))
+        PUSH(check->arena, *remarks,
+             "Dynamic shared memory is used, and assumed to be small; give its size with --shared.");
+    if (!analysis->occupancy.blocks)
+        PUSH(check->arena, *remarks,
+             SAY("A block of %u threads cannot be launched: it needs more %s than a multiprocessor has.",
+                 analysis->shape.threads, limiter_name(analysis->occupancy.limiter)));
+}

@@ -1,0 +1,33 @@
+// What a rule works with. A rule blames instructions, grouped by cause, and then reports each group as one finding:
+//
+//     blame(check, group_of(check, CAUSE(kind)), index, saved);
+//     ...
+//     EACH (Group *, group, check->groups) {
+//         Finding *finding = report(check, *group);
+//         finding->message = SAY(...);
+//     }
+#pragma once
+
+#include "rules/check.h"
+#include "rules/words.h"
+
+#define RULE(id, name) void rule_##name(Check *check);
+#include "rules/rules.def"
+
+// Up to four numbers or pointers that tell one cause from another.
+typedef struct Cause {
+    uint64_t parts[4];
+} Cause;
+#define CAUSE(...) ((Cause){{__VA_ARGS__}})
+
+Group *group_of(Check *check, Cause cause);
+void blame(Check *check, Group *group, uint32_t index, Cost saved);
+void blame_stall(Check *check, Group *group, uint32_t index, double cycles);
+
+// Adds a finding at the line of the group's worst instruction, with its share and the severity that follows from it.
+// The rule fills in the words. Findings below LEAST_SHARE are dropped afterwards.
+Finding *report(Check *check, const Group *group);
+
+// Adds a finding about the whole kernel, or one at a line that has no instructions.
+Finding *report_at(Check *check, const Location *location, Severity severity, double share);
+void finding_set_share(const Check *check, Finding *finding, double share);

@@ -1,0 +1,36 @@
+// One compilation: its tool, its scratch folder and its commands. Shared by compile_source.c and compile_ptx.c.
+#pragma once
+
+#include "toolchain/build.h"
+#include "toolchain/cache_build.h"
+#include "toolchain/flags.h"
+#include "toolchain/tools.h"
+
+typedef struct Job {
+    Arena arena; // for all but the cubin
+    const BuildOptions *options;
+    const char *program, *scratch, *folder;
+    Flags flags;
+    Mirror mirror;      // has a root only if there are overlays
+    const char *output; // NULL for "out.cubin"
+    bool needs_ptx;     // the build then leaves it in "input.ptx"
+    Build *build;
+    Error *error;
+} Job;
+
+bool job_start(Job *job, Tool tool);
+
+// Frees the job, after reading its cubin into `arena` unless that is NULL. Passes `ok` on.
+bool job_finish(Job *job, bool ok, Arena *arena);
+
+const char *job_path(Job *job, const char *name); // in the scratch folder
+bool job_write_ptx(Job *job, Bytes ptx);          // as "input.ptx"
+
+// `output` is a name in the scratch folder, whose ending says how far nvcc goes.
+Command job_command(Job *job, Tool tool, StringList flags, const char *input, const char *output);
+bool job_run(Job *job, Tool tool, StringList flags, const char *input, const char *output);
+
+// Takes the build from `cached`, or else makes it and keeps it there. Code that uses what another file defines gets a
+// second attempt, unlinked.
+typedef bool Attempt(Job *job, const char *input);
+bool job_build(Job *job, CachedBuild *cached, Attempt *attempt, const char *input);
