@@ -6,9 +6,9 @@
 #include "report/names.h"
 #include "report/text.h"
 
-static const char TITLES[] = "Kernel|Worst finding|Cost (modelled)|Warnings|Notes|Registers|Instructions|Occupancy";
+static const char TITLES[] = "Kernel|Worst finding|Its cost (modelled)|Warnings|Notes|Registers|Instructions|Occupancy";
 
-// Findings overlap, so their shares do not add up: this is the largest that the table's severity has.
+// Of the worst finding alone: findings overlap, so their shares do not add up.
 static json_t *cost_cell(Arena *arena, const Section *section)
 {
     Severity severity = section->warnings ? SEVERITY_WARNING : SEVERITY_NOTE;

@@ -130,11 +130,12 @@ static json_t *instructions_json(Describer *describer)
     Text text = {.arena = describer->scratch};
     json_int_t offset = 0;
     EACH (const Instruction, in, kernel->code) {
+        bool is_library = kernel_function_at(kernel, (uint32_t)(in - kernel->code.items))->is_library;
         const char *words = annotation_text(describer->scratch, kernel, in);
         text_add(&text, in == kernel->code.items ? "" : "\n");
         safe_add(&text, words, strlen(words));
         json_array_append_new(steps, json_integer(in->offset - offset));
-        json_array_append_new(frames, json_integer(frame_of(describer, in->location)));
+        json_array_append_new(frames, json_integer(is_library ? NONE : frame_of(describer, in->location)));
         offset = in->offset;
     }
     return json_pack("{ss so so so}", "text", text_string(&text), "steps", steps, "frameOf", frames, "heat",

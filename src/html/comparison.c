@@ -50,7 +50,8 @@ static void add_chart(Arena *arena, json_t *blocks, const Comparison *comparison
     EACH (const Charted, item, charted) {
         const LineChange *change = item->change;
         bool is_lost = is_eliminated(comparison, change);
-        const char *fate = change->is_edited ? "edited" : !is_lost ? NULL : side ? "came alive" : "eliminated";
+        bool is_edited = change->is_edited || is_among(comparison->work.edits[side], item->line->place);
+        const char *fate = is_edited ? "edited" : !is_lost ? NULL : side ? "came alive" : "eliminated";
         bars_add(bars, is_lost ? STYLE_WARNING : STYLE_NOTE, item->line->place, fate, item->line->source,
                  cells_of(cell_count(change->instructions[0]), cell_count(change->instructions[1]), NULL));
     }

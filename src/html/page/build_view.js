@@ -30,9 +30,9 @@ function makeCard(note, listing, around) {
 function makeHeatStrip(title, lines, goTo) {
     const parts = lines.filter(({file, share}) => file && share >= 0.002).map(line => {
         const words = `${placeName(line)}: ${percent(line.share)}`;
-        const part = button("heat", [line.share >= 0.06 ? `line ${line.line} · ${percent(line.share)}` : null], () => goTo(line));
+        const part = button("heat", [line.share >= 0.08 ? `line ${line.line} · ${percent(line.share)}` : null], () => goTo(line));
         part.style.flexBasis = `${100 * line.share}%`;
-        return heated(fill(part, {title: words, "aria-label": words, tabindex: line.share >= 0.06 ? 0 : -1}, []), line.share);
+        return heated(fill(part, {title: words, "aria-label": words, tabindex: line.share >= 0.08 ? 0 : -1}, []), line.share);
     });
     return parts.length > 0 && html("div", "heat-strip", [html("span", "faint", [title]), html("div", {}, parts)]);
 }

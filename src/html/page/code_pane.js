@@ -61,14 +61,15 @@ class CodePane {
     /** @param {boolean} moves */
     refresh(moves) {
         this.shown = this.onlyLit.checked && this.lit.size ? this.all.filter(index => this.lit.has(index)) : this.all;
-        if (moves && this.lit.size) {
-            const lit = [...this.lit].sort((a, b) => a - b);
+        const lit = moves ? [...this.lit].sort((a, b) => a - b) : [];
+        if (lit.length)
             this.cursor = lit.find(index => this.blames.has(index)) ?? lit[0];
-            this.inspector.replaceChildren();
-        }
         this.list.reset(this.shown.length, this.shown.indexOf(this.cursor));
-        if (moves)
-            this.list.reveal(this.list.cursor, 3);
+        if (!lit.length)
+            return;
+        this.inspector.replaceChildren();
+        this.list.reveal(this.shown.indexOf(lit[lit.length - 1])); // as many of them as fit, from the cursor on
+        this.list.reveal(Math.max(this.list.cursor - 2, 0));
     }
 
     /**

@@ -34,11 +34,9 @@ function sectorsCaption(access, units) {
     if (access.space === "constant")
         return `The warp asks for ${counted(units, "address", "addresses")}; constant memory serves one at a time.`;
     const used = new Set(activeLanes(access).map(({address}) => address)).size * access.bytes;
-    const words = `One instruction of the warp moves ${counted(units, "sector")} of 32 bytes to use ${used} of those ` +
-        `${units * SECTOR_BYTES} bytes`;
-    if (access.run[1] - access.run[0] > access.bytes)
-        return `${words}. Other instructions come back for the pale bytes.`;
-    return units > access.leastSectors ? `${words}. Side by side, they would fit in ${access.leastSectors}.` : `${words}.`;
+    const fit = units > access.leastSectors ? ` Side by side, they would fit in ${access.leastSectors}.` : "";
+    const rest = access.run[1] - access.run[0] > access.bytes ? " Other instructions come back for the pale bytes." : "";
+    return `One instruction of the warp moves ${counted(units, "sector")} of 32 bytes to use ${used} bytes.${fit}${rest}`;
 }
 
 /** @param {Access} access */
@@ -55,14 +53,16 @@ function drawSectors(access) {
         const first = Math.max(from, -(address % unit)), end = Math.min(to, unit - address % unit);
         return svg("rect", {class: kind, x: x(address) + first * byteWidth, y: top, width: (end - first) * byteWidth, height});
     };
-    const labelEvery = Math.ceil(50 / pitch);
+    const labelWidth = 7 * String(units[units.length - 1] * unit).length + 20;
+    const labelled = units.filter((at, index) => index % Math.ceil(labelWidth / pitch) === 0 && x(at * unit) + labelWidth < LANES.width + 20);
     const shapes = [
         label(left - 6, top + 16, access.space === "constant" ? "words" : "sectors", "end"),
         label(left - 6, top + height + 12, "byte", "end"),
         ...units.map(at => svg("rect", {class: "unit", x: x(at * unit), y: top, width: pitch - 4, height})),
         ...lanes.map(({address}) => bytesAround("neighbour", address, access.run[0], access.run[1])),
         ...lanes.map(({address}) => bytesAround("used", address, 0, access.bytes)),
-        ...units.map((at, index) => index % labelEvery === 0 && label(x(at * unit), top + height + 12, at * unit, "start")),
+        ...units.map(at => svg("rect", {class: "outline", x: x(at * unit), y: top, width: pitch - 4, height})),
+        ...labelled.map(at => label(x(at * unit), top + height + 12, at * unit, "start")),
         ...drawWarp(access, address => x(address) + Math.min(access.bytes, unit - address % unit) * byteWidth / 2)
     ];
     return {shapes, height: top + height + 16, caption: sectorsCaption(access, units.length)};

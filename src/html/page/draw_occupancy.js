@@ -1,12 +1,17 @@
 // Occupancy against registers: a staircase, with the kernel on its step.
 
+/** @param {number} fraction */
+function exactPercent(fraction) {
+    return `${Number((100 * fraction).toFixed(1))}%`;
+}
+
 /** @param {Occupancy} occupancy */
 function occupancyCaption({threads, registers, fraction, limiter, steps}) {
     const better = steps.filter(([, reached]) => reached > fraction + 1e-6).pop();
     const present = `With ${counted(registers, "register")} and blocks of ${counted(threads, "thread")}, occupancy is ` +
-        `${percent(fraction)} (modelled).`;
+        `${exactPercent(fraction)} (modelled).`;
     if (better)
-        return `${present} With ${better[0]} or fewer it would be ${percent(better[1])}.`;
+        return `${present} With ${better[0]} or fewer it would be ${exactPercent(better[1])}.`;
     return fraction < 1 ? `${present} It is bound by ${limiter}, so fewer registers would not raise it.` : present;
 }
 

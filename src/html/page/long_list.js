@@ -41,14 +41,11 @@ class LongList {
         return Math.max(Math.floor((this.element.clientHeight - this.headingPixels) / ROW_PIXELS), 1);
     }
 
-    /**
-     * @param {number} index
-     * @param {number} margin rows to keep in sight above it, if the list has to move
-     */
-    reveal(index, margin = 0) {
+    /** @param {number} index */
+    reveal(index) {
         const top = this.element.scrollTop / ROW_PIXELS, rows = this.rowsInSight();
         if (index < top || index + 1 > top + rows)
-            this.element.scrollTop = (margin || index < top ? index - margin : index + 1 - rows) * ROW_PIXELS;
+            this.element.scrollTop = (index < top ? index : index + 1 - rows) * ROW_PIXELS;
         this.draw();
     }
 

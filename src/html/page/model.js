@@ -48,8 +48,7 @@ function decodeBase64(base64) {
 
 /** @param {string} packed */
 function unpack(packed) {
-    // @ts-ignore: older compilers do not know DecompressionStream
-    const inflater = new DecompressionStream("deflate");
+    const inflater = new (/** @type {any} */ (window).DecompressionStream)("deflate"); // newer than the type checker
     const stream = /** @type {any} */ (new Blob([decodeBase64(packed)]).stream());
     return new Response(stream.pipeThrough(inflater)).json();
 }
