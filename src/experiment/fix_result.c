@@ -87,7 +87,8 @@ static void remark_on_reach(Search *search, const Draft *best)
             PUSH(arena, headers, path_base(change->path));
     if (kernels.count)
         REMARK(search, "This also changes the machine code of %s, which %s.", list_words(arena, kernels),
-               fix->capture ? "was not timed or checked" : "gains no warning by it");
+               fix->capture ? (kernels.count > 1 ? "were not timed or checked" : "was not timed or checked")
+                            : (kernels.count > 1 ? "gain no warning by it" : "gains no warning by it"));
     if (headers.count)
         REMARK(search, "Other files that include %s change too, in their host code as well. Only %s was compiled.",
                list_words(arena, headers), path_base(fix->source));

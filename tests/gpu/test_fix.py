@@ -76,6 +76,7 @@ def test_the_search_goes_on_after_dropping_debug(fix):
     kernel = fix("rows", flags=["-G"])
     assert (kernel["flags_removed"], kernel["flags_added"]) == (["-G"], [])
     assert {"drop-debug", "pad-shared"} <= set(kinds(kernel))
+    assert "which were not timed" in kernel["remarks"]
 
 
 def test_only_safe_edits_are_tried_on_request(fix):
@@ -130,6 +131,6 @@ def test_a_saved_launch_and_the_text_report(cuwhy, build, project, tmp_path):
     cuwhy("capture", "--kernel", "row_products", "--index", 0, "-o", launch, "--", build(), "rows")
     options = ("--launch", launch, "-I", "include")
     text = cuwhy("fix", "app.cu", *options, "--nvcc-flags", "-G", cwd=project).stdout
-    assert "flags: in your build, remove -G" in text and "pad each row of tile" in text and "own build" in text
+    assert "flags: in your build, remove -G" in text and "for bank-conflict" in text and "own build" in text
     (project / "other.cu").write_text("__global__ void other(int *out) { *out = 1; }\n")
     assert "has no kernel row_products" in cuwhy("fix", "other.cu", *options, cwd=project, status=2).stderr
