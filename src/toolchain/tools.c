@@ -58,7 +58,7 @@ static const char *find(Arena *arena, Tool tool, const char *nvcc, Error *error)
     if (!found)
         fail(error,
              "%s was not found; install the CUDA toolkit or run `pip install '%s'`, then put it on PATH or name it "
-             "with %s%s",
+             "with %s%s; `cuwhy doctor` lists all that is missing",
              name, TOOLS[tool].package, TOOLS[tool].option, variable);
     return found;
 }
