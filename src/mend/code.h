@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mend/facts.h"
+#include "source/source.h"
 #include "source/syntax.h"
 
 typedef struct File {
