@@ -66,11 +66,36 @@ def test_help_and_the_manual_name_the_same_options(cuwhy, command):
         ("k.cu --arch sm_50", "sm_50"),
         ("k.cu --nvcc-flags '-O3", "--nvcc-flags"),
         ("k.cu -- ./app", "runs none"),
+        ("docter", "did you mean 'doctor'"),
+        ("doctor k.cu", "doctor takes no file"),
+        ("manual check", "manual takes no operand"),
+        ("doctor --timeout 0", "from 1 to"),
     ],
 )
 def test_a_bad_command_line_gets_one_message(cuwhy, tmp_path, line, message):
     done = cuwhy(*line.split(), status=2, cwd=tmp_path)
     assert message in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+
+
+def test_capture_accepts_jobs_but_does_not_list_them(cuwhy):
+    assert "--jobs" not in cuwhy("capture", "-j", "2", "--help").stdout
+
+
+@pytest.mark.parametrize("name", ["doctor", "manual", "completion"])
+def test_an_input_with_the_name_of_a_newer_command_is_still_checked(cuwhy, nvcc, tmp_path, name):
+    (tmp_path / name).mkdir()
+    shutil.copy(nvcc(DEMO), tmp_path / name)
+    done = cuwhy(name, "--fail-on=note", status=1, cwd=tmp_path)
+    assert done.stdout.startswith("to_argb") and f"write ./{name}" in done.stderr
+    assert cuwhy(name, "--help", cwd=tmp_path).stdout.startswith(f"Usage: cuwhy {name}")
+
+
+def test_a_path_that_could_not_be_checked_does_not_hide_the_command(cuwhy, nvcc, tmp_path):
+    (tmp_path / "manual").mkdir()
+    (tmp_path / "manual" / "index.md").write_text("words")
+    shutil.copy(nvcc(DEMO), tmp_path / "completion")
+    assert ".TH CUWHY" in cuwhy("manual", cwd=tmp_path).stdout
+    assert "complete -F" in cuwhy("completion", "bash", cwd=tmp_path).stdout
 
 
 def test_options_stand_anywhere_in_any_spelling(cuwhy, nvcc):

@@ -186,6 +186,8 @@ bool arguments_parse(char **words, Settings *settings, const Subcommand **comman
         else if (!take_option(settings->arena, &at, &options, error))
             return false;
     }
+    EACH (const Given, given, options) // early, since it bears on which command is meant
+        settings->wants_help |= !strcmp(option_spelling(given->option), "--help");
     if (!choose_command(settings, command, error))
         return false;
     return take_program(at, *command, settings, error) && choose_rows(options, *command, error) &&

@@ -197,7 +197,7 @@ _cuwhy() {
         _cuwhy_offer_value "$pending"
     elif [[ $first == help ]]; then
         _cuwhy_offer_words @COMMAND_NAMES@
-    elif [[ $value == -* ]]; then
+    elif [[ $value == -* || $operand == words ]]; then
         _cuwhy_offer_option
     elif [[ $first ]]; then
         _cuwhy_offer_kind "$operand"

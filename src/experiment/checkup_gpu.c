@@ -23,10 +23,8 @@ static bool wait_for_trial(void *context, Text *out, Error *error)
 {
     const Trial *trial = context;
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (nowhere >= 0) {
-        dup2(nowhere, STDOUT_FILENO);
-        dup2(nowhere, STDERR_FILENO);
-    }
+    if (nowhere >= 0)
+        dup2(nowhere, STDERR_FILENO); // child_run has seen to stdout
     Bytes result;
     if (!child_run(out->arena, trial->task, trial->checkup, 0, &result, error))
         return false;
