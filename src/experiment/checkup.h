@@ -54,14 +54,3 @@ typedef struct Checkup {
 
 // Of the options, it looks at `nvcc` and `cache`.
 Checkup checkup_run(Arena *arena, const BuildOptions *options, unsigned seconds);
-
-// Its steps, in order, and what they share
-
-#define TINY_KERNEL "tiny"
-
-void checkup_find_gpus(Checkup *checkup);
-void checkup_try_tools(Checkup *checkup, const BuildOptions *options);
-void checkup_try_measuring(Checkup *checkup);
-
-// Takes the cause from an error's message, without the way out that follows it: the report has advice of its own.
-void checkup_note(Checkup *checkup, CheckupPart part, Health health, const char *message);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "experiment/checkup.h"
+#include "experiment/checkup_steps.h"
 #include "experiment/child.h"
 #include "gpu/counters.h"
 #include "gpu/cupti.h"

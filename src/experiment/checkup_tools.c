@@ -8,7 +8,7 @@
 #include "base/scratch.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "experiment/checkup.h"
+#include "experiment/checkup_steps.h"
 #include "toolchain/tools.h"
 
 enum { LONGEST_COMPLAINT = 1000, LONGEST_VERSION = 40 };
