@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 CASES = Path(__file__).with_name("fix_cases")
+FUSED = ("--tolerance", 1e-5)  # without -G, products and sums are fused, which rounds otherwise
 
 
 @pytest.fixture
@@ -73,7 +74,7 @@ def test_apply_pads_a_template_in_a_crlf_header(fix, project):
 
 def test_the_search_goes_on_after_dropping_debug(fix):
     """The kernel is bound by its instructions, so -G slows it on any card. Its bank conflict shows only without -G."""
-    kernel = fix("rows", flags=["-G"])
+    kernel = fix("rows", *FUSED, flags=["-G"])
     assert (kernel["flags_removed"], kernel["flags_added"]) == (["-G"], [])
     assert {"drop-debug", "pad-shared"} <= set(kinds(kernel))
     assert "which were not timed" in kernel["remarks"]
@@ -130,7 +131,7 @@ def test_a_saved_launch_and_the_text_report(cuwhy, build, project, tmp_path):
     launch = tmp_path / "launch"
     cuwhy("capture", "--kernel", "row_products", "--index", 0, "-o", launch, "--", build(), "rows")
     options = ("--launch", launch, "-I", "include")
-    text = cuwhy("fix", "app.cu", *options, "--nvcc-flags", "-G", cwd=project).stdout
+    text = cuwhy("fix", "app.cu", *options, *FUSED, "--nvcc-flags", "-G", cwd=project).stdout
     assert "flags: in your build, remove -G" in text and "for bank-conflict" in text and "own build" in text
     (project / "other.cu").write_text("__global__ void other(int *out) { *out = 1; }\n")
     assert "has no kernel row_products" in cuwhy("fix", "other.cu", *options, cwd=project, status=2).stderr

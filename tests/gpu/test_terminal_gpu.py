@@ -50,7 +50,7 @@ def test_run(screen):
     text = screen("run", "--", APP)
     assert KERNEL in text and "split-store" in text
     for form in "json", "short":
-        assert "split-store" in screen("run", "--format", form, "--", APP)
+        assert "split-store" in screen("run", "--format", form, "-o", "/dev/stderr", "--", APP)
 
 
 def test_capture_and_bench(screen):
