@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks or rewrites the style of the C, shell and Python files. `make lint` and `make format` install the tools first.
+# Checks or rewrites the style of all source files. `make lint` and `make format` install the tools first.
 # usage: scripts/lint.sh check BUILD_DIR | format
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -8,21 +8,25 @@ shopt -s nullglob
 PATH=$PWD/build/venv/bin:$PATH
 sources=(src/*/*.c scripts/forms/*.c tests/{unit,fuzz}/*.c)
 headers=(src/*/*.h tests/{unit,fuzz}/*.h include/*.h examples/*.h examples/*/*.{h,cu,cuh}) # formatted only
+page=(src/html/page/*.js)
 typed_python=(scripts/*.py scripts/forms/*.py bench/*.py examples/*.py)
 
 if [[ $1 == format ]]; then
-    clang-format -i "${sources[@]}" "${headers[@]}"
+    clang-format -i "${sources[@]}" "${headers[@]}" "${page[@]}"
     ruff format --quiet
     exit
 fi
 
-clang-format --dry-run --Werror "${sources[@]}" "${headers[@]}"
+clang-format --dry-run --Werror "${sources[@]}" "${headers[@]}" "${page[@]}"
 shellcheck .ci/run scripts/*.sh
 ruff format --check --quiet
 ruff check --quiet
 if ((${#typed_python[@]})); then
     mypy "${typed_python[@]}"
 fi
+tsc -p src/html/page/jsconfig.json
+# As one script, which is how a page has them. Debian's eslint needs its modules named to any other node than Debian's.
+cat "${page[@]}" | NODE_PATH=/usr/share/nodejs eslint --stdin --format unix --config src/html/page/.eslintrc.json
 # At its default depth the path analyser alone would take half of CI's time.
 depth=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=20000})
 printf '%s\0' "${sources[@]}" | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$2" --extra-arg=-fno-caret-diagnostics \

@@ -79,6 +79,16 @@ static void add_head(Text *out, const char *title)
     text_format(out, "</title>\n<style>\n%s</style>\n</head>\n", html_style);
 }
 
+static void add_plain(Text *out, const char *report)
+{
+    enum { MOST_BYTES = 200000 };
+    size_t size = safe_prefix(report, MOST_BYTES);
+    text_add(out, "<pre id=\"plain\">\n");
+    add_escaped(out, arena_copy(out->arena, report, size));
+    text_add(out,
+             report[size] ? "...\n\nThe rest shows in a browser that runs this page's script.</pre>\n" : "</pre>\n");
+}
+
 // One line for the model, then one for each build's code.
 static void add_data(Text *out, json_t *model, StringList codes)
 {
@@ -98,9 +108,8 @@ void document_write(Text *out, Document *document, const HtmlOptions *options)
         builds_read(arena, document->builds, options, document->sources, json_object_get(document->root, "files"));
     sources_free(document->sources);
     add_head(out, arena_format(arena, "cuwhy %s: %s", document->command, options->subject));
-    text_add(out, "<body>\n<pre id=\"plain\">\n");
-    add_escaped(out, text_string(&document->plain.text));
-    text_add(out, "</pre>\n");
+    text_add(out, "<body>\n");
+    add_plain(out, text_string(&document->plain.text));
     add_data(out, document->root, codes);
     text_format(out, "<script>\n%s</script>\n</body>\n</html>\n", html_script);
 }

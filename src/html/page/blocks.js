@@ -47,11 +47,13 @@ function makeBars({caption, series, rows}, around) {
     };
     const lines = rows.map(row => {
         const source = row.source ?? around.files[row.file ?? ""]?.[row.line] ?? "";
-        return button(`bar-row${row.tone === "warning" ? " lost" : ""}`, [
-            html("span", {class: "faint", title: placeName(row)}, [placeName(row).replace(/.*\//, "")]),
-            html("code", {}, [source.trim()]), html("span", row.tone, [row.label]),
-            html("span", "pair", row.cells.map(makeBar))
-        ], () => around.goTo?.(row));
+        return button(`bar-row${row.tone === "warning" ? " lost" : ""}`,
+            [
+                html("span", {class: "faint", title: placeName(row)}, [placeName(row).replace(/.*\//, "")]),
+                html("code", {}, [source.trim()]), html("span", row.tone, [row.label]),
+                html("span", "pair", row.cells.map(makeBar))
+            ],
+            () => around.goTo?.(row));
     });
     const legend = series.map((name, at) => html("span", "legend", [html("i", `series-${at}`), name]));
     return html("figure", "figure bars", [html("figcaption", {}, [caption, ...legend]), ...lines]);
@@ -60,8 +62,8 @@ function makeBars({caption, series, rows}, around) {
 /** @param {Patch} patch */
 function makePatch({caption, text, base64}) {
     const kinds = new Map([["+", "added"], ["-", "removed"], ["@", "faint"]]);
-    const lines = text.replace(/\n$/, "").split("\n").map(line =>
-        html("span", /^(\+\+\+|---) /.test(line) ? "strong" : kinds.get(line[0]) ?? "", [`${line}\n`]));
+    const lines = text.replace(/\n$/, "").split("\n").map(
+        line => html("span", /^(\+\+\+|---) /.test(line) ? "strong" : kinds.get(line[0]) ?? "", [`${line}\n`]));
     const save = base64 && html("a", {download: "cuwhy.patch", href: `data:text/x-diff;base64,${base64}`}, ["Save"]);
     return html("figure", "figure patch", [html("figcaption", {}, [caption, save]), html("pre", {tabindex: 0}, lines)]);
 }

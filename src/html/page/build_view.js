@@ -16,7 +16,8 @@ function drawingOf(note, listing) {
  */
 function makeCard(note, listing, around) {
     const summary = html("summary", {}, [html("b", note.tone, [`${note.label}: `]), note.message]);
-    const card = html("details", `card ${note.tone}-card`, [summary, makeBlocks(note.blocks, around), drawingOf(note, listing)]);
+    const card =
+        html("details", `card ${note.tone}-card`, [summary, makeBlocks(note.blocks, around), drawingOf(note, listing)]);
     card.toggleAttribute("open", !note.isFolded);
     return card;
 }
@@ -29,10 +30,11 @@ function makeCard(note, listing, around) {
  */
 function makeHeatStrip(title, lines, goTo) {
     const parts = lines.filter(({file, share}) => file && share >= 0.002).map(line => {
-        const words = `${placeName(line)}: ${percent(line.share)}`;
-        const part = button("heat", [line.share >= 0.08 ? `line ${line.line} · ${percent(line.share)}` : null], () => goTo(line));
+        const words = `${placeName(line)}: ${percent(line.share)}`, hasRoom = line.share >= 0.08;
+        const part = button("heat", [hasRoom && `line ${line.line} · ${percent(line.share)}`], () => goTo(line));
+        fill(part, {title: words, "aria-label": words, tabindex: hasRoom ? 0 : -1}, []);
         part.style.flexBasis = `${100 * line.share}%`;
-        return heated(fill(part, {title: words, "aria-label": words, tabindex: line.share >= 0.08 ? 0 : -1}, []), line.share);
+        return heated(part, line.share);
     });
     return parts.length > 0 && html("div", "heat-strip", [html("span", "faint", [title]), html("div", {}, parts)]);
 }
@@ -49,14 +51,16 @@ class BuildView {
         const listing = this.listing = code && new Listing(code);
         this.cards = new Map(build.notes.map(note => [note, makeCard(note, listing, {files})]));
         this.source = listing && listing.lines.size > 0 ?
-            new SourcePane(listing, build, files, this.cards, line => this.choose(line)) : null;
+            new SourcePane(listing, build, files, this.cards, line => this.choose(line)) :
+            null;
         this.code = listing && new CodePane(listing, build.notes, line => this.followCode(line));
         const loose = build.notes.flatMap(note => this.cards.get(note)?.parentNode ? [] : [this.loosen(note)]);
         const left = html("div", {}, [...loose, this.source?.element]);
+        const more = html("summary", {}, ["Occupancy against registers"]);
         this.element = html("div", "build", [
             makeBlocks(build.blocks, {files}), this.makeIndex(), ...this.makeStrips(build), this.makeLegend(build),
             html("div", this.code && left.childElementCount ? "panes" : "", [left, this.code?.element]),
-            code?.occupancy && html("details", "more", [html("summary", {}, ["Occupancy against registers"]), drawOccupancy(code.occupancy)])
+            code?.occupancy && html("details", "more", [more, drawOccupancy(code.occupancy)])
         ]);
     }
 
@@ -67,20 +71,25 @@ class BuildView {
     loosen(note) {
         const card = this.cards.get(note);
         if (note.file)
-            card?.firstChild?.after(html("p", "faint", [`${placeName(note)}  `, html("code", {}, [note.source?.trim()])]));
+            card?.firstChild?.after(
+                html("p", "faint", [`${placeName(note)}  `, html("code", {}, [note.source?.trim()])]));
         return card;
     }
 
     makeIndex() {
-        return html("div", "index", this.notes.map((note, at) => !note.isFolded && button("", [
-            html("b", note.tone, [note.label]), html("span", "faint", [note.file && ` ${placeName(note)} `]), ` ${note.message}`
-        ], () => this.goToNote(at))));
+        const entries = this.notes.map((note, at) => {
+            const place = html("span", "faint", [note.file && ` ${placeName(note)}`]);
+            const words = [html("b", note.tone, [note.label]), place, ` ${note.message}`];
+            return !note.isFolded && button("", words, () => this.goToNote(at));
+        });
+        return html("div", "index", entries);
     }
 
     /** @param {Build} build */
     makeStrips(build) {
         const modelled = [...this.source?.rows.keys() ?? []].map(line => ({...line, share: line.heat}));
-        const measured = [...build.measured].sort((a, b) => String(a.file).localeCompare(String(b.file)) || a.line - b.line);
+        const measured =
+            [...build.measured].sort((a, b) => String(a.file).localeCompare(String(b.file)) || a.line - b.line);
         return [
             makeHeatStrip(build.measuredTitle ?? "", measured, place => this.goTo(place)),
             makeHeatStrip("modelled", modelled, place => this.goTo(place))
@@ -90,7 +99,8 @@ class BuildView {
     /** @param {Build} build */
     makeLegend(build) {
         const meanings = new Map(build.marks.filter(mark => mark.file).map(mark => [mark.kind, mark.meaning]));
-        return html("div", {}, [...meanings].map(([kind, meaning]) => html("span", "legend", [html("i", kind), meaning])));
+        return html(
+            "div", {}, [...meanings].map(([kind, meaning]) => html("span", "legend", [html("i", kind), meaning])));
     }
 
     /** @param {Line | undefined} line */

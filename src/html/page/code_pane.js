@@ -16,12 +16,13 @@ class CodePane {
         this.cursor = -1;
         /** @type {Set<number>} */
         this.lit = new Set();
-        this.list = new LongList({role: "listbox", "aria-label": "Machine code"}, at => this.makeRow(this.shown[at]), at => {
-            this.cursor = this.shown[at];
-            if (!this.onlyLit.checked)
-                onChoose(listing.lineOf(this.cursor));
-            this.inspect();
-        });
+        this.list =
+            new LongList({role: "listbox", "aria-label": "Machine code"}, at => this.makeRow(this.shown[at]), at => {
+                this.cursor = this.shown[at];
+                if (!this.onlyLit.checked)
+                    onChoose(listing.lineOf(this.cursor));
+                this.inspect();
+            });
         this.onlyLit = /** @type {HTMLInputElement} */ (html("input", {type: "checkbox"}));
         this.onlyLit.addEventListener("change", () => this.refresh(true));
         this.status = html("span", {role: "status"});
@@ -33,16 +34,18 @@ class CodePane {
 
     /** @param {number} index */
     makeRow(index) {
-        const {listing} = this, blame = this.blames.get(index), heat = listing.heatOf(index), line = listing.lineOf(index);
+        const {listing} = this, blame = this.blames.get(index), heat = listing.heatOf(index),
+              line = listing.lineOf(index);
         const [, guard, opcode, operands] = /^(@\S+ )?(\S*)(.*)$/.exec(listing.texts[index]) ?? [];
         const callee = this.starts.get(index);
-        return html("div", {role: "option", class: `instruction${this.lit.has(index) ? " lit" : ""}${callee ? " starts" : ""}`}, [
-            heated(html("span", "heat", [heat >= 0.005 && percent(heat)]), heat),
-            html("span", "number", [listing.offsets[index].toString(16).padStart(4, "0")]),
-            html("code", {title: listing.texts[index]}, [guard, html("b", blame?.tone ?? "", [opcode]), operands]),
-            blame && html("span", `tag ${blame.tone}`, [blame.rule]), callee && html("span", "tag", [callee]),
-            html("span", {class: "count", title: line ? placeName(line) : ""}, [line && String(line.line)])
-        ]);
+        return html("div",
+            {role: "option", class: `instruction${this.lit.has(index) ? " lit" : ""}${callee ? " starts" : ""}`}, [
+                heated(html("span", "heat", [heat >= 0.005 && percent(heat)]), heat),
+                html("span", "number", [listing.offsets[index].toString(16).padStart(4, "0")]),
+                html("code", {title: listing.texts[index]}, [guard, html("b", blame?.tone ?? "", [opcode]), operands]),
+                blame && html("span", `tag ${blame.tone}`, [blame.rule]), callee && html("span", "tag", [callee]),
+                html("span", {class: "count", title: line ? placeName(line) : ""}, [line && String(line.line)])
+            ]);
     }
 
     /**
@@ -54,7 +57,7 @@ class CodePane {
         this.lit = new Set([...line?.own ?? [], ...line?.inlined ?? []]);
         this.status.textContent = line ?
             `Line ${line.line}: ${counted(own, "instruction")}${inlined ? `, and ${inlined} inlined here` : ""}` :
-            counted(this.all.length, "instruction");
+                                                                          counted(this.all.length, "instruction");
         this.refresh(moves);
     }
 

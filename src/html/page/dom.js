@@ -102,8 +102,8 @@ function heated(element, share) {
  */
 function movedCursor(event, at, count, page) {
     const moves = new Map([
-        ["ArrowDown", 1], ["j", 1], ["ArrowUp", -1], ["k", -1], ["PageDown", page], ["PageUp", -page],
-        ["Home", -count], ["End", count]
+        ["ArrowDown", 1], ["j", 1], ["ArrowUp", -1], ["k", -1], ["PageDown", page], ["PageUp", -page], ["Home", -count],
+        ["End", count]
     ]);
     const move = moves.get(event.key);
     if (move === undefined || !count || event.ctrlKey || event.altKey || event.metaKey)

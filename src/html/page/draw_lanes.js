@@ -1,6 +1,14 @@
 // The 32 lanes of a warp over the sectors, or the banks, that one instruction reaches.
 
-const LANES = {count: 32, left: 52, pitch: 18, top: 4, height: 15, targetsTop: 68, width: 632};
+const LANES = {
+    count: 32,
+    left: 52,
+    pitch: 18,
+    top: 4,
+    height: 15,
+    targetsTop: 68,
+    width: 632
+};
 const SECTOR_BYTES = 32, BANK_BYTES = 4, BANKS = 32;
 
 /** @param {Access} access */
@@ -15,15 +23,18 @@ function activeLanes(access) {
  */
 function drawWarp(access, targetX) {
     const {left, pitch, top, height, targetsTop} = LANES;
-    return [label(left - 6, top + 11, "lanes", "end"), ...access.addresses.map((address, lane) => {
-        const x = left + lane * pitch, middle = x + pitch / 2, bend = (top + height + targetsTop) / 2;
-        const to = address === null ? 0 : targetX(address);
-        return svg("g", {class: address === null ? "lane idle" : "lane"}, [
-            svg("title", {}, [address === null ? `lane ${lane} takes no part` : `lane ${lane}: byte ${address}`]),
-            address !== null && svg("path", {d: `M${middle} ${top + height}C${middle} ${bend} ${to} ${bend} ${to} ${targetsTop}`}),
-            svg("rect", {x: x + 1, y: top, width: pitch - 2, height, rx: 2}), label(middle, top + 11, lane)
-        ]);
-    })];
+    return [
+        label(left - 6, top + 11, "lanes", "end"), ...access.addresses.map((address, lane) => {
+            const x = left + lane * pitch, middle = x + pitch / 2, bend = (top + height + targetsTop) / 2;
+            const to = address === null ? 0 : targetX(address);
+            return svg("g", {class: address === null ? "lane idle" : "lane"}, [
+                svg("title", {}, [address === null ? `lane ${lane} takes no part` : `lane ${lane}: byte ${address}`]),
+                address !== null &&
+                    svg("path", {d: `M${middle} ${top + height}C${middle} ${bend} ${to} ${bend} ${to} ${targetsTop}`}),
+                svg("rect", {x: x + 1, y: top, width: pitch - 2, height, rx: 2}), label(middle, top + 11, lane)
+            ]);
+        })
+    ];
 }
 
 /**
@@ -35,8 +46,10 @@ function sectorsCaption(access, units) {
         return `The warp asks for ${counted(units, "address", "addresses")}; constant memory serves one at a time.`;
     const used = new Set(activeLanes(access).map(({address}) => address)).size * access.bytes;
     const fit = units > access.leastSectors ? ` Side by side, they would fit in ${access.leastSectors}.` : "";
-    const rest = access.run[1] - access.run[0] > access.bytes ? " Other instructions come back for the pale bytes." : "";
-    return `One instruction of the warp moves ${counted(units, "sector")} of 32 bytes to use ${used} bytes.${fit}${rest}`;
+    const rest =
+        access.run[1] - access.run[0] > access.bytes ? " Other instructions come back for the pale bytes." : "";
+    return `One instruction of the warp moves ${counted(units, "sector")} of 32 bytes to use ${used} bytes.${fit}${
+        rest}`;
 }
 
 /** @param {Access} access */
@@ -51,10 +64,12 @@ function drawSectors(access) {
     /** @type {(kind: string, address: number, from: number, to: number) => Element} */
     const bytesAround = (kind, address, from, to) => {
         const first = Math.max(from, -(address % unit)), end = Math.min(to, unit - address % unit);
-        return svg("rect", {class: kind, x: x(address) + first * byteWidth, y: top, width: (end - first) * byteWidth, height});
+        return svg(
+            "rect", {class: kind, x: x(address) + first * byteWidth, y: top, width: (end - first) * byteWidth, height});
     };
     const labelWidth = 7 * String(units[units.length - 1] * unit).length + 20;
-    const labelled = units.filter((at, index) => index % Math.ceil(labelWidth / pitch) === 0 && x(at * unit) + labelWidth < LANES.width + 20);
+    const labelled = units.filter(
+        (at, index) => index % Math.ceil(labelWidth / pitch) === 0 && x(at * unit) + labelWidth < LANES.width + 20);
     const shapes = [
         label(left - 6, top + 16, access.space === "constant" ? "words" : "sectors", "end"),
         label(left - 6, top + height + 12, "byte", "end"),
@@ -92,10 +107,11 @@ function passesOverBanks(access) {
 function drawBanks(access) {
     const {left, pitch, targetsTop} = LANES, top = targetsTop + 16, {served, passes} = passesOverBanks(access);
     const height = Math.min(15, Math.floor(160 / passes)), span = Math.ceil(access.bytes / BANK_BYTES);
-    const columns = Array.from({length: BANKS}, (unused, bank) => [
-        svg("rect", {class: "unit", x: left + bank * pitch + 1, y: top, width: pitch - 2, height: passes * height}),
-        label(left + (bank + 0.5) * pitch, targetsTop + 11, bank)
-    ]);
+    const columns = Array.from({length: BANKS},
+        (unused, bank) =>
+            [svg("rect",
+                 {class: "unit", x: left + bank * pitch + 1, y: top, width: pitch - 2, height: passes * height}),
+                label(left + (bank + 0.5) * pitch, targetsTop + 11, bank)]);
     const words = served.map(({bank, pass, waits, lanes}) => {
         const x = left + bank * pitch + 1, y = top + pass * height, width = Math.min(span, BANKS - bank) * pitch - 2;
         return svg("g", {class: "word"}, [
@@ -110,7 +126,8 @@ function drawBanks(access) {
         ...drawWarp(access, address => left + (Math.floor(address / BANK_BYTES) % BANKS + 0.5) * pitch)
     ];
     const verdict = passes > access.leastPasses ? `, where ${access.leastPasses} would do` : ", which is the fewest";
-    const caption = `A bank serves one word a pass, so this instruction takes ${counted(passes, "pass", "passes")}${verdict}.`;
+    const caption =
+        `A bank serves one word a pass, so this instruction takes ${counted(passes, "pass", "passes")}${verdict}.`;
     return {shapes, height: top + passes * height + 4, caption};
 }
 

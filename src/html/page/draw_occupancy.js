@@ -8,7 +8,8 @@ function exactPercent(fraction) {
 /** @param {Occupancy} occupancy */
 function occupancyCaption({threads, registers, fraction, limiter, steps}) {
     const better = steps.filter(([, reached]) => reached > fraction + 1e-6).pop();
-    const present = `With ${counted(registers, "register")} and blocks of ${counted(threads, "thread")}, occupancy is ` +
+    const present =
+        `With ${counted(registers, "register")} and blocks of ${counted(threads, "thread")}, occupancy is ` +
         `${exactPercent(fraction)} (modelled).`;
     if (better)
         return `${present} With ${better[0]} or fewer it would be ${exactPercent(better[1])}.`;
@@ -23,17 +24,19 @@ function drawOccupancy(occupancy) {
     /** @param {number} part */
     const y = part => base - part * (base - top);
     const stairs = `M${left} ${y(steps[0][1])}${steps.map(([last, part]) => `V${y(part)}H${x(last + 0.5)}`).join("")}`;
-    const grid = [0, 0.25, 0.5, 0.75, 1].flatMap(part => [
-        svg("path", {class: "grid", d: `M${left} ${y(part)}H${right}`}), label(left - 6, y(part) + 3, `${100 * part}%`, "end")
-    ]);
-    const ticks = steps.flatMap(([last], at) => at && x(last) - x(steps[at - 1][0]) < 16 ? [] : [
-        svg("path", {class: "axis", d: `M${x(last + 0.5)} ${base}v4`}), label(x(last + 0.5), base + 15, last)
-    ]);
+    const grid =
+        [0, 0.25, 0.5, 0.75, 1].flatMap(part => [svg("path", {class: "grid", d: `M${left} ${y(part)}H${right}`}),
+                                            label(left - 6, y(part) + 3, `${100 * part}%`, "end")]);
+    const ticks = steps.flatMap(([last], at) => at && x(last) - x(steps[at - 1][0]) < 16 ?
+            [] :
+            [svg("path", {class: "axis", d: `M${x(last + 0.5)} ${base}v4`}), label(x(last + 0.5), base + 15, last)]);
     const shapes = [
-        ...grid, svg("path", {class: "area", d: `${stairs}V${base}H${left}Z`}), svg("path", {class: "stairs", d: stairs}),
-        ...ticks, label((left + right) / 2, base + 30, "registers for each thread"),
+        ...grid, svg("path", {class: "area", d: `${stairs}V${base}H${left}Z`}),
+        svg("path", {class: "stairs", d: stairs}), ...ticks,
+        label((left + right) / 2, base + 30, "registers for each thread"),
         svg("circle", {class: "here", cx: x(registers), cy: y(fraction), r: 5}),
-        fill(label(x(registers), y(fraction) - 9, "this kernel", registers > 200 ? "end" : "start"), {class: "title"}, [])
+        fill(label(x(registers), y(fraction) - 9, "this kernel", registers > 200 ? "end" : "start"), {class: "title"},
+            [])
     ];
     return drawing("occupancy", 632, base + 36, occupancyCaption(occupancy), shapes);
 }

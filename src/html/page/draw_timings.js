@@ -1,6 +1,14 @@
 // A histogram of each build's times. Builds that are close share an axis, so that their overlap shows.
 
-const TIMING = {width: 760, left: 12, right: 748, rowHeight: 96, barsHeight: 52, bins: 92, sharedRatio: 1.3};
+const TIMING = {
+    width: 760,
+    left: 12,
+    right: 748,
+    rowHeight: 96,
+    barsHeight: 52,
+    bins: 92,
+    sharedRatio: 1.3
+};
 
 /**
  * @param {number} us
@@ -38,20 +46,23 @@ function drawHistogram(timing, [low, high], at) {
     const most = Math.max(...counts), width = (right - left) / bins, strays = timing.times.length - inside.length;
     const bars = counts.map((count, bin) => {
         const height = Math.max(count / most * barsHeight, 2);
-        return count > 0 && svg("rect", {class: "bin", x: left + bin * width, y: base - height, width: width - 1, height},
-            [svg("title", {}, [counted(count, "round")])]);
+        return count > 0 &&
+            svg("rect", {class: "bin", x: left + bin * width, y: base - height, width: width - 1, height},
+                [svg("title", {}, [counted(count, "round")])]);
     });
     const step = 10 ** Math.floor(Math.log10((high - low) / 2)), stride = step * ((high - low) / step > 8 ? 2 : 1);
     const ticks = [];
     for (let us = Math.ceil(low / stride) * stride; us < high; us += stride)
         if (x(us) > left + 24 && x(us) < right - 24)
-            ticks.push(svg("path", {class: "axis", d: `M${x(us)} ${base}v4`}), label(x(us), base + 15, timeWords(us, step)));
-    const summary = `median ${timeWords(timing.median, timing.median / 1000)} of ${counted(timing.times.length, "round")}`;
+            ticks.push(
+                svg("path", {class: "axis", d: `M${x(us)} ${base}v4`}), label(x(us), base + 15, timeWords(us, step)));
+    const summary =
+        `median ${timeWords(timing.median, timing.median / 1000)} of ${counted(timing.times.length, "round")}`;
     return svg("g", {class: `histogram series-${Math.min(at, 1)}`}, [
         fill(label(left, top + 12, timing.label, "start"), {class: "title"}, []),
         label(right, top + 12, strays ? `${summary}, ${strays} off the scale` : summary, "end"), ...bars, ...ticks,
         svg("path", {class: "axis", d: `M${left} ${base}H${right}`}),
-        svg("path", {class: "median", d: `M${x(timing.median)} ${base}v${-barsHeight - 3}`})
+        svg("path", {class: "median", d: `M${x(timing.median)} ${base}v${- barsHeight - 3}`})
     ]);
 }
 
@@ -62,7 +73,8 @@ function drawTimings({caption, rows}) {
     const medians = rows.map(row => row.median), ranges = rows.map(rangeOf);
     const isShared = Math.max(...medians) <= TIMING.sharedRatio * Math.min(...medians);
     const whole = [Math.min(...ranges.flat()), Math.max(...ranges.flat())];
-    const words = `${caption}. ${isShared ? "All are on one scale" : "They lie far apart, so each has its own scale"}; ` +
+    const words =
+        `${caption}. ${isShared ? "All are on one scale" : "They lie far apart, so each has its own scale"}; ` +
         "the line is the median.";
     return drawing("timings", TIMING.width, rows.length * TIMING.rowHeight, words,
         rows.map((row, at) => drawHistogram(row, isShared ? whole : ranges[at], at)));

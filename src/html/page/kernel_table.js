@@ -26,14 +26,14 @@ class KernelTable {
         this.sorting = {column: -1, isDescending: false};
         const titles = model.titles.split("|");
         this.isNumeric = titles.map((title, column) => this.rows.some(row => row.cells[column].value !== undefined));
-        this.headers = titles.map((title, column) => html(
-            "div", {role: "columnheader", class: this.isNumeric[column] ? "numeric" : ""},
-            [button("", [title], () => this.sortBy(column))]));
+        this.headers = titles.map(
+            (title, column) => html("div", {role: "columnheader", class: this.isNumeric[column] ? "numeric" : ""},
+                [button("", [title], () => this.sortBy(column))]));
         this.list = new LongList({role: "grid", "aria-label": "Kernels", class: "kernels"}, at => this.makeRow(at),
             at => onChoose(this.chosen = this.shown[at]), html("div", {role: "row", class: "heading"}, this.headers));
         this.list.element.style.setProperty("--columns", titles.map((title, at) => this.widthOf(title, at)).join(" "));
-        this.search = /** @type {HTMLInputElement} */ (
-            html("input", {type: "search", placeholder: "Search names, rules and files  ( / )", "aria-label": "Search"}));
+        this.search = /** @type {HTMLInputElement} */ (html(
+            "input", {type: "search", placeholder: "Search names, rules and files  ( / )", "aria-label": "Search"}));
         this.search.addEventListener("input", () => this.filter());
         this.search.addEventListener("keydown", event => this.onSearchKey(event));
         this.status = html("span", {role: "status", class: "faint"});
@@ -56,18 +56,23 @@ class KernelTable {
         const counts = new Map();
         for (const rule of this.rows.flatMap(row => [...rulesOf(row)]))
             counts.set(rule, (counts.get(rule) ?? 0) + 1);
-        return [...counts].sort((a, b) => b[1] - a[1]).map(([rule, count]) =>
-            button("chip", [rule, html("span", "faint", [` ${count}`])], () => {
-                this.search.value = this.search.value === rule ? "" : rule;
-                this.filter();
-            }));
+        const commonestFirst = [...counts].sort((a, b) => b[1] - a[1]);
+        return commonestFirst.map(([rule, count]) => {
+            return button("chip", [rule, html("span", "faint", [` ${count}`])], () => this.toggleSearch(rule));
+        });
+    }
+
+    /** @param {string} words */
+    toggleSearch(words) {
+        this.search.value = this.search.value === words ? "" : words;
+        this.filter();
     }
 
     /** @param {number} at */
     makeRow(at) {
         const row = this.rows[this.shown[at]];
-        const cells = row.cells.map((cell, column) =>
-            fill(makeCell("div", cell, this.isNumeric[column]), {role: "gridcell"}, []));
+        const cells = row.cells.map(
+            (cell, column) => fill(makeCell("div", cell, this.isNumeric[column]), {role: "gridcell"}, []));
         cells[0].title = row.name;
         return html("div", {role: "row", "aria-rowindex": at + 2}, cells);
     }
@@ -85,9 +90,11 @@ class KernelTable {
         const collator = new Intl.Collator("en", {numeric: true});
         /** @type {(a: Cell, b: Cell) => number} */
         const compare = (a, b) => isNumeric ? (a.value ?? 0) - (b.value ?? 0) : collator.compare(a.text, b.text);
-        this.order.sort((a, b) => (isReset ? 0 : isEmpty[a] - isEmpty[b] || sign * compare(cells[a], cells[b])) || a - b);
+        this.order.sort(
+            (a, b) => (isReset ? 0 : isEmpty[a] - isEmpty[b] || sign * compare(cells[a], cells[b])) || a - b);
         const direction = this.sorting.isDescending ? "descending" : "ascending";
-        this.headers.forEach((header, at) => header.setAttribute("aria-sort", at === this.sorting.column ? direction : "none"));
+        this.headers.forEach(
+            (header, at) => header.setAttribute("aria-sort", at === this.sorting.column ? direction : "none"));
         this.filter();
     }
 

@@ -89,7 +89,8 @@ class Listing {
         const wantsBanks = note.rule === "bank-conflict";
         /** @param {Access} access */
         const waste = access => access.space === "shared" ? access.passes : access.sectors;
-        const fitting = accesses.filter(access => accesses.length === blamed.length || (access.space === "shared") === wantsBanks);
+        const fitting =
+            accesses.filter(access => accesses.length === blamed.length || (access.space === "shared") === wantsBanks);
         return fitting.sort((a, b) => waste(b) - waste(a) || b.run[0] - a.run[0])[0];
     }
 }

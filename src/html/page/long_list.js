@@ -58,7 +58,8 @@ class LongList {
 
     /** @param {KeyboardEvent} event */
     onKey(event) {
-        const next = event.target === this.element ? movedCursor(event, this.cursor, this.count, this.rowsInSight()) : null;
+        const next =
+            event.target === this.element ? movedCursor(event, this.cursor, this.count, this.rowsInSight()) : null;
         if (next !== null)
             this.choose(next);
     }

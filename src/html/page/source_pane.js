@@ -64,8 +64,10 @@ class SourcePane {
         const line = this.listing.lineAt(place), mark = this.marks.get(placeName(place));
         const measured = this.measured.get(placeName(place));
         const row = html("div", {class: `line ${mark?.kind ?? ""}`, "data-line": place.line}, [
-            this.build.measuredTitle && heated(html("span", "heat", [measured !== undefined && percent(measured)]), measured ?? 0),
-            this.makeHeat(line), html("span", "number", [String(place.line)]), html("code", {title: mark?.meaning ?? ""}, [text]),
+            this.build.measuredTitle &&
+                heated(html("span", "heat", [measured !== undefined && percent(measured)]), measured ?? 0),
+            this.makeHeat(line), html("span", "number", [String(place.line)]),
+            html("code", {title: mark?.meaning ?? ""}, [text]),
             html("span", {class: "count", title: "instructions"}, [line?.own.length ? String(line.own.length) : null])
         ]);
         if (line) {

@@ -1,7 +1,9 @@
 // Puts the page together. Until that has worked, the report stands there as plain text.
 
-const KEYS = [["/", "search"], ["↑ ↓", "move in the table, source or code"], ["n p", "next and previous finding"],
-    ["h", "next hottest line"], ["Tab", "next pane"]];
+const KEYS = [
+    ["/", "search"], ["↑ ↓", "move in the table, source or code"], ["n p", "next and previous finding"],
+    ["h", "next hottest line"], ["Tab", "next pane"]
+];
 
 function makeThemeButton() {
     const system = matchMedia("(prefers-color-scheme: dark)"), root = document.documentElement;

@@ -1,0 +1,314 @@
+"""The pages of `--format html`, in headless Chromium."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from html_page import HtmlPage
+from terminal import CONTROLS, RAW
+
+pytestmark = [pytest.mark.once, pytest.mark.xdist_group("browser")]
+
+SOURCE = Path(__file__).with_name("page_cases.cu")
+ROWS = ".kernels .list-body [role=row]"
+MARKUP = "</script></pre></title><!--<img src=x onerror=alert(1)>&amp;"
+
+
+def line_of(comment):
+    return next(number for number, line in enumerate(SOURCE.read_text().splitlines(), 1) if line.endswith(comment))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    assert path, "run `make test`, which installs Chromium"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file with no network. The test fails on any error in the page, a dialog, or a request for more."""
+    troubles, pages = [], []
+
+    def open_page(path, **options):
+        page = browser.new_page(offline=True, **{"viewport": {"width": 1400, "height": 900}, **options})
+        page.on("pageerror", lambda error: troubles.append(error))
+        page.on("console", lambda message: troubles.append(message.text))
+        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.is_navigation_request() or troubles.append(request.url))
+        page.goto(path.as_uri())
+        pages.append(page)
+        return settled(page) if options.get("java_script_enabled", True) else page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert troubles == []
+
+
+def settled(page):
+    page.wait_for_selector(".kernel[aria-busy=false]", state="attached")
+    return page
+
+
+@pytest.fixture(scope="module")
+def write(cuwhy, tmp_path_factory):
+    def run(*arguments, **options):
+        path = tmp_path_factory.mktemp("page") / "page.html"
+        cuwhy(*arguments, "--format", "html", "-o", path, **options)
+        return path
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def report(write, nvcc):
+    return write(nvcc(SOURCE), "--block", 256)
+
+
+def choose(page, name):
+    page.locator(ROWS, has_text=name).click()
+    return settled(page)
+
+
+def column(page, number):
+    return page.locator(f"{ROWS} > :nth-child({number})").all_text_contents()
+
+
+def lit_offsets(page):
+    return [int(text, 16) for text in page.locator(".instruction.lit .number").all_text_contents()]
+
+
+def chosen_line(page):
+    return int(page.locator(".line[aria-pressed=true]").get_attribute("data-line"))
+
+
+def offsets_shown_for(cuwhy, cubin, kernel, line):
+    (shown,) = cuwhy.json("show", cubin, "--kernel", kernel, "--lines", line)["kernels"]
+    return sorted(item["offset"] for line in shown["lines"] for item in line["code"])
+
+
+def test_the_table_sorts_and_searches(visit, report):
+    page = visit(report)
+    original = column(page, 1)
+    assert len(original) == 5
+    page.get_by_role("button", name="Instructions").click()
+    counts = [int(text) for text in column(page, 7)]
+    assert counts == sorted(counts, reverse=True) and len(set(counts)) > 2
+    page.get_by_role("button", name="Instructions").click()
+    assert [int(text) for text in column(page, 7)] == sorted(counts)
+    page.get_by_role("button", name="Instructions").click()
+    assert column(page, 1) == original
+    page.get_by_role("searchbox").fill("PIX")
+    assert column(page, 1) == ["pixels (sm_90)"]
+    page.locator(".chip", has_text="bank-conflict").click()
+    assert column(page, 1) == ["banks (sm_90)"]
+
+
+@pytest.mark.parametrize("comment", ["// strided", "// inlined", "// caller"])
+def test_choosing_a_line_lights_its_instructions(cuwhy, nvcc, visit, report, comment):
+    page = choose(visit(report), "columns")
+    page.locator(f'.line[data-line="{line_of(comment)}"]').click()
+    assert lit_offsets(page) == offsets_shown_for(cuwhy, nvcc(SOURCE), "columns", line_of(comment)) != []
+    page.get_by_label("only these").check()
+    assert page.locator(".instruction").count() == len(lit_offsets(page))
+
+
+def test_choosing_an_instruction_shows_its_line_and_its_lanes(visit, report):
+    page = choose(visit(report), "columns")
+    page.locator(".instruction", has_text="STG").click()
+    assert chosen_line(page) == line_of("// caller")
+    assert "moves 4 sectors" in page.locator(".inspector figcaption").text_content()
+
+
+def test_a_finding_stands_under_its_line_which_is_the_hottest(visit, report):
+    page = choose(visit(report), "banks")
+    line = page.locator(f'.line[data-line="{line_of("// conflict")}"]')
+    assert "warning[bank-conflict]" in line.locator("xpath=following-sibling::*[1]").text_content()
+    parts = page.locator(".heat-strip button").all()
+    widest = max(parts, key=lambda part: part.bounding_box()["width"])
+    page.locator(".line[role=button]").first.click()
+    widest.click()
+    assert chosen_line(page) == line_of("// conflict")
+
+
+def test_lanes_are_drawn_over_sectors_and_banks(visit, report):
+    page = choose(visit(report), "columns")
+    picture = page.locator(".card .lanes").first
+    assert (picture.locator(".lane").count(), picture.locator(".unit").count()) == (32, 32)
+    assert picture.locator(".lane title").last.text_content() == "lane 31: byte 1984"
+
+    picture = choose(page, "pixels").locator(".card .lanes").first
+    used, unit = (float(picture.locator(kind).first.get_attribute("width")) for kind in (".used", ".unit"))
+    assert picture.locator(".unit").count() == 4 and unit / used == pytest.approx(32)
+
+    picture = choose(page, "banks").locator(".card .lanes").first
+    words = [(word.get_attribute("x"), word.get_attribute("y")) for word in picture.locator(".word rect").all()]
+    assert (len(set(words)), len({x for x, _ in words}), len({y for _, y in words})) == (32, 4, 8)
+    assert "8 passes, where 1 would do" in picture.text_content()
+
+
+def test_occupancy_is_drawn_against_registers(visit, write, nvcc):
+    page = visit(write(nvcc(SOURCE.with_name("kernels") / "low-occupancy" / "slow.cu"), "--kernel", "gather_readings"))
+    picture = page.locator(".card .occupancy")
+    assert "occupancy is 12.5% (modelled). With 128 or fewer it would be 25%" in picture.text_content()
+    assert {"32", "64", "80", "128"} <= set(picture.locator("text").all_text_contents())
+
+
+def test_all_of_it_works_by_keyboard(visit, report):
+    page = visit(report)
+    press = page.keyboard.press
+    press("/")
+    page.keyboard.type("summed")
+    press("Enter")
+    assert settled(page).locator("h2").text_content() == "summed (sm_90)"
+    press("h")
+    assert chosen_line(page) == line_of("// feeder")
+    press("ArrowDown")
+    assert chosen_line(page) == line_of("// result") and lit_offsets(page)
+    for _ in range(5):
+        if page.evaluate("document.activeElement.role") != "listbox":
+            press("Tab")
+    press("Home")
+    assert page.locator(".instruction[aria-selected=true] .number").text_content() == "0000"
+    assert chosen_line(page) < line_of("// feeder")
+    press("/")
+    press("Backspace")
+    press("ArrowDown")
+    press("ArrowDown")
+    assert settled(page).locator("h2").text_content() == column(page, 1)[1]
+    press("h")
+    press("h")
+    press("n")
+    assert page.locator(".line:focus + .card").count() == 1
+
+
+def luminance(color):
+    parts = [int(part) / 255 for part in re.findall(r"\d+", color)[:3]]
+    linear = [part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4 for part in parts]
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_both_themes_can_be_read(visit, report, scheme):
+    page = visit(report, color_scheme=scheme)
+
+    def shade(selector, name):
+        return luminance(page.locator(selector).first.evaluate(f"element => getComputedStyle(element).{name}"))
+
+    assert (shade("body", "backgroundColor") > 0.5) == (scheme == "light")
+    for back in ("body", ".card", ".instruction.lit"):
+        for ink in ("h1", ".warning", ".faint"):
+            low, high = sorted([shade(back, "backgroundColor"), shade(ink, "color")])
+            assert high / low >= 4.5, (back, ink)
+    page.locator(".theme").click()
+    assert (shade("body", "backgroundColor") > 0.5) == (scheme == "dark")
+
+
+def test_a_narrow_window_does_not_scroll_sideways(visit, report):
+    page = visit(report, viewport={"width": 420, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 420
+
+
+def test_without_scripts_the_text_report_shows(cuwhy, nvcc, visit, report):
+    page = visit(report, java_script_enabled=False)
+    assert page.locator("body").inner_text().strip() == cuwhy(nvcc(SOURCE), "--block", 256).stdout.strip()
+
+
+def test_source_and_names_stay_text(visit, write, nvcc, tmp_path):
+    name = "k" * len(MARKUP)
+    text = f'extern "C" __global__ void {name}(float *p) {{\n    p[threadIdx.x * 64] = 1; // {MARKUP}{CONTROLS}\n}}\n'
+    folder = tmp_path / "<" / "title><img src=x onerror=alert(2)>"
+    folder.mkdir(parents=True)
+    (folder / "k.cubin").write_bytes(nvcc(text).read_bytes().replace(name.encode(), MARKUP.encode()))
+    path = write((folder / "k.cubin").relative_to(tmp_path), cwd=tmp_path, env={"CUWHY_NVDISASM": "/bin/false"})
+    for has_scripts in (True, False):
+        page = visit(path, java_script_enabled=has_scripts)
+        assert page.title() == "cuwhy check: </title><img src=x onerror=alert(2)>/k.cubin"
+        assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+        shown = page.locator("body").inner_text()
+        assert f"// {MARKUP}\\x1b[2J" in shown and f"{MARKUP} (sm_90)" in shown
+        assert not RAW.search(shown)
+
+
+def test_without_lines_a_finding_lights_its_instructions(cuwhy, nvcc, visit, write):
+    cubin = nvcc(SOURCE, lineinfo=False)
+    page = choose(visit(write(cubin)), "pixels")
+    assert lit_offsets(page) == cuwhy.kernels(cubin)["pixels"]["findings"][0]["offsets"]
+    assert page.locator(".card .lanes").first.is_visible() and "-lineinfo" in page.locator(".kernel").inner_text()
+
+
+def test_a_diff_shows_the_eliminated_lines(visit, write, nvcc):
+    page = visit(write("diff", nvcc(SOURCE), nvcc(SOURCE, "-DWITHOUT")))
+    assert column(page, 2)[0] == "work-removed" and set(column(page, 2)[1:]) == {"identical"}
+    assert page.locator(".line.eliminated", has_text="// feeder").count() == 1
+    bar = page.locator(".bar-row.lost", has_text="// feeder")
+    before, after = (part.bounding_box()["width"] for part in bar.locator("i").all())
+    assert before > 100 and after == 0
+    page.locator(".tab", has_text="after").click()
+    assert settled(page).locator(".line.eliminated").count() == 0
+    bar.click()
+    page.wait_for_selector(".line.eliminated[aria-pressed=true]")
+    assert chosen_line(page) == line_of("// feeder")
+
+
+def test_cost_shows_what_would_vanish(visit, write):
+    page = visit(write("cost", f"{SOURCE}:{line_of('// result')}", "--dry-run"))
+    assert page.locator(".line.eliminated", has_text="// feeder").count() == 1
+    assert "commented out" in page.locator(".line.edited + .card table").text_content()
+    own, deleted = (int(text) for text in page.locator(".pair span").all_text_contents())
+    assert deleted > 10 * own > 0
+
+
+def test_a_patch_can_be_saved(cuwhy, visit, write):
+    page = visit(write("fix", SOURCE, "--kernel", "pixels"))
+    assert page.locator(".patch .added").text_content() == "+struct alignas(4) Pixel {\n"
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save").click()
+    patch = cuwhy("fix", SOURCE, "--kernel", "pixels", "--format", "patch").stdout
+    assert Path(download.value.path()).read_text() == patch
+
+
+@pytest.mark.parametrize(("factor", "is_shared"), [(1.02, True), (40, False)])
+def test_timings_are_drawn_as_histograms(visit, report, tmp_path, factor, is_shared):
+    """Made-up times, since only a GPU gives real ones. gpu/test_html_reports.py checks that bench writes this block."""
+    times = [100 + (at * 37 % 50) / 100 for at in range(199)] + [900]
+    made = HtmlPage(report)
+    rows = [{"label": "k.cu", "median": 100.25 * by, "times": [us * by for us in times]} for by in (1, factor)]
+    made.model["opening"].append({"kind": "timings", "caption": "Times", "rows": rows})
+    made.save(tmp_path / "timed.html")
+    histograms = visit(tmp_path / "timed.html").locator(".histogram").all()
+    for histogram in histograms:
+        assert sum(int(text.split()[0]) for text in histogram.locator(".bin title").all_text_contents()) == 199
+        assert "of 200 rounds, 1 off the scale" in histogram.text_content()
+    first, second = (histogram.locator(".median").bounding_box()["x"] for histogram in histograms)
+    assert second - first > 300 if is_shared else second == pytest.approx(first, abs=1)
+
+
+def test_5000_kernels_make_only_the_rows_in_sight(visit, write, tmp_path):
+    """Copies of a cubin of 100 kernels, under other names."""
+    entry = """.visible .entry copy00_{0}(.param .u64 p) {{
+        .reg .b32 t; .reg .b64 a, b; ld.param.u64 a, [p]; cvta.to.global.u64 a, a; mov.u32 t, %tid.x;
+        mad.wide.u32 b, t, {1}, a; st.global.u32 [b], {0}; ret; }}"""
+    ptx = ".version 8.0\n.target sm_90\n.address_size 64\n"
+    (tmp_path / "k.ptx").write_text(ptx + "\n".join(entry.format(at, 4 << at % 7) for at in range(100)))
+    subprocess.run(["ptxas", "-arch=sm_90", "k.ptx", "-o", "k.cubin"], cwd=tmp_path, check=True)
+    (tmp_path / "all").mkdir()
+    for at in range(50):
+        renamed = (tmp_path / "k.cubin").read_bytes().replace(b"copy00", b"copy%02d" % at)
+        (tmp_path / "all" / f"{at}.cubin").write_bytes(renamed)
+    path = write("all", cwd=tmp_path, env={"CUWHY_NVDISASM": "/bin/false"})
+    assert path.stat().st_size < 1 << 20
+    page = visit(path)
+    assert page.get_by_role("grid").get_attribute("aria-rowcount") == "5001"
+    page.get_by_role("button", name="Kernel", exact=True).click()
+    page.get_by_role("grid").press("End")
+    assert settled(page).locator("h2").text_content().startswith("copy49_99 ")
+    assert page.locator(f"{ROWS}[aria-selected=true]").is_visible() and page.locator("*").count() < 1500
+    page.get_by_role("searchbox").fill("copy07_")
+    assert page.locator(".tools [role=status]").text_content() == "100 of 5000"
