@@ -2,6 +2,9 @@
 #
 #   make           build/cuwhy, and the library that it injects into programs
 #   make demo      diagnose a slow kernel
+#   make install   into /usr/local, or PREFIX=DIR, under DESTDIR if that is set; make uninstall takes it out
+#   make deb       a Debian package, in build/dist
+#   make wheel     a wheel for pip, in build/dist
 #   make test      every test, or some: make test TESTS='-k show'. Without a GPU, those that need one are skipped
 #   make test-gpu  only those, and it fails without a GPU
 #   make examples  build the worked examples; with a GPU, run them and print their table
@@ -12,6 +15,9 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+DIST ?= $(BUILD)/dist
+WHEEL_SOURCE ?= .
 TESTS ?=
 FUZZ ?= fatbin cubin lines decoder ptx capture baseline
 FUZZ_SECONDS ?= 600
@@ -30,7 +36,7 @@ define compile
 	@cmake --build '$(BUILD)' --parallel $(JOBS)
 endef
 
-.PHONY: all demo examples test test-gpu lint fuzz format clean
+.PHONY: all demo install uninstall deb wheel examples test test-gpu lint fuzz format clean
 
 all:
 	@scripts/setup.sh build
@@ -38,6 +44,27 @@ all:
 
 demo: all
 	'$(BUILD)/cuwhy' examples/demo.cu --block 32,8
+
+# Only some shells expand the ~ of PREFIX=~/.local.
+prefix = $(or $(patsubst ~/%,$(HOME)/%,$(PREFIX)),$(error PREFIX is empty; name a folder, such as /usr/local))
+
+install: all
+	@DESTDIR='$(DESTDIR)' cmake --install '$(BUILD)' --prefix '$(prefix)' --strip
+	@[ ! -e build/tools/bin/nvcc ] || echo "To check source files, add the nvcc that set-up fetched to PATH: $(CURDIR)/build/tools/bin"
+
+uninstall:
+	cd '$(DESTDIR)$(prefix)' && rm -rf bin/cuwhy lib/cuwhy include/cuwhy_keep.h share/cmake/cuwhy share/doc/cuwhy \
+		share/man/man1/cuwhy.1 share/bash-completion/completions/cuwhy share/zsh/site-functions/_cuwhy
+
+deb:
+	@scripts/setup.sh deb
+	$(call compile)
+	@cd '$(BUILD)' && cpack -B packed >/dev/null
+	@mkdir -p '$(DIST)' && mv '$(BUILD)'/packed/*.deb '$(DIST)' && rm -rf '$(BUILD)/packed' && ls '$(DIST)'/*.deb
+
+wheel:
+	@scripts/setup.sh wheel
+	@scripts/wheel.sh '$(WHEEL_SOURCE)' '$(DIST)'
 
 EXAMPLES := $(patsubst examples/%/main.cu,$(BUILD)/examples/%,$(wildcard examples/*/main.cu))
 

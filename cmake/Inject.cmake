@@ -2,9 +2,6 @@
 # it, exports one function, and is never sanitized, since the program is not.
 file(GLOB inject_sources CONFIGURE_DEPENDS src/inject/*.c)
 file(GLOB inject_support CONFIGURE_DEPENDS src/base/*.c src/binary/*.c src/gpu/*.c)
-if(NOT inject_sources)
-    return()
-endif()
 
 add_library(cuwhy_inject_support STATIC ${inject_support})
 add_library(cuwhy_inject MODULE ${inject_sources})
