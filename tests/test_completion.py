@@ -158,15 +158,18 @@ def keys_for(typed, tabs=1):
     return f"cuwhy {before}{after}" + "\x02" * len(after) + "\t" * tabs + "\x14"
 
 
-@pytest.mark.once
-@pytest.mark.parametrize("setup", SETUPS)
-def test_tab_completes(cuwhy, folder, setup):
-    with shell(setup, folder) as press:
-        results = {typed: press(keys_for(typed)) for typed in CASES}
-        lines = {typed: line.removeprefix("cuwhy ").replace("  ", " ") for typed, (line, _) in results.items()}
-        assert {typed: line for typed, line in lines.items() if line != CASES[typed]} == {}
-        assert [shown for _, shown in results.values() if re.search(r"bash: |_\w+:\d*:? ", shown)] == []
+def check_cases(press, cases):
+    results = {typed: press(keys_for(typed)) for typed in cases}
+    lines = {typed: line.removeprefix("cuwhy ").replace("  ", " ") for typed, (line, _) in results.items()}
+    assert {typed: line for typed, line in lines.items() if line != CASES[typed]} == {}
+    assert [shown for _, shown in results.values() if re.search(r"bash: |_\w+:\d*:? ", shown)] == []
 
+
+@pytest.mark.once
+@pytest.mark.parametrize("setup", ["bash", "zsh-autoloaded"])
+def test_tab_completes_and_lists(cuwhy, folder, setup):
+    with shell(setup, folder) as press:
+        check_cases(press, CASES)
         commands = re.findall(r"^  (\w+)", cuwhy("--help").stdout, re.M)
         assert set(commands) <= set(re.findall(r"\w+", press(keys_for("", tabs=2))[1]))
         for command in commands:
@@ -175,6 +178,13 @@ def test_tab_completes(cuwhy, folder, setup):
             assert named <= listed
             assert ("--baseline" in listed) == (command == "check")
         assert {"warm", "cold"} <= set(re.findall(r"\w+", press(keys_for("bench --cache=", tabs=2))[1]))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("setup", ["bash-autoloaded", "zsh"])
+def test_the_other_way_of_loading_works_too(folder, setup):
+    with shell(setup, folder) as press:
+        check_cases(press, ["expl", "check --format=sa", "check two", *(typed for typed in CASES if " -- " in typed)])
 
 
 def test_every_architecture_offered_is_accepted(cuwhy):

@@ -48,6 +48,7 @@ def test_the_real_tools_are_found_and_work(cuwhy):
     assert working(report) == {"binaries", "source", "ptx", "listings", "revisions"}
 
 
+@pytest.mark.once
 def test_with_nothing_it_says_how_to_get_each_thing(cuwhy, tmp_path):
     alone = shutil.copy(cuwhy.path, tmp_path)
     variables = {**LIGHT, "CUWHY_PTXAS": "/none", "CUWHY_CUPTI": "/none", "PATH": "/none", "CUWHY_BUILD_CACHE": "off"}
@@ -97,6 +98,7 @@ def test_the_host_compiler_is_the_one_that_nvcc_would_run(cuwhy, tmp_path):
     assert (part["path"], part["version"]) == (str(compiler), "9.5.1")
 
 
+@pytest.mark.once
 def test_a_cache_that_others_can_read_is_not_used(cuwhy, tmp_path):
     (tmp_path / "compiled").mkdir()
     (tmp_path / "compiled").chmod(0o755)
@@ -116,6 +118,7 @@ def test_a_driver_with_two_gpus_that_denies_counters(cuwhy, mock):
         assert words in done.stdout
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("way", "health", "problem"),
     [
@@ -134,12 +137,14 @@ def test_a_broken_driver(cuwhy, mock, way, health, problem):
     assert problem in report["parts"][name]["problem"] and report["parts"][name]["advice"]
 
 
+@pytest.mark.once
 def test_cupti_is_tried_with_the_driver(cuwhy, mock):
     report = cuwhy.json("doctor", env={**mock, "MOCK": "cupti-too-new"})
     assert statuses(report, "launching cupti counters") == "ok failed untested"
     assert report["uses"]["watching"]["lacks"] == ["cupti"]
 
 
+@pytest.mark.once
 def test_what_could_not_be_tried_is_not_said_to_work(cuwhy, mock):
     report = cuwhy.json("doctor", env={**mock, "CUWHY_PTXAS": "/none"})
     assert statuses(report, "gpu launching counters") == "ok untested untested"
