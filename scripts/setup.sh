@@ -135,7 +135,7 @@ test)
 lint)
     need_packages "${packages[@]}" libcmocka-dev clang-format clang-tidy shellcheck eslint node-typescript
     need_cuda nvcc
-    need_wheels "${python_tools[@]}"
+    need_wheels "${python_tools[@]}" 'playwright==1.55.*' # for its types
     ;;
 fuzz)
     need_packages "${packages[@]}" python3 clang llvm libclang-rt-dev # llvm names the functions in a report

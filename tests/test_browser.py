@@ -261,7 +261,7 @@ def test_cost_shows_what_would_vanish(visit, write):
     page = visit(write("cost", f"{SOURCE}:{line_of('// result')}", "--dry-run"))
     assert page.locator(".line.eliminated", has_text="// feeder").count() == 1
     assert "commented out" in page.locator(".line.edited + .card table").text_content()
-    own, deleted = (int(text) for text in page.locator(".pair span").all_text_contents())
+    deleted, own = (int(text) for text in page.locator(".pair span").all_text_contents())
     assert deleted > 10 * own > 0
 
 

@@ -81,8 +81,11 @@ static void add_variant(Document *document, const Bench *bench, const Variant *v
         comparison_mark(arena, build, comparison, 1);
     if (is_compared && comparison->verdict == VERDICT_WORK_REMOVED)
         row_open_first(row);
-    if (variant->lines.count)
+    if (variant->lines.count) {
         add_counters(arena, row, build, variant);
+        blocks_say(row.blocks, STYLE_FAINT, "remark",
+                   "Samples show where warps wait, which for a load is the line that uses its result.");
+    }
 }
 
 static void add_opening(Document *document, const Bench *bench)
@@ -113,6 +116,7 @@ void bench_write_html(Text *out, const Bench *bench, HtmlOptions options)
     add_opening(&document, bench);
     EACH (const Variant, variant, bench->variants)
         add_variant(&document, bench, variant);
+    json_object_set_new(document.root, "firstRow", json_integer(1)); // the first that has a comparison
     bench_print(&document.plain, bench);
     document_write(out, &document, &options);
 }

@@ -11,20 +11,23 @@ static Place start_of(LineSpan span)
 }
 
 // Shares of the time, or in a dry run, instructions.
-static json_t *bar_cells(Arena *arena, const Costing *costing, const LineCost *line)
+static json_t *seeming_cell(Arena *arena, const Costing *costing, const LineCost *line)
 {
     const ProbeResult *deleted = &line->probes[PROBE_DELETED];
-    if (!costing->capture) {
-        uint32_t all = costing->original.instructions;
-        return cells_of(cell_count(line->instructions),
-                        deleted->is_built ? cell_count(all - MIN(deleted->instructions, all)) : cell_blank(), NULL);
-    }
-    double seeming = 0;
-    bool has_seeming = cost_deleted_share(costing, line, &seeming);
-    return cells_of(cost_is_timed(costing, line)
-                        ? cell_share(STYLE_PLAIN, line->share, cost_percent(arena, line->share))
-                        : cell_blank(),
-                    has_seeming ? cell_share(STYLE_PLAIN, seeming, cost_percent(arena, seeming)) : cell_blank(), NULL);
+    uint32_t all = costing->original.instructions;
+    double share = 0;
+    if (!costing->capture && deleted->is_built)
+        return cell_count(all - MIN(deleted->instructions, all));
+    return cost_deleted_share(costing, line, &share) ? cell_value(STYLE_PLAIN, share, cost_percent(arena, share))
+                                                     : cell_blank();
+}
+
+static json_t *own_cell(Arena *arena, const Costing *costing, const LineCost *line)
+{
+    if (!costing->capture)
+        return cell_count(line->instructions);
+    return cost_is_timed(costing, line) ? cell_value(STYLE_PLAIN, line->share, cost_percent(arena, MAX(line->share, 0)))
+                                        : cell_blank();
 }
 
 static void add_chart(Arena *arena, Row row, const Costing *costing)
@@ -32,12 +35,12 @@ static void add_chart(Arena *arena, Row row, const Costing *costing)
     static const char *const labels[] = {
         [COST_REFUSED] = "refused", [COST_DOUBLING] = "done twice", [COST_BOTH] = "partly twice"};
     json_t *bars = costing->capture
-                       ? blocks_add_bars(row.blocks, "Shares of the kernel's time (measured)", "true cost",
-                                         "what commenting it out shows")
-                       : blocks_add_bars(row.blocks, "Instructions", "its own", "gone if it is commented out");
+                       ? blocks_add_bars(row.blocks, "Shares of the kernel's time (measured)",
+                                         "what commenting it out shows", "true cost")
+                       : blocks_add_bars(row.blocks, "Instructions", "gone if it is commented out", "its own");
     EACH (const LineCost, line, costing->lines)
-        bars_add(bars, line->refusal ? STYLE_WARNING : STYLE_NOTE, start_of(line->span), labels[cost_method(line)],
-                 NULL, bar_cells(arena, costing, line));
+        bars_add(bars, line->refusal ? STYLE_FAINT : STYLE_NOTE, start_of(line->span), labels[cost_method(line)], NULL,
+                 cells_of(seeming_cell(arena, costing, line), own_cell(arena, costing, line), NULL));
 }
 
 static void add_probe(Arena *arena, json_t *rows, const char *label, const ProbeResult *probe)

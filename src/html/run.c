@@ -32,17 +32,31 @@ static json_t *cells_for(Arena *arena, const RunKernel *kernel, uint64_t total_n
     return cells;
 }
 
+static const char *slowest_memory(const TraceKernel *trace, const TraceShape *shape)
+{
+    const char *slowest = NULL;
+    EACH (const Parameter, parameter, trace->parameters) {
+        PointerKind kind = run_parameter_kind(shape, *parameter);
+        if (kind == POINTER_PINNED)
+            return "some pinned";
+        slowest = kind == POINTER_MANAGED ? "some managed" : kind == POINTER_DEVICE && !slowest ? "device" : slowest;
+    }
+    return slowest;
+}
+
 static void add_shapes(Arena *arena, Row row, const TraceKernel *trace)
 {
     if (trace->shapes.count < 2)
         return;
     json_t *rows = blocks_add_table(row.blocks, "Its launches, of which the first kind was analysed",
-                                    "Grid|Block|Dynamic shared bytes|Launches|GPU time");
+                                    "Grid|Block|Dynamic shared bytes|Memory|Launches|GPU time");
     EACH (const TraceShape, shape, trace->shapes)
         json_array_append_new(rows, cells_of(cell_text(STYLE_PLAIN, name_dimensions(arena, shape->geometry.grid)),
                                              cell_text(STYLE_PLAIN, name_dimensions(arena, shape->geometry.block)),
-                                             cell_count(shape->geometry.shared_bytes), cell_count(shape->launches),
-                                             duration_cell(arena, (double)shape->total_ns), NULL));
+                                             cell_count(shape->geometry.shared_bytes),
+                                             cell_text(STYLE_PLAIN, slowest_memory(trace, shape)),
+                                             cell_count(shape->launches), duration_cell(arena, (double)shape->total_ns),
+                                             NULL));
 }
 
 static void add_analysis(Document *document, Row row, const RunKernel *kernel)

@@ -45,9 +45,10 @@ function sectorsCaption(access, units) {
     if (access.space === "constant")
         return `The warp asks for ${counted(units, "address", "addresses")}; constant memory serves one at a time.`;
     const used = new Set(activeLanes(access).map(({address}) => address)).size * access.bytes;
-    const fit = units > access.leastSectors ? ` Side by side, they would fit in ${access.leastSectors}.` : "";
-    const rest =
-        access.run[1] - access.run[0] > access.bytes ? " Other instructions come back for the pale bytes." : "";
+    const span = access.run[1] - access.run[0], leavesGaps = used / access.bytes * span < units * SECTOR_BYTES;
+    const fit =
+        leavesGaps && units > access.leastSectors ? ` Side by side, they would fit in ${access.leastSectors}.` : "";
+    const rest = span > access.bytes ? " Other instructions come back for the pale bytes." : "";
     return `One instruction of the warp moves ${counted(units, "sector")} of 32 bytes to use ${used} bytes.${fit}${
         rest}`;
 }

@@ -6,7 +6,6 @@ const TIMING = {
     right: 748,
     rowHeight: 96,
     barsHeight: 52,
-    bins: 92,
     sharedRatio: 1.3
 };
 
@@ -37,7 +36,8 @@ function rangeOf(timing) {
  * @param {number} at its row
  */
 function drawHistogram(timing, [low, high], at) {
-    const {left, right, bins, barsHeight} = TIMING, top = at * TIMING.rowHeight, base = top + 20 + barsHeight;
+    const bins = Math.min(Math.round(16 + 4 * Math.sqrt(timing.times.length)), 92);
+    const {left, right, barsHeight} = TIMING, top = at * TIMING.rowHeight, base = top + 20 + barsHeight;
     /** @param {number} us */
     const x = us => left + (us - low) / (high - low) * (right - left);
     const inside = timing.times.filter(us => us >= low && us < high), counts = new Array(bins).fill(0);

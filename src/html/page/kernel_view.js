@@ -44,8 +44,9 @@ class KernelView {
         if (build) {
             this.view = new BuildView(build, code, this.model.files);
             this.holder.replaceChildren(this.view.element);
-            if (build.notes.length)
-                this.view.light(build.notes[0]);
+            const first = build.notes.find(note => !note.isFolded);
+            if (first)
+                this.view.light(first);
         }
         this.element.setAttribute("aria-busy", "false");
     }

@@ -19,7 +19,7 @@
  * @typedef {{label: ?string, blocks: Block[], notes: Note[], marks: Mark[], code?: number, measuredTitle?: string,
  *     measured: (Place & {share: number})[]}} Build
  * @typedef {{name: string, cells: Cell[], blocks: Block[], builds: Build[], opensFirst?: boolean}} Row
- * @typedef {{titles: string, opening: Block[], closing: Block[], rows: Row[],
+ * @typedef {{titles: string, opening: Block[], closing: Block[], rows: Row[], firstRow?: number,
  *     files: Object<string, Object<number, string>>}} Model
  *
  * `run` is the span, from a lane's address, that this access and its neighbours in the code cover together.

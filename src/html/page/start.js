@@ -39,7 +39,7 @@ function makePage(model) {
     const kernel = new KernelView(model), around = {files: model.files};
     const table = new KernelTable(model, index => {
         kernel.show(model.rows[index]);
-        history.replaceState(null, "", index ? `#${index + 1}` : location.href.replace(/#.*/, ""));
+        history.replaceState(null, "", `#${index + 1}`);
     });
     const generator = document.querySelector("meta[name=generator]")?.getAttribute("content");
     const keys = KEYS.map(([key, meaning]) => html("span", {}, [html("kbd", {}, [key]), ` ${meaning}`]));
@@ -56,7 +56,7 @@ async function start() {
     const model = await loadModel(), {page, table} = makePage(model), linked = Number(location.hash.slice(1)) - 1;
     document.getElementById("plain")?.replaceWith(page);
     if (model.rows.length)
-        table.list.choose(model.rows[linked] ? linked : 0);
+        table.list.choose(model.rows[linked] ? linked : model.firstRow ?? 0);
 }
 
 document.addEventListener("DOMContentLoaded", start);
