@@ -96,8 +96,16 @@ static int wait_for(pid_t child, double deadline)
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+void process_expect_children(void)
+{
+    struct sigaction before;
+    if (!sigaction(SIGCHLD, NULL, &before) && before.sa_handler == SIG_IGN)
+        signal(SIGCHLD, SIG_DFL);
+}
+
 bool process_run(Arena *arena, const Command *command, Outcome *outcome, Error *error)
 {
+    process_expect_children();
     int output = memfd_create("stdout", MFD_CLOEXEC), errors = memfd_create("stderr", MFD_CLOEXEC);
     pid_t child = 0;
     int cause = output < 0 || errors < 0 ? errno : spawn(arena, command, output, errors, &child);

@@ -21,5 +21,8 @@ typedef struct Outcome {
 // False only if the program could not be run: look at `status` too. Many threads may call it at once.
 bool process_run(Arena *arena, const Command *command, Outcome *outcome, Error *error);
 
+// Before any fork: if our parent left SIGCHLD ignored, a child would have no status to wait for.
+void process_expect_children(void);
+
 // Ends the running children and all that they started. Safe in a signal handler.
 void process_stop_all(void);

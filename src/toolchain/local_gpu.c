@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/process.h"
+
 enum { CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
 
 static Arch found;
@@ -27,6 +29,7 @@ static int ask_driver(void *driver)
 static void ask_in_child(void)
 {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    process_expect_children();
     pid_t child = driver ? fork() : -1;
     if (child < 0)
         return;

@@ -55,6 +55,13 @@ static void a_childs_output_and_status_are_kept(void **state)
     assert_non_null(strstr(error.message, absent));
 }
 
+static void a_status_is_kept_though_children_were_ignored(void **state)
+{
+    (void)state;
+    signal(SIGCHLD, SIG_IGN);
+    assert_int_equal(run("sh -c 'exit 3'").status, 3);
+}
+
 static void files_are_replaced_whole(void **state)
 {
     (void)state;
@@ -97,6 +104,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_are_split_but_not_expanded),
         cmocka_unit_test(a_childs_output_and_status_are_kept),
+        cmocka_unit_test(a_status_is_kept_though_children_were_ignored),
         cmocka_unit_test(files_are_replaced_whole),
         cmocka_unit_test(a_file_has_no_name_while_it_is_written),
     };
