@@ -123,6 +123,13 @@ static Linear read_relocated(Warp *warp, const Instruction *in, unsigned part, u
                                (Symbol){.origins = origins, .name = origins == ORIGIN_GLOBAL ? in->symbol : NULL});
 }
 
+// A load of a signed byte or short widens it with its sign.
+static uint32_t as_loaded(const Instruction *in, uint32_t value)
+{
+    uint32_t sign = has_modifier(in, MOD_S8) ? 0x80 : has_modifier(in, MOD_S16) ? 0x8000 : 0;
+    return in->operation == OP_LDC ? (value ^ sign) - sign : value;
+}
+
 static Linear read_constant(Warp *warp, uint32_t index, const Operand *operand, unsigned word)
 {
     Linear address = warp_constant_address(warp, index, operand);
@@ -143,7 +150,7 @@ static Linear read_constant(Warp *warp, uint32_t index, const Operand *operand, 
     uint32_t known = 0, parameter = model.offset - warp->kernel->info->parameter_base;
     unsigned bytes = in->operation == OP_LDC ? MIN(instruction_bytes(in), WORD) : WORD;
     if (model.bank == BANK_PARAMETERS && shape_argument(warp->shape, parameter, bytes, &known))
-        return linear_constant(known);
+        return linear_constant(as_loaded(in, known));
     if (model.bank == BANK_COMPILER && kernel_constant(warp->kernel, index, model.offset, &known))
         return linear_constant(known);
     if (model.bank == BANK_PARAMETERS)
