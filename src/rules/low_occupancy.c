@@ -51,8 +51,8 @@ static void describe(const Check *check, Finding *finding)
 {
     const Analysis *analysis = check->analysis;
     const Demand *demand = &analysis->demand;
-    const char *cause =
-        SAY("a block has only %u threads, and at most %u blocks fit", demand->threads, analysis->arch->max_blocks);
+    const char *cause = SAY("a block has only %u thread%s, and at most %u blocks fit", demand->threads,
+                            plural(demand->threads), analysis->arch->max_blocks);
     finding->fix = "use blocks of 128 or 256 threads";
     if (analysis->occupancy.limiter == LIMITER_REGISTERS) {
         cause = SAY("each thread takes %u registers", demand->registers);
@@ -72,6 +72,24 @@ static void describe(const Check *check, Finding *finding)
                    "This kernel does too little between loads for so few warps to cover the wait.";
 }
 
+// Whether blockIdx reaches an address, a stored value or a call. If it is only tested, as in `if (blockIdx.x == 0)`,
+// the kernel is not one to be launched with enough blocks to fill the GPU.
+static bool blocks_share_the_work(const Check *check)
+{
+    const Analysis *analysis = check->analysis;
+    EACH (Block *, block, analysis->cfg->blocks)
+        for (uint32_t i = (*block)->first; i < (*block)->end; i++) {
+            const Instruction *in = instruction_at(check, i);
+            if (instruction_info(in)->unit != UNIT_MEMORY && in->operation != OP_CALL)
+                continue;
+            EACH (const Use, use, analysis->ssa->uses[i])
+                if (!register_is_predicate(use->reg) &&
+                    warp_number(analysis->warp, use->value, *block).sum->origins & ORIGIN_BLOCK)
+                    return true;
+        }
+    return false;
+}
+
 void rule_low_occupancy(Check *check)
 {
     const Analysis *analysis = check->analysis;
@@ -83,7 +101,7 @@ void rule_low_occupancy(Check *check)
     uint32_t block_warps = MAX(GOOD_BLOCK_WARPS, analysis->shape.warps);
     double share = 1 - time_with(analysis->costs, MAX(warps, occupancy->warps), block_warps) /
                            time_with(analysis->costs, occupancy->warps, analysis->shape.warps);
-    if (share < WARNING_SHARE)
+    if (share < WARNING_SHARE || !blocks_share_the_work(check))
         return;
     // Registers limit any block alike; the other limits depend on its size.
     bool knows_enough = analysis->shape.is_exact || analysis->shape.is_bound || occupancy->limiter == LIMITER_REGISTERS;

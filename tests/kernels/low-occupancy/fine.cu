@@ -75,3 +75,11 @@ __global__ void normalise_in_registers(float *rows, const int *lengths) // wants
     for (int k = 0; k < 160; k++)
         row[k * 128] = held[k] * sum;
 }
+
+// Turns a finished sum into a mean. One thread of one block does it, so there is no GPU to fill.
+// launch: block=1
+__global__ void __launch_bounds__(1) finish_mean(float *mean, const float *sum, int count) // wants: silence
+{
+    if (blockIdx.x == 0 && threadIdx.x == 0)
+        *mean = *sum / count;
+}

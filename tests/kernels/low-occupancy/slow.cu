@@ -55,3 +55,10 @@ __global__ void add_vectors(float *sum, const float *a, const float *b) // wants
     size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
     sum[i] = a[i] + b[i];
 }
+
+// Scales an array with a block for each element.
+// launch: block=1
+__global__ void __launch_bounds__(1) scale_each(float *out, const float *in, float factor) // wants: warning
+{
+    out[blockIdx.x] = in[blockIdx.x] * factor;
+}
