@@ -189,6 +189,12 @@ def test_folder_of_sources(cuwhy, tmp_path):
     assert list(cuwhy.kernels(tmp_path)) == ["ns::scale<2>", "ns::scale<4>", "shift", "paint"]
 
 
+def test_inputs_that_are_built_alike_share_a_remark(cuwhy, nvcc, source):
+    paths = [nvcc(code, kind="-ptx") for code in (source, FAMILY)]
+    (remark,) = [remark for remark in cuwhy.json("check", *paths)["remarks"] if "assembled for" in remark]
+    assert remark.startswith(f"{paths[0]}, {paths[1]}: PTX assembled for sm_")
+
+
 def test_source_named_in_capitals(cuwhy, tmp_path):
     path = write(tmp_path / "src" / "K.CU", NAMED_BY_MACRO.replace('#include "named.h"', "#define VALUE 1"))
     entry = {"directory": str(path.parent), "file": "K.CU", "command": "nvcc -DNAME=loud -x cu -c K.CU"}

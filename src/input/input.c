@@ -10,19 +10,52 @@
 #include "input/images.h"
 #include "input/prepare.h"
 
-enum { MOST_NAMES_SUGGESTED = 8 };
+enum { MOST_NAMES_LISTED = 8 };
 
 typedef struct OpenInput {
     Input input; // first, so that an Input leads here
     Arena arena;
     LIST(Collection) collections;
-    Map said; // each problem and remark is given once
+    Map said;           // each problem and remark is given once
+    Map shared_remarks; // by their words
 } OpenInput;
+
+// One that several paths have in common.
+typedef struct SharedRemark {
+    uint32_t index; // in Input.remarks
+    StringList paths;
+} SharedRemark;
 
 static void say(OpenInput *open, StringList *list, const char *sentence)
 {
     if (map_add(&open->said, sentence, strlen(sentence)))
         PUSH(&open->arena, *list, sentence);
+}
+
+static const char *joined(Arena *arena, StringList strings, const char *separator)
+{
+    Text text = {.arena = arena};
+    for (uint32_t i = 0; i < MIN(strings.count, MOST_NAMES_LISTED); i++)
+        text_format(&text, "%s%.200s", i ? separator : "", strings.items[i]);
+    if (strings.count > MOST_NAMES_LISTED)
+        text_format(&text, " and %u more", strings.count - MOST_NAMES_LISTED);
+    return text_string(&text);
+}
+
+static void say_of_several(OpenInput *open, const char *path, const char *words)
+{
+    Arena *arena = &open->arena;
+    StringList *remarks = &open->input.remarks;
+    MapEntry *entry = map_entry(&open->shared_remarks, words, strlen(words));
+    if (!entry->value) {
+        entry->value = arena_copy(arena, &(SharedRemark){.index = remarks->count}, sizeof(SharedRemark));
+        PUSH(arena, *remarks, NULL);
+    }
+    SharedRemark *remark = entry->value;
+    if (!strings_have(remark->paths, path))
+        PUSH(arena, remark->paths, path);
+    const char *subject = remark->paths.count > 1 ? joined(arena, remark->paths, ", ") : path;
+    remarks->items[remark->index] = arena_format(arena, "%s: %s", subject, words);
 }
 
 static bool fail_without_kernels(const Collection *collection, Error *error)
@@ -46,15 +79,15 @@ static bool fail_without_kernels(const Collection *collection, Error *error)
                 collection->path);
 }
 
-// Such as "lib.so: sm_90 is shown (the default without a GPU). --arch chooses among the rest: sm_80 and sm_120."
-static const char *arch_remark(Arena *arena, const char *path, const CodeUnit *unit, Fatbin held)
+// Such as "showing sm_90, the default without a GPU; it also holds sm_80; --arch chooses another."
+static const char *arch_remark(Arena *arena, const CodeUnit *unit, Fatbin held)
 {
     const char *arch = arch_name(arena, unit->cubin->arch), *others = images_describe(arena, held, unit->cubin->arch);
     bool is_binary = !unit->is_assembled && unit->kind != UNIT_OF_SOURCE;
     if (!unit->arch_reason && (!*others || !is_binary) && !(unit->is_assembled && unit->kind == UNIT_OF_FATBIN))
         return NULL;
     Text text = {.arena = arena};
-    text_format(&text, "%s: %s %s", path,
+    text_format(&text, "%s %s",
                 is_binary            ? "showing"
                 : unit->is_assembled ? "PTX assembled for"
                                      : "compiled for",
@@ -85,10 +118,11 @@ static void add_remarks(OpenInput *open, const Collection *collection, KernelEnt
         if (!unit->cubin || !map_get(&shown, (const void *)&unit->cubin, sizeof(void *)))
             continue;
         uint32_t kind[] = {unit->cubin->arch.sm, (uint8_t)unit->cubin->arch.suffix, unit->is_assembled};
-        const char *remark =
-            map_add(&described, kind, sizeof kind) ? arch_remark(arena, collection->path, unit, held) : NULL;
-        if (remark)
-            say(open, &open->input.remarks, remark);
+        const char *remark = map_add(&described, kind, sizeof kind) ? arch_remark(arena, unit, held) : NULL;
+        if (remark && held.count)
+            say(open, &open->input.remarks, arena_format(arena, "%s: %s", collection->path, remark));
+        else if (remark)
+            say_of_several(open, collection->path, remark);
         if (unit->is_unlinked)
             say(open, &open->input.remarks,
                 arena_format(arena, "%s: it uses code from other files, so it was built as with -rdc=true.",
@@ -116,16 +150,6 @@ static bool add_collection(OpenInput *open, Collection *collection, const InputO
     EACH (const KernelEntry, entry, entries)
         PUSH(&open->arena, *all, *entry);
     return true;
-}
-
-static const char *joined(Arena *arena, StringList strings, const char *separator)
-{
-    Text text = {.arena = arena};
-    for (uint32_t i = 0; i < MIN(strings.count, MOST_NAMES_SUGGESTED); i++)
-        text_format(&text, "%s%.200s", i ? separator : "", strings.items[i]);
-    if (strings.count > MOST_NAMES_SUGGESTED)
-        text_format(&text, " and %u more", strings.count - MOST_NAMES_SUGGESTED);
-    return text_string(&text);
 }
 
 static const char *describe_no_match(Arena *arena, StringList paths, StringList globs, KernelEntryList all)
@@ -177,7 +201,7 @@ static OpenInput *open_new(void)
     Arena arena = {0};
     OpenInput *open = NEW(&arena, OpenInput);
     open->arena = arena;
-    open->said.arena = &open->arena;
+    open->said.arena = open->shared_remarks.arena = &open->arena;
     return open;
 }
 
