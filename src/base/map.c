@@ -47,6 +47,14 @@ void *map_get(const Map *map, const void *key, size_t size)
     return map->capacity ? probe(map, key, size, (uint32_t)hash_bytes(key, size, 0))->value : NULL;
 }
 
+void *map_slot(Map *map, const void *key, size_t size, size_t record_size)
+{
+    MapEntry *entry = map_entry(map, key, size);
+    if (!entry->value)
+        entry->value = arena_alloc(map->arena, 1, record_size);
+    return entry->value;
+}
+
 bool map_add(Map *map, const void *key, size_t size)
 {
     MapEntry *entry = map_entry(map, key, size);

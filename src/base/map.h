@@ -22,6 +22,10 @@ typedef struct Map {
 MapEntry *map_entry(Map *map, const void *key, size_t size);
 void *map_get(const Map *map, const void *key, size_t size); // NULL if absent
 
+// The key's own record, which starts as zeros: `++*MAP_SLOT(&counts, key, size, uint32_t)`.
+#define MAP_SLOT(map, key, size, Type) ((Type *)map_slot(map, key, size, sizeof(Type)))
+void *map_slot(Map *map, const void *key, size_t size, size_t record_size);
+
 // For a map that is used as a set: true if the key is new. From then on map_get gives something other than NULL.
 bool map_add(Map *map, const void *key, size_t size);
 

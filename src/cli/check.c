@@ -9,16 +9,10 @@
 #include "report/sarif.h"
 #include "report/short.h"
 #include "report/text.h"
-#include "rules/diagnose.h"
 
 static void study(Arena *arena, const Kernel *kernel, const Settings *settings, Sources *sources, KernelReport *result)
 {
-    Diagnosis *diagnosis = diagnose(arena, kernel, &settings->launch, sources);
-    result->diagnosis = diagnosis;
-    result->screening = screening_new(arena, result->entry, kernel, diagnosis);
-    result->has_lines = diagnosis->has_lines;
-    result->remarks = diagnosis->remarks;
-    result->gaps = diagnosis->gaps;
+    kernel_report_diagnose(arena, result, kernel, &settings->launch, sources);
 }
 
 // The gate takes findings away, so each kernel needs a list of its own.
@@ -50,14 +44,6 @@ static void write_baseline(Report *report, const Settings *settings)
     PUSH(arena, report->problems, arena_string(arena, error.message));
 }
 
-static bool trips(const Gate *gate, FailOn level)
-{
-    GateTotals totals = gate_totals(gate);
-    if (level == FAIL_NEVER && !gate->has_baseline)
-        return false;
-    return totals.warnings || totals.regressions || (level == FAIL_ON_NOTE && totals.notes);
-}
-
 static Status judge(Report *report, const Settings *settings, Sources *sources, const void *baseline)
 {
     Gate *gate = &report->gate;
@@ -70,7 +56,7 @@ static Status judge(Report *report, const Settings *settings, Sources *sources, 
     gate->has_baseline = settings->baseline;
     if (gate->has_baseline)
         gate->baseline = baseline_apply(settings->arena, *(const Baseline *)baseline, gate->kernels);
-    return trips(gate, settings->fail_on) ? STATUS_GATE : STATUS_DONE;
+    return settings_gate_trips(settings, gate) ? STATUS_GATE : STATUS_DONE;
 }
 
 static void write_report(Printer *printer, const Report *report, const Settings *settings)

@@ -1,7 +1,7 @@
 // Fills in completion.bash. The tables' names and choices hold nothing that a shell would need quoted.
 #include "cli/completion.h"
 #include "cli/template.h"
-#include "report/page.h"
+#include "report/rule_page.h"
 
 // The kind, and then the choices. Bash shows no descriptions, so rules are plain choices.
 static void add_offer(Text *out, Offer offer)

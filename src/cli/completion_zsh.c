@@ -1,7 +1,7 @@
 // Fills in completion.zsh, mostly with specifications for zsh's _arguments.
 #include "cli/completion.h"
 #include "cli/template.h"
-#include "report/page.h"
+#include "report/rule_page.h"
 
 // With a backslash before each character that ends a part of a specification.
 static const char *escaped(Arena *arena, const char *words)
@@ -86,7 +86,7 @@ static void write_described_commands(Text *out)
 static void write_described_rules(Text *out)
 {
     for (const RulePage *page = rule_pages; page < rule_pages + rule_page_count; page++)
-        add_row(out, 8, arena_format(out->arena, "%s:%s", page->rule, page_summary(out->arena, page)));
+        add_row(out, 8, arena_format(out->arena, "%s:%s", page->rule, rule_page_summary(out->arena, page)));
 }
 
 static void add_globs(Text *out, const char *const *globs)

@@ -1,6 +1,6 @@
 // cuwhy cost: what does this line really cost?
 #include "report/cost.h"
-#include "cli/cost_request.h"
+#include "cli/cost_holders.h"
 #include "cli/output.h"
 #include "cli/restart.h"
 #include "cli/subject.h"
@@ -49,7 +49,7 @@ static bool aim_capture(Inquiry *inquiry, StringList *globs, Error *error)
     idle.max_size = 0;
     HolderList holders = {0};
     if (!subject_open(&inquiry->subject, &idle, inquiry->request.source, error) ||
-        !request_find_holders(arena, &inquiry->request, inquiry->subject.kernels, &holders, error))
+        !holders_find(arena, &inquiry->request, inquiry->subject.kernels, &holders, error))
         return false;
     *globs = (StringList){0};
     EACH (const Holder, holder, holders) {
@@ -82,7 +82,7 @@ static bool check_captured(const Inquiry *inquiry, Error *error)
         return true;
     Arena *arena = inquiry->settings->arena;
     HolderList holders = {0};
-    if (!request_find_holders(arena, &inquiry->request, subject->input->kernels, &holders, error))
+    if (!holders_find(arena, &inquiry->request, subject->input->kernels, &holders, error))
         return false;
     const KernelEntry *captured = subject->kernels.items;
     EACH (const Holder, holder, holders)
@@ -100,7 +100,7 @@ static bool measure(Inquiry *inquiry, Error *error)
     Arena *arena = inquiry->settings->arena;
     HolderList holders = {0};
     if (!check_captured(inquiry, error) ||
-        !request_find_holders(arena, &inquiry->request, inquiry->subject.kernels, &holders, error))
+        !holders_find(arena, &inquiry->request, inquiry->subject.kernels, &holders, error))
         return false;
     EACH (const Holder, holder, holders)
         PUSH(arena, inquiry->report.kernels, costing_for(inquiry, holder));

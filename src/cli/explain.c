@@ -1,7 +1,7 @@
 // cuwhy explain: what is this fault, and how is it mended?
 #include "cli/output.h"
 #include "cli/suggest.h"
-#include "report/page.h"
+#include "report/rule_page.h"
 
 static const RulePage *find_page(const char *rule, Error *error)
 {
@@ -22,14 +22,14 @@ static Status run(const Settings *settings)
 {
     Printer printer = output_printer(settings);
     if (!settings->operands.count)
-        page_print_index(&printer);
+        rule_page_print_index(&printer);
     EACH (const char *, rule, settings->operands) {
         Error error;
         const RulePage *page = find_page(*rule, &error);
         if (!page)
             return output_error(error.message);
         print_gap(&printer);
-        page_print(&printer, page);
+        rule_page_print(&printer, page);
     }
     return output_write(settings, &printer.text);
 }

@@ -1,7 +1,7 @@
 // cuwhy manual: the man page. manual.roff is its frame, and the commands, options and rules come from their tables.
 #include "cli/output.h"
 #include "cli/template.h"
-#include "report/page.h"
+#include "report/rule_page.h"
 
 // Adds plain words as roff, with what stands in `backquotes` in bold. They never start a request.
 static void add_words(Text *out, const char *words)
@@ -112,7 +112,7 @@ static void write_synopsis(Text *out)
 static void write_rules(Text *out)
 {
     for (const RulePage *page = rule_pages; page < rule_pages + rule_page_count; page++)
-        add_item(out, arena_format(out->arena, "`%s`", page->rule), page_summary(out->arena, page));
+        add_item(out, arena_format(out->arena, "`%s`", page->rule), rule_page_summary(out->arena, page));
 }
 
 static void write_version(Text *out)

@@ -3,6 +3,7 @@
 
 #include "analysis/launch.h"
 #include "experiment/method.h"
+#include "gate/gate.h"
 #include "input/input.h"
 #include "report/annotation.h"
 
@@ -69,4 +70,13 @@ static inline uint32_t settings_input_count(const Settings *settings)
 static inline const Settings *settings_for_input(const Settings *settings, uint32_t index)
 {
     return settings->per_input && index < settings_input_count(settings) ? &settings->per_input[index] : settings;
+}
+
+// A baseline is a gate even without --fail-on.
+static inline bool settings_gate_trips(const Settings *settings, const Gate *gate)
+{
+    GateTotals totals = gate_totals(gate);
+    if (settings->fail_on == FAIL_NEVER && !gate->has_baseline)
+        return false;
+    return totals.warnings || totals.regressions || (settings->fail_on == FAIL_ON_NOTE && totals.notes);
 }

@@ -18,9 +18,7 @@ static StringList stable_names(Arena *arena, KernelEntryList kernels)
     Map seen = {.arena = arena};
     EACH (const KernelEntry, entry, kernels) {
         const char *name = name_stable(arena, entry->mangled_name);
-        if (!entry->is_device_function)
-            map_entry(&seen, name, strlen(name));
-        if (seen.count > names.count)
+        if (!entry->is_device_function && map_add(&seen, name, strlen(name)))
             PUSH(arena, names, name);
     }
     return names;

@@ -112,8 +112,7 @@ void changes_rank_lines(Arena *arena, const Side sides[2], const Edits *edits, C
                 PUSH(scratch, tallies, entry->value);
             }
             Tally *tally = entry->value;
-            entry = map_entry(&bag, key, sizeof key);
-            uint32_t *unmatched = entry->value = entry->value ? entry->value : NEW(scratch, uint32_t);
+            uint32_t *unmatched = MAP_SLOT(&bag, key, sizeof key, uint32_t);
             bool matches = side && *unmatched;
             *unmatched += side ? 0U - matches : 1;
             tally->changed += matches ? UINT32_MAX : 1;

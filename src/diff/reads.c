@@ -60,9 +60,7 @@ Reads reads_of(Arena *arena, const Side *side)
         const uintptr_t address[] = {access ? (uintptr_t)access->stream : 0, access ? access->address.constant : i};
         if (!map_add(&addresses, address, sizeof address))
             continue;
-        MapEntry *entry = map_entry(&reads.by_pointer, &pointer, sizeof pointer);
-        entry->value = entry->value ? entry->value : NEW(arena, double);
-        *(double *)entry->value += reads_bytes(side, i);
+        *MAP_SLOT(&reads.by_pointer, &pointer, sizeof pointer, double) += reads_bytes(side, i);
         reads.all += reads_bytes(side, i);
     }
     return reads;

@@ -1,6 +1,7 @@
 #include "html/notes.h"
 
 #include "report/check_words.h"
+#include "report/json.h"
 
 // The picture that explains a rule's findings, or NULL.
 static const char *drawing_for(const char *rule)
@@ -41,9 +42,7 @@ json_t *notes_add_finding(json_t *notes, const char *prefix, const Finding *find
         blocks_say(note_blocks(note), STYLE_STRONG, "where", words_place(&scratch, finding));
     blocks_say(note_blocks(note), STYLE_STRONG, "code", finding->evidence);
     blocks_say_details(note_blocks(note), words_details(&scratch, finding));
-    json_t *offsets = json_array();
-    EACH (const uint32_t, offset, finding->offsets)
-        json_array_append_new(offsets, json_integer(*offset));
+    json_t *offsets = json_numbers(finding->offsets.items, finding->offsets.count);
     bool is_own = !finding->function || !strcmp(finding->function, entry->mangled_name);
     json_object_update_new(note, json_pack("{ss ss? so so so}", "rule", finding->rule, "drawing",
                                            drawing_for(finding->rule), "source", html_text(finding->source), "section",

@@ -63,8 +63,7 @@ static MeaningList *meanings_of(const Code *code, const Function *function, cons
 static void add_meaning(Code *code, const char *name, Meaning meaning)
 {
     const uint64_t key[] = {(uintptr_t)meaning.function, hash_bytes(name, strlen(name), 0)};
-    MapEntry *entry = map_entry(&code->meanings, key, sizeof key);
-    MeaningList *list = entry->value = entry->value ? entry->value : NEW(code->arena, MeaningList);
+    MeaningList *list = MAP_SLOT(&code->meanings, key, sizeof key, MeaningList);
     PUSH(code->arena, *list, arena_copy(code->arena, &meaning, sizeof meaning));
 }
 

@@ -10,11 +10,6 @@ static json_t *number_json(double number)
     return isfinite(number) ? json_real(number) : json_string(isnan(number) ? "nan" : number > 0 ? "inf" : "-inf");
 }
 
-static json_t *shape_json(const uint32_t shape[3])
-{
-    return json_pack("[III]", (json_int_t)shape[0], (json_int_t)shape[1], (json_int_t)shape[2]);
-}
-
 static json_t *difference_json(const Difference *difference)
 {
     if (difference->likeness <= OUTPUTS_IDENTICAL)
@@ -69,7 +64,7 @@ static json_t *variant_json(const Bench *bench, const Variant *variant)
     bool is_timed = !own->failure && !variant->is_twin;
     json_t *object =
         json_pack("{so so so so sI so so}", "input", json_text(variant->path), "name", json_text(variant->entry->name),
-                  "grid", shape_json(variant->launch.grid), "block", shape_json(variant->launch.block),
+                  "grid", json_numbers(variant->launch.grid, 3), "block", json_numbers(variant->launch.block, 3),
                   "dynamic_shared_bytes", (json_int_t)variant->launch.shared_bytes, "failure", json_text(own->failure),
                   "us", own->failure ? json_null() : json_real(own->us));
     json_object_set_new(object, "rounds", json_integer(is_timed ? variant->conditions.rounds : 0));

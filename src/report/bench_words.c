@@ -173,10 +173,7 @@ static const char *remark_on_variant(Arena *arena, const Variant *first, const V
 
 static void add_once(Arena *arena, StringList *remarks, const char *remark)
 {
-    EACH (const char *, known, *remarks)
-        if (remark && !strcmp(*known, remark))
-            return;
-    if (remark)
+    if (remark && !strings_have(*remarks, remark))
         PUSH(arena, *remarks, remark);
 }
 

@@ -9,14 +9,6 @@ static json_t *places_json(PlaceList places)
     return array;
 }
 
-static json_t *numbers_json(const uint32_t *numbers, uint32_t count)
-{
-    json_t *array = json_array();
-    for (uint32_t i = 0; i < count; i++)
-        json_array_append_new(array, json_integer(numbers[i]));
-    return array;
-}
-
 json_t *finding_json(const Finding *finding)
 {
     json_t *object = json_pack("{ss ss}", "rule", finding->rule, "severity", severity_name(finding->severity));
@@ -25,7 +17,7 @@ json_t *finding_json(const Finding *finding)
     json_object_set_new(object, "inlined_at", places_json(finding->inlined_at));
     json_object_set_new(object, "other_lines", places_json(finding->other_lines));
     json_object_set_new(object, "function", json_text(finding->function));
-    json_object_set_new(object, "offsets", numbers_json(finding->offsets.items, finding->offsets.count));
+    json_object_set_new(object, "offsets", json_numbers(finding->offsets.items, finding->offsets.count));
     json_object_set_new(object, "message", json_text(finding->message));
     json_object_set_new(object, "evidence", json_text(finding->evidence));
     json_object_set_new(object, "why", json_text(finding->why));
@@ -39,7 +31,7 @@ static void add_launch(json_t *object, const Diagnosis *diagnosis)
 {
     static const char *const origins[] = {
         [BLOCK_ASSUMED] = "assumed", [BLOCK_FROM_BOUNDS] = "launch bounds", [BLOCK_GIVEN] = "given"};
-    json_object_set_new(object, "block", numbers_json(diagnosis->block, COUNT_OF(diagnosis->block)));
+    json_object_set_new(object, "block", json_numbers(diagnosis->block, COUNT_OF(diagnosis->block)));
     json_object_set_new(object, "block_origin", json_string(origins[diagnosis->block_origin]));
     json_object_set_new(object, "dynamic_shared_bytes", json_integer(diagnosis->dynamic_shared_bytes));
     json_object_set_new(object, "occupancy", json_real(diagnosis->occupancy));

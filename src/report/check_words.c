@@ -94,3 +94,12 @@ DetailList words_details(Arena *arena, const Finding *finding)
     details_add(arena, &details, STYLE_STRONG, "cost", name_share(arena, finding->is_nominal ? 0 : finding->share));
     return details;
 }
+
+DetailList words_brief(Arena *arena, const Finding *finding)
+{
+    DetailList details = {0};
+    details_add(arena, &details, STYLE_STRONG, "Machine code", finding->evidence);
+    details_add(arena, &details, STYLE_STRONG, "Fix", finding->fix);
+    details_add(arena, &details, STYLE_STRONG, "Cost", name_share(arena, finding->is_nominal ? 0 : finding->share));
+    return details;
+}

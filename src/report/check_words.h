@@ -16,4 +16,5 @@ const char *words_no_findings(const Screening *screening);
 const char *words_lines_hint(Arena *arena, uint32_t without, uint32_t total);
 
 const char *words_place(Arena *arena, const Finding *finding);  // its line, or else its instructions' offsets
+DetailList words_brief(Arena *arena, const Finding *finding);   // its evidence, fix and cost, for a comment
 DetailList words_details(Arena *arena, const Finding *finding); // all that follows its message and evidence

@@ -15,10 +15,6 @@ typedef struct CostReport {
 void cost_print(Printer *printer, const CostReport *report);
 void cost_write_json(Text *out, const CostReport *report);
 
-// Every line that the kernel's code comes from, callees and the calls that were inlined included. Lines may repeat.
-typedef LIST(const Location *) FrameList;
-FrameList cost_frames(Arena *arena, const KernelEntry *entry);
-
 // What the formats say alike
 
 typedef enum CostMethod { COST_REFUSED, COST_REMOVAL, COST_DOUBLING, COST_BOTH } CostMethod;

@@ -1,4 +1,5 @@
 // The text of `cuwhy cost`: for each named line a sentence and its builds, or else the source with each line's share.
+#include "input/frames.h"
 #include "report/cost.h"
 #include "report/names.h"
 
@@ -194,7 +195,7 @@ void cost_print(Printer *printer, const CostReport *report)
     Arena *arena = printer->text.arena;
     const char **titles = cost_titles(arena, report);
     EACH (const Costing, costing, report->kernels) {
-        Page page = {printer, arena, costing, cost_frames(arena, costing->entry), report->sources};
+        Page page = {printer, arena, costing, frames_of(arena, costing->entry), report->sources};
         print_kernel(&page, report, titles[costing - report->kernels.items]);
     }
     print_remarks(printer, cost_remarks(arena, report));

@@ -80,7 +80,7 @@ static const char *vanishing_words(Arena *arena, const LineCost *line)
     text_add(&text, is_one ? "line " : "lines ");
     for (uint32_t i = 0; i < named; i++) {
         is_home = is_home && !strcmp(spans.items[i].file, line->span.file);
-        text_add(&text, !i ? "" : i + 1 == spans.count ? " and " : ", ");
+        text_add(&text, list_separator(i, spans.count));
         text_add(&text, is_home ? range_words(arena, spans.items[i]) : cost_span_name(arena, spans.items[i]));
     }
     text_format(&text, "%s %s", named < spans.count ? " and more" : "", is_one ? "vanishes" : "vanish");

@@ -11,11 +11,9 @@ static StringList merged(Arena *arena, const StringList *lists, size_t count)
     StringList all = {0};
     Map seen = {.arena = arena};
     for (const StringList *list = lists; list < lists + count; list++) {
-        EACH (const char *, string, *list) {
-            map_entry(&seen, *string, strlen(*string));
-            if (seen.count > all.count)
+        EACH (const char *, string, *list)
+            if (map_add(&seen, *string, strlen(*string)))
                 PUSH(arena, all, *string);
-        }
     }
     return all;
 }

@@ -22,6 +22,14 @@ json_t *json_texts(StringList strings)
     return array;
 }
 
+json_t *json_numbers(const uint32_t *numbers, uint32_t count)
+{
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < count; i++)
+        json_array_append_new(array, json_integer(numbers[i]));
+    return array;
+}
+
 json_t *json_positive(double number)
 {
     return number > 0 ? json_real(number) : json_null();

@@ -18,6 +18,7 @@ typedef struct Basis {
 // A string from any bytes, or null for NULL.
 json_t *json_text(const char *string);
 json_t *json_texts(StringList strings);
+json_t *json_numbers(const uint32_t *numbers, uint32_t count);
 
 json_t *json_positive(double number); // null for zero, which stands for unknown
 

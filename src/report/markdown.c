@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/safe.h"
+#include "report/check_words.h"
 #include "report/names.h"
 
 enum { LONGEST_LINE = 600 };
@@ -87,12 +88,6 @@ void markdown_add_block(Text *out, const char *language, const char *lines)
     text_format(out, "%s%s\n%s%s%s\n\n", fence, language, safe, ends_with(safe, "\n") ? "" : "\n", fence);
 }
 
-static void add_detail(Text *out, const char *label, const char *words)
-{
-    if (words && *words)
-        text_format(out, "- %s: %s\n", label, markdown_text(out->arena, words));
-}
-
 void markdown_add_finding(Text *out, const Finding *finding)
 {
     Arena *arena = out->arena;
@@ -102,8 +97,8 @@ void markdown_add_finding(Text *out, const Finding *finding)
     text_format(out, ": %s\n\n", markdown_text(arena, finding->message));
     if (finding->source)
         markdown_add_block(out, "cuda", one_line(arena, finding->source + strspn(finding->source, " \t")));
-    add_detail(out, "Machine code", finding->evidence);
-    add_detail(out, "Fix", finding->fix);
-    add_detail(out, "Cost", name_share(arena, finding->is_nominal ? 0 : finding->share));
+    DetailList details = words_brief(arena, finding);
+    EACH (const Detail, detail, details)
+        text_format(out, "- %s: %s\n", detail->label, markdown_text(arena, detail->words));
     text_add(out, "\n");
 }

@@ -72,10 +72,7 @@ const char *name_symbol(Arena *arena, const char *symbol)
 
 static uint32_t *tally_of(Map *tallies, const char *key)
 {
-    MapEntry *entry = map_entry(tallies, key, strlen(key));
-    if (!entry->value)
-        entry->value = NEW(tallies->arena, uint32_t);
-    return entry->value;
+    return MAP_SLOT(tallies, key, strlen(key), uint32_t);
 }
 
 static bool has_several_origins(const Report *report)

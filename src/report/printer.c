@@ -108,7 +108,7 @@ unsigned print_source(Printer *printer, Style style, const char *line)
 
 void details_add(Arena *arena, DetailList *details, Style style, const char *label, const char *words)
 {
-    if (words)
+    if (words && *words)
         PUSH(arena, *details, (Detail){style, label, words});
 }
 

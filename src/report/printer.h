@@ -15,7 +15,8 @@ typedef struct Detail {
 } Detail;
 typedef LIST(Detail) DetailList;
 
-void details_add(Arena *arena, DetailList *details, Style style, const char *label, const char *words); // unless NULL
+void details_add(Arena *arena, DetailList *details, Style style, const char *label,
+                 const char *words); // unless NULL or empty
 
 typedef struct Printer {
     Text text;

@@ -1,14 +1,24 @@
 #include "report/report.h"
 
 #include "base/map.h"
+#include "rules/diagnose.h"
+
+void kernel_report_diagnose(Arena *arena, KernelReport *report, const Kernel *kernel, const Launch *launch,
+                            Sources *sources)
+{
+    Diagnosis *diagnosis = diagnose(arena, kernel, launch, sources);
+    report->diagnosis = diagnosis;
+    report->screening = screening_new(arena, report->entry, kernel, diagnosis);
+    report->has_lines = diagnosis->has_lines;
+    report->remarks = diagnosis->remarks;
+    report->gaps = diagnosis->gaps;
+}
 
 // A missing tool fails every kernel with the same words.
 static void add_problem(Report *report, Map *seen, const char *problem)
 {
-    MapEntry *entry = map_entry(seen, problem, strlen(problem));
-    if (!entry->value)
+    if (map_add(seen, problem, strlen(problem)))
         PUSH(seen->arena, report->problems, problem);
-    entry->value = seen;
 }
 
 Report report_gather(Arena *arena, const Input *input, const KernelReport *results)

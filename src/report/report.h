@@ -1,6 +1,7 @@
 // What a command found out about each kernel of its input. Every format is written from these records.
 #pragma once
 
+#include "analysis/launch.h"
 #include "gate/gate.h"
 #include "input/input.h"
 #include "report/annotation.h"
@@ -25,6 +26,10 @@ typedef struct Report {
     StringList remarks;         // on the input as a whole
     Gate gate;                  // check
 } Report;
+
+// Fills in all but `entry`, which must be set.
+void kernel_report_diagnose(Arena *arena, KernelReport *report, const Kernel *kernel, const Launch *launch,
+                            Sources *sources);
 
 // Sorts the kernels that failed from the rest. `results` has one item for each of the input's kernels.
 Report report_gather(Arena *arena, const Input *input, const KernelReport *results);

@@ -7,11 +7,6 @@ static json_t *microseconds_json(double ns)
     return json_real(ns / 1000);
 }
 
-static json_t *dimensions_json(const uint32_t sizes[3])
-{
-    return json_pack("[III]", (json_int_t)sizes[0], (json_int_t)sizes[1], (json_int_t)sizes[2]);
-}
-
 static json_t *memory_json(const TraceKernel *kernel, const TraceShape *shape)
 {
     static const char *const names[] = {
@@ -28,8 +23,8 @@ static json_t *shapes_json(const TraceKernel *kernel)
 {
     json_t *array = json_array();
     EACH (const TraceShape, shape, kernel->shapes)
-        json_array_append_new(array, json_pack("{so so sI sI so so}", "grid", dimensions_json(shape->geometry.grid),
-                                               "block", dimensions_json(shape->geometry.block), "dynamic_shared_bytes",
+        json_array_append_new(array, json_pack("{so so sI sI so so}", "grid", json_numbers(shape->geometry.grid, 3),
+                                               "block", json_numbers(shape->geometry.block, 3), "dynamic_shared_bytes",
                                                (json_int_t)shape->geometry.shared_bytes, "launches",
                                                (json_int_t)shape->launches, "total_us",
                                                microseconds_json((double)shape->total_ns), "memory",

@@ -13,10 +13,7 @@ const char **run_titles(Arena *arena, RunKernelList kernels)
     Map counts = {.arena = arena};
     for (uint32_t i = 0; i < kernels.count; i++) {
         const char *name = name_shorten(arena, kernels.items[i].name);
-        MapEntry *entry = map_entry(&counts, name, strlen(name));
-        if (!entry->value)
-            entry->value = NEW(arena, uint32_t);
-        uint32_t number = ++*(uint32_t *)entry->value;
+        uint32_t number = ++*MAP_SLOT(&counts, name, strlen(name), uint32_t);
         titles[i] = number > 1 ? arena_format(arena, "%s #%u", name, number) : name;
     }
     return titles;

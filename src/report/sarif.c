@@ -7,9 +7,10 @@
 #include "base/map.h"
 #include "binary/names.h"
 #include "gate/fingerprint.h"
+#include "report/check_words.h"
 #include "report/json.h"
 #include "report/names.h"
-#include "report/page.h"
+#include "report/rule_page.h"
 
 struct Sarif {
     Arena *arena;
@@ -88,14 +89,12 @@ static void add_related(Arena *arena, json_t *object, PlaceList places, const ch
 
 static void describe_rule(Sarif *sarif, const SarifResult *result)
 {
-    MapEntry *entry = map_entry(&sarif->described, result->rule, strlen(result->rule));
-    if (entry->value)
+    if (!map_add(&sarif->described, result->rule, strlen(result->rule)))
         return;
-    entry->value = sarif;
     const char *summary = result->description ? result->description : result->rule, *help = summary;
     for (const RulePage *page = rule_pages; page < rule_pages + rule_page_count; page++) {
         if (!strcmp(page->rule, result->rule)) {
-            summary = page_summary(sarif->arena, page);
+            summary = rule_page_summary(sarif->arena, page);
             help = page->markdown;
         }
     }
@@ -113,8 +112,7 @@ static const char *fingerprint_of(Sarif *sarif, const SarifResult *result)
     const char *key = arena_format(arena, "%s %s %s %s", kernel ? name_stable(arena, kernel->mangled_name) : "",
                                    kernel ? arch_name(arena, kernel->cubin->arch) : "", result->rule,
                                    fingerprint_line(arena, result->source));
-    MapEntry *entry = map_entry(&sarif->fingerprints, key, strlen(key));
-    uint32_t *count = entry->value = entry->value ? entry->value : NEW(arena, uint32_t);
+    uint32_t *count = MAP_SLOT(&sarif->fingerprints, key, strlen(key), uint32_t);
     return arena_format(arena, "%016" PRIx64 ":%u", hash_bytes(key, strlen(key), 0), ++*count);
 }
 
@@ -145,19 +143,13 @@ void sarif_add_result(Sarif *sarif, const SarifResult *result)
     add_result(sarif, result);
 }
 
-static void add_detail(Text *text, const char *label, const char *words)
-{
-    if (words && *words)
-        text_format(text, "\n%s: %s", label, words);
-}
-
 void sarif_add_finding(Sarif *sarif, const KernelEntry *kernel, const Finding *finding)
 {
     Text message = {.arena = sarif->arena};
     text_add(&message, finding->message);
-    add_detail(&message, "Machine code", finding->evidence);
-    add_detail(&message, "Fix", finding->fix);
-    add_detail(&message, "Cost", name_share(sarif->arena, finding->is_nominal ? 0 : finding->share));
+    DetailList details = words_brief(sarif->arena, finding);
+    EACH (const Detail, detail, details)
+        text_format(&message, "\n%s: %s", detail->label, detail->words);
     json_t *object = add_result(sarif, &(SarifResult){.rule = finding->rule,
                                                       .severity = finding->severity,
                                                       .kernel = kernel,

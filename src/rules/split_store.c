@@ -53,9 +53,7 @@ static Map sum_stores(const Check *check)
         if ((*access)->kind != ACCESS_STORE)
             continue;
         const Symbol *base = access_base(*access);
-        MapEntry *entry = map_entry(&sums, &base, sizeof(void *));
-        entry->value = entry->value ? entry->value : NEW(check->scratch, double);
-        *(double *)entry->value += cost_at(check, (*access)->index).cycles[RESOURCE_L2];
+        *MAP_SLOT(&sums, &base, sizeof(void *), double) += cost_at(check, (*access)->index).cycles[RESOURCE_L2];
     }
     return sums;
 }

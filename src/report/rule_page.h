@@ -13,9 +13,9 @@ extern const RulePage rule_pages[];
 extern const size_t rule_page_count;
 
 // The paragraph under the title.
-const char *page_summary(Arena *arena, const RulePage *page);
+const char *rule_page_summary(Arena *arena, const RulePage *page);
 
-void page_print(Printer *printer, const RulePage *page);
+void rule_page_print(Printer *printer, const RulePage *page);
 
 // Every rule, with the sentence that opens its page.
-void page_print_index(Printer *printer);
+void rule_page_print_index(Printer *printer);

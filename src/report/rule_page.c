@@ -1,5 +1,5 @@
 // Shows the rules' Markdown on a terminal: headings stand out, and examples are indented in place of their fences.
-#include "report/page.h"
+#include "report/rule_page.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@ static const char *next_line(const char *line)
     return *line ? line + 1 : line;
 }
 
-void page_print(Printer *printer, const RulePage *page)
+void rule_page_print(Printer *printer, const RulePage *page)
 {
     bool in_example = false;
     for (const char *line = page->markdown; *line; line = next_line(line)) {
@@ -27,7 +27,7 @@ void page_print(Printer *printer, const RulePage *page)
     }
 }
 
-const char *page_summary(Arena *arena, const RulePage *page)
+const char *rule_page_summary(Arena *arena, const RulePage *page)
 {
     Text text = {.arena = arena};
     const char *line = next_line(page->markdown);
@@ -36,12 +36,12 @@ const char *page_summary(Arena *arena, const RulePage *page)
     return text_string(&text);
 }
 
-void page_print_index(Printer *printer)
+void rule_page_print_index(Printer *printer)
 {
     for (const RulePage *page = rule_pages; page < rule_pages + rule_page_count; page++) {
         print(printer, STYLE_STRONG, "%s", page->rule);
         print_to_column(printer, SUMMARY_COLUMN);
-        print(printer, STYLE_PLAIN, "%s\n", page_summary(printer->text.arena, page));
+        print(printer, STYLE_PLAIN, "%s\n", rule_page_summary(printer->text.arena, page));
     }
     print(printer, STYLE_PLAIN, "\n`cuwhy explain RULE` gives the cause, the fix, and a slow and a fixed example.\n");
 }
