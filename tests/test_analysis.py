@@ -123,6 +123,15 @@ HEAVY = """__global__ void k(float *out, const float *in, int n) {
     out[i] = x; }""".replace("while (n--)", '_Pragma("unroll 1") for (int s = 0; s < 2; s++)')
 
 
+def test_padding_keeps_wide_accesses_aligned(cuwhy, nvcc):
+    source = """__global__ void k(float4 *io) {
+        __shared__ float4 tile[32][16];
+        tile[threadIdx.y][threadIdx.x % 16] = io[threadIdx.x];
+        __syncthreads();
+        io[threadIdx.x] = tile[threadIdx.x][threadIdx.y]; }"""
+    assert "pad each row by 16 bytes" in finding(cuwhy, nvcc, source, "bank-conflict", "--block", "32,16")["fix"]
+
+
 def test_a_register_cap_that_would_spill_is_advised_against(cuwhy, nvcc):
     fix = finding(cuwhy, nvcc, HEAVY, "low-occupancy", "--block", "256")["fix"]
     cap = re.search(r"fits at (\d+) registers, but do not just cap them", fix)[1]

@@ -103,6 +103,10 @@ static const char *advise(const Check *check, const Group *group, const Access *
     if (!stride_term(access) && stride > access->bytes && stride <= 8LL * access->bytes)
         return "let neighbouring threads use neighbouring elements: keep each member in an array of its own, or put "
                "the thread's index last, as in a[k][threadIdx.x]";
+    if (access->bytes > BANK_BYTES)
+        return SAY("pad each row by %u bytes, the width of one access, so that a column falls in different banks and "
+                   "stays aligned; or put the thread's index last",
+                   access->bytes);
     return "pad each row by one element, as in tile[32][33], so that a column falls in different banks; or put the "
            "thread's index last";
 }

@@ -4,15 +4,23 @@
 
 enum { FEWEST_LANES = 8 };
 
+// Whether the term takes every multiple of its scale, as against an offset or a pitch that the user may keep aligned.
+static bool is_index(const Term *term)
+{
+    const Symbol *symbol = term->symbol;
+    if (symbol->kind == SYMBOL_WARP || symbol->kind == SYMBOL_BLOCK_INDEX)
+        return true;
+    return symbol->spread != SPREAD_UNIFORM && !(symbol->kind == SYMBOL_STRIDE && term->scale == 1);
+}
+
 // How well aligned each lane's address would be if the pointer were.
 static unsigned lane_alignment(const Access *access)
 {
-    uint32_t bits = WIDEST_ACCESS;
+    uint32_t bits = WIDEST_ACCESS | (uint32_t)access_step(access);
     for (unsigned lane = 0; access->address.lanes && lane < WARP_SIZE; lane++)
         bits |= (uint32_t)access->address.lanes->lane[lane];
     EACH (const Term, term, *access->address.sum)
-        if (term->symbol->spread != SPREAD_UNIFORM && term->symbol != access_base(access) &&
-            !(term->symbol->kind == SYMBOL_STRIDE && term->scale == 1))
+        if (term->symbol != access_base(access) && is_index(term))
             bits |= term->scale << MIN(term->symbol->alignment, 4);
     return bits & -bits;
 }

@@ -62,3 +62,21 @@ __global__ void sum_sparse_rows(int *sums, const int *values, const int *starts)
         sum += at[0] + at[1] + at[2] + at[3];
     sums[row] = sum;
 }
+
+// Takes differences of neighbours, which every other row of threads reads at an odd place: no wider load fits.
+// launch: block=32,8
+__global__ void differences(float (*out)[256], const float (*in)[258]) // wants: silence
+{
+    out[threadIdx.x][threadIdx.y] = in[threadIdx.x][threadIdx.y + 1] - in[threadIdx.x][threadIdx.y];
+}
+
+// Slides a window of two along a row, three elements a trip.
+// launch: block=256
+__global__ void slide_pairs(float *out, const float (*in)[258]) // wants: silence
+{
+    float sum = 0.0f;
+#pragma unroll 1
+    for (int k = 0; k < 256; k += 3)
+        sum += in[threadIdx.x][k] * in[threadIdx.x][k + 1];
+    out[threadIdx.x] = sum;
+}
