@@ -1,5 +1,6 @@
 """Includes run one way: a folder of src includes only itself and the layers below it."""
 
+import graphlib
 import re
 from pathlib import Path
 
@@ -39,3 +40,13 @@ def test_a_folder_includes_only_lower_layers(folder):
     assert folder in HEIGHT, "give the new folder its place in LAYERS"
     pairs = [(path.name, header) for path in (SRC / folder).glob("*.[ch]") for header in includes(path)]
     assert [(name, header) for name, header in pairs if not may_include(folder, header.split("/")[0])] == []
+
+
+@pytest.mark.parametrize("folder", [folder for folder in HEIGHT if HEIGHT[folder] <= HEIGHT["mend"]])
+def test_the_files_of_a_folder_include_one_way(folder):
+    """A header and its .c file count as one."""
+    order = graphlib.TopologicalSorter()
+    for path in (SRC / folder).glob("*.[ch]"):
+        beside = {Path(header).stem for header in includes(path) if header.startswith(f"{folder}/")}
+        order.add(path.stem, *beside - {path.stem})
+    order.prepare()  # raises an error that names the cycle
