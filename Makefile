@@ -59,7 +59,7 @@ uninstall:
 deb:
 	@scripts/setup.sh deb
 	$(call compile)
-	@cd '$(BUILD)' && cpack -B packed >/dev/null
+	@cd '$(BUILD)' && umask 022 && cpack -B packed >/dev/null
 	@mkdir -p '$(DIST)' && mv '$(BUILD)'/packed/*.deb '$(DIST)' && rm -rf '$(BUILD)/packed' && ls '$(DIST)'/*.deb
 
 wheel:

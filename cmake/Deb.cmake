@@ -5,8 +5,6 @@ set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/deb.cmake)
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "explains why a CUDA kernel is slow")
 set(CPACK_PACKAGE_DESCRIPTION "cuwhy reads the machine code of CUDA kernels, and names the source line, the
 cause and the fix of what slows each one. That needs no GPU. With one, it

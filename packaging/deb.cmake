@@ -10,5 +10,4 @@ file(WRITE ${share}/doc/cuwhy/changelog "cuwhy (${CPACK_PACKAGE_VERSION}) unstab
 
 foreach(file doc/cuwhy/changelog man/man1/cuwhy.1)
     execute_process(COMMAND gzip -9n ${share}/${file} COMMAND_ERROR_IS_FATAL ANY)
-    file(CHMOD ${share}/${file}.gz PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
 endforeach()
