@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 typedef struct ArchFacts {
-    uint16_t sm;
+    uint32_t sm;
     uint16_t max_warps, max_blocks; // resident on one multiprocessor
     uint32_t shared_bytes;          // of one multiprocessor
     uint16_t shared_reserved;       // taken from each block by the system
