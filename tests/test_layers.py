@@ -42,7 +42,7 @@ def test_a_folder_includes_only_lower_layers(folder):
     assert [(name, header) for name, header in pairs if not may_include(folder, header.split("/")[0])] == []
 
 
-@pytest.mark.parametrize("folder", [folder for folder in HEIGHT if HEIGHT[folder] <= HEIGHT["mend"]])
+@pytest.mark.parametrize("folder", HEIGHT)
 def test_the_files_of_a_folder_include_one_way(folder):
     """A header and its .c file count as one."""
     order = graphlib.TopologicalSorter()

@@ -2,6 +2,7 @@
 #include "report/doctor.h"
 
 #include "cli/output.h"
+#include "experiment/checkup_run.h"
 
 enum { DEFAULT_SECONDS = 30 };
 

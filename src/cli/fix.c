@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/restart.h"
 #include "cli/subject.h"
+#include "experiment/fix_run.h"
 #include "experiment/program.h"
 #include "html/html.h"
 #include "toolchain/local_gpu.h"

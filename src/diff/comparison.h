@@ -67,3 +67,8 @@ typedef struct Comparison {
     LIST(LineChange) lines;             // those whose machine code changed, most first
     LIST(SassRow) sass;                 // if asked for: every instruction, aligned
 } Comparison;
+
+bool comparison_differs(const Comparison *comparison); // it is neither identical nor equivalent
+bool comparison_moves_work(const Comparison *comparison);
+int comparison_side_with_work(const Comparison *comparison);
+SourcePlace comparison_edit(const Comparison *comparison); // in the later build; else where its kernel is

@@ -1,4 +1,4 @@
-// Tries everything that cuwhy depends on, for `cuwhy doctor`. Nothing that it tries can hang or crash the caller.
+// What `cuwhy doctor` found out about each thing that cuwhy depends on.
 #pragma once
 
 #include "toolchain/compile.h"
@@ -51,6 +51,3 @@ typedef struct Checkup {
     Arch arch;   // of the first GPU that cuwhy reads, else the default
     Bytes cubin; // the tiny kernel for it; empty if no tool could build it
 } Checkup;
-
-// Of the options, it looks at `nvcc` and `cache`.
-Checkup checkup_run(Arena *arena, const BuildOptions *options, unsigned seconds);

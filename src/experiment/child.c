@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/process.h"
 
 enum { CHILD_DONE = 0, CHILD_FAILED = 101, CHILD_MUTE = 102 };
 
@@ -78,7 +79,7 @@ bool child_run(Arena *arena, ChildTask *task, void *context, unsigned seconds, B
     int descriptor = memfd_create("result", MFD_CLOEXEC);
     if (descriptor < 0)
         return fail(error, "cannot start a child process: %s", strerror(errno));
-    signal(SIGCHLD, SIG_DFL); // if it were ignored, there would be no status to wait for
+    process_expect_children();
     fflush(NULL);
     pid_t child = fork();
     if (!child)

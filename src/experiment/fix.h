@@ -1,4 +1,4 @@
-// Finds the edits that pay. With a capture, a timing decides that; without one, the findings that go away do.
+// What `cuwhy fix` is given, and what it finds.
 #pragma once
 
 #include "analysis/launch.h"
@@ -40,5 +40,3 @@ typedef struct Fix {
     Conditions conditions;
     bool failed_to_replay; // the error was the capture's, so that a new process may fare better
 } Fix;
-
-bool fix_run(Arena *arena, Fix *fix, Error *error);

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/process.h"
+
 static const int RELAYED[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
 static volatile sig_atomic_t child;
 
@@ -87,7 +89,7 @@ static int spawn(char *const *words, char *const *environment)
 bool foreground_run(Arena *arena, StringList words, StringList settings, int *status, Error *error)
 {
     struct sigaction before[COUNT_OF(RELAYED)];
-    signal(SIGCHLD, SIG_DFL); // if it were ignored, there would be no status to wait for
+    process_expect_children();
     fflush(NULL);
     start_relaying(before);
     int cause = spawn(terminated(arena, words), environment_with(arena, settings));

@@ -2,7 +2,6 @@
 #include "report/diff.h"
 
 #include "base/map.h"
-#include "report/diff_words.h"
 #include "report/names.h"
 #include "rules/regression.h"
 

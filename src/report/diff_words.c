@@ -6,28 +6,6 @@
 
 enum { CONTEXT_ROWS = 3 };
 
-bool comparison_differs(const Comparison *comparison)
-{
-    return comparison->verdict != VERDICT_IDENTICAL && comparison->verdict != VERDICT_EQUIVALENT;
-}
-
-bool comparison_moves_work(const Comparison *comparison)
-{
-    return comparison->verdict == VERDICT_WORK_REMOVED || comparison->verdict == VERDICT_WORK_ADDED;
-}
-
-int comparison_side_with_work(const Comparison *comparison)
-{
-    return comparison->verdict == VERDICT_WORK_ADDED;
-}
-
-SourcePlace comparison_edit(const Comparison *comparison)
-{
-    if (comparison->work.edits[1].count)
-        return comparison->work.edits[1].items[0];
-    return (SourcePlace){comparison->diagnoses[1] ? comparison->diagnoses[1]->place : (Place){0}, NULL};
-}
-
 bool change_is_notable(const Change *change)
 {
     return comparison_differs(change->comparison) || change->regressions.count;

@@ -3,11 +3,7 @@
 
 #include "report/diff.h"
 
-bool comparison_differs(const Comparison *comparison); // it is neither identical nor equivalent
-bool comparison_moves_work(const Comparison *comparison);
-int comparison_side_with_work(const Comparison *comparison);
-SourcePlace comparison_edit(const Comparison *comparison); // in the later build; else where its kernel is
-bool change_is_notable(const Change *change);              // it differs, or has regressions
+bool change_is_notable(const Change *change); // it differs, or has regressions
 
 const char *words_verdict(Verdict verdict); // what it means, or NULL if that is plain
 

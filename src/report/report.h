@@ -4,8 +4,8 @@
 #include "analysis/launch.h"
 #include "gate/gate.h"
 #include "input/input.h"
-#include "report/annotation.h"
 #include "rules/finding.h"
+#include "source/source.h"
 
 typedef struct KernelReport {
     const KernelEntry *entry;
@@ -13,8 +13,8 @@ typedef struct KernelReport {
     bool has_lines;
     StringList remarks, gaps;
     union {
-        const Diagnosis *diagnosis;   // check
-        const Annotation *annotation; // show
+        const Diagnosis *diagnosis;          // check
+        const struct Annotation *annotation; // show
     };
     Screening *screening; // check
 } KernelReport;

@@ -1,4 +1,5 @@
 // The JSON of `cuwhy show`.
+#include "report/annotation.h"
 #include "report/json.h"
 
 static json_t *code_json(const AnnotatedLine *line)

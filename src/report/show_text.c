@@ -1,4 +1,5 @@
 // The text of `cuwhy show`: each source line with its count of instructions, and under it those instructions.
+#include "report/annotation.h"
 #include "report/names.h"
 #include "report/text.h"
 

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "experiment/fix_run.h"
 #include "experiment/fix_search.h"
 
 enum { ROUNDS = 16 };

@@ -1,4 +1,4 @@
-#include "experiment/checkup.h"
+#include "experiment/checkup_run.h"
 
 #include "base/file.h"
 #include "experiment/checkup_steps.h"

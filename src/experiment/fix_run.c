@@ -1,5 +1,7 @@
 // The search. Each step tries every new edit on top of the best draft so far, joins the winners, and then judges them
 // afresh by leaving each out in turn. It ends with the first step that gains nothing.
+#include "experiment/fix_run.h"
+
 #include "base/clock.h"
 #include "experiment/fix_search.h"
 
