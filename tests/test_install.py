@@ -118,7 +118,8 @@ def by_git_url(workflow, repository, offline_pip, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runner")
     runner = {"RUNNER_TEMP": folder, "GITHUB_PATH": folder / "path", "CUWHY_REPOSITORY": repository}
     path = f"{Path(sys.executable).parent}:{SYSTEM_PATH}"
-    workflow("Install cuwhy and nvcc", {**runner, **offline_pip, "PATH": path}, cwd=folder)
+    quick = {"SKBUILD_CMAKE_DEFINE": "CMAKE_C_FLAGS_RELEASE=-O0"}  # which halves the time
+    workflow("Install cuwhy and nvcc", {**runner, **offline_pip, **quick, "PATH": path}, cwd=folder)
     return moved(Path((folder / "path").read_text().strip()).parent)
 
 
@@ -222,13 +223,8 @@ def test_a_build_names_all_the_packages_that_it_lacks(tmp_path):
 def test_the_workflow_fails_on_a_warning_and_leaves_the_file_that_it_uploads(workflow, by_git_url, tmp_path):
     (tmp_path / "src").mkdir()
     shutil.copy(DEMO, tmp_path / "src")
-    # nvcc itself cannot run from a path with brackets or spaces.
-    prefix = by_git_url.rename(by_git_url.with_name("plain"))
-    try:
-        environment = {"PATH": f"{prefix / 'bin'}:{SYSTEM_PATH}", "CUDA_HOME": "", "CUDA_PATH": ""}
-        workflow("Check the kernels", environment, cwd=tmp_path, fails=True)
-    finally:
-        prefix.rename(by_git_url)
+    environment = {"PATH": f"{by_git_url / 'bin'}:{SYSTEM_PATH}", "CUDA_HOME": "", "CUDA_PATH": ""}
+    workflow("Check the kernels", environment, cwd=tmp_path, fails=True)
     upload = list(workflow.steps.values())[-1]
     (result,) = json.loads((tmp_path / upload["with"]["sarif_file"]).read_text())["runs"][0]["results"]
     assert result["ruleId"] == "split-store"
