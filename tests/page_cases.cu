@@ -50,4 +50,36 @@ __global__ void summed(float *out, const float *in, int n)
 #endif
 }
 
+__global__ void queued(float *out, const float *in)
+{
+    __shared__ float total;
+    atomicAdd(&total, in[threadIdx.x]); // shared atomic
+    __syncthreads();
+    atomicAdd(out, total * in[(blockIdx.x * 256 + threadIdx.x) * 16]); // global atomic
+}
+
+__constant__ float weights[512];
+
+// Each line has accesses that differ, and the finding's words are of one of them.
+__global__ void mixed(float *out, int n)
+{
+    __shared__ float tree[1024];
+    unsigned t = threadIdx.x;
+    for (int k = 0; k < n; k++) {
+        tree[t] = weights[(t & 7) * 16 + k] + weights[(t & 15) + k];
+#pragma unroll
+        for (unsigned step = 1; step < 256; step *= 2) {
+            __syncthreads();
+            if (2 * step * t < 1024)
+                tree[2 * step * t] += tree[2 * step * t + step];
+        }
+    }
+    out[t] = tree[t];
+}
+
+__global__ void triples(float3 *out, float value)
+{
+    out[blockIdx.x * 256 + threadIdx.x] = make_float3(value, 1, 2);
+}
+
 // Far from any kernel, so no page holds it: a secret.

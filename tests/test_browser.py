@@ -96,7 +96,7 @@ def offsets_shown_for(cuwhy, cubin, kernel, line):
 def test_the_table_sorts_and_searches(visit, report):
     page = visit(report)
     original = column(page, 1)
-    assert len(original) == 5
+    assert len(original) == 8
     page.get_by_role("button", name="Instructions").click()
     counts = [int(text) for text in column(page, 7)]
     assert counts == sorted(counts, reverse=True) and len(set(counts)) > 2
@@ -107,7 +107,7 @@ def test_the_table_sorts_and_searches(visit, report):
     page.get_by_role("searchbox").fill("PIX")
     assert column(page, 1) == ["pixels (sm_90)"]
     page.locator(".chip", has_text="bank-conflict").click()
-    assert column(page, 1) == ["banks (sm_90)"]
+    assert sorted(column(page, 1)) == ["banks (sm_90)", "mixed (sm_90)"]
 
 
 @pytest.mark.parametrize("comment", ["// strided", "// inlined", "// caller"])
@@ -151,6 +151,43 @@ def test_lanes_are_drawn_over_sectors_and_banks(visit, report):
     words = [(word.get_attribute("x"), word.get_attribute("y")) for word in picture.locator(".word rect").all()]
     assert (len(set(words)), len({x for x, _ in words}), len({y for _, y in words})) == (32, 4, 8)
     assert "8 passes, where 1 would do" in picture.text_content()
+
+
+def test_a_picture_has_its_findings_numbers(visit, report):
+    page = choose(visit(report), "mixed")
+    for rule, unit in [("bank-conflict", "passes"), ("divergent-constant", "(?:different )?addresses")]:
+        card = page.locator(".card", has_text=rule).first
+        stated, drawn = (
+            re.findall(rf"(\d+) {unit}", card.locator(tag).first.text_content()) for tag in ("p", "figure > figcaption")
+        )
+        assert stated == drawn != []
+
+
+def test_contended_atomics_are_drawn_as_a_queue_and_are_hot(visit, report):
+    page = choose(visit(report), "queued")
+    assert "REDG" in page.get_by_role("option", selected=True).text_content()  # not the line's uncoalesced load
+    captions = page.locator(".card", has_text="[atomic-contention]").locator("figcaption").all_text_contents()
+    assert (
+        captions
+        == ["32 lanes update 1 address, and atomics on one address are done one at a time."] * len(captions)
+        != []
+    )
+    page.locator(".instruction", has_text="ATOMS").first.click()
+    assert page.locator(".inspector figcaption").text_content() == captions[0]
+    line = page.locator(f'.line[data-line="{line_of("// global atomic")}"]')
+    assert int(line.locator(".heat").text_content()[:-1]) >= int(column(page, 3)[0][:-1]) > 90
+
+
+def test_each_piece_of_a_value_is_drawn_in_its_place(visit, report):
+    page = choose(visit(report), "triples")
+    page.locator(".instruction", has_text=re.compile(r"STG.*\+0x8\]")).click()
+    picture = page.locator(".inspector")
+    assert picture.locator(".lane title").first.text_content() == "lane 0: byte 8"
+    pale, sectors = (
+        picture.locator(kind).evaluate_all("all => all.reduce((sum, rect) => sum + rect.width.baseVal.value, 0)")
+        for kind in (".neighbour", ".unit")
+    )
+    assert pale == pytest.approx(sectors)
 
 
 def test_occupancy_is_drawn_against_registers(visit, write, nvcc):
@@ -215,6 +252,41 @@ def test_a_narrow_window_does_not_scroll_sideways(visit, report):
     assert page.evaluate("document.documentElement.scrollWidth") <= 420
 
 
+def test_in_a_narrow_window_the_machine_code_stays_in_sight(visit, report):
+    page = choose(visit(report, viewport={"width": 420, "height": 600}), "mixed")
+    page.get_by_role("listbox").focus()
+    before = page.evaluate("scrollY")
+    page.keyboard.press("Home")
+    assert page.evaluate("scrollY") == before and chosen_line(page)
+    assert page.get_by_role("option", selected=True).get_attribute("aria-posinset") == "1"
+
+
+def test_the_address_follows_a_held_key_and_the_page_follows_the_address(visit, report):
+    page = visit(report)
+    page.get_by_role("grid").evaluate("""grid => {
+        const replace = history.replaceState.bind(history);
+        const inflater = DecompressionStream;
+        window.changes = window.unpacked = 0;
+        window.DecompressionStream = function (format) { unpacked++; return new inflater(format); };
+        history.replaceState = (...words) => { changes++; replace(...words); };
+        for (const key of ["End", "Home", "ArrowDown"])
+            grid.dispatchEvent(new KeyboardEvent("keydown", {key}));
+    }""")
+    page.wait_for_url(re.compile("#2$"))
+    assert page.evaluate("[changes, unpacked]") == [1, 1]
+    third = column(page, 1)[2]
+    page.get_by_role("searchbox").fill("no such kernel")
+    page.evaluate("location.hash = '#3'")
+    page.locator("h2", has_text=third).wait_for()
+    assert page.locator(f"{ROWS}[aria-selected=true]").text_content().startswith(third)
+
+
+def test_a_dark_page_prints_light(visit, report):
+    page = visit(report, color_scheme="dark")
+    page.emulate_media(media="print")
+    assert luminance(page.locator("h1").evaluate("element => getComputedStyle(element).color")) < 0.1
+
+
 def test_without_scripts_the_text_report_shows(cuwhy, nvcc, visit, report):
     page = visit(report, java_script_enabled=False)
     assert page.locator("body").inner_text().strip() == cuwhy(nvcc(SOURCE), "--block", 256).stdout.strip()
@@ -257,8 +329,24 @@ def test_a_diff_shows_the_eliminated_lines(visit, write, nvcc):
     assert chosen_line(page) == line_of("// feeder")
 
 
+def test_the_chart_leads_to_the_build_that_has_the_line(visit, write, nvcc, tmp_path):
+    (tmp_path / "twice.cuh").write_text("__device__ float twice(const float *p) {\n    return p[threadIdx.x] * 2;\n}\n")
+    text = (
+        f'#include "{tmp_path}/twice.cuh"\n__global__ void k(float *o, float *p) {{\n    o[threadIdx.x] = twice(p);\n'
+    )
+    before, after = nvcc(text + "    p[0] = 7; // dropped\n}\n"), nvcc(text + "}\n__global__ void fresh() {}\n")
+    page = choose(visit(write("diff", before, after)), "changed")
+    assert page.locator(ROWS, has_text="added").locator("div").last.text_content().isdigit()
+    assert page.locator(".heat-strip button", has_text="twice.cuh:2 ·").count() == 1
+    page.locator(".bar-row", has_text="// dropped").click()
+    page.locator(".line[aria-pressed=true]", has_text="// dropped").wait_for()
+    assert page.locator(".tab[aria-pressed=true]").text_content().startswith("before")
+
+
 def test_cost_shows_what_would_vanish(visit, write):
-    page = visit(write("cost", f"{SOURCE}:{line_of('// result')}", "--dry-run"))
+    lines = f"{line_of('// result')}-{line_of('// result') + 1}"
+    page = visit(write("cost", f"{SOURCE}:{lines}", "--dry-run"))
+    assert page.locator(".bar-row > :first-child").text_content() == f"{SOURCE.name}:{lines}"
     assert page.locator(".line.eliminated", has_text="// feeder").count() == 1
     assert "commented out" in page.locator(".line.edited + .card table").text_content()
     deleted, own = (int(text) for text in page.locator(".pair span").all_text_contents())

@@ -3,6 +3,7 @@
 import base64
 import re
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -78,6 +79,30 @@ def test_a_bad_member_is_named_above_the_table(nvcc, page_of, tmp_path):
     shutil.copy(nvcc(SOURCE), tmp_path / "all" / "good.cubin")
     (tmp_path / "all" / "cut.cubin").write_bytes(nvcc(SOURCE).read_bytes()[:900])
     assert "cut.cubin" in sentences(page_of(tmp_path / "all", status=2).model["opening"])
+
+
+def padded(cubin, instructions):
+    """With each kernel's section moved to the file's end, and filled up with the NOP that it ends in."""
+    image = bytearray(cubin)
+    table, count = struct.unpack_from("<Q", image, 40)[0], struct.unpack_from("<H", image, 60)[0]
+    for header in range(table, table + 64 * count, 64):
+        flags, _, offset, size = struct.unpack_from("<4Q", image, header + 8)
+        if flags & 4:  # SHF_EXECINSTR
+            code = image[offset : offset + size]
+            struct.pack_into("<2Q", image, header + 24, len(image), 16 * instructions)
+            image += code + code[-16:] * (instructions - size // 16)
+    return image
+
+
+def test_machine_code_stops_after_a_million_instructions(nvcc, page_of, tmp_path):
+    (tmp_path / "long.cubin").write_bytes(padded(nvcc(SOURCE).read_bytes(), 130_000))
+    cut, whole = (
+        page_of(tmp_path / "long.cubin", *more, env={"CUWHY_NVDISASM": "/bin/false"}) for more in ([], ["--all"])
+    )
+    assert ["code" in row["builds"][0] for row in cut.rows] == [True] * 7 + [False]
+    (last,), (full,) = cut.rows[-1]["builds"], whole.rows[-1]["builds"]
+    assert "--all" in sentences(last["blocks"]) and last["notes"] == full["notes"]
+    assert "EXIT" in whole.code(full)["text"] and not full["blocks"]
 
 
 def test_an_earlier_revision_keeps_its_own_source(page_of, tmp_path):

@@ -108,11 +108,12 @@ json_t *blocks_add_bars(json_t *blocks, const char *caption, const char *first_s
     return add_figure(blocks, "bars", caption, json_pack("{s[ss]}", "series", first_series, second_series));
 }
 
-void bars_add(json_t *bars, Style style, Place place, const char *label, const char *source, json_t *cells)
+json_t *bars_add(json_t *bars, Style style, Place place, const char *label, const char *source, json_t *cells)
 {
     json_t *row = json_pack("{so so so so}", "tone", html_tone(style), "label", html_text(label), "source",
                             html_text(source), "cells", cells);
     json_array_append_new(bars, html_with_place(row, place));
+    return row;
 }
 
 json_t *blocks_add_timings(json_t *blocks, const char *caption)

@@ -35,9 +35,9 @@ void blocks_say_details(json_t *blocks, DetailList details);
 // The titles are parted by '|'. Returns the array of rows, each an array of cells.
 json_t *blocks_add_table(json_t *blocks, const char *caption, const char *titles);
 
-// Pairs of bars, one pair a source line. Returns the array for bars_add.
+// Pairs of bars, one pair a source line. Returns the array for bars_add, which returns its row.
 json_t *blocks_add_bars(json_t *blocks, const char *caption, const char *first_series, const char *second_series);
-void bars_add(json_t *bars, Style style, Place place, const char *label, const char *source, json_t *cells);
+json_t *bars_add(json_t *bars, Style style, Place place, const char *label, const char *source, json_t *cells);
 
 // Histograms of times. Returns the array for timings_add.
 json_t *blocks_add_timings(json_t *blocks, const char *caption);

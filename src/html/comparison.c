@@ -20,6 +20,7 @@ static bool is_eliminated(const Comparison *comparison, const LineChange *change
 
 typedef struct Charted {
     const LineChange *change;
+    int side; // whose line stands for it
     const SourcePlace *line;
 } Charted;
 
@@ -30,15 +31,16 @@ static int compare_places(const void *left, const void *right)
     return order ? order : COMPARE(a.line, b.line);
 }
 
-// Lines are numbered as in the build that has the work, or else the later one, wherever that has them.
+// Lines are numbered as in the build that has the work, or else the later one, wherever they have code there.
 static void add_chart(Arena *arena, json_t *blocks, const Comparison *comparison)
 {
     LIST(Charted) charted = {0};
     int side = comparison->verdict != VERDICT_WORK_REMOVED;
     EACH (const LineChange, change, comparison->lines) {
-        const SourcePlace *line = &change->lines[change->lines[side].place.file ? side : !side];
+        int own = change->instructions[side] ? side : !side;
+        const SourcePlace *line = &change->lines[own];
         if (line->place.file && (charted.count < MOST_CHARTED_LINES || change->is_edited))
-            PUSH(arena, charted, (Charted){change, line});
+            PUSH(arena, charted, (Charted){change, own, line});
     }
     if (!charted.count)
         return;
@@ -50,10 +52,12 @@ static void add_chart(Arena *arena, json_t *blocks, const Comparison *comparison
     EACH (const Charted, item, charted) {
         const LineChange *change = item->change;
         bool is_lost = is_eliminated(comparison, change);
-        bool is_edited = change->is_edited || is_among(comparison->work.edits[side], item->line->place);
+        bool is_edited = change->is_edited || is_among(comparison->work.edits[item->side], item->line->place);
         const char *fate = is_edited ? "edited" : !is_lost ? NULL : side ? "came alive" : "eliminated";
-        bars_add(bars, is_lost ? STYLE_WARNING : STYLE_NOTE, item->line->place, fate, item->line->source,
-                 cells_of(cell_count(change->instructions[0]), cell_count(change->instructions[1]), NULL));
+        json_t *row =
+            bars_add(bars, is_lost ? STYLE_WARNING : STYLE_NOTE, item->line->place, fate, item->line->source,
+                     cells_of(cell_count(change->instructions[0]), cell_count(change->instructions[1]), NULL));
+        json_object_set_new(row, "build", json_integer(item->side));
     }
 }
 

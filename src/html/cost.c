@@ -10,6 +10,13 @@ static Place start_of(LineSpan span)
     return (Place){span.file, span.first};
 }
 
+// For an object that was placed at the span's start.
+static void set_end(json_t *object, LineSpan span)
+{
+    if (span.last > span.first)
+        json_object_set_new(object, "lastLine", json_integer(span.last));
+}
+
 // Shares of the time, or in a dry run, instructions.
 static json_t *seeming_cell(Arena *arena, const Costing *costing, const LineCost *line)
 {
@@ -38,9 +45,11 @@ static void add_chart(Arena *arena, Row row, const Costing *costing)
                        ? blocks_add_bars(row.blocks, "Shares of the kernel's time (measured)",
                                          "what commenting it out shows", "true cost")
                        : blocks_add_bars(row.blocks, "Instructions", "gone if it is commented out", "its own");
-    EACH (const LineCost, line, costing->lines)
-        bars_add(bars, line->refusal ? STYLE_FAINT : STYLE_NOTE, start_of(line->span), labels[cost_method(line)], NULL,
-                 cells_of(seeming_cell(arena, costing, line), own_cell(arena, costing, line), NULL));
+    EACH (const LineCost, line, costing->lines) {
+        json_t *cells = cells_of(seeming_cell(arena, costing, line), own_cell(arena, costing, line), NULL);
+        Style style = line->refusal ? STYLE_FAINT : STYLE_NOTE;
+        set_end(bars_add(bars, style, start_of(line->span), labels[cost_method(line)], NULL, cells), line->span);
+    }
 }
 
 static void add_probe(Arena *arena, json_t *rows, const char *label, const ProbeResult *probe)
@@ -57,6 +66,7 @@ static void add_note(Arena *arena, ShownBuild *build, const Costing *costing, co
 {
     json_t *note = notes_add(build->notes, line->refusal ? STYLE_WARNING : STYLE_NOTE, "cost",
                              cost_sentence(arena, costing, line), start_of(line->span));
+    set_end(note, line->span);
     blocks_say_details(note_blocks(note), cost_details(arena, line));
     json_object_set_new(note, "isFolded", json_boolean(is_survey));
     if (!cost_method(line))
@@ -91,7 +101,7 @@ static void add_kernel(Document *document, const CostReport *report, const Costi
     EACH (const LineCost, line, costing->lines) {
         add_note(arena, build, costing, line, report->is_survey);
         if (cost_is_timed(costing, line))
-            build_measure(build, "measured", start_of(line->span), line->share);
+            set_end(build_measure(build, "measured", start_of(line->span), line->share), line->span);
         if (report->is_survey)
             continue;
         mark_span(build, line->span, "edited", "asked about");

@@ -31,11 +31,11 @@ static Style verdict_style(const Change *change)
 static json_t *cells_for(Arena *arena, const Change *change)
 {
     const Diagnosis *before = change->comparison->diagnoses[0], *after = change->comparison->diagnoses[1];
-    bool has_both = before && after;
+    before = before ? before : after; // an added kernel has only its own figures
     return cells_of(cell_text(verdict_style(change), verdict_name(change->comparison->verdict)),
                     cell_text(STYLE_PLAIN, words_headline(arena, change)),
-                    has_both ? change_cell(arena, before->registers, after->registers) : cell_blank(),
-                    has_both ? change_cell(arena, before->instructions, after->instructions) : cell_blank(), NULL);
+                    after ? change_cell(arena, before->registers, after->registers) : cell_blank(),
+                    after ? change_cell(arena, before->instructions, after->instructions) : cell_blank(), NULL);
 }
 
 static bool is_gained(const Comparison *comparison, const Finding *finding)

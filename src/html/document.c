@@ -1,5 +1,7 @@
 #include "html/document.h"
 
+#include <math.h>
+
 #include "base/safe.h"
 #include "html/assets.h"
 #include "html/pack.h"
@@ -49,11 +51,12 @@ void build_mark(ShownBuild *build, Place place, const char *kind, const char *me
     json_array_append_new(build->marks, html_with_place(json_pack("{ss ss}", "kind", kind, "meaning", meaning), place));
 }
 
-void build_measure(ShownBuild *build, const char *title, Place place, double share)
+json_t *build_measure(ShownBuild *build, const char *title, Place place, double share)
 {
     json_object_set_new(build->view, "measuredTitle", json_string(title));
-    json_array_append_new(json_object_get(build->view, "measured"),
-                          html_with_place(json_pack("{sf}", "share", share), place));
+    json_t *entry = html_with_place(json_pack("{sf}", "share", isfinite(share) ? share : 0), place);
+    json_array_append_new(json_object_get(build->view, "measured"), entry);
+    return entry;
 }
 
 static void add_escaped(Text *out, const char *words)

@@ -32,8 +32,8 @@ ShownBuild *document_add_build(Document *document, Row row, const char *label, c
 // Shades a line. `kind` is a class of the style sheet, and `meaning` goes into the legend.
 void build_mark(ShownBuild *build, Place place, const char *kind, const char *meaning);
 
-// A measured share of the time, which is shown beside the modelled one under this title.
-void build_measure(ShownBuild *build, const char *title, Place place, double share);
+// A measured share of the time, which is shown beside the modelled one under this title. Returns its entry.
+json_t *build_measure(ShownBuild *build, const char *title, Place place, double share);
 
 // Frees the document.
 void document_write(Text *out, Document *document, const HtmlOptions *options);

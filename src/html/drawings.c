@@ -25,13 +25,23 @@ static json_t *addresses_json(const Access *access)
     return array;
 }
 
+// Lanes that share an atomic's address wait for each other, which neither sectors nor banks show.
+static bool is_queued(const Access *access)
+{
+    const Footprint *footprint = &access->footprint;
+    return access->kind == ACCESS_ATOMIC && !has_modifier(access->in, MOD_POPC) &&
+           footprint->addresses < __builtin_popcount(access->lanes) &&
+           (access->space != SPACE_SHARED || footprint->passes == footprint->least_passes);
+}
+
 static json_t *access_json(const Access *access)
 {
     const Footprint *footprint = &access->footprint;
     const Run *run = access->run;
     json_int_t before = run ? access->address.constant - run->accesses.items[0]->address.constant : 0;
-    return json_pack("{ss si so sb s[II] si si si si}", "space", space_name(access->space), "bytes", (int)access->bytes,
-                     "addresses", addresses_json(access), "isStrided", access->spread == SPREAD_STRIDED, "run", -before,
+    return json_pack("{ss si so sb sb s[II] si si si si}", "space", space_name(access->space), "bytes",
+                     (int)access->bytes, "addresses", addresses_json(access), "isStrided",
+                     access->spread == SPREAD_STRIDED, "isQueued", is_queued(access), "run", -before,
                      (run ? run->bytes : access->bytes) - before, "sectors", footprint->sectors, "leastSectors",
                      footprint->least_sectors, "passes", footprint->passes, "leastPasses", footprint->least_passes);
 }

@@ -48,7 +48,8 @@ static void add_kernel(Document *document, const Fix *fix, uint32_t kernel)
                          cells_of(cell_count(count_of(fix->edits, kernel)), cell_count(count_of(fix->rejects, kernel)),
                                   cell_count(entry->function->registers), NULL));
     add_rejects(arena, row, fix, kernel);
-    ShownBuild *build = document_add_build(document, row, "before the patch", entry, &fix->launch);
+    ShownBuild *build =
+        document_add_build(document, row, fix->patch.size ? "before the patch" : NULL, entry, &fix->launch);
     build->lacks_findings = true;
     EACH (const Attempt, attempt, fix->edits)
         if (attempt->kernel == kernel)

@@ -2,7 +2,7 @@
 
 /**
  * What a block may ask of the page around it.
- * @typedef {{files: Model["files"], goTo?: (place: Place) => void}} Surroundings
+ * @typedef {{files: Model["files"], goTo?: (row: BarRow) => void}} Surroundings
  */
 
 /**
@@ -49,7 +49,7 @@ function makeBars({caption, series, rows}, around) {
         const source = row.source ?? around.files[row.file ?? ""]?.[row.line] ?? "";
         return button(`bar-row${row.tone === "warning" ? " lost" : ""}`,
             [
-                html("span", {class: "faint", title: placeName(row)}, [placeName(row).replace(/.*\//, "")]),
+                html("span", {class: "faint", title: placeName(row)}, [shortName(row, true)]),
                 html("code", {}, [source.trim()]), html("span", row.tone, [row.label]),
                 html("span", "pair", row.cells.map(makeBar))
             ],

@@ -29,9 +29,11 @@ function makeCard(note, listing, around) {
  * @param {(place: Place) => void} goTo
  */
 function makeHeatStrip(title, lines, goTo) {
+    const namesFile = lines.some(({file}) => file && file !== lines[0].file);
     const parts = lines.filter(({file, share}) => file && share >= 0.002).map(line => {
         const words = `${placeName(line)}: ${percent(line.share)}`, hasRoom = line.share >= 0.08;
-        const part = button("heat", [hasRoom && `line ${line.line} · ${percent(line.share)}`], () => goTo(line));
+        const part =
+            button("heat", [hasRoom && `${shortName(line, namesFile)} · ${percent(line.share)}`], () => goTo(line));
         fill(part, {title: words, "aria-label": words, tabindex: hasRoom ? 0 : -1}, []);
         part.style.flexBasis = `${100 * line.share}%`;
         return heated(part, line.share);
@@ -48,7 +50,7 @@ class BuildView {
     constructor(build, code, files) {
         this.notes = build.notes;
         this.noteCursor = -1;
-        const listing = this.listing = code && new Listing(code);
+        const listing = this.listing = code && new Listing(code, build.notes);
         this.cards = new Map(build.notes.map(note => [note, makeCard(note, listing, {files})]));
         this.source = listing && listing.lines.size > 0 ?
             new SourcePane(listing, build, files, this.cards, line => this.choose(line)) :
@@ -103,17 +105,21 @@ class BuildView {
             "div", {}, [...meanings].map(([kind, meaning]) => html("span", "legend", [html("i", kind), meaning])));
     }
 
-    /** @param {Line | undefined} line */
-    choose(line) {
+    /**
+     * @param {Line | undefined} line
+     * @param {number[]} [wanted] instructions for the cursor
+     */
+    choose(line, wanted) {
         this.source?.light(line);
-        this.code?.light(line, true);
+        this.code?.light(line, true, wanted);
     }
 
     /** @param {Line | undefined} line */
     followCode(line) {
         this.source?.light(line);
         this.code?.light(line, false);
-        this.source?.reveal(false);
+        if (this.code && getComputedStyle(this.code.element).position === "sticky") // or it would scroll out of sight
+            this.source?.reveal(false);
     }
 
     /** @param {Place} place */
@@ -124,10 +130,10 @@ class BuildView {
 
     /** @param {Note} note */
     light(note) {
-        const line = this.listing?.lineAt(note);
-        this.choose(line);
-        if (!line && this.listing)
-            this.code?.lightInstructions(this.listing.blamedBy(note));
+        const line = this.listing?.lineAt(note), blamed = this.listing?.blamedBy(note) ?? [];
+        this.choose(line, blamed);
+        if (!line)
+            this.code?.lightInstructions(blamed);
     }
 
     /** @param {number} at */

@@ -16,13 +16,12 @@ class CodePane {
         this.cursor = -1;
         /** @type {Set<number>} */
         this.lit = new Set();
-        this.list =
-            new LongList({role: "listbox", "aria-label": "Machine code"}, at => this.makeRow(this.shown[at]), at => {
-                this.cursor = this.shown[at];
-                if (!this.onlyLit.checked)
-                    onChoose(listing.lineOf(this.cursor));
-                this.inspect();
-            });
+        this.list = new LongList({role: "listbox", "aria-label": "Machine code"}, at => this.makeRow(at), at => {
+            this.cursor = this.shown[at];
+            if (!this.onlyLit.checked)
+                onChoose(listing.lineOf(this.cursor));
+            this.inspect();
+        });
         this.onlyLit = /** @type {HTMLInputElement} */ (html("input", {type: "checkbox"}));
         this.onlyLit.addEventListener("change", () => this.refresh(true));
         this.status = html("span", {role: "status"});
@@ -32,14 +31,15 @@ class CodePane {
         this.light(undefined, false);
     }
 
-    /** @param {number} index */
-    makeRow(index) {
-        const {listing} = this, blame = this.blames.get(index), heat = listing.heatOf(index),
+    /** @param {number} at */
+    makeRow(at) {
+        const {listing} = this, index = this.shown[at], blame = this.blames.get(index), heat = listing.heatOf(index),
               line = listing.lineOf(index);
         const [, guard, opcode, operands] = /^(@\S+ )?(\S*)(.*)$/.exec(listing.texts[index]) ?? [];
         const callee = this.starts.get(index);
-        return html("div",
-            {role: "option", class: `instruction${this.lit.has(index) ? " lit" : ""}${callee ? " starts" : ""}`}, [
+        const classes = `instruction${this.lit.has(index) ? " lit" : ""}${callee ? " starts" : ""}`;
+        return html(
+            "div", {role: "option", class: classes, "aria-posinset": at + 1, "aria-setsize": this.shown.length}, [
                 heated(html("span", "heat", [heat >= 0.005 && percent(heat)]), heat),
                 html("span", "number", [listing.offsets[index].toString(16).padStart(4, "0")]),
                 html("code", {title: listing.texts[index]}, [guard, html("b", blame?.tone ?? "", [opcode]), operands]),
@@ -51,22 +51,27 @@ class CodePane {
     /**
      * @param {Line | undefined} line
      * @param {boolean} moves to its instructions
+     * @param {number[]} [wanted] those of them to move to
      */
-    light(line, moves) {
+    light(line, moves, wanted) {
         const own = line?.own.length ?? 0, inlined = line?.inlined.length ?? 0;
         this.lit = new Set([...line?.own ?? [], ...line?.inlined ?? []]);
-        this.status.textContent = line ?
-            `Line ${line.line}: ${counted(own, "instruction")}${inlined ? `, and ${inlined} inlined here` : ""}` :
-                                                                          counted(this.all.length, "instruction");
-        this.refresh(moves);
+        const name = line && shortName(line, this.listing.code.files.length > 1).replace(/^line /, "Line ");
+        const words = `${name}: ${counted(own, "instruction")}${inlined ? `, and ${inlined} inlined here` : ""}`;
+        this.status.textContent = line ? words : counted(this.all.length, "instruction");
+        this.refresh(moves, wanted);
     }
 
-    /** @param {boolean} moves */
-    refresh(moves) {
+    /**
+     * @param {boolean} moves
+     * @param {number[]} wanted
+     */
+    refresh(moves, wanted = []) {
         this.shown = this.onlyLit.checked && this.lit.size ? this.all.filter(index => this.lit.has(index)) : this.all;
         const lit = moves ? [...this.lit].sort((a, b) => a - b) : [];
         if (lit.length)
-            this.cursor = lit.find(index => this.blames.has(index)) ?? lit[0];
+            this.cursor =
+                wanted.find(index => this.lit.has(index)) ?? lit.find(index => this.blames.has(index)) ?? lit[0];
         this.list.reset(this.shown.length, this.shown.indexOf(this.cursor));
         if (!lit.length)
             return;

@@ -17,6 +17,26 @@ function activeLanes(access) {
 }
 
 /**
+ * A later piece of a value is moved to its place in that value, unless it would then reach more sectors than the model
+ * counts.
+ * @param {Access} access
+ */
+function placedInRun(access) {
+    const shift = -access.run[0] % SECTOR_BYTES;
+    const placed = {...access, addresses: access.addresses.map(address => address === null ? null : address + shift)};
+    return shift % access.bytes === 0 && unitsOf(placed, SECTOR_BYTES).length === access.sectors ? placed : access;
+}
+
+/**
+ * The sectors, or words, that the lanes reach.
+ * @param {Access} access
+ * @param {number} unit in bytes
+ */
+function unitsOf(access, unit) {
+    return [...new Set(activeLanes(access).map(({address}) => Math.floor(address / unit)))].sort((a, b) => a - b);
+}
+
+/**
  * The row of lanes, each with a line down to its place in memory.
  * @param {Access} access
  * @param {(address: number) => number} targetX
@@ -28,7 +48,8 @@ function drawWarp(access, targetX) {
             const x = left + lane * pitch, middle = x + pitch / 2, bend = (top + height + targetsTop) / 2;
             const to = address === null ? 0 : targetX(address);
             return svg("g", {class: address === null ? "lane idle" : "lane"}, [
-                svg("title", {}, [address === null ? `lane ${lane} takes no part` : `lane ${lane}: byte ${address}`]),
+                svg("title", {},
+                    [address === null ? `lane ${lane} gives no address` : `lane ${lane}: byte ${address}`]),
                 address !== null &&
                     svg("path", {d: `M${middle} ${top + height}C${middle} ${bend} ${to} ${bend} ${to} ${targetsTop}`}),
                 svg("rect", {x: x + 1, y: top, width: pitch - 2, height, rx: 2}), label(middle, top + 11, lane)
@@ -39,11 +60,14 @@ function drawWarp(access, targetX) {
 
 /**
  * @param {Access} access
- * @param {number} units sectors, or addresses of constant memory
+ * @param {number} units sectors, or addresses where those are served one at a time
  */
 function sectorsCaption(access, units) {
     if (access.space === "constant")
         return `The warp asks for ${counted(units, "address", "addresses")}; constant memory serves one at a time.`;
+    if (access.isQueued)
+        return `${activeLanes(access).length} lanes update ${counted(units, "address", "addresses")}, ` +
+            "and atomics on one address are done one at a time.";
     const used = new Set(activeLanes(access).map(({address}) => address)).size * access.bytes;
     const span = access.run[1] - access.run[0], leavesGaps = used / access.bytes * span < units * SECTOR_BYTES;
     const fit =
@@ -56,27 +80,26 @@ function sectorsCaption(access, units) {
 /** @param {Access} access */
 function drawSectors(access) {
     const {left, targetsTop: top} = LANES, height = 24, lanes = activeLanes(access);
-    const unit = access.space === "constant" ? access.bytes : SECTOR_BYTES;
-    const units = [...new Set(lanes.map(({address}) => Math.floor(address / unit)))].sort((a, b) => a - b);
+    const showsWords = access.space === "constant" || access.isQueued;
+    const unit = showsWords ? access.bytes : SECTOR_BYTES, units = unitsOf(access, unit);
     const pitch = Math.min(LANES.count * LANES.pitch / units.length, 160), byteWidth = (pitch - 4) / unit;
     const start = left + (LANES.count * LANES.pitch - pitch * units.length) / 2 + 2;
     /** @param {number} address */
     const x = address => start + units.indexOf(Math.floor(address / unit)) * pitch + address % unit * byteWidth;
-    /** @type {(kind: string, address: number, from: number, to: number) => Element} */
-    const bytesAround = (kind, address, from, to) => {
-        const first = Math.max(from, -(address % unit)), end = Math.min(to, unit - address % unit);
-        return svg(
-            "rect", {class: kind, x: x(address) + first * byteWidth, y: top, width: (end - first) * byteWidth, height});
-    };
+    /** @type {(kind: string, from: number, to: number) => Child[]} */
+    const shade = (kind, from, to) => units.map(at => {
+        const first = Math.max(from, at * unit), count = Math.min(to, (at + 1) * unit) - first;
+        return count > 0 && svg("rect", {class: kind, x: x(first), y: top, width: count * byteWidth, height});
+    });
     const labelWidth = 7 * String(units[units.length - 1] * unit).length + 20;
     const labelled = units.filter(
         (at, index) => index % Math.ceil(labelWidth / pitch) === 0 && x(at * unit) + labelWidth < LANES.width + 20);
     const shapes = [
-        label(left - 6, top + 16, access.space === "constant" ? "words" : "sectors", "end"),
+        label(left - 6, top + 16, showsWords ? "words" : "sectors", "end"),
         label(left - 6, top + height + 12, "byte", "end"),
         ...units.map(at => svg("rect", {class: "unit", x: x(at * unit), y: top, width: pitch - 4, height})),
-        ...lanes.map(({address}) => bytesAround("neighbour", address, access.run[0], access.run[1])),
-        ...lanes.map(({address}) => bytesAround("used", address, 0, access.bytes)),
+        ...lanes.flatMap(({address}) => shade("neighbour", address + access.run[0], address + access.run[1])),
+        ...lanes.flatMap(({address}) => shade("used", address, address + access.bytes)),
         ...units.map(at => svg("rect", {class: "outline", x: x(at * unit), y: top, width: pitch - 4, height})),
         ...labelled.map(at => label(x(at * unit), top + height + 12, at * unit, "start")),
         ...drawWarp(access, address => x(address) + Math.min(access.bytes, unit - address % unit) * byteWidth / 2)
@@ -134,7 +157,9 @@ function drawBanks(access) {
 
 /** @param {Access} access */
 function drawLanes(access) {
-    const {shapes, height, caption} = access.space === "shared" ? drawBanks(access) : drawSectors(access);
-    const assumption = access.isStrided ? " The stride is only known at run time, and a typical one is drawn." : "";
-    return drawing(`lanes ${access.space}`, LANES.width, height, caption + assumption, shapes);
+    const {shapes, height, caption} =
+        access.space === "shared" && !access.isQueued ? drawBanks(access) : drawSectors(placedInRun(access));
+    const guess = " The stride is only known at run time, so this is a guess: a large multiple of 32, or the third " +
+        "value of one that grows in a loop.";
+    return drawing(`lanes ${access.space}`, LANES.width, height, access.isStrided ? caption + guess : caption, shapes);
 }

@@ -30,7 +30,8 @@ class KernelTable {
             (title, column) => html("div", {role: "columnheader", class: this.isNumeric[column] ? "numeric" : ""},
                 [button("", [title], () => this.sortBy(column))]));
         this.list = new LongList({role: "grid", "aria-label": "Kernels", class: "kernels"}, at => this.makeRow(at),
-            at => onChoose(this.chosen = this.shown[at]), html("div", {role: "row", class: "heading"}, this.headers));
+            at => onChoose(this.chosen = this.shown[at]),
+            html("div", {role: "row", class: "heading", "aria-rowindex": 1}, this.headers));
         this.list.element.style.setProperty("--columns", titles.map((title, at) => this.widthOf(title, at)).join(" "));
         this.search = /** @type {HTMLInputElement} */ (html(
             "input", {type: "search", placeholder: "Search names, rules and files  ( / )", "aria-label": "Search"}));
@@ -106,6 +107,18 @@ class KernelTable {
         this.list.element.setAttribute("aria-rowcount", String(this.shown.length + 1));
         this.list.element.scrollTop = 0;
         this.list.reset(this.shown.length, this.shown.indexOf(this.chosen));
+    }
+
+    /** @param {number} index in the report's own order */
+    open(index) {
+        if (!this.shown.includes(index))
+            this.toggleSearch("");
+        this.list.choose(this.shown.indexOf(index));
+    }
+
+    startSearch() {
+        this.search.focus();
+        this.search.select();
     }
 
     /** @param {KeyboardEvent} event */

@@ -11,6 +11,8 @@ class KernelView {
         /** @type {?BuildView} */
         this.view = null;
         this.requests = 0;
+        /** @type {Promise<?Code>} One at a time, so that the rows that a held key passes are never unpacked. */
+        this.loading = Promise.resolve(null);
     }
 
     /** @param {Row} row */
@@ -18,8 +20,8 @@ class KernelView {
         const title = row.cells[0].text, first = row.opensFirst ? 0 : row.builds.length - 1;
         this.tabs = row.builds.map((build, at) => button("tab", [build.label], () => this.showBuild(row, at)));
         this.holder = html("div");
-        /** @param {Place} place */
-        const goTo = place => this.showBuild(row, first).then(() => this.view?.goTo(place));
+        /** @param {BarRow} bar */
+        const goTo = bar => this.showBuild(row, bar.build ?? first).then(() => this.view?.goTo(bar));
         this.element.style.minHeight = `${Math.min(this.element.offsetHeight, innerHeight)}px`; // so the page stays put
         this.element.replaceChildren(html("div", {}, [
             html("h2", {}, [title]), html("p", {class: "full-name faint", title: row.name}, [row.name]),
@@ -38,7 +40,8 @@ class KernelView {
         this.view = null;
         this.tabs.forEach((tab, other) => tab.setAttribute("aria-pressed", String(other === at)));
         this.element.setAttribute("aria-busy", "true");
-        const code = build?.code === undefined ? null : await loadCode(build.code);
+        const load = () => request !== this.requests || build?.code === undefined ? null : loadCode(build.code);
+        const code = await (this.loading = this.loading.then(load, load));
         if (request !== this.requests)
             return;
         if (build) {

@@ -8,22 +8,43 @@ const WHOLE_HEAT = 1000000;
  */
 
 class Listing {
-    /** @param {Code} code */
-    constructor(code) {
+    /**
+     * @param {Code} code
+     * @param {Note[]} notes
+     */
+    constructor(code, notes) {
         this.code = code;
         this.texts = code.steps.length ? code.text.split("\n") : [];
         let offset = 0;
         this.offsets = code.steps.map(step => offset += step);
+        this.heat = (code.heat ?? []).map(part => part / WHOLE_HEAT);
+        for (const note of code.heat ? [...notes].sort((a, b) => (a.share ?? 0) - (b.share ?? 0)) : [])
+            this.raiseHeat(this.blamedBy(note), note.share ?? 0);
         /** @type {Map<string, Line>} */
         this.lines = new Map();
         this.frameLines = code.frames.map(([file, line]) => this.addLine({file: code.files[file].name, line}));
         code.frameOf.forEach((frame, index) => this.addInstruction(frame, index));
     }
 
+    /**
+     * Instructions take at least the time that their fix would save. Only the rules know of waits, such as an atomic's.
+     * @param {number[]} blamed
+     * @param {number} share
+     */
+    raiseHeat(blamed, share) {
+        const own = blamed.reduce((sum, index) => sum + this.heat[index], 0);
+        if (!blamed.length || own >= share)
+            return;
+        const scale = (1 - share) / (1 - own);
+        this.heat = this.heat.map(part => part * scale);
+        for (const index of blamed)
+            this.heat[index] += (1 - scale) / blamed.length;
+    }
+
     /** @param {Place} place */
     addLine(place) {
         const line = this.lineAt(place) ?? {...place, own: [], inlined: [], heat: 0, inlinedHeat: 0};
-        this.lines.set(placeName(place), line);
+        this.lines.set(placeKey(place), line);
         return line;
     }
 
@@ -48,7 +69,7 @@ class Listing {
 
     /** @param {Place} place */
     lineAt(place) {
-        return this.lines.get(placeName(place));
+        return this.lines.get(placeKey(place));
     }
 
     /**
@@ -61,7 +82,7 @@ class Listing {
 
     /** @param {number} index */
     heatOf(index) {
-        return (this.code.heat?.[index] ?? 0) / WHOLE_HEAT;
+        return this.heat[index] ?? 0;
     }
 
     /**
@@ -80,17 +101,26 @@ class Listing {
     }
 
     /**
-     * The access that shows a finding best: on its own line, the most wasteful, and the first of its neighbours.
+     * The access that a finding's words describe: of those that it blames on its line, the costliest with the count
+     * that its evidence states. There is none if the costliest of all has no picture.
      * @param {Note} note
      */
     accessFor(note) {
         const line = this.lineAt(note), blamed = this.blamedBy(note).filter(index => this.lineOf(index) === line);
-        const accesses = blamed.flatMap(index => this.code.accesses[index] ?? []);
-        const wantsBanks = note.rule === "bank-conflict";
-        /** @param {Access} access */
-        const waste = access => access.space === "shared" ? access.passes : access.sectors;
-        const fitting =
-            accesses.filter(access => accesses.length === blamed.length || (access.space === "shared") === wantsBanks);
-        return fitting.sort((a, b) => waste(b) - waste(a) || b.run[0] - a.run[0])[0];
+        const accesses = blamed.sort((a, b) => this.heatOf(b) - this.heatOf(a)).map(index => this.code.accesses[index]);
+        return accesses[0] && accesses.flatMap(some => some ?? []).find(access => bearsOut(access, note));
     }
+}
+
+/**
+ * @param {Access} access
+ * @param {Note} note
+ */
+function bearsOut(access, note) {
+    const stated = /\d+ (sectors|passes|different addresses)/.exec(note.evidence ?? "");
+    const counts = new Map([
+        ["global", `${access.sectors} sectors`], ["shared", `${access.passes} passes`],
+        ["constant", `${unitsOf(access, access.bytes).length} different addresses`]
+    ]);
+    return !stated || stated[0] === counts.get(access.space);
 }

@@ -15,7 +15,7 @@ class LongList {
         this.onChoose = onChoose;
         this.count = 0;
         this.cursor = -1;
-        this.cursorId = `cursor-${listsMade++}`;
+        this.id = `list-${listsMade++}`;
         this.headingPixels = heading ? ROW_PIXELS : 0;
         this.body = html("div", {class: "list-body", role: heading ? "rowgroup" : "presentation"});
         this.element = html("div", {...attributes, tabindex: 0}, [heading, this.body]);
@@ -60,7 +60,7 @@ class LongList {
     onKey(event) {
         const next =
             event.target === this.element ? movedCursor(event, this.cursor, this.count, this.rowsInSight()) : null;
-        if (next !== null)
+        if (next !== null && next !== this.cursor)
             this.choose(next);
     }
 
@@ -80,7 +80,7 @@ class LongList {
             const row = fill(this.makeRow(index), {"aria-selected": String(index === this.cursor)}, []);
             row.style.top = `${index * ROW_PIXELS}px`;
             if (index === this.cursor)
-                this.element.setAttribute("aria-activedescendant", row.id = this.cursorId);
+                this.element.setAttribute("aria-activedescendant", row.id = `${this.id}-${index}`);
             rows.push(row);
         }
         this.body.replaceChildren(...rows);

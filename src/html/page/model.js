@@ -1,12 +1,12 @@
 // The data that src/html writes, and how it is unpacked. The build joins this folder's scripts into one.
 
 /**
- * @typedef {{file: ?string, line: number}} Place
+ * @typedef {{file: ?string, line: number, lastLine?: number}} Place
  * @typedef {{tone: string, text: string, value?: number, bar?: boolean}} Cell
  *
  * @typedef {{kind: "sentence", tone: string, label: ?string, words: string}} Sentence
  * @typedef {{kind: "table", caption: ?string, titles: string, rows: Cell[][]}} Table
- * @typedef {Place & {tone: string, label: ?string, source: ?string, cells: Cell[]}} BarRow
+ * @typedef {Place & {tone: string, label: ?string, source: ?string, cells: Cell[], build?: number}} BarRow
  * @typedef {{kind: "bars", caption: string, series: string[], rows: BarRow[]}} Bars
  * @typedef {{label: string, median: number, times: number[]}} Timing
  * @typedef {{kind: "timings", caption: string, rows: Timing[]}} Timings
@@ -14,7 +14,8 @@
  * @typedef {Sentence | Table | Bars | Timings | Patch} Block
  *
  * @typedef {Place & {tone: string, label: string, message: string, blocks: Block[], isFolded?: boolean, rule?: string,
- *     drawing?: ?string, source?: ?string, section?: string, offsets?: number[]}} Note
+ *     drawing?: ?string, evidence?: ?string, source?: ?string, section?: string, offsets?: number[],
+ *     share?: number}} Note
  * @typedef {Place & {kind: string, meaning: string}} Mark
  * @typedef {{label: ?string, blocks: Block[], notes: Note[], marks: Mark[], code?: number, measuredTitle?: string,
  *     measured: (Place & {share: number})[]}} Build
@@ -23,8 +24,8 @@
  *     files: Object<string, Object<number, string>>}} Model
  *
  * `run` is the span, from a lane's address, that this access and its neighbours in the code cover together.
- * @typedef {{space: string, bytes: number, addresses: Array<?number>, isStrided: boolean, run: number[],
- *     sectors: number, leastSectors: number, passes: number, leastPasses: number}} Access
+ * @typedef {{space: string, bytes: number, addresses: Array<?number>, isStrided: boolean, isQueued: boolean,
+ *     run: number[], sectors: number, leastSectors: number, passes: number, leastPasses: number}} Access
  *
  * A step is the most registers that still reach an occupancy, and that occupancy.
  * @typedef {{threads: number, registers: number, fraction: number, limiter: string, steps: number[][]}} Occupancy
@@ -67,7 +68,25 @@ function loadCode(index) {
     return unpack(packedParts[index + 1]);
 }
 
+/**
+ * Of its first line.
+ * @param {Place} place
+ */
+function placeKey(place) {
+    return `${place.file}:${place.line}`;
+}
+
 /** @param {Place} place */
 function placeName(place) {
-    return `${place.file}:${place.line}`;
+    return `${placeKey(place)}${place.lastLine ? `-${place.lastLine}` : ""}`;
+}
+
+/**
+ * Without the folder, and without the file where there is no other.
+ * @param {Place} place
+ * @param {boolean} namesFile
+ */
+function shortName(place, namesFile) {
+    const name = placeName(place);
+    return namesFile ? name.replace(/.*\//, "") : name.replace(/.*:/, place.lastLine ? "lines " : "line ");
 }

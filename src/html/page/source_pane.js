@@ -24,8 +24,8 @@ class SourcePane {
         this.listing = listing;
         this.build = build;
         this.onChoose = onChoose;
-        this.marks = new Map(build.marks.map(mark => [placeName(mark), mark]));
-        this.measured = new Map(build.measured.map(line => [placeName(line), line.share]));
+        this.marks = new Map(build.marks.map(mark => [placeKey(mark), mark]));
+        this.measured = new Map(build.measured.map(line => [placeKey(line), line.share]));
         /** @type {Map<Line, HTMLElement>} The lines that have instructions, from the top. */
         this.rows = new Map();
         /** @type {Line | undefined} */
@@ -61,8 +61,8 @@ class SourcePane {
      * @param {string | undefined} text
      */
     makeRow(place, text) {
-        const line = this.listing.lineAt(place), mark = this.marks.get(placeName(place));
-        const measured = this.measured.get(placeName(place));
+        const line = this.listing.lineAt(place), mark = this.marks.get(placeKey(place));
+        const measured = this.measured.get(placeKey(place));
         const row = html("div", {class: `line ${mark?.kind ?? ""}`, "data-line": place.line}, [
             this.build.measuredTitle &&
                 heated(html("span", "heat", [measured !== undefined && percent(measured)]), measured ?? 0),

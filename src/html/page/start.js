@@ -2,7 +2,7 @@
 
 const KEYS = [
     ["/", "search"], ["↑ ↓", "move in the table, source or code"], ["n p", "next and previous finding"],
-    ["h", "next hottest line"], ["Tab", "next pane"]
+    ["h", "next hottest line"], ["Tab", "next pane or button"]
 ];
 
 function makeThemeButton() {
@@ -25,7 +25,7 @@ function makeThemeButton() {
  */
 function onPageKey(event, table, kernel) {
     const action = new Map([
-        ["/", () => table.search.select()], ["n", () => kernel.view?.stepNotes(1)],
+        ["/", () => table.startSearch()], ["n", () => kernel.view?.stepNotes(1)],
         ["p", () => kernel.view?.stepNotes(-1)], ["h", () => kernel.view?.stepHeat()]
     ]).get(event.key);
     if (!action || event.target === table.search || event.ctrlKey || event.altKey || event.metaKey)
@@ -37,9 +37,11 @@ function onPageKey(event, table, kernel) {
 /** @param {Model} model */
 function makePage(model) {
     const kernel = new KernelView(model), around = {files: model.files};
+    let linkTimer = 0;
     const table = new KernelTable(model, index => {
         kernel.show(model.rows[index]);
-        history.replaceState(null, "", `#${index + 1}`);
+        clearTimeout(linkTimer); // browsers refuse to change the address as often as a held key repeats
+        linkTimer = setTimeout(() => history.replaceState(null, "", `#${index + 1}`), 300);
     });
     const generator = document.querySelector("meta[name=generator]")?.getAttribute("content");
     const keys = KEYS.map(([key, meaning]) => html("span", {}, [html("kbd", {}, [key]), ` ${meaning}`]));
@@ -53,10 +55,16 @@ function makePage(model) {
 }
 
 async function start() {
-    const model = await loadModel(), {page, table} = makePage(model), linked = Number(location.hash.slice(1)) - 1;
+    const model = await loadModel(), {page, table} = makePage(model);
     document.getElementById("plain")?.replaceWith(page);
-    if (model.rows.length)
-        table.list.choose(model.rows[linked] ? linked : model.firstRow ?? 0);
+    const followLink = () => {
+        const linked = Number(location.hash.slice(1)) - 1;
+        table.open(model.rows[linked] ? linked : model.firstRow ?? 0);
+    };
+    if (!model.rows.length)
+        return;
+    addEventListener("hashchange", followLink);
+    followLink();
 }
 
 document.addEventListener("DOMContentLoaded", start);
