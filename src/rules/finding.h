@@ -21,6 +21,7 @@ typedef struct Finding {
     PlaceList other_lines; // merged into this finding
     const char *function;  // mangled name of the section's owner, which `offsets` are counted in
     IndexList offsets;     // of the instructions at fault, ascending; empty for a whole kernel
+    uint32_t worst_offset; // the one among them that the words describe
     const char *message;   // the cause, in one line
     const char *evidence;  // read from the machine code
     const char *why, *fix;

@@ -65,6 +65,7 @@ static void add_offsets(const Check *check, const Group *group, Finding *finding
 {
     const CubinFunction *holder = kernel_function_at(check->kernel, group->worst)->holder;
     finding->function = arena_string(check->arena, holder->symbol->name);
+    finding->worst_offset = instruction_at(check, group->worst)->offset;
     IndexList offsets = {0};
     EACH (const uint32_t, index, group->blamed)
         if (kernel_function_at(check->kernel, *index)->holder == holder)

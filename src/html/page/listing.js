@@ -101,26 +101,13 @@ class Listing {
     }
 
     /**
-     * The access that a finding's words describe: of those that it blames on its line, the costliest with the count
-     * that its evidence states. There is none if the costliest of all has no picture.
+     * The access that a finding's words describe, if it has a picture. A copy to shared memory is two accesses.
      * @param {Note} note
      */
     accessFor(note) {
-        const line = this.lineAt(note), blamed = this.blamedBy(note).filter(index => this.lineOf(index) === line);
-        const accesses = blamed.sort((a, b) => this.heatOf(b) - this.heatOf(a)).map(index => this.code.accesses[index]);
-        return accesses[0] && accesses.flatMap(some => some ?? []).find(access => bearsOut(access, note));
+        const worst = this.blamedBy(note).find(index => this.offsets[index] === note.worstOffset);
+        const accesses = this.code.accesses[worst ?? -1] ?? [];
+        return accesses.find(access => note.rule === "atomic-contention" ||
+                (access.space === "shared") === (note.rule === "bank-conflict"));
     }
-}
-
-/**
- * @param {Access} access
- * @param {Note} note
- */
-function bearsOut(access, note) {
-    const stated = /\d+ (sectors|passes|different addresses)/.exec(note.evidence ?? "");
-    const counts = new Map([
-        ["global", `${access.sectors} sectors`], ["shared", `${access.passes} passes`],
-        ["constant", `${unitsOf(access, access.bytes).length} different addresses`]
-    ]);
-    return !stated || stated[0] === counts.get(access.space);
 }

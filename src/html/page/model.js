@@ -14,7 +14,7 @@
  * @typedef {Sentence | Table | Bars | Timings | Patch} Block
  *
  * @typedef {Place & {tone: string, label: string, message: string, blocks: Block[], isFolded?: boolean, rule?: string,
- *     drawing?: ?string, evidence?: ?string, source?: ?string, section?: string, offsets?: number[],
+ *     drawing?: ?string, worstOffset?: number, source?: ?string, section?: string, offsets?: number[],
  *     share?: number}} Note
  * @typedef {Place & {kind: string, meaning: string}} Mark
  * @typedef {{label: ?string, blocks: Block[], notes: Note[], marks: Mark[], code?: number, measuredTitle?: string,
