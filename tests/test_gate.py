@@ -134,6 +134,30 @@ def test_a_note_that_became_a_warning_is_new_but_not_the_reverse(cuwhy, nvcc, re
     assert cuwhy.json(nvcc(NOTED), baseline, "--fail-on=note")["baseline"]["known"] == 1
 
 
+UNCOVERED = """__global__ void k(float *out, const float *in, const unsigned *keys, unsigned n)
+{
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x, sum = 0;
+#pragma unroll
+    for (int k = 0; k < DIVISIONS; k++)
+        sum += (i + k) * 2654435761u % (n + k);
+    out[i] = in[i * STRIDE] + sum;
+}
+"""
+
+
+@pytest.mark.parametrize("stride, divisions, status", [(1, 2, 0), (1, 4, 1), (64, 16, 1)])
+def test_a_note_that_a_faster_kernel_uncovers_is_not_new(cuwhy, nvcc, record, stride, divisions, status):
+    def severity(cubin):
+        return {item["rule"]: item["severity"] for item in cuwhy.kernels(cubin)["k"]["findings"]}["slow-division"]
+
+    before = nvcc(UNCOVERED, "-DSTRIDE=64", "-DDIVISIONS=2")
+    after = nvcc(UNCOVERED, f"-DSTRIDE={stride}", f"-DDIVISIONS={divisions}")
+    assert (severity(before), severity(after)) == ("note", "warning")
+    cuwhy(after, record(before), status=status)
+    text = cuwhy("diff", before, after, "--fail-on", "regression", status=status).stdout
+    assert ("new warning[slow-division]" in text) == bool(status)
+
+
 def test_a_new_note_fails_only_when_asked(cuwhy, nvcc, record):
     baseline = record(nvcc(CLEAN))
     assert "note[" in cuwhy(nvcc(NOTED), baseline).stdout

@@ -114,3 +114,15 @@ def test_a_terminal_sees_progress_that_is_then_erased(cuwhy, library, has_lines)
     assert shown.endswith(b"\r\x1b[K$")
     piped = cuwhy(library)
     assert (piped.stdout, "\x1b" in piped.stderr) == (done.stdout, False)
+
+
+def test_a_finding_that_instances_share_is_explained_once(cuwhy, nvcc):
+    few = (nvcc(TEMPLATES), "--kernel", "wide<[123]>*")
+    text = cuwhy(*few).stdout
+    assert (text.count("warning[uncoalesced]"), text.count("= fix:"), text.count("explained above")) == (3, 1, 2)
+    assert cuwhy(*few, "--all").stdout.count("= fix:") == 3
+
+
+def test_the_summary_of_a_diff_says_which_warning_is_gone(cuwhy, nvcc):
+    text = cuwhy("diff", nvcc(TEMPLATES), nvcc(TEMPLATES.replace(" * 64", ""))).stdout
+    assert text.count("gone: warning[uncoalesced]") == 10 and f"; {2 * INSTANCES} with a warning gone" in text

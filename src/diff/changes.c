@@ -2,6 +2,7 @@
 
 #include "diff/align.h"
 #include "diff/equivalence.h"
+#include "rules/regression.h"
 
 enum { WIDTHS = 6, MOST_LINES = 50 };
 
@@ -59,10 +60,12 @@ void changes_match_findings(Arena *arena, const Edits *edits, Comparison *compar
                 }
             }
     for (uint32_t j = 0; j < after->findings.count; j++) {
-        if (!twins[j] || twins[j]->severity < after->findings.items[j].severity)
-            PUSH(arena, comparison->gained, &after->findings.items[j]);
-        else if (twins[j]->severity > after->findings.items[j].severity)
-            PUSH(arena, comparison->lost, twins[j]);
+        const Finding *old = twins[j], *now = &after->findings.items[j];
+        if (!old || (old->severity < now->severity &&
+                     !weight_is_uncovered((Weight){old->cycles, before->cycles}, (Weight){now->cycles, after->cycles})))
+            PUSH(arena, comparison->gained, now);
+        else if (old->severity > now->severity)
+            PUSH(arena, comparison->lost, old);
     }
     for (uint32_t i = 0; i < before->findings.count; i++)
         if (!is_kept[i])

@@ -16,7 +16,10 @@ static KnownKernel describe(Arena *arena, const Diagnosis *diagnosis)
                           .resources = {diagnosis->registers, diagnosis->spill_bytes, diagnosis->occupancy}};
     EACH (const Finding, finding, diagnosis->findings)
         PUSH(arena, kernel.findings,
-             (KnownFinding){finding->rule, finding->severity, fingerprint_line(arena, finding->source)});
+             (KnownFinding){finding->rule,
+                            finding->severity,
+                            fingerprint_line(arena, finding->source),
+                            {finding->cycles, diagnosis->cycles}});
     return kernel;
 }
 
@@ -25,7 +28,9 @@ static int compare_findings(const void *left, const void *right)
     const KnownFinding *a = left, *b = right;
     int order = strcmp(a->rule, b->rule);
     order = order ? order : strcmp(a->fingerprint, b->fingerprint);
-    return order ? order : COMPARE(a->severity, b->severity);
+    order = order ? order : COMPARE(a->severity, b->severity);
+    order = order ? order : COMPARE(a->weight.own, b->weight.own);
+    return order ? order : COMPARE(a->weight.kernel, b->weight.kernel);
 }
 
 static int compare_kernels(const void *left, const void *right)
@@ -74,14 +79,14 @@ static void pair_findings(Match *match, bool by_line, Severity before, Severity 
                 strcmp(old->rule, finding->rule) != 0 || (by_line && !is_same_line))
                 continue;
             match->is_taken[j] = match->is_paired[i] = true;
-            match->is_known[i] = now <= before;
+            match->is_known[i] = now <= before || weight_is_uncovered(old->weight, finding->weight);
             match->paired++;
             match->known += match->is_known[i];
         }
     }
 }
 
-// First by line, and then what is left of each rule by count. A note that became a warning is paired, but not known.
+// First by line, and then what is left of each rule by count. A note that grew into a warning is paired, not known.
 static Match match_kernels(Arena *arena, const KnownKernel *before, const KnownKernel *now)
 {
     Match match = {.before = before,
@@ -108,10 +113,7 @@ typedef LIST(Candidate) CandidateList;
 static CandidateList *candidates_for(Map *index, const KnownKernel *kernel)
 {
     const char *key = arena_format(index->arena, "%s %s", kernel->arch, kernel->key);
-    MapEntry *entry = map_entry(index, key, strlen(key));
-    if (!entry->value)
-        entry->value = NEW(index->arena, CandidateList);
-    return entry->value;
+    return MAP_SLOT(index, key, strlen(key), CandidateList);
 }
 
 // Several files may hold a kernel of one name: a template's instance, or unrelated static kernels. Lower is better.

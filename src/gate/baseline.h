@@ -8,6 +8,7 @@ typedef struct KnownFinding {
     const char *rule;
     Severity severity;
     const char *fingerprint; // of its line; "" if the source was not at hand
+    Weight weight;           // a file has it only for notes
 } KnownFinding;
 typedef LIST(KnownFinding) KnownFindingList;
 

@@ -11,16 +11,17 @@ enum { VERSION = 1, MOST_BYTES = 256 << 20 };
 static bool read_finding(Arena *arena, json_t *object, KnownKernel *kernel, Error *error)
 {
     const char *rule = "", *severity = "", *fingerprint = "";
+    Weight weight = {0};
     json_error_t fault;
-    if (json_unpack_ex(object, &fault, 0, "{ss ss ss}", "rule", &rule, "severity", &severity, "fingerprint",
-                       &fingerprint))
+    if (json_unpack_ex(object, &fault, 0, "{ss ss ss s?F s?F}", "rule", &rule, "severity", &severity, "fingerprint",
+                       &fingerprint, "cycles", &weight.own, "kernel_cycles", &weight.kernel))
         return fail(error, "%s", fault.text);
     bool is_warning = !strcmp(severity, "warning");
     if (!is_warning && strcmp(severity, "note") != 0)
         return fail(error, "a severity is neither warning nor note");
     PUSH(arena, kernel->findings,
          (KnownFinding){arena_string(arena, rule), is_warning ? SEVERITY_WARNING : SEVERITY_NOTE,
-                        arena_string(arena, fingerprint)});
+                        arena_string(arena, fingerprint), weight});
     return true;
 }
 
@@ -114,13 +115,23 @@ bool baseline_may_replace(const char *path, Error *error)
            fail(error, "%s: --write-baseline would overwrite this file, which is no baseline; name another", path);
 }
 
+static json_t *finding_json(const KnownFinding *finding)
+{
+    bool is_note = finding->severity == SEVERITY_NOTE;
+    json_t *object = json_pack("{ss ss ss}", "rule", finding->rule, "severity", is_note ? "note" : "warning",
+                               "fingerprint", finding->fingerprint);
+    if (is_note) {
+        json_object_set_new(object, "cycles", json_real(finding->weight.own));
+        json_object_set_new(object, "kernel_cycles", json_real(finding->weight.kernel));
+    }
+    return object;
+}
+
 static json_t *kernel_json(const KnownKernel *kernel)
 {
     json_t *findings = json_array();
     EACH (const KnownFinding, finding, kernel->findings)
-        json_array_append_new(findings, json_pack("{ss ss ss}", "rule", finding->rule, "severity",
-                                                  finding->severity == SEVERITY_WARNING ? "warning" : "note",
-                                                  "fingerprint", finding->fingerprint));
+        json_array_append_new(findings, finding_json(finding));
     const Resources *resources = &kernel->resources;
     return json_pack("{ss ss ss sI sI sf so}", "kernel", kernel->key, "arch", kernel->arch, "file", kernel->file,
                      "registers", (json_int_t)resources->registers, "spill_bytes", (json_int_t)resources->spill_bytes,

@@ -12,7 +12,19 @@ enum { FEW_KERNELS = 5 };
 // A report of more than this ends in a summary. If as many have something to say, each cause is shown only once.
 enum { MANY_KERNELS = 20 };
 
-static void print_section(Printer *printer, const Section *section)
+// The instances of a template share their findings, and under -G all kernels share one.
+static bool is_repeat(Map *told, const Finding *finding)
+{
+    Place place = strcmp(finding->rule, "debug-build") ? finding->place : (Place){"", 0};
+    if (!told || !place.file)
+        return false;
+    const char *key =
+        arena_format(told->arena, "%s %s:%u %s %s", finding->rule, place.file, place.line, finding->why, finding->fix);
+    return !map_add(told, key, strlen(key));
+}
+
+// `told` remembers the findings that were explained. Without it, each is explained in full.
+static void print_section(Printer *printer, const Section *section, Map *told)
 {
     const Diagnosis *diagnosis = section->kernel->diagnosis;
     print_gap(printer);
@@ -28,7 +40,10 @@ static void print_section(Printer *printer, const Section *section)
         print(printer, STYLE_GOOD, "  %s\n", words_no_findings(screening));
     EACH (const Finding, finding, diagnosis->findings) {
         print_gap(printer);
-        finding_print(printer, finding);
+        if (is_repeat(told, finding))
+            finding_print_repeat(printer, finding);
+        else
+            finding_print(printer, finding);
     }
 }
 
@@ -74,13 +89,13 @@ static bool *find_telling(Arena *arena, SectionList sections, CauseList causes)
     return is_telling;
 }
 
-static void print_telling_sections(Printer *printer, SectionList sections, CauseList causes)
+static void print_telling_sections(Printer *printer, SectionList sections, CauseList causes, Map *told)
 {
     const bool *is_telling = find_telling(printer->text.arena, sections, causes);
     uint32_t repeats = 0;
     for (uint32_t i = 0; i < sections.count; i++)
         if (is_telling[i])
-            print_section(printer, &sections.items[i]);
+            print_section(printer, &sections.items[i], told);
         else
             repeats += section_gravity(&sections.items[i]) > 0;
     if (!repeats)
@@ -96,12 +111,13 @@ void check_print(Printer *printer, const Report *report, bool lists_all)
     bool lists_clean = lists_all || (sections.count <= FEW_KERNELS && !report->gate.has_baseline);
     bool is_large = sections.count > MANY_KERNELS;
     CauseList causes = is_large ? causes_worst_first(printer->text.arena, sections) : (CauseList){0};
+    Map told = {.arena = printer->text.arena};
     if (is_large && !lists_all && section_gravity(&sections.items[MANY_KERNELS]))
-        print_telling_sections(printer, sections, causes);
+        print_telling_sections(printer, sections, causes, &told);
     else
         EACH (const Section, section, sections)
             if (lists_clean || section_gravity(section))
-                print_section(printer, section);
+                print_section(printer, section, lists_all ? NULL : &told);
     print_idle_ignores(printer, report->gate.idle_ignores);
     remarks_print(printer, report);
     causes_print(printer, causes, sections);

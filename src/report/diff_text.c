@@ -10,11 +10,11 @@ static const char *cut(Arena *arena, const char *text, size_t width)
     return strlen(text) <= width ? text : arena_format(arena, "%.*s...", (int)safe_prefix(text, width - 3), text);
 }
 
-// A title that is too long loses its namespaces first.
+// Without its namespaces, which would crowd out the template's arguments.
 static const char *short_title(Arena *arena, const Change *change)
 {
     const char *bare = strstr(change->title, change->kernel->entry->bare_name);
-    return cut(arena, bare && strlen(change->title) > TITLE_WIDTH ? bare : change->title, TITLE_WIDTH);
+    return cut(arena, bare ? bare : change->title, TITLE_WIDTH);
 }
 
 static void print_summary(Printer *printer, const DiffReport *report, uint32_t notable)

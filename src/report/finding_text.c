@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "report/check_words.h"
+#include "report/names.h"
 #include "report/text.h"
 
 static void print_excerpt(Printer *printer, int gutter, Style style, const Finding *finding)
@@ -21,15 +22,28 @@ int finding_gutter(const Finding *finding)
     return MAX(digits, 2);
 }
 
+static void print_heading(Printer *printer, const Finding *finding)
+{
+    print(printer, severity_style(finding->severity), "%s[%s]", severity_name(finding->severity), finding->rule);
+    print(printer, STYLE_STRONG, ": %s\n", finding->message);
+    print(printer, STYLE_FRAME, "%*s--> ", finding_gutter(finding), "");
+    print(printer, STYLE_PLAIN, "%s", words_place(printer->text.arena, finding));
+}
+
+void finding_print_repeat(Printer *printer, const Finding *finding)
+{
+    const char *share = name_share(printer->text.arena, finding->is_nominal ? 0 : finding->share);
+    print_heading(printer, finding);
+    print(printer, STYLE_FAINT, ", explained above%s%s\n", share ? "; " : "", share ? share : "");
+}
+
 void finding_print(Printer *printer, const Finding *finding)
 {
     Arena *arena = printer->text.arena;
     Style style = severity_style(finding->severity);
     int gutter = finding_gutter(finding);
-    print(printer, style, "%s[%s]", severity_name(finding->severity), finding->rule);
-    print(printer, STYLE_STRONG, ": %s\n", finding->message);
-    print(printer, STYLE_FRAME, "%*s--> ", gutter, "");
-    print(printer, STYLE_PLAIN, "%s\n", words_place(arena, finding));
+    print_heading(printer, finding);
+    print(printer, STYLE_PLAIN, "\n");
     if (finding->source)
         print_excerpt(printer, gutter, style, finding);
     else

@@ -12,7 +12,8 @@ void show_print(Printer *printer, const Report *report, bool counts_only);
 // The parts that these share
 
 void finding_print(Printer *printer, const Finding *finding);
-int finding_gutter(const Finding *finding); // for a caller that adds details of its own
+void finding_print_repeat(Printer *printer, const Finding *finding); // in two lines
+int finding_gutter(const Finding *finding);                          // for a caller that adds details of its own
 void gaps_print(Printer *printer, const KernelReport *kernel);
 
 // Every remark once, and the hint on how to get source lines.

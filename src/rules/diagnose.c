@@ -83,6 +83,7 @@ static void merge_findings(Arena *scratch, Diagnosis *diagnosis)
             continue;
         }
         kept->share = MIN(kept->share + repeat->share, MAX(kept->share, 0.99));
+        kept->cycles += repeat->cycles;
         kept->severity = MAX(kept->severity, repeat->severity);
         repeat->share = 0;
     }
@@ -116,6 +117,7 @@ static Diagnosis describe_kernel(Arena *arena, const Analysis *analysis)
                         : shape->is_bound ? BLOCK_FROM_BOUNDS
                                           : BLOCK_ASSUMED,
         .dynamic_shared_bytes = analysis->launch->shared_bytes,
+        .cycles = cost_time(analysis->costs->total),
         .occupancy = analysis->occupancy.fraction,
         .occupancy_limiter = limiter_name(analysis->occupancy.limiter),
     };

@@ -27,6 +27,7 @@ typedef struct Finding {
     const char *why, *fix;
     const char *pinned; // the argument at fault that a watched launch had in pinned host memory, or NULL
     double share;       // modelled: the part of the kernel's time that the fix would save, 0 to 1
+    double cycles;      // modelled: the work that the fix would save, whatever else the kernel does; 0 if unknown
     bool is_nominal;    // the share only ranks it: there is no optimised code to model
 } Finding;
 
@@ -46,6 +47,7 @@ typedef struct Diagnosis {
     uint32_t block[3];
     BlockOrigin block_origin;
     uint32_t dynamic_shared_bytes;
+    double cycles;                 // for one warp
     double occupancy;              // 0 to 1
     const char *occupancy_limiter; // "warps", "registers", "shared memory" or "blocks"
     LIST(Finding) findings;        // costliest first

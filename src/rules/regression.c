@@ -21,3 +21,9 @@ StringList resources_regressions(Arena *arena, Resources before, Resources after
             arena_format(arena, "occupancy fell from %.0f%% to %.0f%%", 100 * before.occupancy, 100 * after.occupancy));
     return phrases;
 }
+
+bool weight_is_uncovered(Weight before, Weight after)
+{
+    const double slack = 1.02;
+    return after.own > 0 && after.own <= slack * before.own && slack * after.kernel < before.kernel;
+}
