@@ -106,3 +106,16 @@ def test_without_the_source(cuwhy, tmp_path, change, remark):
     text = cuwhy("show", "k.cubin", cwd=tmp_path).stdout
     assert re.search(r" 3 \|\n +\| +0x\w{4}  FMUL", text)
     assert text.count(f"k.cu {remark}") == 1 and "x * x" not in text
+
+
+def test_code_from_a_system_header_stands_under_each_line_that_calls_it(cuwhy, nvcc):
+    """ptxas loses the callers of pow's branches."""
+    source = """#include <cmath>
+    __global__ void k(float *out, const float *in) {
+        float first = pow(in[threadIdx.x], 2.0);
+        float second = pow(in[threadIdx.x + 32], 2.0);
+        out[threadIdx.x] = first + second + pow(in[threadIdx.x + 64], 2.0);
+    }"""
+    lines = cuwhy.json("show", nvcc(source), "--counts")["kernels"][0]["lines"]
+    assert all(line["file"].endswith("k.cu") for line in lines)
+    assert all(sum(line["count"] for line in lines if line["line"] == number) > 20 for number in (3, 4, 5))

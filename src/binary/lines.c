@@ -6,6 +6,7 @@
 #include "base/reader.h"
 #include "binary/bounds.h"
 #include "binary/file_record.h"
+#include "binary/lost_callers.h"
 
 enum {
     LINE_EXTENDED,
@@ -237,6 +238,7 @@ bool line_table_rows(Arena *arena, const Cubin *cubin, const CubinFunction *func
         done = machine.reader.at;
     }
     keep_final_rows(arena, all, rows);
+    lost_callers_restore(arena, *rows);
     arena_free(&scratch);
     return ok;
 }

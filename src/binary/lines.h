@@ -6,13 +6,6 @@
 
 typedef struct LineTable LineTable;
 
-// The code from `offset` up to the next row's came from `location`, which is NULL where that is unknown.
-typedef struct LineRow {
-    uint64_t offset;
-    const Location *location;
-} LineRow;
-typedef LIST(LineRow) LineRowList;
-
 // A step of cubin_read. Reads only the files, and where each function's rows start. NULL if there are none.
 LineTable *line_table_index(Arena *arena, const Cubin *cubin);
 

@@ -4,6 +4,13 @@
 
 #include "base/map.h"
 
+const Location *location_outermost(const Location *location)
+{
+    while (location && location->caller)
+        location = location->caller;
+    return location;
+}
+
 const Location *location_in_user_code(const Location *location)
 {
     for (const Location *frame = location; frame; frame = frame->caller)

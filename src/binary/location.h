@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/list.h"
+
 typedef struct FileRecord {
     const char *path;        // one record a path in each cubin
     uint64_t size, modified; // at build time; 0 where unknown
@@ -15,6 +17,15 @@ typedef struct Location {
     uint32_t line;
     const struct Location *caller; // where this code was inlined, or NULL
 } Location;
+
+// The code from `offset` up to the next row's came from `location`, which is NULL where that is unknown.
+typedef struct LineRow {
+    uint64_t offset;
+    const Location *location;
+} LineRow;
+typedef LIST(LineRow) LineRowList;
+
+const Location *location_outermost(const Location *location); // NULL for NULL
 
 // The innermost frame outside the toolkit's headers, or the innermost of all. NULL for NULL.
 const Location *location_in_user_code(const Location *location);

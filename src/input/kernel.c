@@ -15,10 +15,7 @@ const Function *kernel_function_at(const Kernel *kernel, uint32_t index)
 
 const Location *kernel_location(const Kernel *kernel)
 {
-    const Location *location = kernel->code.count ? kernel->code.items[0].location : NULL;
-    while (location && location->caller)
-        location = location->caller;
-    return location;
+    return kernel->code.count ? location_outermost(kernel->code.items[0].location) : NULL;
 }
 
 bool kernel_constant(const Kernel *kernel, uint32_t index, uint32_t offset, uint32_t *word)
