@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "mend/mender.h"
+#include "mend/powers.h"
 
 enum { MOST_SHARED_CHECKS = 64 };
 
@@ -123,13 +123,22 @@ static void narrow(Narrowing *narrowing, const Passage *passage)
     }
 }
 
-void mend_floats(Mender *mender, const Finding *finding)
+static void narrow_blamed(Mender *mender, const Finding *finding)
 {
     Narrowing narrowing = {mender, {.arena = mender->scratch}, code_blamed(mender->code, finding, false)};
     for (uint32_t i = 0; i < narrowing.queue.count; i++) {
         Passage passage = narrowing.queue.items[i];
         narrow(&narrowing, &passage);
     }
+}
+
+void mend_floats(Mender *mender, const Finding *finding)
+{
+    if (powers_multiply(mender, code_blamed(mender->code, finding, false), false)) {
+        narrow_blamed(mender, finding);
+        offer(mender, finding, POWERS_EDIT);
+    }
+    narrow_blamed(mender, finding);
     offer(mender, finding,
           (Edit){.kind = "float-math", .title = "use float literals and functions", .grade = GRADE_ROUNDING});
 }

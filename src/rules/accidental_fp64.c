@@ -132,6 +132,31 @@ static const char *find_literal(const Check *check, Group *group)
     return found;
 }
 
+// Whether the arguments after this opening bracket end in a literal 2, 3 or 4.
+static bool has_small_exponent(const char *at)
+{
+    int depth = 1;
+    while (depth && *++at && (depth > 1 || *at != ','))
+        depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+    char *end = NULL;
+    double exponent = *at == ',' ? strtod(at + 1, &end) : 0;
+    return (exponent == 2 || exponent == 3 || exponent == 4) && end[strspn(end, "f ")] == ')';
+}
+
+static bool takes_small_power(const Check *check, const Group *group)
+{
+    EACH (const uint32_t, index, group->blamed) {
+        const Location *location = location_at(check, *index);
+        const SourceFile *file = source_of(check, location);
+        const char *line =
+            file && source_mentions(file, location->line, "pow") ? source_line(file, location->line) : NULL;
+        const char *call = line ? strstr(line, "pow(") : NULL;
+        if (call && has_small_exponent(strchr(call, '(')))
+            return true;
+    }
+    return false;
+}
+
 void rule_accidental_fp64(Check *check)
 {
     // Each result is traced on its own, so a budget keeps a kernel full of real doubles from taking quadratic time.
@@ -160,5 +185,8 @@ void rule_accidental_fp64(Check *check)
                   "rate, double functions are several times longer, and most other GPUs do doubles 64 times slower.";
         finding->fix = "give literals an f suffix (0.5f), make constants and arguments float, and call the float "
                        "functions (expf, sqrtf, powf)";
+        if (takes_small_power(check, *group))
+            finding->fix = "write a small whole power as a product, x * x for pow(x, 2): even powf takes some 70 "
+                           "instructions. Give any other literals an f suffix (0.5f)";
     }
 }

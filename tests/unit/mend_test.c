@@ -273,6 +273,25 @@ static void narrows_doubles_but_not_for_other_code(void **state)
     assert_gives(edits, " .25f)\n#define SHARED 0.5\nconstexpr float own = 0.1f;", GRADE_ROUNDING);
 }
 
+static void multiplies_small_whole_powers(void **state)
+{
+    (void)state;
+    const char *text =
+        "#include <h.h>\n__global__ void k(P *p, float x, int n) {\n"
+        "x = 0.5 * pow(p[n].v, 2.0) + std::pow(x - 1, 3) + powf(p->id, 2) + pow(n, 2); // !\n"
+        "x = pow(x++, 2) + pow(f(x), 2) + pow(x, 2.5) + pow(x, 2 + n) + pow((T)x, 2) + my::pow(x, 2); // !\n}\n";
+    const char *header = "struct P { float v; int id; };\n";
+    EditList edits = propose((Case){.rule = "accidental-fp64", text, header});
+    assert_gives(
+        edits,
+        "0.5f * (p[n].v * p[n].v) + ((x - 1) * (x - 1) * (x - 1)) + (1.0f * p->id * p->id) + (1.0f * n * n); // !\n"
+        "x = powf(x++, 2) + powf(f(x), 2) + powf(x, 2.5f) + powf(x, 2 + n) + powf((T)x, 2) + my::pow(x, 2);",
+        GRADE_ROUNDING);
+    assert_gives(edits, "0.5f * powf(p[n].v, 2.0f)", GRADE_ROUNDING);
+    assert_gives(propose((Case){.text = text, header}), "pow(x - 1, 3) + (1.0f * p->id * p->id) + pow(n, 2);",
+                 GRADE_ROUNDING);
+}
+
 static void replaces_only_the_divisions_that_it_understands(void **state)
 {
     (void)state;
@@ -368,7 +387,7 @@ static void survives_damaged_text(void **state)
         "__device__ __noinline__ void f(char *c) { c[0] = 1; } // !O\n"
         "__global__ void B k(P *p, float x, P q) { // !\n__shared__ int m[2][32], n[2 * 32]; int s[2];\n"
         "#pragma unroll 4\nfor (int i = 1; i < 9; i *= 2) { // J\n"
-        "s[t[i]] = m[i][0] + n[i * 32] + x / (x * d) + (i % i == 0); A; memcpy(p, s, 4); // !LJ\n} }\n";
+        "s[t[i]] = m[i][0] + n[i * 32] + x / (x * d) + (i % i == 0); A; memcpy(p, s, 4); powf(q.a, 2); // !LJ\n} }\n";
     uint64_t random = 1;
     for (int round = 0; round < 60; round++) {
         random = random * 6364136223846793005U + 1442695040888963407U;
@@ -409,6 +428,7 @@ int main(void)
         cmocka_unit_test(moves_tables_between_memories),
         cmocka_unit_test(pads_rows),
         cmocka_unit_test(narrows_doubles_but_not_for_other_code),
+        cmocka_unit_test(multiplies_small_whole_powers),
         cmocka_unit_test(replaces_only_the_divisions_that_it_understands),
         cmocka_unit_test(inlines_a_function_and_its_prototype),
         cmocka_unit_test(leaves_in_place_an_argument_that_is_only_read),
