@@ -80,7 +80,8 @@ void rule_atomic_contention(Check *check)
         const Access *access = access_at(check, (*group)->worst);
         const char *space = access->space == SPACE_SHARED ? "shared" : "global";
         Finding *finding = report(check, *group);
-        finding->severity = access->depends_on_data ? SEVERITY_NOTE : finding->severity;
+        if (access->depends_on_data && !is_aggregated(check, access))
+            finding_doubt(finding, "the data decides how many threads get here");
         finding->why =
             "atomics on one address are done one at a time, so the threads queue up however many run in parallel.";
         if (is_aggregated(check, access)) {

@@ -130,9 +130,12 @@ void rule_bank_conflict(Check *check)
                        term || llabs(access->footprint.stride) > access->bytes ? describe_stride(check, access) : NULL,
                    *name = term ? symbol_name(check, term->symbol->factors[0]) : NULL;
         Finding *finding = report(check, *group);
-        bool is_mild = access->footprint.ways <= MILD_WAYS && finding->share < MILD_SHARE;
-        if (!is_certain(check, access, &dimensions) || is_mild || has_main_loop_elsewhere(check))
-            finding->severity = SEVERITY_NOTE;
+        if (!is_certain(check, access, &dimensions))
+            finding_doubt(finding, "the stride is known only at run time, and may spread the threads over the banks");
+        else if (access->footprint.ways <= MILD_WAYS && finding->share < MILD_SHARE)
+            finding_doubt(finding, WITHIN_MODEL_ERROR);
+        else if (has_main_loop_elsewhere(check))
+            finding_doubt(finding, BESIDE_MAIN_LOOP);
         finding->message = SAY("%u threads of a warp queue for the same bank of shared memory%s",
                                access->footprint.ways, name ? SAY(" when %s is a multiple of 32", name) : "");
         finding->evidence = SAY("%s; %s%u passes where %u would do", count_mnemonics(check, *group),

@@ -118,7 +118,7 @@ void rule_cold_branch(Check *check)
 
         Finding *finding = report(check, group);
         finding_set_share(check, finding, group->stall / (2 * cost_time(rest) + group->stall));
-        finding->severity = looks_rare ? finding->severity : SEVERITY_NOTE;
+        finding_doubt(finding, looks_rare ? NULL : "nothing shows how often the path is taken");
         finding->message = SAY("a path that %s is copied %u times into unrolled code",
                                looks_rare ? "is rarely taken" : "may be rarely taken", count);
         finding->evidence =

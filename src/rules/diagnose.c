@@ -53,7 +53,7 @@ static void doubt_shares(Check *check)
         waits = waits || is_spin(check, *access);
     EACH (Finding, finding, check->diagnosis->findings)
         if (waits && !finding->is_nominal)
-            finding->severity = SEVERITY_NOTE;
+            finding_doubt(finding, "the kernel also waits for a flag or a lock, for a time that the model cannot know");
 }
 
 static int by_share(const void *a, const void *b)
@@ -67,21 +67,25 @@ static int by_share(const void *a, const void *b)
                                             : strcmp(x->message, y->message);
 }
 
-// A rule may tell apart what is one thing to the user, such as an unrolled loop and its remainder.
+// A rule may tell apart what is one thing to the user, such as an unrolled loop and its remainder. Without lines,
+// only the same words show that.
 static void merge_findings(Arena *scratch, Diagnosis *diagnosis)
 {
     Map first = {.arena = scratch};
     EACH (Finding, repeat, diagnosis->findings) {
         const Place *place = &repeat->place;
-        if (!place->file)
-            continue;
-        const uint64_t key[] = {(uintptr_t)repeat->rule, place->line, hash_bytes(place->file, strlen(place->file), 0)};
+        const char *text = place->file ? place->file : repeat->message;
+        const uint64_t key[] = {(uintptr_t)repeat->rule, place->line, hash_bytes(text, strlen(text), 0)};
         MapEntry *entry = map_entry(&first, key, sizeof key);
         Finding *kept = entry->value;
         if (!kept) {
             entry->value = repeat;
             continue;
         }
+        if (!place->file && MIN(kept->severity, repeat->severity) == SEVERITY_WARNING) // each needs its offsets
+            continue;
+        if (!kept->doubt && !kept->is_nominal && kept->share + repeat->share >= GUESSED_SHARE)
+            kept->doubt = "its share is a sum of smaller ones, each too small to be sure of";
         kept->share = MIN(kept->share + repeat->share, MAX(kept->share, 0.99));
         kept->cycles += repeat->cycles;
         kept->severity = MAX(kept->severity, repeat->severity);
@@ -96,6 +100,13 @@ static void rank_findings(Arena *scratch, Diagnosis *diagnosis)
     SORT(diagnosis->findings, by_share);
     while (diagnosis->findings.count && !(LAST(diagnosis->findings).share >= LEAST_SHARE))
         diagnosis->findings.count--;
+}
+
+static void explain_doubts(Arena *arena, Diagnosis *diagnosis)
+{
+    EACH (Finding, finding, diagnosis->findings)
+        if (finding->doubt && finding->severity == SEVERITY_NOTE)
+            finding->why = arena_format(arena, "%s It is only a note because %s.", finding->why, finding->doubt);
 }
 
 static Diagnosis describe_kernel(Arena *arena, const Analysis *analysis)
@@ -150,6 +161,7 @@ Diagnosis *diagnose_analysis(Arena *arena, Arena *scratch, const Analysis *analy
             finding->message =
                 arena_format(arena, "%s, and %s is in pinned host memory", finding->message, finding->pinned);
     rank_findings(scratch, diagnosis);
+    explain_doubts(arena, diagnosis);
     return diagnosis;
 }
 

@@ -25,6 +25,7 @@ typedef struct Finding {
     const char *message;   // the cause, in one line
     const char *evidence;  // read from the machine code
     const char *why, *fix;
+    const char *doubt;  // what keeps it from being a warning, which `why` ends with; or NULL
     const char *pinned; // the argument at fault that a watched launch had in pinned host memory, or NULL
     double share;       // modelled: the part of the kernel's time that the fix would save, 0 to 1
     double cycles;      // modelled: the work that the fix would save, whatever else the kernel does; 0 if unknown

@@ -43,7 +43,7 @@ void rule_generic_access(Check *check)
                 "derive the pointer from the __shared__ array by adding an offset, not through a cast to an integer; "
                 "choose between spaces outside the hot code; or promise it with __builtin_assume(__isShared(p))";
         } else {
-            finding->severity = SEVERITY_NOTE;
+            finding_doubt(finding, "the cost is that of shared memory, and the pointer may lead elsewhere");
             finding->message = "the compiler cannot tell which memory this pointer points to";
             finding->evidence = count_mnemonics(check, *group);
             finding->fix = "keep an offset into the array in place of the pointer, or promise the kind with "

@@ -217,7 +217,7 @@ void rule_local_array(Check *check)
         add_passed(check, &culprits, location_at(check, call));
     }
     Finding *finding = report(check, group);
-    finding->severity = is_beside_main_loop(check, accesses) ? SEVERITY_NOTE : finding->severity;
+    finding_doubt(finding, is_beside_main_loop(check, accesses) ? BESIDE_MAIN_LOOP : NULL);
     finding->evidence = SAY("%s; the stack frame is %u bytes", evidence, check->diagnosis->stack_bytes);
     describe(check, finding, reason, &culprits, call);
 }

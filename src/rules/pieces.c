@@ -28,7 +28,7 @@ static unsigned lane_alignment(const Access *access)
 Pieces run_pieces(const Run *run)
 {
     const Access *first = run->accesses.items[0];
-    Pieces pieces = {1, 0, 0};
+    Pieces pieces = {1, 0, 0, true};
     for (uint32_t i = 1; i < run->accesses.count; i++)
         pieces.count += run->accesses.items[i]->address.constant != run->accesses.items[i - 1]->address.constant;
     unsigned alignment = pieces.count > 1 ? MAX(lane_alignment(first), first->bytes) : first->bytes;
@@ -40,6 +40,7 @@ Pieces run_pieces(const Run *run)
         unsigned width = alignment;
         while (width > bytes - done || (first->address.constant + done) % width)
             width /= 2;
+        pieces.are_alike &= !done || width == pieces.widest;
         pieces.widest = MAX(pieces.widest, width);
         done += width;
     }
@@ -116,9 +117,66 @@ void blame_run(Check *check, Group *group, const Run *run, double part)
 const char *describe_wider(const Check *check, const Group *group, Pieces pieces)
 {
     const char *width = pieces.widest == 2 ? ".U16" : pieces.widest == 4 ? "" : pieces.widest == 8 ? ".64" : ".128";
-    return SAY("%s, where %u x %s.E%s would do", count_mnemonics(check, group),
-               MAX(group->blamed.count * pieces.needed / pieces.count, 1),
+    unsigned needed = MAX(group->blamed.count * pieces.needed / pieces.count, 1);
+    if (!pieces.are_alike)
+        return SAY("%s, where %u would do", count_mnemonics(check, group), needed);
+    return SAY("%s, where %u x %s.E%s would do", count_mnemonics(check, group), needed,
                instruction_info(instruction_at(check, group->worst))->name, width);
+}
+
+bool run_is_members(const Run *run)
+{
+    const Access *first = run->accesses.items[0];
+    return first->spread == SPREAD_PATTERN && llabs(first->footprint.stride) > run->bytes && !run_pieces(run).are_alike;
+}
+
+const char *describe_run(const Check *check, const Run *run)
+{
+    const Access *first = run->accesses.items[0];
+    bool is_load = first->kind == ACCESS_LOAD;
+    const char *subject = run_is_members(run) ? SAY("%u adjacent bytes of a %lld-byte record are", run->bytes,
+                                                    llabs(first->footprint.stride))
+                                              : SAY("one %u-byte value is", run->bytes);
+    return SAY("%s %s as %u separate %u-byte %s", subject, is_load ? "read" : "written", run_pieces(run).count,
+               first->bytes, is_load ? "loads" : "stores");
+}
+
+// A wide access to the same record shows that the compiler knows its alignment.
+static bool is_known_aligned(const Check *check, const Access *piece, unsigned alignment)
+{
+    EACH (Access *, at, check->analysis->accesses->all) {
+        const Access *other = *at;
+        if (other->bytes >= alignment && other->space == piece->space && other->address.sum == piece->address.sum &&
+            other->address.lanes == piece->address.lanes)
+            return true;
+    }
+    return false;
+}
+
+static bool spans_branches(const Run *run)
+{
+    EACH (Access *, access, run->accesses)
+        if ((*access)->block != run->accesses.items[0]->block)
+            return true;
+    return false;
+}
+
+Remedy run_remedy(const Check *check, const Run *run)
+{
+    const Access *first = run->accesses.items[0];
+    // All the runs of one record must ask for the same alignment.
+    unsigned alignment = MAX(run_pieces(run).widest, run_is_members(run) ? lane_alignment(first) : 0);
+    const char *whole = first->kind == ACCESS_LOAD ? "copy it whole into a local variable" : "assign it whole";
+    if (is_known_aligned(check, first, alignment))
+        return (Remedy){"the compiler did not join the pieces, though the address is aligned",
+                        SAY("leave the struct as it is and %s", whole)};
+    if (spans_branches(run))
+        return (Remedy){
+            "branches lie between the pieces, and the compiler joins none across a branch",
+            SAY("%s the struct whole, in one statement (if it is aligned to %u bytes, that joins the pieces)",
+                first->kind == ACCESS_LOAD ? "copy" : "assign", alignment)};
+    return (Remedy){SAY("the compiler can assume only %u-byte alignment here", first->bytes),
+                    SAY("declare the struct alignas(%u) and %s", alignment, whole)};
 }
 
 const char *vector_type(unsigned piece_bytes, unsigned bytes)

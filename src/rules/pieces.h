@@ -9,6 +9,7 @@ typedef struct Pieces {
     unsigned count;  // of distinct addresses
     unsigned needed; // if the pointer were aligned
     unsigned widest; // of those needed, in bytes
+    bool are_alike;  // those needed, in their width
 } Pieces;
 
 Pieces run_pieces(const Run *run);
@@ -25,6 +26,18 @@ void blame_run(Check *check, Group *group, const Run *run, double part);
 
 // Such as "16 x STG.E.U8, where 4 x STG.E would do".
 const char *describe_wider(const Check *check, const Group *group, Pieces pieces);
+
+// Whether it is some members of a larger record, which no one type would hold.
+bool run_is_members(const Run *run);
+
+// Such as "one 4-byte value is written as 4 separate 1-byte stores".
+const char *describe_run(const Check *check, const Run *run);
+
+// What keeps the compiler from joining the pieces, and the edit to the struct that lets it.
+typedef struct Remedy {
+    const char *obstacle, *edit;
+} Remedy;
+Remedy run_remedy(const Check *check, const Run *run);
 
 // Such as "uchar4" or "float2".
 const char *vector_type(unsigned piece_bytes, unsigned bytes);

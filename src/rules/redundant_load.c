@@ -109,7 +109,8 @@ static void describe(Check *check, const Group *group, Finding *finding)
             ? "declare the pointers __restrict__ if the arrays never overlap, or keep the value in a local variable"
             : "if the stores never reach it, keep the value in a local variable: read it once, and write any result "
               "once";
-    finding->severity = may_truly_alias(repeated, other) ? SEVERITY_NOTE : finding->severity;
+    if (may_truly_alias(repeated, other))
+        finding_doubt(finding, "the other access is to the same array, and may really reach this element");
 }
 
 void rule_redundant_load(Check *check)

@@ -38,6 +38,14 @@ void finding_set_share(const Check *check, Finding *finding, double share)
         share >= (launch_is_watched(check) ? WARNING_SHARE : GUESSED_SHARE) ? SEVERITY_WARNING : SEVERITY_NOTE;
 }
 
+void finding_doubt(Finding *finding, const char *reason)
+{
+    if (!reason || finding->severity != SEVERITY_WARNING)
+        return;
+    finding->severity = SEVERITY_NOTE;
+    finding->doubt = reason;
+}
+
 Finding *report_at(Check *check, const Location *location, Severity severity, double share)
 {
     Finding finding = {.rule = check->rule,

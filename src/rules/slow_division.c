@@ -185,8 +185,10 @@ static void describe(Check *check, const Group *group, bool is_inherent, Finding
     const Division *division = group->data;
     bool is_in_loop = check->analysis->cfg->block_of[group->worst]->loop;
     bool is_fallback = division->kind == KIND_LONG && is_in_twin(check, check->analysis->cfg->block_of[group->worst]);
-    if (is_inherent || is_fallback || finding->share < sure_share(check))
-        finding->severity = SEVERITY_NOTE;
+    finding_doubt(finding,
+                  is_inherent ? "the divisor seems to be new each time, so there may be no cheaper way" : NULL);
+    finding_doubt(finding, is_fallback ? "this loop has a twin, and may run only for huge sizes" : NULL);
+    finding_doubt(finding, finding->share < sure_share(check) ? WITHIN_MODEL_ERROR : NULL);
     unsigned count = 0;
     EACH (const uint32_t, index, group->blamed)
         count += instruction_at(check, *index)->operation != OP_CALL;

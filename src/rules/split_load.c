@@ -12,15 +12,18 @@ static bool may_be_unrolled(const Run *run)
     return first->spread == SPREAD_DATA && llabs(access_step(first)) == run->bytes;
 }
 
-static const char *advise(const Check *check, const Access *first, Pieces pieces)
+static const char *advise(const Check *check, const Run *run, Remedy remedy)
 {
+    const Access *first = run->accesses.items[0];
+    unsigned widest = run_pieces(run).widest;
     const Location *location = location_at(check, first->index);
     if (location && source_mentions(source_of(check, location), location->line, "memcpy"))
         return "memcpy knows nothing of the pointer's alignment: read the value into a local variable of its own type "
                "first, and memcpy from that";
-    return SAY("declare the struct alignas(%u) and copy it whole into a local variable, or read through a pointer to "
-               "%s. The address must really be a multiple of %u",
-               pieces.widest, vector_type(first->bytes, pieces.widest), pieces.widest);
+    if (run_is_members(run))
+        return remedy.edit;
+    return SAY("%s, or read through a pointer to %s. The address must really be a multiple of %u", remedy.edit,
+               vector_type(first->bytes, widest), widest);
 }
 
 void rule_split_load(Check *check)
@@ -38,17 +41,16 @@ void rule_split_load(Check *check)
 
     EACH (Group *, group, check->groups) {
         const Run *run = access_at(check, (*group)->worst)->run;
-        const Access *first = run->accesses.items[0];
-        Pieces pieces = run_pieces(run);
+        Remedy remedy = run_remedy(check, run);
         Finding *finding = report(check, *group);
         finding->severity = finding->share >= SURE_SHARE ? SEVERITY_WARNING : finding->severity;
-        finding->severity = may_be_unrolled(run) ? SEVERITY_NOTE : finding->severity;
-        finding->message =
-            SAY("one %u-byte value is read as %u separate %u-byte loads", run->bytes, pieces.count, first->bytes);
-        finding->evidence = describe_wider(check, *group, pieces);
-        finding->why = SAY("the compiler can assume only %u-byte alignment here. Each piece is an instruction of its "
+        if (may_be_unrolled(run))
+            finding_doubt(finding, "the pieces may be the steps of an unrolled loop, which can start at any address");
+        finding->message = describe_run(check, run);
+        finding->evidence = describe_wider(check, *group, run_pieces(run));
+        finding->why = SAY("%s. Each piece is an instruction of its "
                            "own, and makes the cache look up the same lines again.",
-                           first->bytes);
-        finding->fix = advise(check, first, pieces);
+                           remedy.obstacle);
+        finding->fix = advise(check, run, remedy);
     }
 }

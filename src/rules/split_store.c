@@ -38,11 +38,11 @@ static void examine(Check *check, const Run *run)
     blame_run(check, group, run, 1 - (double)needed / count / (first->is_pinned ? PARTIAL_WRITE_PENALTY : 1));
 }
 
-// People stream plain results to the host. They do not scatter there.
+// People stream plain results to the host. They do not scatter there, or update a few members of each record.
 static bool may_be_pinned(const Check *check, const Access *store)
 {
     return !launch_is_watched(check) && !store->depends_on_data && store->spread != SPREAD_DATA &&
-           !uses_tensor_cores(check);
+           !uses_tensor_cores(check) && !run_is_members(store->run);
 }
 
 // The cycles of L2 that the stores through each pointer take.
@@ -71,8 +71,7 @@ static void describe_pieces(Check *check, const Group *group, const Run *run, Fi
 {
     const Access *first = run->accesses.items[0];
     Pieces pieces = run_pieces(run);
-    finding->message =
-        SAY("one %u-byte value is written as %u separate %u-byte stores", run->bytes, pieces.count, first->bytes);
+    finding->message = describe_run(check, run);
     if (pieces.needed == pieces.count) {
         finding->evidence = count_mnemonics(check, group);
         finding->why = SAY("no store is %u bytes wide, so a warp writes each sector %u times, a part each time. In "
@@ -80,15 +79,18 @@ static void describe_pieces(Check *check, const Group *group, const Run *run, Fi
                            run->bytes, pieces.count);
         finding->fix = SAY("pad the type to %u bytes (%s), or keep each member in an array of its own",
                            4 * first->bytes, vector_type(first->bytes, 4 * first->bytes));
-        finding->severity = first->bytes < 4 || first->is_pinned ? finding->severity : SEVERITY_NOTE;
+        if (first->bytes >= 4 && !first->is_pinned)
+            finding_doubt(finding, "in device memory the padding may cost as much as it saves");
         return;
     }
     finding->evidence = describe_wider(check, group, pieces);
-    finding->why = SAY("the compiler can assume only %u-byte alignment here, so a warp writes each sector several "
+    Remedy remedy = run_remedy(check, run);
+    finding->why = SAY("%s, so a warp writes each sector several "
                        "times, a part each time. In pinned host memory every partial write crosses the bus on its own.",
-                       first->bytes);
-    finding->fix = SAY("declare the struct alignas(%u) and assign it whole, or pack the parts into a %s and store that",
-                       pieces.widest, vector_type(first->bytes, pieces.widest));
+                       remedy.obstacle);
+    finding->fix = run_is_members(run) ? remedy.edit
+                                       : SAY("%s, or pack the parts into a %s and store that", remedy.edit,
+                                             vector_type(first->bytes, pieces.widest));
 }
 
 static void describe_overlap(Check *check, const Group *group, const Run *run, Finding *finding)

@@ -96,8 +96,44 @@ static bool is_dimension(const Check *check, const Symbol *factor)
     return false;
 }
 
-static bool is_certain(const Check *check, const Access *access)
+// Whether the comparison holds a loop's counter against a share of the work such as `length`: a size, worked out with
+// the number of threads. Unrolling rewrites the bound, so only what went into it can be compared.
+static bool counts_to(const Check *check, uint32_t index, const Loop *loop, const Symbol *length)
 {
+    const unsigned share = ORIGIN_PARAMETER | ORIGIN_BLOCK_SIZE;
+    Warp *warp = check->analysis->warp;
+    Linear gap = linear_subtract(&warp->algebra, warp_source(warp, index, 0), warp_source(warp, index, 1));
+    bool has_counter = false, has_share = false;
+    EACH (const Term, term, *gap.sum) {
+        const Symbol *symbol = term->symbol;
+        has_counter |= symbol->kind == SYMBOL_DRIFT && symbol->loop == loop;
+        has_share |= symbol->kind == SYMBOL_OPAQUE && (symbol->origins & length->origins & share) == share;
+    }
+    return has_counter && has_share;
+}
+
+// A thread walks as far as its neighbour is away. A small stride would make the loop short too, so either the access
+// is scattered or it hardly runs.
+static bool walks_whole_stride(const Check *check, const Group *group, const Symbol *factor)
+{
+    const Loop *tried = NULL;
+    EACH (const uint32_t, index, group->blamed) {
+        const Access *access = access_at(check, *index);
+        const Loop *loop = linear_changes_in(access->address, access->block->loop);
+        if (!loop || loop == tried || !access_step(access) || layout_of(access) != LAYOUT_CHUNKS)
+            continue;
+        tried = loop;
+        for (uint32_t i = loop->latch->first; i < loop->latch->end; i++)
+            if (instruction_at(check, i)->operation == OP_ISETP && counts_to(check, i, loop, factor))
+                return true;
+    }
+    return false;
+}
+
+// NULL if there is none.
+static const char *doubt_about(const Check *check, const Group *group)
+{
+    const Access *access = access_at(check, group->worst);
     const Term *term = stride_term(access);
     // After a division we cannot see that the thread's other accesses fill gaps of a few bytes.
     bool may_fill_gaps =
@@ -106,9 +142,39 @@ static bool is_certain(const Check *check, const Access *access)
     bool uses_half = access->neighbourhood > access->run->bytes &&
                      2LL * access->neighbourhood >= llabs(access->footprint.stride) && access->kind == ACCESS_LOAD;
     if (!term)
-        return !may_fill_gaps && !uses_half && access->footprint.lines > FEW_LINES;
+        return may_fill_gaps || uses_half             ? "the thread's other accesses may use the bytes in between"
+               : access->footprint.lines <= FEW_LINES ? "a warp still touches only a line or two"
+                                                      : NULL;
     const Symbol *factor = term->symbol->factors[0];
-    return !may_be_dense(access) || (symbol_parameter(check, factor) && is_dimension(check, factor));
+    bool is_large = !may_be_dense(access) || (symbol_parameter(check, factor) && is_dimension(check, factor)) ||
+                    walks_whole_stride(check, group, factor);
+    return is_large
+               ? NULL
+               : "the stride is known only at run time: the share takes it to be large, and it may be a single element";
+}
+
+// The many loads of an unrolled loop may each weigh less than one store beside it, and together far more.
+static void lead_with_costliest_line(const Check *check, Group *group)
+{
+    enum { CLEAR_LEAD = 2 };
+    typedef struct {
+        double sum, most;
+        uint32_t worst;
+    } Tally;
+    Map lines = {.arena = check->scratch};
+    const Tally *first = NULL, *best = NULL;
+    EACH (const uint32_t, index, group->blamed) {
+        uint64_t key = line_key(location_at(check, *index));
+        Tally *line = MAP_SLOT(&lines, &key, sizeof key, Tally);
+        double weight = cost_time(waste_of(check, access_at(check, *index)));
+        line->sum += weight;
+        line->worst = weight > line->most ? *index : line->worst;
+        line->most = MAX(line->most, weight);
+        first = *index == group->worst ? line : first;
+        best = !best || line->sum > best->sum ? line : best;
+    }
+    if (first && best->sum > CLEAR_LEAD * first->sum)
+        group->worst = best->worst;
 }
 
 static const char *advise(Layout layout)
@@ -141,12 +207,14 @@ void rule_uncoalesced(Check *check)
     }
 
     EACH (Group *, group, check->groups) {
+        const char *doubt = doubt_about(check, *group);
+        lead_with_costliest_line(check, *group);
         const Access *access = access_at(check, (*group)->worst);
         const char *stride = describe_stride(check, access), *verb = access->kind == ACCESS_LOAD ? "read" : "write";
         const char *array = array_name(check, access, "global memory");
         Finding *finding = report(check, *group);
-        if ((finding->share < SURE_SHARE && !launch_is_watched(check)) || !is_certain(check, access))
-            finding->severity = SEVERITY_NOTE;
+        finding_doubt(finding, doubt);
+        finding_doubt(finding, finding->share < SURE_SHARE && !launch_is_watched(check) ? WITHIN_MODEL_ERROR : NULL);
         finding->message =
             SAY("neighbouring threads %s %s at addresses %s apart", verb, array, stride ? stride : "far");
         finding->evidence = SAY("%s; a warp touches %u sectors where %u would do%s", count_mnemonics(check, *group),

@@ -4,12 +4,20 @@
 // Fewer loads than this a thread are hidden behind its own.
 enum { FEWEST_FOR_WARNING = 8, FEWEST_LANES = 16 };
 
-static bool is_same_for_all(const Access *access)
+// A stride of 4 GB shows only in the address's high word.
+static bool has_same_high_word(const Check *check, const Access *access)
+{
+    Linear high = warp_operand(check->analysis->warp, access->index, instruction_find(access->in, OPERAND_MEMORY), 1);
+    return !high.lanes && !(high.sum->origins & (ORIGIN_WARP | ORIGIN_BLOCK));
+}
+
+static bool is_same_for_all(const Check *check, const Access *access)
 {
     return access->kind == ACCESS_LOAD && access->in->operation == OP_LDG && access_is_plain_global(access) &&
            access->spread == SPREAD_UNIFORM && __builtin_popcount(access->lanes) >= FEWEST_LANES &&
            access_base(access) && !reads_library_table(access) &&
-           !(access->address.sum->origins & (ORIGIN_WARP | ORIGIN_BLOCK | ORIGIN_MEMORY | ORIGIN_TYPICAL));
+           !(access->address.sum->origins & (ORIGIN_WARP | ORIGIN_BLOCK | ORIGIN_MEMORY | ORIGIN_TYPICAL)) &&
+           has_same_high_word(check, access);
 }
 
 // What the kernel writes is no constant.
@@ -41,7 +49,7 @@ void rule_uniform_load(Check *check)
     EACH (Access *, at, check->analysis->accesses->all) {
         const Access *access = *at;
         const Symbol *base = access_base(access);
-        if (is_same_for_all(access) && !map_get(&written, &base, sizeof(void *)))
+        if (is_same_for_all(check, access) && !map_get(&written, &base, sizeof(void *)))
             blame(check, group_of(check, CAUSE(is_bounded(access))), access->index,
                   cost_on_chip(cost_at(check, access->index), is_bounded(access) ? 0.9 : 0.3));
     }
@@ -52,7 +60,8 @@ void rule_uniform_load(Check *check)
         EACH (const uint32_t, index, (*group)->blamed)
             loads += access_at(check, *index)->frequency;
         Finding *finding = report(check, *group);
-        finding->severity = loads >= FEWEST_FOR_WARNING && is_bounded(access) ? finding->severity : SEVERITY_NOTE;
+        finding_doubt(finding, is_bounded(access) ? NULL : "the array may be too large for constant memory");
+        finding_doubt(finding, loads < FEWEST_FOR_WARNING ? "so few loads may hide behind the thread's others" : NULL);
         finding->share = MAX(finding->share, LEAST_SHARE);
         finding->message =
             SAY("every thread loads the same values of %s from global memory", array_name(check, access, "an array"));

@@ -51,3 +51,11 @@ __global__ void nearest_site(float *out, const float2 *points, const float2 *sit
         best = fminf(best, fabsf(site.x - p.x) + fabsf(site.y - p.y));
     out[i] = best;
 }
+
+// Takes the first element of each 4 GB plane; the addresses differ only in their high words.
+// launch: block=128
+__global__ void plane_heads(float *out, const float *planes) // wants: silence
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = planes[(size_t)i << 30];
+}
