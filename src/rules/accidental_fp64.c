@@ -138,8 +138,10 @@ static bool has_small_exponent(const char *at)
     int depth = 1;
     while (depth && *++at && (depth > 1 || *at != ','))
         depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+    if (*at != ',')
+        return false;
     char *end = NULL;
-    double exponent = *at == ',' ? strtod(at + 1, &end) : 0;
+    double exponent = strtod(at + 1, &end);
     return (exponent == 2 || exponent == 3 || exponent == 4) && end[strspn(end, "f ")] == ')';
 }
 

@@ -82,7 +82,10 @@ void rule_device_printf(Check *check)
         Finding *finding = report(check, *group);
         finding->share = MAX(finding->share, LEAST_SHARE);
         bool is_costly = finding->severity == SEVERITY_WARNING || (are_many && finding->share >= WARNING_SHARE);
-        finding->severity = is_hot && is_costly && has_results(check) ? SEVERITY_WARNING : SEVERITY_NOTE;
+        finding->severity = is_costly ? SEVERITY_WARNING : SEVERITY_NOTE;
+        finding_doubt(finding,
+                      has_results(check) ? NULL : "the kernel has no other output, so this may be its purpose");
+        finding_doubt(finding, is_hot ? NULL : "each thread gets here only a few times");
         describe(check, *group, finding);
     }
 }
