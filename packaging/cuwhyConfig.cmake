@@ -11,6 +11,36 @@ if(CMAKE_VERSION VERSION_LESS 3.18)
 endif()
 cmake_policy(VERSION 3.18...3.31)
 
+# A check first runs this file as a script, with the objects as arguments, since cuwhy's own messages cannot name targets.
+# A leading blank keeps a message on one line.
+function(_cuwhy_require_gpu_code)
+    math(EXPR last "${CMAKE_ARGC} - 1")
+    foreach(index RANGE ${last})
+        set(object "${CMAKE_ARGV${index}}")
+        if(object MATCHES "\\.cu\\.o(bj)?$")
+            return()
+        elseif(object MATCHES "\\.o(bj)?$" AND EXISTS "${object}")
+            file(STRINGS "${object}" section REGEX "nv_(rel)?fatbin" LIMIT_COUNT 1)
+            if(section)
+                return()
+            endif()
+        endif()
+    endforeach()
+    message(FATAL_ERROR " cuwhy_add_check: '${_cuwhy_target}' compiles no CUDA code of its own, and the libraries that it"
+                        " links are not checked with it; call cuwhy_add_check for the library that holds the kernels")
+endfunction()
+
+if(CMAKE_SCRIPT_MODE_FILE AND DEFINED _cuwhy_target)
+    if(_cuwhy_input STREQUAL _cuwhy_archive)
+        _cuwhy_require_gpu_code()
+    endif()
+    if(_cuwhy_baseline AND NOT EXISTS "${_cuwhy_baseline}")
+        message(FATAL_ERROR " ${_cuwhy_baseline}: there is no such baseline yet; build the target ${_cuwhy_name}-baseline"
+                            " to make it")
+    endif()
+    return()
+endif()
+
 function(_cuwhy_import)
     get_filename_component(prefix "${CMAKE_CURRENT_FUNCTION_LIST_FILE}" REALPATH)
     get_filename_component(prefix "${prefix}/../../../.." ABSOLUTE)
@@ -26,8 +56,8 @@ endif()
 
 # Sets `input` to the file that holds the target's own kernels, and `gather` to the commands that make it.
 # Its objects go into a thin archive, where cuwhy passes over those with no GPU code. With separable compilation only
-# the linked file has the final code.
-function(_cuwhy_choose_input target name)
+# the linked file has the final code. Unless `baseline` is empty, the commands fail without that file.
+function(_cuwhy_choose_input target name baseline)
     set(archive "${CMAKE_CURRENT_BINARY_DIR}/${name}$<$<BOOL:$<CONFIG>>:-$<CONFIG>>.a")
     set(input "${archive}")
     get_target_property(type ${target} TYPE)
@@ -35,7 +65,10 @@ function(_cuwhy_choose_input target name)
         set(input "$<IF:$<BOOL:$<TARGET_PROPERTY:${target},CUDA_SEPARABLE_COMPILATION>>,$<TARGET_FILE:${target}>,${input}>")
     endif()
     set(input "${input}" PARENT_SCOPE)
-    set(gather COMMAND "${CMAKE_COMMAND}" -E rm -f "${archive}"
+    set(gather COMMAND "${CMAKE_COMMAND}" -D_cuwhy_target=${target} -D_cuwhy_name=${name} "-D_cuwhy_input=${input}"
+                       "-D_cuwhy_archive=${archive}" "-D_cuwhy_baseline=${baseline}"
+                       -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}" "$<TARGET_OBJECTS:${target}>"
+               COMMAND "${CMAKE_COMMAND}" -E rm -f "${archive}"
                COMMAND "${CMAKE_AR}" qcST "${archive}" "$<TARGET_OBJECTS:${target}>" PARENT_SCOPE)
 endfunction()
 
@@ -85,7 +118,7 @@ function(cuwhy_add_check target)
         target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-lineinfo>")
     endif()
 
-    _cuwhy_choose_input(${target} ${arg_NAME})
+    _cuwhy_choose_input(${target} ${arg_NAME} "${arg_BASELINE}")
     set(check cuwhy::cuwhy check "${input}" ${arg_OPTIONS})
     _cuwhy_pass(check --block BLOCK)
     _cuwhy_pass(check --arch ARCH)
@@ -114,6 +147,7 @@ function(cuwhy_add_check target)
     endif()
     add_dependencies(cuwhy-check ${arg_NAME})
     if(DEFINED arg_BASELINE)
+        _cuwhy_choose_input(${target} ${arg_NAME} "")
         add_custom_target(${arg_NAME}-baseline ${gather}
                           COMMAND ${check} --format short --write-baseline "${arg_BASELINE}" ${how}
                           COMMENT "Recording the findings of ${target}")

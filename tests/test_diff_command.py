@@ -246,7 +246,7 @@ def test_git_errors(cuwhy, repository, tmp_path):
     assert "cannot start with '-'" in error("--output=x", "k.cu")
     assert "no revision 'nowhere'" in error("nowhere", "k.cu")
     assert "HEAD has no file new.cu" in error("HEAD", "new.cu")
-    assert "it is a folder" in error("HEAD", ".")
+    assert "no such file" in error("HEAD", "absent.cu")
     assert "not a git repository" in error("HEAD", "../outside.cu")
     broken = error("HEAD", "k.cu")
     assert "HEAD:k.cu(1)" in broken and "cuwhy-" not in broken

@@ -256,6 +256,9 @@ foreach(target objects shared program)
     target_link_libraries(${target} PRIVATE fixed cuwhy::keep)
     cuwhy_add_check(${target} ALL)
 endforeach()
+add_library(host STATIC host.cpp)
+target_link_libraries(host PRIVATE fixed)
+cuwhy_add_check(host)
 """
 CHOSEN = """#include <cuwhy_keep.h>
 __global__ void KERNEL(float *x) { x[threadIdx.x * 32] = cuwhy_opaque(x[threadIdx.x * 32]) + 1; }
@@ -287,12 +290,17 @@ def test_cmake_checks_a_target(generator, by_make, tmp_path):
     others = re.findall(r"chosen\.cu:2: \w+: in kernel_of_(\w+), .*\[uncoalesced\]", output)
     assert set(others) == ({"objects", "shared", "program"} if has_all_kinds else set())
     assert FINDING.search(make("strict", fails=True))
-    assert "known findings.json" in make("known", fails=True)
+    assert "known findings.json: there is no such baseline yet; build the target known-baseline" in make(
+        "known", fails=True
+    )
     make("known-baseline")
     assert (demo.parent / "known findings.json").exists() and not FINDING.search(make("known"))
     make("sarif")
     assert '"the%20kernels/demo.cu"' in (build / "the kernels" / "the report.sarif").read_text()
-    assert FINDING.search(make("cuwhy-check", fails=True))
+    if has_all_kinds:
+        assert "'host' compiles no CUDA code of its own" in make("cuwhy-host", fails=True)
+    else:
+        assert FINDING.search(make("cuwhy-check", fails=True))
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,9 @@ def test_checking_does_not(cuwhy, folder):
     ("words", "message"),
     [
         ("bench k.cu -- true", "two inputs or more"),
+        ("bench --git HEAD k.cu k.cu -- true", "one file against its own past"),
+        ("bench --git HEAD k.cu --only 1 --launch saved", "no launch to replay"),
+        ("bench --git HEAD k.cu --only 1 --launch a --only 2 --launch k.json -o k.json", "would overwrite"),
         ("bench k.cu k.cu", "no launch to replay"),
         ("bench k.cu k.cu --only 2 --launch saved", "no launch to replay"),
         ("bench k.cu k.cu --launch saved -- true", "give one of them"),

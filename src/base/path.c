@@ -64,6 +64,18 @@ const char *path_real(Arena *arena, const char *path)
     return realpath(path, real) ? arena_string(arena, real) : NULL;
 }
 
+const char *path_after(const char *path, const char *folder)
+{
+    size_t size = strcmp(folder, "/") ? strlen(folder) : 0;
+    return !strncmp(path, folder, size) && (!path[size] || path[size] == '/') ? path + size : NULL;
+}
+
+const char *path_from_here(Arena *arena, const char *real)
+{
+    const char *here = path_real(arena, "."), *rest = here ? path_after(real, here) : NULL;
+    return !rest ? real : rest[0] && rest[1] ? rest + 1 : ".";
+}
+
 bool path_has_name(Arena *arena, const char *path, const char *name)
 {
     const char *own = path_real(arena, path), *named = path_real(arena, name);

@@ -16,6 +16,10 @@ const char *path_join(Arena *arena, const char *folder, const char *path);
 const char *path_absolute(Arena *arena, const char *path);
 const char *path_real(Arena *arena, const char *path); // without links, "." or ".."; NULL if it does not exist
 
+// What follows the folder: "" for the folder itself, "/..." for what is in it, NULL for the rest. By their text alone.
+const char *path_after(const char *path, const char *folder);
+const char *path_from_here(Arena *arena, const char *real); // relative, if it lies in the working folder
+
 // Whether both are one file. A name that is no file here, as when code was built elsewhere, is taken as the path's end.
 bool path_has_name(Arena *arena, const char *path, const char *name);
 

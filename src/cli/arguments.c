@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "cli/output.h"
 #include "cli/suggest.h"
+#include "cli/values.h"
 #include "input/collect.h"
 
 typedef struct Given {
@@ -60,7 +61,7 @@ static bool are_inputs(StringList operands)
         if (!path_exists(*path))
             return false;
     Arena arena = {0};
-    Collection found = collect(&arena, operands.items[0]);
+    Collection found = collect(&arena, operands.items[0], &(BuildOptions){0});
     bool has_code = found.units.count;
     collection_free(&found);
     arena_free(&arena);
@@ -174,6 +175,25 @@ static bool check_destination(const Settings *settings, Error *error)
     return true;
 }
 
+// The file's name does not choose the format, since scripts rely on text there.
+static void suggest_format(GivenList options, const Subcommand *command, const Settings *settings)
+{
+    static const char *const formats[][2] = {
+        {".html .htm", "html"}, {".json", "json"}, {".sarif", "sarif"}, {".md", "markdown"}, {".patch", "patch"}};
+    EACH (const Given, given, options)
+        if (given->option->kind == OPTION_FORMAT)
+            return;
+    if (!command || !settings->output || settings->wants_help || settings->wants_version)
+        return;
+    const Option *option = option_in_groups(&(Option){.name = "--format"}, command->groups);
+    Error ignored;
+    for (size_t i = 0; option && i < COUNT_OF(formats); i++)
+        if (path_has_extension(settings->output, formats[i][0]) &&
+            value_read_choice(formats[i][1], option->value, &(unsigned){0}, &ignored))
+            output_error(arena_format(settings->arena, "%s will hold text; did you mean to add --format %s?",
+                                      settings->output, formats[i][1]));
+}
+
 bool arguments_parse(char **words, Settings *settings, const Subcommand **command, Error *error)
 {
     if (!options_read_environment(settings, error))
@@ -190,6 +210,9 @@ bool arguments_parse(char **words, Settings *settings, const Subcommand **comman
         settings->wants_help |= !strcmp(option_spelling(given->option), "--help");
     if (!choose_command(settings, command, error))
         return false;
-    return take_program(at, *command, settings, error) && choose_rows(options, *command, error) &&
-           fill_settings(options, settings, error) && check_destination(settings, error);
+    if (!take_program(at, *command, settings, error) || !choose_rows(options, *command, error) ||
+        !fill_settings(options, settings, error) || !check_destination(settings, error))
+        return false;
+    suggest_format(options, *command, settings);
+    return true;
 }

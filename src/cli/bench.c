@@ -4,14 +4,18 @@
 #include "base/parallel.h"
 #include "cli/output.h"
 #include "cli/restart.h"
+#include "cli/sides.h"
 #include "cli/subject.h"
 #include "experiment/fit.h"
 #include "experiment/program.h"
 #include "html/html.h"
+#include "input/project.h"
+#include "report/diff.h"
 #include "toolchain/local_gpu.h"
 
 typedef struct Contender {
     const char *path;
+    const InputOptions *options;
     const Settings *settings;
     const Capture *capture; // NULL until the program has run, without --launch
     Input *input;
@@ -20,6 +24,7 @@ typedef struct Contender {
 
 typedef struct Contest {
     const Settings *settings;
+    Sides sides;
     LIST(Contender) contenders;
     int program_status;
 } Contest;
@@ -32,11 +37,14 @@ static bool is_same_file(Arena *arena, const char *left, const char *right)
 
 static bool check_operands(const Settings *settings, Error *error)
 {
-    if (settings->operands.count < 2)
-        return fail(error, "bench takes two inputs or more: cuwhy bench OLD NEW -- ./app");
+    if (settings->git_revision && settings->operands.count != 1)
+        return fail(error, "--git times one file against its own past: cuwhy bench --git REV FILE -- ./app");
+    if (settings_input_count(settings) < 2)
+        return fail(error, "bench takes two inputs or more: cuwhy bench OLD NEW -- ./app, or --git REV and one");
     bool needs_program = false;
-    for (uint32_t i = 0; i < settings->operands.count; i++) {
-        const char *path = settings->operands.items[i], *launch = settings_for_input(settings, i)->launch_file;
+    for (uint32_t i = 0; i < settings_input_count(settings); i++) {
+        const char *path = settings->operands.items[settings->git_revision ? 0 : i];
+        const char *launch = settings_for_input(settings, i)->launch_file;
         if (!launch && !settings->program.count)
             return fail(error, "%s: no launch to replay; end the command with -- PROGRAM, or give --launch FILE", path);
         needs_program |= !launch;
@@ -46,6 +54,29 @@ static bool check_operands(const Settings *settings, Error *error)
     if (!needs_program && (settings->has_index || settings->max_size))
         return fail(error, "--index and --max-size choose a launch of -- PROGRAM, and --launch has one already");
     return output_check(settings, error);
+}
+
+static void remark_on_header(Arena *arena, const SideInput *input, StringList *remarks)
+{
+    if (!project_is_header(input->path) || checkout_is_revision(input->options.build.checkout))
+        return;
+    const char *remark = project_remark(arena, input->path, project_sources(arena, input->path, &input->options.build));
+    if (remark)
+        PUSH(arena, *remarks, remark);
+}
+
+static bool enter_contenders(Contest *contest, Error *error)
+{
+    const Settings *settings = contest->settings;
+    if (!sides_choose(settings, &contest->sides, error))
+        return false;
+    for (uint32_t i = 0; i < contest->sides.inputs.count; i++) {
+        const SideInput *input = &contest->sides.inputs.items[i];
+        remark_on_header(settings->arena, input, &contest->sides.remarks);
+        PUSH(settings->arena, contest->contenders,
+             (Contender){input->path, &input->options, .settings = settings_for_input(settings, i)});
+    }
+    return true;
 }
 
 static bool read_captures(Contest *contest, Error *error)
@@ -73,7 +104,7 @@ static void open_input(void *context, uint32_t index, unsigned worker)
 {
     (void)worker;
     Contender *contender = &((Contest *)context)->contenders.items[index];
-    InputOptions options = contender->settings->input;
+    InputOptions options = *contender->options;
     options.kernel_globs = (StringList){0}; // they name the program's kernel, which a variant may have renamed
     if (needs_other_arch(contender))
         options.build.arch = (Arch){.sm = (uint16_t)contender->capture->sm};
@@ -139,8 +170,8 @@ static bool enter_variant(const Contest *contest, const Contender *contender, Be
 
 static bool prepare(Contest *contest, Bench *bench, Error *error)
 {
-    if (!check_operands(contest->settings, error) || !(local_gpu_arch().sm || program_finds_gpu(error)) ||
-        !read_captures(contest, error))
+    if (!check_operands(contest->settings, error) || !enter_contenders(contest, error) ||
+        !(local_gpu_arch().sm || program_finds_gpu(error)) || !read_captures(contest, error))
         return false;
     output_progress("building the inputs");
     if (!open_inputs(contest, error) || !capture_for_rest(contest, error))
@@ -159,9 +190,28 @@ static bool measure(const Settings *settings, Bench *bench, Error *error)
     return false;
 }
 
-static Status deliver(const Contest *contest, const Bench *bench)
+// Only the first input can be a revision, and every comparison is with it.
+static void label_revision(Arena *arena, Bench *bench)
+{
+    Variant *first = bench->variants.items;
+    first->path = revision_label(arena, &bench->revision, first->path);
+    first->counters_failure = revision_label(arena, &bench->revision, first->counters_failure);
+    EACH (CountedLine, line, first->lines)
+        line->counters.place.file = revision_label(arena, &bench->revision, line->counters.place.file);
+    KernelEntry *entry = arena_copy(arena, first->entry, sizeof *entry);
+    entry->origin = revision_label(arena, &bench->revision, entry->origin);
+    first->entry = entry;
+    for (Variant *variant = first + 1; variant < first + bench->variants.count; variant++)
+        comparison_label_revision(arena, &bench->revision, &variant->comparison);
+}
+
+static Status deliver(const Contest *contest, Bench *bench)
 {
     const Settings *settings = contest->settings;
+    bench->remarks = contest->sides.remarks;
+    bench->revision = contest->sides.revision;
+    if (settings->git_revision)
+        label_revision(settings->arena, bench);
     Printer printer = output_printer(settings);
     switch (settings->format) {
     default: bench_print(&printer, bench); break;
@@ -178,9 +228,6 @@ static Status deliver(const Contest *contest, const Bench *bench)
 static Status run(const Settings *settings)
 {
     Contest contest = {.settings = settings};
-    for (uint32_t i = 0; i < settings->operands.count; i++)
-        PUSH(settings->arena, contest.contenders,
-             (Contender){settings->operands.items[i], .settings = settings_for_input(settings, i)});
     Bench bench = {.method = settings->method,
                    .forces_timing = settings->forces_timing,
                    .wants_counters = settings->wants_counters,
@@ -188,7 +235,7 @@ static Status run(const Settings *settings)
     Error error;
     Status status = prepare(&contest, &bench, &error) && measure(settings, &bench, &error)
                         ? deliver(&contest, &bench)
-                        : output_error(error.message);
+                        : output_error(revision_label(settings->arena, &contest.sides.revision, error.message));
     EACH (Contender, contender, contest.contenders)
         input_close(contender->input);
     return status;
@@ -201,7 +248,7 @@ const Subcommand bench_command = {
     .description =
         "Replays one launch of your program with each build of its kernel, on the same buffers, and compares "
         "their times, outputs and machine code with the first's. It takes the same files as `cuwhy check`, "
-        "and needs a GPU.",
+        "or --git REV and one file, and needs a GPU.",
     .groups = GROUP_CAPTURE | GROUP_REPLAY | GROUP_TIMING | GROUP_BENCH | GROUP_LAUNCH | GROUP_INPUT |
               GROUP_TIMED_REPORT | GROUP_GENERAL,
     .run = run,

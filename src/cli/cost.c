@@ -120,6 +120,8 @@ static Status deliver(Inquiry *inquiry)
     CostReport *report = &inquiry->report;
     report->is_survey = !inquiry->request.spans.count;
     report->remarks = inquiry->subject.remarks;
+    if (inquiry->request.remark)
+        PUSH(settings->arena, report->remarks, inquiry->request.remark);
     report->sources = sources_new();
     Printer printer = output_printer(settings);
     switch (settings->format) {
@@ -149,7 +151,8 @@ const Subcommand cost_command = {
     .description =
         "Replays one launch of your program with each line taken out and the work that feeds it kept alive, and "
         "shows what commenting it out would have made you believe. With no line, it takes the kernel's costliest. "
-        "If FILE is a header, SOURCE is the .cu file that includes it; SOURCE may also be PTX with line information.",
+        "If FILE is a header, SOURCE is the .cu file that includes it, which -p can find; SOURCE may also be PTX with "
+        "line information.",
     .groups = GROUP_COST | GROUP_CAPTURE | GROUP_REPLAY | GROUP_TIMING | GROUP_LAUNCH | GROUP_INPUT |
               GROUP_TIMED_REPORT | GROUP_GENERAL,
     .run = run,

@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "cli/output.h"
+#include "input/advice.h"
+#include "input/project.h"
 #include "report/cost.h"
 
 enum { MOST_LINES = 100000000, SNIFFED_BYTES = 4096 };
@@ -32,22 +34,32 @@ static bool read_span(Arena *arena, const char *word, LineSpan *span, Error *err
     return true;
 }
 
-static bool is_header(const char *path)
+static bool refuse_header(Arena *arena, LineSpan span, const BuildOptions *options, SourceSet sources, Error *error)
 {
-    return path_has_extension(path, ".cuh .h .hpp .hh .hxx .inl .inc");
+    const char *name = cost_span_name(arena, span), *advice = advice_on_database(arena, span.file, options);
+    if (sources.standing == STANDS_FOR_INCLUDERS)
+        return fail(error, "%s Name the one to build too: cuwhy cost %s %s", project_remark(arena, span.file, sources),
+                    name, sources.paths.items[0]);
+    return fail(error, "%s is a header, so name the file that includes it too: cuwhy cost %s SOURCE.cu%s%s", span.file,
+                name, advice ? "\nhint: " : "", advice ? advice : "");
 }
 
-// Without a SOURCE, it is the first file with a span that is no header.
-static bool choose_source(Arena *arena, CostRequest *request, Error *error)
+// Without a SOURCE, it is the first file with a span that is no header, or else the one that includes the first.
+static bool choose_source(const Settings *settings, CostRequest *request, Error *error)
 {
+    Arena *arena = settings->arena;
+    const BuildOptions *options = &settings->input.build;
     EACH (const LineSpan, span, request->spans)
-        if (!request->source && !is_header(span->file))
+        if (!request->source && !project_is_header(span->file))
             request->source = span->file;
-    if (request->source)
-        return true;
-    const char *span = cost_span_name(arena, request->spans.items[0]);
-    return fail(error, "%s is a header, so name the file that includes it too: cuwhy cost %s SOURCE.cu",
-                request->spans.items[0].file, span);
+    if (!request->source) {
+        LineSpan first = request->spans.items[0];
+        SourceSet sources = project_sources(arena, first.file, options);
+        if (sources.standing == STANDS_FOR_UNLISTED || sources.paths.count > 1)
+            return refuse_header(arena, first, options, sources, error);
+        request->source = first.file;
+    }
+    return project_one_source(arena, request->source, options, &request->source, &request->remark, error);
 }
 
 // The edits are made in PTX, so machine code will not do.
@@ -86,6 +98,6 @@ bool request_read(const Settings *settings, CostRequest *request, Error *error)
             request->source = *word;
         }
     }
-    return choose_source(settings->arena, request, error) && spare_inputs(settings, request, error) &&
+    return choose_source(settings, request, error) && spare_inputs(settings, request, error) &&
            check_text(request->source, error);
 }

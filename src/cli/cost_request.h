@@ -7,6 +7,7 @@
 typedef struct CostRequest {
     const char *source;
     LineSpanList spans; // none for the costliest lines
+    const char *remark; // on how the source was found; or NULL
 } CostRequest;
 
 bool request_read(const Settings *settings, CostRequest *request, Error *error);

@@ -2,55 +2,41 @@
 #include "report/diff.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/sides.h"
 #include "html/html.h"
 #include "report/short.h"
-
-typedef struct Sides {
-    const char *paths[2];
-    InputOptions options[2];
-    Launch launches[2];
-    Revision revision; // zeroed without --git
-} Sides;
 
 static bool check_operands(const Settings *settings, Error *error)
 {
     if (settings->git_revision && settings->operands.count != 1)
-        return fail(error, "--git compares one file with its own past: cuwhy diff --git REV FILE");
+        return fail(error, "--git compares one file or folder with its own past: cuwhy diff --git REV FILE");
     if (!settings->git_revision && settings->operands.count != 2)
         return fail(error, "diff takes two inputs: cuwhy diff BEFORE AFTER, or cuwhy diff --git REV FILE");
     return output_check(settings, error);
 }
 
-static bool choose_sides(const Settings *settings, Sides *sides, Error *error)
+static bool open_pair(Arena *arena, const Sides *sides, InputPair *pair, Error *error)
 {
-    sides->paths[0] = settings->operands.items[0];
-    sides->paths[1] = LAST(settings->operands);
-    for (uint32_t side = 0; side < 2; side++) {
-        sides->options[side] = settings_for_input(settings, side)->input;
-        sides->options[side].uses_shelves = true;
-        sides->launches[side] = settings_for_input(settings, side)->launch;
-    }
-    if (!settings->git_revision)
-        return true;
-    Revision *revision = &sides->revision;
-    if (!revision_export(settings->arena, settings->git_revision, sides->paths[1], revision, error))
+    const SideInput *inputs = sides->inputs.items;
+    InputOptions options[] = {inputs[0].options, inputs[1].options};
+    options[0].uses_shelves = options[1].uses_shelves = true;
+    if (!pair_open((const char *[]){inputs[0].path, inputs[1].path}, options, pair, error))
         return false;
-    sides->paths[0] = revision->file;
-    sides->options[0].build.checkout = revision->checkout;
-    sides->options[1].build.checkout = (Checkout){revision->checkout.root, revision->checkout.root};
+    EACH (const char *const, remark, sides->remarks)
+        PUSH(arena, pair->sides[1]->remarks, *remark);
     return true;
 }
 
 static Status write_report(const Settings *settings, const Sides *sides, const DiffReport *report)
 {
     Printer printer = output_printer(settings);
+    Launch launches[] = {settings_for_input(settings, 0)->launch, settings_for_input(settings, 1)->launch};
     switch (settings->format) {
     default: diff_print(&printer, report, settings->lists_all, settings->wants_sass); break;
     case FORMAT_JSON: diff_write_json(&printer.text, report); break;
     case FORMAT_SHORT: diff_print_short(&printer, report); break;
     case FORMAT_HTML:
-        diff_write_html(&printer.text, report, sides->launches, &sides->revision,
-                        output_html(settings, settings->lists_all));
+        diff_write_html(&printer.text, report, launches, &sides->revision, output_html(settings, settings->lists_all));
         break;
     case FORMAT_SARIF: diff_write_sarif(&printer.text, report); break;
     case FORMAT_MARKDOWN: diff_write_markdown(&printer.text, report, settings->lists_all); break;
@@ -86,15 +72,17 @@ static void show_comparing(uint32_t done, uint32_t total)
 static Status compare(const Settings *settings, const Sides *sides, const InputPair *pair)
 {
     Arena *arena = settings->arena;
-    DiffOptions options = {.launches = {sides->launches[0], sides->launches[1]},
-                           .wants_sass = settings->wants_sass,
-                           .jobs = settings->input.jobs,
-                           .on_compared = show_comparing};
+    DiffOptions options = {
+        .launches = {settings_for_input(settings, 0)->launch, settings_for_input(settings, 1)->launch},
+        .wants_sass = settings->wants_sass,
+        .jobs = settings->input.jobs,
+        .on_compared = show_comparing};
     Diff *diff = diff_inputs(pair->sides[0], pair->sides[1], &options);
     progress_end();
     if (settings->git_revision)
         diff_label_revision(arena, &sides->revision, pair->sides[0], diff);
-    const char *paths[] = {revision_label(arena, &sides->revision, sides->paths[0]), sides->paths[1]};
+    const char *paths[] = {revision_label(arena, &sides->revision, sides->inputs.items[0].path),
+                           sides->inputs.items[1].path};
     DiffReport report = diff_report_gather(arena, paths, pair, diff);
     Status status = deliver(settings, sides, &report);
     diff_free(diff);
@@ -106,8 +94,8 @@ static Status run(const Settings *settings)
     Error error;
     Sides sides = {0};
     InputPair pair;
-    if (!check_operands(settings, &error) || !choose_sides(settings, &sides, &error) ||
-        !pair_open(sides.paths, sides.options, &pair, &error))
+    if (!check_operands(settings, &error) || !sides_choose(settings, &sides, &error) ||
+        !open_pair(settings->arena, &sides, &pair, &error))
         return output_error(revision_label(settings->arena, &sides.revision, error.message));
     Status status = compare(settings, &sides, &pair);
     pair_close(&pair);
@@ -119,7 +107,7 @@ const Subcommand diff_command = {
     .operands = "BEFORE AFTER",
     .question = "What did my edit do to the machine code? Is comparing the times fair?",
     .description = "Pairs the kernels of two builds and says how each changed, and when the compiler deleted work that "
-                   "you did not edit. It takes the same files as `cuwhy check`, or --git REV and one file.",
+                   "you did not edit. It takes the same files as `cuwhy check`, or --git REV and one file or folder.",
     .groups = GROUP_DIFF | GROUP_LAUNCH | GROUP_INPUT | GROUP_REPORT | GROUP_GENERAL,
     .run = run,
 };

@@ -8,6 +8,7 @@
 #include "experiment/fix_run.h"
 #include "experiment/program.h"
 #include "html/html.h"
+#include "input/project.h"
 #include "toolchain/local_gpu.h"
 
 enum { DEFAULT_BUDGET = 300 };
@@ -33,7 +34,11 @@ static bool prepare(Settings *settings, Subject *subject, Fix *fix, Error *error
     Arena *arena = settings->arena;
     if (settings->operands.count != 1)
         return fail(error, "fix takes one source file: cuwhy fix kernel.cu -- ./app");
-    fix->source = settings->operands.items[0];
+    const char *remark = NULL;
+    if (!project_one_source(arena, settings->operands.items[0], &settings->input.build, &fix->source, &remark, error))
+        return false;
+    if (remark)
+        PUSH(arena, fix->remarks, remark);
     bool wants_timing = settings->launch_file || settings->program.count;
     bool has_gpu = !wants_timing || keeps_launch(settings, fix);
     if (!file_read(arena, fix->source, &fix->text, error) || !subject_open(subject, settings, fix->source, error))
@@ -44,8 +49,8 @@ static bool prepare(Settings *settings, Subject *subject, Fix *fix, Error *error
     fix->kernels = subject->kernels;
     fix->capture = has_gpu ? subject->capture : NULL;
     fix->launch = subject->launch;
-    EACH (const char *, remark, subject->remarks)
-        PUSH(arena, fix->remarks, *remark);
+    EACH (const char *, own, subject->remarks)
+        PUSH(arena, fix->remarks, *own);
     if (!wants_timing)
         PUSH(arena, fix->remarks,
              "Nothing was timed, and an edit that makes a finding go away need not pay. On a GPU, end the command with "

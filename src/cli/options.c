@@ -167,6 +167,7 @@ const Option option_table[] = {
     {GROUP_CAPTURE, NULL, "--max-size", "BYTES", "refuse a launch that reaches more memory than this",
      SIZE(max_size)},
 
+    {GROUP_BENCH, NULL, "--git", "REV", "time FILE at this revision against the working copy", STRING(git_revision)},
     {GROUP_BENCH, NULL, "--only", "N", "the build and launch options after it are for input N alone",
      PARSED(set_only)},
     {GROUP_TIMING, NULL, "--cache", "warm|cold", "the L2 cache before each launch (default: warm)",

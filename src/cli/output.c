@@ -99,9 +99,11 @@ static bool is_writable(Arena *arena, const char *path, Error *error)
 
 bool output_check(const Settings *settings, Error *error)
 {
-    for (uint32_t i = 0; i < settings->operands.count; i++)
-        if (!output_spares(settings, settings->operands.items[i], "this input", error) ||
-            !output_spares(settings, settings_for_input(settings, i)->launch_file, "this input", error))
+    EACH (const char *const, operand, settings->operands)
+        if (!output_spares(settings, *operand, "this input", error))
+            return false;
+    for (uint32_t i = 0; i < settings_input_count(settings); i++)
+        if (!output_spares(settings, settings_for_input(settings, i)->launch_file, "this input", error))
             return false;
     EACH (const char *const, word, settings->program)
         if (path_exists(*word) && !output_spares(settings, *word, "a file that the program's command names", error))

@@ -42,7 +42,7 @@ typedef struct Settings {
     bool counts_only; // show
     AnnotationOptions annotation;
 
-    const char *git_revision; // diff: NULL without --git
+    const char *git_revision; // diff and bench: NULL without --git
     bool wants_sass;
 
     bool has_index;    // capture and bench: else the costliest launch is taken

@@ -31,6 +31,8 @@ typedef struct Bench {
     Method method;
     bool forces_timing, wants_counters;
     Progress *progress;
+    StringList remarks; // on how the inputs were built
+    Revision revision;  // of the first variant; zeroed without --git
 
     Difference repeat; // of the first variant's outputs from its own, if that was looked at
 } Bench;

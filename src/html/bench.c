@@ -60,6 +60,8 @@ static ShownBuild *add_build(Document *document, Row row, const Bench *bench, co
     ShownBuild *build =
         document_add_build(document, row, title_of(document->arena, bench, variant), variant->entry, &launch);
     build->lacks_findings = true;
+    if (variant == bench->variants.items)
+        build->revision = bench->revision;
     return build;
 }
 

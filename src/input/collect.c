@@ -6,12 +6,15 @@
 #include "binary/bounds.h"
 #include "binary/closed.h"
 #include "binary/cubin_reader.h"
+#include "input/advice.h"
 #include "input/folder.h"
+#include "input/project.h"
 #include "input/shelf.h"
 #include "toolchain/ptx_text.h"
 
 typedef struct Collector {
     Arena *arena;
+    const BuildOptions *options;
     Collection found;
     Error error;
 } Collector;
@@ -122,6 +125,28 @@ static void add_unrecognised(Collector *collector, const char *path, Bytes bytes
     add_problem(collector, path);
 }
 
+static void add_sources(Collector *collector, SourceSet sources)
+{
+    collector->found.remark = project_remark(collector->arena, collector->found.path, sources);
+    collector->found.is_of_includers = sources.standing == STANDS_FOR_INCLUDERS;
+    EACH (const char *, path, sources.paths)
+        add_unit(collector, (CodeUnit){.kind = UNIT_OF_SOURCE, .origin = *path});
+}
+
+// False if it is neither named as source, nor known to the build.
+static bool add_text_file(Collector *collector, const char *path)
+{
+    bool is_operand = path == collector->found.path;
+    SourceSet sources = is_operand ? project_sources(collector->arena, path, collector->options) : (SourceSet){0};
+    if (sources.standing != STANDS_FOR_UNLISTED)
+        add_sources(collector, sources);
+    else if (is_named_as_source(path))
+        add_unit(collector, (CodeUnit){.kind = UNIT_OF_SOURCE, .origin = path});
+    else
+        return false;
+    return true;
+}
+
 static void add_named_file(Collector *collector, const char *path)
 {
     Bytes bytes;
@@ -129,9 +154,7 @@ static void add_named_file(Collector *collector, const char *path)
         return;
     if (ptx_read_target(bytes, &(PtxTarget){0}))
         add_unit(collector, (CodeUnit){.kind = UNIT_OF_PTX, .origin = path, .bytes = bytes});
-    else if (bytes.size && is_named_as_source(path))
-        add_unit(collector, (CodeUnit){.kind = UNIT_OF_SOURCE, .origin = path});
-    else
+    else if (!bytes.size || !add_text_file(collector, path))
         add_unrecognised(collector, path, bytes);
 }
 
@@ -156,22 +179,68 @@ static void add_found_file(Collector *collector, const char *path)
         file_unmap(found->mappings.items[--found->mappings.count]);
 }
 
-static void add_folder(Collector *collector, const char *folder)
+static bool holds_built_code(const Collection *collection)
 {
-    StringList files = folder_files(collector->arena, folder, &collector->found.problems);
-    EACH (const char *, path, files)
-        add_found_file(collector, *path);
-    EACH (const CodeUnit, unit, collector->found.units)
+    EACH (const CodeUnit, unit, collection->units)
         if (unit->kind != UNIT_OF_PTX)
-            return;
-    EACH (const char *, path, files)
-        if (path_has_extension(*path, ".cu"))
-            add_named_file(collector, *path);
+            return true;
+    return false;
 }
 
-Collection collect(Arena *arena, const char *path)
+static void remark_on_skipped(Collector *collector, StringList files)
 {
-    Collector collector = {arena, .found = {.path = arena_string(arena, path)}};
+    Collection *found = &collector->found;
+    uint32_t count = 0;
+    EACH (const char *, path, files)
+        count += path_has_extension(*path, ".cu");
+    if (!count)
+        return;
+    const char *advice = advice_on_database(collector->arena, found->path, collector->options);
+    found->remark =
+        arena_format(collector->arena, "%s: read the files that any build left in it, and skipped %u .cu file%s; %s.",
+                     found->path, count, plural(count), advice ? advice : "name a source to have it compiled");
+}
+
+static void forget_found_files(Collector *collector, uint32_t problems_before)
+{
+    Collection *found = &collector->found;
+    collection_free(found);
+    found->units.count = found->mappings.count = 0;
+    found->problems.count = problems_before;
+}
+
+// Built files come before sources, unless -p lists those, or they are compared with a revision, which has no others.
+static void add_folder(Collector *collector, const char *folder)
+{
+    Arena *arena = collector->arena;
+    const BuildOptions *options = collector->options;
+    Collection *found = &collector->found;
+    StringList files = folder_files(arena, folder, &found->problems);
+    uint32_t problems_before = found->problems.count;
+    EACH (const char *, path, files)
+        if (!options->checkout.root)
+            add_found_file(collector, *path);
+    bool is_built = holds_built_code(found);
+    if (is_built && project_builds_into(arena, folder, options))
+        return;
+    SourceSet sources = is_built && !options->build_dir ? (SourceSet){0} : project_sources(arena, folder, options);
+    if (is_built && sources.standing != STANDS_FOR_LISTED) {
+        remark_on_skipped(collector, files);
+        return;
+    }
+    if (is_built)
+        forget_found_files(collector, problems_before);
+    if (sources.standing == STANDS_FOR_UNLISTED) {
+        EACH (const char *, path, sources.paths)
+            add_named_file(collector, *path);
+    } else if (sources.standing == STANDS_FOR_LISTED || !found->units.count) {
+        add_sources(collector, sources);
+    }
+}
+
+Collection collect(Arena *arena, const char *path, const BuildOptions *options)
+{
+    Collector collector = {arena, options, .found = {.path = arena_string(arena, path)}};
     if (path_is_folder(path))
         add_folder(&collector, collector.found.path);
     else

@@ -4,11 +4,14 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "binary/globs.h"
+#include "input/advice.h"
 #include "input/collect.h"
 #include "input/disassembly.h"
 #include "input/entries.h"
 #include "input/images.h"
 #include "input/prepare.h"
+#include "input/project.h"
 
 enum { MOST_NAMES_LISTED = 8 };
 
@@ -58,7 +61,24 @@ static void say_of_several(OpenInput *open, const char *path, const char *words)
     remarks->items[remark->index] = arena_format(arena, "%s: %s", subject, words);
 }
 
-static bool fail_without_kernels(const Collection *collection, Error *error)
+static bool fail_for_folder(Arena *arena, const char *path, const BuildOptions *options, Error *error)
+{
+    const char *advice = advice_on_database(arena, path, options);
+    return fail(error, "%s: no kernels in this folder; %s", path,
+                advice ? advice
+                       : "name one with .cu files, PTX or binaries built by nvcc. For headers, name the .cu files that "
+                         "include them, or give -p BUILD_DIR to have those found");
+}
+
+static bool fail_for_source(Arena *arena, const char *path, const BuildOptions *options, Error *error)
+{
+    const char *advice = project_is_header(path) ? advice_on_source(arena, path, options) : NULL;
+    if (advice)
+        return fail(error, "%s: no kernels in this header alone; %s", path, advice);
+    return fail(error, "%s: no kernels; define a __global__ function, or instantiate its template, in this file", path);
+}
+
+static bool fail_without_kernels(Arena *arena, const Collection *collection, const BuildOptions *options, Error *error)
 {
     StringList problems = collection->problems;
     if (problems.count == 1)
@@ -69,12 +89,12 @@ static bool fail_without_kernels(const Collection *collection, Error *error)
     EACH (const CodeUnit, unit, collection->units)
         if (unit->lacks_arch)
             return fail(error, "%s", unit->problem);
+    if (collection->is_of_includers)
+        return fail(error, "%s No kernels are there; name a source that has some", collection->remark);
     if (path_is_folder(collection->path))
-        return fail(error, "%s: no kernels in this folder; name one with .cu files, PTX or binaries built by nvcc",
-                    collection->path);
+        return fail_for_folder(arena, collection->path, options, error);
     if (collection->units.count && collection->units.items[0].kind == UNIT_OF_SOURCE)
-        return fail(error, "%s: no kernels; define a __global__ function, or instantiate its template, in this file",
-                    collection->path);
+        return fail_for_source(arena, collection->path, options, error);
     return fail(error, "%s: no kernels in it; give cuwhy the file that holds the __global__ functions, built by nvcc",
                 collection->path);
 }
@@ -142,8 +162,10 @@ static bool add_collection(OpenInput *open, Collection *collection, const InputO
             !(collection->problems.count && !strcmp(LAST(collection->problems), unit->problem)))
             PUSH(&open->arena, collection->problems, unit->problem);
     KernelEntryList entries = entries_list(&open->arena, collection, &options->build);
-    if (!entries.count)
-        return fail_without_kernels(collection, error);
+    if (!entries.count && !collection->is_shared)
+        return fail_without_kernels(&open->arena, collection, &options->build, error);
+    if (collection->remark)
+        say(open, &open->input.remarks, collection->remark);
     EACH (const char *, problem, collection->problems)
         say(open, &open->input.problems, *problem);
     add_remarks(open, collection, entries);
@@ -152,24 +174,74 @@ static bool add_collection(OpenInput *open, Collection *collection, const InputO
     return true;
 }
 
-static const char *describe_no_match(Arena *arena, StringList paths, StringList globs, KernelEntryList all)
+// Those of a template that a pattern names, though with other arguments.
+static StringList instances_meant(Arena *arena, StringList globs, KernelEntryList all)
+{
+    StringList names = {0};
+    Map seen = {.arena = arena};
+    EACH (const char *, glob, globs) {
+        const char *template = strchr(*glob, '<') ? arena_copy(arena, *glob, strcspn(*glob, "<")) : NULL;
+        EACH (const KernelEntry, entry, all) {
+            if (!template || !glob_matches_kernel(template, entry->mangled_name))
+                continue;
+            const char *name = glob_for_instance(arena, entry->mangled_name);
+            if (map_add(&seen, name, strlen(name)))
+                PUSH(arena, names, name);
+        }
+    }
+    return names;
+}
+
+static StringList bare_names(Arena *arena, KernelEntryList all)
 {
     StringList names = {0};
     Map seen = {.arena = arena};
     EACH (const KernelEntry, entry, all)
         if (map_add(&seen, entry->bare_name, strlen(entry->bare_name)))
             PUSH(arena, names, entry->bare_name);
+    return names;
+}
+
+static const char *describe_no_match(Arena *arena, StringList paths, StringList globs, KernelEntryList all)
+{
+    StringList instances = instances_meant(arena, globs, all);
+    StringList names = instances.count ? instances : bare_names(arena, all);
     return arena_format(arena, "%s: no kernel matches '%s'; give --kernel a pattern for one of: %s",
                         joined(arena, paths, ", "), joined(arena, globs, "' or '"), joined(arena, names, ", "));
 }
 
-static bool collect_all(OpenInput *open, StringList paths, Error *error)
+static bool is_new_source(OpenInput *open, Map *seen, const CodeUnit *unit)
+{
+    const char *real = unit->kind == UNIT_OF_SOURCE ? path_real(&open->arena, unit->origin) : NULL;
+    return real && map_add(seen, real, strlen(real));
+}
+
+// A source is not compiled again for each of its headers that is named.
+static void share_includers(OpenInput *open)
+{
+    Map seen = {.arena = &open->arena};
+    EACH (const Collection, collection, open->collections)
+        EACH (const CodeUnit, unit, collection->units)
+            if (!collection->is_of_includers)
+                is_new_source(open, &seen, unit);
+    EACH (Collection, collection, open->collections) {
+        uint32_t kept = 0;
+        EACH (const CodeUnit, unit, collection->units)
+            if (!collection->is_of_includers || is_new_source(open, &seen, unit))
+                collection->units.items[kept++] = *unit;
+        collection->is_shared = kept < collection->units.count;
+        collection->units.count = kept;
+    }
+}
+
+static bool collect_all(OpenInput *open, StringList paths, const BuildOptions *options, Error *error)
 {
     EACH (const char *, path, paths) {
-        PUSH(&open->arena, open->collections, collect(&open->arena, *path));
+        PUSH(&open->arena, open->collections, collect(&open->arena, *path, options));
         if (!LAST(open->collections).units.count) // before any time goes into compiling the others
-            return fail_without_kernels(&LAST(open->collections), error);
+            return fail_without_kernels(&open->arena, &LAST(open->collections), options, error);
     }
+    share_includers(open);
     return true;
 }
 
@@ -208,7 +280,7 @@ static OpenInput *open_new(void)
 Input *input_open_side(StringList paths, const InputOptions *options, Error *error)
 {
     OpenInput *open = open_new();
-    if (collect_all(open, paths, error) && fill(open, paths, options, error))
+    if (collect_all(open, paths, &options->build, error) && fill(open, paths, options, error))
         return &open->input;
     input_close(&open->input);
     return NULL;

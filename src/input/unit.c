@@ -1,6 +1,7 @@
 #include "input/unit.h"
 
 #include "binary/cubin_reader.h"
+#include "input/advice.h"
 #include "input/disassembly.h"
 #include "input/images.h"
 #include "input/shelf.h"
@@ -86,12 +87,19 @@ static bool build_from_cubin(CodeUnit *unit, const BuildOptions *options, Error 
     return unit->image || explain_no_choice(unit, options, error);
 }
 
-static bool build_from_any(CodeUnit *unit, const BuildOptions *options, Error *error)
+static bool build_from_source(CodeUnit *unit, const BuildOptions *options, Error *error)
 {
     Build build;
+    if (compile_source(&unit->arena, unit->origin, options, &build, error))
+        return take_build(unit, &build, error);
+    advice_on_failure(unit->origin, options, error);
+    return false;
+}
+
+static bool build_from_any(CodeUnit *unit, const BuildOptions *options, Error *error)
+{
     switch (unit->kind) {
-    case UNIT_OF_SOURCE:
-        return compile_source(&unit->arena, unit->origin, options, &build, error) && take_build(unit, &build, error);
+    case UNIT_OF_SOURCE: return build_from_source(unit, options, error);
     case UNIT_OF_PTX: return assemble(unit, unit->bytes, options, error);
     case UNIT_OF_CUBIN: return build_from_cubin(unit, options, error);
     default: return build_from_images(unit, options, error);

@@ -180,6 +180,8 @@ static void add_once(Arena *arena, StringList *remarks, const char *remark)
 StringList bench_remarks(Arena *arena, const Bench *bench)
 {
     StringList remarks = {0};
+    EACH (const char *const, remark, bench->remarks)
+        add_once(arena, &remarks, *remark);
     remark_on_method(arena, bench, &remarks);
     const Variant *first = bench->variants.items;
     EACH (const Variant, variant, bench->variants) {

@@ -30,6 +30,7 @@ DiffReport diff_report_gather(Arena *arena, const char *const paths[2], const In
 
 // Turns every path of an exported revision into "REV:path". Call it once the sources are no longer needed.
 void diff_label_revision(Arena *arena, const Revision *revision, Input *before, Diff *diff);
+void comparison_label_revision(Arena *arena, const Revision *revision, Comparison *comparison);
 
 // Without `lists_all` or `with_sass`, many changes are only summed up.
 void diff_print(Printer *printer, const DiffReport *report, bool lists_all, bool with_sass);

@@ -62,6 +62,11 @@ static void label_comparison(const Labeller *labeller, Comparison *comparison)
         label_diagnosis(labeller, (Diagnosis *)comparison->diagnoses[0]);
 }
 
+void comparison_label_revision(Arena *arena, const Revision *revision, Comparison *comparison)
+{
+    label_comparison(&(Labeller){arena, revision}, comparison);
+}
+
 void diff_label_revision(Arena *arena, const Revision *revision, Input *before, Diff *diff)
 {
     Labeller labeller = {arena, revision};

@@ -10,13 +10,14 @@
 
 // A zeroed value asks for the defaults.
 typedef struct BuildOptions {
-    const char *nvcc;      // --nvcc
-    Arch arch;             // --arch: see arch_parse and arch_name
-    StringList includes;   // each -I, without the "-I"
-    StringList defines;    // each -D, without the "-D"
-    StringList flags;      // --nvcc-flags, after words_split
-    const char *build_dir; // -p: the folder of compile_commands.json, or that file
-    Checkout checkout;     // --git: where the source and the headers of a repository are read
+    const char *nvcc;         // --nvcc
+    Arch arch;                // --arch: see arch_parse and arch_name
+    StringList includes;      // each -I, without the "-I"
+    StringList defines;       // each -D, without the "-D"
+    StringList flags;         // --nvcc-flags, after words_split
+    const char *build_dir;    // -p: the folder of compile_commands.json, or that file
+    const char *flags_lender; // the file whose entry there is used in place of the source's own, or NULL
+    Checkout checkout;        // --git: where the source and the headers of a repository are read
     CacheOptions cache;
 
     OverlayList overlays;     // the compiler sees these texts in place of the files, under the files' own names

@@ -3,6 +3,8 @@
 #include <jansson.h>
 
 #include "base/file.h"
+#include "base/map.h"
+#include "base/text.h"
 #include "base/words.h"
 
 static const char *string_field(const json_t *object, const char *name)
@@ -38,42 +40,102 @@ static StringList compiler_flags(Arena *arena, StringList words)
     return flags;
 }
 
-static bool find_entry(Arena *arena, const json_t *root, const char *home, const char *source, DatabaseEntry *entry,
+// Without its flags. Its file is NULL if that does not exist.
+static DatabaseEntry locate_entry(Arena *arena, const json_t *object, const char *database)
+{
+    const char *file = string_field(object, "file"), *directory = string_field(object, "directory");
+    const char *folder = path_join(arena, path_folder(arena, database), directory ? directory : ".");
+    return (DatabaseEntry){file ? path_real(arena, path_join(arena, folder, file)) : NULL,
+                           .folder = arena_string(arena, folder)};
+}
+
+static bool read_flags(Arena *arena, const json_t *object, DatabaseEntry *entry, Error *error)
+{
+    StringList words = {0};
+    if (!read_words(arena, object, &words, error))
+        return false;
+    entry->flags = compiler_flags(arena, words);
+    return true;
+}
+
+static bool find_entry(Arena *arena, const json_t *root, const char *database, const char *source, DatabaseEntry *entry,
                        Error *error)
 {
     const char *wanted = path_real(arena, source);
     for (size_t i = 0; wanted && i < json_array_size(root); i++) {
-        const json_t *object = json_array_get(root, i);
-        const char *file = string_field(object, "file"), *directory = string_field(object, "directory");
-        const char *folder = path_join(arena, home, directory ? directory : ".");
-        const char *real = file ? path_real(arena, path_join(arena, folder, file)) : NULL;
-        if (!real || strcmp(real, wanted) != 0)
+        *entry = locate_entry(arena, json_array_get(root, i), database);
+        if (!entry->file || strcmp(entry->file, wanted) != 0)
             continue;
-        StringList words = {0};
-        if (!read_words(arena, object, &words, error))
-            return false;
-        *entry = (DatabaseEntry){arena_string(arena, folder), compiler_flags(arena, words)};
-        return path_is_folder(folder) || fail(error, "its folder %s is gone; configure the build again", folder);
+        return read_flags(arena, json_array_get(root, i), entry, error) &&
+               (path_is_folder(entry->folder) ||
+                fail(error, "its folder %s is gone; configure the build again", entry->folder));
     }
-    return fail(error, "it has no entry for this source; configure the build again, or use -I and -D in place of -p");
+    return fail(error, "it has no entry for this file, nor for a CUDA source that includes it; configure the build "
+                       "again, or use -I and -D in place of -p");
 }
 
-bool database_find(Arena *arena, const char *build_dir, const char *source, DatabaseEntry *entry, Error *error)
+static json_t *load(const char *path, Error *error)
 {
-    const char *path = path_is_folder(build_dir) ? path_join(arena, build_dir, "compile_commands.json") : build_dir;
-    if (!path_exists(path))
-        return fail(error,
-                    "%s does not exist; CMake writes compile_commands.json with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
-                    path);
     Bytes text;
+    if (!path_exists(path)) {
+        fail(error, "%s does not exist; CMake writes compile_commands.json with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+             path);
+        return NULL;
+    }
     if (!file_map(path, &text, error))
-        return false;
+        return NULL;
     json_error_t cause;
     json_t *root = json_loadb(text.size ? (const char *)text.data : "", text.size, 0, &cause);
     file_unmap(text);
     if (!root)
-        return fail(error, "%s: line %d is not JSON (%s); generate the file again", path, cause.line, cause.text);
-    bool ok = find_entry(arena, root, path_folder(arena, path_absolute(arena, path)), source, entry, error);
+        fail(error, "%s: line %d is not JSON (%s); generate the file again", path, cause.line, cause.text);
+    return root;
+}
+
+const char *database_path(Arena *arena, const char *build_dir)
+{
+    return path_is_folder(build_dir) ? path_join(arena, build_dir, "compile_commands.json") : build_dir;
+}
+
+bool database_find(Arena *arena, const char *build_dir, const char *source, DatabaseEntry *entry, Error *error)
+{
+    const char *path = database_path(arena, build_dir);
+    json_t *root = load(path, error);
+    if (!root)
+        return false;
+    bool ok = find_entry(arena, root, path_absolute(arena, path), source, entry, error);
     json_decref(root);
     return ok || fail_in(error, path);
+}
+
+static bool is_cuda(const DatabaseEntry *entry)
+{
+    EACH (const char *const, flag, entry->flags)
+        if (!strcmp(*flag, "-x=cu") || !strcmp(*flag, "--x=cu") ||
+            (flag > entry->flags.items && !strcmp(flag[-1], "-x") && starts_with(*flag, "cu")))
+            return true;
+    return path_has_extension(entry->file, ".cu");
+}
+
+static int compare_files(const void *a, const void *b)
+{
+    return strcmp(((const DatabaseEntry *)a)->file, ((const DatabaseEntry *)b)->file);
+}
+
+DatabaseEntryList database_list_cuda(Arena *arena, const char *build_dir)
+{
+    Error ignored;
+    const char *path = path_absolute(arena, database_path(arena, build_dir));
+    json_t *root = load(path, &ignored);
+    DatabaseEntryList entries = {0};
+    Map seen = {.arena = arena};
+    for (size_t i = 0; i < json_array_size(root); i++) {
+        DatabaseEntry entry = locate_entry(arena, json_array_get(root, i), path);
+        if (entry.file && read_flags(arena, json_array_get(root, i), &entry, &ignored) && is_cuda(&entry) &&
+            map_add(&seen, entry.file, strlen(entry.file)))
+            PUSH(arena, entries, entry);
+    }
+    json_decref(root);
+    SORT(entries, compare_files);
+    return entries;
 }

@@ -285,3 +285,12 @@ bool flags_add_from_build(Arena *arena, Flags *flags, StringList words, const ch
 {
     return add_words(&(Sorter){arena, flags, folder, .error = error}, words);
 }
+
+StringList flags_include_folders(Arena *arena, StringList words)
+{
+    StringList folders = {0};
+    for (uint32_t i = 1; i < words.count; i++)
+        if (!strcmp(words.items[i - 1], "-I") || !strcmp(words.items[i - 1], "-isystem"))
+            PUSH(arena, folders, words.items[i]);
+    return folders;
+}

@@ -21,3 +21,6 @@ bool flags_add_from_build(Arena *arena, Flags *flags, StringList words, const ch
 bool flags_are_unwanted(const Flags *flags, const char *word);
 
 void flags_add_path(Arena *arena, Flags *flags, const char *option, const char *folder, const char *path);
+
+// The folders that a list such as Flags.preprocessor has searched for headers, in its order.
+StringList flags_include_folders(Arena *arena, StringList words);

@@ -14,13 +14,6 @@
 enum { MODE_LINK = 0120000, MODE_SUBMODULE = 0160000 };
 enum { BATCH_FILES = 1000, BATCH_BYTES = 64 << 20, LARGEST_HEADER = 32 << 20 };
 
-// What follows the folder: "" for the folder itself, "/..." for what is in it, NULL for the rest.
-static const char *after_folder(const char *path, const char *folder)
-{
-    size_t size = strcmp(folder, "/") ? strlen(folder) : 0;
-    return !strncmp(path, folder, size) && (!path[size] || path[size] == '/') ? path + size : NULL;
-}
-
 // The real path, as far as it exists: a revision may have folders that the working copy lacks.
 static const char *resolve(Arena *arena, const char *path)
 {
@@ -34,13 +27,13 @@ static const char *resolve(Arena *arena, const char *path)
 
 const char *checkout_path(Arena *arena, Checkout checkout, const char *path)
 {
-    const char *rest = checkout.root ? after_folder(resolve(arena, path), checkout.root) : NULL;
+    const char *rest = checkout.root ? path_after(resolve(arena, path), checkout.root) : NULL;
     return rest ? arena_format(arena, "%s%s", checkout.folder, rest) : path;
 }
 
 const char *checkout_working_path(Arena *arena, Checkout checkout, const char *path)
 {
-    const char *rest = checkout.root ? after_folder(path, checkout.folder) : NULL;
+    const char *rest = checkout.root ? path_after(path, checkout.folder) : NULL;
     return rest ? arena_format(arena, "%s%s", checkout.root, rest) : path;
 }
 
@@ -205,7 +198,7 @@ static bool export_tree(const Export *export, const char *file)
     bool has_file = false;
     EACH (const TreeEntry, entry, entries) {
         bool is_file = !strcmp(entry->path, file);
-        has_file |= is_file;
+        has_file |= !*file || path_after(entry->path, file);
         if (entry->mode != MODE_SUBMODULE && (is_file || entry->size <= LARGEST_HEADER))
             PUSH(export->arena, blobs, *entry);
     }
@@ -216,7 +209,7 @@ static bool export_tree(const Export *export, const char *file)
     if (!scratch)
         return false;
     revision->checkout.folder = resolve(export->arena, scratch);
-    revision->file = path_join(export->arena, revision->checkout.folder, file);
+    revision->file = path_join(export->arena, revision->checkout.folder, *file ? file : ".");
     return write_blobs(export, blobs) && borrow_the_rest(export, entries);
 }
 
@@ -226,18 +219,17 @@ bool revision_export(Arena *arena, const char *name, const char *file, Revision 
     const char *real = path_real(arena, file);
     if (name[0] == '-')
         return fail(error, "--git '%s': a revision cannot start with '-'; name a commit, branch or tag", name);
-    if (!real || path_is_folder(real))
-        return fail(error, "%s: %s; --git takes one file of the working copy", file,
-                    real ? "it is a folder" : "no such file");
-    Export export = {arena, revision, path_folder(arena, real), error};
+    if (!real)
+        return fail(error, "%s: no such file; --git takes one file or folder of the working copy", file);
+    Export export = {arena, revision, path_is_folder(real) ? real : path_folder(arena, real), error};
     const char *root = ask_git(&export, WORDS("rev-parse", "--show-toplevel"));
     if (!root)
         return fail_in(error, file);
     export.folder = revision->checkout.root = resolve(arena, root);
-    const char *inside = after_folder(real, revision->checkout.root);
-    if (!inside || !*inside)
+    const char *inside = path_after(real, revision->checkout.root);
+    if (!inside)
         return fail(error, "%s: it lies outside the work tree %s; unset GIT_DIR and GIT_WORK_TREE", file, root);
-    return export_tree(&export, inside + 1) || fail_in(error, file);
+    return export_tree(&export, inside + (*inside == '/')) || fail_in(error, file);
 }
 
 // The path may stand in a sentence, so its end is not known.
@@ -259,6 +251,7 @@ const char *revision_label(Arena *arena, const Revision *revision, const char *t
     for (const char *found; (found = strstr(text, prefix));) {
         text_add_bytes(&labelled, text, (size_t)(found - text));
         text = found + strlen(prefix);
+        text += starts_with(text, "./") ? strlen("./") : 0;
         if (starts_with_borrowed(revision, text))
             text_format(&labelled, "%s/", revision->checkout.root);
         else

@@ -21,7 +21,7 @@ bool checkout_is_revision(Checkout checkout); // and not the working copy
 typedef struct Revision {
     const char *name; // as the user typed it
     Checkout checkout;
-    const char *file;    // the exported copy of the file that was asked for
+    const char *file;    // the exported copy of the file or folder that was asked for
     StringList borrowed; // untracked files and folders, and submodules: links to the working copy's
 } Revision;
 

@@ -49,7 +49,8 @@ bool job_gather_flags(Job *job, const char *path)
     EACH (const char *const, include, options->includes)
         flags_add_path(arena, flags, "-I", NULL, *include);
     DatabaseEntry entry = {0};
-    if (options->build_dir && (!database_find(arena, options->build_dir, path, &entry, job->error) ||
+    const char *listed = options->flags_lender ? options->flags_lender : path;
+    if (options->build_dir && (!database_find(arena, options->build_dir, listed, &entry, job->error) ||
                                !flags_add_from_build(arena, flags, entry.flags, entry.folder, job->error)))
         return false;
     job->folder = entry.folder;

@@ -98,7 +98,8 @@ bool tool_run(Arena *arena, Tool tool, const Command *command, Bytes *output, Er
     if (!outcome.status)
         return true;
     static const char *const advice[] = {
-        [TOOL_NVCC] = "mend what it reports, or pass what it needs with -I, -D, --nvcc-flags or -p",
+        [TOOL_NVCC] = ("mend what it reports, or pass what it needs with -I, -D, --nvcc-flags or -p BUILD_DIR, the "
+                       "folder of your build's compile_commands.json"),
         [TOOL_PTXAS] = "mend what it reports, or name a newer ptxas with CUWHY_PTXAS",
         [TOOL_NVDISASM] = "build the file again, or name a newer nvdisasm with CUWHY_NVDISASM",
     };

@@ -1,6 +1,8 @@
 """`cuwhy bench` on a GPU. The kernel traps unless its buffers were restored, so every test checks that too."""
 
 import json
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -135,3 +137,32 @@ def test_counters_show_a_strided_load(bench):
     assert strided["sectors"] == 8 * strided["ideal_sectors"] == 1 << 21
     assert lines[line_of("// the work")]["executed"] >= 64 * (1 << 21) // 32
     assert sum(line["samples"] for line in lines.values()) > 0
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_a_header_is_timed_against_its_revision(cuwhy, launch, tmp_path):
+    root, scratch = tmp_path / "project", tmp_path / "scratch"
+    root.mkdir()
+    scratch.mkdir()
+    (root / "k.cu").write_text('#include "k.cuh"\n')
+    (root / "k.cuh").write_text(SOURCE.read_text())
+    (root / "compile_commands.json").write_text('[{"file": "k.cu", "command": "nvcc -c k.cu"}]')
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "files"]):
+        subprocess.run([*git, *words], cwd=root, check=True)
+
+    def run(*arguments):
+        words = ["bench", "--git", "HEAD", *arguments, "--launch", launch]
+        output = cuwhy(*words, cwd=root, env={"TMPDIR": scratch}).stdout
+        assert str(scratch) not in output
+        return output
+
+    (root / "k.cuh").write_text(SOURCE.read_text().replace("#define STEPS 64", "#define STEPS 1024"))
+    past, present = json.loads(run("k.cuh", "-p", ".", "--format", "json"))["kernels"][0]["variants"]
+    assert (past["input"], present["input"]) == ("HEAD:k.cuh", "k.cuh")
+    assert (present["verdict"], present["outputs"]) == ("slower", "identical")
+
+    (root / "k.cuh").write_text(SOURCE.read_text().replace("+= sum * (float)gain", "+= x * (float)gain"))
+    text = run("k.cu")
+    assert "warning[work-removed]" in text and "HEAD:k.cuh:" in text and "// the work" in text
+    assert "HEAD:k.cu" in run("k.cu", "--format", "html")

@@ -278,6 +278,10 @@ static void globs_match_each_form_of_a_name(void **state)
         assert_true(glob_matches_kernel(globs[i], name));
     assert_false(glob_matches_kernel("scale<8>", name));
     assert_false(glob_matches_kernel("ns", name));
+    const char *pair = "_Z4tileIfLi132EEvPT_"; // tile<float, 132>(float*)
+    assert_true(glob_matches_kernel("tile<float,132>", pair));
+    assert_true(glob_matches_kernel("tile< float , 132 >", pair));
+    assert_false(glob_matches_kernel("tile<* 32>", pair));
 }
 
 int main(void)

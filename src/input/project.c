@@ -1,0 +1,144 @@
+#include "input/project.h"
+
+#include "base/map.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "input/folder.h"
+#include "toolchain/includers.h"
+
+enum { MOST_SOURCES_NAMED = 8 };
+
+static Map index_files(Arena *arena, DatabaseEntryList entries)
+{
+    Map files = {.arena = arena};
+    EACH (const DatabaseEntry, entry, entries)
+        map_add(&files, entry->file, strlen(entry->file));
+    return files;
+}
+
+// A revision links to the working copy's untracked files, which are not its own.
+static bool is_borrowed(Arena *arena, const char *file, Checkout checkout)
+{
+    const char *real = checkout_is_revision(checkout) ? path_real(arena, file) : NULL;
+    return real && path_after(real, checkout.root) && !path_after(real, checkout.folder);
+}
+
+static SourceSet sources_in_folder(Arena *arena, const char *folder, DatabaseEntryList entries, Checkout checkout)
+{
+    Map listed = index_files(arena, entries);
+    StringList problems = {0}, files = folder_files(arena, folder, &problems);
+    SourceSet sources = {.standing = STANDS_FOR_LISTED};
+    EACH (const char *, file, files) {
+        if (is_borrowed(arena, *file, checkout))
+            continue;
+        const char *real = entries.count ? path_real(arena, checkout_working_path(arena, checkout, *file)) : NULL;
+        if (real && map_get(&listed, real, strlen(real)))
+            PUSH(arena, sources.paths, *file);
+        else if (path_has_extension(*file, ".cu"))
+            PUSH(arena, sources.unlisted, *file);
+    }
+    return sources.paths.count ? sources : (SourceSet){STANDS_FOR_UNLISTED, .paths = sources.unlisted};
+}
+
+// The working copy says who includes what, for a revision too.
+static StringList includers_of(Arena *arena, const char *path, DatabaseEntryList entries, const BuildOptions *options)
+{
+    Checkout checkout = options->checkout;
+    StringList found = includers_find(arena, entries, checkout_working_path(arena, checkout, path), options);
+    StringList includers = {0};
+    EACH (const char *, file, found) {
+        const char *own =
+            checkout_is_revision(checkout) ? checkout_path(arena, checkout, *file) : path_from_here(arena, *file);
+        if (path_exists(own))
+            PUSH(arena, includers, own);
+    }
+    return includers;
+}
+
+static SourceSet source_itself(Arena *arena, const char *path, const BuildOptions *options)
+{
+    SourceSet sources = {0};
+    DatabaseEntry entry;
+    Error ignored;
+    PUSH(arena, sources.paths, path);
+    path = options->flags_lender ? options->flags_lender : checkout_working_path(arena, options->checkout, path);
+    if (options->build_dir && database_find(arena, options->build_dir, path, &entry, &ignored))
+        sources.standing = STANDS_FOR_LISTED;
+    return sources;
+}
+
+static DatabaseEntryList list_entries(Arena *arena, const BuildOptions *options)
+{
+    return options->build_dir ? database_list_cuda(arena, options->build_dir) : (DatabaseEntryList){0};
+}
+
+SourceSet project_sources(Arena *arena, const char *path, const BuildOptions *options)
+{
+    bool is_folder = path_is_folder(path);
+    SourceSet sources = is_folder ? (SourceSet){0} : source_itself(arena, path, options);
+    if (sources.standing == STANDS_FOR_LISTED)
+        return sources;
+    DatabaseEntryList entries = list_entries(arena, options);
+    if (is_folder)
+        sources = sources_in_folder(arena, path, entries, options->checkout);
+    StringList includers =
+        sources.standing == STANDS_FOR_LISTED ? (StringList){0} : includers_of(arena, path, entries, options);
+    return includers.count ? (SourceSet){STANDS_FOR_INCLUDERS, .paths = includers} : sources;
+}
+
+static const char *name_sources(Arena *arena, StringList paths)
+{
+    Text text = {.arena = arena};
+    uint32_t named = MIN(paths.count, MOST_SOURCES_NAMED), items = named + (paths.count > named);
+    for (uint32_t i = 0; i < named; i++)
+        text_format(&text, "%s%s", list_separator(i, items), paths.items[i]);
+    if (paths.count > named)
+        text_format(&text, " and %u more", paths.count - named);
+    return text_string(&text);
+}
+
+const char *project_remark(Arena *arena, const char *path, SourceSet sources)
+{
+    if (sources.standing == STANDS_FOR_INCLUDERS)
+        return arena_format(arena, "%s: taken to mean %s, which include%s %s.", path,
+                            name_sources(arena, sources.paths), sources.paths.count > 1 ? "" : "s",
+                            path_is_folder(path) ? "its headers" : "it");
+    if (sources.unlisted.count)
+        return arena_format(arena, "%s: left out %s, which compile_commands.json does not list.", path,
+                            name_sources(arena, sources.unlisted));
+    return NULL;
+}
+
+bool project_one_source(Arena *arena, const char *path, const BuildOptions *options, const char **source,
+                        const char **remark, Error *error)
+{
+    SourceSet sources = project_sources(arena, path, options);
+    if (!sources.paths.count)
+        return fail(error, "%s: no .cu file is in this folder; name the one that holds the kernel", path);
+    if (sources.paths.count > 1)
+        return fail(error, "%s: this command builds one source, and %s %s; name one of them", path,
+                    path_is_folder(path) ? "this folder stands for" : "this header is included by",
+                    name_sources(arena, sources.paths));
+    *source = sources.paths.items[0];
+    *remark = project_remark(arena, path, sources);
+    return true;
+}
+
+bool project_builds_into(Arena *arena, const char *folder, const BuildOptions *options)
+{
+    const char *real = path_real(arena, folder);
+    const char *build =
+        options->build_dir ? path_real(arena, path_folder(arena, database_path(arena, options->build_dir))) : NULL;
+    if (!real || !build || !path_after(real, build))
+        return false;
+    DatabaseEntryList entries = list_entries(arena, options);
+    EACH (const DatabaseEntry, entry, entries)
+        if (!path_after(entry->file, build))
+            return true;
+    return false;
+}
+
+bool project_is_header(const char *path)
+{
+    return path_has_extension(path, ".cuh .h .hpp .hh .hxx .inl .inc");
+}

@@ -1,0 +1,30 @@
+// Which sources a path stands for, in the user's project. Every command asks here.
+#pragma once
+
+#include "toolchain/build.h"
+
+typedef enum Standing {
+    STANDS_FOR_UNLISTED,  // the file itself, or a folder's .cu files: -p is not given, or says nothing of them
+    STANDS_FOR_LISTED,    // the file itself, or those of a folder that the database lists
+    STANDS_FOR_INCLUDERS, // the listed sources that include it, or a file of the folder
+} Standing;
+
+typedef struct SourceSet {
+    Standing standing;
+    StringList paths;
+    StringList unlisted; // a folder's .cu files that are left out for that reason
+} SourceSet;
+
+SourceSet project_sources(Arena *arena, const char *path, const BuildOptions *options);
+
+// For a command that builds one file. `remark` is NULL unless that is another than `path`.
+bool project_one_source(Arena *arena, const char *path, const BuildOptions *options, const char **source,
+                        const char **remark, Error *error);
+
+// A sentence on what was compiled in place of the path, or left out; NULL if there is nothing to say.
+const char *project_remark(Arena *arena, const char *path, SourceSet sources);
+
+// Whether the folder is the one that -p names, or lies in it, and that is apart from the sources.
+bool project_builds_into(Arena *arena, const char *folder, const BuildOptions *options);
+
+bool project_is_header(const char *path); // by its name
