@@ -104,6 +104,13 @@ def test_an_edit_in_a_header_cuts_loose_lines_of_the_kernel(cuwhy, tmp_path):
     assert "return x + y;" in cuwhy("diff", tmp_path / "a/k.cu", tmp_path / "b/k.cu").stdout
 
 
+def test_a_line_that_neither_build_compiles_is_not_the_edit(cuwhy, nvcc):
+    store = "    out[i] = base + scaled;"
+    before = edit(BLEND, store, "#ifdef TRACE\nout[i + 1] = scaled;\n#endif\n" + store)
+    work = only(cuwhy, nvcc(before), nvcc(edit(before, store, "    out[i] = base;"), "-w"))["work"]
+    assert [line["source"] for line in work["edit"]["before"]] == [store]
+
+
 def test_a_flag_that_drops_the_store_removes_work_and_one_that_picks_another_way_does_not(cuwhy, nvcc):
     dropped = edit(BLEND, "    out[i] = base + scaled;", "#ifndef DRY\nbase += scaled;\n#endif\nout[i] = base;")
     kernel = only(cuwhy, nvcc(dropped), nvcc(dropped, "-DDRY", "-w"))

@@ -5,6 +5,7 @@
 
 typedef struct Cuts {
     Map hunks, lines; // edits, and lines that a flag switched off
+    Map codeless;     // lines under an #if without code in either build, which may well be off in both
     uint32_t nearest; // the hunk above the kernel
 } Cuts;
 
@@ -14,13 +15,13 @@ static void add_cut(const Losses *losses, Cuts *cuts, const Location *frame)
     if (line && line->hunk)
         map_add(&cuts->hunks, &line->hunk, sizeof line->hunk);
     else if (line && line_is_switched(losses, edits_file(losses->edits, losses->side, frame->file), line))
-        map_add(&cuts->lines, &line, sizeof(void *));
+        map_add(line->has_code ? &cuts->lines : &cuts->codeless, &line, sizeof(void *));
 }
 
 // The edited lines that used the lost results, by the source's data flow or by the registers'.
 static Cuts find_cuts(const Losses *losses)
 {
-    Cuts cuts = {{.arena = losses->scratch}, {.arena = losses->scratch}, 0};
+    Cuts cuts = {{.arena = losses->scratch}, {.arena = losses->scratch}, {.arena = losses->scratch}, 0};
     const Ssa *ssa = losses->rich->analysis->ssa;
     const Location *previous = NULL;
     for (uint32_t i = 0; i < losses->rich->kernel->code.count; i++) {
@@ -69,6 +70,8 @@ void cuts_list(Arena *arena, const Losses *losses, SourcePlaceList lines[2])
 {
     enum { MOST_LINES = 12 };
     Cuts cuts = find_cuts(losses);
+    if (!cuts.hunks.count && !cuts.lines.count)
+        cuts.lines = cuts.codeless;
     bool is_found = cuts.hunks.count || cuts.lines.count;
     EACH (FilePair *, file, losses->edits->files)
         for (int side = 0; side < 2 && (*file)->texts[side] && !is_found; side++)
