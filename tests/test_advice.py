@@ -66,8 +66,21 @@ def test_a_chunk_as_long_as_its_stride_is_a_warning_and_another_says_why_not(fou
     assert unsure["severity"] == "note" and "only a note because the stride is known only at run time" in unsure["why"]
 
 
-@pytest.mark.once
 def test_a_cause_is_told_once_without_lines(cuwhy, nvcc):
     findings = cuwhy.kernels(nvcc(SOURCE, lineinfo=False))["rows"]["findings"]
     (finding,) = [finding for finding in findings if finding["rule"] == "uncoalesced"]
     assert finding["severity"] == "warning" and "only a note" not in finding["why"]
+
+
+def test_what_a_long_wait_hides_is_said_to_come_after_it(cuwhy, nvcc):
+    cubin = nvcc("""
+    __global__ void queued(float *sum, const float *in) { atomicAdd(sum, in[(blockIdx.x * 256 + threadIdx.x) * 64]); }
+    __global__ void alone(float *out, const float *in) { out[threadIdx.x] = in[(blockIdx.x * 256 + threadIdx.x) * 64]; }
+    """)
+    behind = {
+        name: {finding["rule"]: finding["behind"] for finding in kernel["findings"]}
+        for name, kernel in cuwhy.kernels(cubin).items()
+    }
+    assert behind["queued"] == {"atomic-contention": None, "uncoalesced": "atomic-contention"}
+    assert behind["alone"]["uncoalesced"] is None
+    assert cuwhy(cubin).stdout.count("of the time that is left once atomic-contention is mended") == 1

@@ -74,7 +74,6 @@ def test_show_takes_a_line_of_a_header(cuwhy, project):
     assert "*= BY * N" in text and "__global__" not in text
 
 
-@pytest.mark.once
 def test_fix_takes_the_one_includer(cuwhy, project):
     report = cuwhy.json("fix", HEADER, "-p", "build", cwd=project)
     assert f"{HEADER}: taken to mean src/tile.cu, which includes it." in report["remarks"]
@@ -100,15 +99,17 @@ def test_the_way_out_is_named(cuwhy, project, words, message):
     assert message in cuwhy(*words.split(), status=2, cwd=project).stderr
 
 
-@pytest.mark.once
 def test_a_copy_borrows_flags_and_is_told_of_shared_headers(cuwhy, project, tmp_path):
     old = shutil.copytree(project, tmp_path / "old", ignore=shutil.ignore_patterns(".git"))
     remarks = cuwhy.json("diff", old / "src/tile.cu", "src/tile.cu", "-p", "build", cwd=project)["remarks"]
     assert any(remark.endswith("so it has the flags of src/tile.cu.") for remark in remarks)
     assert any(f"--only 1 -I {old}/include --only 2 -I include" in remark for remark in remarks)
+    shutil.rmtree(old / "include")
+    (old / "include").mkdir()
+    remarks = cuwhy.json("diff", old / "src/tile.cu", "src/tile.cu", "-p", "build", cwd=project)["remarks"]
+    assert not any("its own copy" in remark for remark in remarks)
 
 
-@pytest.mark.once
 def test_git_takes_a_header_or_a_folder(cuwhy, nvcc, tmp_path):
     def verdicts(path):
         report = cuwhy.json("diff", "--git", "HEAD", path, "-p", "build", cwd=root)

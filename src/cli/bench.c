@@ -6,6 +6,7 @@
 #include "cli/restart.h"
 #include "cli/sides.h"
 #include "cli/subject.h"
+#include "diff/diff.h"
 #include "experiment/fit.h"
 #include "experiment/program.h"
 #include "html/html.h"
@@ -121,9 +122,25 @@ static bool open_inputs(Contest *contest, Error *error)
     return true;
 }
 
+// Of the last input, those whose code is not the first's. Built files are passed over, as they may hold thousands.
+static KernelEntryList edited_kernels(const Contest *contest)
+{
+    Arena *arena = contest->settings->arena;
+    const Input *first = contest->contenders.items[0].input, *last = LAST(contest->contenders).input;
+    KernelEntryList edited = {0};
+    EACH (const KernelEntry, entry, last->kernels) {
+        const KernelEntry *old = input_is_source(last) ? fit_namesake(arena, first, entry->mangled_name) : NULL;
+        if (old && !entry->is_device_function && !diff_is_identical(old, entry))
+            PUSH(arena, edited, *entry);
+    }
+    return edited;
+}
+
 static const Capture *capture_program(Contest *contest, Error *error)
 {
-    KernelEntryList kernels = {0};
+    KernelEntryList kernels = contest->settings->git_revision ? edited_kernels(contest) : (KernelEntryList){0};
+    if (kernels.count)
+        return subject_record(contest->settings, kernels, &contest->program_status, error);
     EACH (const Contender, contender, contest->contenders)
         EACH (const KernelEntry, entry, contender->input->kernels)
             if (!contender->capture)
@@ -205,10 +222,21 @@ static void label_revision(Arena *arena, Bench *bench)
         comparison_label_revision(arena, &bench->revision, &variant->comparison);
 }
 
+static void point_to_edit(const Contest *contest, Bench *bench)
+{
+    Arena *arena = contest->settings->arena;
+    KernelEntryList edited = LAST(bench->variants).is_twin ? edited_kernels(contest) : (KernelEntryList){0};
+    if (edited.count)
+        PUSH(arena, bench->remarks,
+             arena_format(arena, "The edit changed other kernels than this one, such as %s; choose one with --kernel.",
+                          edited.items[0].bare_name));
+}
+
 static Status deliver(const Contest *contest, Bench *bench)
 {
     const Settings *settings = contest->settings;
     bench->remarks = contest->sides.remarks;
+    point_to_edit(contest, bench);
     bench->revision = contest->sides.revision;
     if (settings->git_revision)
         label_revision(settings->arena, bench);

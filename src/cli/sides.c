@@ -1,5 +1,7 @@
 #include "cli/sides.h"
 
+#include <dirent.h>
+
 #include "base/path.h"
 #include "input/project.h"
 #include "toolchain/flags.h"
@@ -58,6 +60,20 @@ static const char *real_folder_of(Arena *arena, const char *path)
     return path_real(arena, is_source_file(path) ? path_folder(arena, path) : path);
 }
 
+// Whether `own` has a header, or a folder of them, under the same name as `folder` has one.
+static bool holds_copies(Arena *arena, const char *own, const char *folder)
+{
+    bool is_found = false;
+    DIR *stream = opendir(folder);
+    for (const struct dirent *entry; stream && !is_found && (entry = readdir(stream));) {
+        const char *copy = path_join(arena, own, entry->d_name);
+        is_found = entry->d_name[0] != '.' && (path_is_folder(copy) || (project_is_header(copy) && path_exists(copy)));
+    }
+    if (stream)
+        closedir(stream);
+    return is_found;
+}
+
 // With the other copy's headers, an edit to a header shows on neither side.
 static void check_headers(Arena *arena, Sides *sides, const SideInput *input, const SideInput *other)
 {
@@ -72,7 +88,7 @@ static void check_headers(Arena *arena, Sides *sides, const SideInput *input, co
         const char *own = rest ? path_real(arena, arena_format(arena, "%s%s", root, rest)) : NULL;
         if (real)
             PUSH(arena, searched, real);
-        if (!own || !path_is_folder(own) || strings_have(searched, own))
+        if (!own || strings_have(searched, own) || !holds_copies(arena, own, real))
             continue;
         PUSH(arena, sides->remarks,
              arena_format(arena,

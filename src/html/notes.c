@@ -43,7 +43,8 @@ json_t *notes_add_finding(json_t *notes, const char *prefix, const Finding *find
     blocks_say(note_blocks(note), STYLE_STRONG, "code", finding->evidence);
     blocks_say_details(note_blocks(note), words_details(&scratch, finding));
     json_object_set_new(note, "worstOffset", json_integer(finding->worst_offset));
-    json_object_set_new(note, "share", json_real(finding->is_nominal ? 0 : finding->share));
+    json_object_set_new(note, "share",
+                        json_real(finding->is_nominal ? 0 : finding->share * (1 - finding->behind_share)));
     json_t *offsets = json_numbers(finding->offsets.items, finding->offsets.count);
     bool is_own = !finding->function || !strcmp(finding->function, entry->mangled_name);
     json_object_update_new(note, json_pack("{ss ss? so so so}", "rule", finding->rule, "drawing",

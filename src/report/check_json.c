@@ -23,6 +23,7 @@ json_t *finding_json(const Finding *finding)
     json_object_set_new(object, "why", json_text(finding->why));
     json_object_set_new(object, "fix", json_text(finding->fix));
     json_object_set_new(object, "share", json_real(finding->share));
+    json_object_set_new(object, "behind", json_text(finding->behind));
     json_object_set_new(object, "share_is_nominal", json_boolean(finding->is_nominal));
     return object;
 }

@@ -84,6 +84,17 @@ const char *words_place(Arena *arena, const Finding *finding)
     return text.data;
 }
 
+const char *words_share(Arena *arena, const Finding *finding)
+{
+    if (finding->is_nominal || finding->share <= 0)
+        return NULL;
+    const char *part =
+        finding->share < 0.01 ? "under 1%" : arena_format(arena, "about %.0f%%", 100 * MIN(finding->share, 0.99));
+    if (finding->behind)
+        return arena_format(arena, "%s of the time that is left once %s is mended (modelled)", part, finding->behind);
+    return arena_format(arena, "%s of the kernel's time (modelled)", part);
+}
+
 DetailList words_details(Arena *arena, const Finding *finding)
 {
     DetailList details = {0};
@@ -91,7 +102,7 @@ DetailList words_details(Arena *arena, const Finding *finding)
     details_add(arena, &details, STYLE_STRONG, "also at", list_places(arena, finding->other_lines));
     details_add(arena, &details, STYLE_STRONG, "why", finding->why);
     details_add(arena, &details, STYLE_STRONG, "fix", finding->fix);
-    details_add(arena, &details, STYLE_STRONG, "cost", name_share(arena, finding->is_nominal ? 0 : finding->share));
+    details_add(arena, &details, STYLE_STRONG, "cost", words_share(arena, finding));
     return details;
 }
 
@@ -100,6 +111,6 @@ DetailList words_brief(Arena *arena, const Finding *finding)
     DetailList details = {0};
     details_add(arena, &details, STYLE_STRONG, "Machine code", finding->evidence);
     details_add(arena, &details, STYLE_STRONG, "Fix", finding->fix);
-    details_add(arena, &details, STYLE_STRONG, "Cost", name_share(arena, finding->is_nominal ? 0 : finding->share));
+    details_add(arena, &details, STYLE_STRONG, "Cost", words_share(arena, finding));
     return details;
 }

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "report/check_words.h"
-#include "report/names.h"
 #include "report/text.h"
 
 static void print_excerpt(Printer *printer, int gutter, Style style, const Finding *finding)
@@ -32,7 +31,7 @@ static void print_heading(Printer *printer, const Finding *finding)
 
 void finding_print_repeat(Printer *printer, const Finding *finding)
 {
-    const char *share = name_share(printer->text.arena, finding->is_nominal ? 0 : finding->share);
+    const char *share = words_share(printer->text.arena, finding);
     print_heading(printer, finding);
     print(printer, STYLE_FAINT, ", explained above%s%s\n", share ? "; " : "", share ? share : "");
 }

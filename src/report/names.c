@@ -128,13 +128,6 @@ const char *name_place(Arena *arena, Place place)
     return arena_format(arena, "%s:%u", name_path(place.file), place.line);
 }
 
-const char *name_share(Arena *arena, double share)
-{
-    if (share < 0.01)
-        return share > 0 ? "under 1% of the kernel's time (modelled)" : NULL;
-    return arena_format(arena, "about %.0f%% of the kernel's time (modelled)", 100 * MIN(share, 0.99));
-}
-
 const char *name_time(Arena *arena, double us)
 {
     if (us >= 10000)

@@ -17,9 +17,6 @@ const char **name_kernels(Arena *arena, const Report *report);
 const char *name_path(const char *path);
 const char *name_place(Arena *arena, Place place); // "k.cu:17"; the place must have a file
 
-// Such as "about 40% of the kernel's time (modelled)". NULL for none.
-const char *name_share(Arena *arena, double share);
-
 const char *name_time(Arena *arena, double us);                     // such as "63.20 us" or "10.36 ms"
 const char *name_duration(Arena *arena, double ns);                 // to three digits, such as "63.2 us" or "1.04 s"
 const char *name_bytes(Arena *arena, uint64_t bytes);               // such as "1.5 MiB"

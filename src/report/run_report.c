@@ -2,7 +2,7 @@
 
 double run_stake_ns(const RunKernel *kernel, const Finding *finding)
 {
-    return finding->share * (double)kernel->trace->total_ns;
+    return finding->share * (1 - finding->behind_share) * (double)kernel->trace->total_ns;
 }
 
 static int compare_stakes(const void *left, const void *right)

@@ -102,6 +102,21 @@ static void rank_findings(Arena *scratch, Diagnosis *diagnosis)
         diagnosis->findings.count--;
 }
 
+// While the kernel waits that long, mending anything else will not show.
+static void mark_hidden(Diagnosis *diagnosis)
+{
+    const double most = 0.8;
+    const Finding *wait = diagnosis->findings.items;
+    if (!diagnosis->findings.count || !wait->is_wait || wait->severity != SEVERITY_WARNING || wait->share < most)
+        return;
+    EACH (Finding, finding, diagnosis->findings) {
+        if (!finding->is_wait && !finding->is_nominal) {
+            finding->behind = wait->rule;
+            finding->behind_share = wait->share;
+        }
+    }
+}
+
 static void explain_doubts(Arena *arena, Diagnosis *diagnosis)
 {
     EACH (Finding, finding, diagnosis->findings)
@@ -161,6 +176,7 @@ Diagnosis *diagnose_analysis(Arena *arena, Arena *scratch, const Analysis *analy
             finding->message =
                 arena_format(arena, "%s, and %s is in pinned host memory", finding->message, finding->pinned);
     rank_findings(scratch, diagnosis);
+    mark_hidden(diagnosis);
     explain_doubts(arena, diagnosis);
     return diagnosis;
 }

@@ -25,11 +25,14 @@ typedef struct Finding {
     const char *message;   // the cause, in one line
     const char *evidence;  // read from the machine code
     const char *why, *fix;
-    const char *doubt;  // what keeps it from being a warning, which `why` ends with; or NULL
-    const char *pinned; // the argument at fault that a watched launch had in pinned host memory, or NULL
-    double share;       // modelled: the part of the kernel's time that the fix would save, 0 to 1
-    double cycles;      // modelled: the work that the fix would save, whatever else the kernel does; 0 if unknown
-    bool is_nominal;    // the share only ranks it: there is no optimised code to model
+    const char *doubt;   // what keeps it from being a warning, which `why` ends with; or NULL
+    const char *pinned;  // the argument at fault that a watched launch had in pinned host memory, or NULL
+    double share;        // modelled: the part of the kernel's time that the fix would save, 0 to 1
+    double cycles;       // modelled: the work that the fix would save, whatever else the kernel does; 0 if unknown
+    bool is_wait;        // mostly time that the model of the other findings leaves out, such as an atomic's queue
+    const char *behind;  // the rule of such a finding that takes most of the kernel's time, or NULL
+    double behind_share; // its share, or 0: `share` is a part of what that leaves
+    bool is_nominal;     // the share only ranks it: there is no optimised code to model
 } Finding;
 
 typedef enum BlockOrigin { BLOCK_ASSUMED, BLOCK_FROM_BOUNDS, BLOCK_GIVEN } BlockOrigin;

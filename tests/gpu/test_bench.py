@@ -1,7 +1,6 @@
 """`cuwhy bench` on a GPU. The kernel traps unless its buffers were restored, so every test checks that too."""
 
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -139,7 +138,30 @@ def test_counters_show_a_strided_load(bench):
     assert sum(line["samples"] for line in lines.values()) > 0
 
 
-@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+TWO_KERNELS = """
+__global__ void heavy(float *x) { for (int k = 0; k < 20000; k++) x[threadIdx.x] = sinf(x[threadIdx.x]) + k; }
+__global__ void light(float *x) { x[threadIdx.x] += 1; }
+int main() { float *x; cudaMalloc(&x, 4096); heavy<<<1, 32>>>(x); light<<<1, 32>>>(x); return cudaDeviceSynchronize(); }
+"""
+
+
+def test_the_edited_kernel_is_timed_or_named_though_another_is_costlier(cuwhy, nvcc, tmp_path):
+    program = nvcc(TWO_KERNELS, kind="-link", arch="native")
+    (tmp_path / "old.cu").write_text(TWO_KERNELS)
+    (tmp_path / "k.cu").write_text(TWO_KERNELS)
+    commit_all(tmp_path)
+    (tmp_path / "k.cu").write_text(TWO_KERNELS.replace("+= 1", "+= 2"))
+    assert cuwhy("bench", "--git", "HEAD", "k.cu", "--", program, cwd=tmp_path).stdout.startswith("light (")
+    text = " ".join(cuwhy("bench", "old.cu", "k.cu", "--", program, cwd=tmp_path).stdout.split())
+    assert text.startswith("heavy (") and "changed other kernels than this one, such as light" in text
+
+
+def commit_all(root):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "files"]):
+        subprocess.run([*git, *words], cwd=root, check=True)
+
+
 def test_a_header_is_timed_against_its_revision(cuwhy, launch, tmp_path):
     root, scratch = tmp_path / "project", tmp_path / "scratch"
     root.mkdir()
@@ -147,9 +169,7 @@ def test_a_header_is_timed_against_its_revision(cuwhy, launch, tmp_path):
     (root / "k.cu").write_text('#include "k.cuh"\n')
     (root / "k.cuh").write_text(SOURCE.read_text())
     (root / "compile_commands.json").write_text('[{"file": "k.cu", "command": "nvcc -c k.cu"}]')
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "files"]):
-        subprocess.run([*git, *words], cwd=root, check=True)
+    commit_all(root)
 
     def run(*arguments):
         words = ["bench", "--git", "HEAD", *arguments, "--launch", launch]
