@@ -103,7 +103,12 @@ need_cuda_headers() {
 packages=(gcc g++ make cmake libelf-dev zlib1g-dev libzstd-dev liblz4-dev libiberty-dev libjansson-dev libxxhash-dev)
 deb_tools=(dpkg-dev file)
 wheel_tool='wheel==0.48.*'
-python_tools=('pytest==8.4.*' 'pytest-xdist==3.8.*' 'ruff==0.14.*' 'mypy==1.18.*')
+python_tools=('pytest==8.4.*' 'pytest-xdist==3.8.*' 'ruff==0.14.*' 'mypy==1.18.*' 'playwright==1.55.*')
+test_wheels=(
+    nvidia-cuda-nvcc-cu12==12.4.131 # its ptxas writes the older cubin ABI
+    'cmarkgfm==2025.*'              # renders Markdown as GitHub does
+    'jsonschema==4.*' 'pyyaml==6.*' 'tomli==2.*'
+)
 
 case $job in
 build)
@@ -120,22 +125,18 @@ wheel)
     exit # pip fetches CUDA's headers
     ;;
 test)
-    need_packages "${packages[@]}" libcmocka-dev git patch jq
-    need_packages zsh bash-completion mandoc chromium-headless-shell fonts-dejavu-core
+    need_packages "${packages[@]}" "${deb_tools[@]}" libcmocka-dev git patch jq ninja-build zsh bash-completion mandoc \
+        chromium-headless-shell fonts-dejavu-core
     need_cuda nvcc nvdisasm cuobjdump
-    need_wheels "${python_tools[@]}" nvidia-cuda-nvcc-cu12==12.4.131 # its ptxas writes the older cubin ABI
+    need_wheels "${python_tools[@]}" "$wheel_tool" "${test_wheels[@]}"
     link_nvidia old-ptxas cuda_nvcc/bin/ptxas
-    need_wheels 'jsonschema==4.*' 'cmarkgfm==2025.*' # the second renders Markdown as GitHub does
-    need_wheels 'playwright==1.55.*'                 # it drives the distribution's Chromium
     need_sarif_schema
-    need_packages "${deb_tools[@]}" ninja-build
-    need_wheels "$wheel_tool" 'pyyaml==6.*' 'tomli==2.*'
     need_wheelhouse
     ;;
 lint)
     need_packages "${packages[@]}" libcmocka-dev clang-format clang-tidy shellcheck eslint node-typescript
     need_cuda nvcc
-    need_wheels "${python_tools[@]}" 'playwright==1.55.*' # for its types
+    need_wheels "${python_tools[@]}"
     ;;
 fuzz)
     need_packages "${packages[@]}" python3 clang llvm libclang-rt-dev # llvm names the functions in a report

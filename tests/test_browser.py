@@ -6,10 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from html_page import HtmlPage
+from html_page import HtmlPage, blocks_of
 from terminal import CONTROLS, RAW
 
-pytestmark = [pytest.mark.once, pytest.mark.xdist_group("browser")]
+pytestmark = [pytest.mark.plain, pytest.mark.xdist_group("browser")]
 
 SOURCE = Path(__file__).with_name("page_cases.cu")
 ROWS = ".kernels .list-body [role=row]"
@@ -353,13 +353,14 @@ def test_cost_shows_what_would_vanish(visit, write):
     assert deleted > 10 * own > 0
 
 
-def test_a_patch_can_be_saved(cuwhy, visit, write):
-    page = visit(write("fix", SOURCE, "--kernel", "pixels"))
+def test_a_patch_can_be_saved(visit, write):
+    path = write("fix", SOURCE.parents[1] / "examples" / "demo.cu")
+    page = visit(path)
     assert page.locator(".patch .added").text_content() == "+struct alignas(4) Pixel {\n"
     with page.expect_download() as download:
         page.get_by_role("link", name="Save").click()
-    patch = cuwhy("fix", SOURCE, "--kernel", "pixels", "--format", "patch").stdout
-    assert Path(download.value.path()).read_text() == patch
+    (patch,) = blocks_of("patch", HtmlPage(path).model["opening"])
+    assert Path(download.value.path()).read_text() == patch["text"]
 
 
 @pytest.mark.parametrize(("factor", "is_shared"), [(1.02, True), (40, False)])

@@ -165,7 +165,6 @@ def check_cases(press, cases):
     assert [shown for _, shown in results.values() if re.search(r"bash: |_\w+:\d*:? ", shown)] == []
 
 
-@pytest.mark.once
 @pytest.mark.parametrize("setup", ["bash", "zsh-autoloaded"])
 def test_tab_completes_and_lists(cuwhy, folder, setup):
     with shell(setup, folder) as press:
@@ -180,7 +179,6 @@ def test_tab_completes_and_lists(cuwhy, folder, setup):
         assert {"warm", "cold"} <= set(re.findall(r"\w+", press(keys_for("bench --cache=", tabs=2))[1]))
 
 
-@pytest.mark.once
 @pytest.mark.parametrize("setup", ["bash-autoloaded", "zsh"])
 def test_the_other_way_of_loading_works_too(folder, setup):
     with shell(setup, folder) as press:

@@ -23,7 +23,7 @@ from manual import (
     words_without_measurements,
 )
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.plain
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 SOURCE_LANGUAGES = {"c", "cuda", "cmake", "json", "vim", "yaml"}
 SOURCE_FOLDERS = sorted(path.name for path in (ROOT / "src").iterdir() if path.is_dir())

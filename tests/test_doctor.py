@@ -34,7 +34,6 @@ def working(report):
     return {name for name, use in report["uses"].items() if use["works"]}
 
 
-@pytest.mark.once
 def test_the_real_tools_are_found_and_work(cuwhy):
     report = cuwhy.json("doctor", env={"CUDA_VISIBLE_DEVICES": "-1"})
     assert (report["schema"], report["command"], report["path"]) == (1, "doctor", str(cuwhy.path))
@@ -48,7 +47,6 @@ def test_the_real_tools_are_found_and_work(cuwhy):
     assert working(report) == {"binaries", "source", "ptx", "listings", "revisions"}
 
 
-@pytest.mark.once
 def test_with_nothing_it_says_how_to_get_each_thing(cuwhy, tmp_path):
     alone = shutil.copy(cuwhy.path, tmp_path)
     variables = {**LIGHT, "CUWHY_PTXAS": "/none", "CUWHY_CUPTI": "/none", "PATH": "/none", "CUWHY_BUILD_CACHE": "off"}
@@ -89,7 +87,6 @@ def test_a_disassembler_is_tried_and_its_words_stay_text(cuwhy, tmp_path):
     assert cuwhy.json("doctor", env=environment)["uses"]["listings"]["lacks"] == ["nvdisasm"]
 
 
-@pytest.mark.once
 def test_the_host_compiler_is_the_one_that_nvcc_would_run(cuwhy, tmp_path):
     (tmp_path / "my tools").mkdir()
     compiler = script(tmp_path / "my tools" / "g++-9", "echo 'g++-9 (Vendor 9.5.0-1) 9.5.1'")
@@ -98,7 +95,6 @@ def test_the_host_compiler_is_the_one_that_nvcc_would_run(cuwhy, tmp_path):
     assert (part["path"], part["version"]) == (str(compiler), "9.5.1")
 
 
-@pytest.mark.once
 def test_a_cache_that_others_can_read_is_not_used(cuwhy, tmp_path):
     (tmp_path / "compiled").mkdir()
     (tmp_path / "compiled").chmod(0o755)
@@ -118,7 +114,6 @@ def test_a_driver_with_two_gpus_that_denies_counters(cuwhy, mock):
         assert words in done.stdout
 
 
-@pytest.mark.once
 @pytest.mark.parametrize(
     ("way", "health", "problem"),
     [
@@ -137,14 +132,12 @@ def test_a_broken_driver(cuwhy, mock, way, health, problem):
     assert problem in report["parts"][name]["problem"] and report["parts"][name]["advice"]
 
 
-@pytest.mark.once
 def test_cupti_is_tried_with_the_driver(cuwhy, mock):
     report = cuwhy.json("doctor", env={**mock, "MOCK": "cupti-too-new"})
     assert statuses(report, "launching cupti counters") == "ok failed untested"
     assert report["uses"]["watching"]["lacks"] == ["cupti"]
 
 
-@pytest.mark.once
 def test_what_could_not_be_tried_is_not_said_to_work(cuwhy, mock):
     report = cuwhy.json("doctor", env={**mock, "CUWHY_PTXAS": "/none"})
     assert statuses(report, "gpu launching counters") == "ok untested untested"

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 
-pytestmark = [pytest.mark.once, pytest.mark.xdist_group("install")]
+pytestmark = [pytest.mark.plain, pytest.mark.xdist_group("install")]
 
 DEMO = ROOT / "examples" / "demo.cu"
 FINDING = re.compile(r"^(.*demo\.cu):17: warning: in to_argb, .*\[split-store\]$", re.M)

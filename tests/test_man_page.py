@@ -23,7 +23,6 @@ def test_mandoc_finds_no_fault(cuwhy):
     assert faults == []  # but for the one that depends on this machine's clock
 
 
-@pytest.mark.once
 def test_each_command_has_the_options_of_its_help(cuwhy, sections):
     told = dict(re.findall(r"^   cuwhy (\w+)(.*?)(?=^   cuwhy|\Z)", sections["COMMANDS"], re.M | re.S))
     assert list(told) == re.findall(r"^  (\w+)", cuwhy("--help").stdout, re.M)
@@ -50,7 +49,6 @@ def test_every_variable_that_is_read_is_told(sections):
     assert names - set(re.findall(r"\w+", sections["ENVIRONMENT"])) == set()
 
 
-@pytest.mark.once
 def test_the_examples_are_valid_command_lines(cuwhy, sections):
     examples = re.findall(r"^ +cuwhy (.*)", sections["EXAMPLES"], re.M)
     assert examples

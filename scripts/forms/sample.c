@@ -97,7 +97,7 @@ int main(int argc, char **argv)
     sampler.folder = argv[1];
     sampler.shapes.arena = sampler.taken.arena = sampler.files.arena = &sampler.arena;
     for (int i = 2; i < argc; i++) {
-        Collection collection = collect(&sampler.arena, argv[i]);
+        Collection collection = collect(&sampler.arena, argv[i], &(BuildOptions){0});
         EACH (const char *, problem, collection.problems)
             fprintf(stderr, "%s\n", *problem);
         EACH (const CodeUnit, unit, collection.units) {
