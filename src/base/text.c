@@ -24,6 +24,12 @@ void text_add_bytes(Text *text, const void *bytes, size_t size)
     text->size += size;
 }
 
+int text_sink(const char *bytes, size_t size, void *text)
+{
+    text_add_bytes(text, bytes, size);
+    return 0;
+}
+
 void text_add(Text *text, const char *string)
 {
     text_add_bytes(text, string, strlen(string));

@@ -15,6 +15,7 @@ typedef struct Text {
 } Text;
 
 void text_add_bytes(Text *text, const void *bytes, size_t size);
+int text_sink(const char *bytes, size_t size, void *text); // the same, as a callback for jansson's writer
 void text_add(Text *text, const char *string);
 void text_format(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void text_vformat(Text *text, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));

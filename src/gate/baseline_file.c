@@ -138,19 +138,13 @@ static json_t *kernel_json(const KnownKernel *kernel)
                      "occupancy", resources->occupancy, "findings", findings);
 }
 
-static int add_to_text(const char *bytes, size_t size, void *text)
-{
-    text_add_bytes(text, bytes, size);
-    return 0;
-}
-
 bool baseline_write(Arena *arena, const char *path, Baseline baseline, Error *error)
 {
     json_t *kernels = json_array(), *root = json_pack("{si so}", VERSION_FIELD, VERSION, "kernels", kernels);
     EACH (const KnownKernel, kernel, baseline)
         json_array_append_new(kernels, kernel_json(kernel));
     Text text = {.arena = arena};
-    json_dump_callback(root, add_to_text, &text, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    json_dump_callback(root, text_sink, &text, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     json_decref(root);
     text_add(&text, "\n");
     return file_write(path, text_bytes(&text), error);

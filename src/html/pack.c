@@ -20,17 +20,11 @@ const char *pack_base64(Arena *arena, Bytes bytes)
     return text;
 }
 
-static int add_to_text(const char *bytes, size_t size, void *text)
-{
-    text_add_bytes(text, bytes, size);
-    return 0;
-}
-
 const char *pack_json(Arena *arena, json_t *value)
 {
     Arena scratch = {0};
     Text json = {.arena = &scratch};
-    json_dump_callback(value, add_to_text, &json, JSON_COMPACT | JSON_REAL_PRECISION(7));
+    json_dump_callback(value, text_sink, &json, JSON_COMPACT | JSON_REAL_PRECISION(7));
     json_decref(value);
     uLongf size = compressBound(json.size);
     uint8_t *deflated = NEW_ARRAY(&scratch, uint8_t, size);

@@ -88,8 +88,7 @@ const char *words_share(Arena *arena, const Finding *finding)
 {
     if (finding->is_nominal || finding->share <= 0)
         return NULL;
-    const char *part =
-        finding->share < 0.01 ? "under 1%" : arena_format(arena, "about %.0f%%", 100 * MIN(finding->share, 0.99));
+    const char *part = name_rough_percent(arena, finding->share);
     if (finding->behind)
         return arena_format(arena, "%s of the time that is left once %s is mended (modelled)", part, finding->behind);
     return arena_format(arena, "%s of the kernel's time (modelled)", part);

@@ -21,17 +21,12 @@ const char *words_verdict(Verdict verdict)
     return meanings[verdict];
 }
 
-static const char *percent(Arena *arena, double share)
-{
-    return share < 0.01 ? "under 1%" : arena_format(arena, "about %.0f%%", 100 * MIN(share, 0.99));
-}
-
 const char *words_headline(Arena *arena, const Change *change)
 {
     const Comparison *comparison = change->comparison;
     const Diagnosis *before = comparison->diagnoses[0], *after = comparison->diagnoses[1];
     if (comparison_moves_work(comparison))
-        return arena_format(arena, "%s of its work (modelled)", percent(arena, comparison->work.share));
+        return arena_format(arena, "%s of its work (modelled)", name_rough_percent(arena, comparison->work.share));
     if (change->regressions.count)
         return change->regressions.items[0];
     if (change->mended)
@@ -111,8 +106,8 @@ WorkWords words_work(Arena *arena, const Comparison *comparison)
                       "difference in time includes all of it."
                     : "after the edit nothing uses the results of this work, so the compiler deleted it too. The "
                       "difference in time includes all of it.",
-        .share = arena_format(arena, "%s of the %s build's work (modelled)", percent(arena, comparison->work.share),
-                              side ? "second" : "first"),
+        .share = arena_format(arena, "%s of the %s build's work (modelled)",
+                              name_rough_percent(arena, comparison->work.share), side ? "second" : "first"),
         .fix = cost_advice(arena, comparison),
         .caption = side ? "not edited, but came alive with it" : "not edited, but vanished with it",
     };

@@ -168,3 +168,8 @@ const char *name_percent(Arena *arena, double share)
 {
     return arena_format(arena, "%.*f%%", share < 0.0995, 100 * share);
 }
+
+const char *name_rough_percent(Arena *arena, double share)
+{
+    return share < 0.01 ? "under 1%" : arena_format(arena, "about %.0f%%", 100 * MIN(share, 0.99));
+}

@@ -22,3 +22,4 @@ const char *name_duration(Arena *arena, double ns);                 // to three 
 const char *name_bytes(Arena *arena, uint64_t bytes);               // such as "1.5 MiB"
 const char *name_dimensions(Arena *arena, const uint32_t sizes[3]); // such as "32x8"
 const char *name_percent(Arena *arena, double share);               // such as "38%" or "0.4%"
+const char *name_rough_percent(Arena *arena, double share);         // for a modelled one: "about 38%" or "under 1%"
