@@ -19,6 +19,7 @@ LAYERS = [
     "rules",
     "diff gate",
     "edits replay",
+    "profile",
     "render launch",
     "report",
     "commands",

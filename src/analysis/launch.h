@@ -23,4 +23,6 @@ typedef struct Launch {
     double measured_us;
     const uint8_t *memory_kinds; // a MemoryKind for each 8 bytes of the arguments: what they point to, if anything
     const uint64_t *extents;     // likewise: the bytes from there to the end of the allocation, or 0. May be NULL
+
+    const struct Observed *observed; // what a replay of it was seen to do; or NULL
 } Launch;

@@ -71,6 +71,8 @@ typedef struct Capture {
     bool is_cooperative;
     LIST(CapturedLimit) limits;
     LIST(CapturedResult) results; // by output; none in a file of version 1
+    Bytes ptx;                    // that the fatbin held beside the cubin; empty if none
+    double program_us;            // what the launch took in the program; 0 if unknown
 } Capture;
 
 // Outputs are numbered: the ranges, then the globals, then the arrays.

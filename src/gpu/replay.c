@@ -24,6 +24,7 @@ struct Replay {
 
 struct ReplayKernel {
     ReplayBuild build;
+    CUmodule module;
     CUfunction function;
     Slot **slots; // by output; NULL for a global that this build lacks
     bool *spares; // by output: its launch was seen to leave it as it was, so it needs no restoring
@@ -288,7 +289,16 @@ ReplayKernel *replay_load(Replay *replay, const ReplayBuild *build, Error *error
         driver_check(driver.cuModuleGetFunction(&kernel->function, module, build->mangled_name),
                      "find the kernel in the build", error) &&
         set_attributes(replay->capture, kernel, error) && load_slots(replay, kernel, module, globals, error);
+    kernel->module = module;
     return ok ? kernel : NULL;
+}
+
+bool replay_find_global(const ReplayKernel *kernel, const char *name, uint64_t *address, size_t *size, Error *error)
+{
+    CUdeviceptr found = 0;
+    CUresult result = driver.cuModuleGetGlobal(&found, size, kernel->module, name);
+    *address = found;
+    return driver_check(result, "find a variable of the build", error);
 }
 
 bool replay_restore(Replay *replay, ReplayKernel *kernel, Error *error)

@@ -21,6 +21,9 @@ bool replay_is_on_own_arch(const Replay *replay); // that the capture was saved 
 // Loads the cubin anew, with the capture's globals and textures.
 ReplayKernel *replay_load(Replay *replay, const ReplayBuild *build, Error *error);
 
+// Where a variable of the build lies, such as one that an edit added. It is never restored.
+bool replay_find_global(const ReplayKernel *kernel, const char *name, uint64_t *address, size_t *size, Error *error);
+
 // Both only enqueue work on the default stream. Restoring copies from a pristine copy on the GPU, with no kernel of
 // ours. It skips each output that replay_output has shown the latest kernel to leave alone.
 bool replay_restore(Replay *replay, ReplayKernel *kernel, Error *error);

@@ -53,6 +53,11 @@ typedef struct Finding {
     bool is_partial;     // ignore comments cover some of the lines that it had
     bool has_moved;      // it lost the line that its words were written for
     bool is_past_fast_division; // an address of it was followed through one
+
+    // Where an experiment has removed its cause, `share` is measured.
+    const char *experiment; // what that changed, to follow "with"; or NULL
+    const char *unmeasured; // why an experiment gave no figure; or NULL
+    double modelled_share;  // what the model had said
 } Finding;
 
 // A copy with only the chosen ones of its `lines`, at least one, and their part of its cost.
