@@ -73,6 +73,8 @@ typedef struct Capture {
     LIST(CapturedResult) results; // by output; none in a file of version 1
     Bytes ptx;                    // that the fatbin held beside the cubin; empty if none
     double program_us;            // what the launch took in the program; 0 if unknown
+    bool lacks_results;           // it was saved for a profile, or from a graph: no results, and each hash_after is 0
+    bool is_from_graph; // a graph's node, with memory as it was before a launch of the whole graph, not at the node
 } Capture;
 
 // Outputs are numbered: the ranges, then the globals, then the arrays.

@@ -221,6 +221,17 @@ bool program_run(Arena *arena, StringList words, StringList environment, Program
     return true;
 }
 
+bool program_watch(Arena *arena, StringList words, TimeWindow window, ProgramRun *run, Error *error)
+{
+    (void)window;
+    return program_run(arena, words, (StringList){0}, run, error);
+}
+
+void program_await(ProgramRun *run)
+{
+    (void)run;
+}
+
 bool program_saw_kernels(const ProgramRun *run, Error *error)
 {
     if (run->kernels.count)

@@ -3,10 +3,19 @@
 
 #include "gpu/trace.h"
 
+// The part of a run that counts, in seconds from the program's start. All zeros for the whole run.
+typedef struct TimeWindow {
+    double after;
+    double length; // 0 for until the program ends
+    bool stops;    // end the program, and its children, when the window ends
+} TimeWindow;
+
 typedef struct ProgramRun {
     const char *name; // the program's, as given
     int status;       // its exit status, or 128 plus `signal`
     int signal;       // that ended it, or 0
+    bool is_running;  // the window has ended and the program has not: it shares the GPU, and has no status yet
+    bool was_stopped; // by us, as the window asked; its status is then 0
 
     const char *folder; // scratch, with the cubins: see trace_cubin_path
     const char *device_name;
@@ -20,6 +29,13 @@ typedef struct ProgramRun {
 // `environment` adds "NAME=value" settings.
 // Fails if there is no GPU or the program cannot start. A program that ran and failed is no failure here.
 bool program_run(Arena *arena, StringList words, StringList environment, ProgramRun *run, Error *error);
+
+// Likewise, but only launches in the window count, and it returns when the window ends.
+bool program_watch(Arena *arena, StringList words, TimeWindow window, ProgramRun *run, Error *error);
+
+// To be called last, after the report: if the program is still running, this waits for it as a shell would, and fills
+// in its status.
+void program_await(ProgramRun *run);
 
 // Fails, and says why, if no kernel was seen: the library never reported in, could not watch, or saw no launch.
 bool program_saw_kernels(const ProgramRun *run, Error *error);

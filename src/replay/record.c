@@ -9,7 +9,7 @@
 #include "binary/globs.h"
 #include "binary/names.h"
 #include "gpu/capture.h"
-#include "replay/program.h"
+#include "replay/gather.h"
 
 // Which launch the injected library is to save. Empty strings and a hash of 0 match any kernel.
 typedef struct Choice {
@@ -155,4 +155,31 @@ bool record_launch(Arena *arena, const RecordRequest *request, Recording *record
     *recording = (Recording){choice.index, run.status};
     scratch_remove(folder);
     return ok;
+}
+
+bool gather_captures(Arena *arena, const GatherRequest *request, Gathered *gathered, Error *error)
+{
+    *gathered = (Gathered){.runs = 1};
+    if (!program_watch(arena, request->program, request->window, &gathered->run, error))
+        return false;
+    RecordRequest record = {.program = request->program, .globs = request->globs, .max_bytes = request->max_bytes};
+    uint64_t total = 0, sum = 0;
+    EACH (const TraceKernel, kernel, gathered->run.kernels)
+        total += is_wanted(arena, &record, kernel) ? kernel->total_ns : 0;
+    EACH (const TraceKernel, kernel, gathered->run.kernels) {
+        if (!is_wanted(arena, &record, kernel) || 5 * sum >= 4 * total || gathered->runs > 5)
+            continue;
+        sum += kernel->total_ns;
+        Choice choice = {"", "", kernel->mangled_name, kernel->cubin_hash, longest_launch(kernel)};
+        record.path = arena_format(arena, "%s/%u.cap", gathered->run.folder, gathered->kernels.count);
+        const char *answer = arena_format(arena, "%s.answer", record.path);
+        ProgramRun run;
+        Error why;
+        bool ok = can_be_saved(arena, kernel, choice.index, &why) && ++gathered->runs &&
+                  program_run(arena, record.program, environment_of(arena, &record, &choice, answer), &run, &why) &&
+                  read_answer(arena, answer, &run, &why);
+        PUSH(arena, gathered->kernels,
+             (GatheredKernel){kernel, ok ? record.path : NULL, ok ? NULL : arena_string(arena, why.message)});
+    }
+    return true;
 }
