@@ -4,6 +4,7 @@
 #include "base/user_files.h"
 #include "cli/commands.h"
 #include "commands/output.h"
+#include "profile/station.h"
 
 static void note_project(const Settings *settings)
 {
@@ -50,6 +51,7 @@ int main(int argc, char **argv)
 {
     file_survive_size_limit();
     arena_keep_pages();
+    station_serve();
     Arena arena = {0};
     Settings settings = {.arena = &arena, .argv = argv, .input.jobs = parallel_cores(), .method = DEFAULT_METHOD};
     Status status = run(argv + (argc > 0), &settings);

@@ -166,3 +166,29 @@ double timer_pcie_rate(Timer *timer)
     driver.cuMemFreeHost(host);
     return rate;
 }
+
+bool sms_confine(double *part, Error *error)
+{
+    enum { SMS_A_GROUP = 8 };
+    CUdevice device = 0;
+    CUdevResource all = {0}, half = {0};
+    CUdevResourceDesc description = NULL;
+    CUgreenCtx green = NULL;
+    CUcontext context = NULL;
+    CUresult result = driver.cuCtxGetDevice(&device);
+    result = result ? result : driver.cuDeviceGetDevResource(device, &all, CU_DEV_RESOURCE_TYPE_SM);
+    unsigned groups = 1, sms = MAX(all.sm.smCount / 2 / SMS_A_GROUP, 1) * SMS_A_GROUP;
+    result = result ? result : driver.cuDevSmResourceSplitByCount(&half, &groups, &all, NULL, 0, sms);
+    result = result ? result : driver.cuDevResourceGenerateDesc(&description, &half, 1);
+    result = result ? result : driver.cuGreenCtxCreate(&green, description, device, CU_GREEN_CTX_DEFAULT_STREAM);
+    result = result ? result : driver.cuCtxFromGreenCtx(&context, green);
+    if (!result && half.sm.smCount >= all.sm.smCount)
+        return fail(error, "this GPU has too few SMs to do without half of them");
+    *part = (double)half.sm.smCount / MAX(all.sm.smCount, 1);
+    return driver_check(result ? result : driver.cuCtxPushCurrent(context), "confine the launch to some SMs", error);
+}
+
+bool sms_release(Error *error)
+{
+    return driver_check(driver.cuCtxPopCurrent(&(CUcontext){NULL}), "go back to all SMs", error);
+}

@@ -28,3 +28,7 @@ bool rollback_apply(const Rollback *rollback, Error *error);
 // In bytes copied a microsecond, within the GPU's memory or from there to pinned host memory. 0 if memory is short.
 double timer_copy_rate(Timer *timer);
 double timer_pcie_rate(Timer *timer);
+
+// Makes a green context current that has about half of the SMs, or exactly `part` of them; and the whole GPU's again.
+bool sms_confine(double *part, Error *error);
+bool sms_release(Error *error);

@@ -51,12 +51,12 @@ const KernelEntry *fit_namesake(Arena *arena, const Input *input, const char *ma
     return NULL;
 }
 
-static MemoryKind kind_at(const Capture *capture, uint64_t address)
+static const CapturedRange *range_at(const Capture *capture, uint64_t address)
 {
     EACH (const CapturedRange, range, capture->ranges)
         if (address - range->address < range->before.size)
-            return range->kind;
-    return MEMORY_NONE;
+            return range;
+    return NULL;
 }
 
 void fit_launch(Arena *arena, Launch *launch, const Capture *capture)
@@ -73,8 +73,14 @@ void fit_launch(Arena *arena, Launch *launch, const Capture *capture)
     size_t words = capture->arguments.size / sizeof(uint64_t);
     uint8_t *kinds = NEW_ARRAY(arena, uint8_t, words + 1);
     Reader reader = reader_at(capture->arguments, 0);
-    for (size_t i = 0; i < words; i++)
-        kinds[i] = (uint8_t)kind_at(capture, read_u64(&reader));
+    uint64_t *extents = NEW_ARRAY(arena, uint64_t, words + 1);
+    for (size_t i = 0; i < words; i++) {
+        uint64_t address = read_u64(&reader);
+        const CapturedRange *range = range_at(capture, address);
+        kinds[i] = (uint8_t)(range ? range->kind : MEMORY_NONE);
+        extents[i] = range ? range->address + range->before.size - address : 0;
+    }
+    launch->extents = extents;
     launch->memory_kinds = kinds;
 }
 
