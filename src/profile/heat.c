@@ -24,13 +24,14 @@ static void charge(HeatMap *map, uint32_t index, bool is_wait, double time)
 {
     const Access *access = map->analysis->accesses->of_instruction[index];
     const OpcodeInfo *info = instruction_info(&map->analysis->kernel->code.items[index]);
-    Expense expense = info->traits & TRAIT_ORDERS || map->estimate->costs->of_instruction[index].cycles[RESOURCE_LOCK] > 0
-                          ? ON_BARRIERS
-                      : access && access->kind == ACCESS_ATOMIC       ? ON_ATOMICS
-                      : !info->space || info->space == SPACE_CONSTANT ? ON_INSTRUCTIONS
-                      : info->space == SPACE_SHARED                   ? ON_SHARED
-                      : is_wait && !(access && access->kind == ACCESS_STORE) ? ON_LOADS
-                                                                             : ON_TRAFFIC;
+    Expense expense =
+        info->traits & TRAIT_ORDERS || map->estimate->costs->of_instruction[index].cycles[RESOURCE_LOCK] > 0
+            ? ON_BARRIERS
+        : access && access->kind == ACCESS_ATOMIC              ? ON_ATOMICS
+        : !info->space || info->space == SPACE_CONSTANT        ? ON_INSTRUCTIONS
+        : info->space == SPACE_SHARED                          ? ON_SHARED
+        : is_wait && !(access && access->kind == ACCESS_STORE) ? ON_LOADS
+                                                               : ON_TRAFFIC;
     map->of_instruction[index].on[expense] += time;
 }
 
@@ -145,7 +146,8 @@ static void charge_costs(HeatMap *map)
 static void pass_to_callers(HeatMap *map)
 {
     const Kernel *kernel = map->analysis->kernel;
-    for (const Function *callee = kernel->functions.items + kernel->functions.count; --callee > kernel->functions.items;) {
+    for (const Function *callee = kernel->functions.items + kernel->functions.count;
+         --callee > kernel->functions.items;) {
         const Block *entry = map->analysis->cfg->block_of[callee->first];
         double calls = 0, time = 0;
         if (!callee->is_library || !entry)
@@ -173,7 +175,8 @@ static HotLine describe_line(Arena *arena, Sources *sources, const Location *loc
 {
     const SourceFile *file = sources_open(sources, location->file, NULL);
     const char *text = file ? source_line(file, location->line) : NULL;
-    HotLine line = {{arena_string(arena, location->file->path), location->line}, text ? arena_string(arena, text) : NULL};
+    HotLine line = {{arena_string(arena, location->file->path), location->line},
+                    text ? arena_string(arena, text) : NULL};
     Expense most = 0;
     for (Expense expense = 0; expense < EXPENSES; expense++) {
         line.share += heat->on[expense] / total;

@@ -115,7 +115,8 @@ static bool receive(Rig *rig, void *into, size_t size, double until, Error *erro
 
 static void send_order(const Rig *rig, RigJob *job, const ReplayBuild *build, Bytes request)
 {
-    const Bytes parts[ORDER_PARTS] = {string_bytes(rig->path), string_bytes(build->mangled_name), build->cubin, request};
+    const Bytes parts[ORDER_PARTS] = {string_bytes(rig->path), string_bytes(build->mangled_name), build->cubin,
+                                      request};
     JobOrder order = {0};
     order.job = job ? (intptr_t)job - (intptr_t)station_prepare : 0;
     order.shared_bytes = build->shared_bytes;
@@ -173,7 +174,8 @@ static bool ask_number(Rig *rig, RigJob *job, const ReplayBuild *build, double g
 {
     enum { LAUNCHES = 4 };
     Bytes reply;
-    if (!rig_call(rig, &rig->arena, job, build, (Bytes){(const uint8_t *)&given, sizeof given}, LAUNCHES, &reply, error))
+    if (!rig_call(rig, &rig->arena, job, build, (Bytes){(const uint8_t *)&given, sizeof given}, LAUNCHES, &reply,
+                  error))
         return false;
     memcpy(number, reply.data, sizeof *number);
     return true;

@@ -7,7 +7,9 @@ typedef enum Precision { IN_FP32, IN_FP64, IN_TENSOR, IN_INTEGER, PRECISIONS } P
 static double operations_of(const Instruction *in, Precision *precision)
 {
     Unit unit = instruction_info(in)->unit;
-    *precision = unit == UNIT_DOUBLE ? IN_FP64 : unit == UNIT_INTEGER || in->operation == OP_IMAD ? IN_INTEGER : IN_FP32;
+    *precision = unit == UNIT_DOUBLE                                ? IN_FP64
+                 : unit == UNIT_INTEGER || in->operation == OP_IMAD ? IN_INTEGER
+                                                                    : IN_FP32;
     switch (in->operation) {
     case OP_HFMA2:
     case OP_FFMA:

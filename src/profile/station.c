@@ -12,6 +12,7 @@
 #include "gpu/driver.h"
 #include "replay/outputs.h"
 #include "replay/statistics.h"
+void counters_warm_up(void);
 
 // Launches are repeated up to so often, and for about so long.
 enum { MOST_LAUNCHES = 7, ENOUGH_US = 4000 };
@@ -38,8 +39,9 @@ static bool note_changes(const Station *station, uint32_t index, uint64_t *bytes
         return true;
     here.has_rollback &= index < station->capture->ranges.count;
     uint64_t unused = 0;
-    ExtentList extents =
-        here.has_rollback ? outputs_find_changes(&here.arena, output.before, output.after.data, &unused) : (ExtentList){0};
+    ExtentList extents = here.has_rollback
+                             ? outputs_find_changes(&here.arena, output.before, output.after.data, &unused)
+                             : (ExtentList){0};
     EACH (const Extent, extent, extents) {
         *bytes += extent->size;
         PUSH(&here.arena, here.changes,
@@ -176,7 +178,8 @@ static bool load_build(const JobOrder *order, const Bytes parts[ORDER_PARTS], Er
     memcpy(build.grid, order->grid, sizeof build.grid);
     memcpy(build.block, order->block, sizeof build.block);
     const uint64_t key[] = {hash_bytes(build.cubin.data, build.cubin.size, build.shared_bytes),
-                            hash_bytes(build.grid, sizeof build.grid, 0), hash_bytes(build.block, sizeof build.block, 0)};
+                            hash_bytes(build.grid, sizeof build.grid, 0),
+                            hash_bytes(build.block, sizeof build.block, 0)};
     MapEntry *entry = map_entry(&here.builds, key, sizeof key);
     here.station.kernel = entry->value = entry->value ? entry->value : replay_load(here.station.replay, &build, error);
     here.original = here.original ? here.original : here.station.kernel;
