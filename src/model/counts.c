@@ -12,6 +12,15 @@ void count_scale(Count *count, float factor)
         *parts[i] *= factor;
 }
 
+void counts_set_chances(const Cfg *cfg)
+{
+    EACH (Block *, block, cfg->blocks) {
+        (*block)->chance = (*block)->frequency;
+        for (const Loop *loop = (*block)->loop; loop; loop = loop->parent)
+            (*block)->chance /= loop->iterations;
+    }
+}
+
 // From the choices of its index.
 static double guess_targets(const Access *access)
 {
@@ -30,6 +39,8 @@ static double guess_targets(const Access *access)
 double counts_targets(const Counts *counts, const Access *atomic)
 {
     const Count *count = &counts->of_instruction[atomic->index];
+    if (count->targets > 0)
+        return count->targets;
     if (count_is_followed(count))
         return (double)(count->highest - count->lowest) / atomic->bytes;
     double guess = guess_targets(atomic), room = (double)counts->arrays[count->array].allocated / atomic->bytes;

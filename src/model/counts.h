@@ -15,6 +15,7 @@ typedef struct Count {
     float cold_sectors;             // that DRAM moves if L2 holds nothing at the start
     float thrashed_sectors;   // those of them that L2 has to fetch again one by one, times how much longer that takes
     float turns;              // of an atomic: for each line, the most lanes that share an address
+    float targets;            // of an atomic that a replay counted: so many equally busy addresses would queue as long
     uint8_t array;            // in Counts.arrays; 0 if unknown
     uint64_t lowest, highest; // of the followed addresses
 } Count;
@@ -38,6 +39,7 @@ typedef struct Counts {
     BlockCount *of_block; // by Block.index; its executions are Block.frequency
     ArrayUse arrays[MOST_ARRAYS_SAMPLED];
     bool is_sampled;             // by executing some of the launch's warps. Else all is worked out from the code
+    bool is_observed;            // by a replay, which leaves nothing to guess of how often anything runs
     double blocks, empty_blocks; // with work and without; 0 where the grid is unknown
     double lane_use;             // the largest part of the launched lanes that any piece of the work has
     const Access *widest;        // that piece, or the closest access; may be NULL
@@ -60,5 +62,8 @@ void count_scale(Count *count, float factor);
 
 // How many addresses of an atomic the whole grid shares; 0 if many or unknown.
 double counts_targets(const Counts *counts, const Access *atomic);
+
+// From the frequencies and the iterations.
+void counts_set_chances(const Cfg *cfg);
 
 void counts_measure_lane_use(const Analysis *analysis, Counts *counts);

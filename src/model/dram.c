@@ -91,6 +91,8 @@ static double dram_part(const Count *count, double span, const Flow *flow, Cache
 void dram_count(Arena *arena, const Analysis *analysis, Counts *counts, CacheShare caches)
 {
     Flows *flows = NEW(arena, Flows);
+    for (unsigned i = 0; i < MOST_ARRAYS_SAMPLED; i++)
+        counts->arrays[i].loaded = counts->arrays[i].stored = 0;
     double cold = part_missing(measure_arrays(analysis, counts, flows), caches.l2_bytes);
     double frame = flows->local.has_gaps ? analysis->kernel->info->stack_bytes
                                          : (double)(flows->local.highest - flows->local.lowest);

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "model/adopt.h"
 #include "model/dram.h"
 #include "model/guess.h"
-#include "model/reconcile.h"
 #include "model/sample.h"
 
 enum { ASSUMED_WAVES = 64 };
@@ -19,23 +19,60 @@ static CacheShare share_caches(const Estimate *it)
                         on_sm * config->warps, blocks * config->warps, gpu->sms};
 }
 
+static void count_traffic(Arena *arena, const Estimate *it, Counts *counts)
+{
+    guess_traffic(it->analysis, counts);
+    if (counts->is_sampled) {
+        dram_count(arena, it->analysis, counts, share_caches(it));
+        counts_measure_lane_use(it->analysis, counts);
+    }
+}
+
 // Where the launch is sampled, this sets the analysis's frequencies and iterations to those of the sample.
-static Counts *count_launch(Arena *arena, Analysis *analysis, CacheShare caches, bool may_sample)
+static Counts *count_launch(Arena *arena, const Estimate *it, Analysis *analysis, bool may_sample)
 {
     const uint32_t *grid = analysis->config.grid;
     Counts *counts = NEW(arena, Counts);
     counts->of_block = NEW_ARRAY(arena, BlockCount, analysis->cfg->blocks.count);
     counts->blocks = (double)grid[0] * grid[1] * grid[2];
     counts->longest = counts->lane_use = 1;
-    counts->is_sampled = may_sample && sample_launch(arena, analysis, caches, counts);
+    counts->is_sampled = may_sample && sample_launch(arena, analysis, share_caches(it), counts);
     if (!counts->is_sampled)
         guess_executions(arena, analysis, counts);
-    guess_traffic(analysis, counts);
-    if (counts->is_sampled) {
-        dram_count(arena, analysis, counts, caches);
-        counts_measure_lane_use(analysis, counts);
-    }
+    count_traffic(arena, it, counts);
     return counts;
+}
+
+static void price(Arena *arena, Estimate *it)
+{
+    const Counts *counts = it->counts;
+    double resident = MAX(it->occupancy.blocks, 1);
+    it->costs = costs_estimate(arena, it->gpu, it->analysis, counts);
+    it->work = (Workload){it->costs->total,
+                          counts->blocks > 0 ? counts->blocks : ASSUMED_WAVES * resident * it->gpu->sms,
+                          counts->empty_blocks,
+                          it->analysis->config.warps,
+                          resident,
+                          counts->lane_use,
+                          counts->longest};
+    it->prediction = predict(it->gpu, &it->work);
+}
+
+static void take_measurements(Arena *arena, Estimate *it, Counts *counts)
+{
+    const Observed *observed = it->observed;
+    if (observed) {
+        if (adopt_executions(observed, it->analysis, counts))
+            count_traffic(arena, it, counts);
+        adopt_traffic(observed, it->analysis, counts);
+        price(arena, it);
+    }
+    TimedLaunch timed = {it->gpu, it->analysis, counts, it->costs, &it->work, it->measured_us, observed};
+    if (counts->is_sampled)
+        reconcile(arena, &timed);
+    if (observed)
+        adopt_uses(observed, &timed);
+    it->prediction = predict(it->gpu, &it->work);
 }
 
 static Estimate *make_estimate(Arena *arena, const Kernel *kernel, const Launch *launch, bool may_sample)
@@ -49,23 +86,14 @@ static Estimate *make_estimate(Arena *arena, const Kernel *kernel, const Launch 
         (Demand){analysis->config.threads, kernel->info->registers,         (uint32_t)MIN(shared_bytes, UINT32_MAX),
                  kernel->info->barriers,   kernel->info->virtual_resources, .carveout = launch->carveout};
     it->occupancy = occupancy_of(it->arch, it->demand);
-    Counts *counts = count_launch(arena, analysis, share_caches(it), may_sample);
+    Counts *counts = count_launch(arena, it, analysis, may_sample);
     it->counts = counts;
-    it->costs = costs_estimate(arena, it->gpu, analysis, counts);
-    double resident = MAX(it->occupancy.blocks, 1);
-    it->work = (Workload){it->costs->total,
-                          counts->blocks > 0 ? counts->blocks : ASSUMED_WAVES * resident * it->gpu->sms,
-                          counts->empty_blocks,
-                          analysis->config.warps,
-                          resident,
-                          counts->lane_use,
-                          counts->longest};
-    it->prediction = predict(it->gpu, &it->work);
+    price(arena, it);
     it->predicted_us = it->prediction.us;
-    if (launch->measured_us > 0 && counts->is_sampled) {
-        reconcile(arena, &(TimedLaunch){it->gpu, analysis, counts, it->costs, &it->work, launch->measured_us});
-        it->prediction = predict(it->gpu, &it->work);
-    }
+    it->observed = may_sample && launch->observed && observed_is_of(launch->observed, kernel) ? launch->observed : NULL;
+    it->measured_us = it->observed ? it->observed->us : launch->measured_us;
+    if (it->measured_us > 0)
+        take_measurements(arena, it, counts);
     return it;
 }
 
@@ -145,7 +173,9 @@ void estimate_print(Text *out, const Estimate *estimate)
     text_format(out, "occupancy: %u blocks, limited by %s\n", estimate->occupancy.blocks,
                 limiter_name(estimate->occupancy.limiter));
     text_format(out, "cycles of a warp on %s (%s):", estimate->gpu->name,
-                estimate->counts->is_sampled ? "sampled" : "from the code");
+                estimate->counts->is_observed  ? "counted"
+                : estimate->counts->is_sampled ? "sampled"
+                                               : "from the code");
     print_cost(out, estimate->costs->total);
     EACH (Block *, block, estimate->analysis->cfg->blocks)
         if ((*block)->frequency > 0)

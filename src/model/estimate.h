@@ -1,6 +1,7 @@
 // What the model makes of one launch of a kernel on one GPU.
 #pragma once
 
+#include "model/observed.h"
 #include "model/occupancy.h"
 #include "model/predict.h"
 #include "model/units.h"
@@ -13,9 +14,11 @@ typedef struct Estimate {
     Occupancy occupancy;
     const Counts *counts;
     Costs *costs;
-    Workload work;         // an unknown grid is taken to fill the GPU many times over
-    Prediction prediction; // of that work, whose guessed parts are made to fit a measured time
-    double predicted_us;   // by the model alone
+    Workload work;            // an unknown grid is taken to fill the GPU many times over
+    Prediction prediction;    // of that work, whose guessed parts are made to fit a measured time
+    double predicted_us;      // by the model alone
+    double measured_us;       // of the replay, or else of the program's launch; 0 if unknown
+    const Observed *observed; // of this code, or NULL
 } Estimate;
 
 // Analyses the kernel first.

@@ -1,6 +1,7 @@
 // What a replay of one launch was seen to do. The model prefers it to its own counts, and the rules to its prices.
 #pragma once
 
+#include "base/map.h"
 #include "model/cost.h"
 
 // Why a warp did not issue, when its program counter was sampled.
@@ -71,4 +72,12 @@ typedef struct Observed {
     LIST(MeasuredSaving) savings;
 } Observed;
 
-uint64_t observed_hash(const Kernel *kernel);
+static inline uint64_t observed_hash(const Kernel *kernel)
+{
+    return hash_bytes(kernel->info->code->bytes.data, kernel->info->code->bytes.size, kernel->code.count);
+}
+
+static inline bool observed_is_of(const Observed *observed, const Kernel *kernel)
+{
+    return observed->us > 0 && observed->code_hash == observed_hash(kernel);
+}

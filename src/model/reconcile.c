@@ -105,7 +105,8 @@ void reconcile(Arena *arena, const TimedLaunch *launch)
     // Data may crowd into a few of a table's entries, and gathers may be far more orderly than chance.
     const double most_crowded = 16, most_orderly = 0.05, far_off = 2;
     stretch_loops(arena, launch);
-    try_cold_cache(arena, launch);
+    if (!launch->observed)
+        try_cold_cache(arena, launch);
     Prediction now = predict(launch->gpu, launch->work);
     double ratio = launch->us / now.us;
     if (ratio > far_off && now.busy_us[RESOURCE_ATOMIC] * most_crowded > launch->us)

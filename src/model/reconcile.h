@@ -1,6 +1,7 @@
 // Where the model had to guess, a measured time shows which way the guess was wrong.
 #pragma once
 
+#include "model/observed.h"
 #include "model/predict.h"
 #include "model/units.h"
 
@@ -11,6 +12,7 @@ typedef struct TimedLaunch {
     Costs *costs;
     Workload *work;
     double us;
+    const Observed *observed; // or NULL
 } TimedLaunch;
 
 // The outermost loop around the block whose length was guessed, or NULL.

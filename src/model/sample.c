@@ -215,11 +215,7 @@ static void keep_counts(const Sampler *sampler)
         loop->iterations = walk.entries > 0 ? fmax(loop->header->frequency / walk.entries, 1) : loop->iterations;
         loop->has_known_iterations = !(walk.guessed > 0);
     }
-    EACH (Block *, block, sampler->analysis->cfg->blocks) {
-        (*block)->chance = (*block)->frequency;
-        for (const Loop *loop = (*block)->loop; loop; loop = loop->parent)
-            (*block)->chance /= loop->iterations;
-    }
+    counts_set_chances(sampler->analysis->cfg);
     EACH (Access *, access, sampler->analysis->accesses->all) {
         Count *count = &counts->of_instruction[(*access)->index];
         uint32_t offset = pointer_offset(sampler, *access);

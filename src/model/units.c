@@ -5,7 +5,11 @@
 #include "model/latency.h"
 
 // Behind a test of the data few lanes may come, or none.
-static const double RARE_ARRIVALS = 0.002;
+static double arrivals(const Counts *counts, const Access *access)
+{
+    const double rare = 0.002;
+    return access->depends_on_data && !counts->is_observed ? rare : 1;
+}
 
 // An accumulator register of a warp takes 16 multiply-adds in each lane, or twice that if it holds two halves.
 static double tensor_cycles(const Gpu *gpu, const Instruction *in)
@@ -65,9 +69,8 @@ static double atomic_cycles(const Gpu *gpu, const Analysis *analysis, const Coun
                         ? turns * (alone + (gpu->atomic_ns.line - alone) * width * width) / fmax(bytes / close_bytes, 1)
                         : 0;
     double spread = fmax(count->sectors, turns) * gpu->atomic_ns.spread;
-    return fmax(queued * (access->depends_on_data && !(counts->is_sampled && targets > 1) ? RARE_ARRIVALS : 1),
-                spread) *
-           gpu->clock_ghz * gpu->sms;
+    return fmax(queued * (counts->is_sampled && targets > 1 ? 1 : arrivals(counts, access)), spread) * gpu->clock_ghz *
+           gpu->sms;
 }
 
 // Loads are cached. Each store crosses on its own, and slowly if it leaves gaps in its sectors.
@@ -93,8 +96,7 @@ static void add_access_cost(const Gpu *gpu, const Analysis *analysis, const Coun
     if (access->space == SPACE_SHARED && access->kind == ACCESS_ATOMIC && !has_modifier(access->in, MOD_POPC) &&
         !has_modifier(access->in, MOD_CAS))
         cycles[RESOURCE_SHARED_ATOMIC] +=
-            (float)(fmaxf(count->turns - count->executions, 0) * gpu->shared_atomic_cycles *
-                    (access->depends_on_data ? RARE_ARRIVALS : 1));
+            (float)(fmaxf(count->turns - count->executions, 0) * gpu->shared_atomic_cycles * arrivals(counts, access));
     if (access->kind == ACCESS_ATOMIC && access->run)
         cycles[RESOURCE_ATOMIC] += (float)atomic_cycles(gpu, analysis, counts, access);
     cycles[RESOURCE_PORT] +=

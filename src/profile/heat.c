@@ -176,7 +176,7 @@ static HotLine describe_line(Arena *arena, Sources *sources, const Location *loc
     const SourceFile *file = sources_open(sources, location->file, NULL);
     const char *text = file ? source_line(file, location->line) : NULL;
     HotLine line = {{arena_string(arena, location->file->path), location->line},
-                    text ? arena_string(arena, text) : NULL};
+                    .source = text ? arena_string(arena, text) : NULL};
     Expense most = 0;
     for (Expense expense = 0; expense < EXPENSES; expense++) {
         line.share += heat->on[expense] / total;

@@ -133,15 +133,40 @@ static void mark_hidden(Diagnosis *diagnosis)
     }
 }
 
+static void sort_findings(Diagnosis *diagnosis)
+{
+    SORT(diagnosis->findings, by_share);
+    while (diagnosis->findings.count && !(LAST(diagnosis->findings).share >= LEAST_SHARE))
+        diagnosis->findings.count--;
+}
+
 static void rank_findings(Arena *arena, Arena *scratch, Diagnosis *diagnosis)
 {
     SORT(diagnosis->findings, by_share);
     mark_hidden(diagnosis);
     merge_findings(arena, scratch, diagnosis);
     join_rivals(arena, diagnosis);
-    SORT(diagnosis->findings, by_share);
-    while (diagnosis->findings.count && !(LAST(diagnosis->findings).share >= LEAST_SHARE))
-        diagnosis->findings.count--;
+    sort_findings(diagnosis);
+}
+
+static const MeasuredSaving *saving_measured(const Observed *observed, const Finding *finding)
+{
+    EACH (const MeasuredSaving, saving, observed->savings)
+        if (!strcmp(saving->rule, finding->rule) && saving->worst_offset == finding->worst_offset)
+            return saving;
+    return NULL;
+}
+
+static void take_savings(Check *check)
+{
+    EACH (Finding, finding, check->diagnosis->findings) {
+        const MeasuredSaving *saving = saving_measured(check->estimate->observed, finding);
+        if (saving && saving->failure)
+            finding->unmeasured = arena_string(check->arena, saving->failure);
+        else if (saving)
+            finding_take_saving(check, finding, saving);
+    }
+    sort_findings(check->diagnosis);
 }
 
 static void explain_doubts(Arena *arena, Diagnosis *diagnosis)
@@ -215,6 +240,8 @@ Diagnosis *diagnose_estimate(Arena *arena, Arena *scratch, const Estimate *estim
             finding->message =
                 arena_format(arena, "%s, and %s is in pinned host memory", finding->message, finding->pinned);
     rank_findings(arena, scratch, diagnosis);
+    if (estimate->observed)
+        take_savings(&check);
     explain_doubts(arena, diagnosis);
     return diagnosis;
 }

@@ -49,6 +49,7 @@ typedef struct Finding {
     const char *behind;  // the rule of such a finding that takes most of the kernel's time, or NULL
     double share_left;   // `share`, were there no queue of atomics; 0 if unknown
     double behind_share; // its share, or 0: `share` is a part of what that leaves
+    bool has_doubt;      // so that no share makes it a warning
     bool is_nominal;     // the share only ranks it: there is no optimised code to model
     bool is_partial;     // ignore comments cover some of the lines that it had
     bool has_moved;      // it lost the line that its words were written for

@@ -8,6 +8,8 @@
 bool time_rests_on_guesses(const Check *check)
 {
     const Costs *costs = check->estimate->costs;
+    if (check->estimate->counts->is_observed || (check->estimate->observed && check->estimate->observed->has_counters))
+        return false;
     return !check->estimate->counts->is_sampled ||
            cost_latency(guessed_loops_cost(check->analysis->cfg, costs)) > WARNING_SHARE * cost_latency(costs->total);
 }
@@ -77,7 +79,7 @@ Limit limit_describe(const Check *check)
     if (check->kernel->is_device_function || check->kernel->undecoded || !estimate->occupancy.blocks)
         return (Limit){0};
     // Where the amount of work is a guess, the measured time says nothing about how busy a unit is.
-    double measured = check->analysis->launch->measured_us, floor_us = prediction->busy_us[prediction->busiest];
+    double measured = check->estimate->measured_us, floor_us = prediction->busy_us[prediction->busiest];
     bool is_measured = measured > 0 && !check->rests_on_guesses, has_grid = estimate->counts->blocks > 0;
     double us = is_measured ? measured : prediction->us;
     Limit limit = {limit_of(check->gpu, &estimate->work, prediction, us, measured),

@@ -44,10 +44,27 @@ void finding_set_share(const Check *check, Finding *finding, double share)
         share >= (check->rests_on_guesses ? GUESSED_SHARE : KNOWN_SHARE) ? SEVERITY_WARNING : SEVERITY_NOTE;
 }
 
+// An experiment tells what the cause costs, but not whether a fix is at hand, so the rule's own doubts stay.
+void finding_take_saving(const Check *check, Finding *finding, const MeasuredSaving *saving)
+{
+    if (saving->is_bound && saving->share >= finding->share) {
+        finding->unmeasured =
+            SAY("with %s it saves %.0f%%, which is more than a fix can", saving->change, 100 * saving->share);
+        return;
+    }
+    finding->modelled_share = finding->share;
+    finding->share = MIN(MAX(saving->share, 0), 0.99);
+    finding->experiment = arena_string(check->arena, saving->change);
+    finding->behind = NULL;
+    finding->behind_share = 0;
+    finding->is_nominal = false;
+    finding->severity = finding->share >= WARNING_SHARE && !finding->has_doubt ? SEVERITY_WARNING : SEVERITY_NOTE;
+}
+
 // What the model does not explain of a measured time, no fix can claim.
 static double explained_part(const Check *check, const Workload *before)
 {
-    double measured = check->analysis->launch->measured_us;
+    double measured = check->estimate->measured_us;
     return measured > 0 && !check->rests_on_guesses ? MIN(MODEL_ERROR * predict(check->gpu, before).us / measured, 1)
                                                     : 1;
 }
@@ -60,10 +77,11 @@ double saving_of(const Check *check, const Workload *after)
 
 void finding_doubt(Finding *finding, const char *reason)
 {
-    if (!reason || finding->severity != SEVERITY_WARNING)
+    if (!reason)
         return;
+    finding->has_doubt = true;
+    finding->doubt = finding->severity == SEVERITY_WARNING ? reason : finding->doubt;
     finding->severity = SEVERITY_NOTE;
-    finding->doubt = reason;
 }
 
 static FindingLine finding_line(const Check *check, const Location *location)
@@ -151,7 +169,7 @@ Guesses guesses_find(const Check *check)
 {
     const Cfg *cfg = check->analysis->cfg;
     Guesses guesses = {.of_block = NEW_ARRAY(check->scratch, const Loop *, cfg->blocks.count)};
-    if (check->analysis->launch->measured_us > 0 && check->estimate->counts->is_sampled)
+    if (check->estimate->measured_us > 0 && check->estimate->counts->is_sampled)
         return guesses;
     double *times = NEW_ARRAY(check->scratch, double, cfg->loops.count);
     EACH (Block *, block, cfg->blocks) {

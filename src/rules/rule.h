@@ -34,8 +34,9 @@ double saving_of(const Check *check, const Workload *after);
 // Adds a finding about the whole kernel, or one at a line that has no instructions.
 Finding *report_at(Check *check, const Location *location, double share);
 
-// Only this and finding_doubt decide a severity.
+// Only these two and finding_doubt decide a severity.
 void finding_set_share(const Check *check, Finding *finding, double share);
+void finding_take_saving(const Check *check, Finding *finding, const MeasuredSaving *saving);
 
 // Makes a warning a note, and tells the user why: `reason` follows "It is only a note because". NULL does nothing.
 void finding_doubt(Finding *finding, const char *reason);

@@ -152,7 +152,7 @@ static Finding *report_loop(Check *check, const Spreadable *loops, const Workloa
                             : "the loop's length is not known";
     finding->fix = SAY("%s%s", advise_on_loop(check, loops, after), launch_place(check));
     // A measured time that is far above a launch's own shows that there is work to share.
-    bool is_long = check->analysis->launch->measured_us >= check->estimate->prediction.us / MODEL_ERROR;
+    bool is_long = check->estimate->measured_us >= check->estimate->prediction.us / MODEL_ERROR;
     finding_doubt(finding, loops->main->has_known_iterations || is_long ? NULL : "the loop's length is a guess");
     return finding;
 }
