@@ -142,7 +142,8 @@ Profile *profile_take(Arena *arena, Rig *rig, const ProfileRequest *request)
     const Kernel *kernel = request->kernel;
     Arena scratch = {0};
     Profile *profile = NEW(arena, Profile);
-    profile->observed = (Observed){observed_hash(kernel), NEW_ARRAY(arena, ObservedInstruction, kernel->code.count)};
+    profile->observed =
+        (Observed){observed_hash(kernel), .of_instruction = NEW_ARRAY(arena, ObservedInstruction, kernel->code.count)};
     ProfileWork work = {{arena, &scratch, request, rig,
                          fit_build(kernel->cubin->bytes, kernel->mangled_name, &request->launch),
                          .observed = &profile->observed},
