@@ -10,3 +10,6 @@ foreach(source IN LISTS unit_tests)
 endforeach()
 target_sources(unit_tally_test PRIVATE src/inject/tally.c src/inject/origin.c)
 target_include_directories(unit_occupancy_test SYSTEM BEFORE PRIVATE build/cuda-newest/nvidia/cu13/include)
+
+add_executable(ptx_probe tests/ptx_probe.c)
+target_link_libraries(ptx_probe PRIVATE cuwhy_core)

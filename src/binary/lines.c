@@ -87,6 +87,7 @@ typedef struct LineUnit {
     int8_t line_base;
     Bytes argument_counts;
     LIST(const FileRecord *) files;
+    const FileRecord *implied; // if there are none
 } LineUnit;
 
 typedef struct Sequence {
@@ -101,8 +102,9 @@ struct LineTable {
 };
 
 typedef struct Files {
-    Map records;   // by path
-    uint64_t room; // for more paths
+    Map records;               // by path
+    uint64_t room;             // for more paths
+    const FileRecord *implied; // in a unit that names none; or NULL
 } Files;
 
 static bool read_files(Arena *arena, Reader *header, Files *files, LineUnit *unit)
@@ -124,6 +126,7 @@ static bool read_files(Arena *arena, Reader *header, Files *files, LineUnit *uni
             entry->value = arena_copy(arena, &record, sizeof record);
         PUSH(arena, unit->files, entry->value);
     }
+    unit->implied = unit->files.count ? NULL : files->implied;
     return !header->failed;
 }
 
@@ -147,14 +150,14 @@ static const LineUnit *read_unit(Arena *arena, Reader *reader, Files *files)
     return read_files(arena, &header, files, unit) ? unit : NULL;
 }
 
-LineTable *line_table_index(Arena *arena, const Cubin *cubin)
+static LineTable *index_section(Arena *arena, const Cubin *cubin, const char *name, const FileRecord *implied)
 {
-    const CubinSection *section = cubin_section(cubin, ".debug_line");
+    const CubinSection *section = cubin_section(cubin, name);
     if (!section)
         return NULL;
     LineTable *table = NEW(arena, LineTable);
     *table = (LineTable){section, NEW_ARRAY(arena, SequenceList, cubin->functions.count)};
-    Files files = {{.arena = arena}, room_for(cubin->bytes) + SPARE_PATH_BYTES};
+    Files files = {{.arena = arena}, room_for(cubin->bytes) + SPARE_PATH_BYTES, implied};
     Reader reader = {.bytes = section->bytes};
     const LineUnit *unit = NULL;
     bool has_rows = false;
@@ -166,9 +169,14 @@ LineTable *line_table_index(Arena *arena, const Cubin *cubin)
             continue;
         Sequence sequence = {unit, relocation->offset - SET_ADDRESS_PREFIX_BYTES};
         PUSH(arena, table->sequences[function - cubin->functions.items], sequence);
-        has_rows |= unit->files.count > 0;
+        has_rows |= unit->files.count || unit->implied;
     }
     return has_rows ? table : NULL;
+}
+
+LineTable *line_table_index(Arena *arena, const Cubin *cubin)
+{
+    return index_section(arena, cubin, ".debug_line", NULL);
 }
 
 typedef struct Frame {
@@ -191,14 +199,16 @@ typedef struct Machine {
 
 static const Location *current_location(Machine *machine)
 {
-    if (machine->file - 1 >= machine->unit->files.count || !(uint32_t)machine->line)
+    const LineUnit *unit = machine->unit;
+    const FileRecord *file =
+        machine->file - 1 < unit->files.count ? unit->files.items[machine->file - 1] : unit->implied;
+    if (!file || !(uint32_t)machine->line)
         return NULL;
     const Frame *caller = NULL;
     if (machine->caller_row - 1 < machine->rows->count - machine->first_row)
         caller = (const Frame *)machine->rows->items[machine->first_row + machine->caller_row - 1].location;
     if (caller && caller->depth >= MOST_INLINE_DEPTH)
         caller = NULL;
-    const FileRecord *file = machine->unit->files.items[machine->file - 1];
     uint64_t key[] = {(uintptr_t)file, (uint32_t)machine->line, (uintptr_t)caller};
     MapEntry *entry = map_entry(machine->frames, key, sizeof key);
     if (!entry->value) {
@@ -277,18 +287,18 @@ static void keep_final_rows(Arena *arena, LineRowList all, LineRowList *rows)
     }
 }
 
-bool line_table_rows(Arena *arena, const Cubin *cubin, const CubinFunction *function, LineRowList *rows)
+static bool read_rows(Arena *arena, const LineTable *table, size_t function, LineRowList *rows)
 {
     *rows = (LineRowList){0};
-    if (!cubin->lines)
+    if (!table)
         return true;
     Arena scratch = {0};
     Map frames = {.arena = &scratch};
     LineRowList all = {0};
     size_t done = 0;
     bool ok = true;
-    const CubinSection *section = cubin->lines->section;
-    EACH (const Sequence, sequence, cubin->lines->sequences[function - cubin->functions.items]) {
+    const CubinSection *section = table->section;
+    EACH (const Sequence, sequence, table->sequences[function]) {
         if (sequence->start < done)
             continue;
         Reader reader = reader_at((Bytes){section->bytes.data, sequence->unit->end}, sequence->start);
@@ -301,4 +311,16 @@ bool line_table_rows(Arena *arena, const Cubin *cubin, const CubinFunction *func
     lost_callers_restore(arena, *rows);
     arena_free(&scratch);
     return ok;
+}
+
+bool line_table_rows(Arena *arena, const Cubin *cubin, const CubinFunction *function, LineRowList *rows)
+{
+    return read_rows(arena, cubin->lines, function - cubin->functions.items, rows);
+}
+
+bool line_table_ptx_rows(Arena *arena, const Cubin *cubin, const CubinFunction *function, LineRowList *rows)
+{
+    static const FileRecord text = {.path = ".nv_debug_ptx_txt"};
+    const LineTable *table = index_section(arena, cubin, ".nv_debug_line_sass", &text);
+    return read_rows(arena, table, function - cubin->functions.items, rows);
 }

@@ -11,3 +11,6 @@ LineTable *line_table_index(Arena *arena, const Cubin *cubin);
 
 // The rows of one function's section, by offset. False if the table is damaged; the rows read so far are kept.
 bool line_table_rows(Arena *arena, const Cubin *cubin, const CubinFunction *function, LineRowList *rows);
+
+// The same with lines of PTX. A row's file is the name of the section that holds that text.
+bool line_table_ptx_rows(Arena *arena, const Cubin *cubin, const CubinFunction *function, LineRowList *rows);

@@ -1,6 +1,7 @@
 #include "ptx/read.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "binary/file_record.h"
 #include "ptx/lexer.h"
 
@@ -144,4 +145,47 @@ PtxProgram *ptx_read(Arena *arena, Bytes text, PtxNameTest *is_wanted, const voi
     Module module = {arena, program, {program->text, 0}, {.arena = arena}, {.arena = arena}};
     scan(&module, is_wanted, context);
     return read_functions(&module, error) ? program : NULL;
+}
+
+// Far quicker than the lexer. NULL for a kernel that is only declared, or breaks off.
+static const char *definition_end(const char *at)
+{
+    for (uint32_t depth = 0; (at = strpbrk(at, depth ? "{}/\"" : "{;/\""));) {
+        PtxLexer lexer = {at, 0};
+        char mark = *ptx_next(&lexer).text;
+        at += lexer.at;
+        depth += (mark == '{') - (mark == '}' && depth);
+        if (!depth && (mark == '}' || mark == ';'))
+            return mark == '}' ? at : NULL;
+    }
+    return NULL;
+}
+
+// Where the definition starts that this ".entry" is part of, if it opens a line and is of another kernel.
+static const char *other_kernel_at(const char *text, const char *entry, const char *name)
+{
+    const char *line = entry;
+    while (line > text && line[-1] != '\n')
+        line--;
+    PtxLexer lexer = {line, 0};
+    if (!ptx_accept(&lexer, ".visible"))
+        ptx_accept(&lexer, ".weak");
+    return ptx_next(&lexer).text == entry && !ptx_token_is(ptx_next(&lexer), name) ? line : NULL;
+}
+
+Bytes ptx_without_other_kernels(Arena *arena, const char *text, const char *name)
+{
+    Text out = {.arena = arena};
+    for (const char *at = text; (at = strstr(at, ".entry")); at++) {
+        const char *start = other_kernel_at(text, at, name), *end = start ? definition_end(at) : NULL;
+        if (!end)
+            continue;
+        text_add_bytes(&out, text, start - text);
+        for (; (start = memchr(start, '\n', end - start)); start++)
+            text_add(&out, "\n");
+        text = end;
+        at = end - 1;
+    }
+    text_add(&out, text);
+    return text_bytes(&out);
 }

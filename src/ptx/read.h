@@ -10,6 +10,9 @@ typedef bool PtxNameTest(const char *name, const void *context);
 // Reads the first kernel whose name passes the test.
 PtxProgram *ptx_read(Arena *arena, Bytes text, PtxNameTest *is_wanted, const void *context, Error *error);
 
+// The module without its other kernels, which may be thousands. Each line keeps its number.
+Bytes ptx_without_other_kernels(Arena *arena, const char *text, const char *name);
+
 // Reads the statements of one PTX function.
 
 // Appends them to the program, and sets the function's `first` and `end`. Calls are left to the caller to resolve.
