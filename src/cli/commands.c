@@ -5,10 +5,13 @@
 
 #include "cli/template.h"
 
-const Subcommand *const command_table[] = {
-    &check_command,      &show_command,   &diff_command, &explain_command, &run_command,
-    &capture_command,    &bench_command,  &cost_command, &fix_command,     &doctor_command,
-    &completion_command, &manual_command, NULL};
+const Subcommand *const command_table[] = {&check_command,   &show_command,
+                                           &diff_command,    &explain_command,
+                                           &run_command,     &profile_command,
+                                           &capture_command, &bench_command,
+                                           &cost_command,    &fix_command,
+                                           &doctor_command,  &completion_command,
+                                           &manual_command,  NULL};
 
 const Subcommand *command_named(const char *name)
 {

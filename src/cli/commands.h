@@ -1,12 +1,12 @@
-// The commands, their help, and the command line that chooses one. Each is a folder of commands/ and a row of
-// command_table.
+// The commands, their help, and the command line that chooses one. Each has its code in a folder of commands/, and a
+// row of command_table.
 #pragma once
 
 #include "cli/options.h"
 #include "render/printer.h"
 
-extern const Subcommand check_command, show_command, diff_command, explain_command, run_command, capture_command,
-    bench_command, cost_command, fix_command, doctor_command, completion_command, manual_command;
+extern const Subcommand check_command, show_command, diff_command, explain_command, run_command, profile_command,
+    capture_command, bench_command, cost_command, fix_command, doctor_command, completion_command, manual_command;
 
 extern const Subcommand *const command_table[]; // ends with NULL
 

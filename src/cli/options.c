@@ -88,6 +88,17 @@ static bool set_budget(Settings *settings, const char *value, Error *error)
            fail(error, "give a number of seconds, such as 10 or 0.5");
 }
 
+static bool set_after(Settings *settings, const char *value, Error *error)
+{
+    return value_read_duration(value, &settings->window.after, error);
+}
+
+static bool set_window(Settings *settings, const char *value, Error *error)
+{
+    return value_read_duration(value, &settings->window.length, error) &&
+           (settings->window.length > 0 || fail(error, "give a time above 0"));
+}
+
 static bool set_tolerance(Settings *settings, const char *value, Error *error)
 {
     return value_read_real(value, &settings->method.tolerance) ||
@@ -185,10 +196,23 @@ const Option option_table[] = {
     {GROUP_SHOW, NULL, "--order", "source|code", "by source line (the default), or as the code lies",
      CHOICE(annotation.order)},
 
+    {GROUP_PROFILE, NULL, "--launch", "FILE", "a launch that `cuwhy capture` saved, in place of -- PROGRAM",
+     STRING(launch_file)},
+    {GROUP_PROFILE, NULL, "--all", NULL, "profile and list every kernel, line and finding", FLAG(lists_all)},
+    {GROUP_PROFILE, NULL, "--no-counters", NULL, "do without hardware counters, even where they are allowed",
+     FLAG(avoids_counters)},
+    {GROUP_PROFILE, NULL, "--budget", "SECONDS", "for all the replays (default: 60)", PARSED(set_budget)},
+    {GROUP_PROFILE, NULL, "--max-size", "BYTES", "leave out a launch that reaches more than this (default: 4G)",
+     SIZE(max_size)},
+
     {GROUP_RUN, NULL, "--all", NULL, "list every kernel, however many", FLAG(lists_all)},
     {GROUP_RUN, NULL, "--fail-on", check_gates, "exit with 1 on a finding of this level or above",
      PARSED(set_check_gate)},
     {GROUP_RUN, NULL, "--debug", NULL, "print what each analysis found, to stderr", FLAG(wants_debug)},
+
+    {GROUP_WINDOW, NULL, "--after", "TIME", "start watching then, such as 30s or 5m", PARSED(set_after)},
+    {GROUP_WINDOW, NULL, "--for", "TIME", "watch this long, then report while the program goes on", PARSED(set_window)},
+    {GROUP_WINDOW, NULL, "--stop", NULL, "end the program when that time is up", FLAG(window.stops)},
 
     {GROUP_FIX, NULL, "--apply", NULL, "write the patch to your files", FLAG(applies_patch)},
     {GROUP_FIX, NULL, "--accept", "KIND", "let --apply write what this kind of edit assumes, or all; may be repeated",
@@ -332,6 +356,8 @@ const char *option_group_title(OptionGroup group)
     switch (group) {
     case GROUP_RUN:
     case GROUP_CHECK: return "What to list, and when to fail";
+    case GROUP_PROFILE: return "What to measure";
+    case GROUP_WINDOW: return "Which part of a long run";
     case GROUP_DIFF: return "What to compare, and when to fail";
     case GROUP_FIX: return "What to try, and what to do with it";
     case GROUP_DOCTOR: return "What to examine";

@@ -25,7 +25,9 @@ typedef enum OptionGroup {
     GROUP_TIMED_REPORT = 1 << 17, // of bench and cost
     GROUP_JOBS = 1 << 18,
     GROUP_DOCTOR = 1 << 19,
-    GROUP_MODEL = 1 << 20, // what a watched launch would tell
+    GROUP_MODEL = 1 << 20,  // what a watched launch would tell
+    GROUP_WINDOW = 1 << 21, // of time, in a long program
+    GROUP_PROFILE = 1 << 22,
 
     GROUP_READ = GROUP_KERNEL | GROUP_JOBS,
     GROUP_INPUT = GROUP_READ | GROUP_BUILD,

@@ -178,11 +178,12 @@ bool output_check_capture(const Settings *settings, Error *error)
     return check_output(settings, true, error);
 }
 
-enum { FEW_THINGS = 20, REDRAWS_A_SECOND = 10, SECONDS_BETWEEN_LINES = 30 };
+enum { FEW_THINGS = 20, REDRAWS_A_SECOND = 10, SECONDS_BETWEEN_LINES = 30, LONGEST_PROGRESS = 72 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static double next_time; // 0 before the first call
 static bool redraws, is_drawn;
+static const char *current_subject;
 
 static void start(double now)
 {
@@ -191,21 +192,41 @@ static void start(double now)
     next_time = redraws ? now : now + SECONDS_BETWEEN_LINES;
 }
 
-void progress_show(const char *verb, uint32_t done, uint32_t total, const char *things)
+static void draw(const char *words, bool is_urgent)
 {
-    if (total <= FEW_THINGS)
-        return;
     pthread_mutex_lock(&lock);
     double now = clock_now();
     if (!next_time)
         start(now);
-    if (now >= next_time) {
-        fprintf(stderr, "%scuwhy: %s %u of %u %s%s", redraws ? "\r" : "", verb, done, total, things,
-                redraws ? "\033[K" : "\n");
+    if (now >= next_time || (is_urgent && redraws)) {
+        fprintf(stderr, "%scuwhy: %s%s", redraws ? "\r" : "", words, redraws ? "\033[K" : "\n");
         next_time = now + (redraws ? 1.0 / REDRAWS_A_SECOND : SECONDS_BETWEEN_LINES);
         is_drawn = redraws;
     }
     pthread_mutex_unlock(&lock);
+}
+
+void progress_show(const char *verb, uint32_t done, uint32_t total, const char *things)
+{
+    char words[LONGEST_PROGRESS + 1];
+    snprintf(words, sizeof words, "%s %u of %u %s", verb, done, total, things);
+    if (total > FEW_THINGS)
+        draw(words, false);
+}
+
+void progress_subject(const char *subject)
+{
+    current_subject = subject;
+    progress_step("loading the launch");
+}
+
+// A line that wraps could not be redrawn.
+void progress_step(const char *step)
+{
+    Arena scratch = {0};
+    const char *words = safe_message(&scratch, arena_format(&scratch, "%s: %s", current_subject, step));
+    draw(arena_copy(&scratch, words, safe_prefix(words, LONGEST_PROGRESS)), true);
+    arena_free(&scratch);
 }
 
 void progress_end(void)

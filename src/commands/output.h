@@ -34,5 +34,9 @@ void output_progress(const char *step);
 // A run of few things shows nothing. Many threads may call it at once.
 void progress_show(const char *verb, uint32_t done, uint32_t total, const char *things);
 
+// The same line, for long work on one subject. Away from a terminal, only work that has lasted a while is told of.
+void progress_subject(const char *subject);
+void progress_step(const char *step);
+
 // Takes the line off the terminal.
 void progress_end(void);

@@ -6,6 +6,7 @@
 #include "input/input.h"
 #include "render/annotation.h"
 #include "replay/method.h"
+#include "replay/program.h"
 
 typedef enum Format {
     FORMAT_TEXT,
@@ -55,6 +56,9 @@ typedef struct Settings {
     const char *launch_file; // bench: NULL without --launch
     Method method;
     bool wants_counters, forces_timing;
+
+    TimeWindow window;    // run and profile
+    bool avoids_counters; // profile
 
     bool is_dry_run; // cost
 

@@ -47,6 +47,23 @@ bool value_read_real(const char *value, double *number)
     return end != value && !*end && isfinite(*number) && *number >= 0;
 }
 
+bool value_read_duration(const char *value, double *seconds, Error *error)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}};
+    const double year = 365 * 86400;
+    char *unit = NULL;
+    double count = strtod(value, &unit);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        *seconds = count * units[i].seconds;
+        if (unit != value && !strcmp(unit, units[i].name) && *seconds >= 0 && *seconds <= year)
+            return true;
+    }
+    return fail(error, "give a time of up to a year, such as 500ms, 30s, 5m or 2h");
+}
+
 bool value_read_lines(Arena *arena, const char *value, AnnotationOptions *annotation, Error *error)
 {
     const char *colon = strrchr(value, ':'), *at = colon ? colon + 1 : value;

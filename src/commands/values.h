@@ -4,8 +4,9 @@
 #include "render/annotation.h"
 
 bool value_read_number(const char *value, uint32_t least, uint32_t most, uint32_t *number, Error *error);
-bool value_read_size(const char *value, uint64_t *bytes, Error *error); // positive: "4096", "500M", "8G"
-bool value_read_real(const char *value, double *number);                // finite, and not negative
+bool value_read_size(const char *value, uint64_t *bytes, Error *error);     // positive: "4096", "500M", "8G"
+bool value_read_real(const char *value, double *number);                    // finite, and not negative
+bool value_read_duration(const char *value, double *seconds, Error *error); // "90", "500ms", "30s", "5m", "2h"
 
 // Adds the ranges of "17", "10-20,31" or "tile.cuh:10-20".
 bool value_read_lines(Arena *arena, const char *value, AnnotationOptions *annotation, Error *error);

@@ -55,6 +55,9 @@ static const char *place_in_words(Arena *arena, const Finding *finding)
 
 const char *finding_share(Arena *arena, const Finding *finding)
 {
+    if (finding->experiment)
+        return arena_format(arena, "%s of the kernel's time (measured with %s)", name_percent(arena, finding->share),
+                            finding->experiment);
     if (finding->is_nominal || finding->share <= 0)
         return NULL;
     const char *part = name_rough_percent(arena, finding->share);
@@ -80,5 +83,6 @@ Item *say_finding(Arena *arena, ItemList *items, const Finding *finding, const C
     say(arena, details, STYLE_STRONG, "fix", finding->fix);
     say(arena, details, STYLE_STRONG, "edit", edits_may_answer(finding) ? "`cuwhy fix` can try this" : NULL);
     say(arena, details, STYLE_STRONG, "cost", finding_share(arena, finding));
+    say(arena, details, STYLE_STRONG, "not measured", finding->unmeasured);
     return item;
 }

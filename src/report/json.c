@@ -126,23 +126,28 @@ json_t *finding_json(const Finding *finding)
     return object;
 }
 
-static json_t *limit_json(const Limit *limit)
+json_t *limit_uses_json(const Limit *limit)
 {
     static const char *const units[] = {"issue",   "fp32", "integer", "fp64",          "special", "tensor",
                                         "texture", "l1",   "l2_link", "shared_atomic", "other",   "l2",
                                         "dram",    "pcie", "atomic",  "lock"};
     _Static_assert(COUNT_OF(units) == RESOURCE_COUNT, "one for each Resource, in its order");
-    if (!limit->kind)
-        return json_null();
     json_t *uses = json_object();
     for (Resource unit = 0; unit < RESOURCE_COUNT; unit++)
         if (limit->uses[unit] > 0)
             json_object_set_new(uses, units[unit], json_real(limit->uses[unit]));
+    return uses;
+}
+
+json_t *limit_json(const Limit *limit)
+{
+    if (!limit->kind)
+        return json_null();
     return json_pack("{ss so ss so so so so si si so}", "kind", limit_name(limit->kind), "message",
                      json_text(limit->message), "basis", limit->is_measured ? "measured" : "modelled", "gpu",
                      json_text(limit->gpu), "predicted_us", json_positive(limit->predicted_us), "floor_us",
-                     json_positive(limit->floor_us), "uses", uses, "sms", limit->sms, "busy_sms", limit->busy_sms,
-                     "waves", json_positive(limit->waves));
+                     json_positive(limit->floor_us), "uses", limit_uses_json(limit), "sms", limit->sms, "busy_sms",
+                     limit->busy_sms, "waves", json_positive(limit->waves));
 }
 
 static void add_launch(json_t *object, const Diagnosis *diagnosis)

@@ -19,6 +19,8 @@ json_t *json_positive(double number); // null for zero, which stands for unknown
 
 json_t *places_json(PlaceList places);
 json_t *finding_json(const Finding *finding);
+json_t *limit_json(const Limit *limit);
+json_t *limit_uses_json(const Limit *limit);
 json_t *diagnosis_json(const Diagnosis *diagnosis); // with its findings
 
 // Writes the value, and frees it.

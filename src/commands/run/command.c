@@ -25,7 +25,9 @@ static const char *own_rank(void)
     return NULL;
 }
 
-const char *rank_output_path(Arena *arena, const char *pattern)
+// Keeps the ranks of mpirun, srun or torchrun from writing one file. %r becomes the rank, %p our process number and %%
+// a percent sign. With neither %r nor %p, one rank of several adds ".rankN" before the extension.
+static const char *rank_output_path(Arena *arena, const char *pattern)
 {
     const char *rank = own_rank();
     Text text = {.arena = arena};
@@ -46,8 +48,6 @@ const char *rank_output_path(Arena *arena, const char *pattern)
     return is_own ? path : arena_format(arena, "%.*s.rank%s%s", (int)(extension - path), path, rank, extension);
 }
 
-// cuwhy run: which kernels take the time, and why, given their real launches?
-
 static Status deliver(const Settings *settings, const RunReport *report)
 {
     Printer printer = output_printer(settings);
@@ -65,6 +65,26 @@ static Status deliver(const Settings *settings, const RunReport *report)
         status = STATUS_GATE;
     EACH (const char *, problem, report->analysed.problems)
         status = output_error(*problem);
+    return status;
+}
+
+bool run_prepare(Settings *settings, Error *error)
+{
+    if (settings->window.stops && settings->window.length <= 0)
+        return fail(error, "--stop ends the program when the window does; give its length with --for");
+    if (settings->output)
+        settings->output = rank_output_path(settings->arena, settings->output);
+    return output_check(settings, error);
+}
+
+Status run_finish(const Settings *settings, RunStudy *study, RunReport *report)
+{
+    run_study_gather(study);
+    if (settings->fail_on != FAIL_NEVER)
+        omissions_refuse_gate(settings->arena, &report->analysed);
+    Status status = deliver(settings, report);
+    run_study_free(study);
+    program_await(report->run);
     Error error;
     return program_succeeded(report->run, &error) ? status : output_error(error.message);
 }
@@ -74,20 +94,15 @@ static Status run(const Settings *given)
     Settings settings = *given;
     if (settings.operands.count || !settings.program.count)
         return output_error("name the program after --, as in `cuwhy run -- ./app`");
-    if (settings.output)
-        settings.output = rank_output_path(settings.arena, settings.output);
     ProgramRun program;
     Error error;
-    if (!output_check(&settings, &error) ||
-        !program_run(settings.arena, settings.program, (StringList){0}, &program, &error))
+    if (!run_prepare(&settings, &error) ||
+        !program_watch(settings.arena, settings.program, settings.window, &program, &error))
         return output_error(error.message);
-    RunReport report;
-    RunStudy *study = run_study(&settings, &program, &report);
-    if (settings.fail_on != FAIL_NEVER)
-        omissions_refuse_gate(settings.arena, &report.analysed);
-    Status status = deliver(&settings, &report);
-    run_study_free(study);
-    return status;
+    RunReport report = {.run = &program, .runs = 1};
+    RunStudy *study = run_study_new(&settings, &report);
+    run_study_read(study);
+    return run_finish(&settings, study, &report);
 }
 
 const Subcommand run_command = {
@@ -97,6 +112,6 @@ const Subcommand run_command = {
     .description = "Runs the program unchanged, lists its kernels by GPU time, and checks each with its real launch "
                    "configuration, arguments and kinds of memory. Findings are ranked by their estimated saving. It "
                    "needs a GPU, but no rebuild, root or hardware counters.",
-    .groups = GROUP_RUN | GROUP_READ | GROUP_RUN_REPORT | GROUP_GENERAL,
+    .groups = GROUP_RUN | GROUP_WINDOW | GROUP_READ | GROUP_RUN_REPORT | GROUP_GENERAL,
     .run = run,
 };

@@ -7,7 +7,7 @@
 #include "render/names.h"
 #include "report/kernels.h"
 
-enum { LISTED_KERNELS = 15, LISTED_FINDINGS = 10 };
+enum { LISTED_KERNELS = 15, LISTED_FINDINGS = 10, LEADING_FINDINGS = 2 };
 
 // A kernel with this part of the GPU time has its limit explained in print, even without findings.
 static const double EXPLAINED_SHARE = 0.05;
@@ -35,7 +35,7 @@ static const char *totals_of(Arena *arena, const ProgramRun *run)
                 plural(run->kernels.count));
     if (run->processes > 1)
         text_format(&text, " in %u processes", run->processes);
-    if (run->kernels.count)
+    if (run_total_ns(run))
         text_format(&text, " took %s on %s (measured)", name_duration(arena, (double)run_total_ns(run)),
                     *run->device_name ? run->device_name : "the GPU");
     return text.data;
@@ -118,35 +118,52 @@ static void say_memory(Arena *arena, ItemList *items, const TraceKernel *trace)
     }
 }
 
-static void say_analysis(Arena *arena, Section *section, const RunKernel *kernel)
+static void say_analysis(Arena *arena, Section *section, const RunKernel *kernel, bool lists_all)
 {
     const KernelReport *result = &kernel->result;
     section->title = arena_format(arena, "%s (%s)", section->title, arch_name(arena, result->diagnosis->arch));
     section->subtitle = arena_format(arena, "%s, grid %s", words_resources(arena, result->diagnosis),
-                                     name_dimensions(arena, kernel->trace->configs.items->geometry.grid));
-    say_limit(arena, &section->items, &result->diagnosis->limit, kernel->launch.measured_us);
+                                     name_dimensions(arena, kernel->launch.grid));
+    section_add_view(arena, section, NULL, result->entry, &kernel->launch);
+    if (kernel->profile)
+        profile_say_limit(arena, &section->items, kernel);
+    else
+        say_limit(arena, &section->items, &result->diagnosis->limit, kernel->launch.measured_us);
     say_memory(arena, &section->items, kernel->trace);
+    if (kernel->profile)
+        profile_say_details(arena, section, kernel, lists_all);
+    else if (kernel->is_chosen)
+        say(arena, &section->items, STYLE_WARNING, "not profiled", kernel->unprofiled);
     if (!result->diagnosis->findings.count && !result->gaps.count)
         say(arena, &section->items, STYLE_GOOD, NULL, words_no_findings(result->screening));
     say_kernel_gaps(arena, &section->items, result);
-    section_add_view(arena, section, NULL, result->entry, &kernel->launch);
 }
 
-// In print, a kernel also has a section if one of its findings is listed.
+static void say_saving(Arena *arena, Item *item, const RankedFinding *found, const RunKernel *kernel)
+{
+    if (found->saving_ns > 0)
+        say(arena, &item->card.items, STYLE_STRONG, "estimated saving",
+            arena_format(arena, "about %s%s of its %s (measured)", name_duration(arena, found->saving_ns),
+                         found->finding->experiment ? "" : " (modelled)",
+                         name_duration(arena, (double)kernel->trace->total_ns)));
+}
+
+// In print, a kernel also has a section if one of its findings is listed. A profiled one is to fit a screen.
 static void say_findings(Document *document, const RunReport *report, bool lists_all)
 {
     Arena *arena = document->arena;
     RankedFindingList ranked = run_rank_findings(arena, report);
-    uint32_t listed = lists_all ? ranked.count : MIN(ranked.count, LISTED_FINDINGS), rest = ranked.count - listed;
+    uint32_t rest = 0, *counts = NEW_ARRAY(arena, uint32_t, report->kernels.count);
     for (uint32_t i = 0; i < ranked.count; i++) {
         const RankedFinding *found = &ranked.items[i];
+        const RunKernel *kernel = &report->kernels.items[found->kernel];
         Section *section = document->sections.items[found->kernel];
         Item *item = say_finding(arena, &section->items, found->finding, section->views.items[0]);
-        if (found->saving_ns > 0)
-            say(arena, &item->card.items, STYLE_STRONG, "estimated saving",
-                arena_format(arena, "about %s (modelled) of its %s (measured)", name_duration(arena, found->saving_ns),
-                             name_duration(arena, (double)report->kernels.items[found->kernel].trace->total_ns)));
-        item->hidden = i < listed ? 0 : IN_PRINT;
+        say_saving(arena, item, found, kernel);
+        bool is_listed =
+            lists_all || (kernel->profile ? counts[found->kernel]++ < LEADING_FINDINGS : i < LISTED_FINDINGS);
+        rest += !is_listed;
+        item->hidden = is_listed ? 0 : IN_PRINT;
         section->hidden &= item->hidden;
         section->weight = MAX(section->weight, found->saving_ns);
     }
@@ -183,13 +200,32 @@ static const char *unlisted_words(Arena *arena, const RunReport *report)
                         100 * ns / (double)MAX(run_total_ns(report->run), 1));
 }
 
+static void say_ending(Document *document, const RunReport *report)
+{
+    Arena *arena = document->arena;
+    const ProgramRun *run = report->run;
+    Error failure;
+    if (!program_succeeded(run, &failure)) {
+        say_headline(arena, &document->summary, STYLE_WARNING, NULL, arena_string(arena, failure.message));
+        return;
+    }
+    const char *ending = run->was_stopped     ? "was stopped when the window ended"
+                         : !run->is_running   ? "ended with exit status 0"
+                         : report->is_profile ? "is still running, so it shared the GPU with the replays"
+                                              : "is still running";
+    say_headline(arena, &document->summary, STYLE_PLAIN, NULL,
+                 arena_format(arena, "%s %s%s", run->name, report->runs > 1 ? "ran twice, and " : "", ending));
+}
+
 Document *run_describe(Arena *arena, const RunReport *report, bool lists_all)
 {
     Document *document =
-        document_new(arena, "run",
-                     "Kernel|GPU time|Share|Launches|Each|Limit|Findings|Worst finding|Estimated saving (modelled)|"
-                     "Registers|Occupancy");
-    document->index.most_columns = 7;
+        document_new(arena, report->is_profile ? "profile" : "run",
+                     arena_format(arena,
+                                  "Kernel|GPU time|Share|Launches|Each|Limit|Findings|Worst finding|Estimated saving%s|"
+                                  "Registers|Occupancy",
+                                  report->is_profile ? "" : " (modelled)"));
+    document->index.most_columns = report->saved ? 0 : 7;
     document->index.most_rows = lists_all ? 0 : LISTED_KERNELS;
     document->index.rest = unlisted_words(arena, report);
     document->index.is_first_column_last = true; // as names have any length
@@ -200,11 +236,12 @@ Document *run_describe(Arena *arena, const RunReport *report, bool lists_all)
         asked_ns += kernel->trace->total_ns;
     EACH (const RunKernel, kernel, report->kernels) {
         Section *section = document_add_section(document, *titles++, kernel->name);
-        bool is_explained = lists_all || (double)kernel->trace->total_ns >= EXPLAINED_SHARE * (double)asked_ns;
+        bool is_explained =
+            lists_all || kernel->is_chosen || (double)kernel->trace->total_ns >= EXPLAINED_SHARE * (double)asked_ns;
         section->hidden = kernel->result.diagnosis && is_explained ? 0 : IN_PRINT;
         add_cells(arena, section->row, kernel, total_ns);
         if (kernel->result.diagnosis)
-            say_analysis(arena, section, kernel);
+            say_analysis(arena, section, kernel, lists_all);
         say(arena, &section->items, STYLE_STRONG, "not analysed", kernel->unanalysed);
         say_configs(arena, &section->items, kernel->trace);
     }
@@ -212,10 +249,7 @@ Document *run_describe(Arena *arena, const RunReport *report, bool lists_all)
     say_unanalysed(document, report);
     say_remarks(arena, &document->closing, &report->analysed);
     say_omissions(arena, &document->summary, &report->analysed);
-    Error failure;
-    bool is_fine = program_succeeded(report->run, &failure);
-    say_headline(arena, &document->summary, is_fine ? STYLE_PLAIN : STYLE_WARNING, NULL,
-                 is_fine ? arena_format(arena, "%s ended with exit status 0", report->run->name)
-                         : arena_string(arena, failure.message));
+    if (!report->saved)
+        say_ending(document, report);
     return document;
 }

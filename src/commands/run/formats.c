@@ -1,4 +1,4 @@
-// What `cuwhy run` writes for programs: JSON and the short format.
+// What `cuwhy run` and `cuwhy profile` write for programs: JSON and the short format.
 #include "commands/run/run.h"
 #include "render/names.h"
 #include "report/json.h"
@@ -59,7 +59,81 @@ static json_t *analysis_json(Arena *arena, const RunKernel *kernel)
     return object;
 }
 
-static json_t *kernel_json(Arena *arena, const RunKernel *kernel)
+static json_t *ways_json(const Profile *profile)
+{
+    bool has_experiments = false;
+    EACH (const MeasuredSaving, saving, profile->observed.savings)
+        has_experiments |= !saving->failure;
+    const char *names[] = {profile->used_counters ? "counters" : NULL, profile->used_samples ? "samples" : NULL,
+                           profile->used_ptx ? "ptx" : NULL, profile->used_halving ? "halving" : NULL,
+                           has_experiments ? "experiments" : NULL};
+    json_t *ways = json_array();
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i])
+            json_array_append_new(ways, json_string(names[i]));
+    return ways;
+}
+
+static json_t *hot_lines_json(const Profile *profile)
+{
+    json_t *lines = json_array();
+    EACH (const HotLine, line, profile->lines)
+        json_array_append_new(lines, json_with_place(json_pack("{so so so}", "source", json_text(line->source), "share",
+                                                               json_real(line->share), "cause", json_text(line->cause)),
+                                                     line->place));
+    return lines;
+}
+
+static json_t *roofline_json(const Roofline *roofline)
+{
+    if (!roofline->precision)
+        return json_null();
+    return json_pack("{ss sf sf sf sf}", "precision", roofline->precision, "operations", roofline->operations,
+                     "dram_bytes", roofline->dram_bytes, "peak_operations", roofline->peak_operations, "peak_bytes",
+                     roofline->peak_bytes);
+}
+
+static json_t *profile_json(const RunKernel *kernel)
+{
+    const Profile *profile = kernel->profile;
+    if (!profile)
+        return json_null();
+    const Observed *observed = &profile->observed;
+    const Launch *launch = &kernel->launch;
+    json_t *object =
+        json_pack("{so so so so sI so so ss}", "ways", ways_json(profile), "gaps", json_texts(profile->gaps), "grid",
+                  json_numbers(launch->grid, 3), "block", json_numbers(launch->block, 3), "dynamic_shared_bytes",
+                  (json_int_t)launch->shared_bytes, "program_us", json_positive(launch->measured_us), "replay_us",
+                  json_positive(observed->us), "cache", observed->is_cold ? "cold" : "warm");
+    json_object_set_new(object, "instructions", json_real(profile->instructions));
+    json_object_set_new(object, "dram_bytes", json_real(profile->roofline.dram_bytes));
+    json_object_set_new(object, "uses", limit_uses_json(&kernel->result.diagnosis->limit));
+    json_object_set_new(object, "half_ratio", json_positive(observed->half_ratio));
+    json_object_set_new(object, "spread",
+                        json_pack("{so so so}", "working_blocks", json_positive(observed->working_blocks),
+                                  "longest_block", json_positive(observed->longest_block), "longest_warp",
+                                  json_positive(observed->longest_warp)));
+    json_object_set_new(object, "lines", hot_lines_json(profile));
+    json_object_set_new(object, "roofline", roofline_json(&profile->roofline));
+    return object;
+}
+
+static void add_profile(json_t *object, const RunKernel *kernel)
+{
+    const Diagnosis *diagnosis = kernel->result.diagnosis;
+    for (uint32_t i = 0; diagnosis && i < diagnosis->findings.count; i++) {
+        const Finding *finding = &diagnosis->findings.items[i];
+        json_object_update_new(json_array_get(json_object_get(object, "findings"), i),
+                               json_pack("{ss so so sf}", "share_basis", finding->experiment ? "measured" : "modelled",
+                                         "experiment", json_text(finding->experiment), "unmeasured",
+                                         json_text(finding->unmeasured), "modelled_share",
+                                         finding->experiment ? finding->modelled_share : finding->share));
+    }
+    json_object_set_new(object, "not_profiled", json_text(kernel->unprofiled));
+    json_object_set_new(object, "profile", profile_json(kernel));
+}
+
+static json_t *kernel_json(Arena *arena, const RunKernel *kernel, bool is_profile)
 {
     const TraceKernel *trace = kernel->trace;
     json_t *object =
@@ -69,6 +143,8 @@ static json_t *kernel_json(Arena *arena, const RunKernel *kernel)
                   microseconds_json((double)trace->total_ns), "shapes", configs_json(trace), "closed_library",
                   json_text(trace->closed_library), "not_analysed", json_text(kernel->unanalysed));
     json_object_update_new(object, analysis_json(arena, kernel));
+    if (is_profile)
+        add_profile(object, kernel);
     return object;
 }
 
@@ -82,10 +158,12 @@ static json_t *ranking_json(Arena *arena, const RunReport *report)
     return array;
 }
 
-static json_t *program_json(const ProgramRun *run)
+static json_t *program_json(const RunReport *report)
 {
-    return json_pack("{so si so si}", "name", json_text(run->name), "status", run->status, "signal",
-                     run->signal ? json_integer(run->signal) : json_null(), "processes", (int)run->processes);
+    const ProgramRun *run = report->run;
+    return json_pack("{so si so si si sb sb}", "name", json_text(run->name), "status", run->status, "signal",
+                     run->signal ? json_integer(run->signal) : json_null(), "processes", (int)run->processes, "runs",
+                     (int)report->runs, "is_running", run->is_running, "was_stopped", run->was_stopped);
 }
 
 void run_write_json(Text *out, const RunReport *report)
@@ -117,14 +195,28 @@ void run_write_json(Text *out, const RunReport *report)
     };
     Report frame = report->analysed;
     frame.kernels.count = 0; // every kernel is added below, analysed or not
-    json_t *root = json_report("run", &frame, json_array(), basis);
+    json_t *root = json_report(report->is_profile ? "profile" : "run", &frame, json_array(), basis);
     EACH (const RunKernel, kernel, report->kernels)
-        json_array_append_new(json_object_get(root, "kernels"), kernel_json(out->arena, kernel));
+        json_array_append_new(json_object_get(root, "kernels"), kernel_json(out->arena, kernel, report->is_profile));
     json_object_set_new(root, "ranking", ranking_json(out->arena, report));
-    json_object_set_new(root, "program", program_json(report->run));
+    json_object_set_new(root, "program", program_json(report));
     json_object_set_new(root, "device", json_text(*report->run->device_name ? report->run->device_name : NULL));
     json_object_set_new(root, "total_us", microseconds_json((double)run_total_ns(report->run)));
     json_write(out, root);
+}
+
+// At the hottest line, where an editor should go.
+static void print_outcome(Printer *printer, About about, const RunKernel *kernel)
+{
+    const Diagnosis *diagnosis = kernel->result.diagnosis;
+    const Profile *profile = kernel->profile;
+    if (!profile) {
+        short_line(printer, about, diagnosis->place, SEVERITY_NOTE, "not-profiled", kernel->unprofiled);
+        return;
+    }
+    if (diagnosis->limit.kind)
+        short_line(printer, about, profile->lines.count ? profile->lines.items->place : diagnosis->place, SEVERITY_NOTE,
+                   "limit", diagnosis->limit.message);
 }
 
 void run_print_short(Printer *printer, const RunReport *report)
@@ -135,6 +227,9 @@ void run_print_short(Printer *printer, const RunReport *report)
         short_finding(printer,
                       (About){report->run->name, name_shorten(arena, report->kernels.items[item->kernel].name)},
                       item->finding);
+    EACH (const RunKernel, kernel, report->kernels)
+        if (kernel->is_chosen && kernel->result.diagnosis)
+            print_outcome(printer, (About){report->run->name, name_shorten(arena, kernel->name)}, kernel);
     EACH (const KernelReport, kernel, report->analysed.kernels)
         short_gaps(printer, (About){report->run->name, name_shorten(arena, kernel->entry->name)},
                    kernel->diagnosis->place, kernel->gaps);

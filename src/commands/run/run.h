@@ -1,9 +1,10 @@
-// What `cuwhy run` found: the program's kernels by GPU time, and their findings by estimated saving.
+// What `cuwhy run` and `cuwhy profile` found: the program's kernels by GPU time, and their findings by saving.
 #pragma once
 
 #include "analysis/launch.h"
 #include "base/arena.h"
-#include "commands/settings.h"
+#include "commands/command.h"
+#include "profile/profile.h"
 #include "render/document.h"
 #include "replay/program.h"
 #include "report/report.h"
@@ -15,13 +16,23 @@ typedef struct RunKernel {
     const char *unanalysed; // then why, in a few words
     bool launches_from_device;
     Launch launch; // that it was analysed with
+
+    // Of `profile`
+    const Kernel *code;       // while it waits for its replay
+    const char *capture_path; // of the launch to replay; or NULL
+    const Profile *profile;   // NULL unless it was replayed
+    const char *unprofiled;   // then why
+    bool is_chosen;           // it was to be
 } RunKernel;
 typedef LIST(RunKernel) RunKernelList;
 
 typedef struct RunReport {
-    const ProgramRun *run;
+    ProgramRun *run;
     RunKernelList kernels; // those asked for, costliest first
     Report analysed;       // the remarks and problems of the whole run too
+    bool is_profile;
+    uint32_t runs;        // of the program; 0 for a launch from a file
+    const Capture *saved; // that launch, or NULL
 } RunReport;
 
 typedef struct RankedFinding {
@@ -31,7 +42,7 @@ typedef struct RankedFinding {
 } RankedFinding;
 typedef LIST(RankedFinding) RankedFindingList;
 
-// The finding's modelled share of the kernel's measured time.
+// The finding's share of the kernel's measured time.
 double run_saving_ns(const RunKernel *kernel, const Finding *finding);
 RankedFindingList run_rank_findings(Arena *arena, const RunReport *report);
 
@@ -42,16 +53,24 @@ MemoryKind run_parameter_kind(const TraceConfig *config, Parameter parameter);
 
 typedef struct RunStudy RunStudy;
 
-// Analyses the kernels that matter. The report points into the study.
-RunStudy *run_study(const Settings *settings, const ProgramRun *run, RunReport *report);
+// The steps, in order. The first fills in the report, which then points into the study.
+RunStudy *run_study_new(const Settings *settings, RunReport *report);
+void run_study_read(RunStudy *study); // analyses the kernels that matter, but for those with a capture
+// For each of those that has `code`: replays it, stops the rig, and analyses it. Without a rig, only the last.
+void run_study_profile(RunStudy *study, RunKernel *kernel, Rig *rig, ProfileRequest request);
+void run_study_gather(RunStudy *study);
 void run_study_free(RunStudy *study);
 
 Document *run_describe(Arena *arena, const RunReport *report, bool lists_all);
 void run_write_json(Text *out, const RunReport *report);
 void run_print_short(Printer *printer, const RunReport *report);
 
-// Keeps the ranks of mpirun, srun or torchrun from writing one file.
+// A profiled kernel's part of those.
+void profile_say_limit(Arena *arena, ItemList *items, const RunKernel *kernel);
+void profile_say_details(Arena *arena, Section *section, const RunKernel *kernel, bool lists_all);
 
-// %r becomes the rank, %p our process number and %% a percent sign. With neither %r nor %p, one rank of several adds
-// ".rankN" before the extension.
-const char *rank_output_path(Arena *arena, const char *pattern);
+// Checks the options that the two commands share, and gives -o its rank.
+bool run_prepare(Settings *settings, Error *error);
+
+// Gathers the study, writes the report, frees the study, and waits for a program that is still running.
+Status run_finish(const Settings *settings, RunStudy *study, RunReport *report);

@@ -23,7 +23,7 @@ typedef struct CubinBatch {
 
 struct RunStudy {
     const Settings *settings;
-    const ProgramRun *run;
+    RunReport *report;
     Gpu gpu;
     Sources *sources;
     LaunchFinder *launches;
@@ -72,12 +72,12 @@ static void plan(RunStudy *study, RunKernelList kernels)
     const Settings *settings = study->settings;
     uint32_t room = settings->lists_all || settings->fail_on != FAIL_NEVER ? kernels.count : MOST_ANALYSED;
     EACH (RunKernel, kernel, kernels) {
-        kernel->unanalysed = reason_to_skip(settings->arena, kernel->trace, room > 0);
+        kernel->unanalysed = reason_to_skip(settings->arena, kernel->trace, room > 0 || kernel->capture_path);
         if (kernel->unanalysed)
             continue;
         CubinBatch *batch = batch_of(study, kernel->trace->cubin_hash);
         PUSH(settings->arena, batch->kernels, kernel);
-        room--;
+        room -= room > 0;
     }
 }
 
@@ -121,22 +121,47 @@ static bool launches_from_device(Arena *scratch, const Kernel *code)
     return does;
 }
 
+static void place_launch(const RunStudy *study, Arena *arena, RunKernel *kernel, const Kernel *code)
+{
+    PlaceList statements = launch_find(arena, study->launches, kernel->result.entry, code).statements;
+    kernel->launch.file = statements.count == 1 ? statements.items->file : NULL;
+    kernel->launch.line = statements.count == 1 ? statements.items->line : 0;
+}
+
+static void diagnose_kernel(const RunStudy *study, Arena *arena, RunKernel *kernel, const Kernel *code)
+{
+    kernel_report_diagnose(arena, &kernel->result, code, &kernel->launch, study->sources);
+    if (study->settings->wants_debug)
+        kernel_report_debug(arena, &kernel->result, code, &kernel->launch);
+}
+
+// One that is to be replayed is diagnosed after that.
 static bool study_kernel(const RunStudy *study, CubinBatch *batch, RunKernel *kernel, Error *error)
 {
     Arena scratch = {0};
-    const Kernel *code = load_kernel(&scratch, batch->input, kernel, error);
+    const Kernel *code = load_kernel(kernel->capture_path ? &batch->arena : &scratch, batch->input, kernel, error);
     if (code) {
         kernel->launch = launch_of(kernel->trace->configs.items, &study->gpu);
-        PlaceList statements = launch_find(&batch->arena, study->launches, kernel->result.entry, code).statements;
-        kernel->launch.file = statements.count == 1 ? statements.items->file : NULL;
-        kernel->launch.line = statements.count == 1 ? statements.items->line : 0;
-        kernel_report_diagnose(&batch->arena, &kernel->result, code, &kernel->launch, study->sources);
-        if (study->settings->wants_debug)
-            kernel_report_debug(&batch->arena, &kernel->result, code, &kernel->launch);
+        place_launch(study, &batch->arena, kernel, code);
         kernel->launches_from_device = !code->undecoded && launches_from_device(&scratch, code);
+        if (kernel->capture_path)
+            kernel->code = code;
+        else
+            diagnose_kernel(study, &batch->arena, kernel, code);
     }
     arena_free(&scratch);
     return code;
+}
+
+static Input *open_cubin(const RunReport *report, CubinBatch *batch, Error *error)
+{
+    InputOptions options = {0};
+    EACH (RunKernel *, kernel, batch->kernels)
+        PUSH(&batch->arena, options.kernel_globs, (*kernel)->name);
+    if (report->saved)
+        return input_open_cubin(report->saved->cubin, report->run->name, &options, error);
+    const char *path = trace_cubin_path(&batch->arena, report->run->folder, batch->cubin_hash);
+    return input_open_side((StringList){&path, 1, 1}, &options, error);
 }
 
 static void study_batch(void *context, uint32_t index, unsigned worker)
@@ -144,12 +169,8 @@ static void study_batch(void *context, uint32_t index, unsigned worker)
     (void)worker;
     const RunStudy *study = context;
     CubinBatch *batch = &study->batches.items[index];
-    InputOptions options = {0};
-    EACH (RunKernel *, kernel, batch->kernels)
-        PUSH(&batch->arena, options.kernel_globs, (*kernel)->name);
-    const char *path = trace_cubin_path(&batch->arena, study->run->folder, batch->cubin_hash);
     Error error;
-    batch->input = input_open_side((StringList){&path, 1, 1}, &options, &error);
+    batch->input = open_cubin(study->report, batch, &error);
     EACH (RunKernel *, kernel, batch->kernels) {
         if (batch->input && study_kernel(study, batch, *kernel, &error))
             continue;
@@ -164,15 +185,16 @@ static void add_problem(Arena *arena, Report *report, const char *problem)
         PUSH(arena, report->problems, arena_string(arena, problem));
 }
 
-static void gather(const RunStudy *study, RunReport *report)
+void run_study_gather(RunStudy *study)
 {
+    RunReport *report = study->report;
     Arena *arena = study->settings->arena;
     Report *analysed = &report->analysed;
     Error error;
-    analysed->remarks = study->run->remarks;
-    EACH (const char *, problem, study->run->problems)
+    analysed->remarks = report->run->remarks;
+    EACH (const char *, problem, report->run->problems)
         add_problem(arena, analysed, *problem);
-    if (!program_saw_kernels(study->run, &error))
+    if (!program_saw_kernels(report->run, &error))
         add_problem(arena, analysed, error.message);
     else if (!report->kernels.count)
         add_problem(arena, analysed, "no kernel that was launched matches --kernel; run without it to see their names");
@@ -196,22 +218,66 @@ static void gather(const RunStudy *study, RunReport *report)
     ignores_apply(arena, analysed->gate.kernels, study->sources, true);
 }
 
-RunStudy *run_study(const Settings *settings, const ProgramRun *run, RunReport *report)
+RunStudy *run_study_new(const Settings *settings, RunReport *report)
 {
     RunStudy *study = NEW(settings->arena, RunStudy);
     *study = (RunStudy){.settings = settings,
-                        .run = run,
-                        .gpu = gpu_of_device(run->device_name, &run->device),
+                        .report = report,
+                        .gpu = gpu_of_device(report->run->device_name, &report->run->device),
                         .sources = sources_new()};
     study->launches = launch_finder_new(NULL, &(LaunchRequest){0});
-    *report = (RunReport){.run = run, .kernels = select_kernels(settings, run)};
-    plan(study, report->kernels);
+    report->kernels = select_kernels(settings, report->run);
+    return study;
+}
+
+void run_study_read(RunStudy *study)
+{
+    plan(study, study->report->kernels);
     uint32_t modules = study->batches.count;
     if (modules && isatty(STDERR_FILENO))
         fprintf(stderr, "cuwhy: reading the code of %u module%s\n", modules, plural(modules));
-    parallel_for(modules, settings->input.jobs, study_batch, study);
-    gather(study, report);
-    return study;
+    parallel_for(modules, study->settings->input.jobs, study_batch, study);
+}
+
+// The launch outlives the capture, whose memory may be large.
+static Launch replayed_launch(Arena *arena, const Capture *capture, const Launch *watched)
+{
+    Launch launch = profile_launch_of(arena, capture);
+    launch.arguments.data = arena_copy(arena, launch.arguments.data, launch.arguments.size);
+    launch.measured_us = capture->program_us > 0 ? capture->program_us : watched->measured_us;
+    launch.gpu = watched->gpu;
+    launch.file = watched->file;
+    launch.line = watched->line;
+    return launch;
+}
+
+static const char *replay_kernel(Arena *arena, RunKernel *kernel, Rig *rig, ProfileRequest *request)
+{
+    request->launch = replayed_launch(arena, request->capture, &kernel->launch);
+    const Profile *profile = profile_take(arena, rig, request);
+    if (profile->failure)
+        return profile->failure;
+    kernel->profile = profile;
+    kernel->launch = request->launch;
+    kernel->launch.observed = &profile->observed;
+    return NULL;
+}
+
+void run_study_profile(RunStudy *study, RunKernel *kernel, Rig *rig, ProfileRequest request)
+{
+    Arena *arena = study->settings->arena, memory = {0};
+    Error error;
+    request.path = kernel->capture_path;
+    request.kernel = kernel->code;
+    request.sources = study->sources;
+    if (rig) {
+        request.capture = study->report->saved ? study->report->saved : capture_read(&memory, request.path, &error);
+        kernel->unprofiled =
+            request.capture ? replay_kernel(arena, kernel, rig, &request) : arena_string(arena, error.message);
+        rig_stop(rig);
+    }
+    arena_free(&memory);
+    diagnose_kernel(study, arena, kernel, kernel->code);
 }
 
 void run_study_free(RunStudy *study)
