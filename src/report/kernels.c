@@ -76,14 +76,19 @@ static const char *words_time(Arena *arena, const Limit *limit, double measured_
     return text.data;
 }
 
+const char *words_limit(Arena *arena, const Limit *limit)
+{
+    const char *basis = limit->is_measured        ? "measured"
+                        : limit->predicted_us > 0 ? "modelled"
+                                                  : arena_format(arena, "modelled for %s", limit->gpu);
+    return limit->kind ? arena_format(arena, "%s (%s)", limit->message, basis) : NULL;
+}
+
 void say_limit(Arena *arena, ItemList *items, const Limit *limit, double measured_us)
 {
     if (!limit->kind)
         return;
-    const char *basis = limit->is_measured        ? "measured"
-                        : limit->predicted_us > 0 ? "modelled"
-                                                  : arena_format(arena, "modelled for %s", limit->gpu);
-    say(arena, items, STYLE_STRONG, "limit", arena_format(arena, "%s (%s)", limit->message, basis));
+    say(arena, items, STYLE_STRONG, "limit", words_limit(arena, limit));
     say(arena, items, STYLE_STRONG, "time", words_time(arena, limit, measured_us));
     say_uses(arena, items, limit);
 }

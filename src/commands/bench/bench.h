@@ -41,6 +41,7 @@ typedef struct Variant {
     bool is_twin;          // the same code and launch as the first, so that it was not timed itself
     Measurement measurement;
     Conditions conditions;
+    Limit limit; // the model's, given its measured time; zeroed without one
     LIST(CountedLine) lines;
     const char *counters_failure;
 } Variant;

@@ -3,6 +3,7 @@
 #include "render/names.h"
 #include "replay/fit.h"
 #include "report/comparison.h"
+#include "report/kernels.h"
 
 enum { MOST_PRINTED_LINES = 5, MOST_COUNTED_LINES = 12 };
 
@@ -44,31 +45,6 @@ static const char *difference_words(Arena *arena, const Difference *difference, 
         arena, "read as %s, %llu value%s changed by %s %.2g (relative). The first is in %s.",
         element_name(difference->type), (unsigned long long)count, plural(count), is_close ? "at most" : "more than",
         is_close ? difference->worst_error : element_tolerance(difference->type, method->tolerance), first);
-}
-
-static const char *rate_words(Arena *arena, const Variant *variant)
-{
-    const Trial *trial = &variant->measurement.trial;
-    double copy_us = variant_copy_us(variant);
-    if (copy_us < variant->measurement.us / 1000)
-        return NULL;
-    bool is_pcie =
-        trial->changed_pinned_bytes && (double)trial->changed_pinned_bytes / variant->conditions.pcie_rate >= copy_us;
-    return arena_format(
-        arena, "%.2fx the time of copying the %s that it changes%s, at the measured %.0f GB/s",
-        variant->measurement.us / copy_us,
-        name_bytes(arena, is_pcie ? trial->changed_pinned_bytes : trial->changed_bytes - trial->changed_pinned_bytes),
-        is_pcie ? " over PCIe" : "", (is_pcie ? variant->conditions.pcie_rate : variant->conditions.copy_rate) / 1000);
-}
-
-static const char *little_change_words(Arena *arena, const Variant *variant)
-{
-    double rate = variant->conditions.copy_rate;
-    if (!rate)
-        return NULL;
-    return arena_format(arena, "it changes only %s; in its time this GPU copies %s, at the measured %.0f GB/s",
-                        name_bytes(arena, variant->measurement.trial.changed_bytes),
-                        name_bytes(arena, (uint64_t)(rate * variant->measurement.us)), rate / 1000);
 }
 
 static const char *title_of(Arena *arena, const Bench *bench, const Variant *variant)
@@ -114,8 +90,10 @@ static void say_details(Arena *arena, ItemList *items, const Bench *bench, const
     if (difference->match > OUTPUTS_IDENTICAL)
         say(arena, items, difference->match == OUTPUTS_CLOSE ? STYLE_STRONG : STYLE_WARNING, "outputs",
             difference_words(arena, difference, &bench->method));
-    const char *rate = rate_words(arena, variant);
-    say(arena, items, STYLE_STRONG, "memory", rate ? rate : little_change_words(arena, variant));
+    if (!variant->limit.kind)
+        return;
+    say(arena, items, STYLE_STRONG, "limit", words_limit(arena, &variant->limit));
+    say_uses(arena, items, &variant->limit);
 }
 
 // Such as "4096 (8.0x)".

@@ -70,6 +70,7 @@ static json_t *variant_json(const Bench *bench, const Variant *variant)
     json_object_set_new(object, "rounds", json_integer(is_timed ? variant->conditions.rounds : 0));
     if (variant != bench->variants.items)
         add_relation(object, variant);
+    json_object_set_new(object, "limit", limit_json(&variant->limit));
     json_object_set_new(object, "changed_bytes", json_integer((json_int_t)own->trial.changed_bytes));
     json_object_set_new(object, "copy_us", json_positive(variant_copy_us(variant)));
     json_object_set_new(object, "counters", variant->lines.count ? counters_json(variant) : json_null());
@@ -104,6 +105,7 @@ void bench_write_json(Text *out, const Bench *bench)
         {"copy_gb_per_s", "measured"},
         {"bus_gb_per_s", "measured"},
         {"copy_us", "modelled"},
+        LIMIT_BASIS,
         {0},
     };
     const KernelEntry *entry = bench->variants.items[0].entry;

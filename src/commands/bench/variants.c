@@ -1,7 +1,9 @@
 #include "commands/bench/bench.h"
 
 #include "diff/diff.h"
+#include "profile/profile.h"
 #include "replay/fit.h"
+#include "rules/diagnose.h"
 #include "source/source.h"
 
 static const double OTHER_BUFFERS_BIAS = 0.04; // what one kernel's time moves by with the place of its memory
@@ -60,6 +62,22 @@ static void count_lines(Arena *arena, const Experiment *experiment, uint32_t bui
         PUSH(arena, variant->lines, (CountedLine){*line, source_at(arena, sources, kernel, line->place)});
 }
 
+// Code that cannot be read has none, and the comparison says so.
+static void find_limit(Arena *arena, Variant *variant, Sources *sources)
+{
+    Arena scratch = {0};
+    Launch launch = profile_launch_of(&scratch, variant->capture);
+    memcpy(launch.grid, variant->launch.grid, sizeof launch.grid);
+    memcpy(launch.block, variant->launch.block, sizeof launch.block);
+    launch.shared_bytes = variant->launch.shared_bytes;
+    launch.measured_us = variant->measurement.us;
+    launch.gpu = gpu_named(variant->conditions.device_name); // which need not be the capture's
+    const Kernel *kernel = kernel_load(&scratch, variant->entry, &(Error){0});
+    if (kernel)
+        variant->limit = diagnose(arena, kernel, &launch, sources)->limit;
+    arena_free(&scratch);
+}
+
 // Measures together all variants that use the capture.
 static bool measure_capture(Arena *arena, Bench *bench, const Capture *capture, Sources *sources, Error *error)
 {
@@ -82,7 +100,10 @@ static bool measure_capture(Arena *arena, Bench *bench, const Capture *capture, 
     for (uint32_t i = 0; i < members.count; i++) {
         members.items[i]->measurement = readings.measurements[i];
         members.items[i]->conditions = readings.conditions;
-        if (bench->wants_counters && !readings.measurements[i].failure)
+        if (readings.measurements[i].failure)
+            continue;
+        find_limit(arena, members.items[i], sources);
+        if (bench->wants_counters)
             count_lines(arena, &experiment, i, members.items[i], sources);
     }
     return true;
@@ -128,6 +149,7 @@ static void copy_from_twin(const Variant *first, Variant *variant)
 {
     variant->conditions = first->conditions;
     variant->measurement = first->measurement;
+    variant->limit = first->limit;
     if (first->measurement.failure)
         return;
     variant->measurement.speedup = (Speedup){1, 1, 1, PACE_SAME};

@@ -1,6 +1,7 @@
 // What the document says of a kernel that was replayed.
 #include "commands/run/run.h"
 #include "render/names.h"
+#include "report/kernels.h"
 
 enum { LISTED_UNITS = 3, LISTED_LINES = 5 };
 
@@ -58,9 +59,7 @@ static const char *words_spread(Arena *arena, const RunKernel *kernel)
 void profile_say_limit(Arena *arena, ItemList *items, const RunKernel *kernel)
 {
     const Limit *limit = &kernel->result.diagnosis->limit;
-    if (limit->kind)
-        say(arena, items, STYLE_STRONG, "limit",
-            arena_format(arena, "%s (%s)", limit->message, limit->is_measured ? "measured" : "modelled"));
+    say(arena, items, STYLE_STRONG, "limit", words_limit(arena, limit));
     say(arena, items, STYLE_STRONG, "time", words_time(arena, kernel));
     say(arena, items, STYLE_STRONG, "busiest", words_uses(arena, limit))->hidden = IN_PAGE;
     say(arena, items, STYLE_STRONG, "spread", words_spread(arena, kernel));
