@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/scratch.h"
@@ -26,7 +27,8 @@ static StringList stable_names(Arena *arena, KernelEntryList kernels)
     return names;
 }
 
-const Capture *subject_record(const Settings *settings, KernelEntryList kernels, int *program_status, Error *error)
+const Capture *subject_record(const Settings *settings, KernelEntryList kernels, const char **path, int *program_status,
+                              Error *error)
 {
     Arena *arena = settings->arena;
     const char *folder = scratch_new(arena, error);
@@ -44,7 +46,7 @@ const Capture *subject_record(const Settings *settings, KernelEntryList kernels,
     const Capture *capture =
         record_launch(arena, &request, &recording, error) ? capture_read(arena, request.path, error) : NULL;
     *program_status = capture ? recording.status : 0;
-    scratch_remove(folder);
+    *path = request.path;
     return capture;
 }
 
@@ -124,13 +126,14 @@ static void compare_with_program(Subject *subject, Arena *arena)
 bool subject_open(Subject *subject, const Settings *settings, const char *path, Error *error)
 {
     Arena *arena = settings->arena;
-    *subject = (Subject){.path = path, .launch = settings->launch};
+    *subject = (Subject){.path = path, .capture_path = settings->launch_file, .launch = settings->launch};
     if (!check_request(settings, path, error) ||
         (settings->launch_file && !(subject->capture = capture_read(arena, settings->launch_file, error))) ||
         !build(subject, settings, error))
         return false;
     if (settings->program.count &&
-        !((subject->capture = subject_record(settings, subject->input->kernels, &subject->program_status, error)) &&
+        !((subject->capture = subject_record(settings, subject->input->kernels, &subject->capture_path,
+                                             &subject->program_status, error)) &&
           build(subject, settings, error)))
         return false;
     if (!subject->capture) {
@@ -148,6 +151,24 @@ void subject_close(Subject *subject)
 {
     input_close(subject->input);
     subject->input = NULL;
+}
+
+// The program's time is left out of the launch: it is that of another build.
+const Profile *subject_profile(const Subject *subject, Arena *arena)
+{
+    enum { MOST_SECONDS = 10 };
+    output_progress("profiling the launch");
+    Rig *rig = rig_start(false);
+    Arena scratch = {0};
+    ProfileRequest request = {
+        subject->capture, subject->capture_path, kernel_load(&scratch, subject->kernels.items, &(Error){0}),
+        subject->launch,  sources_new(),         .deadline = clock_now() + MOST_SECONDS};
+    request.launch.gpu = gpu_named(subject->capture->device_name);
+    const Profile *profile = request.kernel ? profile_take(arena, rig, &request) : NULL;
+    rig_stop(rig);
+    sources_free(request.sources);
+    arena_free(&scratch);
+    return profile && profile->used_ptx ? profile : NULL;
 }
 
 #define MARK "CUWHY_RESTARTED"

@@ -3,13 +3,14 @@
 
 #include "commands/command.h"
 #include "commands/settings.h"
-#include "gpu/capture.h"
+#include "profile/profile.h"
 
 typedef struct Subject {
     const char *path;
     InputOptions options; // build it again with these: they name its architecture, and no kernel
     Input *input;
-    const Capture *capture;  // NULL with neither --launch nor -- PROGRAM
+    const Capture *capture; // NULL with neither --launch nor -- PROGRAM
+    const char *capture_path;
     KernelEntryList kernels; // the captured one; without a capture, all that match --kernel
     Launch launch;           // from the options, and the rest from the capture
     StringList remarks;      // sentences
@@ -20,11 +21,16 @@ typedef struct Subject {
 bool subject_open(Subject *subject, const Settings *settings, const char *path, Error *error);
 void subject_close(Subject *subject);
 
+// Counts what this build executes in the captured launch, to guide a search. NULL if that fails or takes long.
+const Profile *subject_profile(const Subject *subject, Arena *arena);
+
 // For after the report: fails, with a message, if the program did. Else it returns `status`.
 Status subject_judge_program(const Settings *settings, int program_status, Status status);
 
 // Runs the program and saves a launch of a kernel that matches --kernel, or without it, of one in `kernels`.
-const Capture *subject_record(const Settings *settings, KernelEntryList kernels, int *program_status, Error *error);
+// Its file lasts as long as this process.
+const Capture *subject_record(const Settings *settings, KernelEntryList kernels, const char **path, int *program_status,
+                              Error *error);
 
 // A capture's addresses are now and then taken in this process, and only a new process is laid out differently.
 

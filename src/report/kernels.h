@@ -8,7 +8,7 @@
 const char *words_resources(Arena *arena, const Diagnosis *diagnosis);
 
 const char *words_kernel_count(Arena *arena, const Report *report); // such as "3 kernels and 1 device function"
-const char *words_limit(Arena *arena, const Limit *limit); // with its basis; NULL if there is none
+const char *words_limit(Arena *arena, const Limit *limit);          // with its basis; NULL if there is none
 const char *words_no_findings(const Screening *screening);
 
 Cell cell_worst_finding(const KernelReport *kernel);

@@ -136,13 +136,14 @@ static KernelEntryList edited_kernels(const BenchCommand *command)
 static const Capture *capture_program(BenchCommand *command, Error *error)
 {
     KernelEntryList kernels = command->settings->git_revision ? edited_kernels(command) : (KernelEntryList){0};
+    const char *path = NULL;
     if (kernels.count)
-        return subject_record(command->settings, kernels, &command->program_status, error);
+        return subject_record(command->settings, kernels, &path, &command->program_status, error);
     EACH (const BenchInput, side, command->inputs)
         EACH (const KernelEntry, entry, side->input->kernels)
             if (!side->capture)
                 PUSH(command->settings->arena, kernels, *entry);
-    return subject_record(command->settings, kernels, &command->program_status, error);
+    return subject_record(command->settings, kernels, &path, &command->program_status, error);
 }
 
 // The inputs are built first, since they name the kernel, and so that a typing error costs no run of the program.

@@ -101,6 +101,8 @@ static bool measure(CostCommand *command, Error *error)
     EACH (const Holder, holder, holders)
         PUSH(arena, command->report.kernels, costing_for(command, holder));
     EACH (Costing, costing, command->report.kernels) {
+        if (costing->capture && !costing->spans.count)
+            costing->guide = subject_profile(&command->subject, arena);
         if (costing_run(arena, costing, error))
             continue;
         if (costing->failed_to_replay)

@@ -4,6 +4,7 @@
 #include "analysis/launch.h"
 #include "commands/settings.h"
 #include "input/input.h"
+#include "profile/profile.h"
 #include "render/document.h"
 #include "replay/readings.h"
 #include "rules/finding.h"
@@ -56,6 +57,7 @@ typedef struct Costing {
     const Capture *capture; // NULL for a dry run
     Launch launch;          // as far as it is known
     LineSpanList spans;     // with files as the user named them; none for the kernel's costliest lines
+    const Profile *guide;   // which tells those; NULL to leave it to the model
     Method method;
     Progress *progress; // may be NULL
 

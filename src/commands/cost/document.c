@@ -172,6 +172,7 @@ Document *cost_describe(Arena *arena, const CostReport *report)
                   cell_count(arena, costing->lines.count), cell_count(arena, costing->original.registers),
                   cell_count(arena, costing->original.instructions));
         CodeView *view = section_add_view(arena, section, NULL, costing->entry, &costing->launch);
+        view->launch.observed = costing->guide ? &costing->guide->observed : NULL;
         view->lacks_findings = true;
         view->measured_title = costing->capture ? "measured" : NULL;
         CostedKernel kernel = {arena,           costing,         frames_of(arena, costing->entry),

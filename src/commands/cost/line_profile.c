@@ -65,16 +65,29 @@ LineProfile line_profile(Arena *arena, const Estimate *estimate, const LineSpan 
 
 static int compare_times(const void *left, const void *right)
 {
-    double a = cost_time(((const LineWork *)left)->cost), b = cost_time(((const LineWork *)right)->cost);
+    const LineWork *first = left, *second = right;
+    double a = cost_time(first->cost), b = cost_time(second->cost);
+    if (first->share != second->share)
+        return COMPARE(second->share, first->share);
     return a != b ? COMPARE(b, a) : compare_places(left, right);
 }
 
-LineSpanList line_profile_costliest(Arena *arena, const LineProfile *profile, uint32_t most)
+static double share_by(const Profile *guide, const LineWork *work)
+{
+    EACH (const HotLine, line, guide->lines)
+        if (line->place.line == work->line && !strcmp(line->place.file, work->file))
+            return line->share;
+    return 0;
+}
+
+LineSpanList line_profile_costliest(Arena *arena, const LineProfile *profile, const Profile *guide, uint32_t most)
 {
     LineProfile ranked = {0};
     EACH (const LineWork, work, profile->lines)
         if (work->does_work)
             PUSH(arena, ranked.lines, *work);
+    EACH (LineWork, work, ranked.lines)
+        work->share = guide ? share_by(guide, work) : 0;
     SORT(ranked.lines, compare_times);
     ranked.lines.count = MIN(ranked.lines.count, most);
     SORT(ranked.lines, compare_places);

@@ -1,4 +1,4 @@
-// Which lines `cost` measures: those that the user named, or else the costliest by the model.
+// Which lines `cost` measures: those that the user named, or else the costliest.
 #include "commands/cost/probe.h"
 
 #include "base/file.h"
@@ -127,7 +127,7 @@ bool targets_choose(Arena *arena, const ProbeBase *base, LineTargetList *targets
         return fail(error, "%s: it has no line information; generate it with -lineinfo", base->costing->source);
     LineSpanList spans = base->costing->spans;
     if (!spans.count) {
-        spans = line_profile_costliest(arena, &whole, COSTLIEST_LINES);
+        spans = line_profile_costliest(arena, &whole, base->costing->guide, COSTLIEST_LINES);
         add_fetch_lines(arena, base->values->flow->program, &spans);
     }
     EACH (const LineSpan, span, spans)

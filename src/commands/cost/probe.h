@@ -14,6 +14,7 @@ typedef struct LineWork {
     uint32_t line;
     bool does_work; // more than copying and jumping
     Cost cost;
+    double share;                 // of the time, by a profile; 0 without one
     double executed;              // modelled instructions
     uint32_t within[LOOP_DEPTHS]; // instructions in that many loops or more
 } LineWork;
@@ -29,7 +30,8 @@ typedef struct LineProfile {
 // Leaves out the instructions of `except`, which may be NULL. Points into no argument.
 LineProfile line_profile(Arena *arena, const Estimate *estimate, const LineSpan *except);
 
-LineSpanList line_profile_costliest(Arena *arena, const LineProfile *profile, uint32_t most);
+// By the guide, which may be NULL, and then by the model.
+LineSpanList line_profile_costliest(Arena *arena, const LineProfile *profile, const Profile *guide, uint32_t most);
 
 // The modelled part of the time of `before` that the work missing from `after` took.
 double line_profile_loss(const LineProfile *before, const LineProfile *after);
@@ -78,7 +80,7 @@ typedef struct CountedRun {
 bool block_counts_run(Arena *arena, const ProbeBase *base, const Plan *const *plans, uint32_t count,
                       CountedRun *results, Error *error);
 
-// Which lines `cost` measures: those that the user named, or else the costliest by the model.
+// Which lines `cost` measures: those that the user named, or else the costliest.
 
 typedef struct LineTarget {
     LineSpan span; // with the file as the line table names it

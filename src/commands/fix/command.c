@@ -46,6 +46,8 @@ static bool prepare(Settings *settings, Subject *subject, Fix *fix, Error *error
     fix->kernels = subject->kernels;
     fix->capture = has_gpu ? subject->capture : NULL;
     fix->launch = subject->launch;
+    const Profile *profile = fix->capture ? subject_profile(subject, arena) : NULL;
+    fix->observed = profile ? &profile->observed : NULL;
     EACH (const char *, own, subject->remarks)
         PUSH(arena, fix->remarks, *own);
     if (!wants_timing)

@@ -84,6 +84,7 @@ static void add_kernel(Document *document, const Fix *fix, uint32_t kernel)
               cell_count(arena, entry->function->registers));
     section->subtitle = arena_format(arena, "%u edit%s", edits, plural(edits));
     CodeView *view = section_add_view(arena, section, fix->patch.size ? "before the patch" : NULL, entry, &fix->launch);
+    view->launch.observed = fix->observed;
     view->lacks_findings = true;
     EACH (const Attempt, attempt, fix->edits)
         if (attempt->kernel == kernel)

@@ -23,6 +23,7 @@ typedef struct Fix {
     KernelEntryList kernels; // with a capture, only its own
     const Capture *capture;  // NULL to time nothing
     Launch launch;
+    const struct Observed *observed; // what the unedited build did in it; or NULL
     Method method; // a tolerance allows edits that change rounding; the budget is for the whole search
     bool is_safe_only;
     const StringList *accepted; // the kinds whose assumptions may go into the patch, or "all"; NULL for any

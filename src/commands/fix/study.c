@@ -40,7 +40,7 @@ static void study_close(Study *study)
 // Findings that a comment tells cuwhy to ignore are left out. `estimate` lives in `scratch`.
 static Diagnosis *study_kernel(Study *study, const KernelEntry *entry, Arena *scratch, const Estimate **estimate)
 {
-    static const Launch unknown;
+    const Fix *fix = study->search->fix;
     Draft *draft = study->draft;
     Error error;
     const Kernel *kernel = kernel_load(scratch, entry, &error);
@@ -48,8 +48,11 @@ static Diagnosis *study_kernel(Study *study, const KernelEntry *entry, Arena *sc
         draft->failure = arena_string(&draft->arena, error.message);
         return NULL;
     }
-    bool is_wanted = search_kernel_index(study->search, entry->mangled_name) >= 0;
-    *estimate = estimate_kernel(scratch, kernel, is_wanted ? &study->search->fix->launch : &unknown);
+    Launch *launch = NEW(scratch, Launch);
+    if (search_kernel_index(study->search, entry->mangled_name) >= 0)
+        *launch = fix->launch;
+    launch->observed = fix->observed;
+    *estimate = estimate_kernel(scratch, kernel, launch);
     Diagnosis *diagnosis = diagnose_estimate(&draft->arena, scratch, *estimate, study->sources);
     Screening *screening = screening_new(scratch, entry, kernel, diagnosis);
     ignores_apply(scratch, (ScreeningList){&screening, 1, 1}, study->sources, true);
