@@ -79,9 +79,9 @@ Item *say_timings(Arena *arena, ItemList *items, const char *caption)
     return add(arena, items, (Item){ITEM_TIMINGS, IN_PRINT, .label = caption});
 }
 
-void say_uses(Arena *arena, ItemList *items, const Limit *limit)
+Item *say_uses(Arena *arena, ItemList *items, const Limit *limit)
 {
-    add(arena, items, (Item){ITEM_USES, IN_PRINT, .limit = limit});
+    return add(arena, items, (Item){ITEM_USES, IN_PRINT, .limit = limit});
 }
 
 void items_hide(ItemList items, uint32_t first, unsigned formats)

@@ -117,7 +117,10 @@ typedef struct Item {
         Table table;
         Bytes file; // a patch as it is, for saving; empty if it is not one to apply
         LIST(Timing) timings;
-        const Limit *limit;
+        struct {
+            const Limit *limit;
+            const struct Profile *profile; // for a roofline; or NULL
+        };
     };
 } Item;
 
@@ -161,7 +164,7 @@ Item *say_card(Arena *arena, ItemList *items, Style style, const char *label, co
 Table *say_table(Arena *arena, ItemList *items, TableKind kind, const char *caption, const char *titles);
 Item *say_patch(Arena *arena, ItemList *items, const char *caption, const char *lines);
 Item *say_timings(Arena *arena, ItemList *items, const char *caption);
-void say_uses(Arena *arena, ItemList *items, const Limit *limit);
+Item *say_uses(Arena *arena, ItemList *items, const Limit *limit);
 
 // Hides the items from `first` on.
 void items_hide(ItemList items, uint32_t first, unsigned formats);

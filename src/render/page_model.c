@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "base/safe.h"
 #include "base/text.h"
+#include "profile/profile.h"
 #include "render/names.h"
 #include "render/page.h"
 
@@ -121,15 +122,29 @@ static json_t *timings_json(const Item *item)
     return json_pack("{ss so so}", "kind", "timings", "caption", page_text(item->label), "rows", rows);
 }
 
-static json_t *uses_json(const Limit *limit)
+// NULL for a launch that has no place on logarithmic axes.
+static json_t *roofline_json(const Profile *profile)
 {
+    const Roofline *it = profile ? &profile->roofline : NULL;
+    if (!it || !(it->operations > 0 && it->peak_operations > 0 && it->peak_bytes > 0 && profile->observed.us > 0))
+        return NULL;
+    return json_pack("{ss sf sf sf sf sf}", "precision", it->precision, "operations", it->operations, "dramBytes",
+                     it->dram_bytes, "peakOperations", it->peak_operations, "peakBytes", it->peak_bytes, "seconds",
+                     profile->observed.us / 1e6);
+}
+
+static json_t *uses_json(const Limit *limit, const Profile *profile)
+{
+    const char *basis = profile && (profile->used_counters || profile->used_ptx) ? "measured"
+                        : profile || limit->is_measured ? "modelled work over the measured time"
+                                                        : "modelled";
     json_t *units = json_array();
     for (Resource unit = 0; unit < RESOURCE_COUNT; unit++)
         if (limit->uses[unit] > 0)
             json_array_append_new(units, json_pack("{ss sf}", "name", resource_name(unit), "use", limit->uses[unit]));
-    return json_pack("{ss so sb so si si sf}", "kind", "uses", "gpu", page_text(limit->gpu), "isMeasured",
-                     limit->is_measured, "units", units, "sms", (int)limit->sms, "busySms", (int)limit->busy_sms,
-                     "waves", limit->waves);
+    return json_pack("{ss so ss so si si sf so*}", "kind", "uses", "gpu", page_text(limit->gpu), "basis", basis,
+                     "units", units, "sms", (int)limit->sms, "busySms", (int)limit->busy_sms, "waves", limit->waves,
+                     "roofline", roofline_json(profile));
 }
 
 static void add_sentence(json_t *blocks, Style style, const char *label, const char *words)
@@ -167,7 +182,7 @@ static json_t *add_blocks(Arena *arena, json_t *blocks, ItemList items)
         else if (item->kind == ITEM_TIMINGS)
             json_array_append_new(blocks, timings_json(item));
         else if (item->kind == ITEM_USES)
-            json_array_append_new(blocks, uses_json(item->limit));
+            json_array_append_new(blocks, uses_json(item->limit, item->profile));
     }
     return blocks;
 }

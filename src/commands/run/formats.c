@@ -114,6 +114,7 @@ static json_t *profile_json(const RunKernel *kernel)
                                   "longest_block", json_positive(observed->longest_block), "longest_warp",
                                   json_positive(observed->longest_warp)));
     json_object_set_new(object, "lines", hot_lines_json(profile));
+    json_object_set_new(object, "lines_basis", json_string(profile_lines_basis(profile)));
     json_object_set_new(object, "roofline", roofline_json(&profile->roofline));
     return object;
 }

@@ -87,15 +87,22 @@ static const char *words_method(Arena *arena, const Profile *profile)
     return text.data;
 }
 
-// The page shades the source in place of the table.
+const char *profile_lines_basis(const Profile *profile)
+{
+    return profile->used_samples ? "measured" : profile->used_counters || profile->used_ptx ? "counted" : "modelled";
+}
+
+// The page shades the source too, beside the model's own heat.
 static void say_lines(Arena *arena, Section *section, const Profile *profile, bool lists_all)
 {
-    Table *table = say_table(arena, &section->items, TABLE_PLAIN, NULL, "Time|Goes to");
+    const char *basis = profile_lines_basis(profile);
+    Table *table =
+        say_table(arena, &section->items, TABLE_PLAIN, NULL, arena_format(arena, "Time|Goes to (%s)", basis));
     CodeView *view = section->views.items[0];
     EACH (const HotLine, line, profile->lines) {
         if (!line->place.file)
             continue;
-        view->measured_title = "measured";
+        view->measured_title = strcmp(basis, "modelled") != 0 ? basis : NULL;
         PUSH(arena, view->measured, (MeasuredLine){line->place, line->place.line, line->share});
         if (!lists_all && (line->share < LEAST_LISTED || table->rows.count == LISTED_LINES))
             continue;
@@ -109,6 +116,6 @@ static void say_lines(Arena *arena, Section *section, const Profile *profile, bo
 void profile_say_details(Arena *arena, Section *section, const RunKernel *kernel, bool lists_all)
 {
     say(arena, &section->items, STYLE_STRONG, "measured with", words_method(arena, kernel->profile));
-    say_uses(arena, &section->items, &kernel->result.diagnosis->limit);
+    say_uses(arena, &section->items, &kernel->result.diagnosis->limit)->profile = kernel->profile;
     say_lines(arena, section, kernel->profile, lists_all);
 }

@@ -67,6 +67,7 @@ void run_print_short(Printer *printer, const RunReport *report);
 
 // A profiled kernel's part of those.
 void profile_say_limit(Arena *arena, ItemList *items, const RunKernel *kernel);
+const char *profile_lines_basis(const Profile *profile); // "counted" is the model's price of measured counts
 void profile_say_details(Arena *arena, Section *section, const RunKernel *kernel, bool lists_all);
 
 // Checks the options that the two commands share, and gives -o its rank.

@@ -10,7 +10,7 @@ function gauge(box, part) {
 }
 
 /** @param {Uses} uses */
-function drawUnits({gpu, isMeasured, units}) {
+function drawUnits({gpu, basis, units}) {
     const most = 7, left = 168, width = 260, row = 17;
     const shown = [...units].sort((a, b) => b.use - a.use).slice(0, most);
     const rows = shown.map(({name, use}, at) => svg("g", {class: at ? "use" : "use busiest"}, [
@@ -18,7 +18,6 @@ function drawUnits({gpu, isMeasured, units}) {
         ...gauge({x: left, y: at * row + 1, width, height: row - 5}, use),
         label(left + width + 6, at * row + 11, percent(use), "start")
     ]));
-    const basis = isMeasured ? "modelled work over the measured time" : "modelled";
     const caption = `The busiest units, against their peaks on all of the ${gpu} (${basis}).`;
     return drawing("units", left + width + 44, shown.length * row, caption, rows);
 }
@@ -54,5 +53,6 @@ function drawFilling(uses) {
 
 /** @param {Uses} uses */
 function drawUses(uses) {
-    return html("div", "limit", [drawUnits(uses), uses.waves > 0 && drawFilling(uses)]);
+    return html("div", "limit",
+        [drawUnits(uses), uses.waves > 0 && drawFilling(uses), uses.roofline && drawRoofline(uses.roofline)]);
 }

@@ -11,8 +11,10 @@
  * @typedef {{label: string, median: number, times: number[]}} Timing
  * @typedef {{kind: "timings", caption: string, rows: Timing[]}} Timings
  * @typedef {{kind: "patch", caption: string, text: string, base64: string}} Patch
- * @typedef {{kind: "uses", gpu: string, isMeasured: boolean, units: {name: string, use: number}[], sms: number,
- *     busySms: number, waves: number}} Uses
+ * @typedef {{precision: string, operations: number, dramBytes: number, peakOperations: number, peakBytes: number,
+ *     seconds: number}} Roofline
+ * @typedef {{kind: "uses", gpu: string, basis: string, units: {name: string, use: number}[], sms: number,
+ *     busySms: number, waves: number, roofline?: Roofline}} Uses
  * @typedef {Sentence | Table | Bars | Timings | Patch | Uses} Block
  *
  * @typedef {Place & {tone: string, label: string, message: string, blocks: Block[], isFolded?: boolean, rule?: string,
