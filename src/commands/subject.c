@@ -159,10 +159,14 @@ const Profile *subject_profile(const Subject *subject, Arena *arena)
     enum { MOST_SECONDS = 10 };
     output_progress("profiling the launch");
     Rig *rig = rig_start(false);
+    Error ignored;
     Arena scratch = {0};
-    ProfileRequest request = {
-        subject->capture, subject->capture_path, kernel_load(&scratch, subject->kernels.items, &(Error){0}),
-        subject->launch,  sources_new(),         .deadline = clock_now() + MOST_SECONDS};
+    ProfileRequest request = {.capture = subject->capture,
+                              .path = subject->capture_path,
+                              .kernel = kernel_load(&scratch, subject->kernels.items, &ignored),
+                              .launch = subject->launch,
+                              .sources = sources_new(),
+                              .deadline = clock_now() + MOST_SECONDS};
     request.launch.gpu = gpu_named(subject->capture->device_name);
     const Profile *profile = request.kernel ? profile_take(arena, rig, &request) : NULL;
     rig_stop(rig);

@@ -25,9 +25,7 @@ static const char *own_rank(void)
     return NULL;
 }
 
-// Keeps the ranks of mpirun, srun or torchrun from writing one file. %r becomes the rank, %p our process number and %%
-// a percent sign. With neither %r nor %p, one rank of several adds ".rankN" before the extension.
-static const char *rank_output_path(Arena *arena, const char *pattern)
+const char *rank_output_path(Arena *arena, const char *pattern)
 {
     const char *rank = own_rank();
     Text text = {.arena = arena};

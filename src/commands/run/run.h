@@ -70,6 +70,10 @@ void profile_say_limit(Arena *arena, ItemList *items, const RunKernel *kernel);
 const char *profile_lines_basis(const Profile *profile); // "counted" is the model's price of measured counts
 void profile_say_details(Arena *arena, Section *section, const RunKernel *kernel, bool lists_all);
 
+// Keeps the ranks of mpirun, srun or torchrun from writing one file. %r becomes the rank, %p our process number and %%
+// a percent sign. With neither %r nor %p, one rank of several adds ".rankN" before the extension.
+const char *rank_output_path(Arena *arena, const char *pattern);
+
 // Checks the options that the two commands share, and gives -o its rank.
 bool run_prepare(Settings *settings, Error *error);
 
