@@ -56,6 +56,7 @@ Prediction predict(const Gpu *gpu, const Workload *work)
     Prediction it = {.us = gpu->launch_us + (COLD_START + cycles) * us,
                      .start_us = gpu->launch_us + starting * us,
                      .latency_us = ceil(work->blocks / wave) * (cost_latency(work->warp) + TURNOVER) * us,
+                     .longest_us = work->longest * cost_latency(work->warp) * us,
                      .sms = fmin(work->blocks, gpu->sms),
                      .waves = work->blocks / wave};
     for (int unit = 0; unit < RESOURCE_COUNT; unit++) {
@@ -97,6 +98,12 @@ static LimitKind limit_of_unit(Resource unit)
     }
 }
 
+bool waits_for_longest(const Workload *work, const Prediction *prediction)
+{
+    return work->longest >= UNEVEN_BLOCKS &&
+           prediction->longest_us > 2 * fmax(prediction->latency_us, prediction->busy_us[prediction->busiest]);
+}
+
 LimitKind limit_of(const Gpu *gpu, const Workload *work, const Prediction *prediction, double us, double measured_us)
 {
     // A unit that is this busy is the limit, however long the warps wait. Fewer warps than this on an SM leave its
@@ -108,6 +115,8 @@ LimitKind limit_of(const Gpu *gpu, const Workload *work, const Prediction *predi
            waves_us = fmax(prediction->latency_us, prediction->start_us);
     if ((measured_us > 0 ? measured_us : us) <= short_us)
         return LIMIT_LAUNCH;
+    if (busiest_us < busy * us && waits_for_longest(work, prediction))
+        return LIMIT_THREADS;
     if (busiest_us >= busy * us || busiest_us >= waves_us)
         return work->blocks < busy * gpu->sms && prediction->busiest < RESOURCE_L2 ? LIMIT_THREADS
                                                                                    : limit_of_unit(prediction->busiest);

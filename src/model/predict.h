@@ -13,6 +13,9 @@ typedef struct Workload {
     double longest;  // the work of the busiest block, over the average
 } Workload;
 
+// From here on, the busiest block is no longer about as busy as the others.
+enum { UNEVEN_BLOCKS = 3 };
+
 // Of the launch.
 typedef struct Prediction {
     double us;
@@ -20,6 +23,7 @@ typedef struct Prediction {
     Resource busiest;
     double start_us;   // of the launch and its blocks, if nothing else took time
     double latency_us; // of the waves, if no warp ever waited for a unit
+    double longest_us; // of the busiest block, likewise
     double sms, waves; // that it fills
 } Prediction;
 
@@ -42,6 +46,9 @@ typedef enum LimitKind {
 } LimitKind;
 
 const char *limit_name(LimitKind kind);
+
+// Whether most of the time goes to a few blocks that outlast the others.
+bool waits_for_longest(const Workload *work, const Prediction *prediction);
 
 // `us` is the time that this much work takes, measured or predicted. `measured_us` is the launch's, or 0.
 LimitKind limit_of(const Gpu *gpu, const Workload *work, const Prediction *prediction, double us, double measured_us);

@@ -100,11 +100,43 @@ static void scale_unit(const TimedLaunch *launch, Resource unit, bool takes_all,
     launch->work->warp = launch->costs->total;
 }
 
+static double predict_half_ratio(const TimedLaunch *launch)
+{
+    Gpu half = *launch->gpu;
+    Workload work = *launch->work;
+    half.sms = MAX(half.sms / 2, 1);
+    for (Resource unit = RESOURCE_L2; unit < RESOURCE_COUNT; unit++)
+        work.warp.cycles[unit] /= 2;
+    return predict(&half, &work).us / predict(launch->gpu, launch->work).us;
+}
+
+// A launch that fills the GPU, yet is as fast on half of it, waits for one address or one block. Longer loops in all
+// blocks would not explain that.
+static bool try_serial_cause(const TimedLaunch *launch, double half_ratio)
+{
+    const double flat = 1.15, steep = 1.5, most = 1e4;
+    Prediction now = predict(launch->gpu, launch->work);
+    if (!(half_ratio > 0) || half_ratio > flat || predict_half_ratio(launch) < steep ||
+        MAX(now.us, 1) * steep > launch->us)
+        return false;
+    if (now.busy_us[RESOURCE_ATOMIC] > 0)
+        scale_unit(launch, RESOURCE_ATOMIC, true, 1, most);
+    else if (cost_latency(guessed_loops_cost(launch->analysis->cfg, launch->costs)) > 0)
+        launch->work->longest *= launch->us / now.longest_us;
+    else
+        return false;
+    return true;
+}
+
 void reconcile(Arena *arena, const TimedLaunch *launch)
 {
     // Data may crowd into a few of a table's entries, and gathers may be far more orderly than chance.
     const double most_crowded = 16, most_orderly = 0.05, far_off = 2;
-    stretch_loops(arena, launch);
+    // A launch that takes nearly twice as long on half of the SMs is not held up by what they share.
+    const double doubled = 1.7;
+    double half_ratio = launch->observed && !launch->counts->is_observed ? launch->observed->half_ratio : 0;
+    if (!try_serial_cause(launch, half_ratio))
+        stretch_loops(arena, launch);
     if (!launch->observed)
         try_cold_cache(arena, launch);
     Prediction now = predict(launch->gpu, launch->work);
@@ -116,6 +148,11 @@ void reconcile(Arena *arena, const TimedLaunch *launch)
     for (Resource unit = RESOURCE_COUNT; ratio < 1 && unit-- > RESOURCE_L1;)
         if (now.busy_us[unit] > 0.8 * launch->us)
             scale_unit(launch, unit, false, most_orderly, 1);
+    TimedLaunch halved = *launch;
+    halved.us /= 2;
+    for (Resource unit = RESOURCE_L2; half_ratio > doubled && unit < RESOURCE_COUNT; unit++)
+        if (predict(launch->gpu, launch->work).busy_us[unit] > halved.us)
+            scale_unit(&halved, unit, false, 1 / far_off, 1);
     // No unit is busy for longer than the launch takes. Stores that follow each other closely may share a request to
     // L2.
     if (predict(launch->gpu, launch->work).busy_us[RESOURCE_L2] > launch->us)

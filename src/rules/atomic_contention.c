@@ -55,11 +55,20 @@ static bool is_binned(const Check *check, ValueId value, unsigned steps)
 static bool may_have_few_bins(const Check *check, const Access *access)
 {
     enum { STEPS = 4 }; // a clamp, and the address
-    return access->spread == SPREAD_DATA && access->space != SPACE_SHARED && !access->block->is_rare &&
-           !has_modifier(access->in, MOD_CAS) && !(counts_targets(check->estimate->counts, access) > 0) &&
+    return !check->estimate->counts->is_observed && access->spread == SPREAD_DATA && access->space != SPACE_SHARED &&
+           !access->block->is_rare && !has_modifier(access->in, MOD_CAS) &&
+           !(counts_targets(check->estimate->counts, access) > 0) &&
            is_binned(check,
                      ssa_use(check->analysis->ssa, access->index, instruction_find(access->in, OPERAND_MEMORY)->reg),
                      STEPS);
+}
+
+// A replay has seen many lanes of a warp meet at one address, wherever the other warps go.
+static bool lanes_collide(const Check *check, const Access *access)
+{
+    const Count *count = count_at(check, access->index);
+    double lines = MAX(count->lines, count->executions);
+    return check->estimate->counts->is_observed && count->followed > 0 && count->turns >= FEWEST_LANES * lines;
 }
 
 // Combined first, the lanes send one atomic where they sent 32; a block that keeps its own table sends fewer still.
@@ -72,9 +81,9 @@ static void examine(Check *check, const Access *access)
     double targets = count_targets(check, access);
     bool is_summed =
         is_aggregated(check, access) && targets == 1 && access->space != SPACE_SHARED && !access->depends_on_data;
-    bool is_crowded =
-        __builtin_popcount(access->lanes) >= FEWEST_LANES && !has_modifier(access->in, MOD_POPC) &&
-        (is_one_address(access) || (access->space != SPACE_SHARED && targets > 0 && !hands_in_table(access)));
+    bool is_crowded = __builtin_popcount(access->lanes) >= FEWEST_LANES && !has_modifier(access->in, MOD_POPC) &&
+                      (is_one_address(access) || lanes_collide(check, access) ||
+                       (access->space != SPACE_SHARED && targets > 0 && !hands_in_table(access)));
     if ((!is_summed && !is_crowded) || has_modifier(access->in, MOD_CAS) || access->block->is_rare)
         return;
     Cost queue = {0};
@@ -96,7 +105,8 @@ void rule_atomic_contention(Check *check)
         const Access *access = access_at(check, (*group)->worst);
         const char *space = access->space == SPACE_SHARED ? "shared" : "global";
         Finding *finding = report(check, *group);
-        bool is_borne_out = check->diagnosis->limit.is_measured && check->diagnosis->limit.kind == LIMIT_ATOMICS;
+        bool is_borne_out = check->estimate->counts->is_observed ||
+                            (check->diagnosis->limit.is_measured && check->diagnosis->limit.kind == LIMIT_ATOMICS);
         if (access->depends_on_data && !is_aggregated(check, access) && !is_borne_out)
             finding_doubt(finding, "the data decides how many threads get here");
         finding->why =
@@ -124,6 +134,18 @@ void rule_atomic_contention(Check *check)
                                     __builtin_popcount(access->lanes));
             finding->fix = "combine the values first: in a local variable over the thread's loop, then across the warp "
                            "(__shfl_down_sync) or the block (cub::BlockReduce), and let one thread do the atomic";
+        } else if (access->space == SPACE_SHARED || !(count_targets(check, access) > 0)) {
+            const Count *count = count_at(check, access->index);
+            finding->message = SAY("many threads of a warp update the same address in %s memory atomically", space);
+            finding->evidence = SAY("%s, whose lanes take %.0f turns", count_mnemonics(check, *group),
+                                    count->turns / count->executions);
+            finding->fix = "combine the lanes that share an address first (cooperative_groups::labeled_partition and "
+                           "reduce), and let one of them do the atomic; or let each thread sum a run of equal indices";
+        } else if (count_at(check, access->index)->targets > 0) {
+            finding->message = SAY("the grid's atomics on %s crowd into about %.0f addresses",
+                                   array_name(check, access, "global memory"), count_targets(check, access));
+            finding->evidence = SAY("%s, whose addresses were counted", count_mnemonics(check, *group));
+            finding->fix = PRIVATE_TABLE;
         } else {
             finding->message = SAY("the whole grid updates only %.0f addresses in global memory atomically",
                                    count_targets(check, access));

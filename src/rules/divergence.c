@@ -1,4 +1,4 @@
-// A warp whose lanes take different ways, each with much to do.
+// A warp whose lanes take different ways, each with much to do, or leave a loop at very different times.
 #include "rules/rule.h"
 
 // A way that is shorter than this part of the longest is an exception, not an alternative.
@@ -30,7 +30,13 @@ static bool is_way(const Edge *edge)
 // Where the sample cannot work a test out, it sends one lane the other way.
 static bool is_guessed(const Check *check, const Block *way)
 {
-    return way->depends_on_data && check->estimate->counts->of_block[way->index].lanes <= 1;
+    const Counts *counts = check->estimate->counts;
+    return !counts->is_observed && way->depends_on_data && counts->of_block[way->index].lanes <= 1;
+}
+
+static bool tests_data(const Check *check, const Block *block)
+{
+    return warp_branch(check->analysis->warp, block).divergence == DIVERGENCE_DATA;
 }
 
 // Most warps are known to take more than one way, and two of them are long.
@@ -46,25 +52,29 @@ static bool splits(const Check *check, const Block *block, const double *regions
         longest = MAX(longest, length);
     }
     return taken >= WAYS_TAKEN * block->chance && second > 0 && second >= ALTERNATIVE * longest &&
-           warp_branch(check->analysis->warp, block).divergence != DIVERGENCE_DATA;
+           (check->estimate->counts->is_observed || !tests_data(check, block));
+}
+
+// The part of the lanes of `from` that do not come to `to`.
+static double idle_part(const Check *check, const Block *from, const Block *to)
+{
+    const BlockCount *counts = check->estimate->counts->of_block;
+    return 1 - counts[to->index].lanes / MAX(counts[from->index].lanes, 1);
 }
 
 // With its lanes full, a way would be run by fewer warps. The memory that they need stays the same.
-static void add_waste(const Check *check, Cost *saved, const Block *block, const Block *fork)
+static void add_waste(const Check *check, Cost *saved, const Block *block, double idle)
 {
-    const BlockCount *counts = check->estimate->counts->of_block;
-    double idle = 1 - counts[block->index].lanes / counts[fork->index].lanes;
     for (uint32_t i = block->first; idle > 0 && i < block->end; i++)
         if (!access_at(check, i))
             cost_add(saved, cost_on_chip(cost_at(check, i), idle), 1);
 }
 
 // For each block that splits its warps, and lies in no way of another: what full warps would save. NULL for the rest.
-static Cost **find_forks(const Check *check)
+static Cost **find_forks(const Check *check, const Block **fork_of)
 {
     const Cfg *cfg = check->analysis->cfg;
     const double *regions = sum_regions(check);
-    const Block **fork_of = NEW_ARRAY(check->scratch, const Block *, cfg->blocks.count);
     Cost **saved = NEW_ARRAY(check->scratch, Cost *, cfg->blocks.count);
     EACH (Block *, at, cfg->blocks) {
         const Block *block = *at, *above = block->dominator, *fork = above ? fork_of[above->index] : NULL;
@@ -74,7 +84,7 @@ static Cost **find_forks(const Check *check)
         if (!(block->frequency > 0))
             continue;
         if (fork)
-            add_waste(check, saved[fork->index], block, fork);
+            add_waste(check, saved[fork->index], block, idle_part(check, fork, block));
         else if (!is_in_callee(check, block->first) && splits(check, block, regions))
             saved[block->index] = NEW(check->scratch, Cost);
     }
@@ -89,15 +99,62 @@ static void report_fork(Check *check, const Group *group)
     finding->message = "the threads of a warp take different branches here, and the warp runs one after the other";
     finding->evidence = SAY("%s; one way runs with %.3g of 32 lanes", count_mnemonics(check, group), lanes);
     finding->why = "a warp issues one instruction at a time. While it runs one branch, the lanes of the others wait.";
-    finding->fix = "leave the test as it is, and deal each block's elements out anew, so that those of a warp all take "
-                   "the same branch; or launch each kind of element on its own";
+    finding->fix = tests_data(check, check->analysis->cfg->block_of[group->worst])
+                       ? "sort the elements by the branch that they take, in the whole array or within each block; or "
+                         "keep a list and a launch for each kind"
+                       : "leave the test as it is, and deal each block's elements out anew, so that those of a warp "
+                         "all take the same branch; or launch each kind of element on its own";
+}
+
+// The outermost loop around the block that the data lets half of the lanes leave early, or NULL.
+static const Loop *ragged_loop(const Check *check, const Block *block)
+{
+    const Loop *ragged = NULL;
+    for (const Loop *loop = block->loop; loop; loop = loop->parent)
+        if (loop->is_up_to_data && loop->is_divergent && loop->header->dominator &&
+            idle_part(check, loop->header->dominator, loop->header) >= 0.5)
+            ragged = loop;
+    return ragged;
+}
+
+// However the elements are dealt out, the longest still takes as long.
+static void report_loops(Check *check, const Group *group)
+{
+    const BlockCount *counts = check->estimate->counts->of_block;
+    const Loop *loop = ragged_loop(check, check->analysis->cfg->block_of[group->worst]);
+    Workload after = check->estimate->work;
+    cost_add(&after.warp, group->saved, -1);
+    after.longest *= cost_latency(check->estimate->work.warp) / MAX(cost_latency(after.warp), 1);
+    Finding *finding = report_change(check, group, &after);
+    finding->message = "a few threads of a warp go round this loop far longer than the others, which wait for them";
+    finding->evidence = SAY("%s; it runs with %.2g of the %.2g lanes that come to it", count_mnemonics(check, group),
+                            counts[loop->header->index].lanes, counts[loop->header->dominator->index].lanes);
+    finding->why = "a warp stays in a loop until its last lane is done, and takes as long with one lane as with 32.";
+    finding->fix = "sort the elements by their length, so that those of a warp are alike; or share a long element's "
+                   "iterations among the warp; or let a thread that is done take the next element from a counter";
+}
+
+static void find_ragged_loops(Check *check, const Block **fork_of)
+{
+    Group *group = NEW(check->scratch, Group);
+    EACH (Block *, block, check->analysis->cfg->blocks) {
+        const Loop *loop = (*block)->frequency > 0 && !fork_of[(*block)->index] ? ragged_loop(check, *block) : NULL;
+        Cost saved = {0};
+        if (!loop || is_in_callee(check, (*block)->first))
+            continue;
+        add_waste(check, &saved, *block, idle_part(check, loop->header->dominator, loop->header));
+        blame(check, group, loop->latch->end - 1, saved);
+    }
+    if (group->blamed.count)
+        report_loops(check, group);
 }
 
 void rule_divergence(Check *check)
 {
     if (!check->estimate->counts->is_sampled)
         return;
-    Cost **saved = find_forks(check);
+    const Block **fork_of = NEW_ARRAY(check->scratch, const Block *, check->analysis->cfg->blocks.count);
+    Cost **saved = find_forks(check, fork_of);
     EACH (Block *, block, check->analysis->cfg->blocks) {
         uint32_t branch = (*block)->end - 1;
         if (saved[(*block)->index])
@@ -105,4 +162,5 @@ void rule_divergence(Check *check)
     }
     EACH (Group *, group, check->groups)
         report_fork(check, *group);
+    find_ragged_loops(check, fork_of);
 }

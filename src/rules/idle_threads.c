@@ -19,6 +19,27 @@ static void report_empty_blocks(Check *check)
         "size the grid as (n + threads - 1) / threads, where n is the number of elements and threads those of a block";
 }
 
+// The line is that of the loop that the data ends, if there is one.
+static void report_uneven_blocks(Check *check)
+{
+    const Loop *longest = NULL;
+    EACH (Loop *, loop, check->analysis->cfg->loops)
+        if ((*loop)->is_up_to_data && (!longest || (*loop)->header->frequency * (*loop)->instructions >
+                                                       longest->header->frequency * longest->instructions))
+            longest = *loop;
+    Workload after = check->estimate->work;
+    after.longest = 1;
+    Finding *finding =
+        report_at(check, longest ? location_at(check, longest->latch->end - 1) : kernel_location(check->kernel),
+                  saving_of(check, &after));
+    finding->message = "a few blocks have most of the work, and the rest of the GPU waits for them";
+    finding->evidence =
+        SAY("the busiest block executes %.0f times the instructions of the average one", check->estimate->work.longest);
+    finding->why = "a launch ends with its last block, and a block runs on one SM however many are free.";
+    finding->fix = "cut the long items into pieces of about the average size, and give each piece a block; or at least "
+                   "start the longest first";
+}
+
 // The same work in fewer, full warps, each of which moves as much memory as several did.
 static Workload packed(const Check *check, double used)
 {
@@ -62,6 +83,8 @@ void rule_idle_threads(Check *check)
         return;
     if (estimate->work.empty_blocks >= estimate->work.blocks)
         report_empty_blocks(check);
+    if (estimate->observed && estimate->observed->longest_block >= UNEVEN_BLOCKS)
+        report_uneven_blocks(check);
     double used = estimate->counts->lane_use;
     if (config->has_blocks && used <= MOST_USED && estimate->counts->widest)
         report_idle_lanes(check, used, estimate->counts->widest->index);

@@ -27,7 +27,8 @@ static const char *summarise(const Check *check, LimitKind kind)
     case LIMIT_LAUNCH:
         return estimate->prediction.waves > 1 || estimate->work.empty_blocks > 0 ? "starting blocks"
                                                                                  : "the launch itself";
-    case LIMIT_THREADS: return "too few threads";
+    case LIMIT_THREADS:
+        return waits_for_longest(&estimate->work, &estimate->prediction) ? "uneven work" : "too few threads";
     case LIMIT_LATENCY:
         return warp.cycles[WAIT_MEMORY] > warp.cycles[WAIT_INSTRUCTIONS] ? "waiting for loads"
                                                                          : "waiting for dependent instructions";
@@ -52,6 +53,8 @@ static const char *explain(const Check *check, const Limit *limit)
     switch (limit->kind) {
     case LIMIT_LAUNCH: return SAY("There is hardly any work: %s", others);
     case LIMIT_THREADS:
+        if (waits_for_longest(&estimate->work, &estimate->prediction))
+            return SAY("One block has %.0f times the work of the average one, and %s", estimate->work.longest, others);
         if (limit->busy_sms < limit->sms)
             return SAY("%u of %u SMs are idle, and %s", limit->sms - limit->busy_sms, limit->sms, others);
         if (estimate->work.lane_use <= 0.5)
@@ -96,5 +99,8 @@ Limit limit_describe(const Check *check)
                         !has_grid                 ? ", if the grid fills the GPU"
                         : check->rests_on_guesses ? ", if its loops are as long as guessed"
                                                   : "");
+        if (estimate->observed && estimate->observed->half_ratio > 0)
+            limit.message = SAY("%s. On half of the SMs it takes %.2f times as long", limit.message,
+                                estimate->observed->half_ratio);
     return limit;
 }

@@ -5,7 +5,7 @@
 // A warp on so few lines loses little.
 enum { FEW_LINES = 2 };
 
-typedef enum LaneLayout { LAYOUT_CHUNKS, LAYOUT_SWAPPED, LAYOUT_RECORDS, LAYOUT_COLUMN } LaneLayout;
+typedef enum LaneLayout { LAYOUT_CHUNKS, LAYOUT_SWAPPED, LAYOUT_RECORDS, LAYOUT_COLUMN, LAYOUT_GATHER } LaneLayout;
 
 // Whether another index moves the address by single elements, which is the index that the lanes should have had.
 static bool has_dense_index(const Access *access)
@@ -20,6 +20,12 @@ static bool has_dense_index(const Access *access)
     return false;
 }
 
+// Each lane's index comes from memory, as against a hash or a random number.
+static bool is_looked_up(const Access *access)
+{
+    return access->spread == SPREAD_DATA && access->address.sum->origins & ORIGIN_MEMORY;
+}
+
 static LaneLayout layout_of(const Access *access)
 {
     int32_t step = access_step(access);
@@ -28,6 +34,8 @@ static LaneLayout layout_of(const Access *access)
     if (step ? llabs(step) <= MAX(access->run->bytes, SECTOR_BYTES)
              : access->run->accesses.count > 1 && access->run->bytes > WIDEST_ACCESS)
         return LAYOUT_CHUNKS;
+    if (is_looked_up(access))
+        return LAYOUT_GATHER;
     return stride_term(access) || access->spread >= SPREAD_UNKNOWN ? LAYOUT_COLUMN : LAYOUT_RECORDS;
 }
 
@@ -140,7 +148,7 @@ static const char *doubt_about(const Check *check, const Group *group)
 {
     const Access *access = access_at(check, group->worst);
     const Term *term = stride_term(access);
-    if (access->spread == SPREAD_DATA)
+    if (access->spread == SPREAD_DATA && !(check->estimate->counts->is_observed && is_looked_up(access)))
         return "the index is scrambled, so there may be no order that brings neighbours together";
     bool is_followed = count_at(check, access->index)->followed > 0;
     // After a division we cannot see that the thread's other accesses fill gaps of a few bytes.
@@ -198,6 +206,9 @@ static const char *advise(const Check *check, const Access *access)
             "k. If a thread must own a row, give the row a whole warp, or store the array transposed%s",
             access->bytes < WIDEST_ACCESS ? ". Moving 16 aligned bytes at a time (float4 or uint4) wins a part of it"
                                           : "");
+    case LAYOUT_GATHER:
+        return "sort or renumber the data so that neighbouring threads get neighbouring indices; and keep what one "
+               "index selects together, in one aligned struct";
     case LAYOUT_RECORDS:
         if (may_use_struct(check, access))
             return "keep the members that this kernel uses in arrays of their own, so that neighbouring threads use "
