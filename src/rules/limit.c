@@ -99,8 +99,8 @@ Limit limit_describe(const Check *check)
                         !has_grid                 ? ", if the grid fills the GPU"
                         : check->rests_on_guesses ? ", if its loops are as long as guessed"
                                                   : "");
-        if (estimate->observed && estimate->observed->half_ratio > 0)
-            limit.message = SAY("%s. On half of the SMs it takes %.2f times as long", limit.message,
-                                estimate->observed->half_ratio);
+    if (estimate->observed && estimate->observed->half_ratio > 0)
+        limit.message =
+            SAY("%s. On half of the SMs it takes %.2f times as long", limit.message, estimate->observed->half_ratio);
     return limit;
 }
