@@ -107,7 +107,7 @@ def test_a_driver_with_two_gpus_that_denies_counters(cuwhy, mock):
     assert (report["parts"]["driver"]["version"], report["parts"]["driver"]["cuda_version"]) == ("550.54.15", "12.4")
     assert [(gpu["arch"], gpu["multiprocessors"]) for gpu in report["gpus"]] == [("sm_61", 20), ("sm_86", 21)]
     assert report["arch"] == "sm_86" and statuses(report, "driver gpu launching cupti counters") == "ok ok ok ok failed"
-    assert working(report) == {"binaries", "ptx", "watching"}
+    assert working(report) == {"binaries", "ptx", "watching", "profiling"}
     done = cuwhy("doctor", env=mock)
     assert r"Newer \x1b[2J, sm_86" in done.stdout and "noise" not in done.stdout + done.stderr
     for words in ("counters are denied", "NVreg_RestrictProfilingToAdminUsers=0", "SYS_ADMIN"):

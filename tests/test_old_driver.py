@@ -38,7 +38,8 @@ def test_every_function_of_cupti_is_there(cuwhy):
     exported = subprocess.run(["nm", "-D", "--defined-only", library], capture_output=True, text=True, check=True)
     names = loaded_names(cuwhy, "cupti")
     assert "cuptiSubscribe" in names
-    assert names - set(re.findall(r" T (\w+)", exported.stdout)) == set()
+    later = {name for name in names if re.match("cupti(RangeProfiler|ProfilerHost)", name)}  # profile does without
+    assert names - set(re.findall(r" T (\w+)", exported.stdout)) == later
 
 
 @pytest.mark.parametrize(("version", "chosen"), [(12040, "libcupti.so.12"), (13000, "libcupti.so.13")])

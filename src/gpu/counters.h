@@ -1,19 +1,83 @@
-// Hardware counters for each instruction of one replayed kernel.
+// Hardware counters of one replayed kernel: totals of the launch, and samples and counts for each instruction.
+// Where they are denied or missing, the error says why in one line. Each reading leaves nothing enabled.
 #pragma once
 
+#include "base/text.h"
 #include "gpu/replay.h"
 
+typedef struct CountedLaunch {
+    Replay *replay;
+    ReplayKernel *kernel;
+    double us; // about how long it takes; 0 if unknown
+
+    // Runs before each launch. If NULL, the memory is restored.
+    bool (*prepare)(const void *context, Error *error);
+    const void *context;
+} CountedLaunch;
+
+// Does the slow part of the set-up ahead of time. It needs cuInit, but takes no context and nothing else on the GPU.
+void counters_warm_up(void);
+
+typedef enum Metric {
+#define METRIC(name, counter) METRIC_##name,
+#include "gpu/metrics.def"
+    METRIC_COUNT
+} Metric;
+
+// Of one counter. A GPU has many of each unit, such as SMs or slices of L2.
+typedef struct MetricTotal {
+    bool is_known;              // this chip has it
+    double sum;                 // over all of them
+    double busy_us, busiest_us; // that the average one and the busiest need for their part, at their peak rate
+} MetricTotal;
+
+bool counters_read_totals(Arena *arena, const CountedLaunch *launch, MetricTotal totals[METRIC_COUNT], Error *error);
+
+// What CUPTI calls the state of a sampled warp.
+typedef enum StallReason {
+    REASON_LONG_SCOREBOARD,
+    REASON_SHORT_SCOREBOARD,
+    REASON_LG_THROTTLE,
+    REASON_MIO_THROTTLE,
+    REASON_TEX_THROTTLE,
+    REASON_MATH_PIPE_THROTTLE,
+    REASON_BARRIER,
+    REASON_MEMBAR,
+    REASON_DRAIN,
+    REASON_NO_INSTRUCTIONS,
+    REASON_IMC_MISS,
+    REASON_BRANCH_RESOLVING,
+    REASON_WAIT,
+    REASON_NOT_SELECTED,
+    REASON_SELECTED,
+    REASON_SLEEPING,
+    REASON_DISPATCH_STALL,
+    REASON_GMMA,
+    REASON_OTHER,
+    REASON_COUNT
+} StallReason;
+
+// It holds no pointer, so a child process can send it as it is.
 typedef struct InstructionCounters {
-    const char *function; // mangled name of the section's owner
+    uint64_t function; // counters_function_key of the section's owner
     uint32_t offset;
-    uint64_t executed;               // by warps
+    uint64_t executed, lanes;        // warps that came to it, and their active lanes
+    uint64_t guarded_lanes;          // those that its guard let in
     uint64_t sectors, ideal_sectors; // of global memory
-    uint64_t passes, ideal_passes;   // over shared memory
-    uint64_t samples;                // of the program counter
-    const char *stall;               // the commonest reason among them, such as "long_scoreboard"; or NULL
-    uint64_t stall_samples;          // with that reason
+    uint64_t local_sectors;
+    uint64_t passes, ideal_passes; // over shared memory
+    uint64_t samples[REASON_COUNT];
 } InstructionCounters;
 typedef LIST(InstructionCounters) CounterList;
 
-// Once a process, before any other launch or use of CUPTI in it. If counters are denied, the error says so in one line.
-bool counters_collect(Arena *arena, Replay *replay, ReplayKernel *kernel, CounterList *counters, Error *error);
+uint64_t counters_function_key(const char *mangled_name);
+
+// Both add rows to the list, which may then have two for an instruction.
+// Sample first: a process that has counted gives no more samples.
+bool counters_sample(Arena *arena, const CountedLaunch *launch, CounterList *counters, Error *error);
+bool counters_count(Arena *arena, const CountedLaunch *launch, CounterList *counters, Error *error);
+
+void counters_add(InstructionCounters *sum, const InstructionCounters *row); // all but its place
+
+void counters_send(Text *out, CounterList rows);
+CounterList counters_receive(Arena *arena, Bytes sent);

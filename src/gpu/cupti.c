@@ -76,6 +76,11 @@ static CUptiResult unsupported(void)
     return CUPTI_ERROR_NOT_SUPPORTED;
 }
 
+bool cupti_lacks(const void *function)
+{
+    return function == (void *)unsupported;
+}
+
 bool cupti_load(Error *error)
 {
     if (cupti.cuptiSubscribe)

@@ -10,6 +10,7 @@
 #include <cupti_target.h>
 
 #include "base/error.h"
+#include "gpu/cupti_ranges.h"
 
 // Later versions of this record only add to the fields that cuwhy reads.
 typedef CUpti_ActivityKernel9 KernelActivity;
@@ -27,6 +28,8 @@ extern Cupti cupti;
 // places_of_toolkits, the environment of the python3 on PATH, and the loader's own path. A copy that
 // is too new for the driver is passed over.
 bool cupti_load(Error *error);
+
+bool cupti_lacks(const void *function); // of the table
 
 // True on success. Else fails with "cannot ACTION: CUPTI_ERROR_NAME".
 bool cupti_check(CUptiResult result, const char *action, Error *error);

@@ -48,23 +48,15 @@ bool experiment_measure(Arena *arena, const Experiment *experiment, Readings *re
     return true;
 }
 
-static void send_string(Text *out, const char *string)
-{
-    text_add_bytes(out, string ? string : "", string ? strlen(string) + 1 : 1);
-}
-
 static bool count_build(Stage *stage, const void *build, Text *out, Error *error)
 {
-    ReplayKernel *kernel = stage_load(stage, *(const uint32_t *)build, error);
+    CountedLaunch launch = {stage->replay, .kernel = stage_load(stage, *(const uint32_t *)build, error)};
     CounterList counters = {0};
     child_set_limit(COUNTER_SLOWDOWN * stage->experiment->method.timeout);
-    if (!kernel || !counters_collect(stage->arena, stage->replay, kernel, &counters, error))
+    if (!launch.kernel || !counters_sample(stage->arena, &launch, &counters, error) ||
+        !counters_count(stage->arena, &launch, &counters, error))
         return false;
-    EACH (const InstructionCounters, row, counters) {
-        text_add_bytes(out, row, sizeof *row);
-        send_string(out, row->function);
-        send_string(out, row->stall);
-    }
+    counters_send(out, counters);
     return true;
 }
 
@@ -75,14 +67,7 @@ bool experiment_count(Arena *arena, const Experiment *experiment, uint32_t build
     progress_tell(experiment->progress, "reading the counters of build %u of %u", build + 1, experiment->builds.count);
     if (!stage_run(arena, experiment, count_build, &build, &result, &failed_build, error))
         return false;
-    for (Reader reader = reader_at(result, 0); reader_left(&reader);) {
-        InstructionCounters row = {0};
-        stage_receive(&reader, &row, sizeof row);
-        row.function = read_string(&reader);
-        const char *stall = read_string(&reader);
-        row.stall = *stall ? stall : NULL;
-        PUSH(arena, *counters, row);
-    }
+    *counters = counters_receive(arena, result);
     return true;
 }
 

@@ -33,7 +33,8 @@ def test_it_finds_what_nvidia_smi_does(report):
 
 
 def test_the_commands_work_as_it_says(cuwhy, nvcc, report, tmp_path):
-    assert [name for name, use in report["uses"].items() if not use["works"]] in ([], ["counters"])
+    denied = ([], ["counters", "profiling_counters"], ["profiling_counters"])
+    assert [name for name, use in report["uses"].items() if not use["works"]] in denied
     program = nvcc(PROGRAM, "-DSCALE=2", kind="-link", arch=report["arch"])
     source, output = program.with_name("k.cu"), tmp_path / "report.json"
     builds = [source, source, "--only=1", "-DSCALE=2", "--only=2", "-DSCALE=3"]

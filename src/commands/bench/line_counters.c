@@ -2,63 +2,57 @@
 #include "commands/bench/bench.h"
 
 #include "base/map.h"
+#include "profile/hardware.h"
 
-static const struct {
-    const char *reason, *words;
-} stalls[] = {
-    {"long_scoreboard", "waiting for global or local memory"},
-    {"short_scoreboard", "waiting for shared memory or a special function"},
-    {"lg_throttle", "too many global or local accesses in flight"},
-    {"mio_throttle", "too many shared accesses or special functions in flight"},
-    {"tex_throttle", "too many texture fetches in flight"},
-    {"math_pipe_throttle", "the arithmetic unit is busy"},
-    {"barrier", "waiting at a barrier"},
-    {"membar", "waiting at a fence"},
-    {"drain", "waiting for stores to finish"},
-    {"no_instructions", "waiting for instructions"},
-    {"imc_miss", "waiting for constant memory"},
-    {"branch_resolving", "waiting for a branch"},
-    {"wait", "waiting for the previous result"},
-    {"not_selected", "ready, but another warp went first"},
-    {"selected", "running"},
+static const char *const STALL_WORDS[REASON_COUNT] = {
+    [REASON_LONG_SCOREBOARD] = "waiting for global or local memory",
+    [REASON_SHORT_SCOREBOARD] = "waiting for shared memory or a special function",
+    [REASON_LG_THROTTLE] = "too many global or local accesses in flight",
+    [REASON_MIO_THROTTLE] = "too many shared accesses or special functions in flight",
+    [REASON_TEX_THROTTLE] = "too many texture fetches in flight",
+    [REASON_MATH_PIPE_THROTTLE] = "the arithmetic unit is busy",
+    [REASON_BARRIER] = "waiting at a barrier",
+    [REASON_MEMBAR] = "waiting at a fence",
+    [REASON_DRAIN] = "waiting for stores to finish",
+    [REASON_NO_INSTRUCTIONS] = "waiting for instructions",
+    [REASON_IMC_MISS] = "waiting for constant memory",
+    [REASON_BRANCH_RESOLVING] = "waiting for a branch",
+    [REASON_WAIT] = "waiting for the previous result",
+    [REASON_NOT_SELECTED] = "ready, but another warp went first",
+    [REASON_SELECTED] = "running",
 };
 
-typedef struct LineSamples {
-    LineCounters line;
-    uint64_t by_stall[COUNT_OF(stalls)];
-} LineSamples;
+typedef struct LineSum {
+    const Location *location;
+    InstructionCounters sum; // at the line's lowest offset
+} LineSum;
 
-static Map index_instructions(Arena *arena, const Kernel *kernel)
+static uint64_t samples_of(const InstructionCounters *row)
 {
-    Map index = {.arena = arena};
-    EACH (const Function, function, kernel->functions) {
-        const char *holder = function->holder->symbol->name;
-        uint64_t name = hash_bytes(holder, strlen(holder), 0);
-        for (uint32_t i = function->first; i < function->end; i++) {
-            const uint64_t key[] = {name, kernel->code.items[i].offset};
-            map_entry(&index, key, sizeof key)->value = &kernel->code.items[i];
-        }
-    }
-    return index;
+    uint64_t samples = 0;
+    for (int reason = 0; reason < REASON_COUNT; reason++)
+        samples += row->samples[reason];
+    return samples;
 }
 
-static void add_counters(LineSamples *tally, const InstructionCounters *counters)
+static LineCounters describe_line(Arena *arena, const Location *location, const InstructionCounters *sum)
 {
-    LineCounters *line = &tally->line;
-    line->offset = MIN(line->offset, counters->offset);
-    line->executed += counters->executed;
-    line->sectors += counters->sectors;
-    line->ideal_sectors += counters->ideal_sectors;
-    line->passes += counters->passes;
-    line->ideal_passes += counters->ideal_passes;
-    line->samples += counters->samples;
-    size_t worst = 0;
-    for (size_t i = 0; i < COUNT_OF(stalls); i++) {
-        if (counters->stall && !strcmp(counters->stall, stalls[i].reason))
-            tally->by_stall[i] += counters->stall_samples;
-        worst = tally->by_stall[i] > tally->by_stall[worst] ? i : worst;
-    }
-    line->stall = tally->by_stall[worst] ? stalls[worst].words : NULL;
+    LineCounters line = {.offset = sum->offset,
+                         .executed = sum->executed,
+                         .sectors = sum->sectors,
+                         .ideal_sectors = sum->ideal_sectors,
+                         .passes = sum->passes,
+                         .ideal_passes = sum->ideal_passes,
+                         .samples = samples_of(sum)};
+    if (location)
+        line.place = (Place){arena_string(arena, location->file->path), location->line};
+    uint64_t most = 0;
+    for (int reason = 0; reason < REASON_COUNT; reason++)
+        if (STALL_WORDS[reason] && sum->samples[reason] > most) {
+            most = sum->samples[reason];
+            line.stall = STALL_WORDS[reason];
+        }
+    return line;
 }
 
 static int by_samples(const void *a, const void *b)
@@ -72,28 +66,27 @@ static int by_samples(const void *a, const void *b)
 LineCounterList line_counters(Arena *arena, const Kernel *kernel, CounterList counters)
 {
     Arena scratch = {0};
-    Map instructions = index_instructions(&scratch, kernel), by_line = {.arena = &scratch};
-    LIST(LineSamples *) tallies = {0};
-    EACH (const InstructionCounters, counted, counters) {
-        const uint64_t key[] = {hash_bytes(counted->function, strlen(counted->function), 0), counted->offset};
-        const Instruction *in = map_get(&instructions, key, sizeof key);
-        if (!in)
+    const InstructionCounters *placed = hardware_place(&scratch, kernel, counters);
+    Map by_line = {.arena = &scratch};
+    LIST(LineSum *) sums = {0};
+    for (uint32_t i = 0; i < kernel->code.count; i++) {
+        const Instruction *in = &kernel->code.items[i];
+        if (!placed[i].executed && !samples_of(&placed[i]))
             continue;
         const Location *location = location_in_user_code(in->location);
-        uint64_t line = location ? line_key(location) : (uintptr_t)in;
-        MapEntry *entry = map_entry(&by_line, &line, sizeof line);
+        uint64_t key = location ? line_key(location) : (uintptr_t)in;
+        MapEntry *entry = map_entry(&by_line, &key, sizeof key);
         if (!entry->value) {
-            LineSamples *tally = entry->value = NEW(&scratch, LineSamples);
-            tally->line.offset = counted->offset;
-            tally->line.place =
-                location ? (Place){arena_string(arena, location->file->path), location->line} : (Place){0};
-            PUSH(&scratch, tallies, tally);
+            entry->value = arena_copy(&scratch, &(LineSum){location, .sum.offset = in->offset}, sizeof(LineSum));
+            PUSH(&scratch, sums, entry->value);
         }
-        add_counters(entry->value, counted);
+        LineSum *line = entry->value;
+        line->sum.offset = MIN(line->sum.offset, in->offset);
+        counters_add(&line->sum, &placed[i]);
     }
     LineCounterList lines = {0};
-    EACH (LineSamples *, tally, tallies)
-        PUSH(arena, lines, (*tally)->line);
+    EACH (LineSum *, line, sums)
+        PUSH(arena, lines, describe_line(arena, (*line)->location, &(*line)->sum));
     SORT(lines, by_samples);
     arena_free(&scratch);
     return lines;

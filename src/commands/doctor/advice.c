@@ -17,6 +17,7 @@ static const struct {
     [PART_INJECTED_LIBRARY] = {"injected_library", "injected library"},
     [PART_CUPTI] = {"cupti", "CUPTI"},
     [PART_COUNTERS] = {"counters", "counters"},
+    [PART_COUNTER_TOTALS] = {"counter_totals", "counter totals"},
 };
 
 #define BIT(name) (1U << PART_##name)
@@ -34,9 +35,12 @@ const Capability capability_table[] = {
     {"listings", "NVIDIA's text in show; rare instructions", BIT(NVDISASM)},
     {"revisions", "diff --git", TO_COMPILE | BIT(GIT)},
     {"watching", "run; capture", TO_WATCH},
+    {"profiling", "profile", TO_REPLAY | TO_WATCH},
     {"replaying", "bench, cost and fix with --launch", TO_COMPILE | TO_REPLAY},
     {"measuring", "bench, cost and fix with -- PROGRAM", TO_COMPILE | TO_REPLAY | TO_WATCH},
     {"counters", "bench --counters", TO_REPLAY | BIT(CUPTI) | BIT(COUNTERS)},
+    {"profiling_counters", "profile with hardware counters",
+     TO_REPLAY | BIT(CUPTI) | BIT(COUNTERS) | BIT(COUNTER_TOTALS)},
     {0},
 };
 
@@ -94,7 +98,10 @@ static const struct {
      "reboot."},
     {PART_COUNTERS, EITHER,
      "Root in a container needs `--cap-add SYS_ADMIN`. Another profiler, such as DCGM, may hold them, and some "
-     "virtual machines and sandboxes have none. Timing does not need them."},
+     "virtual machines and sandboxes have none. Timing and `profile` do not need them."},
+    {PART_COUNTER_TOTALS, EITHER,
+     "`profile` does without. For a newer CUPTI, run `pip install -U nvidia-cuda-cupti` (nvidia-cuda-cupti-cu12 for a "
+     "driver of CUDA 12)."},
 };
 
 const char *part_key(Component part)

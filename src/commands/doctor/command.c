@@ -18,6 +18,8 @@ static const char *what_was_tried(const Environment *environment, Component part
     if (part == PART_COMPILING)
         return arena_format(environment->arena, "a tiny kernel, for %s",
                             arch_name(environment->arena, environment->arch));
+    if (part == PART_COUNTER_TOTALS)
+        return "each unit's use, by that kernel";
     return part == PART_LAUNCHING ? "that kernel" : part == PART_COUNTERS ? "the hardware's, on that kernel" : NULL;
 }
 

@@ -18,6 +18,7 @@ typedef enum Component {
     PART_INJECTED_LIBRARY,
     PART_CUPTI,
     PART_COUNTERS, // of that kernel
+    PART_COUNTER_TOTALS,
     PART_COUNT
 } Component;
 #include "render/document.h"

@@ -187,10 +187,18 @@ static bool launch(void *context, Text *out, Error *error)
 
 static bool read_counters(void *context, Text *out, Error *error)
 {
-    Replay *replay = NULL;
-    ReplayKernel *kernel = load_tiny_kernel(context, &replay, error);
+    CountedLaunch tiny = {0};
     CounterList counters = {0};
-    return kernel && counters_collect(out->arena, replay, kernel, &counters, error);
+    return (tiny.kernel = load_tiny_kernel(context, &tiny.replay, error)) &&
+           counters_sample(out->arena, &tiny, &counters, error) && counters_count(out->arena, &tiny, &counters, error);
+}
+
+static bool read_totals(void *context, Text *out, Error *error)
+{
+    CountedLaunch tiny = {0};
+    MetricTotal totals[METRIC_COUNT];
+    return (tiny.kernel = load_tiny_kernel(context, &tiny.replay, error)) &&
+           counters_read_totals(out->arena, &tiny, totals, error);
 }
 
 // It loads with any driver, but refuses to work with one that is too old for it.
@@ -225,6 +233,7 @@ void environment_try_measuring(Environment *environment)
         return;
     bool has_cupti =
         parts[PART_CUPTI].health == HEALTH_OK && try_in_child(environment, PART_CUPTI, start_cupti, &unused);
-    if (environment->cubin.size && try_in_child(environment, PART_LAUNCHING, launch, &unused) && has_cupti)
-        try_in_child(environment, PART_COUNTERS, read_counters, &unused);
+    if (environment->cubin.size && try_in_child(environment, PART_LAUNCHING, launch, &unused) && has_cupti &&
+        try_in_child(environment, PART_COUNTERS, read_counters, &unused))
+        try_in_child(environment, PART_COUNTER_TOTALS, read_totals, &unused);
 }
