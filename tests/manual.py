@@ -30,6 +30,7 @@ cuwhy doctor --format json -o build/doctor.json""",
     """make -s build/examples/pixels
 cuwhy run --format json -o build/run.json -- build/examples/pixels --first
 cuwhy capture -o build/pixels.capture -- build/examples/pixels --first
+cuwhy profile --launch build/pixels.capture --format json -o build/profile.json
 cuwhy bench examples/pixels/first.cu examples/pixels/first.cu --force --counters --rounds 8 \\
     --launch build/pixels.capture --format json -o build/bench.json
 cuwhy cost examples/pixels/first.cu:21 --rounds 8 --launch build/pixels.capture --format json -o build/cost.json

@@ -46,6 +46,8 @@ static const char *subject_of(const Settings *settings)
     Text subject = {.arena = settings->arena};
     StringList program = {settings->program.items, MIN(settings->program.count, 1), 1};
     StringList names = settings->operands.count ? settings->operands : program;
+    if (!names.count && settings->launch_file)
+        return name_path(settings->launch_file);
     for (uint32_t i = 0; i < MIN(names.count, MOST_NAMED); i++)
         text_format(&subject, "%s%s", i ? ", " : "", name_path(names.items[i]));
     if (names.count > MOST_NAMED)

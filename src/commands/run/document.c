@@ -1,4 +1,5 @@
-// A table of the kernels by GPU time, then their findings, from the kernel whose finding would save most.
+// A table of the kernels by GPU time, then their findings: in that order for a profile, else from the kernel whose
+// finding would save most.
 #include <inttypes.h>
 
 #include "base/map.h"
@@ -165,7 +166,7 @@ static void say_findings(Document *document, const RunReport *report, bool lists
         rest += !is_listed;
         item->hidden = is_listed ? 0 : IN_PRINT;
         section->hidden &= item->hidden;
-        section->weight = MAX(section->weight, found->saving_ns);
+        section->weight = report->is_profile ? 0 : MAX(section->weight, found->saving_ns);
     }
     uint32_t analysed = report->analysed.kernels.count;
     if (rest)

@@ -167,6 +167,17 @@ static json_t *program_json(const RunReport *report)
                      (int)report->runs, "is_running", run->is_running, "was_stopped", run->was_stopped);
 }
 
+// Where it differs from kernel to kernel, each says its own.
+static void add_profile_basis(json_t *basis)
+{
+    json_object_del(basis, "share");
+    json_object_del(basis, "stake_us");
+    json_object_del(basis, "uses");
+    json_object_update_new(basis,
+                           json_pack("{ss ss ss ss ss}", "program_us", "measured", "replay_us", "measured",
+                                     "half_ratio", "measured", "spread", "measured", "modelled_share", "modelled"));
+}
+
 void run_write_json(Text *out, const RunReport *report)
 {
     static const Basis basis[] = {
@@ -197,6 +208,8 @@ void run_write_json(Text *out, const RunReport *report)
     Report frame = report->analysed;
     frame.kernels.count = 0; // every kernel is added below, analysed or not
     json_t *root = json_report(report->is_profile ? "profile" : "run", &frame, json_array(), basis);
+    if (report->is_profile)
+        add_profile_basis(json_object_get(root, "basis"));
     EACH (const RunKernel, kernel, report->kernels)
         json_array_append_new(json_object_get(root, "kernels"), kernel_json(out->arena, kernel, report->is_profile));
     json_object_set_new(root, "ranking", ranking_json(out->arena, report));

@@ -81,9 +81,14 @@ static const char *words_method(Arena *arena, const Profile *profile)
     Text text = {.arena = arena};
     for (uint32_t i = 0; i < ways.count; i++)
         text_format(&text, "%s%s", list_separator(i, ways.count), ways.items[i]);
-    text_add(&text, ".");
+    return text.data;
+}
+
+static const char *words_gaps(Arena *arena, const Profile *profile)
+{
+    Text text = {.arena = arena};
     EACH (const char *, gap, profile->gaps)
-        text_format(&text, " %s%s", *gap, ends_with(*gap, ".") ? "" : ".");
+        text_format(&text, "%s%s", text.size ? " " : "", *gap);
     return text.data;
 }
 
@@ -116,6 +121,7 @@ static void say_lines(Arena *arena, Section *section, const Profile *profile, bo
 void profile_say_details(Arena *arena, Section *section, const RunKernel *kernel, bool lists_all)
 {
     say(arena, &section->items, STYLE_STRONG, "measured with", words_method(arena, kernel->profile));
+    say(arena, &section->items, STYLE_NOTE, "not learnt", words_gaps(arena, kernel->profile));
     say_uses(arena, &section->items, &kernel->result.diagnosis->limit)->profile = kernel->profile;
     say_lines(arena, section, kernel->profile, lists_all);
 }

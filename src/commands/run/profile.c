@@ -38,15 +38,18 @@ static void gather_saved(Arena *arena, const char *path, const Capture *capture,
     PUSH(arena, gathered->kernels, (GatheredKernel){gathered->run.kernels.items, path, NULL});
 }
 
-// Its findings are then ranked by the replay's time.
-static void time_saved(Gathered *gathered, const RunReport *report)
+// Without a time from the program, the replay's ranks the findings. Without a replay, the job is not done.
+static void conclude_saved(Arena *arena, RunReport *report)
 {
-    TraceKernel *trace = gathered->run.kernels.items;
-    const Profile *profile = report->kernels.count ? report->kernels.items->profile : NULL;
-    if (!profile || trace->total_ns)
+    TraceKernel *trace = report->run->kernels.items;
+    const RunKernel *kernel = report->kernels.count ? report->kernels.items : NULL;
+    if (kernel && kernel->code && !kernel->profile)
+        PUSH(arena, report->analysed.problems,
+             arena_format(arena, "%s: it was not profiled: %s", report->run->name, kernel->unprofiled));
+    if (!kernel || !kernel->profile || trace->total_ns)
         return;
     trace->timed_launches = 1;
-    trace->total_ns = (uint64_t)(1e3 * profile->observed.us);
+    trace->total_ns = (uint64_t)(1e3 * kernel->profile->observed.us);
     trace->configs.items->total_ns = trace->configs.items->shortest_ns = trace->total_ns;
 }
 
@@ -97,7 +100,7 @@ static void profile_all(const Settings *settings, RunStudy *study, RunKernelList
         if (rig)
             next = done + 1 < count ? rig_start(!settings->avoids_counters) : NULL;
         else
-            kernel->unprofiled = "--budget was spent";
+            kernel->unprofiled = "the --budget ran out";
         progress_subject(arena_format(settings->arena, "kernel %u of %u, %.30s", done + 1, count, kernel->bare_name));
         run_study_profile(study, kernel, rig,
                           (ProfileRequest){.may_use_counters = !settings->avoids_counters,
@@ -107,8 +110,7 @@ static void profile_all(const Settings *settings, RunStudy *study, RunKernelList
         done++;
     }
     progress_end();
-    if (next)
-        rig_stop(next);
+    rig_stop(next);
 }
 
 static bool check_request(const Settings *settings, Error *error)
@@ -142,7 +144,7 @@ static Status run(const Settings *given)
     run_study_read(study);
     profile_all(&settings, study, report.kernels, rig);
     if (report.saved)
-        time_saved(&gathered, &report);
+        conclude_saved(settings.arena, &report);
     return run_finish(&settings, study, &report);
 }
 
