@@ -104,11 +104,10 @@ static void say_lines(Arena *arena, Section *section, const Profile *profile, bo
     Table *table =
         say_table(arena, &section->items, TABLE_PLAIN, NULL, arena_format(arena, "Time|Goes to (%s)", basis));
     CodeView *view = section->views.items[0];
+    view->measured_title = profile->lines.count && strcmp(basis, "modelled") != 0 ? basis : NULL;
     EACH (const HotLine, line, profile->lines) {
-        if (!line->place.file)
-            continue;
-        view->measured_title = strcmp(basis, "modelled") != 0 ? basis : NULL;
-        PUSH(arena, view->measured, (MeasuredLine){line->place, line->place.line, line->share});
+        if (view->measured_title)
+            PUSH(arena, view->measured, (MeasuredLine){line->place, line->place.line, line->share});
         if (!lists_all && (line->share < LEAST_LISTED || table->rows.count == LISTED_LINES))
             continue;
         Row *row = ADD_ROW(arena, table, cell_share(STYLE_STRONG, line->share, name_percent(arena, line->share)),
