@@ -1,0 +1,42 @@
+// Kernels whose time only their data decides, for test_observed.py.
+#define ARGUMENTS float *__restrict__ out, const float *__restrict__ table, const unsigned *__restrict__ keys
+
+__global__ void gather(ARGUMENTS)
+{
+    unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
+    float value = table[keys[at]]; // the gather
+    out[at] = value + 1;
+}
+
+__global__ void tally(ARGUMENTS)
+{
+    unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
+    if (table[at] > 0)
+        atomicAdd(out + keys[at], table[at]); // the atomic
+}
+
+__global__ void react(ARGUMENTS)
+{
+    unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
+    float x = table[at];
+    if (keys[at] & 1) { // the branch
+#pragma unroll
+        for (int step = 0; step < 300; step++)
+            x = 3.1f * x * (1 - x);
+    } else {
+#pragma unroll
+        for (int step = 0; step < 300; step++)
+            x = 0.4f * x * x + 0.2f;
+    }
+    out[at] = x;
+}
+
+__global__ void settle(ARGUMENTS)
+{
+    unsigned at = blockIdx.x * blockDim.x + threadIdx.x, steps = keys[at];
+    float x = table[at];
+#pragma unroll 1
+    for (unsigned step = 0; step < steps; step++) // the loop
+        x = 0.4f * x * x + 0.2f;
+    out[at] = x;
+}
