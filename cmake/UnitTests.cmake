@@ -13,3 +13,5 @@ target_include_directories(unit_occupancy_test SYSTEM BEFORE PRIVATE build/cuda-
 
 add_executable(ptx_probe tests/ptx_probe.c)
 target_link_libraries(ptx_probe PRIVATE cuwhy_core)
+add_executable(observed_probe tests/observed_probe.c)
+target_link_libraries(observed_probe PRIVATE cuwhy_core)

@@ -27,7 +27,14 @@ def seen(cuwhy, nvcc):
         ("gather", {"sectors": 32, "us": 42}, {"sectors": 4, "us": 16}, "dram", "uncoalesced", "the gather"),
         ("tally", {"targets": 8, "us": 1000}, {"us": 20}, "atomics", "atomic-contention", "the atomic"),
         ("react", {"ways": 1, "lanes": 16, "us": 200}, {"us": 110}, "compute", "divergence", "the branch"),
-        ("settle", {"steps": 800, "lanes": 3, "us": 520}, {"steps": 800, "us": 520}, "compute", "divergence", "the loop"),
+        (
+            "settle",
+            {"steps": 800, "lanes": 3, "us": 520},
+            {"steps": 800, "us": 520},
+            "compute",
+            "divergence",
+            "the loop",
+        ),
         (
             "settle",
             {"grid": 512, "steps": 800, "longest": 60, "us": 700},
@@ -66,7 +73,9 @@ def test_an_experiment_overrules_the_model(seen, saving, bound, severity, basis)
 
 
 def test_an_upper_bound_raises_no_share(seen):
-    before, after = (seen("gather", sectors=32, us=42, **more)["warning"][0] for more in ({}, {"saving": 0.98, "bound": 1}))
+    before, after = (
+        seen("gather", sectors=32, us=42, **more)["warning"][0] for more in ({}, {"saving": 0.98, "bound": 1})
+    )
     assert after == before
 
 

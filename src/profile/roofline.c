@@ -11,7 +11,7 @@ static double operations_of(const Instruction *in, Precision *precision)
                  : unit == UNIT_INTEGER || in->operation == OP_IMAD ? IN_INTEGER
                                                                     : IN_FP32;
     switch (in->operation) {
-    case OP_HFMA2:
+    case OP_HFMA2: return instruction_source(in, 0)->reg == REG_RZ ? 0 : 2; // ptxas loads constants so
     case OP_FFMA:
     case OP_DFMA: return 2;
     case OP_FADD:
