@@ -103,6 +103,7 @@ bool timer_launch(Timer *timer, Replay *replay, ReplayKernel *kernel, double *us
     if (timer->uses_events)
         return mark(timer, 0, error) && replay_launch(replay, kernel, error) && mark(timer, 1, error) &&
                replay_wait(error) && read_marks(timer, us, error);
+    take_span(); // of launches that were not timed
     if (!replay_launch(replay, kernel, error) || !replay_wait(error))
         return false;
     TimeSpan taken = take_span();

@@ -41,11 +41,11 @@ static bool leaves_sm(const Instruction *in)
     return space && space != SPACE_SHARED && space != SPACE_CONSTANT;
 }
 
-typedef struct Search {
+typedef struct OpenPath {
     const Block *block;
     uint32_t end;
     unsigned scoreboards;
-} Search;
+} OpenPath;
 
 // The instructions that took these scoreboards since they were last waited for, on any path to `index`.
 static IndexList find_holders(HeatMap *map, uint32_t index, bool is_memory)
@@ -53,11 +53,11 @@ static IndexList find_holders(HeatMap *map, uint32_t index, bool is_memory)
     enum { MOST_BLOCKS = 64 };
     const Instruction *code = map->analysis->kernel->code.items;
     IndexList holders = {0};
-    LIST(Search) queue = {0};
-    PUSH(map->arena, queue, (Search){map->analysis->cfg->block_of[index], index, code[index].schedule.waits});
+    LIST(OpenPath) queue = {0};
+    PUSH(map->arena, queue, (OpenPath){map->analysis->cfg->block_of[index], index, code[index].schedule.waits});
     map->visit++;
     for (uint32_t next = 0; next < MIN(queue.count, MOST_BLOCKS); next++) {
-        Search it = queue.items[next];
+        OpenPath it = queue.items[next];
         for (uint32_t i = it.end; it.scoreboards && i-- > it.block->first;) {
             Control control = code[i].schedule;
             unsigned held = 1U << control.write | (is_memory && control.write < SCOREBOARDS ? 0 : 1U << control.read);
@@ -68,7 +68,7 @@ static IndexList find_holders(HeatMap *map, uint32_t index, bool is_memory)
         EACH (Edge *, edge, it.block->in) {
             const Block *from = (*edge)->from;
             if (it.scoreboards && from->frequency > 0 && map->visits[from->index] != map->visit)
-                PUSH(map->arena, queue, (Search){from, from->end, it.scoreboards});
+                PUSH(map->arena, queue, (OpenPath){from, from->end, it.scoreboards});
             map->visits[from->index] = map->visit;
         }
     }

@@ -12,7 +12,6 @@
 #include "gpu/driver.h"
 #include "replay/outputs.h"
 #include "replay/statistics.h"
-void counters_warm_up(void);
 
 // Launches are repeated up to so often, and for about so long.
 enum { MOST_LAUNCHES = 7, ENOUGH_US = 4000 };

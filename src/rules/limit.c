@@ -75,6 +75,17 @@ static const char *explain(const Check *check, const Limit *limit)
     }
 }
 
+// The model books no FP32 arithmetic to a pipe that is as wide as instruction issue.
+static double float_pipe_us(const Check *check)
+{
+    const Prediction *prediction = &check->estimate->prediction;
+    double issued = 0, all = check->estimate->work.warp.cycles[RESOURCE_ISSUE];
+    for (uint32_t i = 0; i < check->kernel->code.count; i++)
+        if (instruction_info(instruction_at(check, i))->unit == UNIT_FLOAT)
+            issued += cost_at(check, i).cycles[RESOURCE_ISSUE];
+    return fmax(prediction->busy_us[RESOURCE_FLOAT], all > 0 ? prediction->busy_us[RESOURCE_ISSUE] * issued / all : 0);
+}
+
 Limit limit_describe(const Check *check)
 {
     const Estimate *estimate = check->estimate;
@@ -94,7 +105,8 @@ Limit limit_describe(const Check *check)
                    .busy_sms = (uint32_t)prediction->sms,
                    .waves = has_grid ? prediction->waves : 0};
     for (int unit = 0; unit < RESOURCE_COUNT; unit++)
-        limit.uses[unit] = (float)(prediction->busy_us[unit] / fmax(us, floor_us));
+        limit.uses[unit] =
+            (float)((unit == RESOURCE_FLOAT ? float_pipe_us(check) : prediction->busy_us[unit]) / fmax(us, floor_us));
     limit.message = SAY("%s. %s%s", summarise(check, limit.kind), explain(check, &limit),
                         !has_grid                 ? ", if the grid fills the GPU"
                         : check->rests_on_guesses ? ", if its loops are as long as guessed"
