@@ -9,6 +9,7 @@
 #include "binary/names.h"
 #include "commands/output.h"
 #include "diff/diff.h"
+#include "replay/fidelity.h"
 #include "replay/fit.h"
 #include "replay/program.h"
 #include "replay/record.h"
@@ -144,6 +145,8 @@ bool subject_open(Subject *subject, const Settings *settings, const char *path, 
         return false;
     fit_launch(arena, &subject->launch, subject->capture);
     compare_with_program(subject, arena);
+    if (subject->capture->is_from_graph)
+        PUSH(arena, subject->remarks, UNVERIFIED_GRAPH);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "gpu/capture.h"
 
 #include <cuda.h>
+#include <errno.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -14,9 +15,10 @@
 static const char MAGIC[8] = CAPTURE_MAGIC;
 
 enum {
-    VERSION = 2,
+    VERSION = 3,
     WORD = 8,
-    HEADER_BYTES = 4 * WORD,
+    HEADER_BYTES = 5 * WORD,
+    QUICK_LEVEL = -20,    // of zstd
     MOST_ITEMS = 1 << 20, // in one list
     MOST_ARGUMENT_BYTES = 1 << 16,
     ADDRESS_BITS = 57,
@@ -27,7 +29,9 @@ typedef struct Coder {
     bool is_reading;
     uint64_t version;
     Reader reader;
-    LIST(Bytes) pieces; // of the body, when writing
+    Bytes loose;           // the file up to its frame, when reading
+    bool has_loose_ranges; // which lie there, and not in the body
+    LIST(Bytes) pieces;    // of the body, when writing
 } Coder;
 
 uint64_t capture_hash(Bytes bytes)
@@ -160,7 +164,17 @@ static void code_range(Coder *coder, CapturedRange *range)
     if (coder->is_reading)
         range->kind = MEMORY_DEVICE + kind;
     CODE(coder, range->hash_after, UINT64_MAX);
-    code_bytes(coder, &range->before, UINT64_MAX);
+    if (!coder->has_loose_ranges) {
+        code_bytes(coder, &range->before, UINT64_MAX);
+        return;
+    }
+    CODE(coder, range->place, UINT64_MAX);
+    CODE(coder, range->before.size, UINT64_MAX);
+    if (coder->is_reading) {
+        Reader loose = reader_at(coder->loose, range->place);
+        range->before = read_bytes(&loose, range->before.size);
+        coder->reader.failed |= loose.failed || range->place % WORD;
+    }
 }
 
 static void code_global(Coder *coder, CapturedGlobal *global)
@@ -235,6 +249,17 @@ static void code_capture(Coder *coder, Capture *capture)
         return;
     CODE_LIST(coder, capture->limits, code_limit);
     CODE_LIST(coder, capture->results, code_result);
+    if (coder->version < 3)
+        return;
+    code_bytes(coder, &capture->ptx, MOST_IMAGE_BYTES);
+    uint64_t ns = code_number(coder, (uint64_t)(1e3 * capture->program_us + 0.5), INT64_MAX);
+    if (coder->is_reading) {
+        capture->program_us = (double)ns / 1e3;
+        capture->ptx.data = arena_copy(coder->arena, capture->ptx.data, capture->ptx.size); // ends with a zero byte
+    }
+    CODE(coder, capture->launch_number, UINT64_MAX);
+    CODE(coder, capture->lacks_results, 1);
+    CODE(coder, capture->is_from_graph, 1);
 }
 
 // What a replay relies on, beyond each field's own limit.
@@ -278,6 +303,12 @@ static bool unpack(Coder *coder, Bytes file, Error *error)
     if (!reader.failed && (!version || version > VERSION))
         return fail(error, "a capture of version %llu, but this cuwhy reads up to version %d; use a newer cuwhy",
                     (unsigned long long)version, VERSION);
+    if (version >= 3) {
+        uint64_t frame_at = read_u64(&reader);
+        coder->has_loose_ranges = frame_at != HEADER_BYTES;
+        read_bytes(&reader, frame_at - HEADER_BYTES);
+        coder->loose = (Bytes){file.data, reader.at};
+    }
     Bytes frame = read_bytes(&reader, reader_left(&reader));
     if (reader.failed || capture_hash(frame) != checksum || size / MOST_ZSTD_RATIO > frame.size ||
         ZSTD_getFrameContentSize(frame.data, frame.size) != size)
@@ -297,11 +328,12 @@ Capture *capture_read(Arena *arena, const char *path, Error *error)
     Capture *capture = NEW(arena, Capture);
     Coder coder = {.arena = arena, .is_reading = true};
     bool ok = unpack(&coder, file, error);
-    file_unmap(file);
     if (ok) {
         code_capture(&coder, capture);
         ok = (!coder.reader.failed && !reader_left(&coder.reader) && is_consistent(capture)) || fail_as_damaged(error);
     }
+    if (!ok || !coder.has_loose_ranges)
+        file_unmap(file);
     return ok || fail_in(error, path) ? capture : NULL;
 }
 
@@ -310,8 +342,9 @@ static bool compress(const Coder *coder, uint64_t size, ZSTD_outBuffer *out)
     ZSTD_CCtx *context = ZSTD_createCCtx();
     if (!context)
         return false;
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_nbWorkers, (int)MIN(parallel_cores(), 8)); // a zstd without threads declines
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, coder->has_loose_ranges ? QUICK_LEVEL : 1);
+    if (!coder->has_loose_ranges) // a zstd without threads declines
+        ZSTD_CCtx_setParameter(context, ZSTD_c_nbWorkers, (int)MIN(parallel_cores(), 8));
     size_t result = ZSTD_CCtx_setPledgedSrcSize(context, size);
     EACH (const Bytes, piece, coder->pieces)
         for (ZSTD_inBuffer in = {piece->data, piece->size, 0}; in.pos < in.size && !ZSTD_isError(result);)
@@ -322,19 +355,24 @@ static bool compress(const Coder *coder, uint64_t size, ZSTD_outBuffer *out)
     return !result;
 }
 
-static bool pack(const Coder *coder, Bytes *file)
+// Gives the header, followed by the frame.
+static bool pack(Coder *coder, const Capture *capture, uint64_t frame_at, Bytes *file, Error *error)
 {
+    code_capture(coder, (Capture *)capture); // only reading stores into it
+    if (coder->reader.failed || !is_consistent(capture))
+        return fail(error, "the launch is past the limits of a capture file; choose another launch");
     uint64_t size = 0;
     EACH (const Bytes, piece, coder->pieces)
         size += piece->size;
     uint8_t *header = NEW_ARRAY(coder->arena, uint8_t, HEADER_BYTES + ZSTD_compressBound(size));
     ZSTD_outBuffer out = {header + HEADER_BYTES, ZSTD_compressBound(size), 0};
     if (!compress(coder, size, &out))
-        return false;
+        return fail(error, "zstd could not compress the capture; free some memory");
     memcpy(header, MAGIC, sizeof MAGIC);
     put_word(header + WORD, VERSION);
     put_word(header + 2 * WORD, size);
     put_word(header + 3 * WORD, capture_hash((Bytes){out.dst, out.pos}));
+    put_word(header + 4 * WORD, frame_at);
     *file = (Bytes){header, HEADER_BYTES + out.pos};
     return true;
 }
@@ -342,16 +380,28 @@ static bool pack(const Coder *coder, Bytes *file)
 bool capture_write(const Capture *capture, const char *path, Error *error)
 {
     Arena arena = {0};
-    Coder coder = {.arena = &arena, .version = VERSION};
-    Bytes file;
-    code_capture(&coder, (Capture *)capture); // only reading stores into it
-    bool ok = false;
-    if (coder.reader.failed || !is_consistent(capture))
-        fail(error, "%s: the launch is past the limits of a capture file; choose another launch", path);
-    else if (!pack(&coder, &file))
-        fail(error, "%s: zstd could not compress the capture; free some memory", path);
-    else
-        ok = file_write_private(path, file, error);
+    Bytes file = {0};
+    bool ok = (pack(&(Coder){.arena = &arena, .version = VERSION}, capture, HEADER_BYTES, &file, error) ||
+               fail_in(error, path)) &&
+              file_write_private(path, file, error);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool write_at(int file, uint64_t place, Bytes bytes, Error *error)
+{
+    return (lseek(file, (off_t)place, SEEK_SET) >= 0 && file_write_all(file, bytes)) ||
+           fail(error, "cannot write the capture: %s; set TMPDIR to a place with more room", strerror(errno));
+}
+
+bool capture_finish(const Capture *capture, int file, uint64_t end, Error *error)
+{
+    Arena arena = {0};
+    Bytes packed = {0};
+    bool ok =
+        pack(&(Coder){.arena = &arena, .version = VERSION, .has_loose_ranges = true}, capture, end, &packed, error) &&
+        write_at(file, end, (Bytes){packed.data + HEADER_BYTES, packed.size - HEADER_BYTES}, error) &&
+        write_at(file, 0, (Bytes){packed.data, HEADER_BYTES}, error);
     arena_free(&arena);
     return ok;
 }

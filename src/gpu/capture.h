@@ -15,6 +15,7 @@ typedef struct CapturedRange {
     Bytes before;        // its contents when the launch began
     uint64_t hash_after; // of its contents when the program's own launch had ended
     const char *name;    // such as "argument 2", or "memory reached through argument 1"
+    uint64_t place;      // for capture_finish: where the contents lie in the file
 } CapturedRange;
 
 typedef struct CapturedGlobal {
@@ -71,10 +72,11 @@ typedef struct Capture {
     bool is_cooperative;
     LIST(CapturedLimit) limits;
     LIST(CapturedResult) results; // by output; none in a file of version 1
-    Bytes ptx;                    // that the fatbin held beside the cubin; empty if none
+    Bytes ptx;                    // that the fatbin held beside the cubin; empty if none, or if the cubin has its own
     double program_us;            // what the launch took in the program; 0 if unknown
     bool lacks_results;           // it was saved for a profile, or from a graph: no results, and each hash_after is 0
-    bool is_from_graph; // a graph's node, with memory as it was before a launch of the whole graph, not at the node
+    bool is_from_graph;     // a graph's node, with memory as it was before a launch of the whole graph, not at the node
+    uint64_t launch_number; // among its process's launches of the kernel, from 1; 0 if unknown, or in a graph
 } Capture;
 
 // Outputs are numbered: the ranges, then the globals, then the arrays.
@@ -86,23 +88,13 @@ uint64_t capture_hash(Bytes bytes);                      // as in hash_after
 uint64_t capture_array_row(const CapturedArray *array);  // in bytes; 0 for a format that cannot be saved
 uint64_t capture_array_size(const CapturedArray *array); // 0 likewise, or if it overflows
 
+// The contents of ranges may stay in the file, which is then mapped for as long as the process lives.
 Capture *capture_read(Arena *arena, const char *path, Error *error);
+
+// Compressed, and under a checksum.
 bool capture_write(const Capture *capture, const char *path, Error *error);
 
-// How cuwhy asks the injected library for a capture, through the program's environment, and how it answers.
-
-#define REQUEST_PATH "CUWHY_CAPTURE_PATH"           // of the file to write
-#define REQUEST_MAX_BYTES "CUWHY_CAPTURE_MAX_BYTES" // of memory
-#define REQUEST_INDEX "CUWHY_CAPTURE_INDEX"
-
-// A kernel must meet each of these that is not empty.
-#define REQUEST_GLOB "CUWHY_CAPTURE_GLOB"
-#define REQUEST_STABLE_NAME "CUWHY_CAPTURE_STABLE_NAME"
-#define REQUEST_MANGLED_NAME "CUWHY_CAPTURE_MANGLED_NAME"
-#define REQUEST_CUBIN_HASH "CUWHY_CAPTURE_CUBIN_HASH"
-
-// The process that creates this file takes the capture. It ends by writing ANSWER_SAVED there, or why it refused.
-#define REQUEST_ANSWER "CUWHY_CAPTURE_ANSWER"
-#define ANSWER_SAVED "saved"
-
-#define REFUSAL_CLOSED "it is NVIDIA's closed code (%s); choose another with --kernel"
+// For speed, a writer may put the contents of ranges into an open file itself, from CAPTURE_FIRST_PLACE on. This adds
+// the rest at `end`, and the header.
+enum { CAPTURE_FIRST_PLACE = 4096 };
+bool capture_finish(const Capture *capture, int file, uint64_t end, Error *error);

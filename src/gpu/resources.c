@@ -98,6 +98,16 @@ bool array_download(const CapturedArray *record, CUarray array, void *rows, CUst
                         error);
 }
 
+CUresult array_copy_out(const CapturedArray *record, CUarray array, CUdeviceptr rows, CUstream stream)
+{
+    CUDA_MEMCPY3D copy = whole_copy(record);
+    copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
+    copy.srcArray = array;
+    copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+    copy.dstDevice = rows;
+    return driver.cuMemcpy3DAsync(&copy, stream);
+}
+
 static void describe_resource(CapturedTexture *record, const CUDA_RESOURCE_DESC *resource)
 {
     record->resource_type = resource->resType;

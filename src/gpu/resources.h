@@ -24,6 +24,7 @@ bool array_create(const CapturedArray *record, CUarray *array, Error *error);
 // Uploading only enqueues work on the default stream, and so does downloading to pinned memory on the stream given.
 bool array_upload(const CapturedArray *record, CUarray array, CUdeviceptr rows, Error *error);
 bool array_download(const CapturedArray *record, CUarray array, void *rows, CUstream stream, Error *error);
+CUresult array_copy_out(const CapturedArray *record, CUarray array, CUdeviceptr rows, CUstream stream);
 
 // From what the object was made with; a surface has no sampling. Fills all but the record's `handle` and `array`.
 CapturedTexture texture_describe(const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling);

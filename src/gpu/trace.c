@@ -64,6 +64,8 @@ static void add_kernel(Arena *arena, TraceKernel *sum, const TraceKernel *more)
     sum->launches += more->launches;
     sum->timed_launches += more->timed_launches;
     sum->total_ns += more->total_ns;
+    if (more->costly.ns > sum->costly.ns)
+        sum->costly = more->costly;
     EACH (const TraceConfig, config, more->configs)
         add_config(arena, sum, config);
 }

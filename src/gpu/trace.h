@@ -12,13 +12,36 @@
 #define TRACE_SUFFIX ".trace"
 
 enum { LARGEST_ARGUMENTS = 32768 };
+
+// A launch's index counts one process's launches of one kernel outside graphs, from 0. With IN_GRAPH it counts that
+// kernel's nodes instead, and stands for the moment before a launch of the node's graph. A graph's first launch finds
+// its intermediate results unset, so AFTER_GRAPH is added, and the moment after it is meant.
+#define IN_GRAPH (UINT64_C(1) << 62)
+#define AFTER_GRAPH (UINT64_C(1) << 61)
 #define NO_LAUNCH UINT64_MAX
+
+// The lower this is, the truer a capture of the launch will be.
+static inline unsigned launch_remoteness(uint64_t index)
+{
+    return (unsigned)(index / AFTER_GRAPH);
+}
 
 typedef struct Geometry {
     uint32_t grid[3], block[3], shared_bytes;
 } Geometry;
 
 typedef LIST(Parameter) ParameterList;
+
+typedef struct TraceLaunch {
+    uint64_t index, ns;
+    Geometry geometry;
+} TraceLaunch;
+
+// Whether a launch of this time is as good to study as the costlier one.
+static inline bool launch_stands_for(uint64_t ns, uint64_t costlier_ns)
+{
+    return ns && ns + ns / 4 + 1500 >= costlier_ns;
+}
 
 // The launches of one kernel that share a geometry, and the places of their pointers to pinned and managed memory.
 typedef struct TraceConfig {
@@ -39,6 +62,7 @@ typedef struct TraceKernel {
     const char *closed_library; // NULL, or what shows that it is NVIDIA's closed code
     uint64_t cubin_hash;        // 0 if its cubin was not saved
     uint64_t launches, timed_launches, total_ns;
+    TraceLaunch costly; // the longest launch, but for outliers that make up under a tenth of the time
     ParameterList parameters;
     LIST(TraceConfig) configs; // a bounded number, so they may not add up to the totals
 } TraceKernel;
@@ -52,7 +76,7 @@ typedef struct DeviceAttributes {
 
 typedef struct Trace {
     uint32_t process;
-    bool is_complete;        // written at exit
+    bool is_complete;        // written at exit, or at the window's end
     uint64_t dropped;        // time records that CUPTI had no room for
     const char *device_name; // or ""
     DeviceAttributes device;

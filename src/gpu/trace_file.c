@@ -7,7 +7,7 @@
 #include "gpu/trace.h"
 
 static const char MAGIC[8] = "cuwhytrc";
-enum { VERSION = 2, CHECKSUM_BYTES = 8 };
+enum { VERSION = 3, CHECKSUM_BYTES = 8 };
 
 static void put_integer(Text *out, uint64_t value, unsigned size)
 {
@@ -23,13 +23,18 @@ static void put_string(Text *out, const char *string)
     put_integer(out, 0, 1);
 }
 
-static void put_config(Text *out, const TraceConfig *config)
+static void put_geometry(Text *out, const Geometry *geometry)
 {
     for (int i = 0; i < 3; i++) {
-        put_integer(out, config->geometry.grid[i], 4);
-        put_integer(out, config->geometry.block[i], 4);
+        put_integer(out, geometry->grid[i], 4);
+        put_integer(out, geometry->block[i], 4);
     }
-    put_integer(out, config->geometry.shared_bytes, 4);
+    put_integer(out, geometry->shared_bytes, 4);
+}
+
+static void put_config(Text *out, const TraceConfig *config)
+{
+    put_geometry(out, &config->geometry);
     put_integer(out, config->carveout, 1);
     put_integer(out, config->launches, 8);
     put_integer(out, config->total_ns, 8);
@@ -63,6 +68,9 @@ static void put_kernel(Text *out, const TraceKernel *kernel)
     put_integer(out, kernel->launches, 8);
     put_integer(out, kernel->timed_launches, 8);
     put_integer(out, kernel->total_ns, 8);
+    put_integer(out, kernel->costly.index, 8);
+    put_integer(out, kernel->costly.ns, 8);
+    put_geometry(out, &kernel->costly.geometry);
     put_integer(out, kernel->parameters.count, 4);
     EACH (const Parameter, parameter, kernel->parameters) {
         put_integer(out, parameter->offset, 4);
@@ -97,14 +105,20 @@ static bool is_possible_block(const uint32_t block[3])
            block[0] * block[1] * block[2] <= MAX_THREADS;
 }
 
+static Geometry read_geometry(Reader *reader)
+{
+    Geometry geometry;
+    for (int i = 0; i < 3; i++) {
+        geometry.grid[i] = read_u32(reader);
+        geometry.block[i] = read_u32(reader);
+    }
+    geometry.shared_bytes = read_u32(reader);
+    return geometry;
+}
+
 static TraceConfig read_config(Arena *arena, Reader *reader)
 {
-    TraceConfig config = {0};
-    for (int i = 0; i < 3; i++) {
-        config.geometry.grid[i] = read_u32(reader);
-        config.geometry.block[i] = read_u32(reader);
-    }
-    config.geometry.shared_bytes = read_u32(reader);
+    TraceConfig config = {.geometry = read_geometry(reader)};
     config.carveout = read_u8(reader);
     config.launches = read_u64(reader);
     config.total_ns = read_u64(reader);
@@ -151,6 +165,9 @@ static TraceKernel read_kernel(Arena *arena, Reader *reader)
     kernel.launches = read_u64(reader);
     kernel.timed_launches = read_u64(reader);
     kernel.total_ns = read_u64(reader);
+    kernel.costly.index = read_u64(reader);
+    kernel.costly.ns = read_u64(reader);
+    kernel.costly.geometry = read_geometry(reader);
     for (uint32_t left = read_u32(reader); left && !reader->failed; left--)
         PUSH(arena, kernel.parameters, read_parameter(reader));
     for (uint32_t left = read_u32(reader); left && !reader->failed; left--) {

@@ -8,15 +8,16 @@ typedef struct WatchedLaunch {
     Binding binding;
 
     // Among this process's launches of this kernel (one name in one cubin), from 0. NO_LAUNCH if the stream is being
-    // recorded into a graph, so that nothing runs now.
+    // recorded into a graph, so that nothing runs now. See IN_GRAPH for a graph's node.
     uint64_t index;
 
     Geometry geometry;
     const CUlaunchAttribute *attributes; // of cuLaunchKernelEx
     uint32_t attribute_count;
-    bool is_cooperative; // through cuLaunchCooperativeKernel
-    CUstream stream;     // CU_STREAM_PER_THREAD where the call meant that by NULL
-    Bytes arguments;     // the packed parameter block
+    bool is_cooperative;   // through cuLaunchCooperativeKernel
+    CUstream stream;       // CU_STREAM_PER_THREAD where the call meant that by NULL
+    bool has_graph_memory; // it is a node of a graph that allocates or frees
+    Bytes arguments;       // the packed parameter block
 } WatchedLaunch;
 
 // Its arguments as one block, and the kinds of memory that they point to.

@@ -1,5 +1,6 @@
 #include "inject/journal.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -9,24 +10,28 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parallel.h"
+#include "inject/calls.h"
 #include "inject/tally.h"
 
 enum {
     BUFFER_BYTES = 256 * 1024,
     MOST_BUFFERS = 1024, // beyond these, CUPTI drops records and counts them
-    PERIOD_NS = 100 * 1000 * 1000,
 };
+
+static const double PERIOD_SECONDS = 0.1;
 
 // However large the trace, writing it takes a fiftieth of the time at most. Unused time is saved up for bursts.
 static const double REST_PER_WRITE = 50, SAVED_REST_SECONDS = 5;
 
 static struct {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock, quieting;
     char path[4096];
     pid_t process;
-    double next_write;
-    bool is_closed;
-} journal = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    void (*on_window_end)(void);
+    int busy; // the file that is locked until the last write
+    double next_write, closes;
+    bool is_closed, is_exiting;
+} journal = {.lock = PTHREAD_MUTEX_INITIALIZER, .quieting = PTHREAD_MUTEX_INITIALIZER};
 
 static atomic_int lent_buffers;
 
@@ -39,10 +44,18 @@ static void write_trace(bool is_complete)
     arena_free(&arena);
 }
 
+static void set_busy(short type)
+{
+    fcntl(journal.busy, F_SETLK, &(struct flock){.l_type = type});
+}
+
 // Process numbers come round again, and repeat across containers.
 void journal_open(const char *folder)
 {
     journal.process = getpid();
+    snprintf(journal.path, sizeof journal.path, "%s/" BUSY_FILE, folder);
+    journal.busy = open(journal.path, O_RDONLY | O_CLOEXEC);
+    set_busy(F_RDLCK);
     snprintf(journal.path, sizeof journal.path, "%s/%d-%llx" TRACE_SUFFIX, folder, (int)journal.process,
              (unsigned long long)(1e9 * clock_now()));
     write_trace(false);
@@ -52,6 +65,7 @@ void journal_give_up(const char *problem)
 {
     tally_note_problem(problem);
     write_trace(true);
+    set_busy(F_UNLCK);
 }
 
 static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
@@ -102,31 +116,94 @@ void journal_note_wait(void)
         update_if_open();
 }
 
-static void *keep_updating(void *unused)
+static void flush(bool is_last)
 {
-    do
-        nanosleep(&(struct timespec){.tv_nsec = PERIOD_NS}, NULL);
-    while (update_if_open());
-    return unused;
+    cupti.cuptiActivityFlushAll(0);
+    if (is_last)
+        cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
-static void close_journal(void)
+void journal_flush(bool is_last)
 {
-    if (getpid() != journal.process) // a forked child inherits this handler, but not the GPU
-        return;
     pthread_mutex_lock(&journal.lock);
-    journal.is_closed = true;
-    cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    write_trace(true);
+    if (!journal.is_closed)
+        flush(is_last);
     pthread_mutex_unlock(&journal.lock);
 }
 
-bool journal_start(Error *error)
+// Whether it was still open.
+static bool close_journal(void)
 {
-    if (!cupti_check(cupti.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), "collect GPU times", error) ||
-        !cupti_check(cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "time kernels", error))
+    pthread_mutex_lock(&journal.lock);
+    bool was_open = !journal.is_closed;
+    journal.is_closed = true;
+    if (was_open) {
+        flush(true);
+        tally_stop();
+        write_trace(true);
+    }
+    pthread_mutex_unlock(&journal.lock);
+    return was_open;
+}
+
+// The program must not end, and take the driver with it, while the window is being closed.
+static void close_at_exit(void)
+{
+    if (getpid() != journal.process) // a forked child inherits this handler, but not the GPU
+        return;
+    close_journal();
+    pthread_mutex_lock(&journal.quieting);
+    journal.is_exiting = true;
+    pthread_mutex_unlock(&journal.quieting);
+}
+
+static void close_window(void)
+{
+    calls_are_own = true;
+    if (!close_journal())
+        return;
+    journal.on_window_end();
+    set_busy(F_UNLCK);
+    pthread_mutex_lock(&journal.quieting);
+    if (!journal.is_exiting) {
+        calls_ignore_all();
+        cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    }
+    pthread_mutex_unlock(&journal.quieting);
+}
+
+static void *keep_updating(void *unused)
+{
+    do {
+        double left = journal.closes ? journal.closes - clock_now() : PERIOD_SECONDS;
+        if (left <= 0)
+            close_window();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * MIN(left, PERIOD_SECONDS))}, NULL);
+    } while (update_if_open());
+    return unused;
+}
+
+static bool set_window(const WatchRequest *request, Error *error)
+{
+    uint64_t now = 0;
+    if (!cupti_check(cupti.cuptiGetTimestamp(&now), "tell the time", error))
         return false;
-    atexit(close_journal);
+    double start = clock_now();
+    tally_set_window(now + (uint64_t)(1e9 * MAX(request->opens - start, 0)),
+                     request->closes ? now + (uint64_t)(1e9 * MAX(request->closes - start, 0)) : UINT64_MAX);
+    journal.closes = request->closes;
+    return true;
+}
+
+bool journal_start(const WatchRequest *request, void (*on_window_end)(void), Error *error)
+{
+    journal.on_window_end = on_window_end;
+    if (!cupti_check(cupti.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), "collect GPU times", error) ||
+        !cupti_check(cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "time kernels", error) ||
+        ((request->opens || request->closes) && !set_window(request, error)))
+        return false;
+    atexit(close_at_exit);
     pthread_t thread;
     return thread_start_deaf(&thread, keep_updating, NULL, error) && !pthread_detach(thread);
 }

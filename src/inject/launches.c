@@ -64,7 +64,7 @@ static LaunchCall read_request(CUpti_CallbackId id, const void *call)
     }
 }
 
-static bool is_capturing(CUstream stream)
+bool stream_is_capturing(CUstream stream)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     return stream && stream != CU_STREAM_LEGACY && !driver.cuStreamIsCapturing(stream, &status) &&
@@ -81,7 +81,7 @@ static void enter_launch(LaunchCall request, const CUpti_CallbackData *call)
         arguments_read(&current.arguments, &launch->binding, launch->geometry, request.each, request.extra);
     launch->context = call->context;
     launch->arguments = config.arguments;
-    current.counted = is_capturing(launch->stream) ? NULL : launch->binding.kernel;
+    current.counted = stream_is_capturing(launch->stream) ? NULL : launch->binding.kernel;
     launch->index = current.counted ? tally_launch(current.counted, &config, call->correlationId) : NO_LAUNCH;
     current.is_in_snapshot = snapshot_before(launch);
 }

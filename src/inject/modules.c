@@ -6,7 +6,10 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "base/reader.h"
 #include "gpu/driver.h"
+
+enum { FATBIN_HEADER_BYTES = 16, LARGEST_SOURCE = 64 << 20 };
 
 // One cubin, however often it is loaded.
 typedef struct LoadedCubin {
@@ -36,6 +39,7 @@ static struct {
     Map images;   // by hash
     Map bindings; // by context and handle
     Map codes;    // by the handle of a library, or of one of its parts: what it was loaded from, if that lasts
+    Map sources;  // by hash
     LIST(Load) loads;
     uint64_t unloads;
 } modules = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -49,7 +53,7 @@ void modules_start(const char *folder)
 {
     const char *mode = getenv("CUDA_MODULE_LOADING");
     modules.loads_eagerly = mode && !strcasecmp(mode, "eager");
-    modules.images.arena = modules.bindings.arena = modules.codes.arena = &modules.arena;
+    modules.images.arena = modules.bindings.arena = modules.codes.arena = modules.sources.arena = &modules.arena;
     modules.folder = arena_string(&modules.arena, folder);
 }
 
@@ -129,6 +133,44 @@ void modules_note_part(const void *part, const void *whole)
     modules_note_library(part, code_of(whole));
 }
 
+// The program may unmap its code next, and the driver will use the handles again.
+void modules_forget_library(const void *library)
+{
+    const void *code = code_of(library);
+    pthread_mutex_lock(&modules.lock);
+    for (uint32_t i = 0; code && i < modules.codes.capacity; i++)
+        if (modules.codes.entries[i].value == code)
+            modules.codes.entries[i].value = NULL;
+    pthread_mutex_unlock(&modules.lock);
+}
+
+Bytes modules_source(const void *code)
+{
+    static const uint8_t wrapper[] = {0xb1, 0x43, 0x62, 0x46}, fatbin[] = {0x50, 0xed, 0x55, 0xba};
+    if (code && !strncmp(code, (const char *)wrapper, sizeof wrapper))
+        code = ((const void *const *)code)[1];
+    if (!code || !strncmp(code, "\177ELF", 4))
+        return (Bytes){0};
+    if (strncmp(code, (const char *)fatbin, sizeof fatbin) != 0)
+        return strstr(code, ".version") ? string_bytes(code) : (Bytes){0};
+    Reader header = reader_at((Bytes){code, FATBIN_HEADER_BYTES}, 8);
+    return (Bytes){code, FATBIN_HEADER_BYTES + read_u64(&header)};
+}
+
+const void *modules_keep_source(const void *code)
+{
+    Bytes source = modules_source(code);
+    if (!source.size || source.size > LARGEST_SOURCE || *origin_of_caller().closed_library)
+        return NULL;
+    uint64_t hash = hash_bytes(source.data, source.size, 0);
+    pthread_mutex_lock(&modules.lock);
+    MapEntry *entry = map_entry(&modules.sources, &hash, sizeof hash);
+    const void *copy = entry->value =
+        entry->value ? entry->value : arena_copy(&modules.arena, source.data, source.size);
+    pthread_mutex_unlock(&modules.lock);
+    return copy;
+}
+
 static bool defines(const LoadedCubin *image, const char *section)
 {
     return image->bytes.size && memmem(image->bytes.data, image->bytes.size, section, strlen(section) + 1);
@@ -180,7 +222,7 @@ static LoadedCubin *find_image(Arena *scratch, void *const key[2], const Binding
     LoadedCubin *image = image_of_module(binding->module, section);
     image = image ? image : claim_load(key[0], binding->module, section, NULL, &has_twins);
     pthread_mutex_unlock(&modules.lock);
-    CUmodule copy = has_twins ? load_again(code_of(key[1]) ? code_of(key[1]) : code_of(binding->module)) : NULL;
+    CUmodule copy = has_twins ? load_again(binding->source) : NULL;
     if (!copy)
         return image;
     pthread_mutex_lock(&modules.lock);
@@ -279,6 +321,7 @@ static bool bind_anew(Arena *scratch, void *const key[2], Binding *binding)
     if (!ask_driver(scratch, key[1], binding))
         return false;
     note_device();
+    binding->source = code_of(key[1]) ? code_of(key[1]) : code_of(binding->module);
     Origin origin = origin_of_caller();
     if (!*origin.closed_library)
         origin = origin_of_name(binding->mangled_name);

@@ -14,6 +14,7 @@ typedef struct Binding {
     uint64_t cubin_hash;        // as in the trace
     ParameterList parameters;
     uint32_t argument_bytes;
+    const void *source; // for modules_source
 } Binding;
 
 void modules_start(const char *folder);
@@ -25,6 +26,11 @@ void modules_note_unload(const CUpti_ModuleResourceData *module);
 // module of a library, or the function of a kernel.
 void modules_note_library(const void *library, const void *lasting_code);
 void modules_note_part(const void *part, const void *whole);
+void modules_forget_library(const void *library);
+
+// The fatbin or PTX in what the driver was given. Empty for a bare cubin, or NULL.
+Bytes modules_source(const void *code);
+const void *modules_keep_source(const void *code); // a lasting copy of that, or NULL
 
 // Around a call such as cuModuleLoadData, which is the only time that a module and its cubin are seen together.
 void modules_enter_load_call(void);

@@ -1,6 +1,7 @@
 // A table of fixed size that remembers the latest values put into it, and forgets the oldest.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { RECENT_BITS = 16, RECENT_COUNT = 1 << RECENT_BITS };
@@ -11,6 +12,7 @@ typedef struct LaunchOwner {
     const void *graph;
     uint64_t index; // of a kernel's launch; for a graph's, how many nodes had been noted by then
     uint32_t slot;  // among the kernel's launch configurations
+    bool is_first;  // of a graph's launches
 } LaunchOwner;
 
 // Entries are numbered from 1 as they come, and each links to the one before it in its bucket.

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/parallel.h"
 #include "binary/globs.h"
@@ -15,34 +16,37 @@
 #include "gpu/capture.h"
 #include "gpu/driver.h"
 #include "inject/calls.h"
-#include "inject/snapshot_parts.h"
+#include "inject/standby.h"
 
 // A kernel may be waiting for the very thread that we hold up, so no wait here is for ever.
-enum { LAUNCH_SECONDS = 1, GATE_SECONDS = 10, EARLIER_WORK_SECONDS = 30, EXIT_SECONDS = 600 };
+enum { LAUNCH_SECONDS = 1, GATE_SECONDS = 10, EARLIER_WORK_SECONDS = 30, EXIT_SECONDS = 600, POLL_US = 2000 };
 
-static struct {
-    Arena arena;
-    bool is_given;
-    const char *path, *answer, *glob, *stable_name, *mangled_name;
-    uint64_t index, max_bytes, cubin_hash;
-} request;
+typedef struct AwaitedTarget {
+    CaptureTarget target;
+    atomic_bool is_claimed;
+} AwaitedTarget;
 
-// Only the thread that claimed the request touches this.
+static const WatchRequest *request; // NULL unless it asks for captures
+static Arena memory;
+static AwaitedTarget *_Atomic targets; // they are set once, and end with one that has no path
+static atomic_uint unclaimed_targets, unanswered_targets;
+
+// The one capture that has results. Only the thread that claimed it touches this.
 static struct {
     Arena arena;
     Capture capture;
     Reach *reach;
-    const char *mangled_name;
-    sem_t earlier_work, results; // each is posted when the GPU is done with it
-    CUresult earlier_status, status;
+    const CaptureTarget *target;
+    sem_t results; // is posted when they have come
+    CUresult status;
     pthread_t writer; // takes over from the program's thread if the launch is long
     pid_t process;
     atomic_bool is_writing;
 } snapshot;
 
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER; // held while other threads' launches would spoil the copy
-static atomic_bool is_claimed;
-static atomic_int open_graphs; // streams that are being recorded into graphs
+static atomic_int gate_holders;                          // and those that are about to hold it
+static atomic_int open_graphs;                           // streams that are being recorded into graphs
 
 static const CUpti_CallbackId GRAPH_BEGINNINGS[] = {
     CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2_ptsz,
@@ -50,65 +54,84 @@ static const CUpti_CallbackId GRAPH_BEGINNINGS[] = {
 static const CUpti_CallbackId GRAPH_ENDS[] = {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture,
                                               CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz};
 
-static const char *setting(const char *name)
+static void await_targets(CaptureTargetList list)
 {
-    const char *value = getenv(name);
-    return arena_string(&request.arena, value ? value : "");
+    AwaitedTarget *awaited = NEW_ARRAY(&memory, AwaitedTarget, list.count + 1);
+    for (uint32_t i = 0; i < list.count; i++)
+        awaited[i].target = list.items[i];
+    unclaimed_targets = unanswered_targets = list.count;
+    targets = awaited;
 }
 
-void snapshot_start(CUpti_SubscriberHandle subscriber)
+void snapshot_start(CUpti_SubscriberHandle subscriber, const WatchRequest *given, const char *folder)
 {
-    request.path = setting(REQUEST_PATH);
-    request.answer = setting(REQUEST_ANSWER);
-    if (!*request.path || !*request.answer)
+    if (!given->gathers && !given->targets.count)
         return;
-    request.glob = setting(REQUEST_GLOB);
-    request.stable_name = setting(REQUEST_STABLE_NAME);
-    request.mangled_name = setting(REQUEST_MANGLED_NAME);
-    request.index = strtoull(setting(REQUEST_INDEX), NULL, 10);
-    request.max_bytes = strtoull(setting(REQUEST_MAX_BYTES), NULL, 10);
-    request.cubin_hash = strtoull(setting(REQUEST_CUBIN_HASH), NULL, 10);
     objects_watch(subscriber);
     settings_watch(subscriber);
     calls_watch(subscriber, GRAPH_BEGINNINGS, COUNT_OF(GRAPH_BEGINNINGS));
     calls_watch(subscriber, GRAPH_ENDS, COUNT_OF(GRAPH_ENDS));
-    request.is_given = true;
+    await_targets(given->targets);
+    if (given->gathers)
+        standby_start(subscriber, given, folder);
+    request = given;
 }
 
-void snapshot_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+bool snapshot_is_wanted(void)
 {
-    if (!request.is_given || call_is_entering(call))
-        return;
-    objects_note(id, call);
-    settings_note(id, call);
-    CUresult result = call_result(call);
-    for (size_t i = 0; i < COUNT_OF(GRAPH_BEGINNINGS); i++)
-        open_graphs += id == GRAPH_BEGINNINGS[i] && !result;
-    for (size_t i = 0; i < COUNT_OF(GRAPH_ENDS); i++)
-        open_graphs -= id == GRAPH_ENDS[i] && (!result || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    return request;
 }
 
-static bool is_requested(const WatchedLaunch *launch)
+bool snapshot_is_counting(void)
 {
-    if (!request.is_given || launch->index == NO_LAUNCH || launch->index != request.index ||
-        (request.cubin_hash && request.cubin_hash != launch->binding.cubin_hash))
+    return request && (!request->opens || clock_now() >= request->opens);
+}
+
+bool snapshot_has_targets(void)
+{
+    return unclaimed_targets;
+}
+
+void snapshot_note_context_end(CUcontext context)
+{
+    allocations_end_context(context);
+    objects_forget(context, NULL);
+}
+
+static bool is_given(const char *pattern)
+{
+    return pattern && *pattern;
+}
+
+static bool is_meant(const CaptureTarget *target, const WatchedLaunch *launch)
+{
+    const char *name = launch->binding.mangled_name;
+    if ((target->cubin_hash && target->cubin_hash != launch->binding.cubin_hash) ||
+        (target->launch.index == NO_LAUNCH
+             ? open_graphs > 0 || !geometry_equal(&target->launch.geometry, &launch->geometry)
+             : target->launch.index != launch->index))
         return false;
     Arena scratch = {0};
-    bool matches =
-        (!*request.mangled_name || !strcmp(request.mangled_name, launch->binding.mangled_name)) &&
-        (!*request.glob || glob_matches_kernel(request.glob, launch->binding.mangled_name)) &&
-        (!*request.stable_name || !strcmp(request.stable_name, name_stable(&scratch, launch->binding.mangled_name)));
+    bool matches = (!is_given(target->mangled_name) || !strcmp(target->mangled_name, name)) &&
+                   (!is_given(target->glob) || glob_matches_kernel(target->glob, name)) &&
+                   (!is_given(target->stable_name) || !strcmp(target->stable_name, name_stable(&scratch, name)));
     arena_free(&scratch);
     return matches;
 }
 
-// Of all the program's threads and processes, one succeeds.
-static bool claim(void)
+// Of all the program's threads and processes, one gets each target.
+static const CaptureTarget *claim(const WatchedLaunch *launch)
 {
-    if (atomic_exchange(&is_claimed, true))
-        return false;
-    int descriptor = open(request.answer, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return descriptor >= 0 && !close(descriptor);
+    for (AwaitedTarget *awaited = targets; unclaimed_targets && awaited->target.path; awaited++) {
+        if (awaited->is_claimed || !is_meant(&awaited->target, launch) || atomic_exchange(&awaited->is_claimed, true))
+            continue;
+        unclaimed_targets--;
+        int descriptor = open(awaited->target.answer, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (descriptor >= 0 && !close(descriptor))
+            return &awaited->target;
+        unanswered_targets--;
+    }
+    return NULL;
 }
 
 static struct timespec after_seconds(int seconds)
@@ -122,8 +145,45 @@ static struct timespec after_seconds(int seconds)
 static void wait_at_gate(void)
 {
     struct timespec deadline = after_seconds(GATE_SECONDS);
-    if (!pthread_mutex_timedlock(&gate, &deadline))
+    if (gate_holders && !pthread_mutex_timedlock(&gate, &deadline))
         pthread_mutex_unlock(&gate);
+}
+
+static void close_gate(void)
+{
+    gate_holders++;
+    pthread_mutex_lock(&gate);
+}
+
+static void open_gate(void)
+{
+    pthread_mutex_unlock(&gate);
+    gate_holders--;
+}
+
+// Waiting for the GPU would break the recording of a graph, so none begins meanwhile.
+static void note_recording(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    for (size_t i = 0; i < COUNT_OF(GRAPH_BEGINNINGS); i++) {
+        if (id != GRAPH_BEGINNINGS[i])
+            continue;
+        open_graphs += call_is_entering(call) ? 1 : -(call_result(call) != CUDA_SUCCESS);
+        if (call_is_entering(call))
+            wait_at_gate();
+    }
+    for (size_t i = 0; i < COUNT_OF(GRAPH_ENDS) && !call_is_entering(call); i++)
+        open_graphs -=
+            id == GRAPH_ENDS[i] && (!call_result(call) || call_result(call) == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+}
+
+void snapshot_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    if (!request)
+        return;
+    objects_note(id, call);
+    settings_note(id, call);
+    standby_call(id, call);
+    note_recording(id, call);
 }
 
 static bool comes_within(sem_t *event, int seconds)
@@ -135,116 +195,123 @@ static bool comes_within(sem_t *event, int seconds)
     return true;
 }
 
-static void answer(const Error *refusal)
+static void answer(const CaptureTarget *target, const Error *refusal)
 {
-    const char *words = !refusal
-                            ? ANSWER_SAVED
-                            : arena_format(&snapshot.arena, "cannot capture %s: %s",
-                                           name_demangle(&snapshot.arena, snapshot.mangled_name), refusal->message);
     Error unheard; // cuwhy reports a missing answer
-    file_write(request.answer, string_bytes(words), &unheard);
+    file_write(target->answer, string_bytes(refusal ? refusal->message : ANSWER_SAVED), &unheard);
+    unanswered_targets--;
 }
 
-static void describe_device(Arena *arena, Capture *capture)
-{
-    char name[256] = "";
-    driver_device_name(name, sizeof name);
-    capture->device_name = arena_string(arena, name);
-    capture->sm = driver_device_sm();
-}
-
-static void describe_launch(Arena *arena, const WatchedLaunch *launch, Capture *capture)
-{
-    capture->mangled_name = arena_string(arena, launch->binding.mangled_name);
-    capture->cubin =
-        (Bytes){arena_copy(arena, launch->binding.cubin.data, launch->binding.cubin.size), launch->binding.cubin.size};
-    capture->arguments =
-        (Bytes){arena_copy(arena, launch->arguments.data, launch->arguments.size), launch->arguments.size};
-    EACH (const Parameter, parameter, launch->binding.parameters)
-        PUSH(arena, capture->parameters, *parameter);
-    memcpy(capture->grid, launch->geometry.grid, sizeof capture->grid);
-    memcpy(capture->block, launch->geometry.block, sizeof capture->block);
-    capture->shared_bytes = launch->geometry.shared_bytes;
-    describe_device(arena, capture);
-    settings_describe(arena, launch, capture);
-}
-
-static bool can_be_saved(const WatchedLaunch *launch, Error *error)
-{
-    if (launch->binding.closed_library)
-        return fail(error, REFUSAL_CLOSED, launch->binding.closed_library);
-    if (!launch->binding.cubin.size)
-        return fail(error, "its machine code was not seen being loaded; choose another with --kernel");
-    EACH (const Parameter, parameter, launch->binding.parameters)
-        if (parameter->offset + parameter->size > launch->arguments.size)
-            return fail(error, "its arguments could not be read; choose another with --kernel");
-    return open_graphs <= 0 || fail(error, "a CUDA graph is being recorded meanwhile, which waiting for the GPU would "
-                                           "break; choose another launch with --index");
-}
-
-static bool refuse_pageable(Error *error)
-{
-    return fail(error,
-                "argument %u points to pageable host memory, whose extent is unknown; allocate it with "
-                "cudaMalloc or cudaMallocHost",
-                reach_pageable_argument(snapshot.reach));
-}
+// Only the holder of the gate uses this. Once a wait has been given up, its thread may still write here.
+static struct {
+    sem_t has_ended;
+    CUresult status;
+    bool is_endless;
+} earlier_work;
 
 static void *await_earlier_work(void *context)
 {
+    calls_are_own = true;
     CUresult result = driver.cuCtxSetCurrent(context);
-    snapshot.earlier_status = result ? result : driver.cuCtxSynchronize();
-    sem_post(&snapshot.earlier_work);
+    earlier_work.status = result ? result : driver.cuCtxSynchronize();
+    sem_post(&earlier_work.has_ended);
     return NULL;
 }
 
 static bool finish_earlier_work(CUcontext context, Error *error)
 {
-    pthread_t thread;
-    if (!thread_start_deaf(&thread, await_earlier_work, context, error))
-        return false;
-    pthread_detach(thread);
-    if (comes_within(&snapshot.earlier_work, EARLIER_WORK_SECONDS))
-        return driver_check(snapshot.earlier_status, "finish the earlier work", error);
+    if (open_graphs > 0)
+        return fail(error, "a CUDA graph is being recorded meanwhile, which waiting for the GPU would break; choose "
+                           "another launch with --index");
+    if (!earlier_work.is_endless) {
+        pthread_t thread;
+        sem_init(&earlier_work.has_ended, 0, 0);
+        if (!thread_start_deaf(&thread, await_earlier_work, context, error))
+            return false;
+        pthread_detach(thread);
+        earlier_work.is_endless = !comes_within(&earlier_work.has_ended, EARLIER_WORK_SECONDS);
+    }
+    if (!earlier_work.is_endless)
+        return driver_check(earlier_work.status, "finish the earlier work", error);
     return fail(error,
                 "earlier work was still running after %d s, as a kernel that waits for the host does; choose a launch "
                 "that does not run beside one",
                 EARLIER_WORK_SECONDS);
 }
 
-// Where the GPU cannot reach pageable memory, a kernel that ends well did not use such a pointer.
-static bool copy_before(const WatchedLaunch *launch, Error *error)
+static bool prepare(Arena *arena, const CaptureTarget *target, const WatchedLaunch *launch, MemoryView *view,
+                    Capture *capture, Error *error)
 {
-    if (!can_be_saved(launch, error) || !finish_earlier_work(launch->context, error))
+    if (!launch_can_be_saved(launch, error) || !finish_earlier_work(launch->context, error))
         return false;
-    describe_launch(&snapshot.arena, launch, &snapshot.capture);
-    snapshot.reach = reach_copy(&snapshot.arena, launch, request.max_bytes, &snapshot.capture, error);
-    if (!snapshot.reach)
-        return false;
-    if (!reach_pageable_argument(snapshot.reach) ||
-        !driver_device_attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS))
-        return true;
-    reach_free_results(snapshot.reach);
-    return refuse_pageable(error);
+    launch_describe(arena, launch, capture);
+    capture->program_us = (double)target->launch.ns / 1e3;
+    capture->lacks_results = capture->is_from_graph;
+    return view_open(arena, launch, view, error);
+}
+
+static bool save_without_results(const CaptureTarget *target, const WatchedLaunch *launch, Error *error)
+{
+    Arena arena = {0};
+    MemoryView view;
+    Capture capture;
+    bool ok =
+        prepare(&arena, target, launch, &view, &capture, error) &&
+        (request->wants_results ? reach_copy(&arena, &view, request->max_bytes, &capture, error) &&
+                                      capture_write(&capture, target->path, error)
+                                : reach_save(&view, request->max_bytes, &capture, target->path, error) == SAVING_DONE);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool copy_before(const CaptureTarget *target, const WatchedLaunch *launch, Error *error)
+{
+    MemoryView *view = NEW(&snapshot.arena, MemoryView);
+    snapshot.target = target;
+    sem_init(&snapshot.results, 0, 0);
+    return prepare(&snapshot.arena, target, launch, view, &snapshot.capture, error) &&
+           (snapshot.reach = reach_copy(&snapshot.arena, view, request->max_bytes, &snapshot.capture, error));
 }
 
 bool snapshot_before(const WatchedLaunch *launch)
 {
-    if (is_claimed)
-        wait_at_gate();
-    if (is_claimed || !is_requested(launch) || !claim())
+    if (!request)
         return false;
-    snapshot.mangled_name = launch->binding.mangled_name;
-    sem_init(&snapshot.earlier_work, 0, 0);
-    sem_init(&snapshot.results, 0, 0);
+    wait_at_gate();
+    if (launch->index == NO_LAUNCH)
+        return false;
+    standby_offer(launch);
+    const CaptureTarget *target = claim(launch);
+    if (!target)
+        return false;
     Error error;
-    pthread_mutex_lock(&gate);
-    if (copy_before(launch, &error))
+    close_gate();
+    bool has_results = request->wants_results && launch->index < IN_GRAPH;
+    bool ok = has_results ? copy_before(target, launch, &error) : save_without_results(target, launch, &error);
+    if (ok && has_results)
         return true;
-    pthread_mutex_unlock(&gate);
-    answer(&error);
-    arena_free(&snapshot.arena);
+    open_gate();
+    answer(target, ok ? NULL : &error);
+    if (has_results)
+        arena_free(&snapshot.arena);
     return false;
+}
+
+void snapshot_close_window(void)
+{
+    if (!request || !request->gathers)
+        return;
+    await_targets(standby_close(&memory));
+    double deadline = clock_now() + request_patience(request);
+    while (unclaimed_targets && clock_now() < deadline)
+        usleep(POLL_US);
+    for (AwaitedTarget *awaited = targets; awaited->target.path; awaited++) {
+        bool is_left = !atomic_exchange(&awaited->is_claimed, true);
+        unclaimed_targets -= is_left;
+        unanswered_targets -= is_left;
+    }
+    while (unanswered_targets)
+        usleep(POLL_US);
 }
 
 static void CUDA_CB on_results(CUstream stream, CUresult status, void *unused)
@@ -259,11 +326,11 @@ static void CUDA_CB on_results(CUstream stream, CUresult status, void *unused)
 static bool save(CUresult status, Error *error)
 {
     if (status == CUDA_ERROR_ILLEGAL_ADDRESS && reach_pageable_argument(snapshot.reach))
-        return refuse_pageable(error);
+        return refuse_pageable(reach_pageable_argument(snapshot.reach), error);
     if (status)
         return fail(error, "it failed in the program itself (%s); fix that first", driver_error_name(status));
     reach_take_results(snapshot.reach);
-    return capture_write(&snapshot.capture, request.path, error);
+    return capture_write(&snapshot.capture, snapshot.target->path, error);
 }
 
 // The program runs on meanwhile and may reset the device, so this leaves the driver alone.
@@ -273,7 +340,7 @@ static void *save_later(void *unused)
         continue;
     snapshot.is_writing = true;
     Error error;
-    answer(save(snapshot.status, &error) ? NULL : &error);
+    answer(snapshot.target, save(snapshot.status, &error) ? NULL : &error);
     return unused;
 }
 
@@ -301,16 +368,16 @@ void snapshot_after(const WatchedLaunch *launch, CUresult result)
 {
     result = result ? result : enqueue_results(launch->stream ? launch->stream : CU_STREAM_LEGACY);
     bool is_over = result || comes_within(&snapshot.results, LAUNCH_SECONDS);
-    pthread_mutex_unlock(&gate);
+    open_gate();
     Error error;
     snapshot.process = getpid();
     if (is_over) {
-        answer(save(result ? result : snapshot.status, &error) ? NULL : &error);
+        answer(snapshot.target, save(result ? result : snapshot.status, &error) ? NULL : &error);
         reach_free_results(snapshot.reach);
         arena_free(&snapshot.arena);
     } else if (thread_start_deaf(&snapshot.writer, save_later, NULL, &error)) {
         atexit(await_writer);
     } else {
-        answer(&error);
+        answer(snapshot.target, &error);
     }
 }

@@ -24,11 +24,14 @@ static void read_mappings(Arena *arena, AddressFilter *filter)
     fclose(maps);
 }
 
-AddressFilter *address_filter_new(Arena *arena)
+AddressFilter *address_filter_new(Arena *arena, const AllocationList *only)
 {
     AddressFilter *filter = NEW(arena, AddressFilter);
-    read_mappings(arena, filter);
-    if (!filter->mappings.count)
+    for (uint32_t i = 0; only && i < only->count; i++)
+        PUSH(arena, filter->mappings, only->items[i].extent);
+    if (!only)
+        read_mappings(arena, filter);
+    if (!only && !filter->mappings.count)
         PUSH(arena, filter->mappings, (AddressRange){1, UINT64_MAX});
     EACH (const AddressRange, mapping, filter->mappings)
         for (uint64_t i = mapping->start >> REGION_BITS; i <= mapping->end >> REGION_BITS && i < REGION_COUNT; i++)
@@ -76,12 +79,12 @@ bool address_allocation(uint64_t word, Allocation *allocation)
     void *answers[] = {&type, &is_managed, &is_mapped, &start, &size};
     if (driver.cuPointerGetAttributes(COUNT_OF(asked), asked, answers, word) || !type || word - start >= size)
         return false;
-    allocation->kind = is_managed ? MEMORY_MANAGED : type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
-    allocation->extent = (AddressRange){start, start + size};
-    if (allocation->kind != MEMORY_DEVICE)
-        return true;
-    allocation->extent = backed_part(allocation->extent, word);
-    return is_mapped;
+    MemoryKind kind = is_managed ? MEMORY_MANAGED : type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
+    AddressRange extent = {start, start + size};
+    if (kind == MEMORY_DEVICE)
+        extent = backed_part(extent, word);
+    *allocation = (Allocation){extent, kind, .copy = extent.start};
+    return is_mapped || kind != MEMORY_DEVICE;
 }
 
 bool address_allocation_filtered(AddressFilter *filter, uint64_t word, Allocation *allocation)

@@ -14,7 +14,8 @@ void objects_watch(CUpti_SubscriberHandle subscriber)
 {
     static const CUpti_CallbackId calls[] = {
         CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate, CUPTI_DRIVER_TRACE_CBID_cuTexObjectDestroy,
-        CUPTI_DRIVER_TRACE_CBID_cuSurfObjectCreate, CUPTI_DRIVER_TRACE_CBID_cuSurfObjectDestroy};
+        CUPTI_DRIVER_TRACE_CBID_cuSurfObjectCreate, CUPTI_DRIVER_TRACE_CBID_cuSurfObjectDestroy,
+        CUPTI_DRIVER_TRACE_CBID_cuArrayDestroy};
     calls_watch(subscriber, calls, COUNT_OF(calls));
 }
 
@@ -24,6 +25,18 @@ static void forget(CUcontext context, uint64_t handle, bool is_surface)
     EACH (LiveObject, object, live)
         if (object->texture.handle == handle && object->context == context && object->texture.is_surface == is_surface)
             *object = live.items[--live.count];
+    pthread_mutex_unlock(&lock);
+}
+
+// An object may outlive its array or its context, and the driver must not be asked about it then.
+void objects_forget(CUcontext context, CUarray array)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t kept = 0;
+    EACH (const LiveObject, object, live)
+        if (array ? object->array != array : object->context != context)
+            live.items[kept++] = *object;
+    live.count = kept;
     pthread_mutex_unlock(&lock);
 }
 
@@ -37,7 +50,6 @@ static void remember(CUcontext context, cuTexObjectCreate_params made)
         object.obstacle = "mipmaps";
     else if (made.pResViewDesc)
         object.obstacle = "a resource view";
-    forget(context, object.texture.handle, object.texture.is_surface); // one that a reset of the device left behind
     pthread_mutex_lock(&lock);
     PUSH(&storage, live, object);
     pthread_mutex_unlock(&lock);
@@ -51,6 +63,8 @@ static cuTexObjectCreate_params as_texture(const cuSurfObjectCreate_params *surf
 void objects_note(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     const void *given = call->functionParams;
+    if (id == CUPTI_DRIVER_TRACE_CBID_cuArrayDestroy && given && call_is_entering(call))
+        objects_forget(NULL, ((const cuArrayDestroy_params *)given)->hArray);
     if (!call_succeeded(call))
         return;
     if (id == CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate)

@@ -5,25 +5,41 @@
 #include <unistd.h>
 
 #include "base/map.h"
+#include "inject/histogram.h"
 #include "inject/recent.h"
 
-enum { MOST_CONFIGS = 32, NO_SLOT = MOST_CONFIGS };
+enum { MOST_CONFIGS = 32, NO_SLOT = MOST_CONFIGS, MOST_TIMED_NODES = 4096 };
+
+// What emptying L2 can add to a launch, or filling it take away: this, and half as much again.
+enum { DISTURBANCE_NS = 10000 };
+
+typedef struct Disturbed {
+    LaunchOwner owner;
+    Geometry geometry;
+    uint64_t ns;
+    bool is_held; // its time has come, and waits for that of the next launch
+} Disturbed;
 
 struct TalliedKernel {
     TraceKernel totals;
     uint64_t next_index;
     uint64_t unlaunched; // a bit for each slot whose arguments are a graph node's, which may be updated before it runs
     uint64_t first_index[MOST_CONFIGS]; // of the launch whose arguments each slot holds
-    TalliedKernel *namesake;            // the one before it of the same name, from another cubin
+    Histogram histogram;
+    LIST(Disturbed) disturbed;
+    uint64_t next_node;
+    LIST(uint64_t) node_ns;  // the latest time of each node, by its index
+    TalliedKernel *namesake; // the one before it of the same name, from another cubin
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool has_news, has_new_kernel;
+static atomic_bool has_news, has_new_kernel, is_stopped;
 static Arena memory;
 static Trace header;
 static Map by_name = {.arena = &memory};
 static LIST(TalliedKernel *) kernels;
 static Recent calls, graph_nodes;
+static uint64_t window_opens, window_closes; // 0 without a window. With one, a launch counts when its time comes
 
 static void enter(void)
 {
@@ -128,7 +144,7 @@ uint64_t tally_launch(TalliedKernel *kernel, const TraceConfig *config, uint32_t
     if (launch.slot != NO_SLOT && is_first && kernel->first_index[launch.slot] == NO_LAUNCH)
         kernel->first_index[launch.slot] = launch.index;
     kernel->unlaunched &= ~(UINT64_C(1) << launch.slot);
-    kernel->totals.launches++;
+    kernel->totals.launches += !window_closes;
     if (!launch.index)
         has_new_kernel = true;
     recent_put(&calls, correlation, launch);
@@ -139,7 +155,7 @@ uint64_t tally_launch(TalliedKernel *kernel, const TraceConfig *config, uint32_t
 void tally_refusal(TalliedKernel *kernel)
 {
     enter();
-    kernel->totals.launches--;
+    kernel->totals.launches -= !window_closes;
     leave();
 }
 
@@ -156,20 +172,24 @@ static uint64_t nested_key(const char *name, Geometry geometry)
     return hash_bytes(name, strlen(name), hash_bytes(&geometry, sizeof geometry, 0));
 }
 
-void tally_graph_node(const void *graph, uint64_t node, TalliedKernel *kernel, const TraceConfig *config)
+uint64_t tally_graph_node(const void *graph, uint64_t node, TalliedKernel *kernel, const TraceConfig *config)
 {
     enter();
-    LaunchOwner owner = {.kernel = kernel, .index = NO_LAUNCH, .slot = find_or_add_slot(kernel, config)};
+    LaunchOwner owner = {
+        .kernel = kernel, .index = IN_GRAPH | kernel->next_node++, .slot = find_or_add_slot(kernel, config)};
+    if (kernel->node_ns.count < MOST_TIMED_NODES)
+        PUSH(&memory, kernel->node_ns, 0);
     recent_put(&graph_nodes,
                node == NESTED_NODE ? nested_key(kernel->totals.mangled_name, config->geometry) : node_key(graph, node),
                owner);
     leave();
+    return owner.index;
 }
 
-void tally_graph_launch(const void *graph, uint32_t correlation)
+void tally_graph_launch(const void *graph, uint32_t correlation, bool is_first)
 {
     enter();
-    recent_put(&calls, correlation, (LaunchOwner){.graph = graph, .index = graph_nodes.count});
+    recent_put(&calls, correlation, (LaunchOwner){.graph = graph, .index = graph_nodes.count, .is_first = is_first});
     leave();
 }
 
@@ -194,10 +214,12 @@ static LaunchOwner find_owner(const KernelActivity *record, const TraceConfig *c
     const char *name = record->name ? record->name : "(unnamed)";
     LaunchOwner owner = recent_get(&calls, record->correlationId, calls.count);
     uint64_t then = owner.graph ? owner.index : graph_nodes.count;
+    bool is_first = owner.is_first;
     if (owner.graph)
         owner = recent_get(&graph_nodes, node_key(owner.graph, record->graphNodeId), then);
     if (!is_named(owner, name) && record->graphNodeId)
         owner = recent_get(&graph_nodes, nested_key(name, config->geometry), then);
+    owner.index |= is_first ? AFTER_GRAPH : 0;
     return is_named(owner, name) ? owner : guess_owner(name, config);
 }
 
@@ -235,27 +257,84 @@ static TraceConfig *find_config(const LaunchOwner *owner, const TraceConfig *see
     return slot == NO_SLOT ? displace_cheapest(kernel, &seen->geometry, ns) : &kernel->configs.items[slot];
 }
 
-static void add_time(const LaunchOwner *owner, const TraceConfig *seen, uint64_t ns)
+// `kernel` and `config` are the owner's, or copies of them. A launch may have found no slot for its configuration.
+static void count_time(TraceKernel *kernel, TraceConfig *config, const LaunchOwner *owner, uint64_t ns)
 {
-    TraceKernel *kernel = &owner->kernel->totals;
     kernel->timed_launches++;
     kernel->total_ns += ns;
     kernel->launches = MAX(kernel->launches, kernel->timed_launches);
-    TraceConfig *config = find_config(owner, seen, ns);
     if (!config)
         return;
-    ptrdiff_t slot = config - kernel->configs.items;
-    owner->kernel->unlaunched &= ~(UINT64_C(1) << slot);
-    if (owner->index != NO_LAUNCH && owner->index == owner->kernel->first_index[slot])
+    if (owner->index < IN_GRAPH && owner->index == owner->kernel->first_index[config - kernel->configs.items])
         config->first_ns = ns;
     config->shortest_ns = config->launches ? MIN(config->shortest_ns, ns) : ns;
-    config->carveout = seen->carveout;
     config->launches++;
     config->total_ns += ns;
-    if (owner->index != NO_LAUNCH && ns > config->longest_ns) {
+    if (owner->index < IN_GRAPH && ns > config->longest_ns) {
         config->longest_ns = ns;
         config->longest_index = owner->index;
     }
+}
+
+static uint64_t *node_time(TalliedKernel *kernel, uint64_t index)
+{
+    uint64_t node = index & ~(IN_GRAPH | AFTER_GRAPH);
+    return index >= IN_GRAPH && node < kernel->node_ns.count ? &kernel->node_ns.items[node] : NULL;
+}
+
+static void settle_disturbed(TalliedKernel *kernel, TraceConfig *config, uint64_t next_ns)
+{
+    EACH (Disturbed, launch, kernel->disturbed) {
+        if (!launch->is_held || &kernel->totals.configs.items[launch->owner.slot] != config)
+            continue;
+        launch->is_held = false;
+        bool is_alike = has_dimensions(config, launch->geometry); // else the slot has gone to another
+        if (is_alike && launch->ns <= next_ns * 3 / 2 + DISTURBANCE_NS && next_ns <= launch->ns * 3 / 2)
+            launch->ns = next_ns;
+        count_time(&kernel->totals, is_alike ? config : NULL, &launch->owner, launch->ns);
+        histogram_add(&kernel->histogram, (TraceLaunch){launch->owner.index, launch->ns, launch->geometry});
+    }
+}
+
+static Disturbed *find_disturbed(TalliedKernel *kernel, uint64_t index)
+{
+    EACH (Disturbed, launch, kernel->disturbed)
+        if (launch->owner.index == index)
+            return launch;
+    return NULL;
+}
+
+static void add_time(LaunchOwner owner, const TraceConfig *seen, uint64_t ns)
+{
+    TalliedKernel *kernel = owner.kernel;
+    TraceConfig *config = find_config(&owner, seen, ns);
+    Geometry geometry = config ? config->geometry : seen->geometry;
+    if (config) {
+        owner.slot = (uint32_t)(config - kernel->totals.configs.items);
+        kernel->unlaunched &= ~(UINT64_C(1) << owner.slot);
+        config->carveout = seen->carveout;
+    }
+    if (node_time(kernel, owner.index))
+        *node_time(kernel, owner.index) = ns;
+    Disturbed *disturbed = find_disturbed(kernel, owner.index);
+    if (disturbed)
+        *disturbed = (Disturbed){owner, geometry, ns, .is_held = config != NULL};
+    if (disturbed && config)
+        return;
+    settle_disturbed(kernel, config, ns);
+    count_time(&kernel->totals, config, &owner, ns);
+    histogram_add(&kernel->histogram, (TraceLaunch){owner.index, ns, geometry});
+}
+
+void tally_set_window(uint64_t opens_ns, uint64_t closes_ns)
+{
+    window_opens = opens_ns;
+    window_closes = closes_ns;
+}
+
+void tally_stop(void)
+{
+    is_stopped = true;
 }
 
 void tally_time(const KernelActivity *record)
@@ -266,12 +345,65 @@ void tally_time(const KernelActivity *record)
                         .carveout = carveout_preferred(
                             record->isSharedMemoryCarveoutRequested ? record->sharedMemoryCarveoutRequested : -1,
                             record->cacheConfig.config.requested)};
+    bool has_ended = record->start && record->end >= record->start;
+    if (is_stopped || (window_closes && (!has_ended || record->start < window_opens || record->start >= window_closes)))
+        return;
     enter();
     LaunchOwner owner = find_owner(record, &seen);
-    owner.kernel->totals.launches += record->graphNodeId != 0; // the others were counted when they were made
-    if (record->start && record->end >= record->start)         // else it had not ended
-        add_time(&owner, &seen, record->end - record->start);
+    owner.kernel->totals.launches += record->graphNodeId || window_closes; // else it was counted when it was made
+    if (has_ended)
+        add_time(owner, &seen, record->end - record->start);
     leave();
+}
+
+void tally_note_disturbed(TalliedKernel *kernel, uint64_t index)
+{
+    enter();
+    PUSH(&memory, kernel->disturbed, (Disturbed){.owner.index = index});
+    leave();
+}
+
+uint64_t tally_time_of(TalliedKernel *kernel, TraceLaunch launch)
+{
+    enter();
+    const Disturbed *disturbed = find_disturbed(kernel, launch.index);
+    const uint64_t *node = node_time(kernel, launch.index);
+    uint64_t ns = disturbed ? disturbed->ns : node ? *node : 0;
+    // Nested nodes of one configuration cannot be told apart.
+    EACH (const TraceConfig, config, kernel->totals.configs)
+        if (!ns && !disturbed && config->launches && geometry_equal(&config->geometry, &launch.geometry))
+            ns = config->total_ns / config->launches;
+    leave();
+    return ns;
+}
+
+// With the times that are held back, as they came.
+static TraceKernel sum_up(Arena *arena, const TalliedKernel *kernel)
+{
+    TraceKernel sum = kernel->totals;
+    Histogram histogram = kernel->histogram;
+    if (kernel->disturbed.count)
+        sum.configs.items = arena_copy(arena, sum.configs.items, sum.configs.count * sizeof(TraceConfig));
+    EACH (const Disturbed, launch, kernel->disturbed) {
+        if (!launch->is_held)
+            continue;
+        TraceConfig *config = &sum.configs.items[launch->owner.slot];
+        count_time(&sum, has_dimensions(config, launch->geometry) ? config : NULL, &launch->owner, launch->ns);
+        histogram_add(&histogram, (TraceLaunch){launch->owner.index, launch->ns, launch->geometry});
+    }
+    sum.costly = histogram_costly(&histogram);
+    return sum;
+}
+
+TraceLaunch tally_costly(TalliedKernel *kernel, uint64_t *timed_launches)
+{
+    Arena scratch = {0};
+    enter();
+    TraceKernel sum = sum_up(&scratch, kernel);
+    leave();
+    arena_free(&scratch);
+    *timed_launches = sum.timed_launches;
+    return sum.costly;
 }
 
 void tally_note_device(const char *name, DeviceAttributes attributes)
@@ -316,7 +448,7 @@ Bytes tally_encode(Arena *arena, bool is_complete)
     trace.process = (uint32_t)getpid();
     trace.is_complete = is_complete;
     EACH (TalliedKernel *, kernel, kernels)
-        PUSH(arena, trace.kernels, (*kernel)->totals);
+        PUSH(arena, trace.kernels, sum_up(arena, *kernel));
     Bytes bytes = trace_encode(arena, &trace);
     has_news = false;
     leave();

@@ -3,20 +3,36 @@
 #include <cupti.h>
 #include <errno.h>
 
+#include "base/clock.h"
+#include "base/path.h"
 #include "gpu/driver.h"
 #include "inject/arguments.h"
 #include "inject/calls.h"
 #include "inject/journal.h"
 #include "inject/snapshot.h"
 
+_Thread_local bool calls_are_own;
+
+static CUpti_SubscriberHandle subscriber;
+
+// A capture holds the PTX.
+static const void *kept_source(const void *code)
+{
+    return snapshot_is_wanted() ? modules_keep_source(code) : NULL;
+}
+
 // Every call of this kind has the place for the module as its first parameter.
 static void on_module_load(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    (void)id;
-    if (call_is_entering(call))
+    const cuModuleLoadData_params *load = call->functionParams;
+    if (call_is_entering(call)) {
         modules_enter_load_call();
-    else
-        modules_leave_load_call(call_succeeded(call) ? **(CUmodule *const *)call->functionParams : NULL);
+        return;
+    }
+    CUmodule module = call_succeeded(call) ? *load->module : NULL;
+    modules_leave_load_call(module);
+    if (module)
+        modules_note_library(module, id == CUPTI_DRIVER_TRACE_CBID_cuModuleLoad ? NULL : kept_source(load->image));
 }
 
 // NVIDIA's own libraries may make this call, and those below, without showing their parameters.
@@ -30,7 +46,15 @@ static void on_library_load(CUpti_CallbackId id, const CUpti_CallbackData *call)
     for (unsigned i = 0; load->libraryOptions && i < load->numLibraryOptions; i++)
         lasts |= load->libraryOptions[i] == CU_LIBRARY_BINARY_IS_PRESERVED && load->libraryOptionValues &&
                  load->libraryOptionValues[i];
-    modules_note_library(*load->library, lasts ? load->code : NULL);
+    modules_note_library(*load->library, lasts ? load->code : kept_source(load->code));
+}
+
+static void on_library_unload(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    const cuLibraryUnload_params *unload = call->functionParams;
+    if (call_is_entering(call) && unload)
+        modules_forget_library(unload->library);
 }
 
 // Every call of this kind takes the place for the part, and then the whole.
@@ -90,6 +114,7 @@ static CallHandler *const HANDLERS[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     CALL(cuGraphExecKernelNodeSetParams) = graphs_on_kernel_update,
     CALL(cuGraphExecKernelNodeSetParams_v2) = graphs_on_kernel_update,
     CALL(cuGraphExecChildGraphNodeSetParams) = graphs_on_child_update,
+    CALL(cuGraphExecDestroy) = graphs_on_destroy,
     CALL(cuGraphLaunch) = graphs_on_launch,
     CALL(cuGraphLaunch_ptsz) = graphs_on_launch,
 
@@ -98,6 +123,7 @@ static CallHandler *const HANDLERS[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     CALL(cuModuleLoadDataEx) = on_module_load,
     CALL(cuModuleLoadFatBinary) = on_module_load,
     CALL(cuLibraryLoadData) = on_library_load,
+    CALL(cuLibraryUnload) = on_library_unload,
     CALL(cuLibraryGetKernel) = on_part_asked,
     CALL(cuLibraryGetModule) = on_part_asked,
     CALL(cuKernelGetFunction) = on_part_asked,
@@ -126,16 +152,15 @@ static CallHandler *const HANDLERS[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
 
 static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    static _Thread_local bool is_inside;
-    if (is_inside)
+    if (calls_are_own)
         return;
-    is_inside = true;
+    calls_are_own = true;
     CallHandler *handler = id < COUNT_OF(HANDLERS) ? HANDLERS[id] : NULL;
     if (handler)
         handler(id, call);
     if (handler != launches_on_kernel)
         snapshot_call(id, call);
-    is_inside = false;
+    calls_are_own = false;
 }
 
 // These pass the guard above: with lazy loading, a cubin may arrive inside one of our own questions.
@@ -145,6 +170,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         modules_note_load(resource->context, resource->resourceDescriptor);
     else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
         modules_note_unload(resource->resourceDescriptor);
+    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        snapshot_note_context_end(resource->context);
 }
 
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -158,17 +185,22 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     errno = programs_errno;
 }
 
-static bool subscribe(Error *error)
+void calls_ignore_all(void)
 {
-    CUpti_SubscriberHandle subscriber = NULL;
+    cupti.cuptiEnableAllDomains(0, subscriber);
+}
+
+static bool subscribe(const WatchRequest *request, const char *folder, Error *error)
+{
     if (!cupti_check(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "watch launches", error))
         return false;
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     for (CUpti_CallbackId id = 0; id < COUNT_OF(HANDLERS); id++)
         if (HANDLERS[id])
             cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-    snapshot_start(subscriber);
+    snapshot_start(subscriber, request, folder);
     return true;
 }
 
@@ -180,10 +212,17 @@ __attribute__((visibility("default"))) int InitializeInjection(void)
     if (!folder || has_started)
         return 1;
     has_started = true;
+    static Arena memory;
+    static WatchRequest request;
+    folder = arena_string(&memory, folder);
+    request = request_load(&memory, folder);
+    if ((request.closes && clock_now() >= request.closes) || !path_is_folder(folder))
+        return 1;
     journal_open(folder);
     modules_start(folder);
     Error error;
-    if (!driver_load(&error) || !cupti_load(&error) || !subscribe(&error) || !journal_start(&error))
+    if (!driver_load(&error) || !cupti_load(&error) || !subscribe(&request, folder, &error) ||
+        !journal_start(&request, snapshot_close_window, &error))
         journal_give_up(error.message);
     return 1;
 }

@@ -119,9 +119,11 @@ bool fidelity_check(Stage *stage, const OutputTypes *types, Fidelity *fidelity, 
     *fidelity = (Fidelity){.verdict = replay_is_on_own_arch(stage->replay) ? FIDELITY_EXACT : FIDELITY_UNKNOWN};
     ReplayKernel *kernel = fidelity->verdict ? NULL : replay_load(stage->replay, &build, error);
     MismatchList mismatches = {0};
-    bool ok = fidelity->verdict || (kernel && launch(stage, kernel, error) &&
-                                    find_mismatches(&scratch, stage, kernel, types, &mismatches, error) &&
-                                    repeat(&scratch, stage, kernel, types, mismatches, error));
+    bool ok = fidelity->verdict || (kernel && launch(stage, kernel, error));
+    if (!fidelity->verdict && capture->lacks_results)
+        fidelity->verdict = FIDELITY_UNCHECKED;
+    ok = ok && (fidelity->verdict || (find_mismatches(&scratch, stage, kernel, types, &mismatches, error) &&
+                                      repeat(&scratch, stage, kernel, types, mismatches, error)));
     const Mismatch *lost = first_unexplained(mismatches);
     if (mismatches.count) {
         fidelity->verdict = lost ? FIDELITY_LOST : FIDELITY_VARIES;

@@ -6,10 +6,15 @@
 
 typedef enum FidelityVerdict {
     FIDELITY_EXACT,
-    FIDELITY_VARIES,  // the results differ, but no more than the kernel's own do from launch to launch
-    FIDELITY_LOST,    // they differ by more, so the replay does other work than the program did
-    FIDELITY_UNKNOWN, // this GPU cannot run the program's own code
+    FIDELITY_VARIES,    // the results differ, but no more than the kernel's own do from launch to launch
+    FIDELITY_LOST,      // they differ by more, so the replay does other work than the program did
+    FIDELITY_UNKNOWN,   // this GPU cannot run the program's own code
+    FIDELITY_UNCHECKED, // the replay ran, but the capture has no results to compare it with
 } FidelityVerdict;
+
+#define UNVERIFIED_GRAPH                                                                                               \
+    "The replay is not verified against the program: this node of a CUDA graph was saved with memory as it was "       \
+    "between two launches of the graph, which may not be what the node finds."
 
 // Holds no pointer, so that it can be sent between processes.
 typedef struct Fidelity {

@@ -6,6 +6,7 @@
 typedef struct GatherRequest {
     StringList program; // and its arguments
     StringList globs;   // as for --kernel; none for any kernel
+    bool takes_all;     // each kernel that they match matters
     TimeWindow window;
     uint64_t max_bytes; // of memory in one capture; 0 for the default
     // Gets a sentence before each run of the program, to show to the user.
@@ -16,6 +17,7 @@ typedef struct GatheredKernel {
     const TraceKernel *kernel; // among the run's
     const char *path;          // of its capture, in a scratch folder; or NULL
     const char *failure;       // why there is none, such as "it is NVIDIA's closed code (cuBLAS)"
+    uint64_t index;            // of the saved launch among its process's of the kernel; NO_LAUNCH in a graph
 } GatheredKernel;
 
 typedef struct Gathered {

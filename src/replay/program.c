@@ -1,114 +1,21 @@
 #include "replay/program.h"
 
 #include <dirent.h>
-#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/process.h"
 #include "base/scratch.h"
 #include "base/text.h"
 #include "gpu/driver.h"
 #include "replay/child.h"
 #include "toolchain/tools.h"
 
-static const int RELAYED[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
-static volatile sig_atomic_t child;
-
-static int wait_for(pid_t process)
-{
-    int status = 0;
-    while (waitpid(process, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return status;
-}
-
-static bool is_overridden(const char *setting, StringList added)
-{
-    size_t name = strcspn(setting, "=") + 1;
-    EACH (const char *, other, added)
-        if (!strncmp(setting, *other, name))
-            return true;
-    return false;
-}
-
-static char *const *terminated(Arena *arena, StringList strings)
-{
-    char **array = NEW_ARRAY(arena, char *, strings.count + 1);
-    for (uint32_t i = 0; i < strings.count; i++)
-        array[i] = (char *)strings.items[i];
-    return array;
-}
-
-static char *const *environment_with(Arena *arena, StringList added)
-{
-    StringList all = {0};
-    for (char **setting = environ; *setting; setting++)
-        if (!is_overridden(*setting, added))
-            PUSH(arena, all, *setting);
-    EACH (const char *, setting, added)
-        PUSH(arena, all, *setting);
-    return terminated(arena, all);
-}
-
-// What the terminal sends, such as Ctrl-C, has reached the program already.
-static void relay(int number, siginfo_t *info, void *context)
-{
-    (void)context;
-    int cause = errno;
-    bool is_typed = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-    if (child > 0 && !is_typed && info->si_pid != child)
-        kill(child, number);
-    errno = cause;
-}
-
-// A signal that we were told to ignore, as by nohup, stays ignored for the program too.
-static void start_relaying(struct sigaction *before)
-{
-    struct sigaction action = {.sa_sigaction = relay, .sa_flags = SA_SIGINFO | SA_RESTART};
-    for (size_t i = 0; i < COUNT_OF(RELAYED); i++)
-        if (!sigaction(RELAYED[i], NULL, &before[i]) && before[i].sa_handler != SIG_IGN)
-            sigaction(RELAYED[i], &action, NULL);
-}
-
-// Signals wait until there is a child to pass them to. Returns 0 or an errno.
-static int spawn(char *const *words, char *const *environment)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    posix_spawnattr_setsigmask(&attributes, &before);
-    pid_t process = 0;
-    int cause = posix_spawnp(&process, words[0], NULL, &attributes, words, environment);
-    child = cause ? 0 : process;
-    posix_spawnattr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return cause;
-}
-
-// As a shell would: the program keeps our stdin, stdout and stderr, and gets our signals. `status` is as from waitpid.
-static bool run_in_foreground(Arena *arena, StringList words, StringList settings, int *status, Error *error)
-{
-    struct sigaction before[COUNT_OF(RELAYED)];
-    process_expect_children();
-    fflush(NULL);
-    start_relaying(before);
-    int cause = spawn(terminated(arena, words), environment_with(arena, settings));
-    *status = cause ? 0 : wait_for(child);
-    child = 0;
-    for (size_t i = 0; i < COUNT_OF(RELAYED); i++)
-        sigaction(RELAYED[i], &before[i], NULL);
-    return !cause || fail(error, "%s: cannot run it: %s; after -- give a program and its arguments, such as ./app",
-                          words.items[0], strerror(cause));
-}
+// Beyond what a process may take by the rules, for one that is stopped or stuck.
+enum { CLOSING_SECONDS = 10, SAVING_SECONDS = 300, POLL_US = 2000 };
 
 // Gives why there is no GPU, or nothing.
 static bool start_driver(void *context, Text *out, Error *error)
@@ -199,37 +106,91 @@ static void gather(Arena *arena, ProgramRun *run)
     add_remarks(arena, run, &gathering);
 }
 
-bool program_run(Arena *arena, StringList words, StringList environment, ProgramRun *run, Error *error)
+// Starting the driver only to ask takes a tenth of a second, so that is left out where a GPU is plainly there.
+static bool may_have_gpu(Error *error)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    bool is_hidden = visible && (!*visible || *visible == '-');
+    return (!is_hidden && !access("/dev/nvidiactl", R_OK | W_OK) && driver_load(error)) || program_finds_gpu(error);
+}
+
+// Each process writes its last trace, and its captures, when the window ends.
+static void await_processes(Foreground *program, int busy, double deadline)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    while (!fcntl(busy, F_GETLK, &lock) && lock.l_type != F_UNLCK && clock_now() < deadline &&
+           !program->was_interrupted) {
+        usleep(POLL_US);
+        foreground_wait(program, clock_now());
+        lock = (struct flock){.l_type = F_WRLCK};
+    }
+}
+
+static void note_end(ProgramRun *run)
+{
+    int status = run->was_stopped ? 0 : run->program.status;
+    run->is_running = run->program.process;
+    run->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    run->status = run->signal ? 128 + run->signal : WEXITSTATUS(status);
+}
+
+static bool follow(Arena *arena, StringList words, StringList settings, TimeWindow window, WatchRequest request,
+                   ProgramRun *run, Error *error)
+{
+    const char *busy_path = path_join(arena, run->folder, BUSY_FILE);
+    double start = clock_now();
+    request.opens = window.after ? start + window.after : 0;
+    request.closes = window.length ? start + window.after + window.length : 0;
+    if (!request_store(arena, &request, run->folder, error) || !file_write(busy_path, (Bytes){0}, error) ||
+        !foreground_start(arena, words, settings, &run->program, error))
+        return false;
+    if (!foreground_wait(&run->program, request.closes)) {
+        int busy = open(busy_path, O_RDWR | O_CLOEXEC);
+        await_processes(&run->program, busy, clock_now() + (request.gathers ? SAVING_SECONDS : CLOSING_SECONDS));
+        close(busy);
+        run->was_stopped = window.stops && run->program.process;
+    }
+    run->missed_window = clock_now() < request.opens;
+    if (window.stops)
+        foreground_stop(&run->program, LAST(settings));
+    foreground_detach();
+    note_end(run);
+    return true;
+}
+
+bool program_run(Arena *arena, StringList words, TimeWindow window, const WatchRequest *request, ProgramRun *run,
+                 Error *error)
 {
     if (!words.count)
         return fail(error, "no program; name it after --, as in `cuwhy run -- ./app`");
-    *run = (ProgramRun){.name = words.items[0], .device_name = ""};
-    const char *library = program_finds_gpu(error) ? injected_library_find(arena, error) : NULL;
+    *run = (ProgramRun){.name = words.items[0], .device_name = "", .has_window = window.after || window.length};
+    const char *library = may_have_gpu(error) ? injected_library_find(arena, error) : NULL;
     if (!library || !(run->folder = scratch_new(arena, error)))
         return false;
-    StringList added = {0};
-    EACH (const char *, setting, environment)
-        PUSH(arena, added, *setting);
-    PUSH(arena, added, arena_format(arena, "CUDA_INJECTION64_PATH=%s", library));
-    PUSH(arena, added, arena_format(arena, TRACE_FOLDER_VARIABLE "=%s", run->folder));
-    int status = 0;
-    if (!run_in_foreground(arena, words, added, &status, error))
+    StringList settings = {0};
+    PUSH(arena, settings, arena_format(arena, "CUDA_INJECTION64_PATH=%s", library));
+    PUSH(arena, settings, arena_format(arena, TRACE_FOLDER_VARIABLE "=%s", run->folder));
+    if (!follow(arena, words, settings, window, *request, run, error))
         return false;
-    run->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    run->status = run->signal ? 128 + run->signal : WEXITSTATUS(status);
     gather(arena, run);
-    return true;
+    return run->kernels.count || run->is_running || program_finds_gpu(error);
 }
 
 bool program_watch(Arena *arena, StringList words, TimeWindow window, ProgramRun *run, Error *error)
 {
-    (void)window;
-    return program_run(arena, words, (StringList){0}, run, error);
+    return program_run(arena, words, window, &(WatchRequest){0}, run, error);
 }
 
+// Captures may be large, and the program may run for days.
 void program_await(ProgramRun *run)
 {
-    (void)run;
+    if (!run->is_running)
+        return;
+    scratch_remove(run->folder);
+    foreground_attach(&run->program);
+    foreground_wait(&run->program, 0);
+    foreground_detach();
+    note_end(run);
 }
 
 bool program_saw_kernels(const ProgramRun *run, Error *error)
@@ -238,6 +199,13 @@ bool program_saw_kernels(const ProgramRun *run, Error *error)
         return true;
     if (run->problems.count)
         return fail(error, "%s", run->problems.items[0]);
+    if (run->missed_window)
+        return fail(error, "%s: it ended before the window began; give a shorter --after", run->name);
+    if (run->has_window)
+        return fail(error,
+                    "%s: no launch of a kernel was seen to start and end within the window; move it with --after, or "
+                    "lengthen it with --for",
+                    run->name);
     if (run->processes)
         return fail(error, "%s: it started CUDA, but no launch of a kernel was seen", run->name);
     return fail(error,

@@ -1,7 +1,8 @@
 // Runs the user's program with the injected library, and gathers what its processes saw.
 #pragma once
 
-#include "gpu/trace.h"
+#include "gpu/request.h"
+#include "replay/foreground.h"
 
 // The part of a run that counts, in seconds from the program's start. All zeros for the whole run.
 typedef struct TimeWindow {
@@ -16,6 +17,8 @@ typedef struct ProgramRun {
     int signal;       // that ended it, or 0
     bool is_running;  // the window has ended and the program has not: it shares the GPU, and has no status yet
     bool was_stopped; // by us, as the window asked; its status is then 0
+    bool has_window, missed_window; // the second: it ended before that began
+    Foreground program;
 
     const char *folder; // scratch, with the cubins: see trace_cubin_path
     const char *device_name;
@@ -26,15 +29,16 @@ typedef struct ProgramRun {
     StringList problems;     // messages: a process that could not be watched, a damaged trace
 } ProgramRun;
 
-// `environment` adds "NAME=value" settings.
-// Fails if there is no GPU or the program cannot start. A program that ran and failed is no failure here.
-bool program_run(Arena *arena, StringList words, StringList environment, ProgramRun *run, Error *error);
-
-// Likewise, but only launches in the window count, and it returns when the window ends.
+// Only launches in the window count, and it returns when the window or the program ends. Fails if there is no GPU or
+// the program cannot start. A program that ran and failed is no failure here.
 bool program_watch(Arena *arena, StringList words, TimeWindow window, ProgramRun *run, Error *error);
 
+// Likewise, with a request for captures. The window's times are filled in.
+bool program_run(Arena *arena, StringList words, TimeWindow window, const WatchRequest *request, ProgramRun *run,
+                 Error *error);
+
 // To be called last, after the report: if the program is still running, this waits for it as a shell would, and fills
-// in its status.
+// in its status. Its folder is gone then.
 void program_await(ProgramRun *run);
 
 // Fails, and says why, if no kernel was seen: the library never reported in, could not watch, or saw no launch.

@@ -8,14 +8,6 @@
 #include "base/text.h"
 #include "binary/globs.h"
 #include "binary/names.h"
-#include "gpu/capture.h"
-#include "replay/gather.h"
-
-// Which launch the injected library is to save. Empty strings and a hash of 0 match any kernel.
-typedef struct Choice {
-    const char *glob, *stable_name, *mangled_name;
-    uint64_t cubin_hash, index;
-} Choice;
 
 static bool is_wanted(Arena *arena, const RecordRequest *request, const TraceKernel *kernel)
 {
@@ -41,70 +33,55 @@ static const TraceKernel *costliest_wanted(Arena *arena, const RecordRequest *re
     return NULL;
 }
 
-static uint64_t longest_launch(const TraceKernel *kernel)
+// A launch outside graphs is saved with its results, so a graph's node serves only where there is no other.
+static TraceLaunch longest_launch(const TraceKernel *kernel)
 {
-    const TraceConfig *longest = NULL;
+    TraceLaunch longest = {0};
     EACH (const TraceConfig, config, kernel->configs)
-        if (config->longest_index != NO_LAUNCH && (!longest || config->longest_ns > longest->longest_ns))
-            longest = config;
-    return longest ? longest->longest_index : NO_LAUNCH;
+        if (config->longest_index != NO_LAUNCH && config->longest_ns > longest.ns)
+            longest = (TraceLaunch){config->longest_index, config->longest_ns, config->geometry};
+    return longest.ns || kernel->costly.index == NO_LAUNCH ? longest : kernel->costly;
+}
+
+static bool fail_for(Arena *arena, const char *mangled_name, Error *error)
+{
+    return fail_in(error, arena_format(arena, "cannot capture %s", name_demangle(arena, mangled_name)));
 }
 
 static bool can_be_saved(Arena *arena, const TraceKernel *kernel, uint64_t index, Error *error)
 {
     if (kernel->closed_library)
         fail(error, REFUSAL_CLOSED, kernel->closed_library);
-    else if (kernel->timed_launches && longest_launch(kernel) == NO_LAUNCH)
-        fail(error, "it runs only inside a CUDA graph; launch it once outside one, or choose another with --kernel");
-    else if (index >= kernel->launches)
+    else if (index < IN_GRAPH && index >= kernel->launches)
         fail(error, "it was launched %llu time%s; --index counts from 0", (unsigned long long)kernel->launches,
              plural(kernel->launches));
     else
         return true;
-    return fail_in(error, arena_format(arena, "cannot capture %s", name_demangle(arena, kernel->mangled_name)));
+    return fail_for(arena, kernel->mangled_name, error);
 }
 
-static bool choose_by_running(Arena *arena, const RecordRequest *request, Choice *choice, Error *error)
+// Code compiled at run time may hash differently next time, so the hash serves only to tell namesakes apart.
+uint64_t record_telling_hash(const ProgramRun *run, const TraceKernel *kernel)
 {
-    ProgramRun run;
-    if (!program_run(arena, request->program, (StringList){0}, &run, error))
-        return false;
-    const TraceKernel *kernel = costliest_wanted(arena, request, &run, error);
+    EACH (const TraceKernel, other, run->kernels)
+        if (other != kernel && !strcmp(other->mangled_name, kernel->mangled_name))
+            return kernel->cubin_hash;
+    return 0;
+}
+
+// For a kernel that runs only in graphs, the user's index counts its nodes.
+static bool choose(Arena *arena, const RecordRequest *request, const ProgramRun *run, CaptureTarget *target,
+                   Error *error)
+{
+    const TraceKernel *kernel = costliest_wanted(arena, request, run, error);
     if (!kernel)
         return false;
-    uint64_t longest = longest_launch(kernel);
-    choice->index = request->has_index ? request->index : longest == NO_LAUNCH ? 0 : longest;
-    choice->mangled_name = kernel->mangled_name;
-    // Code compiled at run time may hash differently next time, so the hash serves only to tell namesakes apart.
-    EACH (const TraceKernel, other, run.kernels)
-        if (other != kernel && !strcmp(other->mangled_name, kernel->mangled_name))
-            choice->cubin_hash = kernel->cubin_hash;
-    return can_be_saved(arena, kernel, choice->index, error);
-}
-
-static bool choose(Arena *arena, const RecordRequest *request, Choice *choice, Error *error)
-{
-    *choice = (Choice){"", "", "", .index = request->index};
-    if (!request->has_index || MAX(request->globs.count, request->stable_names.count) != 1)
-        return choose_by_running(arena, request, choice, error);
-    choice->glob = request->globs.count ? request->globs.items[0] : "";
-    choice->stable_name = request->stable_names.count ? request->stable_names.items[0] : "";
-    return true;
-}
-
-static StringList environment_of(Arena *arena, const RecordRequest *request, const Choice *choice, const char *answer)
-{
-    unsigned long long max_bytes = request->max_bytes ? request->max_bytes : RECORD_DEFAULT_MAX_BYTES;
-    StringList settings = {0};
-    PUSH(arena, settings, arena_format(arena, REQUEST_PATH "=%s", path_absolute(arena, request->path)));
-    PUSH(arena, settings, arena_format(arena, REQUEST_ANSWER "=%s", answer));
-    PUSH(arena, settings, arena_format(arena, REQUEST_MAX_BYTES "=%llu", max_bytes));
-    PUSH(arena, settings, arena_format(arena, REQUEST_INDEX "=%llu", (unsigned long long)choice->index));
-    PUSH(arena, settings, arena_format(arena, REQUEST_GLOB "=%s", choice->glob));
-    PUSH(arena, settings, arena_format(arena, REQUEST_STABLE_NAME "=%s", choice->stable_name));
-    PUSH(arena, settings, arena_format(arena, REQUEST_MANGLED_NAME "=%s", choice->mangled_name));
-    PUSH(arena, settings, arena_format(arena, REQUEST_CUBIN_HASH "=%llu", (unsigned long long)choice->cubin_hash));
-    return settings;
+    TraceLaunch launch = longest_launch(kernel);
+    if (request->has_index)
+        launch = (TraceLaunch){.index = request->index | (launch.index & (IN_GRAPH | AFTER_GRAPH))};
+    *target = (CaptureTarget){
+        .mangled_name = kernel->mangled_name, .cubin_hash = record_telling_hash(run, kernel), .launch = launch};
+    return can_be_saved(arena, kernel, request->has_index ? request->index : launch.index, error);
 }
 
 static bool explain_miss(Arena *arena, const RecordRequest *request, const ProgramRun *run, uint64_t index,
@@ -112,12 +89,12 @@ static bool explain_miss(Arena *arena, const RecordRequest *request, const Progr
 {
     const TraceKernel *kernel = costliest_wanted(arena, request, run, error);
     return kernel && can_be_saved(arena, kernel, index, error) &&
-           fail(error,
-                "no process of %s reached launch %llu of %s outside a CUDA graph; choose an earlier one with --index",
-                run->name, (unsigned long long)index, name_demangle(arena, kernel->mangled_name));
+           fail(error, "no process of %s reached %s %llu of %s%s; choose an earlier one with --index", run->name,
+                index < IN_GRAPH ? "launch" : "graph node", (unsigned long long)(index % AFTER_GRAPH),
+                name_demangle(arena, kernel->mangled_name), index < IN_GRAPH ? " outside a CUDA graph" : "");
 }
 
-static bool read_answer(Arena *arena, const char *path, const ProgramRun *run, Error *error)
+bool record_read_answer(Arena *arena, const char *path, const ProgramRun *run, Error *error)
 {
     Bytes answer;
     if (!file_read(arena, path, &answer, error))
@@ -139,47 +116,56 @@ static bool can_write(Arena *arena, const char *path, Error *error)
            fail(error, "%s: cannot write it: %s; check the folder", path, strerror(errno));
 }
 
+static bool run_for(Arena *arena, const RecordRequest *request, const char *answer, CaptureTarget target,
+                    ProgramRun *run, Error *error)
+{
+    target.path = path_absolute(arena, request->path);
+    target.answer = answer;
+    WatchRequest asked = {.targets = {&target, 1, 1},
+                          .wants_results = true,
+                          .max_bytes = request->max_bytes ? request->max_bytes : RECORD_DEFAULT_MAX_BYTES};
+    return program_run(arena, request->program, (TimeWindow){0}, &asked, run, error);
+}
+
+// Without a first run to choose by, the first kernel to match is taken. If that misses, it serves as the first run.
+static bool record(Arena *arena, const RecordRequest *request, const char *answer, CaptureTarget *target,
+                   ProgramRun *run, Error *error)
+{
+    bool is_direct = request->has_index && MAX(request->globs.count, request->stable_names.count) == 1;
+    *target = (CaptureTarget){.glob = request->globs.count ? request->globs.items[0] : NULL,
+                              .stable_name = request->stable_names.count ? request->stable_names.items[0] : NULL,
+                              .launch.index = request->index};
+    if (!(is_direct ? run_for(arena, request, answer, *target, run, error)
+                    : program_watch(arena, request->program, (TimeWindow){0}, run, error)))
+        return false;
+    if (path_exists(answer))
+        return true;
+    return choose(arena, request, run, target, error) &&
+           ((is_direct && target->launch.index < IN_GRAPH) || run_for(arena, request, answer, *target, run, error));
+}
+
 bool record_launch(Arena *arena, const RecordRequest *request, Recording *recording, Error *error)
 {
-    Choice choice;
-    if (!can_write(arena, request->path, error) || !choose(arena, request, &choice, error))
-        return false;
-    const char *folder = scratch_new(arena, error);
+    if (request->index >= AFTER_GRAPH)
+        return fail(error, "no program makes that many launches; --index counts from 0");
+    const char *folder = can_write(arena, request->path, error) ? scratch_new(arena, error) : NULL;
     if (!folder)
         return false;
     const char *answer = path_join(arena, folder, "answer");
     ProgramRun run = {0};
-    bool ok = program_run(arena, request->program, environment_of(arena, request, &choice, answer), &run, error) &&
-              (path_exists(answer) ? read_answer(arena, answer, &run, error)
-                                   : explain_miss(arena, request, &run, choice.index, error));
-    *recording = (Recording){choice.index, run.status};
+    CaptureTarget target;
+    bool ok = record(arena, request, answer, &target, &run, error);
+    if (ok && !path_exists(answer)) {
+        ok = explain_miss(arena, request, &run, target.launch.index, error);
+    } else if (ok && !(ok = record_read_answer(arena, answer, &run, error))) {
+        const TraceKernel *kernel = costliest_wanted(arena, request, &run, &(Error){0});
+        fail_for(arena,
+                 target.mangled_name ? target.mangled_name
+                 : kernel            ? kernel->mangled_name
+                                     : "the kernel",
+                 error);
+    }
+    *recording = (Recording){target.launch.index % AFTER_GRAPH, run.status};
     scratch_remove(folder);
     return ok;
-}
-
-bool gather_captures(Arena *arena, const GatherRequest *request, Gathered *gathered, Error *error)
-{
-    *gathered = (Gathered){.runs = 1};
-    if (!program_watch(arena, request->program, request->window, &gathered->run, error))
-        return false;
-    RecordRequest record = {.program = request->program, .globs = request->globs, .max_bytes = request->max_bytes};
-    uint64_t total = 0, sum = 0;
-    EACH (const TraceKernel, kernel, gathered->run.kernels)
-        total += is_wanted(arena, &record, kernel) ? kernel->total_ns : 0;
-    EACH (const TraceKernel, kernel, gathered->run.kernels) {
-        if (!is_wanted(arena, &record, kernel) || 5 * sum >= 4 * total || gathered->runs > 5)
-            continue;
-        sum += kernel->total_ns;
-        Choice choice = {"", "", kernel->mangled_name, kernel->cubin_hash, longest_launch(kernel)};
-        record.path = arena_format(arena, "%s/%u.cap", gathered->run.folder, gathered->kernels.count);
-        const char *answer = arena_format(arena, "%s.answer", record.path);
-        ProgramRun run;
-        Error why;
-        bool ok = can_be_saved(arena, kernel, choice.index, &why) && ++gathered->runs &&
-                  program_run(arena, record.program, environment_of(arena, &record, &choice, answer), &run, &why) &&
-                  read_answer(arena, answer, &run, &why);
-        PUSH(arena, gathered->kernels,
-             (GatheredKernel){kernel, ok ? record.path : NULL, ok ? NULL : arena_string(arena, why.message)});
-    }
-    return true;
 }

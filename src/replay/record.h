@@ -1,8 +1,7 @@
 // Runs the user's program and saves one of its launches as a capture file.
 #pragma once
 
-#include "base/error.h"
-#include "base/list.h"
+#include "replay/program.h"
 
 #define RECORD_DEFAULT_MAX_BYTES (UINT64_C(4) << 30)
 
@@ -17,10 +16,16 @@ typedef struct RecordRequest {
 } RecordRequest;
 
 typedef struct Recording {
-    uint64_t index; // of the launch that was saved
+    uint64_t index; // of the launch that was saved, or of the graph's node
     int status;     // the program's exit status, or 128 plus a signal
 } Recording;
 
 // A first run of the program finds the costliest kernel and launch, unless an index comes with one glob or one name:
 // then the first kernel to match is taken. Succeeds if the file was written, even if the program then failed.
 bool record_launch(Arena *arena, const RecordRequest *request, Recording *recording, Error *error);
+
+// For a CaptureTarget that a later run must meet.
+uint64_t record_telling_hash(const ProgramRun *run, const TraceKernel *kernel);
+
+// Fails with the reason unless the launch was saved.
+bool record_read_answer(Arena *arena, const char *path, const ProgramRun *run, Error *error);

@@ -69,6 +69,15 @@ def test_a_kernel_that_reads_the_clock_is_said_to_differ(capture, program):
     assert "differs from the program's in argument 1" in report
 
 
+@pytest.mark.parametrize("options", [[], ["--kernel", "spin_kernel", "--index", 0]])
+def test_a_graphs_node_is_saved_and_said_to_be_unverified(capture, cuwhy, program, tmp_path, options):
+    report = capture(program, "graph", options=options)
+    assert "graph node 0 of spin_kernel" in report and "not verified" in report
+    source = HERE / "capture_cases.cu"
+    done = cuwhy("bench", source, source, "--force", "--kernel", "spin_kernel", "--launch", tmp_path / "launch.cuwhy")
+    assert "not verified" in " ".join(done.stdout.split())
+
+
 def test_one_of_several_processes_writes(capture, program):
     command = ["sh", "-c", '"$0" list & "$0" list & wait', program]
     assert REPRODUCED in capture(*command, options=["--kernel", "list_kernel", "--index", 0])
@@ -113,8 +122,6 @@ def test_a_failed_check_is_tried_once_more_without_the_program(cuwhy, nvcc, prog
     ("case", "options", "reason"),
     [
         ("indices", ["--max-size", 1000], "--max-size"),
-        ("graph", [], "CUDA graph"),
-        ("graph", ["--kernel", "spin_kernel", "--index", 0], "CUDA graph"),
         ("global_pointer", [], "holds the address of the global"),
         ("mipmap", [], "mipmap"),
         ("pageable", ["--kernel", "pool_kernel", "--index", 0], "pageable"),

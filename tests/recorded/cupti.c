@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "gpu/cupti.h"
 #include "stand_in.h"
 
@@ -40,6 +41,15 @@ static size_t count_lines(Line line, const char *word)
     return count;
 }
 
+static uint64_t nanoseconds(void)
+{
+    return (uint64_t)(1e9 * clock_now());
+}
+
+DOES(cuptiGetTimestamp, *now = nanoseconds(), uint64_t *now)
+DOES(cuptiActivityDisable, activity = 0, CUpti_ActivityKind kind)
+DOES(cuptiEnableAllDomains, memset(is_watched, (int)enable, sizeof is_watched), uint32_t enable,
+     CUpti_SubscriberHandle handle)
 DOES(cuptiSubscribe, subscriber = callback, CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
 DOES(cuptiEnableCallback, domain == CUPTI_CB_DOMAIN_DRIVER_API && (is_watched[id] = enable), uint32_t enable,
      CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id)
@@ -81,7 +91,7 @@ void tell_module(const uint8_t *cubin)
 
 void tell_launch(const char *kernel, const CUlaunchConfig *config, Line recorded, uint64_t ns)
 {
-    static uint64_t now = 1;
+    uint64_t now = nanoseconds();
     KernelActivity record = {.kind = activity,
                              .name = kernel,
                              .start = now,
@@ -94,7 +104,6 @@ void tell_launch(const char *kernel, const CUlaunchConfig *config, Line recorded
                              .blockY = (int32_t)config->blockDimY,
                              .blockZ = (int32_t)config->blockDimZ,
                              .dynamicSharedMemory = (int32_t)config->sharedMemBytes};
-    now += ns;
     latest_kernel = kernel;
     latest_launch = recorded;
     pthread_mutex_lock(&lock);

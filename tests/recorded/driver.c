@@ -13,6 +13,7 @@
 enum { MOST_ALLOCATIONS = 1024, MOST_VARIABLES = 16 };
 enum { SPACING = 32 << 20, LARGEST_BUFFER = 16 << 20, LARGEST_PARAMETERS = 256 };
 #define FIRST_ADDRESS 0x300000000000 // free in every process, also under AddressSanitizer
+#define GPU_BYTES (UINT64_C(64) << 30)
 
 struct CUmod_st {
     uint8_t *cubin;
@@ -34,6 +35,7 @@ typedef struct Allocation {
 } Allocation;
 
 static Allocation allocations[MOST_ALLOCATIONS], *allocations_end = allocations;
+static size_t mapped_bytes;
 static size_t latest_copy; // its bytes
 static char *crash;        // "NUMBER NAME WORDS". As on a GPU, the process does not recover
 
@@ -69,6 +71,10 @@ SUCCEEDS(cuStreamSynchronize, CUstream stream)
 SUCCEEDS(cuEventCreate, CUevent *event, unsigned flags)
 SUCCEEDS(cuEventRecord, CUevent event, CUstream stream)
 SUCCEEDS(cuEventSynchronize, CUevent event)
+SUCCEEDS(cuEventQuery, CUevent event)
+SUCCEEDS(cuStreamCreate, CUstream *stream, unsigned flags)
+SUCCEEDS(cuCtxPushCurrent, CUcontext context)
+SUCCEEDS(cuCtxPopCurrent, CUcontext *context)
 SUCCEEDS(cuMemFree, CUdeviceptr address)
 SUCCEEDS(cuMemFreeHost, void *address)
 SUCCEEDS(cuMemHostRegister, void *address, size_t size, unsigned flags)
@@ -140,9 +146,19 @@ static bool map_at(CUdeviceptr address, size_t size, int access)
     return mmap((void *)address, size, access, flags, -1, 0) == (void *)address;
 }
 
+static size_t free_bytes(void)
+{
+    size_t used = mapped_bytes;
+    for (const Allocation *allocation = allocations; allocation < allocations_end; allocation++)
+        used += allocation->type == CU_MEMORYTYPE_DEVICE ? allocation->size : 0;
+    return GPU_BYTES - used;
+}
+
 static CUresult allocate(CUdeviceptr *address, size_t size, CUmemorytype type)
 {
     static CUdeviceptr next = FIRST_ADDRESS;
+    if (size > free_bytes())
+        return CUDA_ERROR_OUT_OF_MEMORY;
     for (int tries = 0; tries < MOST_ALLOCATIONS && allocations_end < allocations + MOST_ALLOCATIONS; tries++) {
         *address = next;
         next += SPACING;
@@ -167,12 +183,26 @@ CUresult cuMemHostAlloc(void **address, size_t size, unsigned flags)
 CUresult cuMemAddressReserve(CUdeviceptr *given, size_t size, size_t alignment, CUdeviceptr wanted,
                              unsigned long long flags)
 {
+    static CUdeviceptr next = FIRST_ADDRESS + GPU_BYTES;
+    wanted = wanted ? wanted : (next += size) - size;
     *given = wanted;
     return map_at(wanted, size, PROT_NONE) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+CUresult cuMemUnmap(CUdeviceptr address, size_t size)
+{
+    mapped_bytes -= size;
+    return munmap((void *)address, size) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+CUresult cuMemGetInfo(size_t *free, size_t *total)
+{
+    WATCHED(cuMemGetInfo_v2, (*free = free_bytes(), *total = GPU_BYTES, CUDA_SUCCESS), free, total);
+}
+
 CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *access, size_t count)
 {
+    mapped_bytes += size;
     return mprotect((void *)address, size, PROT_READ | PROT_WRITE) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 

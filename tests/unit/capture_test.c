@@ -59,9 +59,10 @@ static Capture sample(void)
                        .is_cooperative = true};
     PUSH(&arena, capture.parameters, (Parameter){0, 4});
     PUSH(&arena, capture.parameters, (Parameter){8, 8});
-    PUSH(&arena, capture.ranges, (CapturedRange){0x7f0000000000, MEMORY_PINNED, TEXT("first"), 11, "argument 1"});
     PUSH(&arena, capture.ranges,
-         (CapturedRange){0x7f0000000200, MEMORY_MANAGED, TEXT("a second"), UINT64_MAX, "argument 2"});
+         (CapturedRange){0x7f0000000000, MEMORY_PINNED, TEXT("first"), 11, .name = "argument 1"});
+    PUSH(&arena, capture.ranges,
+         (CapturedRange){0x7f0000000200, MEMORY_MANAGED, TEXT("a second"), UINT64_MAX, .name = "argument 2"});
     PUSH(&arena, capture.globals, (CapturedGlobal){"factor", TEXT("1234"), 12, true});
     PUSH(&arena, capture.arrays, (CapturedArray){{3, 2, 0}, 1, 2, 13, TEXT("abcdefghijkl"), 14});
     PUSH(&arena, capture.textures,

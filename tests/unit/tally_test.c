@@ -94,7 +94,7 @@ static void a_graph_node_is_known_by_the_low_half_of_its_number(void **state)
     TraceConfig on_device = launch_config_of(4, MEMORY_DEVICE), pinned = launch_config_of(4, MEMORY_PINNED);
     tally_graph_node(&arena, 1ull << 32, kernel_named("node", 1), &on_device);
     tally_graph_node(&arena, 1ull << 32 | 1, kernel_named("node", 1), &pinned);
-    tally_graph_launch(&arena, ++calls);
+    tally_graph_launch(&arena, ++calls, false);
     tally_graph_node(&arena, 1ull << 32 | 1, kernel_named("node", 1), &on_device); // an update, after the launch
     finish("node", calls, 2ull << 32 | 1, 4, 70);
     const TraceKernel *kernel = totals_of("node", 1);
@@ -142,7 +142,7 @@ static void a_node_that_is_updated_before_it_runs_has_its_new_arguments(void **s
     real.arguments = (Bytes){(const uint8_t *)"12345678", 8};
     tally_graph_node(&calls, 0, kernel_named("updated", 1), &placeholder);
     tally_graph_node(&calls, 0, kernel_named("updated", 1), &real);
-    tally_graph_launch(&calls, ++calls);
+    tally_graph_launch(&calls, ++calls, false);
     finish("updated", calls, 1ull << 32, 4, 10);
     tally_graph_node(&calls, 0, kernel_named("updated", 1), &placeholder);
     assert_memory_equal(totals_of("updated", 1)->configs.items->arguments.data, "12345678", 8);

@@ -19,7 +19,7 @@ static const uint8_t PINNED[] = {MEMORY_PINNED, MEMORY_NONE}, ON_DEVICE[] = {MEM
 
 static TraceKernel kernel_of(const char *name, uint64_t cubin_hash, const uint8_t *kinds, uint64_t ns)
 {
-    TraceKernel kernel = {name, NULL, cubin_hash, 3, 2, ns, {0}, {0}};
+    TraceKernel kernel = {name, NULL, cubin_hash, 3, 2, .total_ns = ns};
     PUSH(&arena, kernel.parameters, (Parameter){0, 8});
     PUSH(&arena, kernel.parameters, (Parameter){8, 4});
     PUSH(&arena, kernel.configs,

@@ -2,6 +2,7 @@
 
 #include "diff/diff.h"
 #include "profile/profile.h"
+#include "replay/fidelity.h"
 #include "replay/fit.h"
 #include "rules/diagnose.h"
 #include "source/source.h"
@@ -272,6 +273,8 @@ StringList bench_remarks(Arena *arena, const Bench *bench)
             add_once(arena, &remarks, remark_on_variant(arena, first, variant));
         EACH (const char *, remark, variant->comparison.remarks)
             add_once(arena, &remarks, *remark);
+        if (variant->capture && variant->capture->is_from_graph)
+            add_once(arena, &remarks, UNVERIFIED_GRAPH);
         if (variant->counters_failure)
             add_once(arena, &remarks, arena_format(arena, "No counters: %s", variant->counters_failure));
     }

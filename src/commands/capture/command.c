@@ -60,8 +60,8 @@ static Document *describe(Arena *arena, const Capture *capture, uint64_t index, 
     Document *document = document_new(arena, "capture", NULL);
     ItemList *items = &document->opening;
     say_headline(arena, items, STYLE_STRONG, NULL,
-                 arena_format(arena, "Saved launch %llu of %s to %s", (unsigned long long)index,
-                              name_demangle(arena, capture->mangled_name), path));
+                 arena_format(arena, "Saved %s %llu of %s to %s", capture->is_from_graph ? "graph node" : "launch",
+                              (unsigned long long)index, name_demangle(arena, capture->mangled_name), path));
     say_headline(arena, items, STYLE_PLAIN, NULL, launch_words(arena, capture));
     say_headline(arena, items, STYLE_PLAIN, NULL, totals_words(arena, capture));
     Table *table = say_table(arena, items, TABLE_PLAIN, NULL, "||");
@@ -82,6 +82,8 @@ static const char *fidelity_words(Arena *arena, const Fidelity *fidelity)
         return "A replay reproduces the program's results bit for bit.";
     if (fidelity->verdict == FIDELITY_UNKNOWN)
         return "No GPU here has the launch's architecture, so it was not replayed.";
+    if (fidelity->verdict == FIDELITY_UNCHECKED)
+        return UNVERIFIED_GRAPH;
     return arena_format(arena, "A replay's result differs from the program's in %s, %s.", fidelity->output,
                         fidelity->verdict == FIDELITY_VARIES
                             ? "but only as the kernel differs from itself, through a race, atomics or a clock"

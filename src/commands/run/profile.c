@@ -35,7 +35,8 @@ static void gather_saved(Arena *arena, const char *path, const Capture *capture,
     PUSH(arena, kernel.configs, config);
     *gathered = (Gathered){.run = {.name = path, .device_name = capture->device_name, .device.sm = capture->sm}};
     PUSH(arena, gathered->run.kernels, kernel);
-    PUSH(arena, gathered->kernels, (GatheredKernel){gathered->run.kernels.items, path, NULL});
+    PUSH(arena, gathered->kernels,
+         (GatheredKernel){gathered->run.kernels.items, path, .index = capture->launch_number - 1});
 }
 
 // Without a time from the program, the replay's ranks the findings. Without a replay, the job is not done.
