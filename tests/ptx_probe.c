@@ -1,9 +1,13 @@
-// For test_counting.py: `ptx_probe map CUBIN [PTX]` prints each kernel's name, and each instruction's line of PTX.
+// For test_counting.py: `ptx_probe ACTION CUBIN [PTX]` prints for each kernel
+//   map    each instruction's lines of PTX
+//   build  the blocks that an SM holds of it and of its counting build, and its sites
+//   fit    what each instruction is given, if the PTX blocks ran with the executions and lanes on stdin
 #include <stdio.h>
 
 #include "base/file.h"
+#include "binary/cubin_reader.h"
 #include "input/input.h"
-#include "profile/steps.h"
+#include "profile/counting.h"
 
 static uint32_t line_at(const PtxProgram *program, uint32_t offset)
 {
@@ -28,6 +32,45 @@ static bool print_map(Arena *arena, const KernelPtx *ptx, Error *error)
     return kernel_ptx_assemble(arena, ptx, string_bytes(ptx->program->text), 0, &cubin, error);
 }
 
+static bool print_build(Arena *arena, const KernelPtx *ptx, Error *error)
+{
+    const Estimate *estimate = estimate_kernel(arena, ptx->kernel, &(Launch){0});
+    const CountingBuild *build = counting_build(arena, ptx, estimate, error);
+    const Cubin *cubin = build ? cubin_read(arena, build->cubin, error) : NULL;
+    if (!cubin)
+        return false;
+    Demand demand = estimate->demand;
+    EACH (const CubinFunction, function, cubin->functions)
+        demand.registers = function->symbol->is_kernel ? function->registers : demand.registers;
+    printf("kernel %s %u %u\n", ptx->kernel->mangled_name, estimate->occupancy.blocks,
+           occupancy_of(estimate->arch, demand).blocks);
+    EACH (const PtxSite, site, build->probes->sites)
+        printf("%s %u %ld %u\n", site->in->opcode, site->bytes, (long)site->offset, site->guard.text != NULL);
+    return true;
+}
+
+static bool print_fit(Arena *arena, const KernelPtx *ptx, Error *error)
+{
+    const Kernel *kernel = ptx->kernel;
+    BlockTally *tallies = NEW_ARRAY(arena, BlockTally, ptx->flow->blocks.count);
+    char line[80], *rest = NULL;
+    for (uint32_t i = 0; i < ptx->flow->blocks.count; i++) {
+        if (!fgets(line, sizeof line, stdin))
+            return fail(error, "it has %u blocks", ptx->flow->blocks.count);
+        tallies[i].executions = strtod(line, &rest);
+        tallies[i].lanes = strtod(rest, NULL);
+    }
+    Launch unknown = {0};
+    CountingBuild build = {ptx, estimate_kernel(arena, kernel, &unknown), .probes = probes_insert(arena, ptx->flow)};
+    Observed observed = {.of_instruction = NEW_ARRAY(arena, ObservedInstruction, kernel->code.count)};
+    counting_interpret(&(Profiling){.observed = &observed}, &build, &(Probed){.of_block = tallies});
+    for (uint32_t i = 0; i < kernel->code.count; i++)
+        printf("%s %.1f %.1f %.1f\n", instruction_info(&kernel->code.items[i])->name,
+               observed.of_instruction[i].executions, observed.of_instruction[i].lanes,
+               observed.of_instruction[i].requests);
+    return true;
+}
+
 static bool probe(Arena *arena, char **words, Error *error)
 {
     Bytes cubin, module = {0};
@@ -40,7 +83,9 @@ static bool probe(Arena *arena, char **words, Error *error)
             continue;
         const Kernel *kernel = kernel_load(arena, &input->kernels.items[i], error);
         const KernelPtx *ptx = kernel ? kernel_ptx_find(arena, kernel, module, error) : NULL;
-        ok = ptx && print_map(arena, ptx, error);
+        ok = ptx && (!strcmp(words[0], "map")   ? print_map
+                     : !strcmp(words[0], "fit") ? print_fit
+                                                : print_build)(arena, ptx, error);
     }
     input_close(input);
     return ok;
@@ -49,7 +94,7 @@ static bool probe(Arena *arena, char **words, Error *error)
 int main(int count, char **words)
 {
     Arena arena = {0};
-    Error error = {"usage: ptx_probe map CUBIN [PTX]"};
+    Error error = {"usage: ptx_probe map|build|fit CUBIN [PTX]"};
     bool ok = count >= 3 && probe(&arena, words + 1, &error);
     if (!ok)
         fprintf(stderr, "%s\n", error.message);

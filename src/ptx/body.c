@@ -180,6 +180,7 @@ static void read_operands(Body *body, PtxStatement *instruction)
 static void add_to_scope(Body *body, PtxStatement *instruction)
 {
     PtxStatement *whole = &body->whole;
+    PUSH(body->arena, whole->parts, *instruction);
     if (instruction->kind >= PTX_BRANCH || (ptx_touches_memory(instruction) && ptx_touches_memory(whole) &&
                                             (instruction->space != whole->space || instruction->kind != whole->kind)))
         instruction->kind = PTX_SYNC;

@@ -52,8 +52,9 @@ typedef struct PtxStatement {
     const char *symbol;    // the variable that it names, with any offset into a parameter; or its callee; or NULL
     const PtxFrame *frame; // NULL where the compiler gave no line
     LIST(PtxMention) mentions;
-    IndexList targets; // statements that a branch can go to
-    uint32_t callee;   // PTX_NONE unless the function is at hand
+    IndexList targets;               // statements that a branch can go to
+    uint32_t callee;                 // PTX_NONE unless the function is at hand
+    LIST(struct PtxStatement) parts; // of a scope: its instructions
     bool is_scope, is_guarded, is_guard_inverted;
     bool reads_thread; // a special register that differs between threads, or between readings
 } PtxStatement;
