@@ -3,9 +3,18 @@ set(CMAKE_SKIP_BUILD_RPATH ON) # the program takes the real driver unless LD_LIB
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/recorded)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/recorded)
 
-add_library(stand_in SHARED driver.c cupti.c recording.c cubin.c)
-set_target_properties(stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
-target_link_libraries(stand_in PRIVATE ${CMAKE_DL_LIBS} pthread)
+add_library(stand_in_core OBJECT driver.c cupti.c recording.c cubin.c)
+set_target_properties(stand_in_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(stand_in_core PUBLIC ${CMAKE_DL_LIBS} pthread)
+
+# The old one is as CUDA 12.4, without a range profiler.
+add_library(stand_in SHARED ranges.c)
+add_library(old_stand_in SHARED)
+target_include_directories(stand_in PRIVATE c_headers)
+target_link_libraries(stand_in PRIVATE stand_in_core)
+target_link_libraries(old_stand_in PRIVATE stand_in_core)
+set_target_properties(stand_in old_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+set_target_properties(old_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/recorded/old)
 
 add_executable(program program.c)
 target_link_libraries(program PRIVATE stand_in)

@@ -66,11 +66,23 @@ DOES(cuptiPCSamplingStop, unread_samples = unread_samples ? unread_samples : lat
      CUpti_PCSamplingStopParams *call)
 DOES(cuptiPCSamplingGetNumStallReasons, *call->numStallReasons = count_lines(recording_gpu(), "reason"),
      CUpti_PCSamplingGetNumStallReasonsParams *call)
-DOES(cuptiProfilerInitialize, 0, CUpti_Profiler_Initialize_Params *call)
 DOES(cuptiDeviceGetChipName, call->pChipName = "", CUpti_Device_GetChipName_Params *call)
 DOES(cuptiSassMetricsSetConfig, 0, CUpti_SassMetricsSetConfig_Params *call)
+DOES(cuptiSassMetricsUnsetConfig, 0, CUpti_SassMetricsUnsetConfig_Params *call)
 DOES(cuptiSassMetricsEnable, 0, CUpti_SassMetricsEnable_Params *call)
 DOES(cuptiSassMetricsDisable, 0, CUpti_SassMetricsDisable_Params *call)
+
+// $REFUSAL is the number of an error.
+CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *call)
+{
+    char *refusal = getenv("REFUSAL");
+    return refusal ? (CUptiResult)take_number(&refusal) : CUPTI_SUCCESS;
+}
+
+Line recording_latest(void)
+{
+    return latest_launch;
+}
 
 void tell_call(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *parameters, CUresult result)
 {

@@ -14,6 +14,7 @@ It runs each of COMMANDS once, with recorder.c between cuwhy and the driver. The
     variable NUMBER OFFSET SIZE HEX        likewise, to a variable; they count from 0 as cuwhy asks for them
     crash NUMBER NAME WORDS
     ns TIME...                             of some launches, with a warm cache
+    total METRIC VALUE                     of the whole launch, if not 0
     samples OFFSET [REASON COUNT]...       of the instruction there
     counts OFFSET [METRIC COUNT]...
 """
@@ -51,6 +52,7 @@ ROUNDS = ["--rounds", "16"]
 FIX = ["fix", SOURCE.name, "--budget", "600"]  # so that a busy machine cuts no search short
 COMMANDS = {
     "counters": ["bench", "--launch", "row_products", *ROUNDS, "--counters", *variants("PITCH=65")],
+    "profile": ["profile", "--launch", "cool"],
     "failures": ["bench", "--launch", "row_products", *ROUNDS, *variants("WRONG", "CRASH")],
     "lines": ["cost", "--launch", "crossings", *ROUNDS, *spans("store", "chain", "barrier")],
     "file": ["cost", "--launch", "crossings", *ROUNDS, SOURCE.name],

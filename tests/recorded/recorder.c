@@ -21,6 +21,7 @@ enum { MOST = 1024, LARGEST_LINE = 1 << 16 };
     X(cuptiActivityGetNextRecord, get_record)                                                                          \
     X(cuptiPCSamplingGetStallReasons, get_reasons)                                                                     \
     X(cuptiPCSamplingGetData, get_samples)                                                                             \
+    X(cuptiProfilerHostEvaluateToGpuValues, get_totals)                                                                \
     X(cuptiSassMetricsGetProperties, get_metric)                                                                       \
     X(cuptiSassMetricsFlushData, get_counts)
 
@@ -217,6 +218,15 @@ static CUptiResult get_samples(CUpti_PCSamplingGetDataParams *call)
         for (size_t i = 0; i < pc->stallReasonCount; i++)
             NOTE(latest_launch->key, "samples %llu %u %u\n", (unsigned long long)pc->pcOffset,
                  pc->stallReason[i].pcSamplingStallReasonIndex, pc->stallReason[i].samples);
+    return result;
+}
+
+static CUptiResult get_totals(HostEvaluate *call)
+{
+    CUptiResult result = real.get_totals(call);
+    for (size_t i = 0; !result && i < call->count; i++)
+        if (call->values[i] > 0)
+            NOTE(latest_launch->key, "total %s %.9g\n", call->names[i], call->values[i]);
     return result;
 }
 

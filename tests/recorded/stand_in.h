@@ -11,6 +11,7 @@ typedef char *const *Line;
 
 Line recording_gpu(void);
 Line recording_launch(const char *key); // its paragraph, or NULL
+Line recording_latest(void);            // that of the latest launch
 
 // What follows `word` in the paragraph's next line that starts with it, or NULL. Moves past that line.
 char *recording_next(Line *line, const char *word);
