@@ -323,6 +323,26 @@ def test_a_build_that_was_not_recorded_gets_no_time(gpu):
     assert "not in the recording" in kernel["variants"][1]["failure"]
 
 
+@pytest.mark.parametrize(
+    ("refusal", "words"), [(35, "NVreg_RestrictProfilingToAdminUsers"), (33, "virtual GPU"), (26, "another profiler")]
+)
+def test_profile_says_once_why_it_has_no_counters(gpu, refusal, words):
+    done = gpu(*COMMANDS["profile"], "--format", "json", env={"REFUSAL": refusal})
+    (kernel,) = json.loads(done.stdout)["kernels"]
+    (gap,) = [gap for gap in kernel["profile"]["gaps"] if "counters" in gap]
+    assert words in gap and "\n" not in gap and "counters" not in kernel["profile"]["ways"]
+    assert kernel["limit"]["kind"] == "compute"
+
+
+def test_an_old_cupti_serves_bench_but_not_profile(gpu):
+    old = gpu.program.parent / "old"
+    env = {"LD_LIBRARY_PATH": old, "CUWHY_CUPTI": old / "libcuda.so.1"}
+    (kernel,) = json.loads(gpu(*COMMANDS["profile"], "--format", "json", env=env).stdout)["kernels"]
+    assert any("too old" in gap for gap in kernel["profile"]["gaps"])
+    done = gpu("bench", "--launch", "row_products", "--counters", "--format", "json", *["kernels.cubin"] * 2, env=env)
+    assert column_counters(json.loads(done.stdout)["kernels"][0]["variants"][0])["passes"] > 0
+
+
 @same_code
 def test_the_recorder_takes_down_what_was_played(gpu, monkeypatch):
     monkeypatch.setattr(gpu.cuwhy, "path", gpu.cuwhy.path.with_name("cuwhy_recording"))
