@@ -13,9 +13,10 @@ static const double LEAST_CHANCE = 0.02, RARE_CHANCE = 1e-6;
 
 typedef struct FittedBlock {
     double lanes;
-    double *inflows; // by Edge.place
-    double leaving;  // by an exit or return that not all take
-    double width;    // lanes of an execution; 0 if unknown
+    double *inflows;                 // by Edge.place
+    double leaving;                  // by an exit or return that not all take
+    const struct FittedBlock *above; // that each of its lanes has passed, on the same iteration; or NULL
+    double width;                    // lanes of an execution; 0 if unknown
     bool is_fixed, is_sure;
 } FittedBlock;
 
@@ -113,6 +114,8 @@ static void balance(const BlockFit *fit, const Block *block)
     double in = inflow_of(fit, block), out = outflow_of(fit, block);
     if (!own->is_fixed && block->index)
         own->lanes = block->out.count && out > 0 ? cbrt(own->lanes * in * out) : sqrt(own->lanes * in);
+    if (!own->is_fixed && own->above)
+        own->lanes = fmin(own->lanes, own->above->lanes);
     for (uint32_t place = 0; place < block->in.count; place++)
         own->inflows[place] *= ratio(own->lanes, in);
     scale_outflow(fit, block);
@@ -131,13 +134,12 @@ static void meet_anchor(const BlockFit *fit, const Anchor *anchor)
     }
 }
 
-static void set_anchors(const BlockFit *fit, bool trusts_all)
+static void set_anchors(const BlockFit *fit)
 {
     for (uint32_t i = 0; i < fit->cfg->blocks.count; i++)
         fit->of_block[i].is_fixed = false;
     EACH (const Anchor, anchor, fit->anchors) {
-        bool is_fixed = (anchor->blocks.items[0] == LAST(anchor->blocks) || !(anchor->total.lanes > 0)) &&
-                        (trusts_all || anchor->is_sure);
+        bool is_fixed = anchor->blocks.items[0] == LAST(anchor->blocks) || !(anchor->total.lanes > 0);
         EACH (const uint32_t, block, anchor->blocks) {
             FittedBlock *own = &fit->of_block[*block];
             own->width = own->width > 0 ? own->width : ratio(anchor->total.lanes, anchor->total.executions);
@@ -148,25 +150,43 @@ static void set_anchors(const BlockFit *fit, bool trusts_all)
     }
 }
 
-static void run_rounds(const BlockFit *fit, bool trusts_all)
+static void run_rounds(const BlockFit *fit)
 {
     for (int round = 0; round < ROUNDS; round++) {
         for (uint32_t i = 0; i < fit->cfg->blocks.count; i++)
             balance(fit, fit->cfg->blocks.items[round % 2 ? i : fit->cfg->blocks.count - 1 - i]);
         EACH (const Anchor, anchor, fit->anchors)
-            if (trusts_all || anchor->is_sure)
-                meet_anchor(fit, anchor);
+            meet_anchor(fit, anchor);
     }
 }
 
-// Anchors that are not sure only lead the way.
-static void fit_lanes(const BlockFit *fit)
+static bool is_balanced(const BlockFit *fit, const Block *block)
 {
-    set_anchors(fit, true);
+    const double tolerance = 0.03;
+    double lanes = fit->of_block[block->index].lanes, slack = tolerance * lanes + 1;
+    return (!block->index || fabs(inflow_of(fit, block) - lanes) < slack) &&
+           fabs(outflow_of(fit, block) - lanes) < slack;
+}
+
+// An anchor that is not sure holds only while its neighbours agree with it.
+static void fit_lanes(BlockFit *fit)
+{
+    set_anchors(fit);
     start_from_model(fit);
-    run_rounds(fit, true);
-    set_anchors(fit, false);
-    run_rounds(fit, false);
+    run_rounds(fit);
+    uint32_t kept = 0;
+    EACH (const Anchor, anchor, fit->anchors) {
+        bool agrees = true;
+        EACH (const uint32_t, block, anchor->blocks)
+            agrees &= is_balanced(fit, fit->cfg->blocks.items[*block]);
+        if (anchor->is_sure || agrees)
+            fit->anchors.items[kept++] = *anchor;
+    }
+    if (kept == fit->anchors.count)
+        return;
+    fit->anchors.count = kept;
+    set_anchors(fit);
+    run_rounds(fit);
 }
 
 static double width_of(const BlockFit *fit, const Block *block, const BlockTally *of_ptx_block, const BlockTally *done)
@@ -239,14 +259,30 @@ static bool count_expansion(const BlockFit *fit, const Block *block, const State
     return true;
 }
 
+static const Block *block_above(const Cfg *cfg, const Block *block)
+{
+    EACH (Edge *, edge, block->in)
+        if ((*edge)->is_back || (*edge)->kind == EDGE_CALL)
+            return NULL;
+    const Block *above = block->dominator;
+    while (above && above->loop != block->loop)
+        above = above->dominator;
+    return above && kernel_function_at(cfg->kernel, above->first) == kernel_function_at(cfg->kernel, block->first)
+               ? above
+               : NULL;
+}
+
 BlockTally *counting_fit(Arena *arena, const CountingBuild *build, const BlockTally *of_ptx_block,
                          const StatementTally *of_statement)
 {
     const Cfg *cfg = build->estimate->analysis->cfg;
     BlockFit fit = {build, cfg, counting_find_anchors(arena, build, of_ptx_block, of_statement),
                     NEW_ARRAY(arena, FittedBlock, cfg->blocks.count)};
-    EACH (Block *, block, cfg->blocks)
-        fit.of_block[(*block)->index].inflows = NEW_ARRAY(arena, double, (*block)->in.count);
+    EACH (Block *, block, cfg->blocks) {
+        const Block *above = block_above(cfg, *block);
+        fit.of_block[(*block)->index] = (FittedBlock){.inflows = NEW_ARRAY(arena, double, (*block)->in.count),
+                                                      .above = above ? &fit.of_block[above->index] : NULL};
+    }
     fit_lanes(&fit);
     BlockTally *done = NEW_ARRAY(arena, BlockTally, cfg->blocks.count);
     EACH (Block *, at, cfg->blocks) {
