@@ -58,6 +58,14 @@ static PtxOperand read_operand(Arena *arena, const PtxStatement *statement, PtxL
     return is_plain ? operand : (PtxOperand){.reg = PTX_NONE};
 }
 
+static PtxLexer after_opcode(const PtxProgram *program, const PtxStatement *statement)
+{
+    PtxLexer lexer = {program->text, statement->start};
+    while (lexer.at < statement->end && !ptx_token_is(ptx_next(&lexer), statement->opcode)) {
+    }
+    return lexer;
+}
+
 static PtxOperands read_operands(Arena *arena, const PtxProgram *program, const PtxStatement *statement)
 {
     PtxOperands operands = {0};
@@ -65,13 +73,27 @@ static PtxOperands read_operands(Arena *arena, const PtxProgram *program, const 
         operands.at[i].reg = PTX_NONE;
     if (statement->is_scope)
         return operands;
-    PtxLexer lexer = {program->text, statement->start};
-    while (lexer.at < statement->end && !ptx_token_is(ptx_next(&lexer), statement->opcode)) {
-    }
+    PtxLexer lexer = after_opcode(program, statement);
     while (lexer.at < statement->end && operands.count < PTX_MOST_OPERANDS)
         operands.at[operands.count++] = read_operand(arena, statement, &lexer);
     read_types(statement, &operands);
     return operands;
+}
+
+StringList ptx_operand_texts(Arena *arena, const PtxProgram *program, const PtxStatement *statement)
+{
+    StringList texts = {0};
+    Text text = {.arena = arena};
+    PtxLexer lexer = after_opcode(program, statement);
+    for (PtxToken token; lexer.at < statement->end && ptx_token_size(token = ptx_next(&lexer));) {
+        if (strchr(",;", *token.text)) {
+            PUSH(arena, texts, text_string(&text));
+            text = (Text){.arena = arena};
+        } else if (!strchr("{}", *token.text)) {
+            text_add_bytes(&text, token.text, ptx_token_size(token));
+        }
+    }
+    return texts;
 }
 
 PtxOperands *ptx_operands(Arena *arena, const PtxProgram *program)

@@ -25,5 +25,8 @@ typedef struct PtxOperands {
     uint32_t bytes;            // that an access moves
 } PtxOperands;
 
+// The text of each operand of a statement that is no scope, with the members of a vector one by one.
+StringList ptx_operand_texts(Arena *arena, const PtxProgram *program, const PtxStatement *statement);
+
 // By statement. A scope has none.
 PtxOperands *ptx_operands(Arena *arena, const PtxProgram *program);

@@ -15,7 +15,8 @@ typedef struct Planner {
     uint32_t count;
     const BlockCounts *counts;
     bool is_strict;
-    bool *is_pinned, *is_settled; // by statement
+    const Membership *members;    // by statement
+    bool *is_pinned, *is_settled; // likewise
 } Planner;
 
 bool ptx_frame_is_in(const PtxFrame *frame, PtxSpan span)
@@ -39,13 +40,13 @@ static bool serves_only_line(const Planner *planner, const PtxStatement *stateme
 }
 
 // The compiler gives no line to some of the code that it makes up. That goes with the line that uses it.
-static void mark_line(Planner *planner, PtxSpan span)
+static void mark_line(Planner *planner)
 {
     bool *is_on_line = planner->plan->is_on_line;
     for (uint32_t index = 0; index < planner->count; index++)
-        is_on_line[index] = ptx_frame_is_in(planner->statements[index].frame, span);
+        is_on_line[index] = planner->members[index] == MEMBER_INSIDE;
     for (uint32_t index = planner->count; index--;)
-        if (!planner->statements[index].frame && planner->statements[index].kind <= PTX_LOAD)
+        if (planner->members[index] == MEMBER_UNPLACED && planner->statements[index].kind <= PTX_LOAD)
             is_on_line[index] = serves_only_line(planner, &planner->statements[index]);
 }
 
@@ -80,7 +81,7 @@ static void remove_line(Planner *planner)
 static bool can_go_with_branch(const Planner *planner, uint32_t index)
 {
     const PtxStatement *statement = &planner->statements[index];
-    bool is_filler = statement->kind == PTX_MOVE || !statement->frame ||
+    bool is_filler = statement->kind == PTX_MOVE || planner->members[index] == MEMBER_UNPLACED ||
                      (statement->kind == PTX_BRANCH && !ptx_is_conditional(statement));
     return !planner->is_pinned[index] && statement->kind != PTX_SYNC && statement->kind != PTX_EXIT &&
            statement->kind != PTX_RESULT && (planner->plan->is_on_line[index] || is_filler);
@@ -278,34 +279,41 @@ static void choose_method(Planner *planner)
         obstruct(plan, OBSTACLE_NO_WORK, PTX_NONE);
 }
 
-Plan *ptx_plan(Arena *arena, const PtxValues *values, PtxSpan span, const BlockCounts *counts, bool is_strict)
+Plan *ptx_plan_statements(Arena *arena, const PtxValues *values, const Membership *members, const BlockCounts *counts,
+                          bool is_strict)
 {
     const PtxFlow *flow = values->flow;
     uint32_t count = flow->program->statements.count, blocks = flow->blocks.count;
     Plan *plan = NEW(arena, Plan);
     *plan = (Plan){values,
-                   span,
+                   {0},
                    NEW_ARRAY(arena, bool, count),
                    NEW_ARRAY(arena, Fate, count),
                    NEW_ARRAY(arena, uint32_t, blocks),
                    NEW_ARRAY(arena, bool, blocks),
                    NEW_ARRAY(arena, uint32_t, blocks),
                    .controller = PTX_NONE};
-    Planner planner = {arena,
-                       plan,
-                       flow,
-                       flow->program->statements.items,
-                       count,
-                       counts,
-                       is_strict,
-                       NEW_ARRAY(arena, bool, count),
-                       NEW_ARRAY(arena, bool, count)};
-    mark_line(&planner, span);
+    Planner planner = {arena,  plan,      flow,    flow->program->statements.items, count,
+                       counts, is_strict, members, NEW_ARRAY(arena, bool, count),   NEW_ARRAY(arena, bool, count)};
+    mark_line(&planner);
     do {
         remove_line(&planner);
         redirect_branches(&planner);
     } while (pin_controllers(&planner));
     choose_method(&planner);
+    return plan;
+}
+
+Plan *ptx_plan(Arena *arena, const PtxValues *values, PtxSpan span, const BlockCounts *counts, bool is_strict)
+{
+    const PtxProgram *program = values->flow->program;
+    Membership *members = NEW_ARRAY(arena, Membership, program->statements.count);
+    for (uint32_t index = 0; index < program->statements.count; index++) {
+        const PtxFrame *frame = program->statements.items[index].frame;
+        members[index] = !frame ? MEMBER_UNPLACED : ptx_frame_is_in(frame, span) ? MEMBER_INSIDE : MEMBER_OUTSIDE;
+    }
+    Plan *plan = ptx_plan_statements(arena, values, members, counts, is_strict);
+    plan->span = span;
     return plan;
 }
 

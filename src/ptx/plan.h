@@ -93,6 +93,11 @@ bool ptx_frame_is_in(const PtxFrame *frame, PtxSpan span); // itself, or a call 
 // `counts` is of the unedited kernel, or NULL. A strict plan changes no value that any branch or slow path depends on.
 Plan *ptx_plan(Arena *arena, const PtxValues *values, PtxSpan span, const BlockCounts *counts, bool is_strict);
 
+// The same for any set of statements. One that is unplaced goes with those that use it.
+typedef enum Membership { MEMBER_OUTSIDE, MEMBER_INSIDE, MEMBER_UNPLACED } Membership;
+Plan *ptx_plan_statements(Arena *arena, const PtxValues *values, const Membership *members, const BlockCounts *counts,
+                          bool is_strict);
+
 // The part of the kernel's other work that was done more or less often in `edited`, as if each thread that differs
 // held up a warp of its own.
 double plan_drift(const Plan *plan, const BlockCounts *original, const BlockCounts *edited);

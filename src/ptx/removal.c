@@ -245,10 +245,7 @@ static void redirect_branch(Remover *remover, uint32_t index)
     EACH (const uint32_t, reg, results)
         give_stand_in(remover, &edit->before, &remover->program->registers.items[*reg],
                       feeders.count ? feeders.items[0].name : NULL);
-    edit->is_replaced = true;
-    text_format(&edit->instead, "bra.uni $cuwhy_way%u;\n", index);
-    uint32_t target = remover->flow->blocks.items[remover->plan->only_way[fork]].first;
-    text_format(&remover->rewrite->edits[target].labels, "$cuwhy_way%u:\n", index);
+    rewrite_jump(remover->rewrite, index, remover->flow->blocks.items[remover->plan->only_way[fork]].first);
 }
 
 void ptx_remove(Rewrite *rewrite, const Plan *plan, Removal removal)

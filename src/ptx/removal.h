@@ -11,3 +11,12 @@ typedef enum Removal {
 } Removal;
 
 void ptx_remove(Rewrite *rewrite, const Plan *plan, Removal removal);
+
+// A lighter way to take out a library's routine, which puts about one intrinsic in its place. Statements with more
+// sources than a routine has arguments stay, and so do chains that are too short to be one.
+typedef struct ShortcutLimits {
+    uint32_t sources, steps;
+} ShortcutLimits;
+
+// Gives, by statement, whether its results have changed.
+const bool *ptx_shortcut(Rewrite *rewrite, const Plan *plan, ShortcutLimits limits);

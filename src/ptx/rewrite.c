@@ -8,8 +8,8 @@ Rewrite *rewrite_new(Arena *arena, const PtxProgram *program)
 {
     Rewrite *rewrite = NEW(arena, Rewrite);
     Text empty = {.arena = arena};
-    *rewrite =
-        (Rewrite){arena, program, NEW_ARRAY(arena, StatementEdit, program->statements.count), empty, empty, 0, false};
+    *rewrite = (Rewrite){arena, program, NEW_ARRAY(arena, StatementEdit, program->statements.count), empty, empty, 0,
+                         false, NULL};
     for (uint32_t index = 0; index < program->statements.count; index++)
         rewrite->edits[index] = (StatementEdit){empty, empty, empty, empty, false};
     return rewrite;
@@ -116,6 +116,36 @@ void rewrite_keep_alive(Rewrite *rewrite, Text *out, const char *word)
     text_format(out, "add.s32 %s, %s, %s;\n", PTX_SUM, PTX_SUM, word);
 }
 
+void rewrite_jump(Rewrite *rewrite, uint32_t branch, uint32_t target)
+{
+    rewrite->edits[branch].is_replaced = true;
+    text_format(&rewrite->edits[branch].instead, "bra.uni $cuwhy_way%u;\n", branch);
+    text_format(&rewrite->edits[target].labels, "$cuwhy_way%u:\n", branch);
+}
+
+// By Granlund and Montgomery's multipliers.
+const char *rewrite_divide(Rewrite *rewrite, Text *out, const char *n, uint64_t divisor, uint32_t bits, bool is_signed)
+{
+    __extension__ typedef unsigned __int128 Wide;
+    uint32_t log = divisor > 1 ? 64 - (uint32_t)__builtin_clzll(divisor - 1) : 0;
+    uint64_t mask = UINT64_MAX >> (64 - bits);
+    const char *q = rewrite_temporary(rewrite, bits), *t = rewrite_temporary(rewrite, bits);
+    if (divisor == 1 || (!is_signed && !(divisor & (divisor - 1)))) {
+        text_format(out, "shr.u%u %s, %s, %u;\n", bits, q, n, log);
+    } else if (is_signed) {
+        unsigned long long factor = (uint64_t)(((Wide)1 << (bits + log - 1)) / divisor + 1) & mask;
+        text_format(out, "mad.hi.s%u %s, %s, 0x%llx, %s;\nshr.s%u %s, %s, %u;\n", bits, q, n, factor, n, bits, q, q,
+                    log - 1);
+        text_format(out, "shr.u%u %s, %s, %u;\nadd.s%u %s, %s, %s;\n", bits, t, n, bits - 1, bits, q, q, t);
+    } else {
+        unsigned long long factor = (uint64_t)(((Wide)((UINT64_C(1) << log) - divisor) << bits) / divisor + 1);
+        text_format(out, "mul.hi.u%u %s, %s, 0x%llx;\nsub.u%u %s, %s, %s;\n", bits, t, n, factor, bits, q, n, t);
+        text_format(out, "shr.u%u %s, %s, 1;\nadd.u%u %s, %s, %s;\nshr.u%u %s, %s, %u;\n", bits, q, q, bits, q, q, t,
+                    bits, q, q, log - 1);
+    }
+    return q;
+}
+
 static void write_prologue(const Rewrite *rewrite, Text *out)
 {
     uint32_t count = rewrite->temporaries + 1;
@@ -146,6 +176,27 @@ static void write_statement(const Rewrite *rewrite, Text *out, uint32_t index)
     text_add(out, text_string(&edit->after));
 }
 
+static bool is_bound(const char *line)
+{
+    line += strspn(line, " \t");
+    return starts_with(line, ".maxntid") || starts_with(line, ".reqntid") || starts_with(line, ".minnctapersm") ||
+           starts_with(line, ".maxnreg");
+}
+
+// The text from `start` ends with the kernel's parameters, its directives and its opening brace.
+static void write_heading(const Rewrite *rewrite, Text *out, const char *start, const char *brace)
+{
+    const char *at = memrchr(start, ')', brace - start);
+    at = at ? at + 1 : brace;
+    text_add_bytes(out, start, at - start);
+    for (size_t size = 0; at < brace; at += size) {
+        size = MIN(strcspn(at, "\n") + 1, (size_t)(brace - at));
+        if (!is_bound(at))
+            text_add_bytes(out, at, size);
+    }
+    text_format(out, "\n%s\n{", rewrite->bounds);
+}
+
 static int compare_bodies(const void *left, const void *right)
 {
     return COMPARE(((const PtxFunction *)left)->body, ((const PtxFunction *)right)->body);
@@ -163,7 +214,10 @@ Bytes rewrite_text(const Rewrite *rewrite)
     text_format(&out, "\n.visible .const .u32 cuwhy_zero;\n.visible .global .u32 cuwhy_sink;\n%s",
                 text_string(&rewrite->declarations));
     EACH (const PtxFunction, function, program.functions) {
-        text_add_bytes(&out, program.text + at, function->body - at);
+        if (rewrite->bounds && !function->first)
+            write_heading(rewrite, &out, program.text + at, program.text + function->body - 1);
+        else
+            text_add_bytes(&out, program.text + at, function->body - at);
         at = function->body;
         write_prologue(rewrite, &out);
         for (uint32_t index = function->first; index < function->end; index++) {

@@ -25,6 +25,7 @@ typedef struct Rewrite {
     Text prologue;        // for each function
     uint32_t temporaries;
     bool uses_sum;
+    const char *bounds; // directives in place of the kernel's own on its threads and registers; or NULL
 } Rewrite;
 
 Rewrite *rewrite_new(Arena *arena, const PtxProgram *program);
@@ -48,3 +49,9 @@ void rewrite_disguise(Rewrite *rewrite, Text *out, const char *to, const char *f
 void rewrite_stand_in(Rewrite *rewrite, Text *out, const char *to, uint32_t bits, bool is_integer, const char *word);
 
 void rewrite_keep_alive(Rewrite *rewrite, Text *out, const char *word);
+
+// Makes a branch always go to that statement.
+void rewrite_jump(Rewrite *rewrite, uint32_t branch, uint32_t target);
+
+// Gives the quotient of a 32-bit or 64-bit register by a number from 1 to INT32_MAX. ptxas would divide in full.
+const char *rewrite_divide(Rewrite *rewrite, Text *out, const char *n, uint64_t divisor, uint32_t bits, bool is_signed);

@@ -1,0 +1,247 @@
+// Designs the experiments, assembles them side by side, and times one after another.
+#include "profile/experiment.h"
+
+#include "base/parallel.h"
+#include "binary/cubin_reader.h"
+
+// The model may be some times too low, so a finding far below a warning is still worth a try.
+static const double LEAST_TRIED = 0.03;
+
+// An edit that takes this much longer, with or without the cause, hides what it was to show.
+static const double SLOWER = 1.1, SLOWER_CONTROL = 1.5;
+
+static const struct {
+    const char *rule;
+    Design *design;
+} DESIGNS[] = {
+    {"uncoalesced", design_transposed},
+    {"bank-conflict", design_conflict_free},
+    {"divergent-constant", design_uniform_index},
+    {"serial-loads", design_prefetch},
+    {"split-load", design_joined},
+    {"split-store", design_joined},
+    {"redundant-load", design_kept_in_register},
+    {"no-reuse", design_tiled},
+    {"uniform-load", design_constant_table},
+    {"slow-division", design_cheap_division},
+    {"accidental-fp64", design_single_precision},
+    {"slow-math", design_without_math},
+    {"local-array", design_without_local},
+    {"atomic-contention", design_one_sender},
+    {"atomic-cas-loop", design_native_atomic},
+    {"sync-wait", design_without_waits},
+    {"device-printf", design_without_calls},
+    {"small-grid", design_more_blocks},
+    {"register-spill", design_more_registers},
+    {"low-occupancy", design_more_occupancy},
+};
+
+static const char *design(Ablation *trial)
+{
+    for (size_t i = 0; i < COUNT_OF(DESIGNS); i++)
+        if (!strcmp(DESIGNS[i].rule, trial->finding->rule)) {
+            experiment_find_blame(trial);
+            return DESIGNS[i].design(trial);
+        }
+    return "its fix rearranges the kernel's work, which no experiment imitates";
+}
+
+static void design_all(const Testbed *bed, const Diagnosis *diagnosis, Ablations *experiments)
+{
+    const Profiling *it = bed->it;
+    uint32_t designed = 0;
+    // Rewrites point to their variants' arenas, so the list must never move.
+    experiments->all.items = NEW_ARRAY(it->scratch, Ablation, diagnosis->findings.count);
+    for (int severity = SEVERITY_WARNING; severity >= SEVERITY_NOTE; severity--)
+        EACH (const Finding, finding, diagnosis->findings) {
+            if ((int)finding->severity != severity || finding->is_nominal || finding->share < LEAST_TRIED ||
+                designed == it->request->most_experiments)
+                continue;
+            Ablation *trial = &experiments->all.items[experiments->all.count++];
+            *trial = (Ablation){it->scratch,
+                                bed,
+                                finding,
+                                .saving = {finding->rule, finding->worst_offset},
+                                .variant.build = it->build,
+                                .control.build = it->build};
+            trial->saving.failure = design(trial);
+            designed += !trial->saving.failure;
+        }
+}
+
+// Operands are left out, since the offsets of variables depend on the module's other kernels.
+static bool is_same_code(Bytes one, Bytes other)
+{
+    bool is_same = one.size == other.size;
+    for (size_t at = 0; is_same && at < one.size; at += INSTRUCTION_BYTES)
+        is_same = one.data[at] == other.data[at];
+    return is_same;
+}
+
+static bool assemble(const Profiling *it, EditedBuild *variant, Error *error)
+{
+    Bytes text = variant->rewrite ? rewrite_text(variant->rewrite) : string_bytes(it->ptx->program->text);
+    if (!kernel_ptx_assemble(&variant->arena, it->ptx, text, variant->registers, &variant->build.cubin, error))
+        return false;
+    const Cubin *cubin = cubin_read(&variant->arena, variant->build.cubin, error);
+    if (!cubin)
+        return false;
+    EACH (const CubinFunction, function, cubin->functions) {
+        if (strcmp(function->symbol->name, variant->build.mangled_name) != 0)
+            continue;
+        Demand demand = it->estimate->demand;
+        demand.threads = variant->build.block[0] * variant->build.block[1] * variant->build.block[2];
+        demand.registers = variant->registers = function->registers;
+        variant->blocks = occupancy_of(it->estimate->arch, demand).blocks;
+        variant->spills = function->spills.count;
+        variant->has_own_code = !is_same_code(function->code->bytes, it->request->kernel->info->code->bytes);
+        return true;
+    }
+    return fail(error, "the kernel is gone from it");
+}
+
+static bool spills_more(const Profiling *it, const EditedBuild *variant)
+{
+    enum { SPILLS_IGNORED = 4 };
+    uint32_t spills = it->request->kernel->info->spills.count;
+    return variant->spills > spills + spills / 4 + SPILLS_IGNORED;
+}
+
+// As many blocks should run at once as before. But a few blocks fewer distort the time less than spills do.
+static bool assemble_at_occupancy(Ablation *trial, EditedBuild *variant, Error *error)
+{
+    const double least_part = 0.6;
+    const Profiling *it = trial->bed->it;
+    const uint32_t *grid = it->build.grid;
+    double launched = (double)grid[0] * grid[1] * grid[2] / it->estimate->gpu->sms;
+    uint32_t blocks = it->estimate->occupancy.blocks;
+    if (!assemble(it, variant, error))
+        return false;
+    if (trial->aim != REGISTERS_KEPT || variant->blocks >= MIN(blocks, launched))
+        return true;
+    EditedBuild uncapped = *variant;
+    bound_blocks(trial, variant, blocks);
+    if (!assemble(it, variant, error))
+        return false;
+    uncapped.arena = variant->arena;
+    if (spills_more(it, variant) && uncapped.blocks >= least_part * blocks)
+        *variant = uncapped;
+    return true;
+}
+
+static const char *flaw_of(const Ablation *trial, const EditedBuild *variant)
+{
+    const Profiling *it = trial->bed->it;
+    if (trial->aim == REGISTERS_MORE && variant->spills > it->request->kernel->info->spills.count / 2)
+        return "it spills even with all the registers that its blocks can have";
+    if (!spills_more(it, variant))
+        return NULL;
+    return trial->aim == REGISTERS_FEWER ? "with fewer registers it spills, so its code must change first"
+                                         : "the edited kernel spills registers, which would be timed too";
+}
+
+typedef struct Assembly {
+    const Profiling *it;
+    Ablation *trial; // NULL for the unedited PTX
+    EditedBuild *variant;
+} Assembly;
+
+static void assemble_task(void *context, uint32_t index, unsigned worker)
+{
+    (void)worker;
+    const Assembly *job = (const Assembly *)context + index;
+    EditedBuild *variant = job->variant;
+    Error error;
+    if (!(job->trial ? assemble_at_occupancy(job->trial, variant, &error) : assemble(job->it, variant, &error)))
+        variant->failure = arena_format(&variant->arena, "the edited kernel does not build: %.*s",
+                                        (int)strcspn(error.message, ";\n"), error.message);
+    else if (job->trial)
+        variant->failure = flaw_of(job->trial, variant);
+}
+
+Ablations *experiments_build(const Profiling *it, const Diagnosis *diagnosis)
+{
+    Ablations *experiments = NEW(it->scratch, Ablations);
+    experiments->unedited.build = it->build;
+    design_all(testbed_open(it->scratch, it), diagnosis, experiments);
+    LIST(Assembly) jobs = {0};
+    EACH (Ablation, trial, experiments->all) {
+        if (!trial->saving.failure && trial->variant.rewrite)
+            PUSH(it->scratch, jobs, (Assembly){it, trial, &trial->variant});
+        if (!trial->saving.failure && trial->control.rewrite)
+            PUSH(it->scratch, jobs, (Assembly){it, trial, &trial->control});
+    }
+    if (jobs.count)
+        PUSH(it->scratch, jobs, (Assembly){it, NULL, &experiments->unedited});
+    parallel_for(jobs.count, parallel_cores(), assemble_task, jobs.items);
+    EACH (Ablation, trial, experiments->all)
+        if (!trial->saving.failure)
+            trial->saving.failure = trial->variant.failure;
+    return experiments;
+}
+
+void experiments_free(Ablations *experiments)
+{
+    arena_free(&experiments->unedited.arena);
+    EACH (Ablation, trial, experiments->all) {
+        arena_free(&trial->variant.arena);
+        arena_free(&trial->control.arena);
+    }
+}
+
+// What the launch would take with the fix, as a part of `before_us`.
+static double part_left(const Ablation *trial, double before_us, double us)
+{
+    const Profiling *it = trial->bed->it;
+    double start_us = MIN(it->estimate->gpu->launch_us, us);
+    if (trial->copies)
+        us = start_us + (us - start_us) * (trial->repeated + (1 - trial->repeated) / trial->copies);
+    double least = trial->drops_traffic ? it->estimate->prediction.busy_us[RESOURCE_DRAM] / it->observed->us : 0;
+    return MAX(us / before_us, MIN(least, 1));
+}
+
+// `before_us` is the time of the code that the variant was made from.
+static const char *run(Ablation *trial, double before_us, BuildTimer *timer)
+{
+    const double clear = 0.25; // with so little left, the control could hardly change the figure
+    const Profiling *it = trial->bed->it;
+    double us = 0, control_us = 0;
+    Error error;
+    if (!timer(it->rig, &trial->variant.build, &us, &error))
+        return arena_format(trial->arena, "the experiment failed: %s", error.message);
+    if (trial->control.rewrite && !trial->control.failure && us > clear * before_us &&
+        !timer(it->rig, &trial->control.build, &control_us, &error))
+        return arena_format(trial->arena, "the experiment's control failed: %s", error.message);
+    if (control_us > SLOWER_CONTROL * before_us)
+        return "the edit itself costs too much to show the saving";
+    double left = part_left(trial, MAX(before_us, control_us), us);
+    if (left > SLOWER && !trial->is_the_fix)
+        return "the edit costs more than it saves, which a real fix need not";
+    trial->saving.share = MAX(1 - left, 0);
+    return NULL;
+}
+
+void experiments_time(const Profiling *it, Ablations *experiments, BuildTimer *timer)
+{
+    double unedited_us = it->observed->us;
+    Error error;
+    bool has_base =
+        !experiments->unedited.has_own_code || timer(it->rig, &experiments->unedited.build, &unedited_us, &error);
+    EACH (Ablation, trial, experiments->all) {
+        MeasuredSaving *saving = &trial->saving;
+        if (!saving->failure && trial->variant.rewrite && !has_base)
+            saving->failure = arena_format(it->scratch, "its PTX, assembled again, failed: %s", error.message);
+        if (!saving->failure)
+            saving->failure = run(trial, trial->variant.rewrite ? unedited_us : it->observed->us, timer);
+        saving->failure = saving->failure ? arena_string(it->arena, saving->failure) : NULL;
+        saving->change = saving->change ? arena_string(it->arena, saving->change) : NULL;
+        PUSH(it->arena, it->observed->savings, *saving);
+    }
+}
+
+void step_experiment(const Profiling *it, const Diagnosis *diagnosis)
+{
+    Ablations *experiments = experiments_build(it, diagnosis);
+    experiments_time(it, experiments, rig_time);
+    experiments_free(experiments);
+}
