@@ -36,7 +36,7 @@ typedef struct Probed {
 bool counting_run(Arena *arena, const Profiling *it, const CountingBuild *build, Probed *probed, Error *error);
 
 // Adds what the probes found to what was observed.
-void counting_interpret(const Profiling *it, const CountingBuild *build, const Probed *probed);
+void counting_interpret(const Profiling *profiling, const CountingBuild *build, const Probed *probed);
 
 // Sectors of one site, in the whole launch.
 typedef struct SiteMisses {
@@ -69,7 +69,7 @@ typedef struct SiteCost {
     double global;  // the part of its requests that go to global memory
     double targets; // as in ObservedInstruction
 } SiteCost;
-SiteCost counting_site_cost(Samples *samples, uint32_t site, const Access *access);
+SiteCost counting_site_cost(Samples *samples, uint32_t number, const Access *instruction);
 
 // The executions of each Block of the machine code.
 BlockTally *counting_fit(Arena *arena, const CountingBuild *build, const BlockTally *of_ptx_block,
@@ -79,7 +79,6 @@ BlockTally *counting_fit(Arena *arena, const CountingBuild *build, const BlockTa
 typedef struct Anchor {
     IndexList blocks;
     BlockTally total;
-    uint32_t ptx_block;
     double weight; // of the instructions that say so
     bool is_sure;
 } Anchor;

@@ -141,12 +141,12 @@ static void add_anchors(const Anchoring *it, uint32_t number, BlockTally total, 
             double retries = copies->is_retried ? fmax(tally->retries, 1) : 1;
             BlockTally own = {tally->admitted.executions * retries, tally->admitted.lanes * (1 + (retries - 1) / 4)};
             if (tally->is_sampled)
-                PUSH(it->arena, *anchors, (Anchor){copies->blocks, own, number, JOINED_WEIGHT, copies->is_retried});
+                PUSH(it->arena, *anchors, (Anchor){copies->blocks, own, JOINED_WEIGHT, copies->is_retried});
             continue;
         }
         uint32_t *place = MAP_SLOT(&known, copies->blocks.items, copies->blocks.count * sizeof(uint32_t), uint32_t);
-        if (!*place) {
-            PUSH(it->arena, *anchors, (Anchor){copies->blocks, total, .ptx_block = number});
+        if (!*place || !anchors->count) {
+            PUSH(it->arena, *anchors, (Anchor){copies->blocks, .total = total});
             *place = anchors->count;
         }
         Anchor *anchor = &anchors->items[*place - 1];

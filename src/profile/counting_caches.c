@@ -68,7 +68,7 @@ typedef struct Caches {
 static void request_l2(Caches *it, LineSlots numbers, ProbeTouch touch, double l2_lines)
 {
     L1Line *number = slot_of(numbers, touch.line);
-    if (!number->used) {
+    if (!number->used || !it->lines.count) {
         double luck = (double)(mix(~(uint64_t)touch.line) >> 40) / (1 << 24);
         PUSH(it->arena, it->lines, (L2Line){.reach = (uint32_t)(l2_lines * (L2_KEEPS + luck * (L2_LOSES - L2_KEEPS)))});
         number->used = it->lines.count;

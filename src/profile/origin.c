@@ -40,10 +40,12 @@ static IndexList statements_by_line(Arena *arena, const PtxProgram *program)
 {
     IndexList starts = {0}, statements = {0};
     PUSH(arena, statements, PTX_NONE);
-    for (const char *at = program->text; at; at = strchr(at, '\n'), at += at != NULL) {
+    const char *at = program->text;
+    do {
         PUSH(arena, starts, (uint32_t)(at - program->text));
         PUSH(arena, statements, PTX_NONE);
-    }
+        at = strchr(at, '\n');
+    } while (at && at++);
     uint32_t line = 0;
     for (uint32_t index = 0; index < program->statements.count; index++) {
         const PtxStatement *statement = &program->statements.items[index];
@@ -142,6 +144,8 @@ static Opcodes opcodes_of(Arena *arena, Bytes code, const bool *is_wanted)
 static double line_up(Arena *arena, Bytes own, Bytes other, const bool *is_wanted, uint32_t *match_of)
 {
     Opcodes ours = opcodes_of(arena, own, is_wanted), theirs = opcodes_of(arena, other, is_wanted);
+    if (!theirs.places.count)
+        return 0;
     const uint32_t *matches = align_keys(arena, ours.keys, theirs.keys);
     double matched = 0;
     for (uint32_t i = 0; i < ours.keys.count; i++) {
