@@ -35,6 +35,25 @@ KERNEL(swapped_fixed)
 KERNEL(one_member) { out[THREAD] = in[THREAD * 16 + 3] + in[THREAD * 16 + 12]; }
 // fixed 4096 256 0
 KERNEL(one_member_fixed) { out[THREAD] = in[THREAD + (3 << 20)] + in[THREAD + (12 << 20)]; }
+// uncoalesced 16384 256 0
+KERNEL(shuffled) { out[THREAD] = in[__brev(THREAD) >> 10]; }
+// fixed 16384 256 0
+KERNEL(shuffled_fixed) { out[THREAD] = in[THREAD]; }
+// uncoalesced 256 256 200
+KERNEL(ragged)
+{
+    int start = THREAD * n + THREAD * THREAD % 37;
+    float peak = 0;
+    for (int c = 0; c < n; c++) peak = fmaxf(peak, in[start + c]);
+    out[THREAD] = peak;
+}
+// fixed 256 256 200
+KERNEL(ragged_fixed)
+{
+    float peak = 0;
+    for (int c = 0; c < n; c++) peak = fmaxf(peak, in[c * 65536 + THREAD]);
+    out[THREAD] = peak;
+}
 // uncoalesced 256 256 200: decide addresses
 KERNEL(row_indices)
 {

@@ -64,10 +64,10 @@ def test_the_cause_is_gone_and_the_other_work_stays(probe, name):
         assert 0.97 * least <= after.get(opcode, 0) <= 1.03 * most + spare, opcode
 
 
-@pytest.mark.parametrize("name", ["row_peaks", "one_member", "points", "bytes"])
+@pytest.mark.parametrize("name", ["row_peaks", "ragged", "shuffled", "one_member", "points", "bytes"])
 def test_dense_accesses_still_move_all_their_bytes(probe, name):
     found = probe(name)
-    words = {"row_peaks": 201, "one_member": 3, "points": 65, "bytes": 3}[name]
+    words = {"row_peaks": 201, "ragged": 201, "shuffled": 2, "one_member": 3, "points": 65, "bytes": 3}[name]
     assert found["after"]["sectors"] == 4 * words < found["before"]["sectors"] / 3
 
 

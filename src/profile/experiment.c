@@ -14,7 +14,7 @@ static const struct {
     const char *rule;
     Design *design;
 } DESIGNS[] = {
-    {"uncoalesced", design_transposed},
+    {"uncoalesced", design_dense},
     {"bank-conflict", design_conflict_free},
     {"divergent-constant", design_uniform_index},
     {"serial-loads", design_prefetch},

@@ -64,7 +64,7 @@ void experiments_free(Ablations *experiments);
 typedef const char *Design(Ablation *trial);
 
 // experiment_addresses.c
-Design design_transposed, design_conflict_free, design_uniform_index, design_prefetch;
+Design design_dense, design_conflict_free, design_uniform_index, design_prefetch;
 // experiment_accesses.c
 Design design_joined, design_kept_in_register, design_tiled, design_constant_table;
 // experiment_arithmetic.c

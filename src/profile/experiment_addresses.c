@@ -44,16 +44,38 @@ static uint32_t stride_at(const Ablation *trial, uint32_t index)
     return (uint32_t)llabs(access_blamed_for(trial, index)->footprint.stride);
 }
 
-static bool has_stride(const Ablation *trial, uint32_t index)
-{
-    return access_blamed_for(trial, index) && stride_at(trial, index);
-}
-
+// Whether the lanes lie in rows of one length, so that transposing brings them together.
 static bool has_rows(const Ablation *trial, uint32_t index)
 {
-    uint64_t stride = stride_at(trial, index), bytes = trial->bed->operands[index].bytes;
-    return is_in_saved_array(trial, index) && stride > bytes && stride % bytes == 0 &&
-           array_of(trial, access_blamed_for(trial, index)).size >= WARP_SIZE * stride;
+    const Access *access = access_blamed_for(trial, index);
+    int64_t stride = stride_at(trial, index), bytes = trial->bed->operands[index].bytes, lowest = 0;
+    if (access->spread != SPREAD_PATTERN || stride <= bytes || stride % bytes ||
+        array_of(trial, access).size < WARP_SIZE * (uint64_t)stride)
+        return false;
+    int32_t offsets[WARP_SIZE];
+    footprint_offsets(access->address, offsets);
+    for (int lane = 0; lane < WARP_SIZE; lane++)
+        lowest = MIN(lowest, offsets[lane]);
+    for (int lane = 0; lane < WARP_SIZE; lane++) {
+        int64_t row = (offsets[lane] - lowest) / stride, column = (offsets[lane] - lowest) % stride;
+        offsets[lane] = (int32_t)(WARP_SIZE * (row / WARP_SIZE * stride + column) + row % WARP_SIZE * bytes);
+    }
+    Footprint footprint = footprint_of(offsets, access->lanes, (unsigned)bytes);
+    return footprint.sectors < 2 * footprint.least_sectors;
+}
+
+// The access goes to `moved` in its array, and a control's to `place` as before.
+static void redirect(Ablation *trial, EditedBuild *variant, uint32_t index, const char *place, const char *moved,
+                     int64_t offset)
+{
+    Rewrite *rewrite = variant->rewrite;
+    Text *out = &rewrite->edits[index].instead;
+    SavedArray array = array_of(trial, access_blamed_for(trial, index));
+    if (variant == &trial->control)
+        rewrite_disguise(rewrite, out, moved, place, 32, moved);
+    write_with_address(
+        trial, out, index,
+        arena_format(trial->arena, "%s+%lld", address_in(rewrite, out, moved, array), (long long)offset));
 }
 
 // The lowest offset of the statements that can share its work.
@@ -91,26 +113,48 @@ static void transpose(Ablation *trial, EditedBuild *variant, uint32_t index)
                 WARP_SIZE * (stride - bytes), moved);
     uint64_t last = (array.size - WARP_SIZE * (reach - bytes)) / bytes * bytes - bytes;
     text_format(out, "min.u32 %s, %s, %u;\n", moved, moved, (uint32_t)last);
-    bool is_control = variant == &trial->control;
-    if (is_control)
-        rewrite_disguise(rewrite, out, moved, place, 32, moved);
-    write_with_address(trial, out, index,
-                       arena_format(trial->arena, "%s+%lld", address_in(rewrite, out, moved, array),
-                                    (long long)(offset - anchor) * (is_control ? 1 : WARP_SIZE)));
+    redirect(trial, variant, index, place, moved, (offset - anchor) * (variant == &trial->control ? 1 : WARP_SIZE));
 }
 
-const char *design_transposed(Ablation *trial)
+// Without a fixed stride, the lanes share out the 32 elements around one lane's address. Which lane that is turns with
+// the place in those elements, so that lanes which walk along rows of their own still cover them all.
+static void gather_densely(Ablation *trial, EditedBuild *variant, uint32_t index)
 {
-    if (trial->bed->program && keep_editable(trial, has_stride))
-        return "its addresses follow no fixed stride, so no other layout is known to be dense";
-    const char *refusal = keep_editable(trial, has_rows);
+    Rewrite *rewrite = variant_edit(trial, variant);
+    Text *out = replace_statement(rewrite, index);
+    SavedArray array = array_of(trial, access_blamed_for(trial, index));
+    uint32_t bytes = trial->bed->operands[index].bytes;
+    const char *place = place_in(rewrite, out, address_register(trial, index), address_at(trial, index)->number, array);
+    const char *moved = rewrite_temporary(rewrite, 32);
+    text_format(out,
+                "{ .reg .b32 active, last, turn, bit; .reg .pred is_active;\n"
+                "activemask.b32 active; bfind.u32 last, active;\n"
+                "shfl.sync.idx.b32 turn, %s, last, 31, active; bfe.u32 turn, turn, %d, 5;\n"
+                "bfe.u32 bit, active, turn, 1; setp.ne.u32 is_active, bit, 0; selp.b32 turn, turn, last, is_active;\n"
+                "shfl.sync.idx.b32 turn, %s, turn, 31, active; and.b32 turn, turn, %d;\n"
+                "mov.u32 bit, %%laneid; mad.lo.u32 turn, bit, %u, turn; min.u32 %s, turn, %u; }\n",
+                place, __builtin_ctz(bytes), place, -(int)(WARP_SIZE * bytes), bytes, moved,
+                (uint32_t)(array.size / bytes - 1) * bytes);
+    redirect(trial, variant, index, place, moved, 0);
+}
+
+// A guard may hide an address that leads nowhere.
+static bool can_be_dense(const Ablation *trial, uint32_t index)
+{
+    return is_in_saved_array(trial, index) && (has_rows(trial, index) || !statement_at(trial, index)->is_guarded);
+}
+
+const char *design_dense(Ablation *trial)
+{
+    const char *refusal = keep_editable(trial, can_be_dense);
     if (refusal || (refusal = keep_harmless(trial)))
         return refusal;
     EACH (const uint32_t, index, trial->statements) {
-        transpose(trial, &trial->variant, *index);
-        transpose(trial, &trial->control, *index);
+        void (*edit)(Ablation *, EditedBuild *, uint32_t) = has_rows(trial, *index) ? transpose : gather_densely;
+        edit(trial, &trial->variant, *index);
+        edit(trial, &trial->control, *index);
     }
-    trial->saving.change = "the same bytes laid out so that neighbouring threads use neighbouring elements";
+    trial->saving.change = "neighbouring threads on neighbouring elements, and as many bytes used";
     return NULL;
 }
 

@@ -18,15 +18,23 @@ static const char *first_thread(Rewrite *rewrite, bool of_block)
     return is_first;
 }
 
-// A block that combines its threads' values sends one atomic for all of them; in shared memory, a warp does.
+// Whether a block could combine its threads' values in shared memory. Else only a warp can, where its lanes meet.
+static bool fits_one_table(const Ablation *trial)
+{
+    enum { MOST_BINS = 8192 };
+    const Access *atomic = access_blamed_for(trial, trial->statements.items[0]);
+    double targets = atomic ? counts_targets(trial->bed->it->estimate->counts, atomic) : 0;
+    return targets > 0 && targets <= MOST_BINS && atomic->space != SPACE_SHARED;
+}
+
 const char *design_one_sender(Ablation *trial)
 {
     const char *refusal = keep_editable(trial, is_plain_atomic);
     if (refusal || (refusal = keep_harmless(trial)))
         return refusal;
     Rewrite *rewrite = variant_edit(trial, &trial->variant);
-    bool is_shared = statement_at(trial, trial->statements.items[0])->space == PTX_SHARED;
-    const char *is_sender = first_thread(rewrite, !is_shared);
+    bool is_of_block = fits_one_table(trial);
+    const char *is_sender = first_thread(rewrite, is_of_block);
     EACH (const uint32_t, index, trial->statements) {
         const PtxStatement *atomic = statement_at(trial, *index);
         Text *out = replace_statement(rewrite, *index);
@@ -47,7 +55,7 @@ const char *design_one_sender(Ablation *trial)
     }
     trial->drops_traffic = true;
     trial->saving.change =
-        is_shared ? "one thread of each warp sending its atomics" : "one thread of each block sending its atomics";
+        arena_format(trial->arena, "one thread of each %s sending its atomics", is_of_block ? "block" : "warp");
     return NULL;
 }
 
