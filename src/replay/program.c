@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -181,12 +182,24 @@ bool program_watch(Arena *arena, StringList words, TimeWindow window, ProgramRun
     return program_run(arena, words, window, &(WatchRequest){0}, run, error);
 }
 
-// Captures may be large, and the program may run for days.
+// The program may run for days, and a file that is still mapped would keep its room.
+static void drop_files(const char *folder)
+{
+    Arena scratch = {0};
+    glob_t found = {0};
+    glob(path_join(&scratch, folder, "*" CAPTURE_SUFFIX), 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc && !truncate(found.gl_pathv[i], 0);)
+        i++;
+    globfree(&found);
+    arena_free(&scratch);
+    scratch_remove(folder);
+}
+
 void program_await(ProgramRun *run)
 {
     if (!run->is_running)
         return;
-    scratch_remove(run->folder);
+    drop_files(run->folder);
     foreground_attach(&run->program);
     foreground_wait(&run->program, 0);
     foreground_detach();

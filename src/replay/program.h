@@ -38,7 +38,7 @@ bool program_run(Arena *arena, StringList words, TimeWindow window, const WatchR
                  Error *error);
 
 // To be called last, after the report: if the program is still running, this waits for it as a shell would, and fills
-// in its status. Its folder is gone then.
+// in its status. Its folder and captures are gone then.
 void program_await(ProgramRun *run);
 
 // Fails, and says why, if no kernel was seen: the library never reported in, could not watch, or saw no launch.

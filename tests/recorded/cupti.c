@@ -15,6 +15,7 @@ enum { MOST_PENDING = 64 }; // they fit the smallest buffer that cuwhy lends
 static CUpti_CallbackFunc subscriber;
 static bool is_watched[CUPTI_DRIVER_TRACE_CBID_SIZE];
 static uint32_t launches; // so far, which is the correlation of the next
+static uint64_t node;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // the injected library flushes on a thread of its own
 static CUpti_BuffersCallbackRequestFunc borrow_buffer;
@@ -101,6 +102,19 @@ void tell_module(const uint8_t *cubin)
                    &(CUpti_ResourceData){THE_CONTEXT, .resourceDescriptor = &module});
 }
 
+void tell_context_end(void)
+{
+    if (subscriber)
+        subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+                   &(CUpti_ResourceData){.context = THE_CONTEXT});
+}
+
+void tell_node(uint64_t number)
+{
+    node = number;
+    launches += !number;
+}
+
 void tell_launch(const char *kernel, const CUlaunchConfig *config, Line recorded, uint64_t ns)
 {
     uint64_t now = nanoseconds();
@@ -108,7 +122,8 @@ void tell_launch(const char *kernel, const CUlaunchConfig *config, Line recorded
                              .name = kernel,
                              .start = now,
                              .end = now + ns,
-                             .correlationId = launches++,
+                             .correlationId = node ? launches : launches++,
+                             .graphNodeId = node,
                              .gridX = (int32_t)config->gridDimX,
                              .gridY = (int32_t)config->gridDimY,
                              .gridZ = (int32_t)config->gridDimZ,

@@ -57,14 +57,6 @@ static CUresult status(void)
         return CUDA_SUCCESS;                                                                                           \
     }
 
-// Does `work` between the two callbacks of a call that the program makes.
-#define WATCHED(function, work, ...)                                                                                   \
-    const function##_params parameters = {__VA_ARGS__};                                                                \
-    tell_call(CUPTI_DRIVER_TRACE_CBID_##function, CUPTI_API_ENTER, &parameters, CUDA_SUCCESS);                         \
-    CUresult result = (work);                                                                                          \
-    tell_call(CUPTI_DRIVER_TRACE_CBID_##function, CUPTI_API_EXIT, &parameters, result);                                \
-    return result
-
 SUCCEEDS(cuCtxSetCurrent, CUcontext context)
 SUCCEEDS(cuFuncSetAttribute, CUfunction function, CUfunction_attribute attribute, int value)
 SUCCEEDS(cuStreamSynchronize, CUstream stream)
@@ -198,6 +190,20 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t size)
 CUresult cuMemGetInfo(size_t *free, size_t *total)
 {
     WATCHED(cuMemGetInfo_v2, (*free = free_bytes(), *total = GPU_BYTES, CUDA_SUCCESS), free, total);
+}
+
+// All that the program had allocated is gone.
+static CUresult reset(void)
+{
+    tell_context_end();
+    while (allocations_end > allocations && allocations_end--)
+        munmap((void *)allocations_end->start, allocations_end->size);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice device)
+{
+    WATCHED(cuDevicePrimaryCtxReset_v2, reset(), device);
 }
 
 CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *access, size_t count)
@@ -380,14 +386,27 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
     return play(function, config, extra[1]);
 }
 
+CUresult play_launch(const CUDA_KERNEL_NODE_PARAMS *launch)
+{
+    uint8_t block[LARGEST_PARAMETERS];
+    for (size_t i = 0, offset = 0, size = 0; !cuFuncGetParamInfo(launch->func, i, &offset, &size); i++)
+        memcpy(block + offset, launch->kernelParams[i], size);
+    CUlaunchConfig config = {launch->gridDimX,
+                             launch->gridDimY,
+                             launch->gridDimZ,
+                             launch->blockDimX,
+                             launch->blockDimY,
+                             launch->blockDimZ,
+                             .sharedMemBytes = launch->sharedMemBytes};
+    return play(launch->func, &config, block);
+}
+
 // As the program does: with a pointer to each.
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                         unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void **each, void **extra)
 {
-    uint8_t block[LARGEST_PARAMETERS];
-    for (size_t i = 0, offset = 0, size = 0; !cuFuncGetParamInfo(function, i, &offset, &size); i++)
-        memcpy(block + offset, each[i], size);
-    CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, .hStream = stream};
-    WATCHED(cuLaunchKernel, play(function, &config, block), function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-            shared, stream, each, extra);
+    CUDA_KERNEL_NODE_PARAMS launch = {
+        function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, .kernelParams = each};
+    WATCHED(cuLaunchKernel, play_launch(&launch), function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared,
+            stream, each, extra);
 }

@@ -23,5 +23,17 @@ uint64_t take_number(char **text); // and moves past it and the space after it
 void tell_call(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *parameters, CUresult result);
 void tell_module(const uint8_t *cubin);
 void tell_launch(const char *kernel, const CUlaunchConfig *config, Line recorded, uint64_t ns);
+void tell_node(uint64_t number); // of the launches that follow; 0 ends a launch of a graph
+void tell_context_end(void);
+
+CUresult play_launch(const CUDA_KERNEL_NODE_PARAMS *launch);
+
+// Does `work` between the two callbacks of a call that the program makes.
+#define WATCHED(function, work, ...)                                                                                   \
+    const function##_params parameters = {__VA_ARGS__};                                                                \
+    tell_call(CUPTI_DRIVER_TRACE_CBID_##function, CUPTI_API_ENTER, &parameters, CUDA_SUCCESS);                         \
+    CUresult result = (work);                                                                                          \
+    tell_call(CUPTI_DRIVER_TRACE_CBID_##function, CUPTI_API_EXIT, &parameters, result);                                \
+    return result
 
 #define THE_CONTEXT ((CUcontext)recording_gpu())

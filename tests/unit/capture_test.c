@@ -5,7 +5,9 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zstd.h>
 #undef fail // cmocka's own
 
@@ -203,6 +205,44 @@ static void limits_and_results_come_back_in_a_private_file(void **state)
     assert_false(capture_write(&capture, path, &error));
 }
 
+// Writes the ranges' contents itself, and gives the whole file.
+static Bytes write_loosely(Capture *capture)
+{
+    int file = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
+    uint64_t end = CAPTURE_FIRST_PLACE;
+    EACH (CapturedRange, range, capture->ranges) {
+        assert_int_equal(pwrite(file, range->before.data, range->before.size, (off_t)end), range->before.size);
+        range->place = range->place ? range->place : end;
+        end += 64;
+    }
+    Bytes bytes = {0};
+    assert_true(capture_finish(capture, file, end, &error) && !close(file) && file_read(&arena, path, &bytes, &error));
+    return bytes;
+}
+
+static void a_profiles_capture_comes_back_and_stays_within_its_file(void **state)
+{
+    (void)state;
+    Capture capture = sample();
+    capture.ptx = TEXT(".version 8.0");
+    capture.program_us = 12.345;
+    capture.launch_number = 7;
+    capture.lacks_results = capture.is_from_graph = true;
+    Bytes file = write_loosely(&capture);
+    const Capture *a = read_as_file(file.data, file.size), *b = &capture;
+    assert_same(a, b);
+    SAME_BYTES(ptx);
+    assert_true(a->program_us == b->program_us && a->launch_number == 7 && a->lacks_results && a->is_from_graph);
+    for (size_t size = VERSION_AT; size<file.size; size += size> 64 && size < CAPTURE_FIRST_PLACE ? 512 : 1)
+        assert_refused(read_as_file(file.data, size), "cut short");
+    static const uint64_t places[] = {CAPTURE_FIRST_PLACE + 128, CAPTURE_FIRST_PLACE + 1, UINT64_MAX - 7};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        LAST(capture.ranges).place = places[i];
+        write_loosely(&capture);
+        assert_refused(capture_read(&arena, path, &error), "damaged");
+    }
+}
+
 static void version_1_still_opens(void **state)
 {
     (void)state;
@@ -315,6 +355,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_capture_comes_back_whole_and_compressed),
         cmocka_unit_test(limits_and_results_come_back_in_a_private_file),
+        cmocka_unit_test(a_profiles_capture_comes_back_and_stays_within_its_file),
         cmocka_unit_test(version_1_still_opens),
         cmocka_unit_test(other_files_and_versions_are_named),
         cmocka_unit_test(every_truncation_and_changed_byte_is_refused),

@@ -158,6 +158,38 @@ static void a_nested_node_is_known_by_its_name_and_dimensions(void **state)
     assert_int_equal(totals_of("nested", 1)->configs.items->memory_kinds.data[0], MEMORY_PINNED);
 }
 
+static void a_disturbed_time_gives_way_to_the_next_unless_they_differ_much(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t own, next, counted;
+    } cases[] = {{31000, 20000, 20000}, {90000, 20000, 90000}, {5000, 20000, 5000}};
+    for (uint64_t i = 0; i < COUNT_OF(cases); i++) {
+        TalliedKernel *kernel = kernel_named("disturbed", i + 1);
+        uint32_t first = launch(kernel, 4, MEMORY_DEVICE);
+        tally_note_disturbed(kernel, 0);
+        finish("disturbed", first, 0, 4, cases[i].own);
+        assert_int_equal(totals_of("disturbed", i + 1)->total_ns, cases[i].own);
+        finish("disturbed", launch(kernel, 4, MEMORY_DEVICE), 0, 4, cases[i].next);
+        const TraceKernel *totals = totals_of("disturbed", i + 1);
+        assert_true(totals->timed_launches == 2 && totals->total_ns == cases[i].counted + cases[i].next);
+        assert_int_equal(totals->configs.items->first_ns, cases[i].counted);
+        assert_int_equal(tally_time_of(kernel, (TraceLaunch){.index = 0}), cases[i].counted);
+    }
+}
+
+static void an_outlier_is_the_costly_launch_until_it_is_under_a_tenth_of_the_time(void **state)
+{
+    (void)state;
+    TalliedKernel *kernel = kernel_named("outlier", 1);
+    for (int i = 0; i < 200; i++) {
+        finish("outlier", launch(kernel, 4, MEMORY_DEVICE), 0, 4, i == 3 ? 100000 : 10000);
+        if (i == 50)
+            assert_int_equal(totals_of("outlier", 1)->costly.index, 3);
+    }
+    assert_int_equal(totals_of("outlier", 1)->costly.ns, 10000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +199,8 @@ int main(void)
         cmocka_unit_test(a_nested_node_is_known_by_its_name_and_dimensions),
         cmocka_unit_test(a_graph_node_is_known_by_the_low_half_of_its_number),
         cmocka_unit_test(no_time_is_lost_when_launches_and_configs_overflow),
+        cmocka_unit_test(a_disturbed_time_gives_way_to_the_next_unless_they_differ_much),
+        cmocka_unit_test(an_outlier_is_the_costly_launch_until_it_is_under_a_tenth_of_the_time),
         cmocka_unit_test(closed_families_are_told_from_names_that_only_mention_them),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

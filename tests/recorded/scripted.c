@@ -1,0 +1,107 @@
+// Does what its arguments say, one after another, with the kernels of the kernels.cubin in the current folder:
+//
+//     KERNEL[*N]       launches it, N times        fill=BYTE        fills its first argument's memory
+//     node=KERNEL      adds it to the graph        graph[*N]        launches the graph, N times
+//     point=MIB        stores a pointer to new memory in its second argument's
+//     take=MIB         allocates                   free             prints how many MiB are free
+//     sleep=MS         waits                       reset            resets the device
+#include <cuda.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BYTES = 1 << 20 };
+
+static struct {
+    const char *name, *mangled_name;
+    CUfunction function;
+} kernels[] = {{"cool", "_Z4coolPfPKfi", NULL},
+               {"crossings", "_Z9crossingsPiPKfi", NULL},
+               {"row_products", "_Z12row_productsPfPKfi", NULL}};
+
+static CUmodule module;
+static CUdeviceptr out, in;
+static int count = 64;
+static void *arguments[] = {&out, &in, &count};
+static CUgraph graph;
+static CUgraphExec executable;
+
+static void check(CUresult result)
+{
+    if (result) {
+        fprintf(stderr, "error %d\n", result);
+        exit(1);
+    }
+}
+
+static void start(void)
+{
+    static _Alignas(8) char cubin[1 << 20];
+    FILE *file = fopen("kernels.cubin", "rb");
+    check(!file || !fread(cubin, 1, sizeof cubin, file) || fclose(file));
+    CUcontext context = NULL;
+    check(cuInit(0));
+    check(cuDevicePrimaryCtxRetain(&context, 0));
+    check(cuCtxSetCurrent(context));
+    check(cuModuleLoadData(&module, cubin));
+    check(cuMemAlloc(&out, BYTES));
+    check(cuMemAlloc(&in, BYTES));
+    check(cuGraphCreate(&graph, 0));
+}
+
+static CUfunction kernel_named(const char *name)
+{
+    size_t i = 0;
+    while (strcmp(kernels[i].name, name) != 0)
+        check(++i == sizeof kernels / sizeof *kernels);
+    if (!kernels[i].function)
+        check(cuModuleGetFunction(&kernels[i].function, module, kernels[i].mangled_name));
+    return kernels[i].function;
+}
+
+static void launch_graph(void)
+{
+    if (!executable)
+        check(cuGraphInstantiateWithFlags(&executable, graph, 0));
+    check(cuGraphLaunch(executable, NULL));
+}
+
+static void perform(const char *step, const char *value)
+{
+    size_t number = strtoul(value, NULL, 0), free = 0;
+    CUdeviceptr memory = 0;
+    if (!strcmp(step, "fill")) {
+        check(cuMemsetD8(out, (unsigned char)number, BYTES));
+    } else if (!strcmp(step, "node")) {
+        CUDA_KERNEL_NODE_PARAMS launch = {kernel_named(value), 1024, 1, 1, 256, 1, 1, .kernelParams = arguments};
+        check(cuGraphAddKernelNode(&(CUgraphNode){NULL}, graph, NULL, 0, &launch));
+    } else if (!strcmp(step, "graph")) {
+        launch_graph();
+    } else if (!strcmp(step, "point")) {
+        check(cuMemAlloc(&memory, number << 20));
+        check(cuMemcpyHtoD(in + BYTES / 2, &memory, sizeof memory));
+    } else if (!strcmp(step, "take")) {
+        check(cuMemAlloc(&memory, number << 20));
+    } else if (!strcmp(step, "free")) {
+        check(cuMemGetInfo(&free, &number));
+        printf("%zu MiB are free\n", free >> 20);
+    } else if (!strcmp(step, "sleep")) {
+        usleep((useconds_t)(1000 * number));
+    } else if (!strcmp(step, "reset")) {
+        check(cuDevicePrimaryCtxReset(0));
+    } else {
+        check(cuLaunchKernel(kernel_named(step), 1024, 1, 1, 256, 1, 1, 0, NULL, arguments, NULL));
+    }
+}
+
+int main(int words, char **script)
+{
+    start();
+    for (int i = 1; i < words; i++) {
+        char *times = script[i], *value = strsep(&times, "*"), *step = strsep(&value, "=");
+        for (long left = times ? strtol(times, NULL, 10) : 1; left; left--)
+            perform(step, value ? value : "");
+    }
+    puts("the program ran");
+}
