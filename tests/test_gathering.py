@@ -127,6 +127,11 @@ def test_a_launch_outside_the_graph_is_preferred(scripted):
     assert scripted.saved_fill() == {1}
 
 
+def test_each_of_a_kernels_first_nodes_is_copied(scripted):
+    scripted.take_us(cool=[5, 5, 300])
+    assert scripted.profile("node=cool*3 graph")[0] == 1
+
+
 def test_the_costliest_node_of_a_kernel_is_saved(scripted):
     scripted.take_us(cool=[5, 300])
     said = scripted.cuwhy(

@@ -25,7 +25,7 @@ typedef struct StandbyKernel {
     Binding binding; // of its first launch
     bool is_wanted;
     bool awaits_costly; // no copy stands for that launch, so the next like it is copied
-    Geometry costly;
+    TraceLaunch costly;
     uint64_t launches, next_review;
     uint32_t tries;
     LIST(Standby *) copies;
@@ -37,7 +37,8 @@ static const WatchRequest *request;
 static const char *folder;
 static Map by_tally = {.arena = &memory}, by_stem = {.arena = &memory};
 static uint32_t tries;
-static pid_t process; // that has taken copies
+static pid_t process;   // that has taken copies
+static bool is_exiting; // so the driver may be shutting down
 static atomic_bool is_taking;
 static atomic_int frees_under_way, retained_contexts;
 
@@ -109,6 +110,7 @@ static void save_at_exit(void)
     journal_flush(true);
     CUstreamCaptureMode mode = enter();
     save_chosen(&scratch);
+    is_exiting = true;
     leave(mode);
     calls_are_own = was_own;
     arena_free(&scratch);
@@ -122,22 +124,39 @@ static double threads_of(const Geometry *geometry)
     return threads;
 }
 
-static bool is_new(const StandbyKernel *kernel, const WatchedLaunch *launch)
+// Two nodes of a graph may do very different work, and each does much the same every time.
+static bool is_alike(const TraceLaunch *known, const WatchedLaunch *launch)
 {
-    bool is_largest = true, is_truer = false;
+    return geometry_equal(&known->geometry, &launch->geometry) &&
+           (known->index < IN_GRAPH || launch->index < IN_GRAPH ||
+            known->index % AFTER_GRAPH == launch->index % AFTER_GRAPH);
+}
+
+// How a launch compares with a kernel's copies.
+typedef struct Novelty {
+    bool is_new;
+    bool has_new_geometry;
+    Standby *outdone; // is like it, but less true
+} Novelty;
+
+static Novelty novelty_of(const StandbyKernel *kernel, const WatchedLaunch *launch)
+{
+    Novelty novelty = {.has_new_geometry = true};
+    bool is_largest = true;
     uint32_t count = 0;
     EACH (Standby *const, each, kernel->copies) {
         const TraceLaunch *copied = &(*each)->launch;
-        bool is_alike = geometry_equal(&copied->geometry, &launch->geometry);
         if ((*each)->is_lost)
             continue;
-        if (is_alike && launch_remoteness(copied->index) <= launch_remoteness(launch->index))
-            return false;
+        if (is_alike(copied, launch) && launch_remoteness(copied->index) <= launch_remoteness(launch->index))
+            return (Novelty){0};
         count++;
-        is_truer |= is_alike;
+        novelty.outdone = is_alike(copied, launch) ? *each : novelty.outdone;
+        novelty.has_new_geometry &= !geometry_equal(&copied->geometry, &launch->geometry);
         is_largest &= threads_of(&launch->geometry) > 1.1 * threads_of(&copied->geometry);
     }
-    return count < FEW_COPIES || is_largest || is_truer;
+    novelty.is_new = count < FEW_COPIES || is_largest || novelty.outdone;
+    return novelty;
 }
 
 // Times come late, and often only after the last launch. Until then the 4th, 16th and 64th launch are copied blindly.
@@ -148,7 +167,7 @@ static bool review(StandbyKernel *kernel)
     TraceLaunch costly = tally_costly(kernel->binding.kernel, &timed);
     best_copy(kernel, costly.ns, &best_ns);
     kernel->awaits_costly = costly.ns && !launch_stands_for(best_ns, costly.ns);
-    kernel->costly = costly.geometry;
+    kernel->costly = costly;
     return 2 * timed < count && count <= LAST_BLIND_COPY && __builtin_ctzll(count) % 2 == 0;
 }
 
@@ -168,11 +187,12 @@ static Standby *least_needed(const StandbyKernel *kernel)
     return count < FEW_COPIES ? NULL : time_of(kernel, quickest) ? quickest : smallest;
 }
 
-static void take(StandbyKernel *kernel, const WatchedLaunch *launch, Thrift thrift)
+static void take(StandbyKernel *kernel, const WatchedLaunch *launch, Thrift thrift, Standby *outdone)
 {
     kernel->tries++;
     tries++;
-    Standby *standby = copies_take(&memory, launch, request->max_bytes, thrift, least_needed(kernel));
+    Standby *standby =
+        copies_take(&memory, launch, request->max_bytes, thrift, outdone ? outdone : least_needed(kernel));
     if (!standby) {
         kernel->tries += MOST_KERNELS_TRIES / 4;
         return;
@@ -207,12 +227,13 @@ static void make_room_for_locals(const WatchedLaunch *launch)
 static void consider(StandbyKernel *kernel, const WatchedLaunch *launch)
 {
     bool is_blind = ++kernel->launches >= kernel->next_review && review(kernel);
-    bool is_awaited = kernel->awaits_costly && geometry_equal(&kernel->costly, &launch->geometry);
-    if (!is_blind && !is_awaited && !is_new(kernel, launch))
+    bool is_awaited = kernel->awaits_costly && is_alike(&kernel->costly, launch);
+    Novelty novelty = novelty_of(kernel, launch);
+    if (!is_blind && !is_awaited && !novelty.is_new)
         return;
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     driver.cuThreadExchangeStreamCaptureMode(&mode);
-    take(kernel, launch, is_awaited || !is_blind ? THRIFT_NEEDED : THRIFT_SPARE);
+    take(kernel, launch, is_awaited || novelty.has_new_geometry ? THRIFT_NEEDED : THRIFT_SPARE, novelty.outdone);
     kernel->awaits_costly &= !is_awaited;
     driver.cuThreadExchangeStreamCaptureMode(&mode);
 }
@@ -257,9 +278,16 @@ static bool save(Arena *arena, const TraceKernel *chosen, Standby *standby, uint
     return saving != SAVING_FAILED;
 }
 
-// A launch outside a graph is saved more truly, and the next launch may be any of its configuration.
+static bool is_repeated_node(TraceLaunch launch)
+{
+    return launch_remoteness(launch.index) == launch_remoteness(IN_GRAPH);
+}
+
+// But for a graph's node, that may be any launch of its configuration.
 static TraceLaunch next_like_costly(const TraceKernel *kernel)
 {
+    if (is_repeated_node(kernel->costly))
+        return kernel->costly;
     TraceLaunch next = {NO_LAUNCH, kernel->costly.ns, kernel->costly.geometry};
     EACH (const TraceConfig, config, kernel->configs)
         if (config->launches && geometry_equal(&config->geometry, &next.geometry))
@@ -280,9 +308,10 @@ static CaptureTargetList save_chosen(Arena *arena)
         const char *stem = request_stem(arena, folder, kernel);
         uint64_t ns = 0;
         Standby *best = best_copy(map_get(&by_stem, stem, strlen(stem)), kernel->costly.ns, &ns);
-        bool is_done = best && save(arena, kernel, best, ns) &&
-                       (launch_stands_for(ns, kernel->costly.ns) ||
-                        geometry_equal(&best->launch.geometry, &kernel->costly.geometry));
+        bool is_done =
+            best && save(arena, kernel, best, ns) &&
+            (launch_stands_for(ns, kernel->costly.ns) ||
+             (!is_repeated_node(kernel->costly) && geometry_equal(&best->launch.geometry, &kernel->costly.geometry)));
         if (!is_done && kernel->cubin_hash)
             PUSH(arena, missing, request_target(arena, folder, kernel, next_like_costly(kernel)));
     }
@@ -293,8 +322,11 @@ CaptureTargetList standby_close(Arena *arena)
 {
     is_taking = false;
     CUstreamCaptureMode mode = enter();
-    CaptureTargetList missing = save_chosen(arena);
-    copies_free_all();
+    CaptureTargetList missing = {0};
+    if (!is_exiting) {
+        missing = save_chosen(arena);
+        copies_free_all();
+    }
     leave(mode);
     return missing;
 }

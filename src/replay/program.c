@@ -199,8 +199,8 @@ void program_await(ProgramRun *run)
 {
     if (!run->is_running)
         return;
-    drop_files(run->folder);
     foreground_attach(&run->program);
+    drop_files(run->folder);
     foreground_wait(&run->program, 0);
     foreground_detach();
     note_end(run);
