@@ -185,6 +185,13 @@ KERNEL(gather_up_fixed)
     out[THREAD] = sum;
 }
 
+// redundant-load 4096 256 64: decide addresses
+KERNEL(own_cursor)
+{
+    int *cursors = (int *)out;
+    for (int k = 0; k < n; k++) cursors[THREAD + 1048576 * (1 + (cursors[THREAD] & 7))] = in[THREAD + 32 * k];
+}
+
 // no-reuse 32,128 32,8 1024
 KERNEL(distances)
 {

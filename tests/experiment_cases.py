@@ -38,7 +38,8 @@ MARKER = re.compile(r"^// (\S+) (\S+) (\S+) (\d+):? ?(.*)\nKERNEL\((\w+)", re.M)
 CASES = {case.name: case for case in map(Case._make, MARKER.findall(SOURCE.read_text()))}
 
 
-def program():
+def program(more=""):
     """The source of a program that launches the kernels that its arguments name, three times each."""
     launch = 'if (!strcmp(names[i / 3], "{name}")) {name}<<<dim3({grid}), dim3({block})>>>(out, in, {n});'
-    return SOURCE.read_text() + MAIN % "\n".join(launch.format(**case._asdict()) for case in CASES.values())
+    source = SOURCE.read_text() + more
+    return source + MAIN % "\n".join(launch.format(**Case(*case)._asdict()) for case in MARKER.findall(source))

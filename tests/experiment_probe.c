@@ -4,6 +4,7 @@
 //
 // Each argument is N, or points to an array. US are the times that its builds are to take, of the original's 100; 0 is
 // a crash.
+#include <math.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -121,7 +122,8 @@ static bool probe(Arena *arena, const Input *input, Sources *sources, StringList
                               .kernel = kernel,
                               .launch = profile_launch_of(arena, &capture),
                               .sources = sources,
-                              .most_experiments = 1};
+                              .most_experiments = 1,
+                              .deadline = INFINITY};
     Observed observed = {.of_instruction = NEW_ARRAY(arena, ObservedInstruction, kernel->code.count), .us = 100};
     Profiling it = {.arena = arena,
                     .scratch = arena,

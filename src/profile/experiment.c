@@ -1,11 +1,13 @@
 // Designs the experiments, assembles them side by side, and times one after another.
 #include "profile/experiment.h"
 
+#include "base/clock.h"
 #include "base/parallel.h"
 #include "binary/cubin_reader.h"
 
-// The model may be some times too low, so a finding far below a warning is still worth a try.
-static const double LEAST_TRIED = 0.03;
+// The model may be some times too low, so a finding far below a warning is worth a try, unless ptxas would take long.
+static const double LEAST_TRIED = 0.03, LEAST_TRIED_IF_LARGE = 0.1;
+enum { LARGE_KERNEL = 1500 }; // instructions
 
 // An edit that takes this much longer, with or without the cause, hides what it was to show.
 static const double SLOWER = 1.1, SLOWER_CONTROL = 1.5;
@@ -50,11 +52,12 @@ static void design_all(const Testbed *bed, const Diagnosis *diagnosis, Ablations
 {
     const Profiling *it = bed->it;
     uint32_t designed = 0;
+    double least = it->request->kernel->code.count > LARGE_KERNEL ? LEAST_TRIED_IF_LARGE : LEAST_TRIED;
     // Rewrites point to their variants' arenas, so the list must never move.
     experiments->all.items = NEW_ARRAY(it->scratch, Ablation, diagnosis->findings.count);
     for (int severity = SEVERITY_WARNING; severity >= SEVERITY_NOTE; severity--)
         EACH (const Finding, finding, diagnosis->findings) {
-            if ((int)finding->severity != severity || finding->is_nominal || finding->share < LEAST_TRIED ||
+            if ((int)finding->severity != severity || finding->is_nominal || finding->share < least ||
                 designed == it->request->most_experiments)
                 continue;
             Ablation *trial = &experiments->all.items[experiments->all.count++];
@@ -64,7 +67,7 @@ static void design_all(const Testbed *bed, const Diagnosis *diagnosis, Ablations
                                 .saving = {finding->rule, finding->worst_offset},
                                 .variant.build = it->build,
                                 .control.build = it->build};
-            trial->saving.failure = design(trial);
+            trial->saving.failure = clock_now() < it->request->deadline ? design(trial) : "the --budget ran out";
             designed += !trial->saving.failure;
         }
 }

@@ -266,14 +266,17 @@ static void keep_in_register(Ablation *trial, uint32_t index)
     }
 }
 
-// Whether a store through another register, or at another offset, may reach what the load reads.
-static bool may_be_overwritten(const Ablation *trial, uint32_t load, bool counts_own)
+// Whether another access may touch the same memory, where either of the two writes.
+static bool may_clash(const Ablation *trial, uint32_t own, bool counts_own_register)
 {
+    bool loads = statement_at(trial, own)->kind == PTX_LOAD;
     for (uint32_t index = 0; index < trial->bed->program->statements.count; index++) {
-        PtxKind kind = statement_at(trial, index)->kind;
-        bool is_own = address_at(trial, index) && address_at(trial, index)->reg == address_at(trial, load)->reg;
-        if ((kind == PTX_STORE || kind == PTX_ATOMIC) && (counts_own || !is_own) &&
-            ptx_may_alias(trial->bed->values, load, index))
+        const PtxStatement *other = statement_at(trial, index);
+        bool has_own_register =
+            address_at(trial, index) && address_at(trial, index)->reg == address_at(trial, own)->reg;
+        if (ptx_touches_memory(other) && (!loads || other->kind != PTX_LOAD) &&
+            (counts_own_register || !has_own_register) &&
+            ptx_may_alias(trial->bed->values, loads ? own : index, loads ? index : own))
             return true;
     }
     return false;
@@ -285,7 +288,7 @@ static void mark_read_only(Ablation *trial, Rewrite *rewrite)
     for (uint32_t index = 0; index < trial->bed->program->statements.count; index++) {
         const PtxStatement *load = statement_at(trial, index);
         if (rewrite->edits[index].is_replaced || !is_plain_load(trial, index) || load->space != PTX_GLOBAL ||
-            ptx_opcode_has(load, "nc ca cg cs cv lu") || may_be_overwritten(trial, index, true))
+            ptx_opcode_has(load, "nc ca cg cs cv lu") || may_clash(trial, index, true))
             continue;
         const char *start = trial->bed->program->text + load->start + strlen("ld");
         text_format(replace_statement(rewrite, index), "ld.nc%.*s\n", (int)(load->end - load->start - strlen("ld")),
@@ -300,8 +303,9 @@ const char *design_kept_in_register(Ablation *trial)
         return refusal;
     const ControlUse *steering = find_steering(trial, NULL);
     EACH (const uint32_t, index, trial->statements)
-        if (steering[*index].kind && may_be_overwritten(trial, *index, false))
-            return steering_words(trial, steering[*index].kind);
+        EACH (const uint32_t, user, address_register(trial, *index)->readers)
+            if (is_same_word(trial, *index, *user) && steering[*user].kind && may_clash(trial, *user, false))
+                return steering_words(trial, steering[*user].kind);
     Rewrite *rewrite = variant_edit(trial, &trial->variant);
     EACH (const uint32_t, index, trial->statements)
         if (!rewrite->edits[*index].is_replaced)

@@ -64,18 +64,20 @@ static bool has_rows(const Ablation *trial, uint32_t index)
     return footprint.sectors < 2 * footprint.least_sectors;
 }
 
-// The access goes to `moved` in its array, and a control's to `place` as before.
-static void redirect(Ablation *trial, EditedBuild *variant, uint32_t index, const char *place, const char *moved,
-                     int64_t offset)
+// The access goes to `moved` in its array, plus the offset. A control's waits for that, and goes where it did.
+static void redirect(Ablation *trial, EditedBuild *variant, uint32_t index, const char *moved, int64_t offset)
 {
     Rewrite *rewrite = variant->rewrite;
     Text *out = &rewrite->edits[index].instead;
     SavedArray array = array_of(trial, access_blamed_for(trial, index));
-    if (variant == &trial->control)
-        rewrite_disguise(rewrite, out, moved, place, 32, moved);
-    write_with_address(
-        trial, out, index,
-        arena_format(trial->arena, "%s+%lld", address_in(rewrite, out, moved, array), (long long)offset));
+    bool is_control = variant == &trial->control;
+    if (is_control)
+        text_format(out, "and.b32 %s, %s, %s;\n", moved, moved, PTX_ZERO);
+    const char *address = address_in(rewrite, out, moved, is_control ? (SavedArray){0} : array);
+    if (is_control)
+        text_format(out, "add.u64 %s, %s, %s;\n", address, address, address_register(trial, index)->name);
+    offset = is_control ? address_at(trial, index)->number : offset;
+    write_with_address(trial, out, index, arena_format(trial->arena, "%s+%lld", address, (long long)offset));
 }
 
 // The lowest offset of the statements that can share its work.
@@ -113,7 +115,7 @@ static void transpose(Ablation *trial, EditedBuild *variant, uint32_t index)
                 WARP_SIZE * (stride - bytes), moved);
     uint64_t last = (array.size - WARP_SIZE * (reach - bytes)) / bytes * bytes - bytes;
     text_format(out, "min.u32 %s, %s, %u;\n", moved, moved, (uint32_t)last);
-    redirect(trial, variant, index, place, moved, (offset - anchor) * (variant == &trial->control ? 1 : WARP_SIZE));
+    redirect(trial, variant, index, moved, (offset - anchor) * WARP_SIZE);
 }
 
 // Without a fixed stride, the lanes share out the 32 elements around one lane's address. Which lane that is turns with
@@ -135,7 +137,7 @@ static void gather_densely(Ablation *trial, EditedBuild *variant, uint32_t index
                 "mov.u32 bit, %%laneid; mad.lo.u32 turn, bit, %u, turn; min.u32 %s, turn, %u; }\n",
                 place, __builtin_ctz(bytes), place, -(int)(WARP_SIZE * bytes), bytes, moved,
                 (uint32_t)(array.size / bytes - 1) * bytes);
-    redirect(trial, variant, index, place, moved, 0);
+    redirect(trial, variant, index, moved, 0);
 }
 
 // A guard may hide an address that leads nowhere.
@@ -199,12 +201,16 @@ const char *design_conflict_free(Ablation *trial)
         stores |= statement_at(trial, *index)->kind != PTX_LOAD;
     if (stores && (refusal = steering_words(trial, loads_steer(trial, PTX_SHARED, NULL))))
         return refusal;
+    Demand demand = trial->bed->it->estimate->demand;
+    demand.shared_bytes += LINE_BYTES; // an access may pass the end by less than that
+    if (occupancy_of(trial->bed->it->estimate->arch, demand).blocks < trial->bed->it->estimate->occupancy.blocks)
+        return "with any more shared memory, fewer of its blocks fit on an SM";
     Rewrite *rewrite = variant_edit(trial, &trial->variant);
     const char *lane = rewrite_temporary(rewrite, 32);
     text_format(&rewrite->prologue, "mov.u32 %s, %%laneid;\n", lane);
     EACH (const uint32_t, index, trial->statements)
         spread_over_banks(trial, *index, lane);
-    trial->variant.build.shared_bytes += LINE_BYTES; // an access may pass the end by less than that
+    trial->variant.build.shared_bytes += LINE_BYTES;
     trial->saving.change = "each lane of those accesses in a bank of its own";
     return NULL;
 }

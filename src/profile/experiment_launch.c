@@ -137,9 +137,7 @@ static bool has_entry_for_each_block(const Analysis *analysis)
     EACH (Access *, at, analysis->accesses->all) {
         const Access *access = *at;
         const Loop *loop = outermost(access->block);
-        bool moves = false;
-        for (const Loop *inner = access->block->loop; inner; inner = inner->parent)
-            moves |= inner == loop && linear_changes_in(access->address, inner) == inner;
+        bool moves = loop && linear_changes_in(access->address, loop);
         if (access->run && access->frequency > 0 && access->address.sum->origins & ORIGIN_BLOCK && !moves)
             return true;
     }
