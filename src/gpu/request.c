@@ -50,7 +50,7 @@ static double walk_seconds(Walk *walk, double seconds)
             (list).count = (list).capacity = MIN((list).count, reader_left(&(walk)->reader));                          \
             (list).items = (__typeof__((list).items))arena_alloc((walk)->arena, (list).count, sizeof *(list).items);   \
         }                                                                                                              \
-        for (uint32_t i = 0; i < (list).count; i++)                                                                    \
+        for (uint32_t i = 0; (list).items && i < (list).count; i++)                                                    \
             walk_item(walk, &(list).items[i]);                                                                         \
     } while (0)
 

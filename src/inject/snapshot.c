@@ -35,7 +35,7 @@ static atomic_uint unclaimed_targets, unanswered_targets;
 static struct {
     Arena arena;
     Capture capture;
-    Reach *reach;
+    LaunchResults outcome;
     const CaptureTarget *target;
     sem_t results; // is posted when they have come
     CUresult status;
@@ -257,7 +257,7 @@ static bool save_without_results(const CaptureTarget *target, const WatchedLaunc
     Capture capture;
     bool ok =
         prepare(&arena, target, launch, &view, &capture, error) &&
-        (request->wants_results ? reach_copy(&arena, &view, request->max_bytes, &capture, error) &&
+        (request->wants_results ? reach_copy(&arena, &view, request->max_bytes, &capture, &(LaunchResults){0}, error) &&
                                       capture_write(&capture, target->path, error)
                                 : reach_save(&view, request->max_bytes, &capture, target->path, error) == SAVING_DONE);
     arena_free(&arena);
@@ -270,7 +270,8 @@ static bool copy_before(const CaptureTarget *target, const WatchedLaunch *launch
     snapshot.target = target;
     sem_init(&snapshot.results, 0, 0);
     return prepare(&snapshot.arena, target, launch, view, &snapshot.capture, error) &&
-           (snapshot.reach = reach_copy(&snapshot.arena, view, request->max_bytes, &snapshot.capture, error));
+           reach_copy(&snapshot.arena, view, request->max_bytes, &snapshot.capture, &snapshot.outcome, error) &&
+           results_pin(&snapshot.outcome, error);
 }
 
 bool snapshot_before(const WatchedLaunch *launch)
@@ -318,18 +319,18 @@ static void CUDA_CB on_results(CUstream stream, CUresult status, void *unused)
 {
     (void)stream, (void)unused;
     if (!status)
-        reach_copy_pinned_results(snapshot.reach);
+        results_copy_pinned(&snapshot.outcome);
     snapshot.status = status;
     sem_post(&snapshot.results);
 }
 
 static bool save(CUresult status, Error *error)
 {
-    if (status == CUDA_ERROR_ILLEGAL_ADDRESS && reach_pageable_argument(snapshot.reach))
-        return refuse_pageable(reach_pageable_argument(snapshot.reach), error);
+    if (status == CUDA_ERROR_ILLEGAL_ADDRESS && snapshot.outcome.pageable_argument)
+        return refuse_pageable(snapshot.outcome.pageable_argument, error);
     if (status)
         return fail(error, "it failed in the program itself (%s); fix that first", driver_error_name(status));
-    reach_take_results(snapshot.reach);
+    results_take(&snapshot.outcome);
     return capture_write(&snapshot.capture, snapshot.target->path, error);
 }
 
@@ -357,7 +358,7 @@ static void await_writer(void)
 static CUresult enqueue_results(CUstream stream)
 {
     Error ignored;
-    if (reach_enqueue_results(snapshot.reach, stream, &ignored) &&
+    if (results_enqueue(&snapshot.outcome, stream, &ignored) &&
         !driver.cuStreamAddCallback(stream, on_results, NULL, 0))
         return CUDA_SUCCESS;
     CUresult status = driver.cuStreamSynchronize(stream);
@@ -373,7 +374,7 @@ void snapshot_after(const WatchedLaunch *launch, CUresult result)
     snapshot.process = getpid();
     if (is_over) {
         answer(snapshot.target, save(result ? result : snapshot.status, &error) ? NULL : &error);
-        reach_free_results(snapshot.reach);
+        results_free(&snapshot.outcome);
         arena_free(&snapshot.arena);
     } else if (thread_start_deaf(&snapshot.writer, save_later, NULL, &error)) {
         atexit(await_writer);

@@ -6,7 +6,7 @@
 #include "inject/arguments.h"
 
 // Called once. Unless the request is for captures, the others do nothing. Both arguments last.
-void snapshot_start(CUpti_SubscriberHandle subscriber, const WatchRequest *request, const char *folder);
+void snapshot_start(CUpti_SubscriberHandle subscriber, const WatchRequest *given, const char *folder);
 bool snapshot_is_wanted(void);
 bool snapshot_is_counting(void); // the window has opened
 bool snapshot_has_targets(void); // that it still waits for

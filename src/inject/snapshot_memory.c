@@ -1,13 +1,12 @@
 #include "inject/snapshot_parts.h"
 
 #include <search.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "binary/names.h"
 #include "gpu/resources.h"
 
-enum { WORD = 8, PAGE = 4096 };
+enum { WORD = 8 };
 
 // Memory that has been copied.
 typedef struct Known {
@@ -24,7 +23,7 @@ typedef struct PointerHolder {
     uint64_t place; // if not 0, the bytes lie there in the draft
 } PointerHolder;
 
-struct Reach {
+typedef struct Reach {
     Arena *arena;
     Capture *capture;
     const MemoryView *view;
@@ -39,13 +38,10 @@ struct Reach {
     LIST(PointerHolder) holders; // in the order found, so that a range is named after its shortest way
     LiveObjectList objects;
     bool *is_object_seen;
-    LIST(CUdeviceptr) globals; // beside the capture's
-    LIST(CUarray) arrays;
+    AddressList globals; // beside the capture's
+    ArrayList arrays;
     uint32_t pageable_argument;
-    uint8_t *results; // pinned room for each output in turn. It is our own mapping, so that it outlives the context
-    size_t results_size;
-    const void **on_host; // by range: where the host itself can read it, or NULL
-};
+} Reach;
 
 bool refuse_size(const char *name, uint64_t bytes, uint64_t max_bytes, Error *error)
 {
@@ -318,27 +314,6 @@ static void leave_to_arena(void *known)
     (void)known;
 }
 
-static size_t room_for(const Capture *capture, uint32_t output)
-{
-    return round_up(capture_output_before(capture, output).size, WORD);
-}
-
-static bool pin_results(Reach *reach, Error *error)
-{
-    size_t size = PAGE;
-    for (uint32_t i = 0; i < capture_output_count(reach->capture); i++)
-        size += room_for(reach->capture, i);
-    void *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        return fail(error, "the host has no memory for a copy of its results");
-    reach->results = room;
-    reach->results_size = size;
-    if (driver_check(driver.cuMemHostRegister(room, size, 0), "pin memory for its results", error))
-        return true;
-    munmap(room, size);
-    return false;
-}
-
 // A pointer to a global must be noticed too.
 static AddressFilter *filter_for(Arena *arena, const MemoryView *view)
 {
@@ -389,80 +364,12 @@ Saving reach_save(const MemoryView *view, uint64_t max_bytes, Capture *capture, 
     return ok ? SAVING_DONE : reach.is_refused ? SAVING_REFUSED : SAVING_FAILED;
 }
 
-Reach *reach_copy(Arena *arena, const MemoryView *view, uint64_t max_bytes, Capture *capture, Error *error)
+bool reach_copy(Arena *arena, const MemoryView *view, uint64_t max_bytes, Capture *capture, LaunchResults *results,
+                Error *error)
 {
-    Reach *reach = NEW(arena, Reach);
-    *reach = (Reach){arena, capture, view, .stream = CU_STREAM_LEGACY, .max_bytes = max_bytes};
-    return explore(reach, error) && (capture->is_from_graph || pin_results(reach, error)) ? reach : NULL;
-}
-
-static const void *host_pointer(const CapturedRange *range)
-{
-    void *pointer = NULL;
-    if (range->kind == MEMORY_PINNED)
-        driver.cuPointerGetAttributes(1, &(CUpointer_attribute){CU_POINTER_ATTRIBUTE_HOST_POINTER},
-                                      &(void *){(void *)&pointer}, range->address);
-    return pointer;
-}
-
-bool reach_enqueue_results(Reach *reach, CUstream stream, Error *error)
-{
-    const Capture *capture = reach->capture;
-    uint32_t first_global = capture->ranges.count, first_array = first_global + capture->globals.count;
-    uint8_t *room = reach->results;
-    bool ok = true;
-    reach->on_host = NEW_ARRAY(reach->arena, const void *, first_global);
-    for (uint32_t i = 0; ok && i < first_array; room += room_for(capture, i++)) {
-        if (i < first_global && (reach->on_host[i] = host_pointer(&capture->ranges.items[i])))
-            continue;
-        CUdeviceptr from = i < first_global ? capture->ranges.items[i].address : reach->globals.items[i - first_global];
-        ok = driver_check(driver.cuMemcpyAsync((CUdeviceptr)room, from, capture_output_before(capture, i).size, stream),
-                          "read its results", error);
-    }
-    for (uint32_t i = 0; ok && i < capture->arrays.count; room += room_for(capture, first_array + i++))
-        ok = array_download(&capture->arrays.items[i], reach->arrays.items[i], room, stream, error);
+    Reach reach = {arena, capture, view, .stream = CU_STREAM_LEGACY, .max_bytes = max_bytes};
+    bool ok = explore(&reach, error);
+    *results =
+        (LaunchResults){arena, capture, reach.globals, reach.arrays, .pageable_argument = reach.pageable_argument};
     return ok;
-}
-
-void reach_copy_pinned_results(Reach *reach)
-{
-    uint8_t *room = reach->results;
-    for (uint32_t i = 0; i < reach->capture->ranges.count; room += room_for(reach->capture, i++))
-        if (reach->on_host[i])
-            memcpy(room, reach->on_host[i], reach->capture->ranges.items[i].before.size);
-}
-
-static CapturedResult changed_part(Bytes before, const uint8_t *after)
-{
-    size_t start = before.size, end = 0;
-    for (size_t page = 0; page < before.size; page += PAGE) {
-        size_t size = MIN(PAGE, before.size - page);
-        if (memcmp(before.data + page, after + page, size) != 0) {
-            start = MIN(start, page);
-            end = page + size;
-        }
-    }
-    return end ? (CapturedResult){start, {after + start, end - start}} : (CapturedResult){0, {after, 0}};
-}
-
-void reach_take_results(Reach *reach)
-{
-    Capture *capture = reach->capture;
-    const uint8_t *room = reach->results;
-    for (uint32_t i = 0; i < capture_output_count(capture); room += room_for(capture, i++)) {
-        Bytes before = capture_output_before(capture, i);
-        *capture_output_hash(capture, i) = capture_hash((Bytes){room, before.size});
-        PUSH(reach->arena, capture->results, changed_part(before, room));
-    }
-}
-
-void reach_free_results(Reach *reach)
-{
-    driver.cuMemHostUnregister(reach->results);
-    munmap(reach->results, reach->results_size);
-}
-
-uint32_t reach_pageable_argument(const Reach *reach)
-{
-    return reach->pageable_argument;
 }

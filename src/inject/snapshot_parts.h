@@ -122,7 +122,20 @@ CUresult memory_download(void *to, CUdeviceptr from, size_t size, CUstream strea
 
 // Copies all that a launch can reach: from its arguments and globals, through stored pointers and textures.
 
-typedef struct Reach Reach;
+typedef LIST(CUdeviceptr) AddressList;
+typedef LIST(CUarray) ArrayList;
+
+// Where a launch's results are fetched from, and to.
+typedef struct LaunchResults {
+    Arena *arena;
+    Capture *capture;
+    AddressList globals; // beside the capture's
+    ArrayList arrays;
+    uint32_t pageable_argument; // the number, from 1, of one that points to pageable host memory; or 0
+    uint8_t *room; // pinned, for each output in turn. It is our own mapping, so that it outlives the context
+    size_t size;
+    const void **on_host; // by range: where the host itself can read it, or NULL
+} LaunchResults;
 
 typedef enum Saving {
     SAVING_DONE,
@@ -133,22 +146,21 @@ typedef enum Saving {
 // Writes the capture, with its memory and without results.
 Saving reach_save(const MemoryView *view, uint64_t max_bytes, Capture *capture, const char *path, Error *error);
 
-// Fills the capture's ranges, globals, arrays and textures, and makes room for its results. Fails with the reason for
-// refusing.
-Reach *reach_copy(Arena *arena, const MemoryView *view, uint64_t max_bytes, Capture *capture, Error *error);
+// Fills the capture's ranges, globals, arrays and textures. Fails with the reason for refusing.
+bool reach_copy(Arena *arena, const MemoryView *view, uint64_t max_bytes, Capture *capture, LaunchResults *results,
+                Error *error);
 
 bool refuse_size(const char *name, uint64_t bytes, uint64_t max_bytes, Error *error);
 bool refuse_pageable(uint32_t argument, Error *error);
 
+bool results_pin(LaunchResults *results, Error *error); // their room
+
 // The results are copied in the launch's own stream, so the host need not wait for them. The driver would make
 // it wait for a copy of pinned memory, so that is left to a callback in the stream.
-bool reach_enqueue_results(Reach *reach, CUstream stream, Error *error);
-void reach_copy_pinned_results(Reach *reach);
+bool results_enqueue(LaunchResults *results, CUstream stream, Error *error);
+void results_copy_pinned(LaunchResults *results);
 
 // Once they have come: fills the capture's results and each hash_after. It does not call the driver.
-void reach_take_results(Reach *reach);
+void results_take(LaunchResults *results);
 
-void reach_free_results(Reach *reach); // which the capture points into
-
-// The number, from 1, of an argument that points to pageable host memory; 0 if none does.
-uint32_t reach_pageable_argument(const Reach *reach);
+void results_free(LaunchResults *results); // which the capture points into

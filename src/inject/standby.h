@@ -5,7 +5,7 @@
 #include "gpu/request.h"
 #include "inject/snapshot_parts.h"
 
-void standby_start(CUpti_SubscriberHandle subscriber, const WatchRequest *request, const char *folder);
+void standby_start(CUpti_SubscriberHandle subscriber, const WatchRequest *given, const char *trace_folder);
 void standby_offer(const WatchedLaunch *launch);
 void standby_call(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
