@@ -189,7 +189,7 @@ def oracle_key(kernel: Json) -> str:
 def measure(bench: Bench, program: Program) -> None:
     def profile(way: str, name: str) -> Json:
         kernel = bench.once(program, way, lambda: bench.cuwhy(program, "profile", "--kernel", name, *WAYS[way]))
-        if kernel.get("profile"):
+        if kernel.get("profile") and kernel["profile"]["launch_index"] is not None:
             choice = ["--kernel-name-base", "mangled", "-k", kernel["mangled_name"], "-c", "1"]
             skip = ["--launch-skip", str(kernel["profile"]["launch_index"])]
             bench.once(program, oracle_key(kernel), lambda: bench.ncu(program, ONE_PASS, *choice, *skip))
