@@ -269,6 +269,33 @@ def test_the_limit_is_drawn_to_scale(cuwhy, nvcc, visit, write, grid, scheme):
     assert high / low >= 3
 
 
+@pytest.mark.parametrize(
+    ("operations", "dram_bytes", "words"),
+    [
+        (4e9, 4e9, "100% of what DRAM"),
+        (6e10, 1e6, "100% of what the pipe"),
+        (6e10, 0, "no DRAM traffic"),
+        (3, 4e7, "1.0%"),
+    ],
+)
+def test_a_launch_is_drawn_under_its_roofline(visit, report, tmp_path, operations, dram_bytes, words):
+    """Made-up counts, since only a GPU gives real ones."""
+    made = HtmlPage(report)
+    peaks = {"precision": "FP32", "peakOperations": 6e13, "peakBytes": 4e12, "seconds": 1e-3}
+    (uses,) = blocks_of("uses", made.rows[0]["blocks"])
+    uses["roofline"] = peaks | {"operations": operations, "dramBytes": dram_bytes}
+    made.save(tmp_path / "profiled.html")
+    figure = visit(tmp_path / "profiled.html").locator(".roofline")
+    point = {axis: float(figure.locator(".here").get_attribute(f"c{axis}")) for axis in "xy"}
+    is_on_roof = figure.locator(".stairs").evaluate(
+        "(roof, point) => roof.isPointInStroke(new DOMPoint(point.x, point.y))", point
+    )
+    is_under = figure.locator(".area").evaluate(
+        "(area, point) => area.isPointInFill(new DOMPoint(point.x, point.y))", point
+    )
+    assert words in figure.text_content() and (is_under and not is_on_roof if words == "1.0%" else is_on_roof)
+
+
 def test_an_unknown_grid_is_not_drawn(visit, report):
     page = visit(report)
     assert (page.locator(".limit .units").count(), page.locator(".limit .filling").count()) == (1, 0)

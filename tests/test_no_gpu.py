@@ -15,6 +15,7 @@ def folder(tmp_path):
     "words",
     [
         "run -- touch ran",
+        "profile -- touch ran",
         "capture -o saved -- touch ran",
         "bench k.cu k.cu -- touch ran",
         "bench k.cu k.cu --launch saved",
@@ -23,7 +24,7 @@ def folder(tmp_path):
 def test_measuring_needs_a_gpu(cuwhy, folder, words):
     done = cuwhy(*words.split(), status=2, env=NO_GPU, cwd=folder)
     assert "needs an NVIDIA GPU" in done.stderr
-    assert len(done.stderr.splitlines()) == 1
+    assert len(done.stderr.splitlines()) == 1 + words.startswith("profile")  # which first says what it will run
     assert not done.stdout
     assert [path.name for path in folder.iterdir()] == ["k.cu"]
 
@@ -53,6 +54,19 @@ def test_checking_does_not(cuwhy, folder):
         ("bench k.cu k.cu --timeout 0 -- true", "from 1 to"),
         ("bench k.cu k.cu --max-size 1Gb -- true", "such as 500M"),
         ("bench k.cu k.cu --max-size 99999999999G -- true", "such as 500M"),
+        ("profile", "name the program after --"),
+        ("profile k.cu -- true", "name the program after --"),
+        ("profile --launch saved -- true", "give one of them"),
+        ("profile --launch saved --for 1s", "are for -- PROGRAM"),
+        ("profile --launch k.cu", "k.cu: "),
+        ("profile --launch k.cu -o k.cu", "would overwrite"),
+        ("profile --budget soon -- true", "number of seconds"),
+        ("profile --after 5x -- true", "such as 500ms"),
+        ("profile --after nan -- true", "such as 500ms"),
+        ("run --after=-1s -- true", "such as 500ms"),
+        ("run --for 1e9h -- true", "up to a year"),
+        ("run --for 0s -- true", "above 0"),
+        ("run --after 1m --stop -- true", "give its length with --for"),
         ("diff k.cu k.cu -- true", "runs none"),
     ],
 )

@@ -172,6 +172,88 @@ def test_run_reports_on_a_program_that_failed(gpu):
     assert "status 7" in done.stdout + done.stderr and "bank-conflict" in done.stdout
 
 
+def profiled(gpu, form="json", *options):
+    return gpu.report(form, "profile", *options, "--", gpu.program)
+
+
+def test_profile_replays_the_kernels_that_matter_and_keeps_all_that_run_has(gpu):
+    report, plain = profiled(gpu), gpu.run("json")
+    assert report["command"] == "profile" and report["program"]["runs"] in (1, 2) and set(plain) <= set(report)
+    before = 0
+    for kernel, own in zip(report["kernels"], plain["kernels"], strict=True):
+        matters, before = before < 0.8 * report["total_us"], before + kernel["total_us"]
+        assert set(own) <= set(kernel) and kernel["total_us"] == own["total_us"]
+        assert (bool(kernel["profile"]), bool(kernel["not_profiled"])) == (matters, not matters)
+        if matters:
+            times = recorded_us(kernel["bare_name"])
+            assert min(times) <= kernel["profile"]["replay_us"] <= max(times)
+        else:
+            assert kernel["limit"] == own["limit"] and kernel["findings"][0]["share_basis"] == "modelled"
+    assert not report["kernels"][-1]["profile"]
+
+
+def test_profile_says_beforehand_that_the_program_may_run_twice_and_keeps_to_that(gpu):
+    lines = gpu("profile", "--all", "--", gpu.program, stderr=subprocess.STDOUT).stdout.splitlines()
+    assert re.match("cuwhy: .*second time", lines[0]) and lines.count("the program ran") in (1, 2)
+    assert sum(line.startswith("  measured with: ") for line in lines) == len(KERNELS)
+
+
+@same_code
+def test_profile_finds_the_lines_where_the_time_goes(gpu):
+    profiles = {kernel["bare_name"]: kernel["profile"] for kernel in profiled(gpu, "json", "--all")["kernels"]}
+    hottest = {name: profile["lines"][0]["line"] for name, profile in profiles.items()}
+    assert hottest == {"crossings": line_of("chain")} | {name: line for name, (_, line) in PLANTED.items()}
+    assert profiles["crossings"]["roofline"]["operations"] == pytest.approx(2 * 64 * 256 * 2**18, rel=0.02)
+    assert [profile["launch_index"] in range(3) for profile in profiles.values()] == [True] * len(KERNELS)
+
+
+@pytest.mark.parametrize("form", DOCUMENTS)
+def test_the_document_of_profile(gpu, form):
+    text = profiled(gpu, form)
+    for kernel in profiled(gpu)["kernels"]:
+        profile, limit = kernel["profile"], kernel["limit"]
+        assert f"{limit['message']} ({limit['basis']})" in text
+        if profile:
+            assert shows(text, profile["replay_us"], limit["floor_us"]) and all(gap in text for gap in profile["gaps"])
+            assert profile["lines"][0]["cause"] in text and profile["lines"][0]["source"].strip() in text
+
+
+@same_code
+def test_a_profiled_kernel_fits_a_screen_and_all_lifts_that(gpu):
+    def lines_of(*options):
+        text = gpu("profile", "--launch", "row_products", *options).stdout
+        return text[text.index("row_products (") :].splitlines()
+
+    assert len(lines_of()) <= 44 and len(lines_of()) < len(lines_of("--all"))
+
+
+@same_code
+def test_the_short_format_of_profile_points_to_the_hottest_line(gpu):
+    assert re.search(rf"kernels\.cu:{line_of('chain')}: note: in crossings, [^[]* \[limit\]", profiled(gpu, "short"))
+
+
+def test_a_kernel_that_cannot_be_profiled_keeps_its_modelled_answer(gpu):
+    for options, reason in ((["--budget", 0], "--budget"), (["--max-size", 4096], "--max-size")):
+        kernel, own = profiled(gpu, "json", *options)["kernels"][0], gpu.run("json")["kernels"][0]
+        assert reason in kernel["not_profiled"] and kernel["profile"] is None and kernel["limit"] == own["limit"]
+        assert f"not profiled: {kernel['not_profiled']}" in profiled(gpu, "text", *options)
+
+
+@same_code
+def test_profile_of_a_capture_runs_no_program_and_fails_without_a_replay(gpu):
+    report = gpu.report("json", "profile", "--launch", "paint")
+    (kernel,) = report["kernels"]
+    assert report["program"]["runs"] == 0 and kernel["findings"][0]["pinned"] and kernel["findings"][0]["stake_us"] > 0
+    done = gpu("profile", "--launch", "paint", "--budget", 0, status=2)
+    assert "not profiled" in done.stderr and "split-store" in done.stdout
+
+
+@same_code
+def test_profile_chooses_kernels_debugs_and_fails_on_findings(gpu):
+    done = gpu("profile", "--kernel", "cool", "--debug", "--fail-on", "warning", "--", gpu.program, status=1)
+    assert re.findall(r"^== (\w+)", done.stderr, re.M) == ["cool"] and "measured with" in done.stdout
+
+
 def test_a_capture_lists_its_memory_and_replays(gpu):
     assert re.search(r"1\.0 MiB +device +argument 1\n *64\.0 KiB +device +argument 2", gpu.captures["row_products"])
     assert re.search(r"1\.0 MiB +pinned +argument 1", gpu.captures["paint"])
@@ -196,6 +278,7 @@ def test_bench_times_the_builds_and_compares_their_outputs(gpu):
     assert min(recorded_us("row_products")) <= plain["us"] <= max(recorded_us("row_products"))
     assert (padded["verdict"], padded["outputs"], padded["rounds"]) == ("faster", "identical", 16)
     assert 2 < padded["speedup_low"] < plain["us"] / padded["us"] < padded["speedup_high"]
+    assert plain["limit"]["kind"] == "cache" and plain["limit"]["uses"]["l1"] > padded["limit"]["uses"]["l1"]
     size, ns = max((int(size), int(ns)) for size, ns in recorded("copy"))
     assert kernel["copy_gb_per_s"] == pytest.approx(size / ns, rel=1e-3)
 
@@ -228,6 +311,7 @@ def test_the_document_of_bench(gpu, form):
     assert shows(text, plain["us"], padded["us"], padded["speedup"], padded["speedup_low"], padded["speedup_high"])
     assert shows(text, column_counters(plain)["passes"], column_counters(padded)["passes"])
     assert column_counters(plain)["stall"] in text
+    assert plain["limit"]["message"] in text and padded["limit"]["message"] in text
 
 
 @same_code
@@ -346,7 +430,7 @@ def test_an_old_cupti_serves_bench_but_not_profile(gpu):
 @same_code
 def test_the_recorder_takes_down_what_was_played(gpu, monkeypatch):
     monkeypatch.setattr(gpu.cuwhy, "path", gpu.cuwhy.path.with_name("cuwhy_recording"))
-    for name in ("counters", "failures", "lines"):
+    for name in ("counters", "profile", "failures", "lines"):
         gpu(*COMMANDS[name], env={"RECORDER_LOG": "log"}, status=2 if name == "failures" else 0)
     lines = set(record.condense((gpu.folder / "log").read_text()).splitlines())
     assert {line.split()[0] for line in lines if line} == set(re.findall(r"^\w+", RECORDING.read_text(), re.M))

@@ -116,8 +116,8 @@ def test_binaries_renamed_kernels_globals_and_printf(bench, app, nvcc):
     assert "writes a global" in kernel["remarks"]
 
 
-def test_pinned_memory_is_measured_against_the_bus(cuwhy, app):
-    assert "over PCIe" in " ".join(cuwhy("bench", app, app, "--", app, "pinned").stdout.split())
+def test_a_build_that_writes_pinned_memory_is_limited_by_pcie(cuwhy, app):
+    assert "limit: PCIe" in " ".join(cuwhy("bench", app, app, "--", app, "pinned").stdout.split())
 
 
 def test_without_cupti_events_are_used(bench):

@@ -32,6 +32,7 @@ HERE = Path(__file__).resolve().parent
 SOURCE, RECORDING = HERE / "kernels.cu", HERE / "recording.txt"
 KERNELS = ("row_products", "paint", "cool", "crossings")
 TIMES = 15  # odd, so that all are played though cuwhy takes only every other
+LONGEST_LINE = 1 << 13  # only an experiment of a profile writes more, which nothing reads
 
 
 def line_of(comment):
@@ -53,6 +54,8 @@ FIX = ["fix", SOURCE.name, "--budget", "600"]  # so that a busy machine cuts no 
 COMMANDS = {
     "counters": ["bench", "--launch", "row_products", *ROUNDS, "--counters", *variants("PITCH=65")],
     "profile": ["profile", "--launch", "cool"],
+    "stores": ["profile", "--launch", "paint"],
+    "banks": ["profile", "--launch", "row_products", "--no-counters"],
     "failures": ["bench", "--launch", "row_products", *ROUNDS, *variants("WRONG", "CRASH")],
     "lines": ["cost", "--launch", "crossings", *ROUNDS, *spans("store", "chain", "barrier")],
     "file": ["cost", "--launch", "crossings", *ROUNDS, SOURCE.name],
@@ -73,22 +76,22 @@ def nvcc_version():
 
 def condense_paragraph(lines):
     """Sums the counters, keeps a few times and the fastest copies, and says everything else once."""
-    once, times, copies = {}, [], collections.defaultdict(list)
+    once, times, copies = {}, {"ns": [], "profiled": []}, collections.defaultdict(list)
     sums = collections.defaultdict(collections.Counter)
     for line in filter(None, lines):
         word, *rest = line.split()
-        if word == "ns":
-            times += rest
+        if word in times:
+            times[word] += rest
         elif word == "copy":
             copies[rest[0]].append(int(rest[1]))
         elif word in ("samples", "counts"):
             sums[word, int(rest[0])][int(rest[1])] += int(rest[2])
-        else:
+        elif len(line) <= LONGEST_LINE:
             once[line] = None
     yield from once
     yield from (f"copy {size} {min(ns)}" for size, ns in copies.items())
-    if times:
-        yield "ns " + " ".join(times[:TIMES])
+    if kept := times["ns"] or times["profiled"]:
+        yield "ns " + " ".join(kept[:TIMES])
     for (word, offset), counts in sorted(sums.items()):
         yield f"{word} {offset:#06x} " + "  ".join(f"{number} {count}" for number, count in sorted(counts.items()))
 

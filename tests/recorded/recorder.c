@@ -7,6 +7,8 @@
 #include "cubin.h"
 #include "gpu/cupti.h"
 #include "gpu/driver.h"
+#include "profile/station.h"
+#include "ptx/probes.h"
 
 enum { MOST = 1024, LARGEST_LINE = 1 << 16 };
 
@@ -104,8 +106,11 @@ static Buffer *buffer_at(CUdeviceptr start, size_t size)
     return buffer;
 }
 
+// A profile's counting build writes megabytes, so it is kept from running, as it is when it is not in the recording.
 static CUresult get_global(CUdeviceptr *address, size_t *size, CUmodule module, const char *name)
 {
+    if (!strcmp(name, PROBE_SETTINGS))
+        return CUDA_ERROR_NOT_FOUND;
     CUresult result = real.get_global(address, size, module, name);
     if (!result)
         *buffer_at(*address, *size) = (Buffer){*address, *size, latest_load, .variable = latest_load->variables++};
@@ -191,14 +196,15 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
     return result;
 }
 
-// Every other launch only warms the cache.
+// Every other launch only warms the cache. A profile's times are told apart, as some are cold or on fewer SMs.
 static CUptiResult get_record(uint8_t *buffer, size_t used, CUpti_Activity **record)
 {
     CUptiResult result = real.get_record(buffer, used, record);
     const KernelActivity *kernel = (const KernelActivity *)*record;
     if (!result && kernel->kind == CUPTI_ACTIVITY_KIND_KERNEL && latest_launch->times++ % 2 &&
         kernel->end > kernel->start)
-        NOTE(latest_launch->key, "ns %llu\n", (unsigned long long)(kernel->end - kernel->start));
+        NOTE(latest_launch->key, "%s %llu\n", getenv(STATION_VARIABLE) ? "profiled" : "ns",
+             (unsigned long long)(kernel->end - kernel->start));
     return result;
 }
 

@@ -149,20 +149,29 @@ static void say_saving(Arena *arena, Item *item, const RankedFinding *found, con
                          name_duration(arena, (double)kernel->trace->total_ns)));
 }
 
-// In print, a kernel also has a section if one of its findings is listed. A profiled one is to fit a screen.
+// A profiled kernel is to fit a screen: only its first finding says why, and a note does not follow a warning.
+static bool fits_screen(Item *item, const Diagnosis *diagnosis, uint32_t place)
+{
+    EACH (Item *, detail, item->card.items)
+        if (place && (*detail)->words == item->card.finding->why)
+            (*detail)->hidden = IN_PRINT;
+    return !place || (place < LEADING_FINDINGS && item->card.finding->severity >= diagnosis->findings.items->severity);
+}
+
+// In print, a kernel also has a section if one of its findings is listed.
 static void say_findings(Document *document, const RunReport *report, bool lists_all)
 {
     Arena *arena = document->arena;
     RankedFindingList ranked = run_rank_findings(arena, report);
-    uint32_t rest = 0, *counts = NEW_ARRAY(arena, uint32_t, report->kernels.count);
+    uint32_t rest = 0;
     for (uint32_t i = 0; i < ranked.count; i++) {
         const RankedFinding *found = &ranked.items[i];
         const RunKernel *kernel = &report->kernels.items[found->kernel];
         Section *section = document->sections.items[found->kernel];
         Item *item = say_finding(arena, &section->items, found->finding, section->views.items[0]);
         say_saving(arena, item, found, kernel);
-        bool is_listed =
-            lists_all || (kernel->profile ? counts[found->kernel]++ < LEADING_FINDINGS : i < LISTED_FINDINGS);
+        bool is_listed = lists_all || (kernel->profile ? fits_screen(item, kernel->result.diagnosis, found->position)
+                                                       : i < LISTED_FINDINGS);
         rest += !is_listed;
         item->hidden = is_listed ? 0 : IN_PRINT;
         section->hidden &= item->hidden;

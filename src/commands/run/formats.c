@@ -105,6 +105,8 @@ static json_t *profile_json(const RunKernel *kernel)
                   json_numbers(launch->grid, 3), "block", json_numbers(launch->block, 3), "dynamic_shared_bytes",
                   (json_int_t)launch->shared_bytes, "program_us", json_positive(launch->measured_us), "replay_us",
                   json_positive(observed->us), "cache", observed->is_cold ? "cold" : "warm");
+    json_object_set_new(object, "launch_index",
+                        kernel->launch_number ? json_integer((json_int_t)(kernel->launch_number - 1)) : json_null());
     json_object_set_new(object, "instructions", json_real(profile->instructions));
     json_object_set_new(object, "dram_bytes", json_real(profile->roofline.dram_bytes));
     json_object_set_new(object, "uses", limit_uses_json(&kernel->result.diagnosis->limit));

@@ -65,6 +65,7 @@ static bool gather(const Settings *settings, Gathered *gathered, RunReport *repo
     }
     GatherRequest request = {.program = settings->program,
                              .globs = settings->input.kernel_globs,
+                             .takes_all = settings->lists_all,
                              .window = settings->window,
                              .max_bytes = settings->max_size,
                              .tell = tell};

@@ -21,6 +21,7 @@ typedef struct RunKernel {
     const Kernel *code;       // while it waits for its replay
     const char *capture_path; // of the launch to replay; or NULL
     const Profile *profile;   // NULL unless it was replayed
+    uint64_t launch_number;   // as in its capture
     const char *unprofiled;   // then why
     bool is_chosen;           // it was to be
 } RunKernel;

@@ -258,6 +258,7 @@ static const char *replay_kernel(Arena *arena, RunKernel *kernel, Rig *rig, Prof
     if (profile->failure)
         return profile->failure;
     kernel->profile = profile;
+    kernel->launch_number = request->capture->launch_number;
     kernel->launch = request->launch;
     kernel->launch.observed = &profile->observed;
     return NULL;
