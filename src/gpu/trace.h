@@ -62,7 +62,7 @@ typedef struct TraceKernel {
     const char *closed_library; // NULL, or what shows that it is NVIDIA's closed code
     uint64_t cubin_hash;        // 0 if its cubin was not saved
     uint64_t launches, timed_launches, total_ns;
-    TraceLaunch costly; // the longest launch, but for outliers that make up under a tenth of the time
+    TraceLaunch costly; // the longest launch, but for outliers that make up little of the time
     ParameterList parameters;
     LIST(TraceConfig) configs; // a bounded number, so they may not add up to the totals
 } TraceKernel;

@@ -31,8 +31,8 @@ static inline bool call_succeeded(const CUpti_CallbackData *call)
 
 // Each is called on entering and on leaving: the calls that launch a kernel, and that make, update and launch a graph.
 CallHandler launches_on_kernel;
-CallHandler graphs_on_node_added, graphs_on_instantiate, graphs_on_update, graphs_on_node_update,
-    graphs_on_kernel_update, graphs_on_child_update, graphs_on_launch, graphs_on_destroy;
+CallHandler graphs_on_kernel_added, graphs_on_node_added, graphs_on_instantiate, graphs_on_update,
+    graphs_on_node_update, graphs_on_kernel_update, graphs_on_child_update, graphs_on_launch, graphs_on_destroy;
 
 bool stream_is_capturing(CUstream stream); // into a graph, so that nothing runs now
 

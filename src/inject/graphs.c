@@ -103,6 +103,16 @@ static GraphList bodies_of(Arena *arena, CUgraphNode node)
     return copy;
 }
 
+// The program names a kernel here, and the node later gives only its function, which leads to no PTX.
+void graphs_on_kernel_added(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    const CUDA_KERNEL_NODE_PARAMS *launch =
+        call_succeeded(call) ? ((const cuGraphAddKernelNode_v2_params *)call->functionParams)->nodeParams : NULL;
+    if (launch)
+        modules_bind(call->context, launch->func ? (void *)launch->func : (void *)launch->kern, &(Binding){0});
+}
+
 void graphs_on_node_added(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     const cuGraphAddNode_v2_params *added = call->functionParams;

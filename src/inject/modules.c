@@ -322,6 +322,7 @@ static bool bind_anew(Arena *scratch, void *const key[2], Binding *binding)
         return false;
     note_device();
     binding->source = code_of(key[1]) ? code_of(key[1]) : code_of(binding->module);
+    modules_note_library(binding->module, binding->source); // a graph's node names the function, and not its kernel
     Origin origin = origin_of_caller();
     if (!*origin.closed_library)
         origin = origin_of_name(binding->mangled_name);

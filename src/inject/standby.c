@@ -191,15 +191,16 @@ static void take(StandbyKernel *kernel, const WatchedLaunch *launch, Thrift thri
 {
     kernel->tries++;
     tries++;
-    Standby *standby =
-        copies_take(&memory, launch, request->max_bytes, thrift, outdone ? outdone : least_needed(kernel));
+    CopyOrder order = {request->max_bytes, thrift, outdone ? outdone : least_needed(kernel),
+                       .may_move_pages = kernel->launches >= FEW_COPIES || launch->index & AFTER_GRAPH};
+    Standby *standby = copies_take(&memory, launch, &order);
     if (!standby) {
-        kernel->tries += MOST_KERNELS_TRIES / 4;
+        kernel->tries += order.may_move_pages ? MOST_KERNELS_TRIES / 4 : 0; // room is unlikely to come
         return;
     }
     PUSH(&memory, kernel->copies, standby);
     if (launch->index < IN_GRAPH)
-        tally_note_disturbed(launch->binding.kernel, launch->index);
+        tally_note_disturbed(launch->binding.kernel, launch->index, standby->moves_pages);
     if (!process) { // only now, so that it runs before the handlers that shut CUDA down
         process = getpid();
         atexit(save_at_exit);

@@ -36,15 +36,21 @@ typedef struct Standby {
     CUdeviceptr room;
     uint64_t room_size;
     CUevent copied; // NULL once that is known to have happened
-    bool is_lost;
+    bool moves_pages, is_lost;
 } Standby;
 
 // All the copies together may take one such part of the free memory.
 typedef enum Thrift { THRIFT_NEEDED = 8, THRIFT_SPARE = 32 } Thrift;
 
-// Takes over the room of `replaced`, if that is not NULL and will do. Gives NULL if nothing was copied.
-Standby *copies_take(Arena *arena, const WatchedLaunch *launch, uint64_t max_bytes, Thrift thrift, Standby *replaced);
-bool copies_await(Standby *standby); // whether it can be read
+typedef struct CopyOrder {
+    uint64_t max_bytes;
+    Thrift thrift;
+    Standby *replaced;   // whose room is taken over if it will do; or NULL
+    bool may_move_pages; // copying managed memory brings it to the GPU, and so spares the launch its page faults
+} CopyOrder;
+
+Standby *copies_take(Arena *arena, const WatchedLaunch *launch, const CopyOrder *order); // NULL if nothing was copied
+bool copies_await(Standby *standby);                                                     // whether it can be read
 
 // The program is about to free what lies at this address, in a stream's order if one is given.
 void copies_finish_reading(uint64_t address, uint64_t size, CUstream stream);

@@ -220,11 +220,23 @@ static void want_arguments(Arena *arena, const WatchedLaunch *launch, MemoryView
     }
 }
 
+static bool has_managed_memory(const MemoryView *view)
+{
+    Allocation found;
+    EACH (const Allocation, allocation, view->copied)
+        if (allocation->kind == MEMORY_MANAGED)
+            return true;
+    EACH (const PlacedGlobal, global, view->globals)
+        if (address_allocation(global->place.extent.start, &found) && found.kind == MEMORY_MANAGED)
+            return true;
+    return false;
+}
+
 static void want_bystanders(Arena *arena, CUcontext context, MemoryView *view)
 {
     bool has_kind[MEMORY_MANAGED + 1] = {[MEMORY_DEVICE] = true};
     EACH (const Allocation, allocation, view->copied)
-        has_kind[allocation->kind] = true;
+        has_kind[allocation->kind] = allocation->kind != MEMORY_MANAGED;
     AllocationList others = {0};
     uint64_t weight = 0;
     for (uint32_t i = 0; i < view->known.count && others.count <= MOST_BYSTANDERS; i++) {
@@ -301,7 +313,7 @@ static bool find_room(Arena *arena, Standby *standby, Thrift thrift, Standby *re
     return take_over(standby, replaced) || (standby->room = take_room(standby->context, standby->room_size, thrift));
 }
 
-Standby *copies_take(Arena *arena, const WatchedLaunch *launch, uint64_t max_bytes, Thrift thrift, Standby *replaced)
+Standby *copies_take(Arena *arena, const WatchedLaunch *launch, const CopyOrder *order)
 {
     Standby *standby = NEW(arena, Standby);
     *standby = (Standby){.launch = {launch->index, 0, launch->geometry},
@@ -312,12 +324,16 @@ Standby *copies_take(Arena *arena, const WatchedLaunch *launch, uint64_t max_byt
     if (!view_open(arena, launch, view, &error) || !allocations_list(arena, view))
         return NULL;
     want_arguments(arena, launch, view);
-    if (room_needed(view) - ALIGNMENT > round_up(max_bytes, ALIGNMENT)) {
-        refuse_size("its arguments", room_needed(view) - ALIGNMENT, max_bytes, &error);
+    standby->moves_pages = has_managed_memory(view);
+    if (standby->moves_pages && !order->may_move_pages)
+        return NULL;
+    if (room_needed(view) - ALIGNMENT > round_up(order->max_bytes, ALIGNMENT)) {
+        refuse_size("its arguments", room_needed(view) - ALIGNMENT, order->max_bytes, &error);
         standby->refusal = arena_string(arena, error.message);
         return standby;
     }
-    if (!find_room(arena, standby, thrift, replaced) || driver.cuEventCreate(&standby->copied, CU_EVENT_DISABLE_TIMING))
+    if (!find_room(arena, standby, order->thrift, order->replaced) ||
+        driver.cuEventCreate(&standby->copied, CU_EVENT_DISABLE_TIMING))
         return NULL;
     launch_describe(arena, launch, &standby->capture);
     place(view, standby->room);

@@ -18,6 +18,7 @@ typedef struct Disturbed {
     Geometry geometry;
     uint64_t ns;
     bool is_held; // its time has come, and waits for that of the next launch
+    bool moves_pages;
 } Disturbed;
 
 struct TalliedKernel {
@@ -289,7 +290,8 @@ static void settle_disturbed(TalliedKernel *kernel, TraceConfig *config, uint64_
             continue;
         launch->is_held = false;
         bool is_alike = has_dimensions(config, launch->geometry); // else the slot has gone to another
-        if (is_alike && launch->ns <= next_ns * 3 / 2 + DISTURBANCE_NS && next_ns <= launch->ns * 3 / 2)
+        if (is_alike && launch->ns <= next_ns * 3 / 2 + DISTURBANCE_NS &&
+            (launch->moves_pages || next_ns <= launch->ns * 3 / 2))
             launch->ns = next_ns;
         count_time(&kernel->totals, is_alike ? config : NULL, &launch->owner, launch->ns);
         histogram_add(&kernel->histogram, (TraceLaunch){launch->owner.index, launch->ns, launch->geometry});
@@ -318,7 +320,7 @@ static void add_time(LaunchOwner owner, const TraceConfig *seen, uint64_t ns)
         *node_time(kernel, owner.index) = ns;
     Disturbed *disturbed = find_disturbed(kernel, owner.index);
     if (disturbed)
-        *disturbed = (Disturbed){owner, geometry, ns, .is_held = config != NULL};
+        *disturbed = (Disturbed){owner, geometry, ns, config != NULL, disturbed->moves_pages};
     if (disturbed && config)
         return;
     settle_disturbed(kernel, config, ns);
@@ -356,10 +358,10 @@ void tally_time(const KernelActivity *record)
     leave();
 }
 
-void tally_note_disturbed(TalliedKernel *kernel, uint64_t index)
+void tally_note_disturbed(TalliedKernel *kernel, uint64_t index, bool moves_pages)
 {
     enter();
-    PUSH(&memory, kernel->disturbed, (Disturbed){.owner.index = index});
+    PUSH(&memory, kernel->disturbed, (Disturbed){.owner.index = index, .moves_pages = moves_pages});
     leave();
 }
 

@@ -28,8 +28,8 @@ void tally_stop(void); // times that come later are ignored
 void tally_time(const KernelActivity *record);
 
 // Memory is being copied ahead of this launch, which changes what it finds in L2. If the next launch of its
-// configuration takes about as long, that time counts in place of its own.
-void tally_note_disturbed(TalliedKernel *kernel, uint64_t index);
+// configuration takes about as long, that time counts in place of its own. If the copy moves pages, it does anyway.
+void tally_note_disturbed(TalliedKernel *kernel, uint64_t index, bool moves_pages);
 
 // Of a disturbed launch, or of a node's latest launch. 0 if none has come.
 uint64_t tally_time_of(TalliedKernel *kernel, TraceLaunch launch);

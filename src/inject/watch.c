@@ -101,6 +101,7 @@ static CallHandler *const HANDLERS[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     CALL(cuLaunchCooperativeKernel) = launches_on_kernel,
     CALL(cuLaunchCooperativeKernel_ptsz) = launches_on_kernel,
 
+    CALL(cuGraphAddKernelNode_v2) = graphs_on_kernel_added,
     CALL(cuGraphAddNode) = graphs_on_node_added,
     CALL(cuGraphAddNode_v2) = graphs_on_node_added,
     CALL(cuGraphInstantiate) = graphs_on_instantiate,

@@ -210,6 +210,22 @@ static void graph(int launches)
     print_and_free(values);
 }
 
+static void built_graph()
+{
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t executable;
+    unsigned *values = allocate<unsigned>(N);
+    int rounds = 2000;
+    void *arguments[] = {&values, &rounds};
+    cudaKernelNodeParams launch = {(void *)stir, N / BLOCK, BLOCK, 0, arguments};
+    check(cudaGraphCreate(&graph, 0));
+    check(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &launch));
+    check(cudaGraphInstantiate(&executable, graph));
+    check(cudaGraphLaunch(executable, nullptr));
+    print_and_free(values);
+}
+
 // One thread records a graph all the while that another launches.
 static void recording()
 {
@@ -275,6 +291,7 @@ int main(int, char **arguments)
         {"together", together},
         {"graph", [] { graph(20); }},
         {"graph_once", [] { graph(1); }},
+        {"built_graph", built_graph},
         {"recording", recording},
         {"server", server},
     };

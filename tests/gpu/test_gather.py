@@ -32,7 +32,7 @@ def alone(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-ONCE = "single repeated large warm_up growing near_pointers reset two_lives pool graph graph_once recording"
+ONCE = "single repeated large warm_up growing near_pointers reset two_lives pool graph graph_once built_graph recording"
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,11 @@ def test_one_more_run_serves_all_kernels(profile, program):
 def test_what_may_not_replay_still_runs_as_it_did(profile, program, case):
     report, printed = profile(program, case, options=["--budget", 5])
     assert printed == alone(program, case) * report["program"]["runs"]
+
+
+def test_page_faults_stay_in_the_first_launchs_time(profile, program):
+    (shape,) = profile(program, "managed")[0]["kernels"][0]["shapes"]
+    assert shape["first_us"] > 2 * shape["shortest_us"]
 
 
 @pytest.mark.parametrize("stops", [False, True])

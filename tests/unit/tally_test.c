@@ -163,11 +163,15 @@ static void a_disturbed_time_gives_way_to_the_next_unless_they_differ_much(void 
     (void)state;
     static const struct {
         uint64_t own, next, counted;
-    } cases[] = {{31000, 20000, 20000}, {90000, 20000, 90000}, {5000, 20000, 5000}};
+        bool moves_pages;
+    } cases[] = {{31000, 20000, 20000, false},
+                 {90000, 20000, 90000, false},
+                 {5000, 20000, 5000, false},
+                 {5000, 20000, 20000, true}};
     for (uint64_t i = 0; i < COUNT_OF(cases); i++) {
         TalliedKernel *kernel = kernel_named("disturbed", i + 1);
         uint32_t first = launch(kernel, 4, MEMORY_DEVICE);
-        tally_note_disturbed(kernel, 0);
+        tally_note_disturbed(kernel, 0, cases[i].moves_pages);
         finish("disturbed", first, 0, 4, cases[i].own);
         assert_int_equal(totals_of("disturbed", i + 1)->total_ns, cases[i].own);
         finish("disturbed", launch(kernel, 4, MEMORY_DEVICE), 0, 4, cases[i].next);
@@ -178,16 +182,19 @@ static void a_disturbed_time_gives_way_to_the_next_unless_they_differ_much(void 
     }
 }
 
-static void an_outlier_is_the_costly_launch_until_it_is_under_a_tenth_of_the_time(void **state)
+static void outliers_are_passed_over_once_they_make_up_little_of_the_time(void **state)
 {
     (void)state;
-    TalliedKernel *kernel = kernel_named("outlier", 1);
-    for (int i = 0; i < 200; i++) {
-        finish("outlier", launch(kernel, 4, MEMORY_DEVICE), 0, 4, i == 3 ? 100000 : 10000);
-        if (i == 50)
-            assert_int_equal(totals_of("outlier", 1)->costly.index, 3);
+    static const struct {
+        int outliers, launches;
+        uint64_t costly_ns;
+    } cases[] = {{1, 9, 100000}, {1, 15, 10000}, {2, 100, 100000}, {2, 200, 10000}};
+    for (uint64_t i = 0; i < COUNT_OF(cases); i++) {
+        TalliedKernel *kernel = kernel_named("outlier", i + 1);
+        for (int left = cases[i].launches; left; left--)
+            finish("outlier", launch(kernel, 4, MEMORY_DEVICE), 0, 4, left <= cases[i].outliers ? 100000 : 10000);
+        assert_int_equal(totals_of("outlier", i + 1)->costly.ns, cases[i].costly_ns);
     }
-    assert_int_equal(totals_of("outlier", 1)->costly.ns, 10000);
 }
 
 int main(void)
@@ -200,7 +207,7 @@ int main(void)
         cmocka_unit_test(a_graph_node_is_known_by_the_low_half_of_its_number),
         cmocka_unit_test(no_time_is_lost_when_launches_and_configs_overflow),
         cmocka_unit_test(a_disturbed_time_gives_way_to_the_next_unless_they_differ_much),
-        cmocka_unit_test(an_outlier_is_the_costly_launch_until_it_is_under_a_tenth_of_the_time),
+        cmocka_unit_test(outliers_are_passed_over_once_they_make_up_little_of_the_time),
         cmocka_unit_test(closed_families_are_told_from_names_that_only_mention_them),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
