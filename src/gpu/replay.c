@@ -301,13 +301,23 @@ bool replay_find_global(const ReplayKernel *kernel, const char *name, uint64_t *
     return driver_check(result, "find a variable of the build", error);
 }
 
-bool replay_restore(Replay *replay, ReplayKernel *kernel, Error *error)
+static bool restore_from(Replay *replay, ReplayKernel *kernel, uint32_t first, Error *error)
 {
     replay->examined = NULL;
-    for (uint32_t i = 0; i < replay_output_count(replay); i++)
+    for (uint32_t i = first; i < replay_output_count(replay); i++)
         if (!slot_restore(kernel->slots[i], error))
             return false;
     return true;
+}
+
+bool replay_restore(Replay *replay, ReplayKernel *kernel, Error *error)
+{
+    return restore_from(replay, kernel, 0, error);
+}
+
+bool replay_restore_others(Replay *replay, ReplayKernel *kernel, Error *error)
+{
+    return restore_from(replay, kernel, replay->capture->ranges.count, error);
 }
 
 // What a kernel spares is known only of a launch on pristine memory.

@@ -24,9 +24,10 @@ ReplayKernel *replay_load(Replay *replay, const ReplayBuild *build, Error *error
 // Where a variable of the build lies, such as one that an edit added. It is never restored.
 bool replay_find_global(const ReplayKernel *kernel, const char *name, uint64_t *address, size_t *size, Error *error);
 
-// Both only enqueue work on the default stream. Restoring copies from a pristine copy on the GPU, with no kernel of
+// These only enqueue work on the default stream. Restoring copies from a pristine copy on the GPU, with no kernel of
 // ours. It skips each output that replay_output has shown the latest kernel to leave alone.
 bool replay_restore(Replay *replay, ReplayKernel *kernel, Error *error);
+bool replay_restore_others(Replay *replay, ReplayKernel *kernel, Error *error); // all but the ranges
 bool replay_launch(Replay *replay, ReplayKernel *kernel, Error *error);
 
 bool replay_wait(Error *error); // fails with the error's name

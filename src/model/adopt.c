@@ -206,7 +206,7 @@ void adopt_uses(const Observed *observed, const TimedLaunch *launch)
     if (!observed->has_counters)
         return;
     for (size_t i = 0; i < COUNT_OF(counted); i++)
-        if (observed->uses[counted[i]] >= 0)
+        if (observed->uses[counted[i]] >= 0 && launch->costs->total.cycles[counted[i]] > 0)
             set_busy_time(launch, counted[i], observed->uses[counted[i]] * observed->us);
     set_busy_time(launch, RESOURCE_DRAM, observed->dram_bytes / launch->gpu->bandwidth.dram / 1e3);
 }

@@ -51,12 +51,13 @@ Prediction predict(const Gpu *gpu, const Workload *work)
         (full > 0 ? full * wave_cycles(gpu, work, wave) : 0) + (rest > 0 ? wave_cycles(gpu, work, rest) : 0);
     double starting = (work->blocks + work->empty_blocks) / gpu->sms * start_cycles(gpu, work),
            us = 1e-3 / gpu->clock_ghz;
-    cycles = fmax(cycles, work->longest * cost_latency(work->warp));
+    double longest = work->longest * (wave_cycles(gpu, work, 1) - TURNOVER);
+    cycles = fmax(cycles, longest);
     cycles = norm(UNITS_NORM, (double[]){cycles, work->empty_blocks / gpu->sms * start_cycles(gpu, work)}, 2);
     Prediction it = {.us = gpu->launch_us + (COLD_START + cycles) * us,
                      .start_us = gpu->launch_us + starting * us,
                      .latency_us = ceil(work->blocks / wave) * (cost_latency(work->warp) + TURNOVER) * us,
-                     .longest_us = work->longest * cost_latency(work->warp) * us,
+                     .longest_us = longest * us,
                      .sms = fmin(work->blocks, gpu->sms),
                      .waves = work->blocks / wave};
     for (int unit = 0; unit < RESOURCE_COUNT; unit++) {

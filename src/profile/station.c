@@ -17,7 +17,7 @@
 enum { MOST_LAUNCHES = 7, ENOUGH_US = 4000 };
 
 // Where a launch changes more than this, L2 cannot hold its data anyway.
-enum { LARGEST_ROLLBACK = 64 << 20 };
+enum { LARGEST_ROLLBACK = 64 << 20, PIECE_BYTES = 8 << 20 };
 
 static struct {
     Arena arena;
@@ -29,39 +29,48 @@ static struct {
     LIST(Rollback) changes; // of the original, as they were before
 } here;
 
-static bool note_changes(const Station *station, uint32_t index, uint64_t *bytes, Error *error)
+// In pieces, through one pinned buffer: fresh memory for a whole range would cost more than the copy.
+static bool note_changes(const CapturedRange *range, uint8_t *piece, uint64_t *bytes, Error *error)
 {
-    ReplayOutput output;
-    if (!replay_output(station->replay, here.original, index, &here.arena, &output, error))
-        return false;
-    if (output.is_spared || !output.after.size)
-        return true;
-    here.has_rollback &= index < station->capture->ranges.count;
-    uint64_t unused = 0;
-    ExtentList extents = here.has_rollback
-                             ? outputs_find_changes(&here.arena, output.before, output.after.data, &unused)
-                             : (ExtentList){0};
-    EACH (const Extent, extent, extents) {
-        *bytes += extent->size;
-        PUSH(&here.arena, here.changes,
-             (Rollback){station->capture->ranges.items[index].address + extent->offset,
-                        {output.before.data + extent->offset, extent->size}});
+    for (size_t at = 0; at < range->before.size && *bytes <= LARGEST_ROLLBACK; at += PIECE_BYTES) {
+        Bytes before = {range->before.data + at, MIN(range->before.size - at, PIECE_BYTES)};
+        if (!driver_check(driver.cuMemcpyDtoH(piece, range->address + at, before.size), "read the results", error))
+            return false;
+        uint64_t unused = 0;
+        ExtentList extents = outputs_find_changes(&here.arena, before, piece, &unused);
+        EACH (const Extent, extent, extents) {
+            *bytes += extent->size;
+            PUSH(&here.arena, here.changes,
+                 (Rollback){range->address + at + extent->offset, {before.data + extent->offset, extent->size}});
+        }
     }
-    here.has_rollback &= *bytes <= LARGEST_ROLLBACK;
+    return true;
+}
+
+static bool pin_changes(uint64_t bytes, Error *error)
+{
+    uint8_t *pinned = NULL;
+    if (!driver_check(driver.cuMemHostAlloc((void **)&pinned, bytes, 0), "pin memory", error))
+        return false;
+    EACH (Rollback, rollback, here.changes) {
+        rollback->bytes.data = memcpy(pinned, rollback->bytes.data, rollback->bytes.size);
+        pinned += rollback->bytes.size;
+    }
     return true;
 }
 
 static bool find_changes(const Station *station, Error *error)
 {
     uint64_t bytes = 0;
-    here.knows_changes = here.has_rollback = true;
-    for (uint32_t i = 0; here.has_rollback && i < replay_output_count(station->replay); i++)
-        if (!note_changes(station, i, &bytes, error))
+    void *piece = NULL;
+    if (!driver_check(driver.cuMemHostAlloc(&piece, PIECE_BYTES, 0), "pin memory", error))
+        return false;
+    EACH (const CapturedRange, range, station->capture->ranges)
+        if (!note_changes(range, piece, &bytes, error))
             return false;
-    EACH (Rollback, rollback, here.changes)
-        if (here.has_rollback && !rollback_pin(rollback, error))
-            return false;
-    return true;
+    here.knows_changes = true;
+    here.has_rollback = bytes <= LARGEST_ROLLBACK;
+    return !here.has_rollback || !bytes || pin_changes(bytes, error);
 }
 
 // Restoring all memory evicts the kernel's data. So a launch brings it back in, and only what that changed is undone.
@@ -77,7 +86,7 @@ static bool warm_cache(const Station *station, Error *error)
     EACH (const Rollback, rollback, here.changes)
         if (!rollback_apply(rollback, error))
             return false;
-    return true;
+    return replay_restore_others(station->replay, here.original, error);
 }
 
 bool station_prepare(const Station *station, Error *error)

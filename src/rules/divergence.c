@@ -124,7 +124,8 @@ static void report_loops(Check *check, const Group *group)
     const Loop *loop = ragged_loop(check, check->analysis->cfg->block_of[group->worst]);
     Workload after = check->estimate->work;
     cost_add(&after.warp, group->saved, -1);
-    after.longest *= cost_latency(check->estimate->work.warp) / MAX(cost_latency(after.warp), 1);
+    double chain_us = after.longest * cost_latency(check->estimate->work.warp) / check->gpu->clock_ghz / 1e3;
+    after.longest *= MAX(chain_us / predict(check->gpu, &after).longest_us, 1);
     Finding *finding = report_change(check, group, &after);
     finding->message = "a few threads of a warp go round this loop far longer than the others, which wait for them";
     finding->evidence = SAY("%s; it runs with %.2g of the %.2g lanes that come to it", count_mnemonics(check, group),
