@@ -1,7 +1,7 @@
 // For test_counting.py: `ptx_probe ACTION CUBIN [PTX]` prints for each kernel
 //   map    each instruction's lines of PTX
-//   build  the blocks that an SM holds of it and of its counting build, and its sites
-//   fit    what each instruction is given, if the PTX blocks ran with the executions and lanes on stdin
+//   build  the blocks that an SM holds of it and of its counting build, and its sites; the build goes to
+//   KERNEL.counting fit    what each instruction is given, if the PTX blocks ran with the executions and lanes on stdin
 #include <stdio.h>
 
 #include "base/file.h"
@@ -46,7 +46,7 @@ static bool print_build(Arena *arena, const KernelPtx *ptx, Error *error)
            occupancy_of(estimate->arch, demand).blocks);
     EACH (const PtxSite, site, build->probes->sites)
         printf("%s %u %ld %u\n", site->in->opcode, site->bytes, (long)site->offset, site->guard.text != NULL);
-    return true;
+    return file_write(arena_format(arena, "%.100s.counting", ptx->kernel->mangled_name), build->cubin, error);
 }
 
 static bool print_fit(Arena *arena, const KernelPtx *ptx, Error *error)

@@ -11,7 +11,9 @@ KERNELS = {"branches", "spaces", "scans", "tiles"}
 
 
 @pytest.fixture
-def probe(cuwhy):
+def probe(cuwhy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
     def run(*words, status=0, given=""):
         done = subprocess.run([cuwhy.path.with_name("ptx_probe"), *words], input=given, capture_output=True, text=True)
         assert done.returncode == status, done.stderr
@@ -86,6 +88,9 @@ def test_the_counting_build_assembles_and_keeps_the_occupancy(probe, nvcc, arch)
     found = builds(probe("build", nvcc(CASES, arch=arch)))
     assert set(found) == KERNELS
     assert [name for name, (own, counting, _) in found.items() if counting < own] == []
+    listing = subprocess.run(["nvdisasm", "-c", "branches.counting"], check=True, capture_output=True, text=True).stdout
+    assert "cuwhy_touch" in listing
+    assert "YIELD" not in listing  # it would split warps for good
 
 
 def test_each_kind_of_access_is_a_site(probe, nvcc):

@@ -3,22 +3,6 @@
 
 #include <math.h>
 
-// It keeps as many warps on an SM as the original, which decides what the caches hold, and lets blocks wait for each
-// other. A few instructions, such as wgmma, cannot make do with spills.
-CountingBuild *counting_build(Arena *arena, const KernelPtx *ptx, const Estimate *estimate, Error *error)
-{
-    CountingBuild *build = NEW(arena, CountingBuild);
-    *build = (CountingBuild){ptx, estimate, .probes = probes_insert(arena, ptx->flow)};
-    uint32_t threads = estimate->demand.threads, blocks = MAX(estimate->occupancy.blocks, 1);
-    uint32_t alike = occupancy_registers_for(estimate->arch, threads, blocks),
-             most = occupancy_registers_for(estimate->arch, threads, 1);
-    if (kernel_ptx_assemble(arena, ptx, build->probes->text, alike, &build->cubin, error))
-        return build;
-    bool needs_more = alike < most && strstr(error->message, "Insufficient registers");
-    return needs_more && kernel_ptx_assemble(arena, ptx, build->probes->text, most, &build->cubin, error) ? build
-                                                                                                          : NULL;
-}
-
 typedef struct SiteShare {
     double executions; // of all its copies
     uint32_t bytes;    // that `cost` is for

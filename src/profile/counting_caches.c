@@ -6,9 +6,9 @@
 
 enum { SECTORS = LINE_BYTES / SECTOR_BYTES };
 
-// After so much of its size has been used, L2 has lost none of its lines, and all of them. It is two halves, which each
-// keep a copy of what their SMs read.
-static const double L2_KEEPS = 0.4, L2_LOSES = 0.8;
+// Parts of L2's size: once so much else has been used, it has lost none of its lines, and all of them. The second pair
+// is for writing dirty lines back, which then stay. Read off sweeps over arrays on an H200.
+static const double KEEPS = 0.93, LOSES = 1.2, KEEPS_DIRTY = 0.4, CLEANS = 0.54;
 
 typedef struct L1Line {
     uint64_t key;  // 0 if the slot is free
@@ -44,13 +44,21 @@ static L1Line *slot_of(LineSlots slots, uint64_t key)
     return &slots.items[at];
 }
 
+// L2 is two halves. A line has its home in one, and the other keeps a copy of what its own SMs use.
 typedef struct L2Line {
-    uint32_t used;   // the time of its last request, or 0
-    uint32_t reach;  // how many other lines may be used before it is lost
-    uint32_t writer; // the site
-    uint8_t valid, dirty;
+    uint32_t used, copy_used, written; // times in an Ages, or 0
+    uint32_t writer;                   // the site
+    float luck;                        // from 0 to 1: how long it is kept
+    uint8_t home, valid, copied, dirty;
     float covered[SECTORS]; // by stores
 } L2Line;
+
+// Tells how many other entries were used after one: a Fenwick tree over time, with a mark at each entry's last use.
+typedef struct Ages {
+    uint32_t *marks, size;
+    uint32_t now, entries;
+    double least, most; // ages at which entries go
+} Ages;
 
 typedef struct Caches {
     Arena *arena;
@@ -60,17 +68,16 @@ typedef struct Caches {
     SiteMisses *misses;
     LIST(ProbeTouch) requests; // that reach L2, with their lines' indices
     LIST(L2Line) lines;
-    uint32_t *latest, latest_count; // a Fenwick tree over time, of the requests that are their line's last
-    uint32_t present;               // their number
+    Ages uses, writes;
     bool is_warm;
 } Caches;
 
-static void request_l2(Caches *it, LineSlots numbers, ProbeTouch touch, double l2_lines)
+static void request_l2(Caches *it, LineSlots numbers, ProbeTouch touch)
 {
     L1Line *number = slot_of(numbers, touch.line);
     if (!number->used || !it->lines.count) {
-        double luck = (double)(mix(~(uint64_t)touch.line) >> 40) / (1 << 24);
-        PUSH(it->arena, it->lines, (L2Line){.reach = (uint32_t)(l2_lines * (L2_KEEPS + luck * (L2_LOSES - L2_KEEPS)))});
+        uint64_t hash = mix(~(uint64_t)touch.line);
+        PUSH(it->arena, it->lines, (L2Line){.luck = (float)(hash >> 40) / (1 << 24), .home = hash >> 39 & 1});
         number->used = it->lines.count;
     }
     touch.line = number->used - 1;
@@ -97,26 +104,37 @@ static void pass_through_l1(Caches *it, const Probed *probed, CacheSizes sizes)
             touch.sectors &= site->kind == PTX_LOAD ? ~held : 0xf;
         }
         if (touch.sectors)
-            request_l2(it, numbers, touch, sizes.l2_bytes / LINE_BYTES / it->weight);
+            request_l2(it, numbers, touch);
     }
 }
 
-static void mark_latest(Caches *it, uint32_t time, uint32_t change)
+static Ages ages_new(Arena *arena, uint32_t uses, double least, double most)
 {
-    it->present += change;
-    for (; time < it->latest_count; time += time & -time)
-        it->latest[time] += change;
+    return (Ages){NEW_ARRAY(arena, uint32_t, uses + 1), uses + 1, .least = least, .most = most};
 }
 
-static bool is_lost(const Caches *it, const L2Line *line)
+static void ages_mark(Ages *ages, uint32_t time, uint32_t change)
 {
-    uint32_t later = it->present;
-    for (uint32_t time = line->used; time; time &= time - 1)
-        later -= it->latest[time];
-    return later > line->reach;
+    ages->entries += change;
+    for (; time < ages->size; time += time & -time)
+        ages->marks[time] += change;
 }
 
-// DRAM moves two sectors at a time.
+// Returns whether the entry had grown too old, or is new.
+static bool ages_renew(Ages *ages, uint32_t *time, double luck)
+{
+    double reach = ages->least + luck * (ages->most - ages->least);
+    uint32_t later = ages->now - *time > reach ? ages->entries : 0;
+    for (uint32_t at = later ? *time : 0; at; at &= at - 1)
+        later -= ages->marks[at];
+    bool is_gone = !*time || later > reach;
+    if (*time)
+        ages_mark(ages, *time, -1U);
+    ages_mark(ages, *time = ++ages->now, 1);
+    return is_gone;
+}
+
+// DRAM reads two sectors at a time for a load.
 static uint8_t with_neighbours(uint8_t sectors)
 {
     return sectors | (sectors & 5) << 1 | (sectors & 10) >> 1;
@@ -129,28 +147,20 @@ static void charge(const Caches *it, uint32_t site, uint8_t sectors)
 }
 
 // What stores have left open of a sector has to be read first.
-static void evict(const Caches *it, L2Line *line)
+static void write_back(const Caches *it, L2Line *line)
 {
     charge(it, line->writer, line->dirty);
-    charge(it, line->writer, with_neighbours(line->dirty & ~line->valid));
-    *line = (L2Line){line->used, .reach = line->reach};
+    charge(it, line->writer, line->dirty & ~line->valid);
+    line->valid |= line->dirty;
+    line->dirty = 0;
+    memset(line->covered, 0, sizeof line->covered);
 }
 
-static void use_l2(Caches *it, ProbeTouch request, uint32_t time)
+static void write_line(Caches *it, L2Line *line, ProbeTouch request)
 {
     const float whole = 0.9F;
-    L2Line *line = &it->lines.items[request.line];
-    PtxKind kind = it->sites.items[request.site].kind;
-    if (line->used && time - line->used > line->reach && is_lost(it, line))
-        evict(it, line);
-    if (line->used)
-        mark_latest(it, line->used, -1U);
-    mark_latest(it, line->used = time, 1);
-    uint8_t fetched = kind == PTX_STORE ? 0 : with_neighbours(request.sectors & ~line->valid) & ~line->valid;
-    charge(it, request.site, fetched);
-    line->valid |= fetched;
-    if (kind == PTX_LOAD)
-        return;
+    if (ages_renew(&it->writes, &line->written, line->luck))
+        write_back(it, line);
     line->dirty |= request.sectors;
     line->writer = request.site;
     for (unsigned sector = 0; sector < SECTORS; sector++)
@@ -158,24 +168,48 @@ static void use_l2(Caches *it, ProbeTouch request, uint32_t time)
             line->valid |= 1 << sector;
 }
 
-// The launch is played twice: into an empty cache, and into the one that it has left.
+// Atomics and stores of parts of sectors leave no copy.
+static void use_l2(Caches *it, ProbeTouch request)
+{
+    L2Line *line = &it->lines.items[request.line];
+    PtxKind kind = it->sites.items[request.site].kind;
+    bool is_far = mix(request.sm + 1U) >> 63 != line->home;
+    if (is_far && (kind == PTX_LOAD || (kind == PTX_STORE && it->fills[request.site] > 0.5))) {
+        uint8_t held = ages_renew(&it->uses, &line->copy_used, line->luck) ? 0 : line->copied;
+        line->copied = held | request.sectors;
+        if (kind == PTX_LOAD && line->copied == held)
+            return;
+    }
+    if (ages_renew(&it->uses, &line->used, line->luck)) {
+        write_back(it, line);
+        line->valid = 0;
+    }
+    uint8_t missing = kind == PTX_STORE ? 0 : request.sectors & ~line->valid;
+    missing = kind == PTX_LOAD ? with_neighbours(missing) & ~line->valid : missing;
+    charge(it, request.site, missing);
+    line->valid |= missing;
+    if (kind != PTX_LOAD)
+        write_line(it, line, request);
+}
+
+// The launch is played twice: into a cache that has nothing of it, and into the one that it has left. What is dirty at
+// the end of the first has pushed out as much of another's.
 SiteMisses *counting_simulate(Arena *arena, PtxSiteList sites, const double *fills, const Probed *probed,
                               CacheSizes sizes)
 {
     Arena scratch = {0};
     Caches it = {&scratch, sites, fills, 1 / probed->touch_rate, .misses = NEW_ARRAY(arena, SiteMisses, sites.count)};
     pass_through_l1(&it, probed, sizes);
-    it.latest_count = 2 * it.requests.count + 1;
-    it.latest = NEW_ARRAY(&scratch, uint32_t, it.latest_count);
-    uint32_t time = 0;
-    for (int round = 0; round < 2; round++) {
-        it.is_warm = round;
-        EACH (const ProbeTouch, request, it.requests)
-            use_l2(&it, *request, ++time);
-        EACH (L2Line, line, it.lines)
-            if (line->dirty && is_lost(&it, line))
-                evict(&it, line);
-    }
+    double lines = sizes.l2_bytes / LINE_BYTES / it.weight;
+    it.uses = ages_new(&scratch, 4 * it.requests.count, KEEPS * lines, LOSES * lines);
+    it.writes = ages_new(&scratch, 2 * it.requests.count, KEEPS_DIRTY * lines, CLEANS * lines);
+    EACH (const ProbeTouch, request, it.requests)
+        use_l2(&it, *request);
+    EACH (const L2Line, line, it.lines)
+        write_back(&it, (L2Line[]){*line});
+    it.is_warm = true;
+    EACH (const ProbeTouch, request, it.requests)
+        use_l2(&it, *request);
     arena_free(&scratch);
     return it.misses;
 }

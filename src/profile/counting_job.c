@@ -8,7 +8,7 @@
 #include "gpu/driver.h"
 
 enum { SAMPLE_BUDGET = 12 << 10, FEWEST_SAMPLES = 12, MOST_SAMPLES = 384, SAMPLE_ROOM = 128 << 10 }; // in units
-enum { FEWEST_TOUCHES = 96 << 10, MOST_TOUCHES = 768 << 10, TOUCHES_A_US = 40, TOUCH_ROOM_FACTOR = 2 };
+enum { FEWEST_TOUCHES = 48 << 10, MOST_TOUCHES = 768 << 10, TOUCHES_A_US = 40, TOUCH_ROOM_FACTOR = 2 };
 enum { MOST_WARPS_KEPT = 64 << 10, COUNTER_BYTES = 1 << 20, MOST_ROWS = 512, FEWEST_ROWS = 16, ROW_UNIT = 256 };
 enum { MOST_LAUNCHES = 4, LINES_A_US = 64 << 10 }; // that a whole GPU may well ask L1 for
 

@@ -74,7 +74,7 @@ static void stores_reach_dram_when_they_are_pushed_out(void **state)
 {
     (void)state;
     sweep(STORE, 0, 50, 0xf, 0);
-    assert_misses(misses_of(STORE, 1), 200, 0, 0);
+    assert_misses(misses_of(STORE, 1), 200, 200, 0);
     sweep(STORE, 0, 50, 0xf, 0);
     sweep(LOAD, 100, 2000, 0xf, 0);
     assert_misses(misses_of(STORE, 1), 200, 200, 200);
