@@ -8,7 +8,7 @@ enum { SECTORS = LINE_BYTES / SECTOR_BYTES };
 
 // Parts of L2's size: once so much else has been used, it has lost none of its lines, and all of them. The second pair
 // is for writing dirty lines back, which then stay. Read off sweeps over arrays on an H200.
-static const double KEEPS = 0.93, LOSES = 1.2, KEEPS_DIRTY = 0.4, CLEANS = 0.54;
+static const double KEEPS = 0.85, LOSES = 1.13, KEEPS_DIRTY = 0.4, CLEANS = 0.56;
 
 typedef struct L1Line {
     uint64_t key;  // 0 if the slot is free
@@ -70,6 +70,7 @@ typedef struct Caches {
     LIST(L2Line) lines;
     Ages uses, writes;
     bool is_warm;
+    uint32_t cold_writes; // the time of the last
 } Caches;
 
 static void request_l2(Caches *it, LineSlots numbers, ProbeTouch touch)
@@ -159,6 +160,8 @@ static void write_back(const Caches *it, L2Line *line)
 static void write_line(Caches *it, L2Line *line, ProbeTouch request)
 {
     const float whole = 0.9F;
+    if (line->written <= it->cold_writes) // only the first launch had to read the rest of a line that stays
+        line->valid |= line->dirty;
     if (ages_renew(&it->writes, &line->written, line->luck))
         write_back(it, line);
     line->dirty |= request.sectors;
@@ -207,6 +210,7 @@ SiteMisses *counting_simulate(Arena *arena, PtxSiteList sites, const double *fil
         use_l2(&it, *request);
     EACH (const L2Line, line, it.lines)
         write_back(&it, (L2Line[]){*line});
+    it.cold_writes = it.writes.now;
     it.is_warm = true;
     EACH (const ProbeTouch, request, it.requests)
         use_l2(&it, *request);

@@ -248,5 +248,5 @@ bool counting_run(Arena *arena, const Profiling *it, const CountingBuild *build,
                        {touches, said->head.touches},
                        {work, said->work_count},
                        {work + said->work_count, said->head.sample_units * WARP_SIZE}};
-    return true;
+    return tallies[0].executions > 0 || fail(error, "the copy of its PTX that counts itself ran, but counted nothing");
 }
