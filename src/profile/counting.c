@@ -142,8 +142,9 @@ static uint32_t heir_of(const Interpretation *it, uint32_t site)
     for (uint32_t distance = 0; distance < sites.count; distance++)
         for (int side = -1; side <= 1; side += 2) {
             uint32_t other = site + (uint32_t)side * distance;
-            if (other < sites.count && it->of_site[other].executions > 0 &&
-                ptx_site_may_be_global(&sites.items[other]) && sites.items[other].kind == sites.items[site].kind)
+            if (other < sites.count && it->of_site[other].executions > 0 && ptx_site_is_cached(&sites.items[other]) &&
+                (sites.items[other].space == PTX_LOCAL) == (sites.items[site].space == PTX_LOCAL) &&
+                sites.items[other].kind == sites.items[site].kind)
                 return other;
         }
     return site;
@@ -166,14 +167,14 @@ static void simulate(const Interpretation *it, CacheSizes sizes)
     }
 }
 
-// Local memory is not simulated, and stays with the model.
+// Local memory behind a generic address leaves no touches, and stays with the model.
 static void count_misses(const Interpretation *it, const Access *access)
 {
     const PtxSite *site = &it->build->probes->sites.items[it->site_of[access->index]];
     const SiteShare *share = &it->of_site[it->site_of[access->index]];
     ObservedInstruction *seen = &it->seen[access->index];
-    if (!ptx_site_may_be_global(site) ||
-        (share->cost.count.executions > 0 && share->cost.global < 0.5 && !(share->misses.l2 > 0)))
+    bool is_elsewhere = site->space == PTX_GENERIC && share->cost.count.executions > 0 && share->cost.global < 0.5;
+    if (!ptx_site_is_cached(site) || (is_elsewhere && !(share->misses.l2 > 0)))
         return;
     double part = seen->executions / fmax(share->executions, 1e-9);
     seen->l2_sectors = part * share->misses.l2;

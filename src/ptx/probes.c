@@ -10,18 +10,19 @@
 _Static_assert(offsetof(ProbeSettings, row_mask) == 40 && offsetof(ProbeSettings, sample_below) == 72, "see the PTX");
 
 // The golden ratio's multiples are spread most evenly. A line's number has 25 bits in the low word of its address.
-enum { GOLDEN_25 = 20737779, MOST_SITES = 1 << 20, MOST_RATES = 4096 };
+enum { GOLDEN_25 = 20737779, MOST_SITES = 1 << 20, MOST_RATES = 4096, MOST_LOCAL_BYTES = 512 << 10 };
 
 // Unrolling would only multiply the probes, and ptxas's time.
 static const char DECLARATIONS[] = ".pragma \"nounroll\";\n.visible .const .align 8 .b8 " PROBE_SETTINGS "[%zu];\n%s";
 
 static const char PROLOGUE[] =
     ".reg .pred %cuwhy_p, %cuwhy_q, %cuwhy_sampled;\n"
-    ".reg .b32 %cuwhy_a, %cuwhy_b, %cuwhy_work;\n"
+    ".reg .b32 %cuwhy_a, %cuwhy_b, %cuwhy_work, %cuwhy_warp;\n"
     ".reg .b64 %cuwhy_wide, %cuwhy_row, %cuwhy_sample;\n"
     "mov.u32 %cuwhy_work, 0;\n"
     "mov.u32 %cuwhy_a, %smid;\n"
     "mov.u32 %cuwhy_b, %warpid;\n"
+    "mad.lo.u32 %cuwhy_warp, %cuwhy_a, 64, %cuwhy_b;\n"
     "bfi.b32 %cuwhy_a, %cuwhy_a, %cuwhy_b, 2, 30;\n"
     "ld.const.u32 %cuwhy_b, " SETTING(40) ";\n"
                                           "and.b32 %cuwhy_a, %cuwhy_a, %cuwhy_b;\n"
@@ -86,10 +87,27 @@ static void spread_over_matrix(Text *out, const PtxSite *site)
         site->rows, site->stride.text, site->element_bytes, site->rows, site->bytes);
 }
 
+// In local memory each warp of the GPU has a place of its own, where the lanes' words of one offset lie side by side.
+static void place_local(Text *out, const PtxSite *site)
+{
+    uint32_t unit = MAX(site->bytes, 4);
+    text_format(
+        out,
+        "cvt.u32.u64 %%cuwhy_a, %%cuwhy_wide;\nand.b32 %%cuwhy_a, %%cuwhy_a, %u;\nmov.u32 %%cuwhy_b, %%laneid;\n"
+        "mul.lo.u32 %%cuwhy_b, %%cuwhy_b, %u;\nmad.lo.u32 %%cuwhy_a, %%cuwhy_a, 32, %%cuwhy_b;\n"
+        "cvt.u64.u32 %%cuwhy_wide, %%cuwhy_a;\nmad.wide.u32 %%cuwhy_wide, %%cuwhy_warp, %u, %%cuwhy_wide;\n",
+        MOST_LOCAL_BYTES - unit, unit, 32 * MOST_LOCAL_BYTES + 128 * 29);
+}
+
 static void note_touch(Text *out, const PtxSite *site, uint32_t number)
 {
-    text_format(out, "mov.b64 %%cuwhy_wide, %s;\nadd.s64 %%cuwhy_wide, %%cuwhy_wide, %" PRId64 ";\n", site->value.text,
-                site->offset);
+    if (site->space == PTX_LOCAL && site->value.is_register) // which may have 32 bits
+        text_format(out, "cvt.u64.u32 %%cuwhy_wide, %s;\n", site->value.text);
+    else
+        text_format(out, "mov.b64 %%cuwhy_wide, %s;\n", site->value.text);
+    text_format(out, "add.s64 %%cuwhy_wide, %%cuwhy_wide, %" PRId64 ";\n", site->offset);
+    if (site->space == PTX_LOCAL)
+        place_local(out, site);
     if (site->rows)
         spread_over_matrix(out, site);
     text_format(out,
@@ -136,7 +154,7 @@ static void probe_site(Prober *it, Text *out, uint32_t number, ProbedBlock *bloc
 {
     const PtxSite *site = &it->probes->sites.items[number];
     ProbedSite *probed = &it->probes->of_site[number];
-    if (ptx_site_may_be_global(site) && number < MOST_SITES)
+    if (ptx_site_is_cached(site) && number < MOST_SITES)
         note_touch(out, site, number);
     if (site->rows || it->probes->rates == MOST_RATES)
         return;

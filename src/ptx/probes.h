@@ -1,7 +1,7 @@
 // A copy of a PTX program that reports on itself. It only counts and writes down: the host works out what that means.
 //  - Each block's executions are counted, with their lanes.
 //  - Some executions of each block, at random, leave a sample: the values of its sites in every lane.
-//  - Every access to some lines of global memory, chosen by a hash, leaves a touch, in the order of time.
+//  - Every access to some lines of global or local memory, chosen by a hash, leaves a touch, in the order of time.
 //  - Some thread blocks add up the work of each of their warps.
 #pragma once
 

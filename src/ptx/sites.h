@@ -36,3 +36,9 @@ static inline bool ptx_site_may_be_global(const PtxSite *site)
 {
     return site->kind != PTX_ARITHMETIC && (site->space == PTX_GLOBAL || site->space == PTX_GENERIC);
 }
+
+// In L1 and L2.
+static inline bool ptx_site_is_cached(const PtxSite *site)
+{
+    return ptx_site_may_be_global(site) || site->space == PTX_LOCAL;
+}
