@@ -5,8 +5,9 @@
 #include "gpu/counter_session.h"
 #include "gpu/driver.h"
 
-// Each busy SM gives one sample in 2^period cycles. A short kernel is launched again until there are enough.
-enum { SHORTEST_PERIOD = 8, LONGEST_PERIOD = 31, SAMPLES_OF_SM = 1000, ENOUGH_SAMPLES = 5000, MOST_LAUNCHES = 20 };
+// Each busy SM gives one sample in 2^period cycles, and at a shorter period many are dropped.
+// A short kernel is launched again until there are enough.
+enum { SHORTEST_PERIOD = 7, LONGEST_PERIOD = 31, SAMPLES_OF_SM = 1000, ENOUGH_SAMPLES = 4000, MOST_LAUNCHES = 8 };
 
 // By default CUPTI pins 512 MiB, and its threads sleep for 100 ms at a time.
 enum { HARDWARE_BUFFER_BYTES = 16 << 20, THREAD_SLEEP_MS = 1, PCS_AT_A_TIME = 2048 };
@@ -153,14 +154,16 @@ static bool sample_launch(CounterSession *session, const Reasons *reasons, CUpti
     return true;
 }
 
-static bool sample(CounterSession *session, double us)
+// CUPTI places only the samples of a module that it saw being loaded, so the launches are of a new copy.
+static bool sample(CounterSession *session, CountedLaunch *launch)
 {
     Reasons reasons = {0};
-    if (!list_reasons(session, &reasons) || !configure(session, &reasons, us))
+    if (!list_reasons(session, &reasons) || !configure(session, &reasons, launch->us) ||
+        !(launch->kernel = replay_load_again(launch->replay, launch->kernel, session->error)))
         return false;
     CUpti_PCSamplingData *data = new_buffer(session->arena, &reasons);
     uint64_t samples = 0;
-    for (int launch = 0; launch < MOST_LAUNCHES && samples < ENOUGH_SAMPLES; launch++)
+    for (int launches = 0; launches < MOST_LAUNCHES && samples < ENOUGH_SAMPLES; launches++)
         if (!sample_launch(session, &reasons, data, &samples))
             return false;
     return true;
@@ -168,13 +171,13 @@ static bool sample(CounterSession *session, double us)
 
 bool counters_sample(Arena *arena, const CountedLaunch *launch, CounterList *counters, Error *error)
 {
-    CounterSession *session = &(CounterSession){arena, launch, error, .counters = counters};
-    double us = launch->us;
-    if (!session_open(session) || (us <= 0 && !time_launch(session, &us)) ||
+    CountedLaunch own = *launch;
+    CounterSession *session = &(CounterSession){arena, &own, error, .counters = counters};
+    if (!session_open(session) || (own.us <= 0 && !time_launch(session, &own.us)) ||
         !CALL(cuptiPCSamplingEnable,
               &(CUpti_PCSamplingEnableParams){CUpti_PCSamplingEnableParamsSize, NULL, session->context}))
         return false;
-    bool ok = sample(session, us);
+    bool ok = sample(session, &own);
     cupti.cuptiPCSamplingDisable(
         &(CUpti_PCSamplingDisableParams){CUpti_PCSamplingDisableParamsSize, NULL, session->context});
     return ok;

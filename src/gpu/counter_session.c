@@ -83,7 +83,7 @@ void counters_warm_up(void)
 bool session_prepare(const CounterSession *session)
 {
     const CountedLaunch *launch = session->launch;
-    return (launch->prepare ? launch->prepare(launch->context, session->error)
+    return (launch->prepare ? launch->prepare(launch->context, launch->kernel, session->error)
                             : replay_restore(launch->replay, launch->kernel, session->error)) &&
            replay_wait(session->error);
 }
@@ -122,6 +122,14 @@ void counters_add(InstructionCounters *sum, const InstructionCounters *row)
     sum->ideal_passes += row->ideal_passes;
     for (int reason = 0; reason < REASON_COUNT; reason++)
         sum->samples[reason] += row->samples[reason];
+}
+
+uint64_t counters_samples(const InstructionCounters *row)
+{
+    uint64_t samples = 0;
+    for (int reason = 0; reason < REASON_COUNT; reason++)
+        samples += row->samples[reason];
+    return samples;
 }
 
 void counters_send(Text *out, CounterList rows)

@@ -10,8 +10,8 @@ typedef struct CountedLaunch {
     ReplayKernel *kernel;
     double us; // about how long it takes; 0 if unknown
 
-    // Runs before each launch. If NULL, the memory is restored.
-    bool (*prepare)(const void *context, Error *error);
+    // Runs before each launch, of the kernel or a copy of it. If NULL, the memory is restored.
+    bool (*prepare)(const void *context, ReplayKernel *kernel, Error *error);
     const void *context;
 } CountedLaunch;
 
@@ -78,6 +78,7 @@ bool counters_sample(Arena *arena, const CountedLaunch *launch, CounterList *cou
 bool counters_count(Arena *arena, const CountedLaunch *launch, CounterList *counters, Error *error);
 
 void counters_add(InstructionCounters *sum, const InstructionCounters *row); // all but its place
+uint64_t counters_samples(const InstructionCounters *row);                   // for all reasons
 
 void counters_send(Text *out, CounterList rows);
 CounterList counters_receive(Arena *arena, Bytes sent);

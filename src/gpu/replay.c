@@ -293,6 +293,11 @@ ReplayKernel *replay_load(Replay *replay, const ReplayBuild *build, Error *error
     return ok ? kernel : NULL;
 }
 
+ReplayKernel *replay_load_again(Replay *replay, const ReplayKernel *kernel, Error *error)
+{
+    return replay_load(replay, &kernel->build, error);
+}
+
 bool replay_find_global(const ReplayKernel *kernel, const char *name, uint64_t *address, size_t *size, Error *error)
 {
     CUdeviceptr found = 0;

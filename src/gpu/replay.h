@@ -21,6 +21,8 @@ bool replay_is_on_own_arch(const Replay *replay); // that the capture was saved 
 // Loads the cubin anew, with the capture's globals and textures.
 ReplayKernel *replay_load(Replay *replay, const ReplayBuild *build, Error *error);
 
+ReplayKernel *replay_load_again(Replay *replay, const ReplayKernel *kernel, Error *error); // as a module of its own
+
 // Where a variable of the build lies, such as one that an edit added. It is never restored.
 bool replay_find_global(const ReplayKernel *kernel, const char *name, uint64_t *address, size_t *size, Error *error);
 

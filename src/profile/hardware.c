@@ -22,6 +22,7 @@ static const struct {
     {METRIC_XU_PIPE, RESOURCE_SPECIAL},
     {METRIC_TENSOR_PIPE, RESOURCE_TENSOR},
     {METRIC_TEXTURE_DATA, RESOURCE_TEXTURE},
+    {METRIC_TEXTURE_FILTER, RESOURCE_TEXTURE},
     {METRIC_L1_REQUESTS, RESOURCE_L1},
     {METRIC_L1_DATA, RESOURCE_L1},
     {METRIC_INDEXED_CONSTANTS, RESOURCE_L1},
@@ -97,26 +98,31 @@ InstructionCounters *hardware_place(Arena *arena, const Kernel *kernel, CounterL
 
 bool hardware_observe_samples(const Kernel *kernel, const InstructionCounters *placed, Observed *observed)
 {
-    bool has_any = false;
+    enum { FEWEST_SAMPLES = 100 };
+    uint64_t samples = 0;
     for (uint32_t i = 0; i < kernel->code.count; i++)
-        for (int reason = 0; reason < REASON_COUNT; reason++) {
+        samples += counters_samples(&placed[i]);
+    if (samples < FEWEST_SAMPLES)
+        return false;
+    for (uint32_t i = 0; i < kernel->code.count; i++)
+        for (int reason = 0; reason < REASON_COUNT; reason++)
             observed->of_instruction[i].samples[STALLS[reason]] += (double)placed[i].samples[reason];
-            has_any |= placed[i].samples[reason] > 0;
-        }
-    return has_any;
+    return true;
 }
 
-static void observe_access(const InstructionCounters *row, ObservedInstruction *seen)
+static void observe_access(const Instruction *in, const InstructionCounters *row, ObservedInstruction *seen)
 {
     if (row->guarded_lanes == row->lanes || !row->guarded_lanes) {
         seen->seen |= SEEN_REQUESTS;
         seen->requests = row->guarded_lanes ? (double)row->executed : 0;
         seen->request_lanes = (double)row->guarded_lanes;
     }
-    if (row->sectors) {
+    if (row->sectors || row->local_sectors) {
+        // Local memory has no counter of the ideal.
+        double needed = (double)row->guarded_lanes * instruction_bytes(in) / SECTOR_BYTES;
         seen->seen |= SEEN_SECTORS;
-        seen->sectors = (double)row->sectors;
-        seen->least_sectors = (double)row->ideal_sectors;
+        seen->sectors = (double)(row->sectors + row->local_sectors);
+        seen->least_sectors = (double)row->ideal_sectors + fmin(needed, (double)row->local_sectors);
     }
     if (row->passes) {
         seen->seen |= SEEN_PASSES;
@@ -135,14 +141,16 @@ bool hardware_observe_counts(const Kernel *kernel, const InstructionCounters *pl
         seen->executions = (double)placed[i].executed;
         seen->lanes = (double)placed[i].lanes;
         if (instruction_info(&kernel->code.items[i])->space != SPACE_NONE)
-            observe_access(&placed[i], seen);
+            observe_access(&kernel->code.items[i], &placed[i], seen);
     }
     return true;
 }
 
-static bool prepare_station(const void *station, Error *error)
+static bool prepare_station(const void *station, ReplayKernel *kernel, Error *error)
 {
-    return station_prepare(station, error);
+    Station copy = *(const Station *)station;
+    copy.kernel = kernel;
+    return station_prepare(&copy, error);
 }
 
 // Each job's request is the launch's time.
@@ -213,7 +221,7 @@ bool step_sample(const Profiling *it, Error *error)
     enum { LAUNCHES = 4 }; // only a short kernel takes more
     const InstructionCounters *placed = call_for_rows(it, sample, LAUNCHES, error);
     return placed && (hardware_observe_samples(it->request->kernel, placed, it->observed) ||
-                      fail(error, "none fell within the kernel"));
+                      fail(error, "too few fell within the kernel"));
 }
 
 bool step_read_counts(const Profiling *it, Error *error)

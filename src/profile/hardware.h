@@ -10,6 +10,6 @@ InstructionCounters *hardware_place(Arena *arena, const Kernel *kernel, CounterL
 // `observed->us` must be known.
 void hardware_observe_totals(const MetricTotal totals[METRIC_COUNT], Observed *observed);
 
-// Of placed rows. False if they hold nothing of the kernel, and then nothing is changed.
+// Of placed rows. False if they hold too little of the kernel, and then nothing is changed.
 bool hardware_observe_samples(const Kernel *kernel, const InstructionCounters *placed, Observed *observed);
 bool hardware_observe_counts(const Kernel *kernel, const InstructionCounters *placed, Observed *observed);

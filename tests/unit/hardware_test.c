@@ -74,9 +74,9 @@ static void no_sample_is_lost_or_passed_off_as_running(void **state)
     ObservedInstruction seen[LENGTH] = {0};
     Observed observed = {.of_instruction = seen};
     InstructionCounters placed[LENGTH] = {0};
-    assert_false(hardware_observe_samples(&kernel, placed, &observed));
     for (int reason = 0; reason < REASON_COUNT; reason++)
         placed[ADD].samples[reason] = 1;
+    assert_false(hardware_observe_samples(&kernel, placed, &observed));
     placed[ADD].samples[REASON_LONG_SCOREBOARD] += 100;
     assert_true(hardware_observe_samples(&kernel, placed, &observed));
     double all = 0;

@@ -27,14 +27,6 @@ typedef struct LineSum {
     InstructionCounters sum; // at the line's lowest offset
 } LineSum;
 
-static uint64_t samples_of(const InstructionCounters *row)
-{
-    uint64_t samples = 0;
-    for (int reason = 0; reason < REASON_COUNT; reason++)
-        samples += row->samples[reason];
-    return samples;
-}
-
 static LineCounters describe_line(Arena *arena, const Location *location, const InstructionCounters *sum)
 {
     LineCounters line = {.offset = sum->offset,
@@ -43,7 +35,7 @@ static LineCounters describe_line(Arena *arena, const Location *location, const 
                          .ideal_sectors = sum->ideal_sectors,
                          .passes = sum->passes,
                          .ideal_passes = sum->ideal_passes,
-                         .samples = samples_of(sum)};
+                         .samples = counters_samples(sum)};
     if (location)
         line.place = (Place){arena_string(arena, location->file->path), location->line};
     uint64_t most = 0;
@@ -71,7 +63,7 @@ LineCounterList line_counters(Arena *arena, const Kernel *kernel, CounterList co
     LIST(LineSum *) sums = {0};
     for (uint32_t i = 0; i < kernel->code.count; i++) {
         const Instruction *in = &kernel->code.items[i];
-        if (!placed[i].executed && !samples_of(&placed[i]))
+        if (!placed[i].executed && !counters_samples(&placed[i]))
             continue;
         const Location *location = location_in_user_code(in->location);
         uint64_t key = location ? line_key(location) : (uintptr_t)in;
