@@ -84,7 +84,12 @@ static bool is_same_code(Bytes one, Bytes other)
 static bool assemble(const Profiling *it, EditedBuild *variant, Error *error)
 {
     Bytes text = variant->rewrite ? rewrite_text(variant->rewrite) : string_bytes(it->ptx->program->text);
-    if (!kernel_ptx_assemble(&variant->arena, it->ptx, text, variant->registers, &variant->build.cubin, error))
+    KernelPtx ptx = *it->ptx;
+    ptx.flags = (StringList){0};
+    EACH (const char *, flag, it->ptx->flags)
+        if (!variant->rewrite || !variant->rewrite->bounds || !starts_with(*flag, "-maxrregcount"))
+            PUSH(&variant->arena, ptx.flags, *flag);
+    if (!kernel_ptx_assemble(&variant->arena, &ptx, text, variant->registers, &variant->build.cubin, error))
         return false;
     const Cubin *cubin = cubin_read(&variant->arena, variant->build.cubin, error);
     if (!cubin)
@@ -120,6 +125,10 @@ static bool assemble_at_occupancy(Ablation *trial, EditedBuild *variant, Error *
     uint32_t blocks = it->estimate->occupancy.blocks;
     if (!assemble(it, variant, error))
         return false;
+    if (trial->aim == REGISTERS_MORE && variant->spills) { // by ptxas's own choice
+        bound_blocks(trial, variant, 1);
+        return assemble(it, variant, error);
+    }
     if (trial->aim != REGISTERS_KEPT || variant->blocks >= MIN(blocks, launched))
         return true;
     EditedBuild uncapped = *variant;

@@ -120,5 +120,5 @@ const char *guard_at(const Ablation *trial, uint32_t index);  // such as "@!%p1 
 // The statement, with another text between its brackets.
 void write_with_address(const Ablation *trial, Text *out, uint32_t index, const char *address);
 
-// Sets the launch bounds to the variant's block.
+// Sets the launch bounds to the variant's block, and so many on an SM. With 0, ptxas chooses.
 void bound_blocks(Ablation *trial, EditedBuild *variant, uint32_t blocks);

@@ -208,10 +208,10 @@ const char *design_more_registers(Ablation *trial)
 {
     if (!trial->bed->program)
         return NO_PTX;
-    bound_blocks(trial, &trial->variant, 1);
+    bound_blocks(trial, &trial->variant, 0);
     trial->aim = REGISTERS_MORE;
     trial->is_the_fix = true;
-    trial->saving.change = "all the registers that one of its blocks can have";
+    trial->saving.change = "no cap on its registers but that of its block's size";
     return NULL;
 }
 

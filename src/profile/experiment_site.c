@@ -303,9 +303,9 @@ void bound_blocks(Ablation *trial, EditedBuild *variant, uint32_t blocks)
 {
     const uint32_t *block = variant->build.block;
     bool is_required = trial->bed->analysis->kernel->info->required_block[0];
-    variant_edit(trial, variant)->bounds =
-        arena_format(&variant->arena, ".%sntid %u, %u, %u\n.minnctapersm %u", is_required ? "req" : "max", block[0],
-                     block[1], block[2], blocks);
+    const char *least = blocks ? arena_format(&variant->arena, ".minnctapersm %u", blocks) : "";
+    variant_edit(trial, variant)->bounds = arena_format(&variant->arena, ".%sntid %u, %u, %u\n%s",
+                                                        is_required ? "req" : "max", block[0], block[1], block[2], least);
     variant->registers =
-        occupancy_registers_for(trial->bed->it->estimate->arch, block[0] * block[1] * block[2], blocks);
+        blocks ? occupancy_registers_for(trial->bed->it->estimate->arch, block[0] * block[1] * block[2], blocks) : 0;
 }
