@@ -258,7 +258,7 @@ SavedArray array_of(const Ablation *trial, const Access *access)
     if (!lowest && base && base->kind == SYMBOL_CONSTANT && base->origins & ORIGIN_PARAMETER)
         lowest = highest = argument_word(capture, base->offset - it->request->kernel->info->parameter_base);
     const CapturedRange *range = range_at(capture, lowest);
-    if (!range || highest - range->address > range->before.size)
+    if (!range || range_at(capture, lowest + (highest - lowest) / 2) != range) // the highest is only about right
         return (SavedArray){0};
     uint64_t start = range->address, end = start + range->before.size;
     for (uint64_t offset = 0; offset < capture->arguments.size; offset += sizeof(uint64_t)) {
@@ -304,8 +304,8 @@ void bound_blocks(Ablation *trial, EditedBuild *variant, uint32_t blocks)
     const uint32_t *block = variant->build.block;
     bool is_required = trial->bed->analysis->kernel->info->required_block[0];
     const char *least = blocks ? arena_format(&variant->arena, ".minnctapersm %u", blocks) : "";
-    variant_edit(trial, variant)->bounds = arena_format(&variant->arena, ".%sntid %u, %u, %u\n%s",
-                                                        is_required ? "req" : "max", block[0], block[1], block[2], least);
+    variant_edit(trial, variant)->bounds = arena_format(
+        &variant->arena, ".%sntid %u, %u, %u\n%s", is_required ? "req" : "max", block[0], block[1], block[2], least);
     variant->registers =
         blocks ? occupancy_registers_for(trial->bed->it->estimate->arch, block[0] * block[1] * block[2], blocks) : 0;
 }
