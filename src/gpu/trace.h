@@ -1,4 +1,4 @@
-// What the injected library saw in one process: totals by kernel and launch configuration. See docs/formats.md.
+// What the injected library saw in one process: totals by kernel and launch configuration.
 #pragma once
 
 #include "base/bytes.h"

@@ -1,4 +1,4 @@
-// A trace as a file.
+// A trace as a temporary file: little-endian integers and strings that end with a zero byte, and last their XXH3.
 #include <inttypes.h>
 
 #include "base/map.h"
