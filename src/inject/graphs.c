@@ -107,8 +107,8 @@ static GraphList bodies_of(Arena *arena, CUgraphNode node)
 void graphs_on_kernel_added(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
-    const CUDA_KERNEL_NODE_PARAMS *launch =
-        call_succeeded(call) ? ((const cuGraphAddKernelNode_v2_params *)call->functionParams)->nodeParams : NULL;
+    const cuGraphAddKernelNode_v2_params *added = call->functionParams;
+    const CUDA_KERNEL_NODE_PARAMS *launch = added && call_succeeded(call) ? added->nodeParams : NULL;
     if (launch)
         modules_bind(call->context, launch->func ? (void *)launch->func : (void *)launch->kern, &(Binding){0});
 }
@@ -197,7 +197,7 @@ void graphs_on_instantiate(CUpti_CallbackId id, const CUpti_CallbackData *call)
 void graphs_on_destroy(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
-    if (call_is_entering(call))
+    if (call_is_entering(call) && call->functionParams)
         forget_executable(((const cuGraphExecDestroy_params *)call->functionParams)->hGraphExec);
 }
 

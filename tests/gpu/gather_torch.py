@@ -7,15 +7,15 @@ import torch
 torch.manual_seed(0)
 layers = [torch.nn.Linear(512, 512), torch.nn.LayerNorm(512), torch.nn.GELU(), torch.nn.Linear(512, 512)]
 model = torch.nn.Sequential(*layers).cuda()
-optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
 batch = torch.randn(8192, 512, device="cuda")
 
 
 def step():
-    optimizer.zero_grad()
+    model.zero_grad()
     loss = model(batch).softmax(-1).square().sum()
     loss.backward()
-    optimizer.step()
+    for weights in model.parameters():  # torch.optim takes seconds to import
+        weights.data -= 0.01 * weights.grad
     return loss
 
 
