@@ -3,7 +3,6 @@
 
     bench/profile_accuracy.py measure RESULTS LIST...   profile with and without counters; ncu reads the same launch
     bench/profile_accuracy.py speed RESULTS LIST...     time the bare program, `cuwhy profile` and `ncu --set full`
-    bench/profile_accuracy.py survey RESULTS LIST...    only ncu, on the first launches and with more metrics
     bench/profile_accuracy.py table RESULTS             print the scores; needs no GPU
 
 A LIST has a line for each program, with tabs between its name, folder, kernel and command. The kernel `-` stands for
@@ -25,7 +24,6 @@ import json
 import math
 import os
 import random
-import re
 import shlex
 import shutil
 import signal
@@ -36,7 +34,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -56,19 +53,7 @@ ISSUE = "sm__issue_active.avg.pct_of_peak_sustained_elapsed"
 DRAM_BYTES = ["dram__bytes_read.sum", "dram__bytes_write.sum"]
 DRAM_PEAK = ["dram__bytes_read.sum.peak_sustained", "dram__cycles_elapsed.avg.per_second"]
 # These fit one pass. With more, ncu saves and restores memory, which changes what L2 holds.
-ONE_PASS = [TIME, ISSUE, *DRAM_BYTES, *DRAM_PEAK, "sm__inst_executed.sum"]
-MORE_PASSES = [
-    TIME,
-    "smsp__thread_inst_executed.sum",
-    "l1tex__t_sector_hit_rate.pct",
-    "lts__t_sector_hit_rate.pct",
-    *(f"lts__t_sectors{part}.sum" for part in ("", "_srcunit_tex", "_op_read", "_op_write", "_op_atom", "_op_red")),
-    *(f"{unit}__throughput.avg.pct_of_peak_sustained_elapsed" for unit in ("l1tex", "lts")),
-    *(
-        f"sm__inst_executed_pipe_{pipe}.avg.pct_of_peak_sustained_elapsed"
-        for pipe in ("alu", "fma", "fp64", "xu", "lsu", "tex")
-    ),
-]
+METRICS = [TIME, ISSUE, *DRAM_BYTES, *DRAM_PEAK, "sm__inst_executed.sum"]
 
 
 def fail(message: str) -> NoReturn:
@@ -105,7 +90,6 @@ class Bench:
         self.options = options
         self.end = time.monotonic() + options.deadline
         self.results: Json = json.loads(options.results.read_text()) if options.results.exists() else {}
-        self.lock = threading.Lock()
 
     def run(self, program: Program, tool: list[str], limit: float | None = None) -> Outcome:
         limit = limit or self.options.timeout
@@ -136,11 +120,10 @@ class Bench:
         if known is not None:
             return known
         result = measure()
-        with self.lock:
-            self.results.setdefault(program.name, {})[key] = result
-            draft = self.options.results.with_suffix(".draft")
-            draft.write_text(json.dumps(self.results))
-            draft.replace(self.options.results)
+        self.results.setdefault(program.name, {})[key] = result
+        draft = self.options.results.with_suffix(".draft")
+        draft.write_text(json.dumps(self.results))
+        draft.replace(self.options.results)
         print(program.name, key, f"{result.get('seconds', 0):.1f} s", result.get("failure", "")[-300:], flush=True)
         return result
 
@@ -154,14 +137,14 @@ class Bench:
                 return {**whole["kernels"][0], "seconds": done.seconds, "device": whole["device"]}
         return done.failure()
 
-    def ncu(self, program: Program, metrics: list[str], *choice: str) -> Json:
+    def ncu(self, program: Program, *choice: str) -> Json:
         with tempfile.NamedTemporaryFile("r") as log:
-            words = ["--cache-control", "none", "--kill", "yes", "--metrics", ",".join(metrics), *choice]
+            words = ["--cache-control", "none", "--kill", "yes", "--metrics", ",".join(METRICS), *choice]
             page = ["--csv", "--page", "raw", "--print-units", "base", "--log-file", log.name]
             done = self.run(program, [*NCU, *words, *page])
             text = Path(log.name).read_text()
-        if launches := read_launches(text, metrics):
-            return {"launches": launches, "seconds": done.seconds, "log": re.findall("^==.*", text, re.M)}
+        if launches := read_launches(text):
+            return {"launches": launches, "seconds": done.seconds}
         return Outcome(done.status, done.seconds, done.output + text).failure()
 
     def kernel_of(self, program: Program) -> str | None:
@@ -170,12 +153,12 @@ class Bench:
         return self.once(program, "run", lambda: self.cuwhy(program, "run")).get("bare_name")
 
 
-def read_launches(text: str, metrics: list[str]) -> list[Json]:
+def read_launches(text: str) -> list[Json]:
     rows = list(csv.DictReader(line for line in text.splitlines() if line.startswith('"')))[1:]  # first come the units
     launches = []
     for row in rows:
         launch: Json = {"kernel": row["Kernel Name"], "grid": row.get("Grid Size"), "block": row.get("Block Size")}
-        for metric in [*metrics, "profiler__replayer_passes"]:
+        for metric in [*METRICS, "profiler__replayer_passes"]:
             with contextlib.suppress(KeyError, ValueError):
                 launch[metric] = float(row[metric].replace(",", ""))
         launches.append(launch)
@@ -192,18 +175,12 @@ def measure(bench: Bench, program: Program) -> None:
         if kernel.get("profile") and kernel["profile"]["launch_index"] is not None:
             choice = ["--kernel-name-base", "mangled", "-k", kernel["mangled_name"], "-c", "1"]
             skip = ["--launch-skip", str(kernel["profile"]["launch_index"])]
-            bench.once(program, oracle_key(kernel), lambda: bench.ncu(program, ONE_PASS, *choice, *skip))
+            bench.once(program, oracle_key(kernel), lambda: bench.ncu(program, *choice, *skip))
         return kernel
 
     if name := bench.kernel_of(program):
         name = bench.results[program.name]["run"]["mangled_name"] if program.kernel == "-" else name
         profile("no-counters", profile("counters", name).get("mangled_name", name))
-
-
-def survey(bench: Bench, program: Program) -> None:
-    if name := bench.kernel_of(program):
-        bench.once(program, "one pass", lambda: bench.ncu(program, ONE_PASS, "-k", name, "-c", "3"))
-        bench.once(program, "more passes", lambda: bench.ncu(program, MORE_PASSES, "-k", name, "-c", "1"))
 
 
 def speed(bench: Bench, program: Program) -> None:
@@ -345,10 +322,10 @@ def run_all(options: argparse.Namespace) -> bool:
     programs = [program for path in options.lists for program in read_list(path)]
     if options.mode == "speed":
         random.Random(0).shuffle(programs)  # what the deadline leaves is then a fair sample
-    bench, step = Bench(options), {"measure": measure, "speed": speed, "survey": survey}[options.mode]
+    bench, step = Bench(options), measure if options.mode == "measure" else speed
     try:
-        with ThreadPoolExecutor(options.jobs) as pool:
-            list(pool.map(lambda program: step(bench, program), programs))
+        for program in programs:  # two profilers cannot share the counters
+            step(bench, program)
     except DeadlineError:
         print("the deadline came; run it again for the rest")
         return False
@@ -357,17 +334,14 @@ def run_all(options: argparse.Namespace) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("mode", choices=["measure", "speed", "survey", "table"])
+    parser.add_argument("mode", choices=["measure", "speed", "table"])
     parser.add_argument("results", type=Path)
     parser.add_argument("lists", type=Path, nargs="*")
     parser.add_argument("--cuwhy", type=lambda path: Path(path).resolve(), default=ROOT / "build" / "cuwhy")
     parser.add_argument("--deadline", type=float, default=3600, help="seconds for the whole run")
     parser.add_argument("--timeout", type=float, default=25, help="seconds for one command")
     parser.add_argument("--longest", type=float, default=4, help="`speed` counts longer programs as no gain, untimed")
-    parser.add_argument("--jobs", type=int, default=1, help="programs at once in `survey`, which disturbs their times")
     options = parser.parse_args()
-    if options.jobs < 1 or (options.jobs > 1 and options.mode != "survey"):
-        parser.error("only `survey` takes more than one job, and it needs one at least")
     if options.mode != "table" and not options.lists:
         parser.error("name a list of programs")
     try:
