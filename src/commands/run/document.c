@@ -182,7 +182,7 @@ static void say_findings(Document *document, const RunReport *report, bool lists
         say(arena, &document->closing, STYLE_PLAIN, NULL,
             arena_format(arena, "%u more finding%s that would save less (--all lists them)", rest, plural(rest)))
             ->hidden = IN_PAGE;
-    else if (!ranked.count && analysed)
+    else if (!ranked.count && analysed > report->is_profile) // a profiled kernel has said so itself
         say(arena, &document->closing, STYLE_GOOD, NULL,
             arena_format(arena, "no findings in the %u kernel%s analysed", analysed, plural(analysed)));
 }
