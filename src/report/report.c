@@ -9,12 +9,9 @@
 #include "model/estimate.h"
 #include "render/names.h"
 #include "render/printer.h"
-#include "rules/diagnose.h"
 
-void kernel_report_diagnose(Arena *arena, KernelReport *report, const Kernel *kernel, const Launch *launch,
-                            Sources *sources)
+void kernel_report_fill(Arena *arena, KernelReport *report, const Kernel *kernel, Diagnosis *diagnosis)
 {
-    Diagnosis *diagnosis = diagnose(arena, kernel, launch, sources);
     report->diagnosis = diagnosis;
     report->screening = screening_new(arena, report->entry, kernel, diagnosis);
     report->has_lines = diagnosis->has_lines;

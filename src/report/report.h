@@ -33,8 +33,7 @@ typedef struct Report {
 } Report;
 
 // Fills in all but `entry`, which must be set.
-void kernel_report_diagnose(Arena *arena, KernelReport *report, const Kernel *kernel, const Launch *launch,
-                            Sources *sources);
+void kernel_report_fill(Arena *arena, KernelReport *report, const Kernel *kernel, Diagnosis *diagnosis);
 
 // For `--debug`: keeps what the analyses and the model found, and prints that of every kernel to stderr.
 void kernel_report_debug(Arena *arena, KernelReport *report, const Kernel *kernel, const Launch *launch);

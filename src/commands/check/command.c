@@ -5,12 +5,13 @@
 #include "gate/baseline.h"
 #include "gate/ignore.h"
 #include "report/report.h"
+#include "rules/diagnose.h"
 
 static void study(Arena *arena, const Kernel *kernel, const SurveyTools *tools, KernelReport *result)
 {
     WrittenLaunch written = launch_find(arena, tools->launches, result->entry, kernel);
     result->launch = arena_copy(arena, &written, sizeof written);
-    kernel_report_diagnose(arena, result, kernel, &result->launch->launch, tools->sources);
+    kernel_report_fill(arena, result, kernel, diagnose(arena, kernel, &result->launch->launch, tools->sources));
     if (tools->settings->wants_debug)
         kernel_report_debug(arena, result, kernel, &written.launch);
 }

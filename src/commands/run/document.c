@@ -158,7 +158,7 @@ static bool fits_screen(Item *item, const Diagnosis *diagnosis, uint32_t place)
     return !place || (place < LEADING_FINDINGS && item->card.finding->severity >= diagnosis->findings.items->severity);
 }
 
-// In print, a kernel also has a section if one of its findings is listed.
+// In print, a kernel also has a section if one of its findings is listed; but minor ones must not bury a profile.
 static void say_findings(Document *document, const RunReport *report, bool lists_all)
 {
     Arena *arena = document->arena;
@@ -170,8 +170,9 @@ static void say_findings(Document *document, const RunReport *report, bool lists
         Section *section = document->sections.items[found->kernel];
         Item *item = say_finding(arena, &section->items, found->finding, section->views.items[0]);
         say_saving(arena, item, found, kernel);
-        bool is_listed = lists_all || (kernel->profile ? fits_screen(item, kernel->result.diagnosis, found->position)
-                                                       : i < LISTED_FINDINGS);
+        bool is_listed = i < LISTED_FINDINGS && !(report->is_profile && section->hidden);
+        if (lists_all || kernel->profile)
+            is_listed = lists_all || fits_screen(item, kernel->result.diagnosis, found->position);
         rest += !is_listed;
         item->hidden = is_listed ? 0 : IN_PRINT;
         section->hidden &= item->hidden;

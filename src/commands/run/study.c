@@ -10,6 +10,7 @@
 #include "input/entries.h"
 #include "launch/written.h"
 #include "model/gpu.h"
+#include "rules/diagnose.h"
 
 enum { MOST_ANALYSED = 30 };
 
@@ -130,7 +131,7 @@ static void place_launch(const RunStudy *study, Arena *arena, RunKernel *kernel,
 
 static void diagnose_kernel(const RunStudy *study, Arena *arena, RunKernel *kernel, const Kernel *code)
 {
-    kernel_report_diagnose(arena, &kernel->result, code, &kernel->launch, study->sources);
+    kernel_report_fill(arena, &kernel->result, code, diagnose(arena, code, &kernel->launch, study->sources));
     if (study->settings->wants_debug)
         kernel_report_debug(arena, &kernel->result, code, &kernel->launch);
 }
