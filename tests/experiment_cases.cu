@@ -5,18 +5,18 @@
 #define KERNEL(name) extern "C" __global__ void name(float *out, const float *in, int n)
 #define THREAD (blockIdx.x * blockDim.x + threadIdx.x)
 
-// uncoalesced 256 256 200
+// uncoalesced 1024 256 64
 KERNEL(row_peaks)
 {
     float peak = 0;
     for (int c = 0; c < n; c++) peak = fmaxf(peak, in[THREAD * n + c]);
     out[THREAD] = peak;
 }
-// fixed 256 256 200
+// fixed 1024 256 64
 KERNEL(row_peaks_fixed)
 {
     float peak = 0;
-    for (int c = 0; c < n; c++) peak = fmaxf(peak, in[c * 65536 + THREAD]);
+    for (int c = 0; c < n; c++) peak = fmaxf(peak, in[c * 262144 + THREAD]);
     out[THREAD] = peak;
 }
 // uncoalesced 256,256 16,16 4096
@@ -39,7 +39,7 @@ KERNEL(one_member_fixed) { out[THREAD] = in[THREAD + (3 << 20)] + in[THREAD + (1
 KERNEL(shuffled) { out[THREAD] = in[__brev(THREAD) >> 10]; }
 // fixed 16384 256 0
 KERNEL(shuffled_fixed) { out[THREAD] = in[THREAD]; }
-// uncoalesced 256 256 200
+// uncoalesced 1024 256 64
 KERNEL(ragged)
 {
     int start = THREAD * n + THREAD * THREAD % 37;
@@ -47,11 +47,11 @@ KERNEL(ragged)
     for (int c = 0; c < n; c++) peak = fmaxf(peak, in[start + c]);
     out[THREAD] = peak;
 }
-// fixed 256 256 200
+// fixed 1024 256 64
 KERNEL(ragged_fixed)
 {
     float peak = 0;
-    for (int c = 0; c < n; c++) peak = fmaxf(peak, in[c * 65536 + THREAD]);
+    for (int c = 0; c < n; c++) peak = fmaxf(peak, in[c * 262144 + THREAD]);
     out[THREAD] = peak;
 }
 // uncoalesced 256 256 200: decide addresses
@@ -68,12 +68,12 @@ KERNEL(row_search)
     while (c < n && in[THREAD * n + c] < 0.999f) c++;
     out[THREAD] = c;
 }
-// uncoalesced 256 256 200: decide a branch
+// uncoalesced 1024 256 63: decide a branch
 KERNEL(row_filter)
 {
     float sum = 0;
     for (int c = 0; c < n; c++)
-        if (in[THREAD * n + c] > 0.5f) out[c * 65536 + THREAD] = sum += out[c * 65536 + THREAD + 1];
+        if (in[THREAD * n + c] > 0.5f) out[c * 262144 + THREAD] = sum += out[c * 262144 + THREAD + 1];
 }
 
 template <int PITCH> __device__ void column_sums(float *out, const float *in, int n)
@@ -192,7 +192,7 @@ KERNEL(own_cursor)
     for (int k = 0; k < n; k++) cursors[THREAD + 1048576 * (1 + (cursors[THREAD] & 7))] = in[THREAD + 32 * k];
 }
 
-// no-reuse 32,128 32,8 1024
+// no-reuse 64,256 32,8 2048
 KERNEL(distances)
 {
     int x = THREAD, y = blockIdx.y * 8 + threadIdx.y;
@@ -200,7 +200,7 @@ KERNEL(distances)
     for (int k = 0; k < n; k++) sum += fabsf(in[k * n + x] - in[(n + y) * n + k]);
     out[y * n + x] = sum;
 }
-// fixed 8,32 32,8 1024
+// fixed 16,64 32,8 2048
 KERNEL(distances_fixed)
 {
     int x = blockIdx.x * 128 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y * 4;

@@ -80,6 +80,8 @@ static bool try_first(Profiling *it, const char *rule, const char *folder, Error
     while (diagnosis->findings.count && strcmp(diagnosis->findings.items->rule, rule) != 0)
         diagnosis->findings.items++, diagnosis->findings.count--;
     diagnosis->findings.count = MIN(diagnosis->findings.count, 1);
+    EACH (Finding, finding, diagnosis->findings)
+        finding->share = 1; // however little the model makes of it
     Ablations *experiments = experiments_build(it, diagnosis);
     experiments_time(it, experiments, pretend);
     printf("{\"kernel\": \"%s\"", it->build.mangled_name);

@@ -29,11 +29,11 @@ CHANGES = {
     "row_peaks": {"FMNMX": 1},
     "banks": {"LDS": 1, "STS": 1, "FADD": 1},
     "series": {"LDG": 1 / 33, "FFMA": 1},
-    "decay": {"CCTL": (1024, 1024), "FFMA": 1},
+    "decay": {"LDGSTS": (1024, 1024), "FFMA": 1},
     "points": {"LDG": 1 / 4, "FFMA": 1},
     "bytes": {"STG": 1 / 8},
     "gather_up": {"LDG": (65, 85), "STG": (1, 17), "FFMA": 1},  # the model cannot tell that a guard holds only once
-    "distances": {"LDG": 1 / 4, "FADD": 1},
+    "distances": {"FADD": 4},
     "digits": {"MUFU": 0, "FADD": 1},
     "ratios": {"FCHK": 0, "MUFU": (1, 1)},
     "logistic": {"DFMA": 0, "F2F": 0, "FFMA": (64, 64)},
@@ -43,7 +43,7 @@ CHANGES = {
     "votes": {"LDL": (0, 10), "STL": (0, 10), "F2I": 1},
     "total": {"FMUL": 1, "REDG": 1},
     "swap_sums": {"ATOMG": 0, "REDG": (1, 1), "LDG": 1 / 2},
-    "tree": {"BAR": (1, 1), "FMNMX": 1},
+    "tree": {"BAR": (2, 2), "FMNMX": (0.1, 1)},
     "checked": {"FSETP": 0, "FADD": 1},
     "strided": {"LDG": 1 / 21, "STG": 1 / 21},
     "capped": {"LDL": 0, "STL": 0, "FADD": 1},
@@ -67,7 +67,7 @@ def test_the_cause_is_gone_and_the_other_work_stays(probe, name):
 @pytest.mark.parametrize("name", ["row_peaks", "ragged", "shuffled", "one_member", "points", "bytes"])
 def test_dense_accesses_still_move_all_their_bytes(probe, name):
     found = probe(name)
-    words = {"row_peaks": 201, "ragged": 201, "shuffled": 2, "one_member": 3, "points": 65, "bytes": 3}[name]
+    words = {"row_peaks": 65, "ragged": 65, "shuffled": 2, "one_member": 3, "points": 65, "bytes": 3}[name]
     assert found["after"]["sectors"] == 4 * words < found["before"]["sectors"] / 3
 
 
@@ -95,6 +95,7 @@ def test_only_an_experiment_that_takes_more_than_a_fix_is_a_bound(probe):
         ("row_peaks", [60, 120], 0.5),  # of its control's time
         ("row_peaks", [60, 90], 0.4),  # a faster control is noise
         ("capped", [130], 0),  # the fix itself, which does not pay
+        ("distances", [120], 0.7),  # four launches' work
         ("planes", [160], 0.79),  # 8 copies, each with its own start
     ],
 )

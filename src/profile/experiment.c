@@ -1,12 +1,14 @@
 // Designs the experiments, assembles them side by side, and times one after another.
 #include "profile/experiment.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "binary/cubin_reader.h"
 
-// The model may be some times too low, so a finding far below a warning is worth a try, unless ptxas would take long.
-static const double LEAST_TRIED = 0.03, LEAST_TRIED_IF_LARGE = 0.1;
+// The model may be too low by half, so a finding well below a warning is worth a try, unless ptxas would take long.
+static const double LEAST_TRIED = 0.06, LEAST_TRIED_IF_LARGE = 0.1;
 enum { LARGE_KERNEL = 1500 }; // instructions
 
 // An edit that takes this much longer, with or without the cause, hides what it was to show.
@@ -115,30 +117,51 @@ static bool spills_more(const Profiling *it, const EditedBuild *variant)
     return variant->spills > spills + spills / 4 + SPILLS_IGNORED;
 }
 
+static void assemble_or_say(const Profiling *it, EditedBuild *variant)
+{
+    Error error;
+    if (!assemble(it, variant, &error))
+        variant->failure = arena_format(&variant->arena, "the edited kernel does not build: %.*s",
+                                        (int)strcspn(error.message, ";\n"), error.message);
+}
+
+// How many blocks an SM should hold of the variant; 0 if that is not the experiment's concern.
+static uint32_t blocks_wanted(const Ablation *trial)
+{
+    const Estimate *estimate = trial->bed->it->estimate;
+    const uint32_t *grid = trial->bed->it->build.grid;
+    double launched = ceil((double)grid[0] * grid[1] * grid[2] / estimate->gpu->sms);
+    return trial->aim == REGISTERS_KEPT ? (uint32_t)MIN(estimate->occupancy.blocks, launched)
+                                        : trial->aim == REGISTERS_MORE;
+}
+
+// The same edit with launch bounds, for where ptxas's own choice of registers will not do.
+static EditedBuild *bounded_twin(Ablation *trial, const EditedBuild *variant)
+{
+    EditedBuild *twin = NEW(trial->arena, EditedBuild);
+    twin->build = variant->build;
+    twin->rewrite = arena_copy(trial->arena, variant->rewrite, sizeof(Rewrite));
+    twin->rewrite->arena = &twin->arena;
+    bound_blocks(trial, twin, blocks_wanted(trial));
+    return twin;
+}
+
 // As many blocks should run at once as before. But a few blocks fewer distort the time less than spills do.
-static bool assemble_at_occupancy(Ablation *trial, EditedBuild *variant, Error *error)
+static void choose_registers(const Ablation *trial, EditedBuild *variant, EditedBuild *twin)
 {
     const double least_part = 0.6;
     const Profiling *it = trial->bed->it;
-    const uint32_t *grid = it->build.grid;
-    double launched = (double)grid[0] * grid[1] * grid[2] / it->estimate->gpu->sms;
-    uint32_t blocks = it->estimate->occupancy.blocks;
-    if (!assemble(it, variant, error))
-        return false;
-    if (trial->aim == REGISTERS_MORE && variant->spills) { // by ptxas's own choice
-        bound_blocks(trial, variant, 1);
-        return assemble(it, variant, error);
-    }
-    if (trial->aim != REGISTERS_KEPT || variant->blocks >= MIN(blocks, launched))
-        return true;
-    EditedBuild uncapped = *variant;
-    bound_blocks(trial, variant, blocks);
-    if (!assemble(it, variant, error))
-        return false;
-    uncapped.arena = variant->arena;
-    if (spills_more(it, variant) && uncapped.blocks >= least_part * blocks)
-        *variant = uncapped;
-    return true;
+    uint32_t blocks = blocks_wanted(trial);
+    if (variant->failure || (trial->aim == REGISTERS_MORE ? !variant->spills : variant->blocks >= blocks))
+        return;
+    if (!twin->blocks && !twin->failure)
+        assemble_or_say(it, twin);
+    if (twin->failure || (spills_more(it, twin) && variant->blocks >= least_part * blocks))
+        return;
+    variant->build = twin->build;
+    variant->registers = twin->registers;
+    variant->blocks = twin->blocks;
+    variant->spills = twin->spills;
 }
 
 static const char *flaw_of(const Ablation *trial, const EditedBuild *variant)
@@ -154,21 +177,42 @@ static const char *flaw_of(const Ablation *trial, const EditedBuild *variant)
 
 typedef struct Assembly {
     const Profiling *it;
-    Ablation *trial; // NULL for the unedited PTX
+    Ablation *trial; // NULL for a twin, and for the unedited PTX
     EditedBuild *variant;
 } Assembly;
+typedef LIST(Assembly) AssemblyList;
 
 static void assemble_task(void *context, uint32_t index, unsigned worker)
 {
     (void)worker;
     const Assembly *job = (const Assembly *)context + index;
-    EditedBuild *variant = job->variant;
-    Error error;
-    if (!(job->trial ? assemble_at_occupancy(job->trial, variant, &error) : assemble(job->it, variant, &error)))
-        variant->failure = arena_format(&variant->arena, "the edited kernel does not build: %.*s",
-                                        (int)strcspn(error.message, ";\n"), error.message);
-    else if (job->trial)
-        variant->failure = flaw_of(job->trial, variant);
+    assemble_or_say(job->it, job->variant);
+}
+
+static void choose_task(void *context, uint32_t index, unsigned worker)
+{
+    (void)worker;
+    const Assembly *job = (const Assembly *)context + index;
+    if (job->variant->twin)
+        choose_registers(job->trial, job->variant, job->variant->twin);
+}
+
+// Cores that would be idle assemble the twins at once, in case they are needed.
+static void assemble_all(const Profiling *it, Ablations *experiments, AssemblyList edits)
+{
+    AssemblyList jobs = {0};
+    APPEND(it->scratch, jobs, edits);
+    PUSH(it->scratch, jobs, (Assembly){it, NULL, &experiments->unedited});
+    EACH (const Assembly, edit, edits) {
+        if (blocks_wanted(edit->trial) && (edit->variant->twin = bounded_twin(edit->trial, edit->variant)) &&
+            jobs.count < parallel_cores())
+            PUSH(it->scratch, jobs, (Assembly){it, NULL, edit->variant->twin});
+    }
+    parallel_for(jobs.count, parallel_cores(), assemble_task, jobs.items);
+    parallel_for(edits.count, parallel_cores(), choose_task, edits.items);
+    EACH (const Assembly, edit, edits)
+        if (!edit->variant->failure)
+            edit->variant->failure = flaw_of(edit->trial, edit->variant);
 }
 
 Ablations *experiments_build(const Profiling *it, const Diagnosis *diagnosis)
@@ -176,7 +220,7 @@ Ablations *experiments_build(const Profiling *it, const Diagnosis *diagnosis)
     Ablations *experiments = NEW(it->scratch, Ablations);
     experiments->unedited.build = it->build;
     design_all(testbed_open(it->scratch, it), diagnosis, experiments);
-    LIST(Assembly) jobs = {0};
+    AssemblyList jobs = {0};
     EACH (Ablation, trial, experiments->all) {
         if (!trial->saving.failure && trial->variant.rewrite)
             PUSH(it->scratch, jobs, (Assembly){it, trial, &trial->variant});
@@ -184,20 +228,26 @@ Ablations *experiments_build(const Profiling *it, const Diagnosis *diagnosis)
             PUSH(it->scratch, jobs, (Assembly){it, trial, &trial->control});
     }
     if (jobs.count)
-        PUSH(it->scratch, jobs, (Assembly){it, NULL, &experiments->unedited});
-    parallel_for(jobs.count, parallel_cores(), assemble_task, jobs.items);
+        assemble_all(it, experiments, jobs);
     EACH (Ablation, trial, experiments->all)
         if (!trial->saving.failure)
             trial->saving.failure = trial->variant.failure;
     return experiments;
 }
 
+static void build_free(EditedBuild *variant)
+{
+    arena_free(&variant->arena);
+    if (variant->twin)
+        build_free(variant->twin);
+}
+
 void experiments_free(Ablations *experiments)
 {
-    arena_free(&experiments->unedited.arena);
+    build_free(&experiments->unedited);
     EACH (Ablation, trial, experiments->all) {
-        arena_free(&trial->variant.arena);
-        arena_free(&trial->control.arena);
+        build_free(&trial->variant);
+        build_free(&trial->control);
     }
 }
 

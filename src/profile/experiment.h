@@ -24,6 +24,7 @@ typedef struct EditedBuild {
     uint32_t registers, blocks, spills; // as assembled; the second are resident on an SM
     bool has_own_code;                  // that differs from the original's
     const char *failure;
+    struct EditedBuild *twin; // the same with launch bounds, which may take its place; or NULL
 } EditedBuild;
 
 // What an experiment does about the kernel's registers.
@@ -81,6 +82,8 @@ Design design_more_blocks, design_more_registers, design_more_occupancy;
 
 Testbed *testbed_open(Arena *arena, const Profiling *it);
 void experiment_find_blame(Ablation *trial);
+
+const Loop *outer_loop_at(const Analysis *analysis, uint32_t instruction); // the outermost, or NULL
 
 const PtxStatement *statement_at(const Ablation *trial, uint32_t index);
 const Access *access_blamed_for(const Ablation *trial, uint32_t index); // or NULL

@@ -315,84 +315,127 @@ const char *design_kept_in_register(Ablation *trial)
     return NULL;
 }
 
-// Tiling: one load in TILE stays, and the others take its value by way of an addition that ptxas cannot drop.
+// Tiling: the loops do their arithmetic on each loaded value TILE times, which is the work of that many launches.
 
 enum { TILE = 4 };
 
-static bool are_alike(const Ablation *trial, uint32_t one, uint32_t other)
+static bool is_in_loop(const Ablation *trial, uint32_t index)
 {
-    const Testbed *bed = trial->bed;
-    return bed->flow->block_of[one] == bed->flow->block_of[other] &&
-           bed->values->address_roots[one] == bed->values->address_roots[other] &&
-           !strcmp(statement_at(trial, one)->opcode, statement_at(trial, other)->opcode);
+    return statement_at(trial, index)->kind == PTX_LOAD && ptx_block_of(trial->bed->flow, index)->depth;
 }
 
-static void take_over(const Ablation *trial, Rewrite *rewrite, uint32_t index, uint32_t source)
+static bool can_repeat(const Ablation *trial, uint32_t index)
 {
-    Text *out = replace_statement(rewrite, index);
-    StringList to = values_at(trial, index), from = values_at(trial, source);
-    for (uint32_t i = 0; i < MIN(to.count, from.count); i++) {
-        uint32_t bits = bits_of(trial, index, to.items[i], 32), source_bits = bits_of(trial, source, from.items[i], 32);
-        const char *sum = rewrite_temporary(rewrite, bits), *zero = rewrite_temporary(rewrite, bits);
-        if (bits == source_bits)
-            text_format(out, "mov.b%u %s, %s;\n", bits, sum, from.items[i]);
-        else
-            text_format(out, "cvt.u%u.u%u %s, %s;\n", bits, source_bits, sum, from.items[i]);
-        text_format(out, "cvt.u%u.u32 %s, %" PTX_ZERO ";\nadd.s%u %s, %s, %s;\nmov.b%u %s, %s;\n", bits, zero, bits,
-                    sum, sum, zero, bits, to.items[i], sum);
+    const PtxStatement *statement = statement_at(trial, index);
+    EACH (const PtxMention, mention, statement->mentions)
+        if (!trial->bed->program->registers.items[mention->reg].bits)
+            return false;
+    return statement->kind <= PTX_ARITHMETIC && ptx_block_of(trial->bed->flow, index)->depth;
+}
+
+// By statement: those in loops that work on what was loaded.
+static const bool *find_users(const Ablation *trial)
+{
+    const PtxProgram *program = trial->bed->program;
+    bool *is_user = NEW_ARRAY(trial->arena, bool, program->statements.count);
+    IndexList found = {0};
+    APPEND(trial->arena, found, trial->statements);
+    for (uint32_t i = 0; i < found.count; i++)
+        EACH_RESULT (mention, statement_at(trial, found.items[i]))
+            EACH (const uint32_t, reader, program->registers.items[mention->reg].readers)
+                if (!is_user[*reader] && can_repeat(trial, *reader)) {
+                    is_user[*reader] = true;
+                    PUSH(trial->arena, found, *reader);
+                }
+    return is_user;
+}
+
+// ptxas would merge a copy that has only the original's inputs. One that the loop does not change is free to disguise.
+static const PtxMention *input_to_disguise(const Ablation *trial, uint32_t index, const char *const *copies)
+{
+    const PtxMention *chosen = NULL;
+    EACH_INPUT (mention, statement_at(trial, index)) {
+        const PtxRegister *reg = &trial->bed->program->registers.items[mention->reg];
+        if (copies[mention->reg])
+            return NULL;
+        if (!chosen || !ptx_is_written_in_loop(trial->bed->flow, reg, ptx_block_of(trial->bed->flow, index)))
+            chosen = mention;
+    }
+    return chosen;
+}
+
+static void repeat_statement(const Ablation *trial, Rewrite *rewrite, uint32_t index, const char **copies,
+                             const char *mark)
+{
+    Text *out = &rewrite->edits[index].before;
+    const PtxMention *input = input_to_disguise(trial, index, copies);
+    const PtxRegister *reg = input ? &trial->bed->program->registers.items[input->reg] : NULL;
+    if (reg)
+        rewrite_disguise(rewrite, out, copies[input->reg] = rewrite_temporary(rewrite, reg->bits), reg->name, reg->bits,
+                         mark);
+    rewrite_copy(rewrite, out, statement_at(trial, index), copies, copies);
+    if (reg)
+        copies[input->reg] = NULL;
+}
+
+// The copies start from what other statements write, and are kept alive where those read.
+static void repeat_users(const Ablation *trial, Rewrite *rewrite, const bool *is_user, const char *mark)
+{
+    const PtxProgram *program = trial->bed->program;
+    const char **copies = NEW_ARRAY(trial->arena, const char *, program->registers.count);
+    for (uint32_t index = 0; index < program->statements.count; index++)
+        EACH_RESULT (mention, statement_at(trial, index))
+            if (is_user[index] && !copies[mention->reg])
+                copies[mention->reg] = rewrite_temporary(rewrite, program->registers.items[mention->reg].bits);
+    for (uint32_t index = 0; index < program->statements.count; index++) {
+        StatementEdit *edit = &rewrite->edits[index];
+        if (is_user[index])
+            repeat_statement(trial, rewrite, index, copies, mark);
+        EACH (const PtxMention, mention, statement_at(trial, index)->mentions) {
+            const PtxRegister *reg = &program->registers.items[mention->reg];
+            const char *copy = is_user[index] ? NULL : copies[mention->reg];
+            if (copy && mention->role == PTX_WRITTEN)
+                rewrite_disguise(rewrite, &edit->after, copy, reg->name, reg->bits, mark);
+            else if (copy)
+                rewrite_keep_alive(rewrite, &edit->before, rewrite_fold(rewrite, &edit->before, NULL, copy, reg->bits));
+        }
     }
 }
 
-// Where the loop is not unrolled, the loads run on one iteration in TILE.
-static void skip_iterations(const Ablation *trial, Rewrite *rewrite, IndexList loads)
+// Each result of a tile has the work outside the loop to itself. It may well have the loop's other accesses too.
+static void weigh_rest(Ablation *trial)
 {
-    const char *count = rewrite_temporary(rewrite, 32), *phase = rewrite_temporary(rewrite, 32),
-               *is_due = rewrite_temporary(rewrite, 1);
-    text_format(&rewrite->prologue, "mov.u32 %s, %" PTX_ZERO ";\n", count);
-    text_format(&rewrite->edits[loads.items[0]].before,
-                "and.b32 %s, %s, %d;\nsetp.eq.u32 %s, %s, 0;\nadd.u32 %s, %s, 1;\n", phase, count, TILE - 1, is_due,
-                phase, count, count);
-    EACH (const uint32_t, index, loads) {
-        Text *out = replace_statement(rewrite, *index);
-        text_format(out, "@%s ", is_due);
-        rewrite_copy(rewrite, out, statement_at(trial, *index), NULL, NULL);
+    const Analysis *analysis = trial->bed->analysis;
+    const Estimate *estimate = trial->bed->it->estimate;
+    const Loop *loop = outer_loop_at(analysis, trial->blamed_for[trial->statements.items[0]]);
+    Cost rest = {0};
+    double blamed = 0, others = 0;
+    for (uint32_t i = 0; i < analysis->kernel->functions.items[0].end; i++) {
+        const Access *access = analysis->accesses->of_instruction[i];
+        if (outer_loop_at(analysis, i) != loop)
+            cost_add(&rest, estimate->costs->of_instruction[i], 1);
+        else if (access)
+            *(indices_have(trial->instructions, i) ? &blamed : &others) += access->frequency;
     }
-}
-
-static void thin_out(const Ablation *trial, Rewrite *rewrite, IndexList loads)
-{
-    uint32_t kept = (loads.count + TILE / 2) / TILE; // the first ones, which ptxas may still join
-    if (loads.count < TILE - 1)
-        skip_iterations(trial, rewrite, loads);
-    else
-        for (uint32_t i = kept; i < loads.count; i++)
-            take_over(trial, rewrite, loads.items[i], loads.items[i - kept]);
-}
-
-static bool is_plain_blamed_load(const Ablation *trial, uint32_t index)
-{
-    return is_plain_load(trial, index) && access_blamed_for(trial, index);
+    trial->repeated = cost_part(estimate->costs->total, rest) / cost_time(estimate->costs->total);
+    // With few waves, the fix would leave too few threads.
+    trial->saving.is_bound = others > blamed / TILE || estimate->prediction.waves < TILE / 2.0;
 }
 
 const char *design_tiled(Ablation *trial)
 {
-    const char *refusal = keep_editable(trial, is_plain_blamed_load);
+    const char *refusal = keep_editable(trial, is_in_loop);
     if (refusal)
         return refusal;
-    add_joined(trial, is_plain_load);
-    if ((refusal = keep_harmless(trial)))
-        return refusal;
-    Rewrite *rewrite = variant_edit(trial, &trial->variant);
-    EACH (const uint32_t, index, trial->statements) {
-        IndexList alike = {0};
-        EACH (const uint32_t, other, trial->statements)
-            if (are_alike(trial, *index, *other))
-                PUSH(trial->arena, alike, *other);
-        if (alike.count && alike.items[0] == *index)
-            thin_out(trial, rewrite, alike);
-    }
+    weigh_rest(trial);
+    add_joined(trial, is_in_loop);
+    const bool *is_user = find_users(trial);
+    for (int copy = 1; copy < TILE; copy++)
+        repeat_users(trial, variant_edit(trial, &trial->variant), is_user, arena_format(trial->arena, "%d", copy));
+    trial->copies = TILE;
+    trial->aim = REGISTERS_FREE;
     trial->drops_traffic = true;
-    trial->saving.change = "each value that it loads used four times";
+    trial->saving.change = "each value that it loads used for four results";
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 // Ablations that keep every access, and change where it goes or when its data is asked for.
 #include "profile/experiment.h"
+#include "toolchain/ptx_text.h"
 
 // Accesses through one register that lie so close share the work on their address.
 enum { NEAR_BYTES = 128 };
@@ -188,6 +189,16 @@ static void spread_over_banks(Ablation *trial, uint32_t index, const char *lane)
                        arena_format(trial->arena, "%s+%lld", address, (long long)(offset & -(int64_t)own)));
 }
 
+#define NO_ROOM "it needs a little more shared memory, with which fewer blocks fit on an SM"
+
+static bool has_room_for_a_line(const Ablation *trial)
+{
+    const Estimate *estimate = trial->bed->it->estimate;
+    Demand demand = estimate->demand;
+    demand.shared_bytes += LINE_BYTES;
+    return occupancy_of(estimate->arch, demand).blocks == estimate->occupancy.blocks;
+}
+
 const char *design_conflict_free(Ablation *trial)
 {
     const char *refusal = keep_editable(trial, is_blamed_access);
@@ -201,10 +212,8 @@ const char *design_conflict_free(Ablation *trial)
         stores |= statement_at(trial, *index)->kind != PTX_LOAD;
     if (stores && (refusal = steering_words(trial, loads_steer(trial, PTX_SHARED, NULL))))
         return refusal;
-    Demand demand = trial->bed->it->estimate->demand;
-    demand.shared_bytes += LINE_BYTES; // an access may pass the end by less than that
-    if (occupancy_of(trial->bed->it->estimate->arch, demand).blocks < trial->bed->it->estimate->occupancy.blocks)
-        return "with any more shared memory, fewer of its blocks fit on an SM";
+    if (!has_room_for_a_line(trial)) // an access may pass the end by less than that
+        return NO_ROOM;
     Rewrite *rewrite = variant_edit(trial, &trial->variant);
     const char *lane = rewrite_temporary(rewrite, 32);
     text_format(&rewrite->prologue, "mov.u32 %s, %%laneid;\n", lane);
@@ -238,7 +247,8 @@ const char *design_uniform_index(Ablation *trial)
     return NULL;
 }
 
-// Serial loads: each also asks for the address that it will have some iterations later. No value changes.
+// Serial loads: each also asks for the address that it will have some iterations later. No value changes. It does so by
+// a copy to shared memory, which nothing waits for and which fills L1. A prefetch instruction wins only half as much.
 
 static bool is_load_in_loop(const Ablation *trial, uint32_t index)
 {
@@ -255,28 +265,42 @@ static uint32_t unrolled_copies(const Ablation *trial, uint32_t index)
     return copies;
 }
 
-const char *design_prefetch(Ablation *trial)
+static void fetch_ahead(const Ablation *trial, Rewrite *rewrite, uint32_t index, const char *sink)
 {
     enum { IN_FLIGHT = 8 };
+    Text *out = &rewrite->edits[index].before;
+    SavedArray array = array_of(trial, access_blamed_for(trial, index));
+    const char *last = rewrite_temporary(rewrite, 32), *ahead = rewrite_temporary(rewrite, 32),
+               *is_inside = rewrite_temporary(rewrite, 1);
+    const char *place = place_in(rewrite, out, address_register(trial, index), address_at(trial, index)->number, array);
+    text_format(&rewrite->prologue, "mov.u32 %s, 0;\n", last);
+    text_format(out, "sub.u32 %s, %s, %s;\nmov.u32 %s, %s;\n", ahead, place, last, last, place);
+    text_format(out, "mad.lo.u32 %s, %s, %u, %s;\n", ahead, ahead, MAX(IN_FLIGHT / unrolled_copies(trial, index), 1),
+                place);
+    text_format(out, "setp.lt.u32 %s, %s, %u;\n", is_inside, ahead, (uint32_t)array.size - 4);
+    const char *address = address_in(rewrite, out, ahead, array);
+    if (trial->bed->operands[index].bytes < 4)
+        text_format(out, "and.b64 %s, %s, -4;\n", address, address);
+    text_format(out, "@%s cp.async.ca.shared.global [%s], [%s], 4;\n", is_inside, sink, address);
+}
+
+const char *design_prefetch(Ablation *trial)
+{
     const char *refusal = keep_editable(trial, is_load_in_loop);
     if (refusal)
         return refusal;
+    PtxTarget target;
+    if (!ptx_read_target(string_bytes(trial->bed->program->text), &target) || target.arch.sm < 80)
+        return "PTX for a GPU before sm_80 has no way to start a load without waiting for it";
+    if (!has_room_for_a_line(trial))
+        return NO_ROOM;
     Rewrite *rewrite = variant_edit(trial, &trial->variant);
-    EACH (const uint32_t, index, trial->statements) {
-        Text *out = &rewrite->edits[*index].before;
-        SavedArray array = array_of(trial, access_blamed_for(trial, *index));
-        const char *last = rewrite_temporary(rewrite, 32), *ahead = rewrite_temporary(rewrite, 32),
-                   *is_inside = rewrite_temporary(rewrite, 1);
-        const char *place =
-            place_in(rewrite, out, address_register(trial, *index), address_at(trial, *index)->number, array);
-        text_format(&rewrite->prologue, "mov.u32 %s, 0;\n", last);
-        text_format(out, "sub.u32 %s, %s, %s;\nmov.u32 %s, %s;\n", ahead, place, last, last, place);
-        text_format(out, "mad.lo.u32 %s, %s, %u, %s;\n", ahead, ahead,
-                    MAX(IN_FLIGHT / unrolled_copies(trial, *index), 1), place);
-        text_format(out, "setp.lt.u32 %s, %s, %u;\n", is_inside, ahead, (uint32_t)array.size);
-        const char *address = address_in(rewrite, out, ahead, array);
-        text_format(out, "@%s prefetch.global.L1 [%s];\n", is_inside, address);
-    }
+    const char *sink = rewrite_temporary(rewrite, 32), *lane = rewrite_temporary(rewrite, 32);
+    text_format(&rewrite->declarations, ".shared .align %d .b8 cuwhy_line[%d];\n", LINE_BYTES, LINE_BYTES);
+    text_format(&rewrite->prologue, "mov.u32 %s, cuwhy_line;\nmov.u32 %s, %%laneid;\nmad.lo.u32 %s, %s, 4, %s;\n", sink,
+                lane, sink, lane, sink);
+    EACH (const uint32_t, index, trial->statements)
+        fetch_ahead(trial, rewrite, *index, sink);
     trial->saving.change = "those loads started 8 iterations early";
     return NULL;
 }

@@ -105,14 +105,6 @@ static bool reads_axis(const Kernel *kernel, uint32_t axis)
     return false;
 }
 
-static const Loop *outermost(const Block *block)
-{
-    const Loop *loop = block ? block->loop : NULL;
-    while (loop && loop->parent)
-        loop = loop->parent;
-    return loop;
-}
-
 // The part of a thread's time outside the loops that more threads could share.
 static double part_unshared(const Ablation *trial)
 {
@@ -124,7 +116,7 @@ static double part_unshared(const Ablation *trial)
                                     loop_kind(trial->arena, analysis, *loop) != LOOP_SERIAL;
     Cost rest = {0};
     for (uint32_t i = 0; i < analysis->kernel->functions.items[0].end; i++) {
-        const Loop *loop = outermost(analysis->cfg->block_of[i]);
+        const Loop *loop = outer_loop_at(analysis, i);
         if (!loop || !is_shared[loop->index])
             cost_add(&rest, costs->of_instruction[i], 1);
     }
@@ -136,7 +128,7 @@ static bool has_entry_for_each_block(const Analysis *analysis)
 {
     EACH (Access *, at, analysis->accesses->all) {
         const Access *access = *at;
-        const Loop *loop = outermost(access->block);
+        const Loop *loop = outer_loop_at(analysis, access->index);
         bool moves = loop && linear_changes_in(access->address, loop);
         if (access->run && access->frequency > 0 && access->address.sum->origins & ORIGIN_BLOCK && !moves)
             return true;
@@ -184,8 +176,7 @@ const char *design_more_blocks(Ablation *trial)
     enum { WAVES = 2, MOST_FACTOR = 256 };
     const Analysis *analysis = trial->bed->analysis;
     const Capture *capture = trial->bed->it->request->capture;
-    const Loop *loop =
-        trial->instructions.count ? outermost(analysis->cfg->block_of[trial->instructions.items[0]]) : NULL;
+    const Loop *loop = trial->instructions.count ? outer_loop_at(analysis, trial->instructions.items[0]) : NULL;
     if (!loop)
         return design_smaller_blocks(trial);
     bool waits = capture->is_cooperative;

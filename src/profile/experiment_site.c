@@ -2,6 +2,7 @@
 
 #include "base/reader.h"
 #include "profile/experiment.h"
+#include "rules/check.h"
 
 // An experiment may leave this part of its cause in place; a branch may decide this part of the work by changed values.
 static const double MOST_LEFT = 0.25, MOST_DECIDED = 0.2;
@@ -97,6 +98,12 @@ void experiment_find_blame(Ablation *trial)
     trial->statements = indices_sort_unique(trial->statements);
 }
 
+const Loop *outer_loop_at(const Analysis *analysis, uint32_t instruction)
+{
+    const Block *block = analysis->cfg->block_of[instruction];
+    return block ? outermost_loop(block) : NULL;
+}
+
 const PtxStatement *statement_at(const Ablation *trial, uint32_t index)
 {
     return &trial->bed->program->statements.items[index];
@@ -157,8 +164,10 @@ void add_joined(Ablation *trial, StatementTest *is_editable)
     EACH (const uint32_t, index, trial->statements) {
         const PtxBlock *block = ptx_block_of(trial->bed->flow, *index);
         const PtxOperand *own = address_at(trial, *index);
-        int64_t bytes = access_blamed_for(trial, *index)->bytes;
-        for (uint32_t other = block->first; other < block->end; other++) {
+        const Access *access = access_blamed_for(trial, *index);
+        int64_t bytes = access ? access->bytes : 0;
+        PUSH(trial->arena, all, *index);
+        for (uint32_t other = block->first; own && other < block->end; other++) {
             const PtxOperand *address = address_at(trial, other);
             if (!address || !is_editable(trial, other) || address->reg != own->reg ||
                 llabs(address->number - own->number) >= bytes ||

@@ -178,19 +178,36 @@ static bool is_barrier(const Ablation *trial, uint32_t index)
     return ptx_opcode_is(statement_at(trial, index), "bar.sync barrier.sync");
 }
 
+// Whether its loop is the tree itself, and not one that holds a whole tree or more.
+static bool ends_step(const Ablation *trial, uint32_t index)
+{
+    const PtxFlow *flow = trial->bed->flow;
+    uint32_t way = 0;
+    for (uint32_t other = 0; other < flow->program->statements.count; other++) {
+        const PtxStatement *statement = statement_at(trial, other);
+        if (other != index && is_in_loop(flow, flow->block_of[other], ptx_block_of(flow, index)->loop) &&
+            statement->kind >= PTX_LOAD && statement->kind < PTX_BRANCH && statement->space != PTX_SHARED)
+            return false;
+    }
+    return exit_after(trial, index, &way) != PTX_NONE;
+}
+
+// Shuffles cost about what one step does. Of an unrolled tree's steps, most warps run little but the barriers.
 static const char *design_without_barriers(Ablation *trial)
 {
     const char *refusal = keep_editable(trial, is_barrier);
     if (refusal || (refusal = steering_words(trial, loads_steer(trial, PTX_SHARED, NULL))))
         return refusal;
-    Rewrite *rewrite = variant_edit(trial, &trial->variant);
-    // The last one stays, as it does with shuffles, unless it is a loop's only one.
-    uint32_t last = LAST(trial->statements);
-    bool keeps_last = trial->statements.count > 1;
+    bool is_rolled = true;
     EACH (const uint32_t, index, trial->statements)
-        if (*index != last || !keeps_last)
-            replace_statement(rewrite, *index);
-    trial->saving.change = "the barriers of its steps left out";
+        is_rolled &= ends_step(trial, *index);
+    trial->saving.change = is_rolled ? "one step in place of its tree" : "one barrier in place of its tree's";
+    if (is_rolled) {
+        leave_at_once(trial);
+        return NULL;
+    }
+    for (uint32_t i = 0; i < MAX(trial->statements.count - 1, 1); i++)
+        replace_statement(variant_edit(trial, &trial->variant), trial->statements.items[i]);
     return NULL;
 }
 
