@@ -13,6 +13,9 @@ static const struct {
     {"smsp__sass_thread_inst_executed", offsetof(InstructionCounters, lanes)},
     {"smsp__sass_thread_inst_executed_pred_on", offsetof(InstructionCounters, guarded_lanes)},
     {"smsp__sass_sectors_mem_local", offsetof(InstructionCounters, local_sectors)},
+    {"smsp__sass_inst_executed_op_global", offsetof(InstructionCounters, requests)},
+    {"smsp__sass_inst_executed_op_shared", offsetof(InstructionCounters, requests)},
+    {"smsp__sass_inst_executed_op_local", offsetof(InstructionCounters, requests)},
 };
 
 // Those that the chip has.

@@ -6,8 +6,10 @@
 #include "gpu/driver.h"
 
 // Each busy SM gives one sample in 2^period cycles, and at a shorter period many are dropped.
-// A short kernel is launched again until there are enough.
-enum { SHORTEST_PERIOD = 7, LONGEST_PERIOD = 31, SAMPLES_OF_SM = 1000, ENOUGH_SAMPLES = 4000, MOST_LAUNCHES = 8 };
+enum { SHORTEST_PERIOD = 7, LONGEST_PERIOD = 31, SAMPLES_OF_SM = 500 };
+
+// A short kernel, or one on few SMs, is launched again until there are enough.
+enum { ENOUGH_SAMPLES = 2000, MOST_LAUNCHES = 8, MOST_US = 10000 };
 
 // By default CUPTI pins 512 MiB, and its threads sleep for 100 ms at a time.
 enum { HARDWARE_BUFFER_BYTES = 16 << 20, THREAD_SLEEP_MS = 1, PCS_AT_A_TIME = 2048 };
@@ -30,7 +32,6 @@ static const char *const REASON_NAMES[REASON_OTHER] = {
     [REASON_SELECTED] = "selected",
     [REASON_SLEEPING] = "sleeping",
     [REASON_DISPATCH_STALL] = "dispatch_stall",
-    [REASON_GMMA] = "warpgroup_arrive",
 };
 
 // The chip's reasons, without the totals and the "_not_issued" twins, which count the same samples again.
@@ -163,22 +164,31 @@ static bool sample(CounterSession *session, CountedLaunch *launch)
         return false;
     CUpti_PCSamplingData *data = new_buffer(session->arena, &reasons);
     uint64_t samples = 0;
-    for (int launches = 0; launches < MOST_LAUNCHES && samples < ENOUGH_SAMPLES; launches++)
+    for (int launches = 0; launches < MOST_LAUNCHES && launches * launch->us < MOST_US && samples < ENOUGH_SAMPLES;
+         launches++)
         if (!sample_launch(session, &reasons, data, &samples))
             return false;
     return true;
+}
+
+static CUcontext held; // for sampling
+
+void counters_release(void)
+{
+    if (held)
+        cupti.cuptiPCSamplingDisable(&(CUpti_PCSamplingDisableParams){CUpti_PCSamplingDisableParamsSize, NULL, held});
+    held = NULL;
 }
 
 bool counters_sample(Arena *arena, const CountedLaunch *launch, CounterList *counters, Error *error)
 {
     CountedLaunch own = *launch;
     CounterSession *session = &(CounterSession){arena, &own, error, .counters = counters};
+    counters_release();
     if (!session_open(session) || (own.us <= 0 && !time_launch(session, &own.us)) ||
         !CALL(cuptiPCSamplingEnable,
               &(CUpti_PCSamplingEnableParams){CUpti_PCSamplingEnableParamsSize, NULL, session->context}))
         return false;
-    bool ok = sample(session, &own);
-    cupti.cuptiPCSamplingDisable(
-        &(CUpti_PCSamplingDisableParams){CUpti_PCSamplingDisableParamsSize, NULL, session->context});
-    return ok;
+    held = session->context;
+    return sample(session, &own);
 }

@@ -115,6 +115,7 @@ void counters_add(InstructionCounters *sum, const InstructionCounters *row)
     sum->executed += row->executed;
     sum->lanes += row->lanes;
     sum->guarded_lanes += row->guarded_lanes;
+    sum->requests += row->requests;
     sum->sectors += row->sectors;
     sum->ideal_sectors += row->ideal_sectors;
     sum->local_sectors += row->local_sectors;

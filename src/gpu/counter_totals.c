@@ -139,6 +139,7 @@ bool counters_read_totals(Arena *arena, const CountedLaunch *launch, MetricTotal
     CounterSession *session = &(CounterSession){arena, launch, .error = error};
     if (!session_open(session) || !totals_warm_up(session))
         return false;
+    counters_release();
     RangeEnable enable = {SIZE_OF(RangeEnable), .context = session->context};
     if (!CALL(cuptiRangeProfilerEnable, &enable))
         return false;

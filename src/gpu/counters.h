@@ -1,5 +1,5 @@
 // Hardware counters of one replayed kernel: totals of the launch, and samples and counts for each instruction.
-// Where they are denied or missing, the error says why in one line. Each reading leaves nothing enabled.
+// Where they are denied or missing, the error says why in one line.
 #pragma once
 
 #include "base/text.h"
@@ -52,7 +52,6 @@ typedef enum StallReason {
     REASON_SELECTED,
     REASON_SLEEPING,
     REASON_DISPATCH_STALL,
-    REASON_GMMA,
     REASON_OTHER,
     REASON_COUNT
 } StallReason;
@@ -67,15 +66,19 @@ typedef struct InstructionCounters {
     uint64_t local_sectors;
     uint64_t passes, ideal_passes; // over shared memory
     uint64_t samples[REASON_COUNT];
+    uint64_t requests; // warps that its guard let into global, shared or local memory
 } InstructionCounters;
 typedef LIST(InstructionCounters) CounterList;
 
 uint64_t counters_function_key(const char *mangled_name);
 
-// Both add rows to the list, which may then have two for an instruction.
-// Sample first: a process that has counted gives no more samples.
+// Both add rows to the list, which may then have two for an instruction. CUPTI counts only once in a process.
 bool counters_sample(Arena *arena, const CountedLaunch *launch, CounterList *counters, Error *error);
 bool counters_count(Arena *arena, const CountedLaunch *launch, CounterList *counters, Error *error);
+
+// Sampling keeps its hold on the counters, which slows no launch, since letting go takes 40 ms. Call this when nobody
+// waits, or end the process.
+void counters_release(void);
 
 void counters_add(InstructionCounters *sum, const InstructionCounters *row); // all but its place
 uint64_t counters_samples(const InstructionCounters *row);                   // for all reasons

@@ -5,10 +5,6 @@
 #include "base/map.h"
 #include "profile/steps.h"
 
-// Counting slows a kernel by about this factor, which is worth it up to so many seconds. Without PTX there is no other
-// way to count, so more.
-static const double COUNTING_SLOWDOWN = 30, COUNTING_SECONDS = 0.15, ONLY_COUNTING_SECONDS = 5;
-
 // A unit is as busy as the busiest of its parts.
 static const struct {
     Metric metric;
@@ -30,6 +26,7 @@ static const struct {
     {METRIC_PORT_IN, RESOURCE_PORT},
     {METRIC_SHARED_ATOMICS, RESOURCE_SHARED_ATOMIC},
     {METRIC_L2_SECTORS, RESOURCE_L2},
+    {METRIC_L2_FILLS, RESOURCE_L2},
     {METRIC_L2_TAGS, RESOURCE_L2},
     {METRIC_L2_DATA, RESOURCE_L2},
     {METRIC_L2_IN, RESOURCE_L2},
@@ -51,7 +48,6 @@ static const Stall STALLS[REASON_COUNT] = {
     [REASON_TEX_THROTTLE] = STALL_QUEUE,
     [REASON_MATH_PIPE_THROTTLE] = STALL_PIPE,
     [REASON_DISPATCH_STALL] = STALL_PIPE,
-    [REASON_GMMA] = STALL_PIPE,
     [REASON_BARRIER] = STALL_BARRIER,
     [REASON_MEMBAR] = STALL_BARRIER,
     [REASON_SLEEPING] = STALL_BARRIER,
@@ -112,9 +108,11 @@ bool hardware_observe_samples(const Kernel *kernel, const InstructionCounters *p
 
 static void observe_access(const Instruction *in, const InstructionCounters *row, ObservedInstruction *seen)
 {
-    if (row->guarded_lanes == row->lanes || !row->guarded_lanes) {
+    // Other accesses, such as those to textures, have no counter of requests.
+    uint64_t requests = row->guarded_lanes == row->lanes ? row->executed : MIN(row->requests, row->executed);
+    if (requests || !row->guarded_lanes) {
         seen->seen |= SEEN_REQUESTS;
-        seen->requests = row->guarded_lanes ? (double)row->executed : 0;
+        seen->requests = (double)requests;
         seen->request_lanes = (double)row->guarded_lanes;
     }
     if (row->sectors || row->local_sectors) {
@@ -224,12 +222,20 @@ bool step_sample(const Profiling *it, Error *error)
                       fail(error, "too few fell within the kernel"));
 }
 
+// The patched kernel adds up its counts in memory, which makes it up to 500 times slower where it is busy issuing.
+static double counting_slowdown(const Observed *observed)
+{
+    const double idle = 30, busy = 500;
+    return idle + busy * fmax(observed->uses[RESOURCE_ISSUE], 0);
+}
+
 bool step_read_counts(const Profiling *it, Error *error)
 {
-    double seconds = COUNTING_SLOWDOWN * it->observed->us / 1e6;
-    if (seconds > (it->ptx ? COUNTING_SECONDS : ONLY_COUNTING_SECONDS))
-        return fail(error, "counting each instruction with CUPTI would take about %.2g s", seconds);
-    const InstructionCounters *placed = call_for_rows(it, count, 2 * COUNTING_SLOWDOWN, error);
+    const double most_seconds = it->ptx ? 0.01 : 5; // the PTX counts the same much faster
+    double slowdown = counting_slowdown(it->observed), seconds = slowdown * it->observed->us / 1e6;
+    if (seconds > most_seconds)
+        return fail(error, "counting each instruction with CUPTI could take %.2g s", seconds);
+    const InstructionCounters *placed = call_for_rows(it, count, slowdown, error);
     return placed && (hardware_observe_counts(it->request->kernel, placed, it->observed) ||
                       fail(error, "hardware counters gave no counts for this kernel"));
 }

@@ -58,13 +58,14 @@ static void only_what_was_counted_is_seen(void **state)
     const InstructionCounters placed[LENGTH] = {
         [LOAD] = {.executed = 10, .lanes = 320, .guarded_lanes = 320, .sectors = 320, .ideal_sectors = 40},
         [ADD] = {.executed = 10, .lanes = 320, .guarded_lanes = 320},
-        [STORE] = {.executed = 10, .lanes = 320, .guarded_lanes = 64, .passes = 64, .ideal_passes = 2},
+        [STORE] = {.executed = 10, .lanes = 320, .guarded_lanes = 64, .requests = 2, .passes = 64, .ideal_passes = 2},
     };
     assert_true(hardware_observe_counts(&kernel, placed, &observed));
     assert_int_equal(seen[LOAD].seen, SEEN_EXECUTIONS | SEEN_REQUESTS | SEEN_SECTORS);
     assert_true(seen[LOAD].requests == 10 && seen[LOAD].sectors == 320 && seen[LOAD].least_sectors == 40);
     assert_int_equal(seen[ADD].seen, SEEN_EXECUTIONS);
     assert_true(seen[STORE].seen & SEEN_PASSES && seen[STORE].passes == 64 && seen[STORE].lanes == 320);
+    assert_true(seen[STORE].seen & SEEN_REQUESTS && seen[STORE].requests == 2 && seen[STORE].request_lanes == 64);
     assert_true(seen[FAR_CALLEE].seen == SEEN_EXECUTIONS && seen[FAR_CALLEE].executions == 0);
 }
 
