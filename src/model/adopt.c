@@ -201,12 +201,19 @@ static void set_busy_time(const TimedLaunch *launch, Resource unit, double us)
 
 void adopt_uses(const Observed *observed, const TimedLaunch *launch)
 {
-    static const Resource counted[] = {RESOURCE_ISSUE,  RESOURCE_INTEGER, RESOURCE_DOUBLE, RESOURCE_SPECIAL,
-                                       RESOURCE_TENSOR, RESOURCE_TEXTURE, RESOURCE_L1};
+    static const Resource counted[] = {RESOURCE_ISSUE,   RESOURCE_INTEGER, RESOURCE_DOUBLE,
+                                       RESOURCE_SPECIAL, RESOURCE_TENSOR,  RESOURCE_TEXTURE,
+                                       RESOURCE_L1,      RESOURCE_PORT,    RESOURCE_L2};
+    Prediction now = predict(launch->gpu, launch->work);
+    for (Resource unit = 0; launch->counts->is_observed && unit < RESOURCE_COUNT; unit++)
+        if (now.busy_us[unit] > launch->us)
+            set_busy_time(launch, unit, launch->us);
     if (!observed->has_counters)
         return;
     for (size_t i = 0; i < COUNT_OF(counted); i++)
-        if (observed->uses[counted[i]] >= 0 && launch->costs->total.cycles[counted[i]] > 0)
+        if (observed->uses[counted[i]] >= 0 && launch->costs->total.cycles[counted[i]] > 0 &&
+            !(counted[i] == RESOURCE_L2 &&
+              now.busy_us[RESOURCE_ATOMIC] > now.busy_us[RESOURCE_L2])) // it counts those too
             set_busy_time(launch, counted[i], observed->uses[counted[i]] * observed->us);
     set_busy_time(launch, RESOURCE_DRAM, observed->dram_bytes / launch->gpu->bandwidth.dram / 1e3);
 }

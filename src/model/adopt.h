@@ -10,5 +10,5 @@ bool adopt_executions(const Observed *observed, const Analysis *analysis, Counts
 // After the model has worked out the traffic for those executions.
 void adopt_traffic(const Observed *observed, const Analysis *analysis, Counts *counts);
 
-// Makes each unit as busy as its hardware counter says.
+// Makes each unit as busy as its hardware counter says, and none busy for longer than the launch.
 void adopt_uses(const Observed *observed, const TimedLaunch *launch);

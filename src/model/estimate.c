@@ -75,6 +75,15 @@ static void take_measurements(Arena *arena, Estimate *it, Counts *counts)
     it->prediction = predict(it->gpu, &it->work);
 }
 
+// A replay starts with no code in the SMs' caches, which costs it a microsecond or two that a program may not pay.
+static double time_to_explain(const Launch *launch, const Observed *observed)
+{
+    const double start_us = 2;
+    double longer = observed ? observed->us - launch->measured_us : 0;
+    return observed && !(launch->measured_us > 0 && longer > 0 && longer < start_us) ? observed->us
+                                                                                     : launch->measured_us;
+}
+
 static Estimate *make_estimate(Arena *arena, const Kernel *kernel, const Launch *launch, bool may_sample)
 {
     Analysis *analysis = analyse(arena, kernel, launch);
@@ -91,7 +100,7 @@ static Estimate *make_estimate(Arena *arena, const Kernel *kernel, const Launch 
     price(arena, it);
     it->predicted_us = it->prediction.us;
     it->observed = may_sample && launch->observed && observed_is_of(launch->observed, kernel) ? launch->observed : NULL;
-    it->measured_us = it->observed ? it->observed->us : launch->measured_us;
+    it->measured_us = time_to_explain(launch, it->observed);
     if (it->measured_us > 0)
         take_measurements(arena, it, counts);
     return it;

@@ -24,15 +24,20 @@ typedef struct Timeline {
     Scoreboards *carried; // by loop: what is pending at its end, counted from there
 } Timeline;
 
+// One sector from DRAM holds up the whole warp.
+double miss_latency(const Gpu *gpu, const Access *access, const Count *count)
+{
+    double cold = count->l2_sectors > 0 ? MIN(2 * count->dram_sectors / count->l2_sectors, 1) : 0;
+    double near = access->kind == ACCESS_ATOMIC ? gpu->latency.atomic : gpu->latency.l2,
+           far = access->is_pinned ? gpu->latency.pcie : gpu->latency.dram;
+    return near + cold * MAX(far - near, 0);
+}
+
 static double load_latency(const Gpu *gpu, const Access *access, const Count *count)
 {
-    double in_l1 = gpu->latency.l1, far = access->is_pinned ? gpu->latency.pcie : gpu->latency.dram;
     if (access->space == SPACE_SHARED || access->space == SPACE_CONSTANT)
         return access->space == SPACE_SHARED ? gpu->latency.shared : gpu->latency.constant;
-    // One sector from DRAM holds up the whole warp.
-    double cold = count->l2_sectors > 0 ? MIN(2 * count->dram_sectors / count->l2_sectors, 1) : 0;
-    double near = access->kind == ACCESS_ATOMIC ? gpu->latency.atomic : gpu->latency.l2;
-    return in_l1 + count->misses / count->executions * (near + cold * MAX(far - near, 0) - in_l1);
+    return gpu->latency.l1 + count->misses / count->executions * (miss_latency(gpu, access, count) - gpu->latency.l1);
 }
 
 static double result_latency(Timeline *line, uint32_t index, Resource *kind)

@@ -6,6 +6,9 @@
 // Follows the compiler's schedule. A wait is charged to the instruction that is waited for.
 void latency_estimate(Arena *arena, const Gpu *gpu, const Analysis *analysis, const Counts *counts, Cost *costs);
 
+// Of a load that L1 cannot serve.
+double miss_latency(const Gpu *gpu, const Access *access, const Count *count);
+
 // A short loop that reads one flag or tries one lock. A compare-and-swap whose new value changes is an update instead.
 bool access_spins(const Analysis *analysis, const Access *access);
 

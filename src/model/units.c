@@ -82,6 +82,16 @@ static double pcie_sectors(const Gpu *gpu, const Access *access, const Count *co
     return count->sectors * (has_gaps ? gpu->pcie_partial : 1);
 }
 
+// The part of a store that goes to L2 on its own: L1 mostly joins it to one just before, to the same few sectors.
+static float sent_apart(const Analysis *analysis, const Access *store)
+{
+    const float seldom = 0.1F;
+    const Access *before = store->index ? analysis->accesses->of_instruction[store->index - 1] : NULL;
+    bool follows = before && store->kind == ACCESS_STORE && store->run && before->run == store->run &&
+                   store->spread == SPREAD_PATTERN && llabs(store->footprint.stride) <= SECTOR_BYTES / 2;
+    return follows ? seldom : 1;
+}
+
 static void add_access_cost(const Gpu *gpu, const Analysis *analysis, const Counts *counts, const Access *access,
                             Cost *cost)
 {
@@ -99,11 +109,13 @@ static void add_access_cost(const Gpu *gpu, const Analysis *analysis, const Coun
             (float)(fmaxf(count->turns - count->executions, 0) * gpu->shared_atomic_cycles * arrivals(counts, access));
     if (access->kind == ACCESS_ATOMIC && access->run)
         cycles[RESOURCE_ATOMIC] += (float)atomic_cycles(gpu, analysis, counts, access);
+    float sent = sent_apart(analysis, access);
     cycles[RESOURCE_PORT] +=
-        (float)(is_load ? count->l2_sectors * SECTOR_BYTES / gpu->port_bytes
-                        : fmaxf(count->sectors, 2 * count->lines) * SECTOR_BYTES / gpu->store_bytes);
+        sent * (float)(is_load ? count->l2_sectors * SECTOR_BYTES / gpu->port_bytes
+                               : fmaxf(count->sectors, 2 * count->lines) * SECTOR_BYTES / gpu->store_bytes);
     if (access->kind != ACCESS_ATOMIC)
         cycles[RESOURCE_L2] +=
+            sent *
             (float)(count->l2_sectors * sector_cycles(gpu, is_load ? gpu->bandwidth.l2_read : gpu->bandwidth.l2_write));
     cycles[RESOURCE_L2] =
         fmaxf(cycles[RESOURCE_L2], (float)(count->thrashed_sectors * sector_cycles(gpu, gpu->bandwidth.dram)));

@@ -86,13 +86,14 @@ static double float_pipe_us(const Check *check)
     return fmax(prediction->busy_us[RESOURCE_FLOAT], all > 0 ? prediction->busy_us[RESOURCE_ISSUE] * issued / all : 0);
 }
 
-// A replay leaves no doubt of how busy the pipes, L1 and DRAM are. If none is busy, the time goes to waits, whether the
-// model can account for them or not.
+// A replay leaves no doubt of how busy the pipes, the caches and DRAM are. If none is busy, the time goes to waits,
+// whether the model can account for them or not.
 static Prediction with_measured_waits(const Estimate *estimate)
 {
     const double idle = 0.45;
     Prediction it = estimate->prediction;
-    bool is_counted = it.busiest <= RESOURCE_L1 || it.busiest == RESOURCE_DRAM;
+    bool is_counted =
+        it.busiest <= RESOURCE_DRAM && it.busiest != RESOURCE_SHARED_ATOMIC && !waits_for_longest(&estimate->work, &it);
     if (estimate->observed && (estimate->counts->is_observed || estimate->observed->has_counters) && is_counted &&
         it.busy_us[it.busiest] < idle * estimate->measured_us && it.start_us < idle * estimate->measured_us)
         it.latency_us = fmax(it.latency_us, idle * estimate->measured_us);

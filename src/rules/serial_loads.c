@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/loop_kind.h"
+#include "model/latency.h"
 #include "rules/rule.h"
 
 // A thread has registers for about ENOUGH_IN_FLIGHT loads, and a batch of more than BATCH iterations wins no more.
@@ -44,7 +45,7 @@ static double loads_in_flight(const Check *check, const Group *group)
     double loads = 0, waits = 0;
     EACH (const uint32_t, index, group->blamed) {
         const Count *count = count_at(check, *index);
-        double latency = count->dram_sectors > 0 ? check->gpu->latency.dram : check->gpu->latency.l2;
+        double latency = miss_latency(check->gpu, access_at(check, *index), count);
         loads += count->executions;
         waits += fmin(cost_at(check, *index).cycles[WAIT_MEMORY] / latency, count->executions);
     }
