@@ -66,7 +66,7 @@ static void design_all(const Testbed *bed, const Diagnosis *diagnosis, Ablations
             *trial = (Ablation){it->scratch,
                                 bed,
                                 finding,
-                                .saving = {finding->rule, finding->worst_offset},
+                                .saving = {.rule = finding->rule, .worst_offset = finding->worst_offset},
                                 .variant.build = it->build,
                                 .control.build = it->build};
             trial->saving.failure = clock_now() < it->request->deadline ? design(trial) : "the --budget ran out";

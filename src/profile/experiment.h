@@ -67,9 +67,11 @@ typedef const char *Design(Ablation *trial);
 // experiment_addresses.c
 Design design_dense, design_conflict_free, design_uniform_index, design_prefetch;
 // experiment_accesses.c
-Design design_joined, design_kept_in_register, design_tiled, design_constant_table;
+Design design_joined, design_kept_in_register, design_constant_table;
+// experiment_tile.c and experiment_division.c
+Design design_tiled, design_cheap_division;
 // experiment_arithmetic.c
-Design design_cheap_division, design_single_precision, design_without_math, design_without_local;
+Design design_single_precision, design_without_math, design_without_local;
 // experiment_waits.c
 Design design_one_sender, design_native_atomic, design_without_waits, design_without_calls;
 // experiment_launch.c

@@ -262,7 +262,7 @@ static uint32_t unrolled_copies(const Ablation *trial, uint32_t index)
     EACH (const uint32_t, other, trial->statements)
         copies += ptx_block_of(bed->flow, *other)->loop == ptx_block_of(bed->flow, index)->loop &&
                   bed->values->address_roots[*other] == bed->values->address_roots[index];
-    return copies;
+    return MAX(copies, 1);
 }
 
 static void fetch_ahead(const Ablation *trial, Rewrite *rewrite, uint32_t index, const char *sink)

@@ -24,7 +24,7 @@ static bool fits_one_table(const Ablation *trial)
     enum { MOST_BINS = 8192 };
     const Access *atomic = access_blamed_for(trial, trial->statements.items[0]);
     double targets = atomic ? counts_targets(trial->bed->it->estimate->counts, atomic) : 0;
-    return targets > 0 && targets <= MOST_BINS && atomic->space != SPACE_SHARED;
+    return atomic && targets > 0 && targets <= MOST_BINS && atomic->space != SPACE_SHARED;
 }
 
 const char *design_one_sender(Ablation *trial)

@@ -130,7 +130,7 @@ const char *rewrite_divide(Rewrite *rewrite, Text *out, const char *n, uint64_t 
     uint32_t log = divisor > 1 ? 64 - (uint32_t)__builtin_clzll(divisor - 1) : 0;
     uint64_t mask = UINT64_MAX >> (64 - bits);
     const char *q = rewrite_temporary(rewrite, bits), *t = rewrite_temporary(rewrite, bits);
-    if (divisor == 1 || (!is_signed && !(divisor & (divisor - 1)))) {
+    if (divisor <= 1 || (!is_signed && !(divisor & (divisor - 1)))) {
         text_format(out, "shr.u%u %s, %s, %u;\n", bits, q, n, log);
     } else if (is_signed) {
         unsigned long long factor = (uint64_t)(((Wide)1 << (bits + log - 1)) / divisor + 1) & mask;
