@@ -1,4 +1,4 @@
-// Checks the sentence that `cuwhy cost` leads with, on made-up times.
+// Checks the sentence that `cuwhy cost` leads with, and the lines that it chooses, on made-up times.
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #undef fail // ours is a function
 
-#include "commands/cost/cost.h"
+#include "commands/cost/probe.h"
 
 static LineCost timed(Probe probe, double low, double share, double high, double deleted_us)
 {
@@ -52,9 +52,27 @@ static void doubt_is_said(void **state)
     expect(refused, "this line cannot be measured");
 }
 
+static void a_profile_chooses_the_costliest_lines_before_the_model_does(void **state)
+{
+    (void)state;
+    Arena own = {0};
+    LineProfile modelled = {0};
+    for (uint32_t line = 1; line <= 4; line++)
+        PUSH(&own, modelled.lines, (LineWork){"k.cu", line, true, .cost.cycles[RESOURCE_ISSUE] = (float)line});
+    Profile guide = {0};
+    PUSH(&own, guide.lines, (HotLine){{"k.cu", 1}, .share = 0.6});
+    PUSH(&own, guide.lines, (HotLine){{"other.cu", 2}, .share = 0.4});
+    LineSpanList plain = line_profile_costliest(&own, &modelled, NULL, 2);
+    LineSpanList guided = line_profile_costliest(&own, &modelled, &guide, 2);
+    assert_true(plain.count == 2 && plain.items[0].first == 3 && plain.items[1].first == 4);
+    assert_true(guided.count == 2 && guided.items[0].first == 1 && guided.items[1].first == 4);
+    arena_free(&own);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(vanishing_lines_are_blamed_only_for_a_gap),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_profile_chooses_the_costliest_lines_before_the_model_does),
+                                       cmocka_unit_test(vanishing_lines_are_blamed_only_for_a_gap),
                                        cmocka_unit_test(doubt_is_said)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
