@@ -407,6 +407,20 @@ def test_a_build_that_was_not_recorded_gets_no_time(gpu):
     assert "not in the recording" in kernel["variants"][1]["failure"]
 
 
+@same_code
+@pytest.mark.parametrize("lacks", ["nothing", "sm__pipe_fma"])
+def test_profile_takes_uses_over_the_kernels_own_time(gpu, lacks):
+    done = gpu(*COMMANDS["profile"], "--format", "json", env={"LACKS": lacks})
+    profile = json.loads(done.stdout)["kernels"][0]["profile"]
+    totals = {name: float(value) for name, value in recorded("total", "cool")}
+    assert {"counters", "samples"} <= set(profile["ways"]) and profile["lines_basis"] == "measured"
+    assert profile["lines"][0]["line"] == line_of("doubles")
+    assert profile["dram_bytes"] == pytest.approx(totals["dram__bytes.sum"], rel=0.01)
+    for unit, counter in (("issue", "sm__issue_active"), ("special", "sm__inst_executed_pipe_xu")):
+        busy_us = 1e6 * totals[f"{counter}.avg"] / totals[f"{counter}.avg.peak_sustained_elapsed.per_second"]
+        assert profile["uses"][unit] == pytest.approx(busy_us / profile["replay_us"], rel=0.01)
+
+
 @pytest.mark.parametrize(
     ("refusal", "words"), [(35, "NVreg_RestrictProfilingToAdminUsers"), (33, "virtual GPU"), (26, "another profiler")]
 )
