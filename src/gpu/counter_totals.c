@@ -60,7 +60,7 @@ bool totals_warm_up(const CounterSession *session)
         return true;
     if (cupti_lacks((void *)cupti.cuptiRangeProfilerEnable))
         return fail(session->error, "hardware counters need the range profiler, which this CUPTI is too old for; "
-                                    "install that of CUDA 12.8 or later, or name it with CUWHY_CUPTI");
+                                    "install that of CUDA 12.6.2 or later, or name it with CUWHY_CUPTI");
     HostInitialize start = {SIZE_OF(HostInitialize), .chip = session->chip};
     if (!CALL(cuptiProfilerHostInitialize, &start))
         return false;
