@@ -42,6 +42,7 @@ typedef struct Profile {
     LIST(HotLine) lines; // costliest first
     double instructions; // that its warps executed
     Roofline roofline;
+    Diagnosis *diagnosis; // with all that was observed; NULL unless experiments were asked for
 } Profile;
 
 // The launch as a capture describes it. Points into the capture and the arena.

@@ -134,7 +134,10 @@ static void conclude(ProfileWork *work)
     if (!it->request->most_experiments)
         return;
     progress_tell(it->request->progress, "trying it without each cause");
-    step_experiment(it, diagnose_estimate(it->scratch, it->scratch, it->estimate, it->request->sources));
+    work->profile->diagnosis = diagnose_estimate(it->arena, it->scratch, it->estimate, it->request->sources);
+    step_experiment(it, work->profile->diagnosis);
+    if (it->observed->savings.count)
+        work->profile->diagnosis = diagnose_estimate(it->arena, it->scratch, it->estimate, it->request->sources);
 }
 
 Profile *profile_take(Arena *arena, Rig *rig, const ProfileRequest *request)

@@ -131,7 +131,9 @@ static void place_launch(const RunStudy *study, Arena *arena, RunKernel *kernel,
 
 static void diagnose_kernel(const RunStudy *study, Arena *arena, RunKernel *kernel, const Kernel *code)
 {
-    kernel_report_fill(arena, &kernel->result, code, diagnose(arena, code, &kernel->launch, study->sources));
+    kernel_report_fill(arena, &kernel->result, code,
+                       kernel->profile ? kernel->profile->diagnosis
+                                       : diagnose(arena, code, &kernel->launch, study->sources));
     if (study->settings->wants_debug)
         kernel_report_debug(arena, &kernel->result, code, &kernel->launch);
 }
