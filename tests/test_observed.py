@@ -102,3 +102,8 @@ def test_the_roofline_counts_lanes_and_bytes(seen):
 @pytest.mark.parametrize(("kernel", "half", "limit"), [("settle", 2, "compute"), ("settle", 1, "threads")])
 def test_without_counts_half_of_the_sms_tell_long_loops_from_a_few_long_blocks(seen, kernel, half, limit):
     assert seen(kernel, us=5000, half=half)["limit"][0][0] == limit
+
+
+@pytest.mark.parametrize(("half", "is_found"), [(1, True), (2, False)])
+def test_without_counts_half_of_the_sms_show_a_queue_of_atomics(seen, half, is_found):
+    assert ("atomic-contention" in [row[0] for row in seen("tally", us=1500, half=half)["warning"]]) == is_found

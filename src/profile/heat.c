@@ -17,12 +17,14 @@ typedef struct HeatMap {
     const Estimate *estimate;
     const Analysis *analysis;
     Heat *of_instruction;
+    bool is_queueing;        // a link to memory is so busy that a load waits for its turn, and not for its way
     uint32_t *visits, visit; // by block
 } HeatMap;
 
 static void charge(HeatMap *map, uint32_t index, bool is_wait, double time)
 {
     const Access *access = map->analysis->accesses->of_instruction[index];
+    is_wait &= !map->is_queueing;
     const OpcodeInfo *info = instruction_info(&map->analysis->kernel->code.items[index]);
     Expense expense =
         info->traits & TRAIT_ORDERS || map->estimate->costs->of_instruction[index].cycles[RESOURCE_LOCK] > 0
@@ -188,10 +190,13 @@ static HotLine describe_line(Arena *arena, Sources *sources, const Location *loc
 
 void profile_find_heat(Arena *arena, Arena *scratch, const Estimate *estimate, Sources *sources, Profile *profile)
 {
-    const double least_share = 0.001;
+    const double least_share = 0.001, busy = 0.7;
     const InstructionList code = estimate->analysis->kernel->code;
     HeatMap map = {scratch, estimate, estimate->analysis, NEW_ARRAY(scratch, Heat, code.count),
                    .visits = NEW_ARRAY(scratch, uint32_t, estimate->analysis->cfg->blocks.count)};
+    const Prediction *prediction = &estimate->prediction;
+    map.is_queueing =
+        prediction->busiest >= RESOURCE_L1 && prediction->busy_us[prediction->busiest] > busy * estimate->measured_us;
     profile->used_samples = charge_samples(&map, &profile->observed);
     if (!profile->used_samples)
         charge_costs(&map);

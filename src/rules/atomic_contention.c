@@ -71,6 +71,14 @@ static bool lanes_collide(const Check *check, const Access *access)
     return check->estimate->counts->is_observed && count->followed > 0 && count->turns >= FEWEST_LANES * lines;
 }
 
+// Nothing was counted, but a replay that is as fast on half of the SMs has shown a queue.
+static bool queues_unseen(const Check *check, const Access *access)
+{
+    const Observed *observed = check->estimate->observed;
+    return observed && observed->half_ratio > 0 && check->diagnosis->limit.kind == LIMIT_ATOMICS &&
+           access->spread == SPREAD_DATA && access->space != SPACE_SHARED && !(count_targets(check, access) > 0);
+}
+
 // Combined first, the lanes send one atomic where they sent 32; a block that keeps its own table sends fewer still.
 static void examine(Check *check, const Access *access)
 {
@@ -82,7 +90,7 @@ static void examine(Check *check, const Access *access)
     bool is_summed =
         is_aggregated(check, access) && targets == 1 && access->space != SPACE_SHARED && !access->depends_on_data;
     bool is_crowded = __builtin_popcount(access->lanes) >= FEWEST_LANES && !has_modifier(access->in, MOD_POPC) &&
-                      (is_one_address(access) || lanes_collide(check, access) ||
+                      (is_one_address(access) || lanes_collide(check, access) || queues_unseen(check, access) ||
                        (access->space != SPACE_SHARED && targets > 0 && !hands_in_table(access)));
     if ((!is_summed && !is_crowded) || has_modifier(access->in, MOD_CAS) || access->block->is_rare)
         return;
@@ -95,65 +103,73 @@ static void examine(Check *check, const Access *access)
     blame(check, group_of(check, cause), access->index, queue);
 }
 
+static void report_queue(Check *check, const Group *group)
+{
+    const Access *access = access_at(check, group->worst);
+    const char *space = access->space == SPACE_SHARED ? "shared" : "global";
+    Finding *finding = report(check, group);
+    bool is_borne_out = check->estimate->counts->is_observed ||
+                        (check->diagnosis->limit.is_measured && check->diagnosis->limit.kind == LIMIT_ATOMICS);
+    if (access->depends_on_data && !is_aggregated(check, access) && !is_borne_out)
+        finding_doubt(finding, "the data decides how many threads get here");
+    finding->why =
+        "atomics on one address are done one at a time, so the threads queue up however many run in parallel.";
+    if (may_have_few_bins(check, access)) {
+        finding_set_share(check, finding, WARNING_SHARE / 2);
+        finding->is_nominal = true;
+        finding->message =
+            SAY("if the bins of %s are few, the whole grid queues at them", array_name(check, access, "the table"));
+        finding->evidence = SAY("%s, whose index is a rounded real number; `cuwhy run` sees the table's size",
+                                count_mnemonics(check, group));
+        finding->fix = SAY("for up to a few thousand bins, %s", PRIVATE_TABLE);
+    } else if (is_aggregated(check, access)) {
+        if (!check->estimate->counts->is_sampled) // whether that is too many depends on the size of the grid
+            finding_set_share(check, finding, MIN(finding->share, WARNING_SHARE / 2));
+        finding->message = "every warp updates one address in global memory atomically";
+        finding->evidence =
+            SAY("%s, by one lane, after the compiler has summed the warp", count_mnemonics(check, group));
+        finding->fix = "if the grid is large, let each thread handle many elements and sum them first, or sum the "
+                       "whole block (cub::BlockReduce)";
+    } else if (is_one_address(access)) {
+        finding->message = SAY("all threads of a warp%s update one address in %s memory atomically",
+                               access->depends_on_data ? " that get here" : "", space);
+        finding->evidence = SAY("%s, with one address for all %d lanes", count_mnemonics(check, group),
+                                __builtin_popcount(access->lanes));
+        finding->fix = "combine the values first: in a local variable over the thread's loop, then across the warp "
+                       "(__shfl_down_sync) or the block (cub::BlockReduce), and let one thread do the atomic";
+    } else if (queues_unseen(check, access)) {
+        finding->message = SAY("the grid's atomics on %s queue, so the data must crowd into a few addresses",
+                               array_name(check, access, "global memory"));
+        finding->evidence = SAY("%s; half of the SMs are as fast as all", count_mnemonics(check, group));
+        finding->fix = SAY("for the busiest entries, %s", PRIVATE_TABLE);
+    } else if (access->space == SPACE_SHARED || !(count_targets(check, access) > 0)) {
+        const Count *count = count_at(check, access->index);
+        finding->message = SAY("many threads of a warp update the same address in %s memory atomically", space);
+        finding->evidence =
+            SAY("%s, whose lanes take %.0f turns", count_mnemonics(check, group), count->turns / count->executions);
+        finding->fix = "combine the lanes that share an address first (cooperative_groups::labeled_partition and "
+                       "reduce), and let one of them do the atomic; or let each thread sum a run of equal indices";
+    } else if (count_at(check, access->index)->targets > 0) {
+        finding->message = SAY("the grid's atomics on %s crowd into about %.0f addresses",
+                               array_name(check, access, "global memory"), count_targets(check, access));
+        finding->evidence = SAY("%s, whose addresses were counted", count_mnemonics(check, group));
+        finding->fix = PRIVATE_TABLE;
+    } else {
+        finding->message =
+            SAY("the whole grid updates only %.0f addresses in global memory atomically", count_targets(check, access));
+        finding->evidence = SAY(
+            "%s, whose index has at most %.0f values%s", count_mnemonics(check, group), count_targets(check, access),
+            access->address.sum->origins & ORIGIN_TYPICAL ? " if it scales a number from 0 to 1" : "");
+        finding->fix = PRIVATE_TABLE;
+    }
+}
+
 void rule_atomic_contention(Check *check)
 {
     EACH (Access *, access, check->analysis->accesses->all)
         if ((*access)->kind == ACCESS_ATOMIC)
             examine(check, *access);
 
-    EACH (Group *, group, check->groups) {
-        const Access *access = access_at(check, (*group)->worst);
-        const char *space = access->space == SPACE_SHARED ? "shared" : "global";
-        Finding *finding = report(check, *group);
-        bool is_borne_out = check->estimate->counts->is_observed ||
-                            (check->diagnosis->limit.is_measured && check->diagnosis->limit.kind == LIMIT_ATOMICS);
-        if (access->depends_on_data && !is_aggregated(check, access) && !is_borne_out)
-            finding_doubt(finding, "the data decides how many threads get here");
-        finding->why =
-            "atomics on one address are done one at a time, so the threads queue up however many run in parallel.";
-        if (may_have_few_bins(check, access)) {
-            finding_set_share(check, finding, WARNING_SHARE / 2);
-            finding->is_nominal = true;
-            finding->message =
-                SAY("if the bins of %s are few, the whole grid queues at them", array_name(check, access, "the table"));
-            finding->evidence = SAY("%s, whose index is a rounded real number; `cuwhy run` sees the table's size",
-                                    count_mnemonics(check, *group));
-            finding->fix = SAY("for up to a few thousand bins, %s", PRIVATE_TABLE);
-        } else if (is_aggregated(check, access)) {
-            if (!check->estimate->counts->is_sampled) // whether that is too many depends on the size of the grid
-                finding_set_share(check, finding, MIN(finding->share, WARNING_SHARE / 2));
-            finding->message = "every warp updates one address in global memory atomically";
-            finding->evidence =
-                SAY("%s, by one lane, after the compiler has summed the warp", count_mnemonics(check, *group));
-            finding->fix = "if the grid is large, let each thread handle many elements and sum them first, or sum the "
-                           "whole block (cub::BlockReduce)";
-        } else if (is_one_address(access)) {
-            finding->message = SAY("all threads of a warp%s update one address in %s memory atomically",
-                                   access->depends_on_data ? " that get here" : "", space);
-            finding->evidence = SAY("%s, with one address for all %d lanes", count_mnemonics(check, *group),
-                                    __builtin_popcount(access->lanes));
-            finding->fix = "combine the values first: in a local variable over the thread's loop, then across the warp "
-                           "(__shfl_down_sync) or the block (cub::BlockReduce), and let one thread do the atomic";
-        } else if (access->space == SPACE_SHARED || !(count_targets(check, access) > 0)) {
-            const Count *count = count_at(check, access->index);
-            finding->message = SAY("many threads of a warp update the same address in %s memory atomically", space);
-            finding->evidence = SAY("%s, whose lanes take %.0f turns", count_mnemonics(check, *group),
-                                    count->turns / count->executions);
-            finding->fix = "combine the lanes that share an address first (cooperative_groups::labeled_partition and "
-                           "reduce), and let one of them do the atomic; or let each thread sum a run of equal indices";
-        } else if (count_at(check, access->index)->targets > 0) {
-            finding->message = SAY("the grid's atomics on %s crowd into about %.0f addresses",
-                                   array_name(check, access, "global memory"), count_targets(check, access));
-            finding->evidence = SAY("%s, whose addresses were counted", count_mnemonics(check, *group));
-            finding->fix = PRIVATE_TABLE;
-        } else {
-            finding->message = SAY("the whole grid updates only %.0f addresses in global memory atomically",
-                                   count_targets(check, access));
-            finding->evidence =
-                SAY("%s, whose index has at most %.0f values%s", count_mnemonics(check, *group),
-                    count_targets(check, access),
-                    access->address.sum->origins & ORIGIN_TYPICAL ? " if it scales a number from 0 to 1" : "");
-            finding->fix = PRIVATE_TABLE;
-        }
-    }
+    EACH (Group *, group, check->groups)
+        report_queue(check, *group);
 }
