@@ -1,7 +1,9 @@
 // For test_counting.py: `ptx_probe ACTION CUBIN [PTX]` prints for each kernel
 //   map    each instruction's lines of PTX
 //   build  the blocks that an SM holds of it and of its counting build, and its sites; the build goes to
-//   KERNEL.counting fit    what each instruction is given, if the PTX blocks ran with the executions and lanes on stdin
+//   KERNEL.counting fit    what each instruction is given. stdin has each PTX block's executions and lanes; then, if
+//   wanted, the
+//          stride of all addresses, and the work of the two warps of each thread block
 #include <stdio.h>
 
 #include "base/file.h"
@@ -49,25 +51,54 @@ static bool print_build(Arena *arena, const KernelPtx *ptx, Error *error)
     return file_write(arena_format(arena, "%.100s.counting", ptx->kernel->mangled_name), build->cubin, error);
 }
 
+static double next_number(void)
+{
+    char word[32];
+    return scanf("%31s", word) == 1 ? strtod(word, NULL) : -1;
+}
+
+// One for each block, in which the lanes' values lie `stride` apart. The high words are 0.
+static IndexList make_samples(Arena *arena, const CountingBuild *build, uint32_t stride)
+{
+    IndexList words = {0};
+    for (uint32_t number = 0; number < build->ptx->flow->blocks.count; number++) {
+        const ProbedBlock *block = &build->probes->of_block[number];
+        for (uint32_t unit = 0; unit < block->units; unit++) {
+            bool is_low = false;
+            for (uint32_t site = block->first_site; site < block->end_site; site++)
+                is_low |= build->probes->of_site[site].unit == unit;
+            for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+                PUSH(arena, words, !unit ? number : is_low * lane * stride);
+        }
+    }
+    return words;
+}
+
 static bool print_fit(Arena *arena, const KernelPtx *ptx, Error *error)
 {
     const Kernel *kernel = ptx->kernel;
-    BlockTally *tallies = NEW_ARRAY(arena, BlockTally, ptx->flow->blocks.count);
-    char line[80], *rest = NULL;
-    for (uint32_t i = 0; i < ptx->flow->blocks.count; i++) {
-        if (!fgets(line, sizeof line, stdin))
-            return fail(error, "it has %u blocks", ptx->flow->blocks.count);
-        tallies[i].executions = strtod(line, &rest);
-        tallies[i].lanes = strtod(rest, NULL);
-    }
     Launch unknown = {0};
     CountingBuild build = {ptx, estimate_kernel(arena, kernel, &unknown), .probes = probes_insert(arena, ptx->flow)};
+    BlockTally *tallies = NEW_ARRAY(arena, BlockTally, ptx->flow->blocks.count);
+    for (uint32_t i = 0; i < ptx->flow->blocks.count; i++) {
+        tallies[i].executions = next_number();
+        if ((tallies[i].lanes = next_number()) < 0)
+            return fail(error, "it has %u blocks", ptx->flow->blocks.count);
+    }
+    double stride = next_number();
+    IndexList samples = stride < 0 ? (IndexList){0} : make_samples(arena, &build, (uint32_t)stride), work = {0};
+    for (double number; (number = next_number()) >= 0;)
+        PUSH(arena, work, (uint32_t)number);
     Observed observed = {.of_instruction = NEW_ARRAY(arena, ObservedInstruction, kernel->code.count)};
-    counting_interpret(&(Profiling){.observed = &observed}, &build, &(Probed){.of_block = tallies});
-    for (uint32_t i = 0; i < kernel->code.count; i++)
-        printf("%s %.1f %.1f %.1f\n", instruction_info(&kernel->code.items[i])->name,
-               observed.of_instruction[i].executions, observed.of_instruction[i].lanes,
-               observed.of_instruction[i].requests);
+    counting_interpret(&(Profiling){.build.grid = {work.count / 2, 1, 1}, .observed = &observed}, &build,
+                       &(Probed){tallies, .block_warps = 2, .work = {work.items, work.count},
+                                 .sample_words = {samples.items, samples.count}});
+    for (uint32_t i = 0; i < kernel->code.count; i++) {
+        const ObservedInstruction *seen = &observed.of_instruction[i];
+        printf("%s %.1f %.1f %.1f %.1f %.1f\n", instruction_info(&kernel->code.items[i])->name, seen->executions,
+               seen->lanes, seen->requests, seen->sectors, seen->targets);
+    }
+    printf("spread %g %g %g\n", observed.working_blocks, observed.longest_block, observed.longest_warp);
     return true;
 }
 

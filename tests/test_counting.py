@@ -167,3 +167,29 @@ def test_the_copies_of_a_statement_add_up_to_its_count(probe, nvcc, tmp_path, it
     assert sum(column("FFMA", 2)) == pytest.approx(8000 * iterations, rel=0.01)
     assert column("MUFU", 1) == pytest.approx([500], rel=0.1)
     assert column("STG", 3) == pytest.approx([50], rel=0.01)
+
+
+def test_ptx_for_an_old_gpu_is_counted(probe, nvcc, tmp_path):
+    (tmp_path / "k.ptx").write_text(LOOP.replace("sm_75", "sm_52"))
+    assert len(builds(probe("build", nvcc(tmp_path / "k.ptx")))["k"][2]) == 2
+
+
+@pytest.mark.parametrize("rule", ["atomic-cas-loop", "bank-conflict", "local-array", "slow-math", "sync-wait"])
+def test_the_rules_kernels_are_counted(probe, nvcc, rule):
+    found = builds(probe("build", nvcc(CASES.with_name("kernels") / rule / "slow.cu")))
+    assert found
+    assert [name for name, (own, counting, sites) in found.items() if counting < own or not sites] == []
+
+
+TALLY = 'extern "C" __global__ void k(int *bins, int n) { if (threadIdx.x < n) atomicAdd(bins + threadIdx.x * n, 1); }'
+
+
+@pytest.mark.parametrize(("stride", "sectors", "targets"), [(0, 1, 1), (4, 4, 32), (64, 32, 32)])
+def test_samples_give_sectors_and_collisions(probe, nvcc, stride, sectors, targets):
+    rows = [row.split() for row in probe("fit", nvcc(TALLY), given=f"8 256 1 32 0 0 {stride}").splitlines()]
+    assert [[float(word) for word in row[3:]] for row in rows if row[0] == "REDG"] == [[1, sectors, targets]]
+
+
+def test_blocks_that_only_test_their_bounds_have_no_work(probe, nvcc):
+    last = probe("fit", nvcc(TALLY), given="8 256 6 192 0 0 4  100 100  100 100  700 100  2 2").splitlines()[-1]
+    assert last == "spread 3 2 1.5"

@@ -7,7 +7,7 @@ typedef struct SiteShare {
     double executions; // of all its copies
     uint32_t bytes;    // that `cost` is for
     SiteCost cost;
-    SiteMisses misses;
+    SiteMisses misses; // with those of the sites that ptxas joined to it; but `merged` is a part of its own
 } SiteShare;
 
 typedef struct Interpretation {
@@ -160,10 +160,11 @@ static void simulate(const Interpretation *it, CacheSizes sizes)
     }
     const SiteMisses *misses = counting_simulate(it->arena, sites, fills, it->probed, sizes);
     for (uint32_t site = 0; site < sites.count; site++) {
+        it->of_site[site].misses.merged = misses[site].merged / fmax(misses[site].l2, 1);
         SiteMisses *sum = misses[site].l2 > 0 ? &it->of_site[heir_of(it, site)].misses : NULL;
         if (sum)
-            *sum =
-                (SiteMisses){sum->l2 + misses[site].l2, sum->cold + misses[site].cold, sum->warm + misses[site].warm};
+            *sum = (SiteMisses){sum->l2 + misses[site].l2, sum->cold + misses[site].cold, sum->warm + misses[site].warm,
+                                sum->merged};
     }
 }
 
@@ -181,6 +182,7 @@ static void count_misses(const Interpretation *it, const Access *access)
     if (seen->seen & SEEN_SECTORS)
         seen->l2_sectors =
             site->kind != PTX_LOAD || site->skips_l1 ? seen->sectors : fmin(seen->l2_sectors, seen->sectors);
+    seen->l2_sectors *= access->bytes == site->bytes ? 1 - share->misses.merged : 1;
     seen->cold_sectors = part * share->misses.cold;
     seen->warm_sectors = part * share->misses.warm;
     seen->seen |= SEEN_MISSES;

@@ -41,6 +41,7 @@ void counting_interpret(const Profiling *profiling, const CountingBuild *build, 
 // Sectors of one site, in the whole launch.
 typedef struct SiteMisses {
     double l2, cold, warm;
+    double merged; // of a store: those that L1 sent on together with an earlier store's
 } SiteMisses;
 
 typedef struct CacheSizes {

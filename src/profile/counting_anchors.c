@@ -7,12 +7,13 @@
 #include "base/map.h"
 #include "ptx/opcodes.h"
 
-enum { INTEGER_WEIGHT = 1, FLOAT_WEIGHT = 2, BRANCH_WEIGHT = 3, JOINED_WEIGHT = 4, SURE_WEIGHT = 16 };
+enum { GUESS_WEIGHT = 0, INTEGER_WEIGHT = 1, FLOAT_WEIGHT = 2, BRANCH_WEIGHT = 3, JOINED_WEIGHT = 4, SURE_WEIGHT = 16 };
 
 typedef struct StatementCopies {
     IndexList blocks;
     uint32_t weight, depth; // the most of any; the latter in loops
-    bool is_predicated, is_retried;
+    bool has_plain;         // one that is not predicated, as the last of an unrolled loop may be
+    bool is_retried;
 } StatementCopies;
 
 typedef struct Anchoring {
@@ -95,11 +96,39 @@ static void find_copies(Anchoring *it, const KernelPtx *ptx)
             PUSH(it->arena, copies->blocks, (*at)->index);
             copies->weight = MAX(copies->weight, weight);
             copies->depth = MAX(copies->depth, (*at)->loop ? (*at)->loop->depth : 0);
-            copies->is_predicated |=
-                instruction_is_guarded(in) && it->flow->program->statements.items[statement].kind != PTX_BRANCH;
+            copies->has_plain |=
+                !instruction_is_guarded(in) || it->flow->program->statements.items[statement].kind == PTX_BRANCH;
             copies->is_retried |= has_modifier(in, MOD_CAST) || (has_modifier(in, MOD_CAS) && it->site_of[statement] &&
                                                                  !ptx_opcode_has(it->site_of[statement]->in, "cas"));
         }
+}
+
+// Other arithmetic takes several instructions. If they all lie in one block, that is taken to hold one copy.
+static void find_lone_copies(Anchoring *it, const KernelPtx *ptx)
+{
+    const PtxProgram *program = it->flow->program;
+    const Block **home = NEW_ARRAY(it->arena, const Block *, program->statements.count);
+    bool *is_spread = NEW_ARRAY(it->arena, bool, program->statements.count);
+    for (uint32_t i = 0; i < ptx->kernel->code.count; i++) {
+        uint32_t statement = ptx->statement_of[i];
+        const Block *block = it->analysis->cfg->block_of[i];
+        if (statement == PTX_NONE || !block)
+            continue;
+        is_spread[statement] |=
+            (home[statement] && home[statement] != block) || instruction_is_guarded(&ptx->kernel->code.items[i]);
+        home[statement] = block;
+    }
+    for (uint32_t index = 0; index < program->statements.count; index++) {
+        StatementCopies *copies = &it->copies[index];
+        if (!home[index] || is_spread[index] || copies->blocks.count ||
+            program->statements.items[index].kind != PTX_ARITHMETIC)
+            continue;
+        uint32_t depth = home[index]->loop ? home[index]->loop->depth : 0;
+        if (depth != ptx_block_of(it->flow, index)->depth)
+            continue;
+        *copies = (StatementCopies){.weight = GUESS_WEIGHT, depth, .has_plain = true};
+        PUSH(it->arena, copies->blocks, home[index]->index);
+    }
 }
 
 // The branch to it is gone, so it runs whenever the code before it does.
@@ -134,7 +163,7 @@ static void add_anchors(const Anchoring *it, uint32_t number, BlockTally total, 
         const StatementTally *tally = &of_statement[index];
         bool is_guarded = it->site_of[index] ? it->site_of[index]->guard.text != NULL
                                              : statement->is_guarded && statement->kind != PTX_BRANCH;
-        if (!copies->blocks.count || copies->is_predicated || (block->depth && copies->depth < depth) ||
+        if (!copies->has_plain || (block->depth && copies->depth < depth) ||
             (copies->weight < SURE_WEIGHT && is_speculated(it, block)))
             continue;
         if (copies->is_retried || is_guarded) {
@@ -192,6 +221,7 @@ AnchorList counting_find_anchors(Arena *arena, const CountingBuild *build, const
         if (site->kind != PTX_ARITHMETIC && !site->rows)
             it.site_of[site->statement] = site > sites.items && site[-1].statement == site->statement ? NULL : site;
     find_copies(&it, build->ptx);
+    find_lone_copies(&it, build->ptx);
     AnchorList all = {0};
     for (uint32_t block = 0; block < flow->blocks.count; block++)
         if (build->probes->of_block[block].is_counted)

@@ -13,7 +13,7 @@ static const double KEEPS = 0.85, LOSES = 1.13, KEEPS_DIRTY = 0.4, CLEANS = 0.56
 typedef struct L1Line {
     uint64_t key;  // 0 if the slot is free
     uint32_t used; // by the clock of fills; or in the table of all lines, the line's index
-    uint8_t sectors;
+    uint32_t sectors : 4, stored : 4, site : 20; // the last two are of its latest touch
 } L1Line;
 
 typedef struct LineSlots {
@@ -86,6 +86,16 @@ static void request_l2(Caches *it, LineSlots numbers, ProbeTouch touch)
     PUSH(it->arena, it->requests, touch);
 }
 
+// With nothing but stores from the one to the other, and little else.
+static bool follows_closely(PtxSiteList sites, uint32_t earlier, uint32_t later)
+{
+    enum { MOST_APART = 12 };
+    bool follows = earlier < later && sites.items[later].statement - sites.items[earlier].statement <= MOST_APART;
+    for (uint32_t site = earlier; follows && site <= later; site++)
+        follows = sites.items[site].kind == PTX_STORE;
+    return follows;
+}
+
 // One SM sees too few of the chosen lines, so all of them together tell the time.
 static void pass_through_l1(Caches *it, const Probed *probed, CacheSizes sizes)
 {
@@ -101,7 +111,10 @@ static void pass_through_l1(Caches *it, const Probed *probed, CacheSizes sizes)
             L1Line *line = slot_of(l1, (uint64_t)touch.line << 8 | touch.sm);
             uint8_t held = fills - line->used > room ? 0 : line->sectors;
             fills += !held;
-            *line = (L1Line){line->key, fills, held | touch.sectors};
+            uint8_t pending = follows_closely(it->sites, line->site, touch.site) ? line->stored : 0;
+            *line = (L1Line){line->key, fills, held | touch.sectors,
+                             site->kind == PTX_STORE ? pending | touch.sectors : 0, touch.site};
+            it->misses[touch.site].merged += it->weight * __builtin_popcount(pending & touch.sectors);
             touch.sectors &= site->kind == PTX_LOAD ? ~held : 0xf;
         }
         if (touch.sectors)

@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "gpu/driver.h"
 
-enum { SAMPLE_BUDGET = 12 << 10, FEWEST_SAMPLES = 12, MOST_SAMPLES = 384, SAMPLE_ROOM = 128 << 10 }; // in units
-enum { FEWEST_TOUCHES = 48 << 10, MOST_TOUCHES = 768 << 10, TOUCHES_A_US = 40, TOUCH_ROOM_FACTOR = 2 };
+enum { SAMPLE_BUDGET = 8 << 10, FEWEST_SAMPLES = 12, MOST_SAMPLES = 384, SAMPLE_ROOM = 128 << 10 }; // in units
+enum { FEWEST_TOUCHES = 32 << 10, MOST_TOUCHES = 256 << 10, TOUCHES_A_US = 12, TOUCH_ROOM_FACTOR = 2 };
 enum { MOST_WARPS_KEPT = 64 << 10, COUNTER_BYTES = 1 << 20, MOST_ROWS = 512, FEWEST_ROWS = 16, ROW_UNIT = 256 };
 enum { MOST_LAUNCHES = 4, LINES_A_US = 64 << 10 }; // that a whole GPU may well ask L1 for
 
@@ -148,9 +148,10 @@ static void set_sample_chances(const CountingJob *job)
 // One line that every warp uses may flood the touches. Another seed then leaves it out.
 static bool launch_until_even(CountingJob *job, Error *error)
 {
-    enum { FEW = 8, SURE = 64, SEED_STEP = 0x5e377980 };
+    enum { FEW = 8, SURE = 64, USABLE = 1024, SEED_STEP = 0x5e377980 };
     ProbeSettings *it = job->settings;
     double rate = fmin(job->wanted_touches / (fmax(job->order.us, 1) * LINES_A_US), 1), start = clock_now();
+    double enough = (double)job->wanted_touches / FEW, ceiling = 1;
     for (int launches = 1;; launches++) {
         it->touch_below = hash_bound(rate);
         it->touch_seed += launches == 1 || !(job->reply.touch_rate > 0) ? SEED_STEP : 0;
@@ -159,11 +160,12 @@ static bool launch_until_even(CountingJob *job, Error *error)
         uint32_t touches = job->reply.head.touches;
         bool is_whole = touches <= it->touch_room, is_late = clock_now() - start > ENOUGH_SECONDS;
         job->reply.touch_rate = is_whole ? fmin(ceil(it->touch_below / 128.0) * 128 / HASH_RANGE, 1) : 0;
-        if (launches == MOST_LAUNCHES ||
-            (launches > 1 && is_whole && (rate == 1 || touches > job->wanted_touches / FEW || is_late)))
+        if (launches == MOST_LAUNCHES || (launches > 1 && is_whole && (rate == ceiling || touches > enough || is_late)))
             return true;
         set_sample_chances(job);
-        rate = fmin(rate * job->wanted_touches / MAX(touches, SURE), 1);
+        enough = is_whole ? enough : USABLE;
+        ceiling = is_whole ? ceiling : rate / 2;
+        rate = fmin(rate * job->wanted_touches / MAX(touches, SURE), ceiling);
     }
 }
 

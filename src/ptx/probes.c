@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/map.h"
+#include "ptx/lexer.h"
 #include "ptx/opcodes.h"
 #include "ptx/rewrite.h"
 
@@ -244,6 +245,17 @@ static void probe_block(Prober *it, uint32_t number, uint32_t first_site)
     draw_sample(out, number, probed);
 }
 
+// The probes need match.sync. Before CUDA 13 nvcc wrote PTX for sm_52, unless it was told otherwise.
+static Bytes with_newer_target(Arena *arena, Bytes text)
+{
+    char *copy = arena_copy(arena, text.data, text.size);
+    PtxLexer lexer = {copy, 0};
+    for (PtxToken token; ptx_token_size(token = ptx_next(&lexer)) && !ptx_token_is(token, ".address_size");)
+        if (starts_with(token.text, "sm_") && ptx_token_size(token) == strlen("sm_70") && token.text[3] < '7')
+            memcpy(copy + token.start + 3, (char[]){'7', '0'}, 2);
+    return (Bytes){(const uint8_t *)copy, text.size};
+}
+
 Probes *probes_insert(Arena *arena, const PtxFlow *flow)
 {
     const PtxProgram *program = flow->program;
@@ -258,6 +270,6 @@ Probes *probes_insert(Arena *arena, const PtxFlow *flow)
     text_format(&it.rewrite->declarations, DECLARATIONS, sizeof(ProbeSettings) + probes->rates * sizeof(uint32_t),
                 probe_functions);
     text_add(&it.rewrite->prologue, PROLOGUE);
-    probes->text = rewrite_text(it.rewrite);
+    probes->text = with_newer_target(arena, rewrite_text(it.rewrite));
     return probes;
 }
