@@ -104,6 +104,7 @@ static bool assemble(const Profiling *it, EditedBuild *variant, Error *error)
         demand.registers = variant->registers = function->registers;
         variant->blocks = occupancy_of(it->estimate->arch, demand).blocks;
         variant->spills = function->spills.count;
+        variant->is_shorter = function->code->bytes.size < it->request->kernel->info->code->bytes.size;
         variant->has_own_code = !is_same_code(function->code->bytes, it->request->kernel->info->code->bytes);
         return true;
     }
@@ -162,6 +163,7 @@ static void choose_registers(const Ablation *trial, EditedBuild *variant, Edited
     variant->registers = twin->registers;
     variant->blocks = twin->blocks;
     variant->spills = twin->spills;
+    variant->is_shorter = twin->is_shorter;
 }
 
 static const char *flaw_of(const Ablation *trial, const EditedBuild *variant)
@@ -279,6 +281,8 @@ static const char *run(Ablation *trial, double before_us, BuildTimer *timer)
     double left = part_left(trial, MAX(before_us, control_us), us);
     if (left > SLOWER && !trial->is_the_fix)
         return "the edit costs more than it saves, which a real fix need not";
+    if (trial->only_adds && trial->variant.is_shorter && 1 - left < trial->finding->share)
+        return "ptxas unrolls the edited loop less, which hides a part of the saving";
     trial->saving.share = MAX(1 - left, 0);
     return NULL;
 }

@@ -23,6 +23,7 @@ typedef struct EditedBuild {
     ReplayBuild build;                  // the original's cubin, until a rewrite is assembled
     uint32_t registers, blocks, spills; // as assembled; the second are resident on an SM
     bool has_own_code;                  // that differs from the original's
+    bool is_shorter;                    // than the original's
     const char *failure;
     struct EditedBuild *twin; // the same with launch bounds, which may take its place; or NULL
 } EditedBuild;
@@ -44,6 +45,7 @@ typedef struct Ablation {
     EditedBuild variant;
     EditedBuild control; // with all that the edit adds, and the cause too; unused unless it has a rewrite
     RegisterAim aim;
+    bool only_adds;     // instructions, so that shorter code was unrolled less
     bool is_the_fix;    // so that a slower variant is an answer too
     bool drops_traffic; // of DRAM, which a fix would have to keep
     double copies;      // of the launch's work that the variant does; 0 for one

@@ -157,6 +157,7 @@ const char *design_dense(Ablation *trial)
         edit(trial, &trial->variant, *index);
         edit(trial, &trial->control, *index);
     }
+    trial->only_adds = true;
     trial->saving.change = "neighbouring threads on neighbouring elements, and as many bytes used";
     return NULL;
 }
@@ -301,6 +302,7 @@ const char *design_prefetch(Ablation *trial)
                 lane, sink, lane, sink);
     EACH (const uint32_t, index, trial->statements)
         fetch_ahead(trial, rewrite, *index, sink);
+    trial->only_adds = true;
     trial->saving.change = "those loads started 8 iterations early";
     return NULL;
 }
