@@ -201,9 +201,9 @@ static void set_busy_time(const TimedLaunch *launch, Resource unit, double us)
 
 void adopt_uses(const Observed *observed, const TimedLaunch *launch)
 {
-    static const Resource counted[] = {RESOURCE_ISSUE,   RESOURCE_INTEGER, RESOURCE_DOUBLE,
-                                       RESOURCE_SPECIAL, RESOURCE_TENSOR,  RESOURCE_TEXTURE,
-                                       RESOURCE_L1,      RESOURCE_PORT,    RESOURCE_L2};
+    static const Resource counted[] = {RESOURCE_ISSUE,  RESOURCE_INTEGER,      RESOURCE_DOUBLE, RESOURCE_SPECIAL,
+                                       RESOURCE_TENSOR, RESOURCE_TEXTURE,      RESOURCE_L1,     RESOURCE_PORT,
+                                       RESOURCE_L2,     RESOURCE_SHARED_ATOMIC};
     Prediction now = predict(launch->gpu, launch->work);
     for (Resource unit = 0; launch->counts->is_observed && unit < RESOURCE_COUNT; unit++)
         if (now.busy_us[unit] > launch->us)

@@ -166,8 +166,10 @@ static Bytes receive(size_t size)
     uint8_t *data = NEW_ARRAY(&here.arena, uint8_t, size + 1);
     for (size_t at = 0; at < size;) {
         ssize_t got = read(STATION_SOCKET, data + at, size - at);
-        if (got <= 0)
+        if (got <= 0) {
+            counters_release();
             _exit(0);
+        }
         at += (size_t)got;
     }
     return (Bytes){data, size};
