@@ -40,3 +40,9 @@ __global__ void settle(ARGUMENTS)
         x = 0.4f * x * x + 0.2f;
     out[at] = x;
 }
+
+__global__ void drain(float *out, unsigned *tickets, unsigned count)
+{
+    for (unsigned at; (at = atomicAdd(tickets, 1)) < count;) // the queue
+        out[at] = sqrtf(out[at]);
+}

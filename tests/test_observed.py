@@ -107,3 +107,8 @@ def test_without_counts_half_of_the_sms_tell_long_loops_from_a_few_long_blocks(s
 @pytest.mark.parametrize(("half", "is_found"), [(1, True), (2, False)])
 def test_without_counts_half_of_the_sms_show_a_queue_of_atomics(seen, half, is_found):
     assert ("atomic-contention" in [row[0] for row in seen("tally", us=1500, half=half)["warning"]]) == is_found
+
+
+def test_a_queue_of_work_is_still_one_once_its_length_is_counted(seen):
+    rule, share, *_ = seen("drain", grid=4, steps=5000, us=4000)["warning"][0]
+    assert (rule, float(share) > 0.8) == ("small-grid", True)

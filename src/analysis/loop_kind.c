@@ -62,7 +62,7 @@ static bool draws_tickets(const Analysis *analysis, const Loop *loop)
         const Access *access = *at;
         if (access->block->loop == loop && access->kind == ACCESS_ATOMIC && access->run &&
             has_modifier(access->in, MOD_ADD) && access->in->result_count && access->address.sum->count == 1 &&
-            !loop->has_known_iterations && access->spread == SPREAD_UNIFORM)
+            (!loop->has_known_iterations || loop->is_up_to_data) && access->spread == SPREAD_UNIFORM)
             return true;
     }
     return false;
