@@ -13,7 +13,7 @@ LAYERS = [
     "base",
     "binary",
     "toolchain sass ptx source gpu",
-    "input",
+    "input tree",
     "analysis",
     "model",
     "rules",
