@@ -52,9 +52,9 @@ static void align_record(Proposer *proposer, const Finding *finding, const Meani
     const char *name = record->is.name->name->text;
     const char *text = spell_alignment(proposer, record->is.type, alignment, finding_width(proposer, finding));
     if (token_in(key + 1, "alignas __align__") && token_opens(key + 2, "(") && key[2].partner > key + 3)
-        splice_over(proposer, record->file, token_inside(key + 2), text);
+        token_over(proposer, record->file, token_inside(key + 2), text);
     else
-        splice_after(proposer, record->file, key, SAY(" alignas(%s)", text));
+        token_after(proposer, record->file, key, SAY(" alignas(%s)", text));
     name_for_proof(proposer, record->is.name);
     offer(proposer, finding,
           (Edit){.kind = "align-struct",

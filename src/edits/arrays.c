@@ -163,7 +163,7 @@ static unsigned unroll_loops(Proposer *proposer, const Needs *needs, bool even_u
     EACH (const CodeLoop, loop, needs->loops) {
         int unrolling = loop_unrolling(proposer, loop);
         if (unrolling >= 0 && (loop->jump || even_unrolled)) {
-            splice_unroll(proposer, loop, -1);
+            token_unroll(proposer, loop, -1);
             count++;
         }
     }
@@ -182,9 +182,9 @@ static unsigned unroll_in_macros(Proposer *proposer)
                 bool has_pragma =
                     token_is(at, "for") && token_is(at - 4, "_Pragma") && strstr(at[-2].name->text, "unroll");
                 if (has_pragma && !token_is(at - 2, "\"unroll\""))
-                    splice_over(proposer, parts.items[j].file, span_of(at - 2), "\"unroll\"");
+                    token_over(proposer, parts.items[j].file, span_of(at - 2), "\"unroll\"");
                 else if (token_is(at, "for") && !has_pragma)
-                    splice_before(proposer, parts.items[j].file, at, "_Pragma(\"unroll\") ");
+                    token_before(proposer, parts.items[j].file, at, "_Pragma(\"unroll\") ");
                 else
                     continue;
                 count++;
@@ -247,7 +247,7 @@ static bool is_assigned(const ParsedFunction *function, const Variable *paramete
 static void add_trial(Proposer *proposer, const Passage *kernel, const Variable *parameter, Text *references)
 {
     const char *name = parameter->outline.name;
-    splice_trial(proposer, kernel->file, span_of(parameter->token), SAY("cuwhy_of_%s", name));
+    token_trial(proposer, kernel->file, span_of(parameter->token), SAY("cuwhy_of_%s", name));
     text_format(references, " CUWHY_CONST auto &%s = *(decltype(cuwhy_of_%s) *)" TRIAL_ARGUMENT ";", name, name);
 }
 
@@ -266,13 +266,12 @@ void propose_arguments(Proposer *proposer, const Finding *finding)
             is_assigned(kernel->function, *local) || span_find(words, "__grid_constant__") < words.end)
             continue;
         bool is_const = span_find(words, "const") < words.end;
-        splice_before(proposer, kernel->file, words.begin,
-                      is_const ? "__grid_constant__ " : "const __grid_constant__ ");
+        token_before(proposer, kernel->file, words.begin, is_const ? "__grid_constant__ " : "const __grid_constant__ ");
         add_trial(proposer, kernel, *local, &references);
         names_add(proposer, &names, outline->name);
     }
     if (references.size)
-        splice_trial(proposer, kernel->file, span_of(kernel->function->body.begin - 1), SAY("{%s", references.data));
+        token_trial(proposer, kernel->file, span_of(kernel->function->body.begin - 1), SAY("{%s", references.data));
     offer(proposer, finding,
           (Edit){.kind = "grid-constant", .title = SAY("declare %s __grid_constant__", names_text(proposer, names))});
 }

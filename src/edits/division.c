@@ -43,9 +43,9 @@ static void offer_reciprocals(Proposer *proposer, const Finding *finding, Passag
             if (!divisor.begin || is_reciprocal || !is_float(proposer->code, passage_part(line, divisor)) ||
                 (token_is(at, "/=") && !token_is(divisor.end, ";")))
                 continue;
-            splice_over(proposer, line->file, span_of(at), token_is(at, "/") ? "*" : "*=");
-            splice_before(proposer, line->file, divisor.begin, is_fast ? "__fdividef(1.0f, " : "(1.0f / ");
-            splice_after(proposer, line->file, divisor.end - 1, ")");
+            token_over(proposer, line->file, span_of(at), token_is(at, "/") ? "*" : "*=");
+            token_before(proposer, line->file, divisor.begin, is_fast ? "__fdividef(1.0f, " : "(1.0f / ");
+            token_after(proposer, line->file, divisor.end - 1, ")");
         }
     offer(proposer, finding,
           (Edit){.kind = "reciprocal",
@@ -110,10 +110,10 @@ static void mask_remainder(Proposer *proposer, const Passage *line, const Token 
     Span inside = token_is(divisor.begin, "(") ? token_inside(divisor.begin) : divisor;
     const char *power = span_text(proposer->scratch, span_find(inside, "<<") < inside.end ? divisor : inside);
     const char *whole = span_text(proposer->scratch, divisor);
-    splice_trial(proposer, line->file, divisor, SAY(TRIAL_POWER "<%u>(%s, %s - 1)", sign->offset, whole, power));
+    token_trial(proposer, line->file, divisor, SAY(TRIAL_POWER "<%u>(%s, %s - 1)", sign->offset, whole, power));
     if (!is_bracketed)
-        splice_before(proposer, line->file, dividend, "(");
-    splice_over(proposer, line->file, (Span){sign, divisor.end}, SAY("& (%s - 1)%s", power, is_bracketed ? "" : ")"));
+        token_before(proposer, line->file, dividend, "(");
+    token_over(proposer, line->file, (Span){sign, divisor.end}, SAY("& (%s - 1)%s", power, is_bracketed ? "" : ")"));
 }
 
 static void offer_masks(Proposer *proposer, const Finding *finding, PassageList lines)

@@ -27,15 +27,26 @@ static CodeLine *line_of(Facts *facts, Map *lines, const Location *location)
     return entry->value;
 }
 
-static void mark_lines(Facts *facts, Map *lines, const Analysis *analysis)
+static void mark_lines(Facts *facts, Map *lines, const Estimate *estimate)
 {
+    const Analysis *analysis = estimate->analysis;
+    const Costs *costs = estimate->costs;
+    double time = cost_time(costs->total), latency = cost_latency(costs->total);
+    bool waits = facts->limit.kind == LIMIT_LATENCY || facts->limit.kind == LIMIT_THREADS;
     for (uint32_t index = 0; index < analysis->kernel->code.count; index++) {
         unsigned marks = marks_of(analysis, index);
         facts->marks |= marks;
+        Cost cost = costs->of_instruction[index];
+        double share = waits && latency > 0 ? cost_latency(cost) / latency
+                       : time > 0           ? cost_part(costs->total, cost) / time
+                                            : 0;
         for (const Location *frame = analysis->kernel->code.items[index].location; frame; frame = frame->caller) {
             if (frame->file->is_toolkit)
                 continue;
-            line_of(facts, lines, frame)->marks |= frame->caller ? marks & ~MARK_OUTLINED : marks;
+            CodeLine *line = line_of(facts, lines, frame);
+            line->share += share;
+            line->executions = MAX(line->executions, estimate->counts->of_instruction[index].executions);
+            line->marks |= frame->caller ? marks & ~MARK_OUTLINED : marks;
             marks = (marks & ~MARK_LOCAL) | (marks & MARK_LOCAL ? MARK_CALLS_LOCAL : 0);
         }
     }
@@ -58,6 +69,10 @@ static void mark_loops(Facts *facts, Map *lines, const Analysis *analysis)
         CodeLine *line = line_of(facts, lines, location);
         if (!line->loop_length && facts->loops.count < MOST_LOOPS)
             PUSH(lines->arena, facts->loops, line);
+        if ((*loop)->iterations > line->iterations) {
+            line->iterations = (*loop)->iterations;
+            line->knows_iterations = (*loop)->has_known_iterations;
+        }
         line->loop_share += runs[(*loop)->index] / total;
         line->loop_length = MAX(line->loop_length, (*loop)->instructions);
     }
@@ -100,11 +115,34 @@ static bool has_equal_pointers(Arena *arena, const Launch *launch)
     return false;
 }
 
+static ArgumentValue argument_of(const Launch *launch, Parameter parameter)
+{
+    ArgumentValue argument = {0};
+    if (!parameter.size || (uint64_t)parameter.offset + parameter.size > launch->arguments.size ||
+        (launch->is_given && !launch->is_given[parameter.offset]))
+        return argument;
+    argument.is_known = true;
+    argument.bytes = (Bytes){launch->arguments.data + parameter.offset, parameter.size};
+    size_t size = MIN(parameter.size, sizeof argument.value), word = parameter.offset / POINTER_BYTES;
+    argument.value = argument.bytes.data[size - 1] & 0x80 ? -1 : 0;
+    memcpy(&argument.value, argument.bytes.data, size);
+    if (parameter.size == POINTER_BYTES && launch->memory_kinds) {
+        argument.memory = launch->memory_kinds[word];
+        argument.extent = launch->extents ? launch->extents[word] : 0;
+    }
+    return argument;
+}
+
 Facts facts_gather(Arena *arena, const Estimate *estimate, const Diagnosis *diagnosis, SourceTree tree)
 {
     const Analysis *analysis = estimate->analysis;
     const CubinFunction *info = analysis->kernel->info;
     Facts facts = {
+        .launch = analysis->launch,
+        .gpu = estimate->gpu,
+        .limit = diagnosis->limit,
+        .work = estimate->work,
+        .is_observed = estimate->counts->is_observed,
         .tree = tree,
         .widths = NEW_ARRAY(arena, Width, diagnosis->findings.count),
         .arch = estimate->arch,
@@ -118,7 +156,9 @@ Facts facts_gather(Arena *arena, const Estimate *estimate, const Diagnosis *diag
         .has_equal_pointers = has_equal_pointers(arena, analysis->launch),
     };
     Map lines = {.arena = arena};
-    mark_lines(&facts, &lines, analysis);
+    EACH (const Parameter, parameter, info->parameters)
+        PUSH(arena, facts.arguments, argument_of(analysis->launch, *parameter));
+    mark_lines(&facts, &lines, estimate);
     mark_loops(&facts, &lines, analysis);
     for (uint32_t i = 0; i < diagnosis->findings.count; i++)
         facts.widths[i] = width_of(analysis, &diagnosis->findings.items[i]);

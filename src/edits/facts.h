@@ -16,8 +16,12 @@ typedef struct CodeLine {
     const FileRecord *file;
     uint32_t line;
     unsigned marks;
-    double loop_share;    // of all instructions run, those directly in the loop that it closes
-    uint32_t loop_length; // in instructions
+    double share;      // of the kernel's work, with that of the calls that were inlined here
+    double executions; // for the average warp, of its busiest instruction
+    double iterations; // of the loop that it closes in the machine code, so after unrolling, each time it is entered
+    bool knows_iterations; // they are no guess
+    double loop_share;     // of all instructions run, those directly in the loop that it closes
+    uint32_t loop_length;  // in instructions
 } CodeLine;
 
 // The first access that a finding blames.
@@ -31,7 +35,22 @@ typedef struct SourceTree {
     StringList include_folders; // all paths are absolute
 } SourceTree;
 
+// What a launch passed for one parameter.
+typedef struct ArgumentValue {
+    bool is_known;
+    Bytes bytes;
+    int64_t value;     // its first 8 bytes at most, with their sign extended; so also a pointer's address
+    MemoryKind memory; // that it points to, in a watched launch
+    uint64_t extent;   // the bytes from there to the end of the allocation; 0 if unknown
+} ArgumentValue;
+
 typedef struct Facts {
+    const Launch *launch;          // never NULL; zeros stand for unknown
+    LIST(ArgumentValue) arguments; // by parameter
+    const Gpu *gpu;
+    Limit limit;
+    Workload work;    // its blocks with work and without, and how even that is
+    bool is_observed; // a replay counted what ran
     SourceTree tree;
     LIST(CodeLine *) lines, loops; // the second: those that jump back, as their loop was not unrolled away
     Width *widths;                 // by finding

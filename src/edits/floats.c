@@ -81,7 +81,7 @@ static bool narrow_definition(Narrowing *narrowing, const Meaning *meaning, cons
         if (!variable->is_constant || !is_alone || span_find(variable->specifiers, "__constant__ __device__") < word ||
             is_shared(proposer->code, meaning))
             return false;
-        splice_over(proposer, meaning->file, span_of(word), "float");
+        token_over(proposer, meaning->file, span_of(word), "float");
         if (variable->initialiser.end == variable->initialiser.begin + 1)
             PUSH(proposer->scratch, narrowing->queue,
                  (Passage){meaning->file, meaning->function, variable->initialiser});
@@ -118,9 +118,9 @@ static void narrow(Narrowing *narrowing, const Passage *passage)
         if (at->kind == TOKEN_NUMBER ? token_is_double(at) && fits_float(at)
                                      : token_is(at + 1, "(") && token_in(at, double_functions) &&
                                            !code_globals(proposer->code, at->name->text).count)
-            splice_after(proposer, passage->file, at, "f");
+            token_after(proposer, passage->file, at, "f");
         else if (at->kind == TOKEN_WORD && !token_in(at, "DBL_MAX DBL_MIN") && needs_cast(narrowing, passage, at))
-            splice_before(proposer, passage->file, at, "(float)");
+            token_before(proposer, passage->file, at, "(float)");
     }
 }
 

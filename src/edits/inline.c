@@ -33,13 +33,13 @@ static void inline_head(Proposer *proposer, Passage head, bool is_definition)
     if (code_find(proposer->code, head, "__forceinline__").file)
         return;
     if (ban.file && hint.file)
-        splice_out(proposer, ban.file, ban.span);
+        token_out(proposer, ban.file, ban.span);
     if (hint.file || ban.file)
-        splice_over(proposer, (hint.file ? hint : ban).file, (hint.file ? hint : ban).span, "__forceinline__");
+        token_over(proposer, (hint.file ? hint : ban).file, (hint.file ? hint : ban).span, "__forceinline__");
     else if (is_definition && device < head.span.end)
-        splice_after(proposer, head.file, device, " __forceinline__");
+        token_after(proposer, head.file, device, " __forceinline__");
     else if (is_definition)
-        splice_before(proposer, head.file, head.span.begin, "__forceinline__ ");
+        token_before(proposer, head.file, head.span.begin, "__forceinline__ ");
 }
 
 static void inline_function(Proposer *proposer, const Passage *passage)
@@ -87,9 +87,9 @@ static void offer_outlined(Proposer *proposer, const Finding *finding)
     Span head = {line.function->span.begin, line.function->name};
     const Token *forced = span_find(head, "__forceinline__"), *device = span_find(head, "__device__");
     if (forced < head.end)
-        splice_over(proposer, line.file, span_of(forced), "inline __noinline__");
+        token_over(proposer, line.file, span_of(forced), "inline __noinline__");
     else if (device < head.end && !find_ban(proposer, passage_part(&line, head)).file)
-        splice_after(proposer, line.file, device, " __noinline__");
+        token_after(proposer, line.file, device, " __noinline__");
     offer(proposer, finding,
           (Edit){.kind = "outline",
                  .title = SAY("keep %s out of line", line.function->outline.name),

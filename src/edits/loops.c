@@ -129,16 +129,16 @@ static bool indents_pragmas(const File *file)
 static void add_pragma(Proposer *proposer, const File *file, const Token *keyword, const char *words)
 {
     if (!starts_line(file, keyword->offset)) {
-        splice_before(proposer, file, keyword, SAY("_Pragma(\"%s\") ", words));
+        token_before(proposer, file, keyword, SAY("_Pragma(\"%s\") ", words));
         return;
     }
     uint32_t start = blanks_before(file, keyword->offset);
     int indent = indents_pragmas(file) ? (int)(keyword->offset - start) : 0;
-    splice_bytes(proposer, file, (TextExtent){start, start},
-                 SAY("%.*s#pragma %s%s", indent, file->text + start, words, file->line_end));
+    token_bytes(proposer, file, (TextExtent){start, start},
+                SAY("%.*s#pragma %s%s", indent, file->text + start, words, file->line_end));
 }
 
-void splice_unroll(Proposer *proposer, const CodeLoop *loop, int count)
+void token_unroll(Proposer *proposer, const CodeLoop *loop, int count)
 {
     const File *file = loop->whole.file;
     const Token *keyword = loop->whole.span.begin;
@@ -151,9 +151,9 @@ void splice_unroll(Proposer *proposer, const CodeLoop *loop, int count)
     if (!span.begin)
         add_pragma(proposer, file, keyword, words);
     else if (!count)
-        splice_out(proposer, file, span);
+        token_out(proposer, file, span);
     else if (keyword->unroll)
-        splice_over(proposer, file, (Span){span.begin + 2, span.end}, words);
+        token_over(proposer, file, (Span){span.begin + 2, span.end}, words);
     else
-        splice_over(proposer, file, span, SAY("_Pragma(\"%s\")", words));
+        token_over(proposer, file, span, SAY("_Pragma(\"%s\")", words));
 }

@@ -25,4 +25,4 @@ Place loop_place(const CodeLoop *loop);
 MeaningList loop_subscripted(const Proposer *proposer, const CodeLoop *loop);
 
 // Adds or changes the pragma. The count is as above, so 0 removes it.
-void splice_unroll(Proposer *proposer, const CodeLoop *loop, int count);
+void token_unroll(Proposer *proposer, const CodeLoop *loop, int count);

@@ -68,11 +68,11 @@ static bool pad_last_dimension(const Padding *padding)
     Span size = token_inside(bracket);
     if (size.begin == size.end)
         return false;
-    splice_over(padding->proposer, padding->array->file, size, plus(padding, size, false));
-    splice_trial(padding->proposer, padding->array->file, size,
-                 arena_format(padding->proposer->arena, "%d / sizeof(%s%s)", TRIAL_PITCH,
-                              padding->array->is.variable->outline.type,
-                              padding->array->is.variable->outline.is_pointer ? " *" : ""));
+    token_over(padding->proposer, padding->array->file, size, plus(padding, size, false));
+    token_trial(padding->proposer, padding->array->file, size,
+                arena_format(padding->proposer->arena, "%d / sizeof(%s%s)", TRIAL_PITCH,
+                             padding->array->is.variable->outline.type,
+                             padding->array->is.variable->outline.is_pointer ? " *" : ""));
     return true;
 }
 
@@ -102,10 +102,10 @@ static bool pad_flat_size(const Padding *padding, int64_t pitch)
     const Token *factor = find_pitch(padding, &padding->declaration, &pitch), *bracket = padding->array->is.name + 1;
     uint64_t elements = padding->array->is.variable->outline.elements;
     if (factor)
-        splice_over(proposer, padding->array->file, span_of(factor), plus(padding, span_of(factor), true));
+        token_over(proposer, padding->array->file, span_of(factor), plus(padding, span_of(factor), true));
     else if (elements && elements < INT32_MAX && elements % pitch == 0 && bracket->partner > bracket + 1)
-        splice_over(proposer, padding->array->file, token_inside(bracket),
-                    SAY("%u * %u", (unsigned)(elements / pitch), (unsigned)pitch + padding->elements));
+        token_over(proposer, padding->array->file, token_inside(bracket),
+                   SAY("%u * %u", (unsigned)(elements / pitch), (unsigned)pitch + padding->elements));
     else
         return false;
     return true;
@@ -122,7 +122,7 @@ static bool pad_flat(const Padding *padding)
         return false;
     EACH (const Passage, use, padding->uses) {
         Span factor = span_of(find_pitch(padding, use, &pitch));
-        splice_over(padding->proposer, use->file, factor, plus(padding, factor, true));
+        token_over(padding->proposer, use->file, factor, plus(padding, factor, true));
     }
     return true;
 }

@@ -3,8 +3,8 @@
 
 static void wrap(Proposer *proposer, const File *file, Span pointer, const char *cast, uint32_t alignment)
 {
-    splice_before(proposer, file, pointer.begin, SAY("%s__builtin_assume_aligned(", cast));
-    splice_after(proposer, file, pointer.end - 1, SAY(", %u)", alignment));
+    token_before(proposer, file, pointer.begin, SAY("%s__builtin_assume_aligned(", cast));
+    token_after(proposer, file, pointer.end - 1, SAY(", %u)", alignment));
 }
 
 // memcpy(to, from, size): the pointer to align is the first for a store.
@@ -44,8 +44,8 @@ static bool align_variable(Proposer *proposer, const Meaning *pointer, uint32_t 
     const char *gap = starts_line(file, start)
                           ? SAY("%s%.*s", file->line_end, (int)(first->offset - start), file->text + start)
                           : " ";
-    splice_before(proposer, file, first,
-                  SAY("%s = %s__builtin_assume_aligned(%s, %u);%s", name, cast, name, alignment, gap));
+    token_before(proposer, file, first,
+                 SAY("%s = %s__builtin_assume_aligned(%s, %u);%s", name, cast, name, alignment, gap));
     return true;
 }
 

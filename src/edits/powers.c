@@ -84,8 +84,8 @@ static bool multiply(Proposer *proposer, const Passage *passage, const Token *na
     if (!exponent || !is_library || !can_repeat(proposer->code, base) ||
         (floats_only && token_is(name, "pow") && !ends_with(comma[1].name->text, "f")))
         return false;
-    splice_over(proposer, passage->file, (Span){first, end + 1},
-                spell_product(proposer, passage_part(passage, base), exponent));
+    token_over(proposer, passage->file, (Span){first, end + 1},
+               spell_product(proposer, passage_part(passage, base), exponent));
     return true;
 }
 

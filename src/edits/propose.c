@@ -2,6 +2,7 @@
 #include "edits/propose.h"
 
 #include "base/text.h"
+#include "binary/names.h"
 #include "edits/proposer.h"
 
 enum { MOST_FINDINGS = 32 };
@@ -31,18 +32,53 @@ bool edits_may_answer(const Finding *finding)
     return may;
 }
 
+static bool changes_flags(const struct Kind *kind)
+{
+    return kind->propose == propose_flags || kind->propose == propose_registers || kind->propose == propose_division;
+}
+
+// A kernel that a macro writes, or one that shares its line, is told by its name.
+static const Node *find_kernel(const Proposer *proposer)
+{
+    const Diagnosis *diagnosis = proposer->diagnosis;
+    const char *name = name_bare(proposer->scratch, diagnosis->name), *scope = strrchr(name, ':');
+    NodeList named = tree_functions_named(proposer->scratch, proposer->tree, scope ? scope + 1 : name);
+    const TreeFile *file = tree_file(proposer->tree, diagnosis->place.file);
+    EACH_OF (function, named)
+        if (function->file == file && function->line <= diagnosis->place.line &&
+            diagnosis->place.line <= function->last_line)
+            return function;
+    return named.count == 1 ? named.items[0] : function_at(proposer, diagnosis->place);
+}
+
+static void find_functions(Proposer *proposer)
+{
+    proposer->kernel = proposer->tree ? find_kernel(proposer) : NULL;
+    if (!proposer->kernel)
+        return;
+    PUSH(proposer->scratch, proposer->functions, proposer->kernel);
+    EACH (CodeLine *, line, proposer->facts->lines) {
+        const Node *function = function_at(proposer, line_place(*line));
+        if (function && !nodes_have(proposer->functions, function))
+            PUSH(proposer->scratch, proposer->functions, function);
+    }
+}
+
 static void ask_kinds(Proposer *proposer, const Finding *finding)
 {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (is_asked(&kinds[i], finding))
+        if (is_asked(&kinds[i], finding) && (proposer->kernel || changes_flags(&kinds[i]))) {
             kinds[i].propose(proposer, finding);
+            discard(proposer);
+        }
 }
 
-EditList edits_propose(Arena *arena, const Facts *facts, const Diagnosis *diagnosis, Sources *sources)
+EditList edits_propose(Arena *arena, const Facts *facts, const Diagnosis *diagnosis, const Tree *tree, Sources *sources)
 {
     Arena scratch = {0};
     Code code = code_read(&scratch, sources, facts, diagnosis->place);
-    Proposer proposer = {arena, &scratch, diagnosis, facts, .code = &code};
+    Proposer proposer = {arena, &scratch, diagnosis, facts, .code = &code, tree, .files = &(Map){.arena = &scratch}};
+    find_functions(&proposer);
     for (uint32_t i = 0; i < MIN(diagnosis->findings.count, MOST_FINDINGS); i++)
         ask_kinds(&proposer, &diagnosis->findings.items[i]);
     if (!diagnosis->findings.count || !finding_is(diagnosis->findings.items, "debug-build"))

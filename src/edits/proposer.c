@@ -3,11 +3,12 @@
 
 #include "base/text.h"
 
-enum { MOST_NAMES = 4, MOST_EDITS = 32, WIDEST_ACCESS = 16 };
+enum { MOST_NAMES = 4, MOST_EDITS = 64, WIDEST_ACCESS = 16 };
 
-void splice_bytes(Proposer *proposer, const File *file, TextExtent extent, const char *text)
+void token_bytes(Proposer *proposer, const File *file, TextExtent extent, const char *text)
 {
-    PUSH(proposer->scratch, proposer->draft, (Splice){file->path, extent.begin, extent.end - extent.begin, text});
+    PUSH(proposer->scratch, proposer->draft,
+         (DraftSplice){{file->path, extent.begin, extent.end - extent.begin, text}, SIDE_OVER, .yields = true});
 }
 
 static TextExtent span_extent(Span span)
@@ -15,25 +16,26 @@ static TextExtent span_extent(Span span)
     return (TextExtent){span.begin->offset, span.end[-1].offset + span.end[-1].size};
 }
 
-void splice_over(Proposer *proposer, const File *file, Span span, const char *text)
+void token_over(Proposer *proposer, const File *file, Span span, const char *text)
 {
-    splice_bytes(proposer, file, span_extent(span), text);
+    token_bytes(proposer, file, span_extent(span), text);
 }
 
-void splice_before(Proposer *proposer, const File *file, const Token *token, const char *text)
+void token_before(Proposer *proposer, const File *file, const Token *token, const char *text)
 {
-    splice_bytes(proposer, file, (TextExtent){token->offset, token->offset}, text);
+    token_bytes(proposer, file, (TextExtent){token->offset, token->offset}, text);
 }
 
-void splice_after(Proposer *proposer, const File *file, const Token *token, const char *text)
+void token_after(Proposer *proposer, const File *file, const Token *token, const char *text)
 {
-    splice_bytes(proposer, file, (TextExtent){token->offset + token->size, token->offset + token->size}, text);
+    token_bytes(proposer, file, (TextExtent){token->offset + token->size, token->offset + token->size}, text);
 }
 
-void splice_trial(Proposer *proposer, const File *file, Span span, const char *text)
+void token_trial(Proposer *proposer, const File *file, Span span, const char *text)
 {
     TextExtent extent = span_extent(span);
-    PUSH(proposer->scratch, proposer->trial, (Splice){file->path, extent.begin, extent.end - extent.begin, text});
+    PUSH(proposer->scratch, proposer->trial,
+         (DraftSplice){{file->path, extent.begin, extent.end - extent.begin, text}, SIDE_OVER, .yields = true});
 }
 
 void name_for_proof(Proposer *proposer, const Token *name)
@@ -55,7 +57,7 @@ bool starts_line(const File *file, uint32_t offset)
     return !offset || file->text[offset - 1] == '\n';
 }
 
-void splice_out(Proposer *proposer, const File *file, Span span)
+void token_out(Proposer *proposer, const File *file, Span span)
 {
     TextExtent extent = span_extent(span);
     extent.end += (uint32_t)strspn(file->text + extent.end, " \t");
@@ -63,36 +65,63 @@ void splice_out(Proposer *proposer, const File *file, Span span)
     uint32_t line_end = starts_with(rest, "\r\n") ? 2 : *rest == '\n';
     extent.end += starts_line(file, extent.begin) ? line_end : 0;
     extent.begin = line_end ? blanks_before(file, extent.begin) : extent.begin;
-    splice_bytes(proposer, file, extent, "");
+    token_bytes(proposer, file, extent, "");
 }
 
+// At one offset, what closes comes innermost first, and what opens comes outermost first.
 static int by_position(const void *a, const void *b)
 {
-    const Splice *x = a, *y = b;
-    int order = strcmp(x->path, y->path);
-    return order                    ? order
-           : x->offset != y->offset ? COMPARE(x->offset, y->offset)
-           : x->size != y->size     ? COMPARE(x->size, y->size)
-                                    : strcmp(x->text, y->text);
+    const DraftSplice *x = a, *y = b;
+    const int orders[] = {strcmp(x->splice.path, y->splice.path),
+                          COMPARE(x->splice.offset, y->splice.offset),
+                          COMPARE(x->side, y->side),
+                          COMPARE(x->splice.size, y->splice.size),
+                          COMPARE(y->owner.begin, x->owner.begin),
+                          COMPARE(y->owner.end, x->owner.end),
+                          COMPARE(x->order, y->order)};
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(orders) && !orders[i])
+        i++;
+    return orders[i];
+}
+
+static bool is_repeat(const DraftSplice *first, const DraftSplice *piece)
+{
+    for (const DraftSplice *other = piece; other > first && other[-1].splice.offset == piece->splice.offset;) {
+        other--;
+        if (splices_are_equal(&other->splice, &piece->splice) && other->side == piece->side &&
+            other->owner.begin == piece->owner.begin && other->owner.end == piece->owner.end)
+            return true;
+    }
+    return false;
 }
 
 // Splices at one offset become one, so that their order is beyond doubt.
-static SpliceList take_splices(Proposer *proposer, SpliceList *draft)
+static SpliceList take_splices(Proposer *proposer, DraftSpliceList draft)
 {
     SpliceList splices = {0};
-    SORT(*draft, by_position);
-    EACH (const Splice, splice, *draft) {
+    SORT(draft, by_position);
+    EACH (const DraftSplice, piece, draft) {
+        const Splice *splice = &piece->splice;
         Splice *last = splices.count && !strcmp(LAST(splices).path, splice->path) ? &LAST(splices) : NULL;
-        if (last && (!by_position(splice - 1, splice) || splice->offset < last->offset + last->size))
+        if (is_repeat(draft.items, piece))
             continue;
-        if (last && last->offset == splice->offset)
+        if (last && splice->offset < last->offset + last->size)
+            proposer->is_spoiled |= !piece->yields;
+        else if (last && last->offset == splice->offset)
             *last = (Splice){last->path, last->offset, splice->size, SAY("%s%s", last->text, splice->text)};
         else
             PUSH(proposer->arena, splices,
                  (Splice){SAY("%s", splice->path), splice->offset, splice->size, SAY("%s", splice->text)});
     }
-    draft->count = 0;
     return splices;
+}
+
+void discard(Proposer *proposer)
+{
+    proposer->draft.count = proposer->trial.count = 0;
+    proposer->names = (StringList){0};
+    proposer->is_spoiled = false;
 }
 
 static Place place_of(Proposer *proposer, const Finding *finding, const Edit *edit)
@@ -101,23 +130,25 @@ static Place place_of(Proposer *proposer, const Finding *finding, const Edit *ed
     return (Place){place.file ? SAY("%s", place.file) : NULL, place.line};
 }
 
-void offer(Proposer *proposer, const Finding *finding, Edit edit)
+bool offer(Proposer *proposer, const Finding *finding, Edit edit)
 {
-    edit.splices = take_splices(proposer, &proposer->draft);
-    edit.trial = take_splices(proposer, &proposer->trial);
+    edit.splices = take_splices(proposer, proposer->draft);
+    edit.trial = take_splices(proposer, proposer->trial);
     edit.names = proposer->names;
-    proposer->names = (StringList){0};
-    if (!(edit.splices.count + edit.flags_added.count + edit.flags_removed.count) ||
+    bool is_spoiled = proposer->is_spoiled;
+    discard(proposer);
+    if (is_spoiled || !(edit.splices.count + edit.flags_added.count + edit.flags_removed.count) ||
         proposer->edits.count >= MOST_EDITS)
-        return;
+        return false;
     EACH (const Edit, earlier, proposer->edits)
         if (edits_are_equal(earlier, &edit))
-            return;
+            return false;
     edit.rule = finding ? SAY("%s", finding->rule) : NULL;
     edit.place = place_of(proposer, finding, &edit);
     edit.changes_rounding = edit.grade == GRADE_ROUNDING;
     edit.grade = edit.assumption ? GRADE_ASSUMES : edit.grade;
     PUSH(proposer->arena, proposer->edits, edit);
+    return true;
 }
 
 bool finding_is(const Finding *finding, const char *rule)

@@ -62,7 +62,7 @@ static void add_attribute(Proposer *proposer, const char *text)
     const Token *name = kernel->function->name;
     for (int scopes = 0; scopes < MOST_DECLARATIONS && token_is(name - 1, "::"); scopes++)
         name -= 2;
-    splice_before(proposer, kernel->file, name, SAY("%s ", text));
+    token_before(proposer, kernel->file, name, SAY("%s ", text));
 }
 
 // With no blocks, the second argument goes.
@@ -71,9 +71,9 @@ static void offer_blocks(Proposer *proposer, const Finding *finding, LimitList b
     EACH (const LaunchBound, limit, bounds) {
         const Token *end = span_find((Span){MIN(limit->comma + 1, limit->close), limit->close}, ",");
         if (limit->comma == limit->close && blocks)
-            splice_before(proposer, limit->word.file, limit->close, SAY(", %u", blocks));
+            token_before(proposer, limit->word.file, limit->close, SAY(", %u", blocks));
         else if (limit->comma < limit->close && (blocks || end == limit->close))
-            splice_over(proposer, limit->word.file, (Span){limit->comma, end}, blocks ? SAY(", %u", blocks) : "");
+            token_over(proposer, limit->word.file, (Span){limit->comma, end}, blocks ? SAY(", %u", blocks) : "");
     }
     uint32_t registers = occupancy_registers_for(proposer->facts->arch, proposer->facts->bound_threads, blocks);
     offer_limit(
@@ -91,9 +91,9 @@ static void offer_cap(Proposer *proposer, const Finding *finding, uint32_t regis
                  .title = registers ? SAY("%u registers", registers) : "remove the cap on registers"};
     EACH (const LaunchBound, cap, caps) {
         if (registers)
-            splice_over(proposer, cap->word.file, (Span){cap->word.span.end + 1, cap->close}, SAY("%u", registers));
+            token_over(proposer, cap->word.file, (Span){cap->word.span.end + 1, cap->close}, SAY("%u", registers));
         else
-            splice_out(proposer, cap->word.file, (Span){cap->word.span.begin, cap->close + 1});
+            token_out(proposer, cap->word.file, (Span){cap->word.span.begin, cap->close + 1});
     }
     if (!caps.count && proposer->facts->register_cap) {
         PUSH(proposer->arena, edit.flags_removed, SAY("-maxrregcount=%u", proposer->facts->register_cap));
@@ -113,7 +113,7 @@ static void offer_threads(Proposer *proposer, const Finding *finding, LimitList 
     if (!facts->knows_block || (facts->bound_threads && facts->bound_threads <= threads))
         return;
     EACH (const LaunchBound, limit, bounds)
-        splice_over(proposer, limit->word.file, (Span){limit->word.span.end + 1, limit->close}, SAY("%u", threads));
+        token_over(proposer, limit->word.file, (Span){limit->word.span.end + 1, limit->close}, SAY("%u", threads));
     if (!facts->bound_threads && !find_limits(proposer, "__maxnreg__").count)
         add_attribute(proposer, SAY("__launch_bounds__(%u, 1)", threads));
     offer_limit(proposer, finding,

@@ -15,7 +15,7 @@ static void restrict_one(Proposer *proposer, const Passage *function, const Vari
         code_find(proposer->code, passage_part(function, variable->declarator), "__restrict__ __restrict").file)
         return;
     const Token *name = variable->token;
-    splice_before(proposer, function->file, name, "__restrict__ ");
+    token_before(proposer, function->file, name, "__restrict__ ");
     names_add(proposer, names, name->name->text);
     name_for_proof(proposer, function->function->name);
 }
@@ -77,8 +77,8 @@ static void offer_read_only(Proposer *proposer, const Finding *finding, const Pa
         const Token *first = operand_begin(line->span.begin, at + 1);
         if (token_in(first - 1, "& ++ --"))
             continue;
-        splice_before(proposer, line->file, first, "__ldg(&");
-        splice_after(proposer, line->file, at[1].partner, ")");
+        token_before(proposer, line->file, first, "__ldg(&");
+        token_after(proposer, line->file, at[1].partner, ")");
         names_add(proposer, &names, at->name->text);
     }
     if (proposer->code->kernel.function)

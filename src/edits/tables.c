@@ -62,9 +62,9 @@ static bool replace_word(Proposer *proposer, const Meaning *table, const char *w
         if (body.end != body.begin + 1 || !token_is(body.begin, word))
             continue;
         if (*text)
-            splice_over(proposer, table->file, span_of(at), text);
+            token_over(proposer, table->file, span_of(at), text);
         else
-            splice_out(proposer, table->file, span_of(at));
+            token_out(proposer, table->file, span_of(at));
         return true;
     }
     return false;

@@ -8,7 +8,7 @@ enum { LONGEST_TO_UNROLL = 128 };
 static void offer_count(Proposer *proposer, const Finding *finding, const CodeLoop *loop, int count)
 {
     Place place = loop_place(loop);
-    splice_unroll(proposer, loop, count);
+    token_unroll(proposer, loop, count);
     offer(proposer, finding,
           (Edit){.kind = "unroll",
                  .title = !count      ? SAY("let the compiler unroll the loop on line %u", place.line)

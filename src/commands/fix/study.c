@@ -4,6 +4,7 @@
 #include "edits/propose.h"
 #include "gate/ignore.h"
 #include "rules/diagnose.h"
+#include "tree/tree.h"
 
 // One look at a draft, with its own text in place of the files.
 typedef struct Study {
@@ -11,6 +12,8 @@ typedef struct Study {
     Draft *draft;
     Sources *sources;
     Arena scratch;
+    const Tree *tree;
+    bool is_parsed;
 } Study;
 
 static const FileChange *change_of(FileChangeList changes, const char *path)
@@ -23,7 +26,7 @@ static const FileChange *change_of(FileChangeList changes, const char *path)
 
 static Study study_open(const Search *search, Draft *draft)
 {
-    Study study = {search, draft, sources_new(), {0}};
+    Study study = {search, draft, .sources = sources_new()};
     EACH (const FileChange, file, search->files) {
         const FileChange *change = change_of(draft->changes, file->path);
         sources_substitute(study.sources, file->path, change_text(&study.scratch, change ? change : file));
@@ -128,6 +131,26 @@ static SourceTree tree_of(Arena *arena, const char *source, const BuildOptions *
     return tree;
 }
 
+// A parse takes about as long as a build, so it waits until a kind of edit will be asked.
+static const Tree *study_tree(Search *search, Study *study, const Diagnosis *diagnosis)
+{
+    bool is_needed = search->fix->capture;
+    EACH (const Finding, finding, diagnosis->findings)
+        is_needed |= edits_may_answer(finding);
+    if (study->is_parsed || !is_needed)
+        return study->tree;
+    Error error;
+    BuildOptions options = study->draft->build;
+    options.deadline = 0;
+    study->is_parsed = true;
+    study->tree = tree_parse(&study->scratch, search->fix->source, &options, &error);
+    if (!study->tree && !study->draft->edits.count)
+        PUSH(search->arena, search->fix->remarks,
+             arena_format(search->arena, "Only edits of flags were tried, since the source was not parsed: %s.",
+                          error.message));
+    return study->tree;
+}
+
 static EditList propose_for_kernel(Search *search, Study *study, const KernelEntry *entry, SourceTree tree)
 {
     Arena scratch = {0};
@@ -136,7 +159,7 @@ static EditList propose_for_kernel(Search *search, Study *study, const KernelEnt
     EditList edits = {0};
     if (diagnosis) {
         Facts facts = facts_gather(&scratch, estimate, diagnosis, tree);
-        edits = edits_propose(search->arena, &facts, diagnosis, study->sources);
+        edits = edits_propose(search->arena, &facts, diagnosis, study_tree(search, study, diagnosis), study->sources);
     }
     arena_free(&scratch);
     return edits;
