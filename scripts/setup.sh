@@ -103,6 +103,13 @@ need_cuda_headers() {
     link_nvidia tools cu13
 }
 
+# fix loads it at run time, so a distribution without it can still build cuwhy.
+need_libclang() {
+    [[ -n ${CUWHY_LIBCLANG:-} ]] && return
+    need_packages libclang1-22 libclang-common-22-dev ||
+        echo "setup: going on without libclang, which fix needs to edit source; cuwhy doctor says how to get it" >&2
+}
+
 packages=(gcc g++ make cmake libelf-dev zlib1g-dev libzstd-dev liblz4-dev libiberty-dev libjansson-dev libxxhash-dev)
 deb_tools=(dpkg-dev file)
 newest_runtime='nvidia-cuda-runtime==13.5.*' # its occupancy header knows every architecture
@@ -117,6 +124,7 @@ test_wheels=(
 case $job in
 build)
     need_packages "${packages[@]}"
+    need_libclang
     need_cuda nvcc nvdisasm
     ;;
 deb)
@@ -131,6 +139,7 @@ wheel)
 test)
     need_packages "${packages[@]}" "${deb_tools[@]}" libcmocka-dev git patch jq ninja-build zsh bash-completion mandoc \
         chromium-headless-shell fonts-dejavu-core
+    need_libclang
     need_cuda nvcc nvdisasm cuobjdump
     need_wheels "${python_tools[@]}" "$wheel_tool" "${test_wheels[@]}"
     link_nvidia old-ptxas cuda_nvcc/bin/ptxas

@@ -42,9 +42,11 @@ def test_the_real_tools_are_found_and_work(cuwhy):
         assert (part["status"], part["problem"], part["advice"]) == ("ok", None, [])
         assert re.fullmatch(r"\d+(\.\d+)+", part["version"])
         assert part["version"] in subprocess.check_output([part["path"], "--version"], text=True)
-    assert statuses(report, "compiling build_cache injected_library cupti launching") == "ok ok ok ok untested"
+    assert (
+        statuses(report, "compiling libclang build_cache injected_library cupti launching") == "ok ok ok ok ok untested"
+    )
     assert Path(report["parts"]["injected_library"]["path"]).samefile(cuwhy.path.with_name("libcuwhy_inject.so"))
-    assert working(report) == {"binaries", "source", "ptx", "listings", "revisions"}
+    assert working(report) == {"binaries", "source", "editing", "ptx", "listings", "revisions"}
 
 
 def test_with_nothing_it_says_how_to_get_each_thing(cuwhy, tmp_path):
@@ -85,6 +87,14 @@ def test_a_disassembler_is_tried_and_its_words_stay_text(cuwhy, tmp_path):
     environment = {**LIGHT, "CUWHY_NVDISASM": tool}
     assert r"  = its output: too \x1b[2J\xffnew" in cuwhy("doctor", env=environment).stdout
     assert cuwhy.json("doctor", env=environment)["uses"]["listings"]["lacks"] == ["nvdisasm"]
+
+
+def test_a_missing_libclang_costs_only_edits(cuwhy):
+    report = cuwhy.json("doctor", env={**LIGHT, "CUWHY_LIBCLANG": "/none"})
+    part = report["parts"]["libclang"]
+    assert part["status"] == "missing" and "CUWHY_LIBCLANG names /none" in part["problem"]
+    assert "apt-get install libclang1-22" in part["advice"][0] and "conda-forge" in part["advice"][1]
+    assert [name for name, use in report["uses"].items() if "libclang" in use["lacks"]] == ["editing"]
 
 
 def test_the_host_compiler_is_the_one_that_nvcc_would_run(cuwhy, tmp_path):

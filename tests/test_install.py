@@ -182,6 +182,7 @@ def test_the_deb_names_its_libraries_and_is_readable_by_all(deb):
     assert all(
         name in depends for name in ["libc6", "libelf1", "libjansson4", "liblz4", "libxxhash", "libzstd", "zlib"]
     )
+    assert "libclang1-22" in run("dpkg-deb", "--field", deb, "Recommends")
     owners = {tuple(line.split()[:2]) for line in run("dpkg-deb", "--contents", deb).splitlines()}
     assert owners == {(mode, "root/root") for mode in ["drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"]}
 

@@ -47,7 +47,16 @@ def test_flags_headers_overlays_and_style(probe, tmp_path):
         b'\xef\xbb\xbf#include "size.h"\r\n#include <missing.h>\r\n__global__ void k(int *p)\r\n{\r\n'
         b"\tif (p)\r\n\t{\r\n\t\tp[size] = FACTOR * __CUDA_ARCH__ + __cplusplus / 100;\r\n\t}\r\n}\r\n"
     )
-    words = ["nvcc", "-Iinclude", "-DFACTOR=1000", "-std=c++20", "-Xcompiler=-fplugin=none.so", "-c", "main.cu"]
+    words = [
+        "nvcc",
+        "-Iinclude",
+        "-DFACTOR=1000",
+        "-DT=1",
+        "-std=c++20",
+        "-Xcompiler=-fplugin=none.so",
+        "-c",
+        "main.cu",
+    ]
     entry = {"directory": str(folder), "file": "main.cu", "arguments": words}
     (folder / "compile_commands.json").write_text(json.dumps([entry]))
     done = probe(

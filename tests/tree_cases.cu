@@ -165,4 +165,36 @@ int main()
     ceil(1.5) + sizeof(Pixel);                         //: pure
     rand();                                            //: opaque
     start((double *)p);
+    min(blocks, 3u) + rsqrtf(2);                       //: CALL min <unsigned int> //: pure
 }
+
+__device__ int copied = 1, symbols[2], fixed = 2; //: variable copied size=4 uses=1 changes //: variable symbols size=8 uses=1 changes escapes //: variable fixed size=4 uses=1 fixed
+void symbolic(void **p)
+{
+    cudaMemcpyToSymbol(copied, p, 4);
+    cudaGetSymbolAddress(p, symbols);
+    cudaMemcpyFromSymbol(p, fixed, 4);
+}
+
+template <class T, class I> __global__ void open_types(T *p, I i)
+{
+    T sums[2][2];                                       //: changes
+    extern __shared__ float again[];                    //: uses=1
+    sums[i][i] = *(p + i) + again[0];                   //: writes=[sums] loads=[*(p + i); again[0]] stores=[] //: UNARY * <T>
+}
+
+__global__ void lambdas(int *p)
+{
+    extern __shared__ float again[];                    //: uses=0
+    auto put = [=] __device__(int i) { return p[i] = 1; };
+    put(1);                                             //: opaque
+    sizeof(p) + (p - p);                                //: SIZEOF <size_t> //: BINARY - <long>
+}
+
+#ifdef __NVCC__
+__global__ void only_nvcc(float4 *v, int *p, const __grid_constant__ int n) //: is_grid_constant //! has_error
+{
+    atomicAdd(v, v[1]);
+    __stcs(p, __nv_atomic_load_n(p, __NV_ATOMIC_RELAXED)); //: opaque
+}
+#endif

@@ -17,7 +17,11 @@ bool clang_load(const char *path, Error *error)
     if (!library)
         return fail(error, "cannot load libclang: %s", dlerror());
 #define BIND(Result, name, ...) &&bind_call(library, path, "clang_" #name, (void *)&libclang.name, error)
-    return true CLANG_CALLS(BIND);
+    if (!(true CLANG_CALLS(BIND)))
+        return false;
+    const char *words = libclang.getCString(libclang.getClangVersion()), *version = strstr(words, "version ");
+    return !version || strtol(version + strlen("version "), NULL, 10) >= OLDEST_CLANG ||
+           fail(error, "%s is %s, which is too old", path, words);
 }
 
 const char *clang_string(Arena *arena, ClangString string)

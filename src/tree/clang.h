@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/list.h"
 
+enum { OLDEST_CLANG = 19 }; // earlier ones do not tell a macro's body from its use
+
 typedef struct ClangCursor {
     int kind, extra;
     const void *data[3];

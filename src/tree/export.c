@@ -33,6 +33,10 @@ static void export_scope(Exporter *exporter, ClangCursor scope)
             export_scope(exporter, *child);
         else if (is_own)
             export_cursor(exporter, *child);
+        CursorList values =
+            is_own && child->kind == CURSOR_ENUM ? clang_children(exporter->arena, *child) : (CursorList){0};
+        EACH (ClangCursor, value, values)
+            add_global_name(exporter, *value);
     }
 }
 
@@ -95,7 +99,8 @@ bool wire_export(Arena *arena, void *unit, const char *source, const char *outpu
     export_scope(&exporter, libclang.getTranslationUnitCursor(unit));
     PUSH(arena, wire->global_names, 0);
     if (wire->nodes.count >= MOST_NODES)
-        return fail(error, "it and its headers hold too much code; name a library's folders with -isystem, not -I");
+        return fail(error, "%s and its headers hold too much code; name a library's folders with -isystem, not -I",
+                    source);
     export_errors(&exporter);
     export_skipped(&exporter);
     Text text = {.arena = arena};

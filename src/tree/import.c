@@ -133,6 +133,20 @@ static void put_in_slot(Importer *importer, Node *parent, const Node *child, Wir
         *fields[slot] = child;
 }
 
+// In a template clang leaves even the type of `p[i]` or `p + 1` open. Children come first.
+static void infer_type(Node *node)
+{
+    const Node *from = node->left ? node->left : node->operand;
+    if (!from || node->type->kind != TYPE_OTHER || !node->type->is_dependent || node->is_overloaded)
+        return;
+    const NodeType *type = from->type;
+    bool is_address = type->kind == TYPE_POINTER || type->kind == TYPE_ARRAY;
+    if (is_address && (node->kind == NODE_SUBSCRIPT || node_is_operator(node, OPERATOR_DEREFERENCE)))
+        node->type = node->converted = type->target;
+    else if (type->kind == TYPE_POINTER && node->right && node_is_operator(node, OPERATOR_ADD))
+        node->type = node->converted = type;
+}
+
 static void link_family(Importer *importer)
 {
     uint32_t count = importer->wire.nodes.count;
@@ -148,6 +162,7 @@ static void link_family(Importer *importer)
     }
     for (Node *node = importer->nodes + count - 1; node > importer->nodes; node--) {
         Node *parent = own(node->parent);
+        infer_type(node);
         parent->after = MAX(parent->after, node->after);
         parent->has_error |= node->has_error && parent->kind != NODE_ROOT;
     }

@@ -15,7 +15,7 @@
 #define CHILD_MARK "--run-libclang"
 #define WRAPPER "/include/__clang_cuda_runtime_wrapper.h"
 
-enum { OLDEST_CLANG = 19, KEEP_MACROS = 0x1, KEEP_GOING = 0x200, SAID_WHY = 3 };
+enum { KEEP_MACROS = 0x1, KEEP_GOING = 0x200, SAID_WHY = 3 };
 
 // The first number in the file's name, as in libclang-22.so.1; 0 if it has none.
 static int number_in(const char *path)
@@ -90,10 +90,10 @@ static bool parse_here(char **words, Error *error)
         PUSH(&arena, flags, *word);
     void *unit = NULL;
     if (!clang_load(words[0], error))
-        return false;
+        return fail(error, "%s; " LIBCLANG_ADVICE, arena_string(&arena, error->message));
     if (libclang.parseTranslationUnit2(libclang.createIndex(0, 0), words[1], flags.items, (int)flags.count,
                                        overlays.items, overlays.count, KEEP_MACROS | KEEP_GOING, &unit))
-        return fail(error, "libclang gave up on it");
+        return fail(error, "libclang crashed on %s, or gave up", words[1]);
     return wire_export(&arena, unit, words[1], words[2], error);
 }
 
@@ -133,7 +133,7 @@ bool libclang_parse(Arena *arena, const ParseOrder *order, Bytes *wire, Error *e
     if (outcome.status == SAID_WHY)
         return fail(error, "%s", (const char *)outcome.output.data);
     if (outcome.status)
-        return fail(error,
-                    clock_now() >= order->deadline ? "libclang ran out of time on it" : "libclang crashed on it");
+        return fail(error, "libclang %s on %s", clock_now() >= order->deadline ? "ran out of time" : "crashed",
+                    order->source);
     return file_read(arena, output, wire, error);
 }

@@ -18,15 +18,43 @@ static const char BUILTINS[] =
     "CUWHY_BUILTIN(threadIdx) CUWHY_BUILTIN(blockIdx) CUWHY_BUILTIN(blockDim) CUWHY_BUILTIN(gridDim)\n"
     "__attribute__((device)) const int warpSize = 32;\n";
 
-// What nvcc has and clang lacks.
-static const char PRELUDE[] = "#pragma clang system_header\n"
-                              "#undef __managed__\n"
-                              "#define __managed__ __attribute__((device, annotate(\"managed\")))\n"
-                              "#undef __grid_constant__\n"
-                              "#define __grid_constant__ __attribute__((annotate(\"grid_constant\")))\n"
-                              "#define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)\n"
-                              "#define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)\n"
-                              "#define __CUDACC_VER_BUILD__ 0\n";
+// What nvcc has and clang lacks. NVIDIA's libraries settle on their compiler before __NVCC__ is defined for the user.
+// clang-format off
+static const char PRELUDE[] =
+    "#pragma clang system_header\n"
+    "#if __has_include(<cuda/__cccl_config>)\n"
+    "#include <cuda/__cccl_config>\n"
+    "#include <nv/target>\n"
+    "#define __NVCC__ 1\n"
+    "#endif\n"
+    "#define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)\n"
+    "#define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)\n"
+    "#define __CUDACC_VER_BUILD__ 0\n"
+    "#undef __managed__\n"
+    "#define __managed__ __attribute__((device, annotate(\"managed\")))\n"
+    "#undef __grid_constant__\n"
+    "#define __grid_constant__ __attribute__((annotate(\"grid_constant\")))\n"
+    "#define CUWHY_BOTH(name) template <class _A, class _B> auto name(_A, _B) -> decltype(_A() * _B());\n"
+    "CUWHY_BOTH(min) CUWHY_BOTH(max)\n"
+    "#define CUWHY_HOST(name) template <class _T> double name(_T); template <class _T> float name##f(_T);\n"
+    "CUWHY_HOST(rsqrt) CUWHY_HOST(rcbrt) CUWHY_HOST(sinpi) CUWHY_HOST(cospi) CUWHY_HOST(erfinv) CUWHY_HOST(normcdf)\n"
+    "#define CUWHY_LOAD(name) template <class _T, class... _A> __device__ _T name(const volatile _T *, _A...);\n"
+    "#define CUWHY_STORE(name) template <class _T, class... _A> __device__ void name(_T *, _A...);\n"
+    "#define CUWHY_UPDATE(name) template <class _T, class... _A> __device__ _T name(_T *, _A...);\n"
+    "CUWHY_LOAD(__ldca) CUWHY_LOAD(__ldlu) CUWHY_STORE(__stcg) CUWHY_STORE(__stcs) CUWHY_STORE(__stwb)\n"
+    "#define CUWHY_VECTOR(_T) template <class = void> __device__ _T atomicAdd(_T *, _T);\n"
+    "CUWHY_VECTOR(float2) CUWHY_VECTOR(float4)\n"
+    "enum __cuwhy_order { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE,\n"
+    "    __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST };\n"
+    "enum __cuwhy_scope { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER,\n"
+    "    __NV_THREAD_SCOPE_DEVICE, __NV_THREAD_SCOPE_SYSTEM };\n"
+    "CUWHY_LOAD(__nv_atomic_load_n) CUWHY_STORE(__nv_atomic_store_n) CUWHY_UPDATE(__nv_atomic_exchange_n)\n"
+    "#define CUWHY_ATOMIC(name) CUWHY_UPDATE(__nv_atomic_fetch_##name) CUWHY_STORE(__nv_atomic_##name)\n"
+    "CUWHY_ATOMIC(add) CUWHY_ATOMIC(sub) CUWHY_ATOMIC(and) CUWHY_ATOMIC(or) CUWHY_ATOMIC(xor) CUWHY_ATOMIC(min)\n"
+    "CUWHY_ATOMIC(max) CUWHY_STORE(__nv_atomic_load) CUWHY_STORE(__nv_atomic_store)\n"
+    "template <class _T, class... _A> __device__ bool __nv_atomic_compare_exchange_n(_T *, _A...);\n"
+    "__device__ void __nv_atomic_thread_fence(int, int = 0);\n";
+// clang-format on
 
 static void add_words(Arena *arena, StringList *words, const char *text)
 {
@@ -65,7 +93,8 @@ static void add_users_flags(Job *job, StringList *words)
     }
 }
 
-// clang is told nothing of the toolkit but its headers, since pip's wheels are not laid out as it expects.
+// clang is told nothing of the toolkit but its headers, since pip's wheels are not laid out as it expects. The version
+// only says how <<< >>> is made, and is one that every clang knows.
 static void add_cuda_flags(Job *job, const Libclang *clang, bool is_for_host, StringList *words)
 {
     Arena *arena = &job->arena;
@@ -73,7 +102,7 @@ static void add_cuda_flags(Job *job, const Libclang *clang, bool is_for_host, St
     add_words(
         arena, words,
         "-x cuda -nocudainc -nocudalib --cuda-path=/nonexistent -std=gnu++17 -w -ferror-limit=0 -fno-spell-checking "
-        "-Wno-everything -Xclang -target-sdk-version=12.8 -Xclang -fcuda-allow-variadic-functions");
+        "-Wno-everything -Xclang -target-sdk-version=10.1 -Xclang -fcuda-allow-variadic-functions");
     PUSH(arena, *words, is_for_host ? "--cuda-host-only" : "--cuda-device-only");
     PUSH(arena, *words, arena_format(arena, "--cuda-gpu-arch=sm_%u", MIN(sm, NEWEST_SM_OF_CLANG)));
     if (!is_for_host)
@@ -114,11 +143,7 @@ static const Tree *run_job(Arena *arena, Job *job, const char *path, bool is_for
     PUSH(&job->arena, order.overlays,
          (Overlay){path_join(&job->arena, clang.resources, "include/__clang_cuda_builtin_vars.h"),
                    string_bytes(BUILTINS)});
-    const Tree *tree =
-        libclang_parse(&job->arena, &order, &wire, job->error) ? wire_import(arena, wire, job->error) : NULL;
-    if (!tree)
-        fail_in(job->error, path);
-    return tree;
+    return libclang_parse(&job->arena, &order, &wire, job->error) ? wire_import(arena, wire, job->error) : NULL;
 }
 
 static const Tree *parse(Arena *arena, const char *path, const BuildOptions *options, bool is_for_host, Error *error)

@@ -141,6 +141,18 @@ static void decay(Exporter *exporter, WireType *record)
     }
 }
 
+// Some of clang's own names for types mean nothing in the user's file.
+static uint32_t export_spelling(Exporter *exporter, ClangType type)
+{
+    const char *text = clang_string(exporter->arena, libclang.getTypeSpelling(type));
+    bool is_private = strstr(text, "decltype(") || strstr(text, "__ptrdiff_t") || strstr(text, "__signed_size_t");
+    if (is_private)
+        return export_text(exporter, libclang.getTypeSpelling(libclang.getCanonicalType(type)));
+    const char *size = strstr(text, "__size_t");
+    return export_string(exporter,
+                         size ? arena_format(exporter->arena, "%.*s%s", (int)(size - text), text, size + 2) : text);
+}
+
 static uint32_t add_type(Exporter *exporter, ClangType type, bool decays, int depth);
 
 static void add_parameters(Exporter *exporter, ClangType function, WireType *record, int depth)
@@ -164,8 +176,8 @@ static uint32_t add_type(Exporter *exporter, ClangType type, bool decays, int de
     uint32_t *index = MAP_SLOT(&exporter->types, key, sizeof key, uint32_t);
     if (*index)
         return *index;
-    record.spelling = export_text(exporter, libclang.getTypeSpelling(type));
-    record.plain = export_text(exporter, libclang.getTypeSpelling(libclang.getUnqualifiedType(type)));
+    record.spelling = export_spelling(exporter, type);
+    record.plain = export_spelling(exporter, libclang.getUnqualifiedType(type));
     record.canonical = export_text(exporter, libclang.getTypeSpelling(libclang.getUnqualifiedType(canonical)));
     measure(&record.type, type, canonical);
     if (kind == TYPE_POINTER || kind == TYPE_REFERENCE || kind == TYPE_ARRAY || kind == TYPE_FUNCTION)
@@ -299,9 +311,10 @@ void export_declaration(Exporter *exporter, ClangCursor declaration, WireNode *r
     }
     ClangType type = libclang.getCursorType(declaration);
     record->type = record->converted = export_type(exporter, type, node->kind == NODE_PARAMETER);
-    record->first_key = cursor_key(libclang.getCanonicalCursor(declaration));
     read_attributes(exporter, declaration, node);
     NodeKind scope = cursor_node_kind(libclang.getCursorSemanticParent(declaration).kind);
+    if (scope != NODE_FUNCTION && !node->is_shared) // each `extern __shared__` array stands for itself
+        record->first_key = cursor_key(libclang.getCanonicalCursor(declaration));
     node->is_static = libclang.Cursor_getStorageClass(declaration) == STORAGE_STATIC;
     node->is_extern = libclang.Cursor_getStorageClass(declaration) == STORAGE_EXTERN;
     node->is_definition = libclang.isCursorDefinition(declaration);

@@ -86,7 +86,8 @@ bool tree_braces_stand_alone(const TreeFile *file); // whether a loop's or an if
 // there is no such function), and not in `taken`, to which it is added. `taken` may be NULL.
 const char *tree_fresh_name(Arena *arena, const Node *place, const char *wish, StringList *taken);
 
-// effects.c. Where it cannot tell, it gives the answer that forbids an edit.
+// touch.c, effects.c and counted.c. Where they cannot tell, they give the answer that forbids an edit; but other source
+// files are taken to leave this one's globals alone.
 
 enum { TOUCH_READ = 1, TOUCH_WRITE = 2, TOUCH_ESCAPE = 4 }; // the last: a pointer or reference to it is made
 

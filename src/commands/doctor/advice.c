@@ -9,6 +9,7 @@ static const struct {
     [PART_COMPILING] = {"compiling", "compiling"},
     [PART_PTXAS] = {"ptxas", "ptxas"},
     [PART_NVDISASM] = {"nvdisasm", "nvdisasm"},
+    [PART_LIBCLANG] = {"libclang", "libclang"},
     [PART_GIT] = {"git", "git"},
     [PART_BUILD_CACHE] = {"build_cache", "build cache"},
     [PART_DRIVER] = {"driver", "driver"},
@@ -31,6 +32,7 @@ enum {
 const Capability capability_table[] = {
     {"binaries", "check, show and diff of built files; explain", 0},
     {"source", "the same of source; cost --dry-run; fix, untimed", TO_COMPILE},
+    {"editing", "fix's edits of source, beyond flags", TO_COMPILE | BIT(LIBCLANG)},
     {"ptx", "the same of PTX", BIT(PTXAS)},
     {"listings", "NVIDIA's text in show; rare instructions", BIT(NVDISASM)},
     {"revisions", "diff --git", TO_COMPILE | BIT(GIT)},
@@ -67,6 +69,11 @@ static const struct {
     {PART_NVDISASM, EITHER,
      "Run `pip install -U nvidia-cuda-nvdisasm`, or install cuda-nvdisasm-X-Y from NVIDIA's repositories, no older "
      "than your nvcc. CUWHY_NVDISASM names one."},
+    {PART_LIBCLANG, EITHER,
+     "Run `sudo apt-get install libclang1-22 libclang-common-22-dev`, or the same for another version from 19 on."},
+    {PART_LIBCLANG, EITHER,
+     "Without root, run `conda create -p ~/clang -c conda-forge libclang13=22 clang-22`, and set CUWHY_LIBCLANG to "
+     "~/clang/lib/libclang.so.13. pip's libclang is too old, and lacks clang's headers."},
     {PART_GIT, EITHER, "Install git (`apt install git`, `dnf install git`)."},
     {PART_BUILD_CACHE, EITHER,
      "Make its subfolder `compiled` yours alone (chmod 700), or set CUWHY_BUILD_CACHE to another folder or to off."},

@@ -10,6 +10,7 @@ typedef enum Component {
     PART_COMPILING, // a tiny kernel, by those two
     PART_PTXAS,
     PART_NVDISASM,
+    PART_LIBCLANG, // tried on a tiny launch
     PART_GIT,
     PART_BUILD_CACHE,
     PART_DRIVER,

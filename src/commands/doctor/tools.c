@@ -10,6 +10,8 @@
 #include "base/words.h"
 #include "commands/doctor/doctor.h"
 #include "toolchain/tools.h"
+#include "tree/libclang.h"
+#include "tree/tree.h"
 
 enum { LONGEST_COMPLAINT = 1000, LONGEST_VERSION = 40 };
 
@@ -162,6 +164,34 @@ static void try_disassembling(Environment *environment)
         try_program(environment, PART_NVDISASM, WORDS("--print-code", path), &outcome);
 }
 
+// It needs the toolkit's headers.
+static void try_parsing(Environment *environment, const char *nvcc)
+{
+    Arena *arena = environment->arena;
+    Libclang clang;
+    Error error;
+    if (!libclang_find(arena, &clang, &error)) {
+        environment_note(environment, PART_LIBCLANG, HEALTH_MISSING, error.message);
+        return;
+    }
+    PartState *state = &environment->parts[PART_LIBCLANG];
+    *state = (PartState){.path = clang.library, clang.version ? arena_format(arena, "%d", clang.version) : NULL};
+    if (!is_ok(environment, PART_COMPILING))
+        return;
+    BuildOptions options = plain_options(environment, nvcc);
+    const char *source = arena_format(arena, "%svoid start() { " TINY_KERNEL "<<<1, 1>>>(); }\n", tiny_source);
+    const char *path = write_scratch(arena, "tiny.cu", string_bytes(source), &error);
+    const Tree *tree = path ? tree_parse(arena, path, &options, &error) : NULL;
+    const Node *kernel = tree && tree->launches.count ? tree->launches.items[0]->declaration : NULL;
+    if (tree)
+        fail(&error, "it does not understand a tiny kernel and its launch%s%s", tree->errors.count ? ":\n" : "",
+             tree->errors.count ? tree->errors.items[0] : "");
+    if (kernel && kernel->is_global && !kernel->has_error)
+        state->health = HEALTH_OK;
+    else
+        note_failure(environment, PART_LIBCLANG, options.deadline, &error);
+}
+
 static void try_cache(Environment *environment, CacheOptions options)
 {
     Cache cache;
@@ -185,5 +215,6 @@ void environment_try_tools(Environment *environment, const BuildOptions *options
         try_compiling(environment, options->nvcc);
     if (is_ok(environment, PART_NVDISASM) && environment->cubin.size)
         try_disassembling(environment);
+    try_parsing(environment, options->nvcc);
     try_cache(environment, options->cache);
 }
