@@ -13,7 +13,7 @@
 #include "tree/wire.h"
 
 #define CHILD_MARK "--run-libclang"
-#define WRAPPER "/include/__clang_cuda_runtime_wrapper.h"
+#define WRAPPER "include/__clang_cuda_runtime_wrapper.h"
 
 enum { KEEP_MACROS = 0x1, KEEP_GOING = 0x200, SAID_WHY = 3 };
 
@@ -30,14 +30,14 @@ static bool find_resources(Arena *arena, const char *library, Libclang *found)
     const char *real = path_real(arena, library), *named = getenv("CUWHY_CLANG_RESOURCES");
     if (!real)
         return false;
-    StringList wrappers = places_under(arena, named, WRAPPER + 1);
+    StringList wrappers = places_under(arena, named, WRAPPER);
     const char *folders[] = {path_folder(arena, library), path_folder(arena, real),
                              arena_format(arena, "%s/../llvm-%d/lib", path_folder(arena, real), number_in(real))};
     for (size_t i = 0; i < COUNT_OF(folders) && !wrappers.count; i++)
-        wrappers = places_under(arena, folders[i], "clang/*" WRAPPER);
+        wrappers = places_under(arena, folders[i], "clang/*/" WRAPPER);
     *found = (Libclang){.library = real};
     EACH (const char *, wrapper, wrappers) {
-        const char *folder = arena_copy(arena, *wrapper, strlen(*wrapper) - strlen(WRAPPER));
+        const char *folder = arena_copy(arena, *wrapper, strlen(*wrapper) - strlen("/" WRAPPER));
         if (!found->resources || number_in(folder) > found->version)
             *found = (Libclang){real, path_real(arena, folder), number_in(folder)};
     }

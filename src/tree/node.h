@@ -207,9 +207,12 @@ struct Node {
     for (const Node *node = (root), *node##_end = node ? node->after : NULL; node != node##_end; node++) // NOLINT
 
 // EACH_OF (argument, call->arguments) visits the nodes of a NodeList.
+// NOLINTBEGIN(*-macro-parentheses)
 #define EACH_OF(node, list)                                                                                            \
-    for (const Node *const *node##_at = (list).items, *node; /* NOLINT */                                              \
+    for (const Node *const *node##_at = (list).items, *node;                                                           \
          node##_at && node##_at < (list).items + (list).count && (node = *node##_at); node##_at++)
+
+// NOLINTEND(*-macro-parentheses)
 
 typedef struct Tree {
     const Node *root;

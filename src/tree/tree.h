@@ -137,4 +137,4 @@ bool loop_is_counted(const Node *loop, CountedLoop *counted);
 // dump.c
 
 const char *node_kind_name(NodeKind kind);
-void node_dump(Text *text, const Node *node); // a line for each node
+void node_dump(Text *text, const Node *root); // a line for each node

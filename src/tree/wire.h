@@ -78,7 +78,7 @@ typedef struct WireMark {
     X(WireNode, nodes)                                                                                                 \
     X(WireMark, marks)
 
-#define WIRE_FIELD(Type, name) LIST(Type) name;
+#define WIRE_FIELD(Type, name) LIST(Type) name; // NOLINT(*-macro-parentheses)
 typedef struct Wire {
     WIRE_TABLES(WIRE_FIELD)
 } Wire;
