@@ -232,6 +232,14 @@ def test_the_short_format_of_profile_points_to_the_hottest_line(gpu):
     assert re.search(rf"kernels\.cu:{line_of('chain')}: note: in crossings, [^[]* \[limit\]", profiled(gpu, "short"))
 
 
+def test_an_experiment_that_gains_nothing_overrules_the_model(gpu):
+    """With ANY_CODE, every build takes the original's time."""
+    done = gpu("profile", "--launch", "paint", "--no-counters", "--format", "json", env={"ANY_CODE": 1})
+    (kernel,) = json.loads(done.stdout)["kernels"]
+    assert "experiments" in kernel["profile"]["ways"] and kernel["findings"] == []
+    assert gpu.run("json")["kernels"][0]["findings"][0]["rule"] == "split-store"
+
+
 def test_a_kernel_that_cannot_be_profiled_keeps_its_modelled_answer(gpu):
     for options, reason in ((["--budget", 0], "--budget"), (["--max-size", 4096], "--max-size")):
         kernel, own = profiled(gpu, "json", *options)["kernels"][0], gpu.run("json")["kernels"][0]
