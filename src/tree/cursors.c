@@ -55,6 +55,12 @@ static bool is_implicit_call(Exporter *exporter, ClangCursor call, ClangCursor *
            libclang.CXXConstructor_isCopyConstructor(callee) || libclang.CXXConstructor_isMoveConstructor(callee);
 }
 
+// The `(a, b)` of `T x(a, b)` in a template.
+static bool is_open_init(ClangCursor cursor)
+{
+    return cursor.kind == CURSOR_EXPRESSION && !libclang.getCursorType(cursor).kind;
+}
+
 // Whether it only wraps `inner`: in parentheses, a conversion, a copy or a pragma.
 static bool unwrap(Exporter *exporter, ClangCursor cursor, ClangCursor *inner)
 {
@@ -66,7 +72,7 @@ static bool unwrap(Exporter *exporter, ClangCursor cursor, ClangCursor *inner)
     if (children.count != 1 || !(is_expression(children.items[0]) || libclang.isStatement(children.items[0].kind)))
         return false;
     *inner = children.items[0];
-    return cursor.kind != CURSOR_EXPRESSION || have_one_extent(cursor, *inner);
+    return cursor.kind != CURSOR_EXPRESSION || is_open_init(cursor) || have_one_extent(cursor, *inner);
 }
 
 static ClangCursor peel(Exporter *exporter, ClangCursor cursor, ClangRange *outer)
