@@ -82,7 +82,7 @@ __global__ void __launch_bounds__(N * 8, 2) loops(float *__restrict__ out, const
     while (i) if (n) i--; else return;       //: then: UNARY //: otherwise: RETURN //: text=`while (i) if (n) i--; else return;`
     do i++; while (i < n);                   //: body: UNARY //: text=`do i++; while (i < n);`
     if (i = 2; i) i++;                       //: init: ASSIGN //: condition: NAME i //! otherwise
-    for (float x : table) out[0] += x;       //: init: VARIABLE x //: operand: NAME table
+    for (float x : table) out[0] += x;       //: init: VARIABLE x //: operand: NAME table //! __begin
 }
 
 __global__ void effects(float *p, float4 *v, half *h, volatile int *flag, Pixel pixels[], int n)
@@ -178,6 +178,7 @@ void symbolic(void **p)
 
 template <class T, class I> __global__ void open_types(T *p, I i)
 {
+    T one(1), pair(i, i);                               //: init: INTEGER //: init: CONSTRUCT no_splice //! opaque
     T sums[2][2];                                       //: changes
     extern __shared__ float again[];                    //: uses=1
     sums[i][i] = *(p + i) + again[0];                   //: writes=[sums] loads=[*(p + i); again[0]] stores=[] //: UNARY * <T>

@@ -316,18 +316,20 @@ static WireSlot slot_in(const Exported *made, ClangCursor child)
     return kind >= NODE_IF && kind <= NODE_RETURN ? WIRE_PART : WIRE_ASIDE;
 }
 
-// `struct { ... } a;` shows the struct both beside the variable and in it, and `dim3 grid;` has an unwritten init.
+// `struct { ... } a;` shows the struct both beside the variable and in it, and `dim3 grid;` has an unwritten init, as
+// has the variable of `for (x : range)`.
 static void shape_other(Exporter *exporter, Exported *made)
 {
     NodeKind kind = made->record.node.kind;
     bool is_declarator = kind == NODE_VARIABLE || kind == NODE_FIELD || kind == NODE_ALIAS;
+    bool is_element = exporter->wire.nodes.items[made->record.parent].node.kind == NODE_RANGE_FOR && is_declarator;
     CursorList children = clang_children(exporter->arena, made->cursor);
     EACH (ClangCursor, child, children) {
         bool is_repeat = is_declarator && child->kind >= CURSOR_STRUCT && child->kind <= CURSOR_ENUM;
         bool is_unwritten = kind == NODE_VARIABLE && child->kind == CURSOR_CALL &&
                             !expressions_in(exporter, *child).count &&
                             libclang.getCursorLocation(*child).id == libclang.getCursorLocation(made->cursor).id;
-        if (!is_repeat && !is_unwritten)
+        if (!is_repeat && !is_unwritten && !(is_element && is_expression(*child)))
             add_child(exporter, made, *child, slot_in(made, *child));
     }
 }
@@ -349,6 +351,7 @@ static void shape(Exporter *exporter, Exported *made, int argument_count)
     case NODE_CONDITIONAL:
         add_children(exporter, made, (WireSlot[]){WIRE_CONDITION, WIRE_THEN, WIRE_OTHERWISE}, 3);
         break;
+    case NODE_CONSTRUCT:
     case NODE_LIST: add_arguments(exporter, made, made->cursor); break;
     case NODE_ATTRIBUTE: made->record.name = export_string(exporter, attribute_name(exporter, made->cursor)); break;
     case NODE_TYPE_NAME:
@@ -419,7 +422,7 @@ static void export_node(Exporter *exporter, ClangCursor wrapped, WireNode record
 {
     ClangRange outer;
     Exported made = {peel(exporter, wrapped, &outer), .record = record};
-    made.record.node.kind = cursor_node_kind(made.cursor.kind);
+    made.record.node.kind = is_open_init(made.cursor) ? NODE_CONSTRUCT : cursor_node_kind(made.cursor.kind);
     if (made.record.node.kind == NODE_ROOT || !outer.begin || exporter->wire.nodes.count >= MOST_NODES)
         return;
     describe(exporter, &made, wrapped, outer);

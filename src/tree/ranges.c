@@ -270,16 +270,25 @@ static void read_member(Arena *arena, Node *node)
     }
 }
 
+// Some expressions have only a piece of a declaration or of a `new` for their text.
+static bool is_whole(const Node *node)
+{
+    if (node->kind != NODE_CONSTRUCT)
+        return node->kind != NODE_OTHER_EXPRESSION;
+    const Node *parent = node->parent;
+    return parent->kind != NODE_OTHER_EXPRESSION && *node->type->spelling &&
+           !(parent->kind == NODE_VARIABLE && parent->name_at == node->range.begin);
+}
+
 static void settle(Arena *arena, Node *node, const WireNode *record, const MacroEdges *edges)
 {
     bool is_in_parentheses = node->outer.begin < node->range.begin && node->range.end < node->outer.end;
     bool is_named_here = record->name_at.file == record->begin.file && record->name_at.offset < node->file->text.size;
-    bool starts_at_name = node->parent->kind == NODE_VARIABLE && node->parent->name_at == node->range.begin;
     node->name_at = is_named_here ? record->name_at.offset : node->range.begin;
     node->is_in_argument = expansion_around(node->file, node->range);
     node->is_from_macro = node->kind != NODE_ATTRIBUTE && is_from_macro(node, record);
     node->can_splice = node_is_declaration(node) ? is_named_here && !node->is_from_macro
-                                                 : record->begin.file == record->end.file && !starts_at_name &&
+                                                 : record->begin.file == record->end.file && is_whole(node) &&
                                                        (is_in_parentheses || node->kind == NODE_ATTRIBUTE ||
                                                         (edges->owns_start && edges->owns_end));
     node->inside = find_inside(node);
