@@ -76,6 +76,15 @@ def test_one_run_saves_the_kernels_that_make_up_most_of_the_time(scripted):
     assert scripted.profile("cool*3 crossings row_products", "--kernel", "row*") == (1, {"row_products": 20})
 
 
+@pytest.mark.parametrize(("script", "is_profiled"), [("cool*3", True), ("cool", False)])
+def test_a_launch_that_was_held_up_is_profiled_if_its_replay_is_like_the_others(scripted, script, is_profiled):
+    scripted.take_us(cool=[400, *[100] * 14])
+    scripted.profile(script)
+    kernel = scripted.kernels["cool"]
+    assert bool(kernel["profile"]) == is_profiled
+    assert "took 400 us" in (kernel["profile"]["gaps"][0] if is_profiled else kernel["not_profiled"])
+
+
 @pytest.mark.parametrize("end", ["", "reset"])
 def test_memory_is_saved_as_the_launch_found_it(scripted, end):
     assert scripted.profile(f"fill=1 cool fill=2 {end}", wrapper=KEEP_CAPTURES) == (1, {"cool": 100})

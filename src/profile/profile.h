@@ -12,6 +12,7 @@ typedef struct ProfileRequest {
     const char *path;     // of its file
     const Kernel *kernel; // whose cubin is replayed: the capture's own, or another build
     Launch launch;        // with the program's own time, if that is known
+    double shortest_us;   // of the program's launches of that configuration; 0 if unknown
     Sources *sources;
     bool may_use_counters;
     uint32_t most_experiments; // of the leading findings; 0 for none

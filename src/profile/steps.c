@@ -59,7 +59,11 @@ static bool is_faithful(ProfileWork *work, Error *error)
     fail(error, "its replay takes %.3g us, and the program's launch took %.3g us. %s", us, own,
          us < own ? "Page faults of managed memory, other kernels or the host may have held that up"
                   : "The replay may share the GPU, or lack something that was not saved");
-    return longer < unlike * shorter + noise_us && !succeeds(work, false, "Not all of its time is explained", error);
+    // The costliest of many launches may be one that was interrupted.
+    double usual = work->it.request->shortest_us;
+    bool is_usual = us < own && usual > 0 && usual < noticeable * us + noise_us;
+    return (is_usual || longer < unlike * shorter + noise_us) &&
+           !succeeds(work, false, "Not all of its time is explained", error);
 }
 
 static void read_counters(ProfileWork *work)
@@ -112,6 +116,11 @@ static void count(ProfileWork *work)
     progress_tell(it->request->progress, "counting what it executes");
     work->has_counts = profile->used_counters && step_read_counts(it, &other);
     profile->used_ptx = work->ground.counting && step_count(it, work->ground.counting, error);
+    if (profile->used_counters && !work->has_counts && !profile->used_ptx && it->ptx) {
+        Profiling without_ptx = *it; // so that slow counts are worth their time
+        without_ptx.ptx = NULL;
+        work->has_counts = step_read_counts(&without_ptx, &other);
+    }
     succeeds(work, profile->used_ptx,
              work->has_counts ? "Collisions of atomics and the spread of work are modelled"
                               : "What it executes is modelled, and guessed where data decides",

@@ -257,6 +257,11 @@ static Launch replayed_launch(Arena *arena, const Capture *capture, const Launch
 static const char *replay_kernel(Arena *arena, RunKernel *kernel, Rig *rig, ProfileRequest *request)
 {
     request->launch = replayed_launch(arena, request->capture, &kernel->launch);
+    EACH (const TraceConfig, config, kernel->trace->configs)
+        if (!memcmp(config->geometry.grid, request->launch.grid, sizeof request->launch.grid) &&
+            !memcmp(config->geometry.block, request->launch.block, sizeof request->launch.block) &&
+            config->launches > 1)
+            request->shortest_us = (double)config->shortest_ns / 1e3;
     const Profile *profile = profile_take(arena, rig, request);
     if (profile->failure)
         return profile->failure;
