@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 FOLDER = Path(__file__).with_name("proof_cases")
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}
-COMMENT = re.compile(r"^__global__ .*?(\w+)\(([^()]*)\) // ([\w-]+) (safe|rounding|assumes|refused)(?:: (.*))?$", re.M)
+COMMENT = re.compile(
+    r"^__global__ .*?(\w+)\(([^()]*)\) // ([\w-]+) (safe|rounding|assumes|refused|never)(?:: (.*))?$", re.M
+)
 
 
 class Case(NamedTuple):

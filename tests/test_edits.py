@@ -1,4 +1,4 @@
-"""The edits of `cuwhy fix`, from real machine code to edited files. tests/unit/mend_test.c has each kind's details."""
+"""The edits of `cuwhy fix`, from real machine code to edited files. tests/unit/edits_test.c has each kind's details."""
 
 import pytest
 

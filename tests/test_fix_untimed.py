@@ -94,3 +94,12 @@ def test_bad_requests(cuwhy, tmp_path, words, message):
 def test_a_binary_is_refused(cuwhy, nvcc):
     cubin = nvcc("__global__ void k(float *out) { out[threadIdx.x] = 1; }\n")
     assert "name the .cu file" in cuwhy("fix", cubin, status=2, env=NO_GPU).stderr
+
+
+def test_without_libclang_only_flags_are_edited(cuwhy, tmp_path):
+    write_files(tmp_path, {"k.cu": PIXEL.decode() + PAINT})
+    report = cuwhy.json("fix", tmp_path / "k.cu", "--nvcc-flags=-G", env={**NO_GPU, "CUWHY_LIBCLANG": "/none"})
+    (kernel,) = report["kernels"]
+    assert [edit["kind"] for edit in kernel["edits"] + kernel["rejects"]] == ["drop-debug"]
+    (remark,) = [remark for remark in report["remarks"] if "libclang" in remark.lower()]
+    assert "Only edits of flags" in remark

@@ -39,7 +39,9 @@ def test_an_edit_gets_the_grade_that_its_source_deserves(cuwhy, case):
     offered = [edit["grade"] for edit in kernel["edits"] if edit["kind"] == case.kind]
     rejects = [reject for reject in kernel["rejects"] if reject["kind"] == case.kind]
     assert offered == ["safe"] * (case.fate == "safe"), kernel["rejects"]
-    if case.fate == "refused":
+    if case.fate == "never":
+        assert not rejects
+    elif case.fate == "refused":
         assert any(case.words in r["reason"] and "It assumes" not in r["reason"] for r in rejects), rejects
     elif case.fate != "safe":
         assert any(r["grade"] == case.fate and case.words in (r["assumption"] or "") for r in rejects), rejects

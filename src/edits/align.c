@@ -1,25 +1,35 @@
 // Aligns a struct, so that it is loaded and stored whole. Its size never changes.
-#include "edits/proposer.h"
+#include "edits/passages.h"
 
 enum { MOST_STRUCTS = 2, MOST_WORDS = 64 };
 
 // A template's arguments are in the kernel's name, and not in its text.
-static void add_named_types(const Proposer *proposer, PassageList *passages)
+static void add_named_types(const Proposer *proposer, NodeList *nodes)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     const char *at = strchr(proposer->diagnosis->name, '<');
     for (int words = 0; at && *(at += strcspn(at, letters)) && words < MOST_WORDS; words++) {
         size_t size = strspn(at, letters);
-        MeaningList meanings = code_globals(proposer->code, arena_copy(proposer->scratch, at, size));
-        if (meanings.count && meanings.items[0]->is.kind == DEFINES_RECORD)
-            PUSH(proposer->scratch, *passages,
-                 (Passage){meanings.items[0]->file, NULL, span_of(meanings.items[0]->is.name)});
+        EACH_NODE (node, proposer->tree->root)
+            if (node->kind == NODE_RECORD && !strncmp(node->name, at, size) && !node->name[size])
+                PUSH(proposer->scratch, *nodes, node);
         at += size;
     }
 }
 
+// Of a template, the instance that the nodes work on, if they show it.
+static const NodeType *type_in_use(const Node *record, NodeList nodes)
+{
+    EACH_OF (node, nodes) {
+        const NodeType *type = type_innermost(node->type);
+        if (type->declaration == record && type->size)
+            return type;
+    }
+    return record->type;
+}
+
 // 0 if aligning it cannot join the pieces. Where its size is unknown, it is taken to be that of the value.
-static uint64_t alignment_for(const Type *type, Width width)
+static uint64_t alignment_for(const NodeType *type, Width width)
 {
     uint64_t size = type->size ? type->size : width.run_bytes;
     uint64_t alignment = width_alignment(size);
@@ -29,54 +39,60 @@ static uint64_t alignment_for(const Type *type, Width width)
 }
 
 // In a template the size differs from one instance to the next, and a fixed alignment could pad the smaller ones.
-static const char *spell_alignment(Proposer *proposer, const Type *record, uint64_t alignment, Width width)
+// NULL for a struct without fields.
+static const char *spell_alignment(Proposer *proposer, const Node *record, uint64_t alignment, Width width)
 {
-    const char *type = record->members.items[0]->outline.type;
-    bool is_uniform = !record->size;
-    EACH (Variable *, member, record->members)
-        is_uniform &= !strcmp((*member)->outline.type, type) && !(*member)->outline.is_pointer;
-    return is_uniform ? SAY("%u * sizeof(%s)", (unsigned)alignment / width.piece_bytes, type)
-                      : SAY("%u", (unsigned)alignment);
+    const char *element = NULL;
+    bool is_uniform = !record->type->size && width.piece_bytes;
+    EACH_OF (field, record->children) {
+        if (field->kind != NODE_FIELD)
+            continue;
+        const NodeType *type = type_innermost(field->type);
+        is_uniform &= (!element || !strcmp(type->plain, element)) && field->type->kind != TYPE_POINTER;
+        element = type->plain;
+    }
+    return !element     ? NULL
+           : is_uniform ? SAY("%u * sizeof(%s)", (unsigned)alignment / width.piece_bytes, element)
+                        : SAY("%u", (unsigned)alignment);
 }
 
-static const char *assumption_for(Proposer *proposer, const Definition *record, uint64_t alignment)
+static bool align_record(Proposer *proposer, const Finding *finding, const Node *record, uint64_t alignment)
 {
-    const char *name = record->name->name->text;
-    return SAY("Every %s lies at a multiple of %u bytes, and no other code or file relies on %s.", name,
-               (unsigned)alignment, record->type->size ? "where it lies in an enclosing struct" : "its old layout");
-}
-
-static void align_record(Proposer *proposer, const Finding *finding, const Meaning *record, uint64_t alignment)
-{
-    const Token *key = record->is.span.begin;
-    const char *name = record->is.name->name->text;
-    const char *text = spell_alignment(proposer, record->is.type, alignment, finding_width(proposer, finding));
-    if (token_in(key + 1, "alignas __align__") && token_opens(key + 2, "(") && key[2].partner > key + 3)
-        token_over(proposer, record->file, token_inside(key + 2), text);
+    const char *name = record->name,
+               *text = spell_alignment(proposer, record, alignment, finding_width(proposer, finding));
+    Passage head = declaration_head(record), key = word_at(head.file, head.range.begin), old = word_after(key);
+    if (!text || !word_is(key, "struct class union"))
+        return false;
+    if (word_is(old, "alignas __align__"))
+        splice_passage(proposer, passage_in_brackets(old), text);
     else
-        token_after(proposer, record->file, key, SAY(" alignas(%s)", text));
-    name_for_proof(proposer, record->is.name);
+        splice_at(proposer, key.file, key.range.end, SAY(" alignas(%s)", text));
+    name_for_proof(proposer, name);
     offer(proposer, finding,
           (Edit){.kind = "align-struct",
                  .alignment = (uint32_t)alignment,
-                 .title = SAY("align %s %s to %u bytes", key->name->text, name, (unsigned)alignment),
-                 .assumption = assumption_for(proposer, &record->is, alignment),
+                 .title = SAY("align %s %s to %u bytes", passage_text(proposer, key), name, (unsigned)alignment),
+                 .assumption = SAY("Every %s lies at a multiple of %u bytes, and no other code or file relies on %s.",
+                                   name, (unsigned)alignment,
+                                   record->type->size ? "where it lies in an enclosing struct" : "its old layout"),
                  .choice = SAY("alignment of %s", name)});
+    return true;
 }
 
 void propose_align(Proposer *proposer, const Finding *finding)
 {
-    PassageList passages = code_blamed(proposer->code, finding, true);
-    add_named_types(proposer, &passages);
-    MeaningList trail = code_trail(proposer->code, passages);
+    NodeList nodes = nodes_blamed(proposer, finding, true);
+    add_named_types(proposer, &nodes);
+    NodeList trail = declarations_behind(proposer, nodes);
+    Width width = finding_width(proposer, finding);
     unsigned offered = 0;
     for (int is_exact = 1; is_exact >= 0 && !offered; is_exact--)
-        EACH (const Meaning *, meaning, trail) {
-            const Definition *is = &(*meaning)->is;
-            Width width = finding_width(proposer, finding);
-            uint64_t alignment = is->kind == DEFINES_RECORD ? alignment_for(is->type, width) : 0;
-            if (alignment && is->type->members.count && (is->type->size == width.run_bytes) == is_exact &&
-                offered++ < MOST_STRUCTS)
-                align_record(proposer, finding, *meaning, alignment);
+        EACH_OF (record, trail) {
+            if (record->kind != NODE_RECORD || offered == MOST_STRUCTS)
+                continue;
+            const NodeType *type = type_in_use(record, nodes);
+            uint64_t alignment = alignment_for(type, width);
+            if (alignment && (type->size == width.run_bytes) == is_exact)
+                offered += align_record(proposer, finding, record, alignment);
         }
 }

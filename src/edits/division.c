@@ -1,52 +1,55 @@
 // Replaces divisions: floats by a reciprocal or a faster sequence, and remainders by a power of two by a mask.
-#include "base/text.h"
-#include "edits/proposer.h"
+#include "edits/passages.h"
 
-enum { LONGEST_OPERAND = 32, MOST_WRITERS = 32 };
+enum { DEEPEST_POWER = 8 };
 
-// A number, a name with its members and subscripts, or anything in parentheses. Empty for all else.
-static Span divisor_after(const Token *sign)
+// Of a binary operator or an assignment. None unless it is written between its operands.
+static Passage sign_of(const Node *node, Operator op)
 {
-    const Token *first = sign + 1, *end = token_next(first);
-    if (first->kind != TOKEN_NUMBER && !token_is_identifier(first) && !token_opens(first, "("))
-        return (Span){0};
-    while (end - first < LONGEST_OPERAND && (token_in(end, ". ->") || token_opens(end, "[")))
-        end = token_in(end, ". ->") ? end + 2 : token_next(end);
-    bool goes_on = end->kind != TOKEN_SYMBOL || token_in(end, "( :: [ . -> ++ --");
-    return goes_on || end - first >= LONGEST_OPERAND ? (Span){0} : (Span){first, end};
+    if (!node->left || node->op != op || node->is_overloaded || node->is_from_macro || !node->left->can_splice ||
+        !node->right->can_splice)
+        return (Passage){0};
+    Passage sign = word_at(node->file, node->left->outer.end);
+    return word_is(sign, operator_text(op)) ? sign : (Passage){0};
 }
 
-// Whether it holds a float for certain, and no call, cast or macro that could change the type.
-static bool is_float(const Code *code, Passage divisor)
+static bool is_float(const Node *node)
 {
-    bool has_float = false;
-    for (const Token *at = divisor.span.begin; at < divisor.span.end;
-         at = token_is(at, "[") ? token_next(at) : at + 1) {
-        const Meaning *named = code_variable(code, &divisor, at);
-        const char *type = named ? named->is.variable->outline.type : "", *text = at->name->text;
-        bool is_plain =
-            named || at->kind == TOKEN_NUMBER || token_in(at - 1, ". ->") || token_in(at, "( ) [ + - * / . -> float");
-        if (!is_plain || token_is_double(at) || starts_with(type, "double"))
-            return false;
-        has_float |=
-            starts_with(type, "float") || (at->kind == TOKEN_NUMBER && strchr(text, '.') && strpbrk(text, "fF"));
+    return node->type->kind == TYPE_FLOAT && node->type->size == sizeof(float);
+}
+
+static bool is_power_of_two(const Node *node)
+{
+    return node->has_value && node->value > 0 && !(node->value & (node->value - 1));
+}
+
+// Whether it divides in single precision, and is no reciprocal already.
+static bool wants_reciprocal(const Node *division)
+{
+    const Node *left = division->left, *right = division->right;
+    if (left->has_value ? left->value == 1 : left->has_real && left->real == 1)
+        return false;
+    return is_float(right) ? is_float(division) || division->type->is_dependent
+                           : is_float(division) && right->type->kind == TYPE_INTEGER && !is_power_of_two(right);
+}
+
+static void offer_reciprocals(Proposer *proposer, const Finding *finding, NodeList nodes, bool is_fast)
+{
+    EACH_OF (division, nodes) {
+        Passage sign = sign_of(division, OPERATOR_DIVIDE);
+        if (!sign.file || !wants_reciprocal(division))
+            continue;
+        const Node *divisor = division->right;
+        bool is_loose =
+            !is_fast && divisor->outer.begin == divisor->range.begin && division->kind == NODE_ASSIGN &&
+            strcmp(node_operand_text(proposer->scratch, divisor), node_text(proposer->scratch, divisor)) != 0;
+        splice_passage(proposer, sign, "*");
+        splice_at(proposer, sign.file, divisor->outer.begin,
+                  is_fast    ? "__fdividef(1.0f, "
+                  : is_loose ? "(1.0f / ("
+                             : "(1.0f / ");
+        splice_at(proposer, sign.file, divisor->outer.end, is_loose ? "))" : ")");
     }
-    return has_float;
-}
-
-static void offer_reciprocals(Proposer *proposer, const Finding *finding, PassageList lines, bool is_fast)
-{
-    EACH (const Passage, line, lines)
-        EACH_TOKEN (at, line->span) {
-            Span divisor = token_in(at, "/ /=") ? divisor_after(at) : (Span){0};
-            bool is_reciprocal = token_in(at - 1, "1 1.f 1.0f") && !token_in(at - 2, "* /");
-            if (!divisor.begin || is_reciprocal || !is_float(proposer->code, passage_part(line, divisor)) ||
-                (token_is(at, "/=") && !token_is(divisor.end, ";")))
-                continue;
-            token_over(proposer, line->file, span_of(at), token_is(at, "/") ? "*" : "*=");
-            token_before(proposer, line->file, divisor.begin, is_fast ? "__fdividef(1.0f, " : "(1.0f / ");
-            token_after(proposer, line->file, divisor.end - 1, ")");
-        }
     offer(proposer, finding,
           (Edit){.kind = "reciprocal",
                  .title = is_fast ? "multiply by a fast reciprocal" : "multiply by the reciprocal",
@@ -54,87 +57,76 @@ static void offer_reciprocals(Proposer *proposer, const Finding *finding, Passag
                  .choice = "float division"});
 }
 
-static bool is_power_of_two(const Code *code, Passage passage)
-{
-    int64_t value = 0;
-    return code_evaluate(code, passage, &value) && value > 0 && !(value & (value - 1));
-}
+static bool is_power(const Node *node, int depth);
 
 // A local that starts at a power of two, and is only ever doubled or halved.
-static bool stays_power_of_two(const Code *code, const Meaning *local)
+static bool stays_power(const Node *variable, int depth)
 {
-    const Variable *variable = local->is.variable;
-    Passage home = {local->file, local->function, variable->initialiser};
-    if (!local->function || variable->outline.is_parameter || !is_power_of_two(code, home) ||
-        variable->writers.count > MOST_WRITERS)
+    if (variable->kind != NODE_VARIABLE || !variable->is_local || !variable->init || variable_escapes(variable) ||
+        !is_power(variable->init, depth))
         return false;
-    EACH (const uint32_t, index, variable->writers) {
-        Span step = local->function->steps.items[*index].span;
-        bool scales =
-            step.end == step.begin + 3 &&
-            (token_in(step.begin + 1, "<<= >>=") ||
-             (token_in(step.begin + 1, "*= /=") && is_power_of_two(code, passage_part(&home, span_of(step.end - 1)))));
-        if (!scales && !span_holds(step, variable->token))
+    EACH_OF (use, variable->uses) {
+        const Node *step = use->parent;
+        if (!(node_touch(use) & TOUCH_WRITE))
+            continue;
+        bool shifts = step->op == OPERATOR_SHIFT_LEFT || step->op == OPERATOR_SHIFT_RIGHT;
+        bool scales = step->op == OPERATOR_MULTIPLY || step->op == OPERATOR_DIVIDE;
+        if (step->kind != NODE_ASSIGN || !(shifts || (scales && is_power(step->right, depth))))
             return false;
     }
     return true;
 }
 
-// A product of powers of two, of which one at least is a variable: the compiler deals with the others.
-static bool is_varying_power(const Code *code, Passage divisor)
+// A template's parameter is left to the proof, which sees each instance.
+static bool is_power(const Node *node, int depth)
 {
-    bool varies = false;
-    EACH_TOKEN (at, divisor.span) {
-        if (token_in(at, "( ) * <<") || is_power_of_two(code, passage_part(&divisor, span_of(at))))
-            continue;
-        const Meaning *named = code_variable(code, &divisor, at);
-        if (!named || !stays_power_of_two(code, named))
-            return false;
-        varies = true;
-    }
-    return varies;
+    if (node->has_value || depth == DEEPEST_POWER)
+        return is_power_of_two(node);
+    if (node_is_operator(node, OPERATOR_MULTIPLY))
+        return is_power(node->left, depth + 1) && is_power(node->right, depth + 1);
+    if (node_is_operator(node, OPERATOR_SHIFT_LEFT))
+        return is_power(node->left, depth + 1);
+    return node_variable(node) ? stays_power(node->declaration, depth + 1)
+                               : node->kind == NODE_NAME && node_is(node->declaration, NODE_TEMPLATE_PARAMETER);
 }
 
-// Only in a test for zero, which holds for negative numbers too.
-static void mask_remainder(Proposer *proposer, const Passage *line, const Token *sign)
+// Only in a test for zero, which holds for negative numbers too. The compiler deals with a constant divisor.
+static void mask_remainder(Proposer *proposer, const Node *remainder)
 {
-    Span divisor = divisor_after(sign);
-    const Token *dividend = operand_begin(line->span.begin, sign);
-    if (!divisor.begin || dividend == sign || !token_in(dividend - 1, "( && || = return") ||
-        !is_varying_power(proposer->code, passage_part(line, divisor)))
+    Passage sign = sign_of(remainder, OPERATOR_REMAINDER);
+    const Node *test = remainder->parent, *divisor = remainder->right;
+    if (!sign.file || remainder->kind != NODE_BINARY || !remainder->can_splice ||
+        !(node_is_operator(test, OPERATOR_EQUAL) || node_is_operator(test, OPERATOR_NOT_EQUAL)) ||
+        !test->right->has_value || test->right->value || divisor->has_value || !is_power(divisor, 0))
         return;
-    bool is_bracketed = divisor.end->partner == dividend - 1;
-    const Token *test = divisor.end + is_bracketed;
-    if (!token_in(test, "== !=") || !token_in(test + 1, "0 0u") || !token_in(test + 2, ") && || ; ?"))
-        return;
-    Span inside = token_is(divisor.begin, "(") ? token_inside(divisor.begin) : divisor;
-    const char *power = span_text(proposer->scratch, span_find(inside, "<<") < inside.end ? divisor : inside);
-    const char *whole = span_text(proposer->scratch, divisor);
-    token_trial(proposer, line->file, divisor, SAY(TRIAL_POWER "<%u>(%s, %s - 1)", sign->offset, whole, power));
+    bool is_bracketed = remainder->outer.begin < remainder->range.begin;
+    const char *power =
+        (node_is_operator(divisor, OPERATOR_MULTIPLY) ? node_text : node_operand_text)(proposer->scratch, divisor);
+    splice_trial(proposer, sign.file, divisor->outer,
+                 SAY(TRIAL_POWER "<%u>(%s, %s - 1)", sign.range.begin, node_text(proposer->scratch, divisor), power));
     if (!is_bracketed)
-        token_before(proposer, line->file, dividend, "(");
-    token_over(proposer, line->file, (Span){sign, divisor.end}, SAY("& (%s - 1)%s", power, is_bracketed ? "" : ")"));
+        splice_before(proposer, remainder, "(");
+    splice_range(proposer, sign.file, (TextRange){sign.range.begin, divisor->outer.end},
+                 SAY("& (%s - 1)%s", power, is_bracketed ? "" : ")"));
 }
 
-static void offer_masks(Proposer *proposer, const Finding *finding, PassageList lines)
+static void offer_masks(Proposer *proposer, const Finding *finding, NodeList nodes)
 {
-    EACH (const Passage, line, lines)
-        EACH_TOKEN (at, line->span)
-            if (token_is(at, "%"))
-                mask_remainder(proposer, line, at);
+    EACH_OF (node, nodes)
+        mask_remainder(proposer, node);
     offer(proposer, finding,
           (Edit){.kind = "mask-remainder", .title = "test a remainder by a power of two with a mask"});
 }
 
 void propose_division(Proposer *proposer, const Finding *finding)
 {
-    PassageList lines = code_blamed(proposer->code, finding, false);
+    NodeList nodes = nodes_blamed(proposer, finding, false);
     if (!finding->evidence || !strstr(finding->evidence, "FCHK")) { // which only a float division has
-        offer_masks(proposer, finding, lines);
+        offer_masks(proposer, finding, nodes);
         return;
     }
-    offer_reciprocals(proposer, finding, lines, false);
-    offer_reciprocals(proposer, finding, lines, true);
+    offer_reciprocals(proposer, finding, nodes, false);
+    offer_reciprocals(proposer, finding, nodes, true);
     Edit edit = {.kind = "fast-division",
                  .title = "build with -prec-div=false",
                  .grade = GRADE_ROUNDING,

@@ -133,7 +133,7 @@ static ArgumentValue argument_of(const Launch *launch, Parameter parameter)
     return argument;
 }
 
-Facts facts_gather(Arena *arena, const Estimate *estimate, const Diagnosis *diagnosis, SourceTree tree)
+Facts facts_gather(Arena *arena, const Estimate *estimate, const Diagnosis *diagnosis)
 {
     const Analysis *analysis = estimate->analysis;
     const CubinFunction *info = analysis->kernel->info;
@@ -143,7 +143,6 @@ Facts facts_gather(Arena *arena, const Estimate *estimate, const Diagnosis *diag
         .limit = diagnosis->limit,
         .work = estimate->work,
         .is_observed = estimate->counts->is_observed,
-        .tree = tree,
         .widths = NEW_ARRAY(arena, Width, diagnosis->findings.count),
         .arch = estimate->arch,
         .demand = estimate->demand,

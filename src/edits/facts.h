@@ -29,12 +29,6 @@ typedef struct Width {
     uint32_t piece_bytes, run_bytes; // zeros if there is none
 } Width;
 
-// It leads to the headers that hold only types and tables, which no line table names.
-typedef struct SourceTree {
-    const char *source;         // the .cu file, or NULL
-    StringList include_folders; // all paths are absolute
-} SourceTree;
-
 // What a launch passed for one parameter.
 typedef struct ArgumentValue {
     bool is_known;
@@ -49,9 +43,8 @@ typedef struct Facts {
     LIST(ArgumentValue) arguments; // by parameter
     const Gpu *gpu;
     Limit limit;
-    Workload work;    // its blocks with work and without, and how even that is
-    bool is_observed; // a replay counted what ran
-    SourceTree tree;
+    Workload work;                 // its blocks with work and without, and how even that is
+    bool is_observed;              // a replay counted what ran
     LIST(CodeLine *) lines, loops; // the second: those that jump back, as their loop was not unrolled away
     Width *widths;                 // by finding
     const ArchFacts *arch;
@@ -65,4 +58,4 @@ typedef struct Facts {
     bool has_equal_pointers; // among the arguments of a watched launch
 } Facts;
 
-Facts facts_gather(Arena *arena, const Estimate *estimate, const Diagnosis *diagnosis, SourceTree tree);
+Facts facts_gather(Arena *arena, const Estimate *estimate, const Diagnosis *diagnosis);

@@ -1,145 +1,271 @@
 // Keeps float arithmetic in float: suffixes for literals, float functions, and casts for constants that others share.
+// Also writes pow(x, 2) as x * x, since the compiler keeps the whole logarithm and exponential, even for powf.
+#include <ctype.h>
 #include <float.h>
 #include <math.h>
 
-#include "edits/proposer.h"
+#include "edits/passages.h"
 
-enum { MOST_SHARED_CHECKS = 64 };
+enum { LARGEST_BASE = 24, MOST_POWERS = 32 };
 
 static const char double_functions[] =
     "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh sinpi cospi exp exp2 exp10 expm1 log log2 log10 "
     "log1p pow sqrt rsqrt cbrt rcbrt hypot erf erfc erfinv normcdf tgamma lgamma fabs fmin fmax fma fmod remainder "
     "floor ceil trunc round rint copysign";
+static const char double_constants[] = "M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_2_SQRTPI M_E M_LOG2E M_LOG10E M_LN2 M_LN10 "
+                                       "M_SQRT2 M_SQRT1_2 CUDART_PI DBL_EPSILON";
+
+static bool is_real(const NodeType *type, uint64_t size)
+{
+    return type->kind == TYPE_FLOAT && type->size == size;
+}
+
+static bool is_library_call(const Node *call, const char *names)
+{
+    return node_is_call(call, names) && call->declaration && !call->declaration->file &&
+           call->callee->kind == NODE_NAME;
+}
+
+// 0 unless it is a literal 2, 3 or 4.
+static int small_exponent(const Node *node)
+{
+    double value = node->is_from_macro          ? 0
+                   : node->kind == NODE_REAL    ? node->real
+                   : node->kind == NODE_INTEGER ? (double)node->value
+                                                : 0;
+    return value == 2 || value == 3 || value == 4 ? (int)value : 0;
+}
+
+static bool can_repeat(const Node *base)
+{
+    EACH_NODE (node, base)
+        if (node->kind == NODE_CALL)
+            return false;
+    return base->can_splice && base->after - base <= LARGEST_BASE && node_is_pure(base);
+}
+
+// With `floats_only`, it leaves a call that works in double precision.
+static bool multiply(Proposer *proposer, const Node *call, bool floats_only)
+{
+    if (!is_library_call(call, "pow powf") || call->arguments.count != 2 || !call->can_splice || call->is_from_macro)
+        return false;
+    const Node *base = call->arguments.items[0], *power = call->arguments.items[1];
+    int exponent = small_exponent(power);
+    if (!exponent || !can_repeat(base) ||
+        (floats_only && node_is_call(call, "pow") &&
+         (!is_real(power->type, sizeof(float)) || is_real(base->type, sizeof(double)))))
+        return false;
+    // A product of integers could overflow, or turn a later division into a whole one, so it starts from 1.0f.
+    Text text = {.arena = proposer->scratch};
+    text_add(&text, base->type->kind == TYPE_FLOAT ? "(" : "(1.0f * ");
+    for (int factor = 1; factor <= exponent; factor++)
+        text_format(&text, "%s%s", node_operand_text(proposer->scratch, base), factor < exponent ? " * " : ")");
+    splice_over(proposer, call, text.data);
+    return true;
+}
+
+static void offer_products(Proposer *proposer, const Finding *finding)
+{
+    offer(proposer, finding,
+          (Edit){.kind = "multiply-power", .title = "multiply instead of calling pow", .grade = GRADE_ROUNDING});
+}
+
+void propose_powers(Proposer *proposer, const Finding *finding)
+{
+    unsigned count = 0;
+    EACH_OF (function, proposer->functions)
+        EACH_NODE (node, function->has_error ? NULL : function)
+            count += count < MOST_POWERS && multiply(proposer, node, true);
+    offer_products(proposer, finding);
+}
 
 typedef struct Narrowing {
     Proposer *proposer;
-    Map seen; // from each definition that was looked at to a bool: whether it was narrowed itself
-    PassageList queue;
+    NodeList nodes;  // that are blamed
+    NodeList macros; // whose bodies are narrowed
 } Narrowing;
 
-static bool fits_float(const Token *literal)
+static bool fits_float(double value)
 {
-    double value = strtod(literal->name->text, NULL);
     return value <= FLT_MAX && (value >= FLT_MIN || fpclassify(value) == FP_ZERO);
 }
 
-static bool is_in_kernel(const Code *code, const Passage *mention)
-{
-    EACH (const Passage, function, code->functions)
-        if (function->function == mention->function)
-            return true;
-    return !mention->function;
-}
-
 // Whether a function that is no part of the kernel names it.
-static bool is_shared(const Code *code, const Meaning *meaning)
+static bool is_shared(const Proposer *proposer, const Node *declaration)
 {
-    PassageList mentions = meaning->function ? (PassageList){0} : code_mentions(code, meaning->is.name->name->text);
-    EACH (const Passage, mention, mentions)
-        if (!is_in_kernel(code, mention))
+    EACH_OF (use, declaration->uses) {
+        const Node *function = tree_function_at(use->file, use->line);
+        if (function && !nodes_have(proposer->functions, function))
             return true;
+    }
     return false;
 }
 
-static bool holds_double(const Code *code, const Meaning *macro)
+// A global, a constant or a parameter. Any other double was chosen to hold a result.
+static bool reads_double_constant(const Node *name)
 {
-    PassageList parts = code_expand(code, (Passage){macro->file, NULL, macro->is.span});
+    const Node *variable = node_variable(name);
+    return variable && variable->file && is_real(variable->type, sizeof(double)) && node_touch(name) == TOUCH_READ &&
+           (!variable->is_local || variable->type->is_const || variable->kind == NODE_PARAMETER);
+}
+
+static bool is_declared_alone(const Node *variable)
+{
+    EACH_OF (other, variable->parent->children)
+        if (other != variable && other->file == variable->file && other->range.begin == variable->range.begin &&
+            other->kind == variable->kind)
+            return false;
+    return true;
+}
+
+// A constant is made float where it is defined, unless other code would change with it; then its use is cast.
+static void narrow_variable(Proposer *proposer, const Node *variable, Passage use)
+{
+    Passage head = declaration_head(variable), word = {head.file, range_find_word(head.file, head.range, "double")};
+    if (variable->kind != NODE_VARIABLE || !variable->type->is_const || !word.range.end ||
+        !is_declared_alone(variable) || passage_find(proposer, head, "__constant__ __device__").file ||
+        is_shared(proposer, variable)) {
+        splice_at(proposer, use.file, use.range.begin, "(float)");
+        return;
+    }
+    const Node *init = variable->init;
+    splice_passage(proposer, word, "float");
+    if (node_is(init, NODE_REAL) && !init->is_from_macro && is_real(init->type, sizeof(double)) &&
+        fits_float(init->real))
+        splice_at(proposer, init->file, init->range.end, "f");
+}
+
+// Where the literal of type double that starts with this word ends, or 0. `value` is the literal's.
+static uint32_t double_end(Passage word, double *value)
+{
+    const char *text = (const char *)word.file->text.data + word.range.begin;
+    char *end = NULL;
+    if (!isdigit((unsigned char)text[*text == '.']))
+        return 0;
+    *value = strtod(text, &end);
+    size_t size = (size_t)(end - text);
+    bool is_whole = strcspn(text, tolower((unsigned char)text[1]) == 'x' ? "pP" : ".eE") >= size;
+    return is_whole || isalnum((unsigned char)*end) || *end == '_' || *end == '\'' ? 0
+                                                                                   : word.range.begin + (uint32_t)size;
+}
+
+// Whether a cast before its name applies to all of it.
+static bool is_one_operand(const Node *macro)
+{
+    Passage first = word_at(macro->file, macro->inside.begin);
+    first = word_is(first, "- +") ? word_after(first) : first;
+    uint32_t end =
+        word_is(first, "(") ? tree_closing_bracket(first.file, first.range.begin) + 1 : double_end(first, &(double){0});
+    return !macro->takes_arguments && MAX(end, first.range.end) >= macro->inside.end;
+}
+
+static bool holds_double(const Proposer *proposer, const Node *macro)
+{
+    PassageList parts = passage_expand(proposer, macro_text(macro));
     EACH (const Passage, part, parts)
-        EACH_TOKEN (at, part->span)
-            if (token_is_double(at))
+        EACH_WORD (word, *part)
+            if (double_end(word, &(double){0}) || word_is(word, double_constants))
                 return true;
     return false;
 }
 
-// Whether a cast before its name applies to all of it.
-static bool is_one_operand(const Meaning *macro)
-{
-    Span body = macro->is.span;
-    return !macro_takes_arguments(macro->file->syntax, macro->is.name->name) &&
-           (body.end - body.begin <= 2 || (token_is(body.begin, "(") && token_is(body.end - 1, ")")));
-}
-
-// A global, a constant or a parameter. Any other double was chosen to hold a result.
-static bool reads_double_constant(const Meaning *meaning, const Token *at)
-{
-    const Variable *variable = meaning->is.variable;
-    const SourceVariable *outline = &variable->outline;
-    return !strcmp(outline->type, "double") && !outline->is_pointer && !outline->is_array && at != variable->token &&
-           (!meaning->function || variable->is_constant || outline->is_parameter) &&
-           at[1].name->role != ROLE_ASSIGNMENT;
-}
-
-// A constant is made float where it is defined, unless other code would change with it; then its use is cast.
-static bool narrow_definition(Narrowing *narrowing, const Meaning *meaning, const ParsedFunction *user)
+// Likewise for the use of a macro.
+static void narrow_macro(Narrowing *narrowing, Passage use)
 {
     Proposer *proposer = narrowing->proposer;
-    const Variable *variable = meaning->is.variable;
-    if (variable) {
-        bool is_alone =
-            variable->declarator.begin == variable->specifiers.end && token_is(variable->declarator.end, ";");
-        const Token *word = span_find(variable->specifiers, "double");
-        if (!variable->is_constant || !is_alone || span_find(variable->specifiers, "__constant__ __device__") < word ||
-            is_shared(proposer->code, meaning))
-            return false;
-        token_over(proposer, meaning->file, span_of(word), "float");
-        if (variable->initialiser.end == variable->initialiser.begin + 1)
-            PUSH(proposer->scratch, narrowing->queue,
-                 (Passage){meaning->file, meaning->function, variable->initialiser});
-        return true;
-    }
-    if (is_one_operand(meaning) && holds_double(proposer->code, meaning) && is_shared(proposer->code, meaning))
-        return false;
-    PUSH(proposer->scratch, narrowing->queue, (Passage){meaning->file, user, meaning->is.span});
-    return true;
+    const Node *macro = word_macro(use);
+    if (macro ? is_one_operand(macro) && holds_double(proposer, macro) && is_shared(proposer, macro)
+              : word_is(use, double_constants))
+        splice_at(proposer, use.file, use.range.begin, "(float)");
+    else if (macro && !nodes_have(narrowing->macros, macro))
+        PUSH(proposer->scratch, narrowing->macros, macro);
 }
 
-static bool needs_cast(Narrowing *narrowing, const Passage *passage, const Token *at)
+// Its nodes have no text of their own, so they are matched to its words by name.
+static void narrow_word(Narrowing *narrowing, Passage word)
 {
-    const Code *code = narrowing->proposer->code;
-    const Meaning *meaning = code_macro(code, at);
-    meaning = meaning ? meaning : code_variable(code, passage, at);
-    if (!meaning)
-        return token_is_double(at);
-    if (meaning->is.variable && !reads_double_constant(meaning, at))
-        return false;
-    MapEntry *entry = map_entry(&narrowing->seen, (const void *)&meaning, sizeof(void *));
-    if (!entry->value && narrowing->seen.count <= MOST_SHARED_CHECKS)
-        entry->value =
-            arena_copy(code->arena, &(bool){narrow_definition(narrowing, meaning, passage->function)}, sizeof(bool));
-    return entry->value && !*(const bool *)entry->value;
-}
-
-static void narrow(Narrowing *narrowing, const Passage *passage)
-{
-    Proposer *proposer = narrowing->proposer;
-    EACH_TOKEN (at, passage->span) {
-        if (token_is_cast_to_float(at) || token_in(at - 1, ". -> :: ##") || token_is(at + 1, "##"))
+    narrow_macro(narrowing, word);
+    EACH_OF (node, narrowing->nodes) {
+        if (node->kind != NODE_NAME || !node->is_from_macro || !word_is(word, node->name))
             continue;
-        if (at->kind == TOKEN_NUMBER ? token_is_double(at) && fits_float(at)
-                                     : token_is(at + 1, "(") && token_in(at, double_functions) &&
-                                           !code_globals(proposer->code, at->name->text).count)
-            token_after(proposer, passage->file, at, "f");
-        else if (at->kind == TOKEN_WORD && !token_in(at, "DBL_MAX DBL_MIN") && needs_cast(narrowing, passage, at))
-            token_before(proposer, passage->file, at, "(float)");
+        if (is_library_call(node->parent, double_functions) && node->parent->callee == node)
+            splice_at(narrowing->proposer, word.file, word.range.end, "f");
+        else if (reads_double_constant(node))
+            narrow_variable(narrowing->proposer, node->declaration, word);
     }
 }
 
-static void narrow_blamed(Proposer *proposer, const Finding *finding)
+static void narrow_body(Narrowing *narrowing, Passage body)
 {
-    Narrowing narrowing = {proposer, {.arena = proposer->scratch}, code_blamed(proposer->code, finding, false)};
-    for (uint32_t i = 0; i < narrowing.queue.count; i++) {
-        Passage passage = narrowing.queue.items[i];
-        narrow(&narrowing, &passage);
+    Passage previous = {0}, before = {0};
+    uint32_t done = 0;
+    EACH_WORD (word, body) {
+        double value = 0;
+        bool is_left = (word_is(before, "float") && word_is(previous, "( )")) || word_is(previous, ". : #") ||
+                       (word_is(before, "-") && word_is(previous, ">")) || word_is(word_after(word), "#");
+        uint32_t end = double_end(word, &value);
+        if (word.range.begin >= done && !is_left && end && fits_float(value))
+            splice_at(narrowing->proposer, word.file, end, "f");
+        else if (word.range.begin >= done && !is_left)
+            narrow_word(narrowing, word);
+        done = MAX(done, end);
+        before = previous;
+        previous = word;
     }
+}
+
+// An unqualified call that does not have floats alone for its arguments.
+static bool calls_double_function(const Node *callee)
+{
+    const Node *call = callee->parent;
+    bool has_other = false;
+    EACH_OF (argument, call->arguments)
+        has_other |= !is_real(argument->type, sizeof(float));
+    return call->callee == callee && is_library_call(call, double_functions) && has_other &&
+           (callee->is_from_macro || callee->name_at == callee->range.begin);
+}
+
+static void narrow_node(Narrowing *narrowing, const Node *node)
+{
+    Proposer *proposer = narrowing->proposer;
+    bool is_literal = node->kind == NODE_REAL && is_real(node->type, sizeof(double)) && fits_float(node->real);
+    bool is_function = node->kind == NODE_NAME && calls_double_function(node);
+    if (!(is_literal || is_function || reads_double_constant(node)) || !node->file ||
+        (node->parent->kind == NODE_CAST && is_real(node->parent->type, sizeof(float))))
+        return;
+    Passage first = word_at(node->file, node->range.begin);
+    if (node->is_from_macro)
+        narrow_macro(narrowing, first);
+    else if (is_literal || is_function)
+        splice_at(proposer, node->file, node->range.end, "f");
+    else
+        narrow_variable(proposer, node->declaration, first);
+}
+
+static void narrow(Proposer *proposer, NodeList nodes)
+{
+    Narrowing narrowing = {proposer, .nodes = nodes};
+    EACH_OF (node, nodes)
+        narrow_node(&narrowing, node);
+    for (uint32_t i = 0; i < narrowing.macros.count; i++)
+        narrow_body(&narrowing, macro_text(narrowing.macros.items[i]));
 }
 
 void propose_floats(Proposer *proposer, const Finding *finding)
 {
-    if (powers_multiply(proposer, code_blamed(proposer->code, finding, false), false)) {
-        narrow_blamed(proposer, finding);
-        offer(proposer, finding, POWERS_EDIT);
+    NodeList nodes = nodes_blamed(proposer, finding, false), others = {0};
+    const Node *product = NULL;
+    EACH_OF (node, nodes) {
+        if (multiply(proposer, node, false))
+            product = node;
+        else if (!node_holds(product, node))
+            PUSH(proposer->scratch, others, node);
     }
-    narrow_blamed(proposer, finding);
+    if (product) {
+        narrow(proposer, others);
+        offer_products(proposer, finding);
+    }
+    narrow(proposer, nodes);
     offer(proposer, finding,
           (Edit){.kind = "float-math", .title = "use float literals and functions", .grade = GRADE_ROUNDING});
 }

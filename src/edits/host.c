@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "binary/arch.h"
 #include "binary/file_record.h"
-#include "edits/code.h"
 
 enum { DEEPEST_VALUE = 8, LONGEST_CALL = 512, AXES = 3 };
 
@@ -123,6 +122,15 @@ static bool may_be_lent(const HostCode *host, const Token *name)
     return token_in(callee, "swap exchange tie ref");
 }
 
+// It, or an element or member of it.
+static bool is_assigned(const Token *name)
+{
+    const Token *after = name + 1;
+    for (int parts = 0; parts < DEEPEST_VALUE && token_in(after, ". ["); parts++)
+        after = token_is(after, ".") ? after + 2 : token_next(after);
+    return after->name->role == ROLE_ASSIGNMENT || after->name->role == ROLE_STEP || name[-1].name->role == ROLE_STEP;
+}
+
 Span host_fixed_value(const HostCode *host, const Token *token)
 {
     const Variable *local = host_local(host, token);
@@ -133,7 +141,7 @@ Span host_fixed_value(const HostCode *host, const Token *token)
         if (at->name != token->name || at == local->token || local->is_constant)
             continue;
         bool is_bound = token_is(at - 1, "=") && token_is(at - 3, "&");
-        if (token_is_assigned(at) || token_in(at - 1, "& >>") || is_bound || may_be_lent(host, at))
+        if (is_assigned(at) || token_in(at - 1, "& >>") || is_bound || may_be_lent(host, at))
             return (Span){0};
     }
     return local->initialiser;

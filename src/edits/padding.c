@@ -1,60 +1,46 @@
 // Pads the rows of a shared array, so that a column no longer lies in one bank.
 #include "edits/proposer.h"
 
-enum { VECTOR_BYTES = 16, MOST_ARRAYS = 8, LONGEST_INDEX = 256 };
+enum { VECTOR_BYTES = 16, MOST_ARRAYS = 8, SHORTEST_ROW = 8 };
 
 typedef struct Padding {
     Proposer *proposer;
-    const Meaning *array;
-    Passage declaration;
-    PassageList uses; // but for the declaration
+    const Node *array;
+    const NodeType *element;
+    uint32_t rank;
+    const Node *size; // of its last dimension
     unsigned elements;
 } Padding;
 
-static const char *plus(const Padding *padding, Span span, bool needs_brackets)
+static const char *plus(const Padding *padding, const Node *size, bool needs_brackets)
 {
     Proposer *proposer = padding->proposer;
-    const char *text = span_text(proposer->scratch, span);
-    int64_t value = 0;
-    if (span.begin && span.end == span.begin + 1 && span.begin->kind == TOKEN_NUMBER &&
-        constant_evaluate(padding->array->file->syntax, span, &value) && value < INT32_MAX)
-        return SAY("%u", (unsigned)value + padding->elements);
-    const Meaning *macro = code_macro(proposer->code, span.end - 1);
-    const char *weaker = "<< >> & | ^ ?";
-    if (span_find(span, weaker) < span.end ||
-        (macro && !token_is(macro->is.span.begin, "(") && span_find(macro->is.span, weaker) < macro->is.span.end))
-        text = SAY("(%s)", text);
-    return SAY(needs_brackets ? "(%s + %u)" : "%s + %u", text, padding->elements);
+    if (size->kind == NODE_INTEGER && !size->is_from_macro && size->value < INT32_MAX)
+        return SAY("%u", (unsigned)size->value + padding->elements);
+    bool is_weaker = size->kind == NODE_CONDITIONAL || (size->kind == NODE_BINARY && size->op > OPERATOR_SUBTRACT);
+    return SAY(needs_brackets ? "(%s + %u)" : "%s + %u",
+               (is_weaker ? node_operand_text : node_text)(proposer->scratch, size), padding->elements);
 }
 
-static PassageList find_uses(const Proposer *proposer, const Meaning *array)
+// Its address is taken, or it is cast to a reference, which may read it as a wider type.
+static bool may_be_widened(const Node *element)
 {
-    PassageList mentions = code_mentions(proposer->code, array->is.name->name->text), uses = {0};
-    EACH (Passage, mention, mentions) {
-        mention->function = mention->function ? mention->function : array->function; // in a macro
-        if (mention->span.begin != array->is.name &&
-            code_variable(proposer->code, mention, mention->span.begin) == array)
-            PUSH(proposer->scratch, uses, *mention);
-    }
-    return uses;
-}
-
-// Its address is taken, or it goes to a cast or a macro, which may read it as a wider type.
-static bool may_be_cast(const Code *code, const Token *name)
-{
-    return token_is(name - 1, "&") ||
-           (token_in(name - 1, "( )") && (token_in(name - 2, "& >") || code_macro(code, name - 2)));
+    const Node *user = element->parent;
+    return node_is_operator(user, OPERATOR_ADDRESS) ||
+           (user->kind == NODE_CAST &&
+            (user->is_from_macro ||
+             node_find_word(user, (TextRange){user->range.begin, element->outer.begin}, "&").end));
 }
 
 // Whether every use names one element, so that nothing can notice where the rows start.
 static bool is_only_subscripted(const Padding *padding)
 {
-    EACH (const Passage, use, padding->uses) {
-        const Token *at = use->span.end;
-        uint32_t rank = 0;
-        for (; token_opens(at, "["); at = token_next(at))
-            rank++;
-        if (rank < padding->array->is.variable->rank || may_be_cast(padding->proposer->code, use->span.begin))
+    EACH_OF (use, padding->array->uses) {
+        const Node *place = use;
+        for (uint32_t i = 0; i < padding->rank; i++, place = place->parent)
+            if (place->parent->kind != NODE_SUBSCRIPT || place->parent->left != place)
+                return false;
+        if (may_be_widened(place))
             return false;
     }
     return true;
@@ -62,94 +48,88 @@ static bool is_only_subscripted(const Padding *padding)
 
 static bool pad_last_dimension(const Padding *padding)
 {
-    const Token *bracket = padding->array->is.name + 1;
-    for (uint32_t i = 1; i < padding->array->is.variable->rank; i++)
-        bracket = token_next(bracket);
-    Span size = token_inside(bracket);
-    if (size.begin == size.end)
-        return false;
-    token_over(padding->proposer, padding->array->file, size, plus(padding, size, false));
-    token_trial(padding->proposer, padding->array->file, size,
-                arena_format(padding->proposer->arena, "%d / sizeof(%s%s)", TRIAL_PITCH,
-                             padding->array->is.variable->outline.type,
-                             padding->array->is.variable->outline.is_pointer ? " *" : ""));
-    return true;
-}
-
-// The constant that is multiplied in a subscript, such as the 32 of [row * 32 + column]. NULL unless there is just one.
-static const Token *find_pitch(const Padding *padding, const Passage *use, int64_t *pitch)
-{
-    const Token *found = NULL, *bracket = use->span.end;
-    if (!token_opens(bracket, "[") || bracket->partner - bracket > LONGEST_INDEX)
-        return NULL;
-    for (const Token *at = bracket + 1; at < bracket->partner; at = token_next(at)) {
-        int64_t value = 0;
-        if ((!token_is(at - 1, "*") && !token_is(at + 1, "*")) ||
-            !code_evaluate(padding->proposer->code, passage_part(use, span_of(at)), &value) || value < 8 ||
-            (*pitch && value != *pitch))
-            continue;
-        if (found && use != &padding->declaration)
-            return NULL;
-        found = at;
-        *pitch = value;
-    }
-    return found;
-}
-
-static bool pad_flat_size(const Padding *padding, int64_t pitch)
-{
     Proposer *proposer = padding->proposer;
-    const Token *factor = find_pitch(padding, &padding->declaration, &pitch), *bracket = padding->array->is.name + 1;
-    uint64_t elements = padding->array->is.variable->outline.elements;
-    if (factor)
-        token_over(proposer, padding->array->file, span_of(factor), plus(padding, span_of(factor), true));
-    else if (elements && elements < INT32_MAX && elements % pitch == 0 && bracket->partner > bracket + 1)
-        token_over(proposer, padding->array->file, token_inside(bracket),
-                   SAY("%u * %u", (unsigned)(elements / pitch), (unsigned)pitch + padding->elements));
-    else
-        return false;
+    const Node *size = padding->size;
+    splice_over(proposer, size, plus(padding, size, false));
+    splice_trial(proposer, size->file, size->range, SAY("%d / sizeof(%s)", TRIAL_PITCH, padding->element->plain));
     return true;
 }
 
-// An array of one dimension whose every use spells out its rows.
+// The constants that are multiplied in a sum, such as the 32 of `row * 32 + column`. A `pitch` of 0 stands for any.
+static void find_pitches(Arena *arena, const Node *node, int64_t pitch, NodeList *found)
+{
+    bool is_whole = node->kind != NODE_BINARY || node->is_from_macro || node->outer.begin < node->range.begin;
+    if (is_whole && node->has_value && node_is_operator(node->parent, OPERATOR_MULTIPLY)) {
+        if (node->value >= SHORTEST_ROW && (!pitch || node->value == pitch))
+            PUSH(arena, *found, node);
+    } else if (node->kind == NODE_BINARY && (!is_whole || node->parent->kind != NODE_BINARY) &&
+               (node->op == OPERATOR_MULTIPLY || node->op == OPERATOR_ADD || node->op == OPERATOR_SUBTRACT)) {
+        find_pitches(arena, node->left, pitch, found);
+        find_pitches(arena, node->right, pitch, found);
+    }
+}
+
+// One for each use, all of one value. Empty unless every use spells out its rows.
+static NodeList pitches_of_uses(const Padding *padding)
+{
+    NodeList pitches = {0};
+    EACH_OF (use, padding->array->uses) {
+        uint32_t count = pitches.count;
+        if (use->parent->kind == NODE_SUBSCRIPT && use->parent->left == use)
+            find_pitches(padding->proposer->scratch, use->parent->right, count ? pitches.items[0]->value : 0, &pitches);
+        if (pitches.count != count + 1 || !LAST(pitches)->can_splice)
+            return (NodeList){0};
+    }
+    return pitches;
+}
+
+// A use that #if skips would keep its old rows.
 static bool pad_flat(const Padding *padding)
 {
-    int64_t pitch = 0;
-    EACH (const Passage, use, padding->uses)
-        if (!find_pitch(padding, use, &pitch))
-            return false;
-    if (!pitch || !pad_flat_size(padding, pitch))
+    Proposer *proposer = padding->proposer;
+    NodeList pitches = pitches_of_uses(padding), factors = {0};
+    if (!pitches.count || tree_skips_name(proposer->tree, padding->array->name))
         return false;
-    EACH (const Passage, use, padding->uses) {
-        Span factor = span_of(find_pitch(padding, use, &pitch));
-        token_over(padding->proposer, use->file, factor, plus(padding, factor, true));
-    }
+    int64_t pitch = pitches.items[0]->value, elements = padding->size->value;
+    find_pitches(proposer->scratch, padding->size, pitch, &factors);
+    if (factors.count && LAST(factors)->can_splice)
+        PUSH(proposer->scratch, pitches, LAST(factors));
+    else if (padding->size->has_value && elements < INT32_MAX && elements % pitch == 0)
+        splice_over(proposer, padding->size,
+                    SAY("%u * %u", (unsigned)(elements / pitch), (unsigned)pitch + padding->elements));
+    else
+        return false;
+    EACH_OF (factor, pitches)
+        splice_over(proposer, factor, plus(padding, factor, true));
     return true;
 }
 
 // False if it was not padded. `is_safe` is only ever cleared.
-static bool pad(Proposer *proposer, const Meaning *array, unsigned bytes, bool *is_safe)
+static bool pad(Proposer *proposer, const Node *array, unsigned bytes, bool *is_safe)
 {
-    const Variable *variable = array->is.variable;
-    uint64_t size = variable->type->size ? variable->type->size : BANK_BYTES;
-    Padding padding = {proposer,
-                       array,
-                       {array->file, array->function, span_of(array->is.name)},
-                       find_uses(proposer, array),
-                       (unsigned)MAX(bytes / size, 1)};
-    if (!(variable->rank > 1 ? pad_last_dimension(&padding) : pad_flat(&padding)))
+    Padding padding = {proposer, array, .element = array->type};
+    for (; padding.element->kind == TYPE_ARRAY; padding.element = padding.element->target)
+        padding.rank++;
+    padding.elements = (unsigned)MAX(bytes / (padding.element->size ? padding.element->size : BANK_BYTES), 1);
+    uint32_t sizes = 0;
+    EACH_OF (child, array->children)
+        if (node_is_expression(child) && child->range.begin > array->name_at) {
+            padding.size = !sizes++ || child->range.begin > padding.size->range.begin ? child : padding.size;
+        }
+    if (sizes != padding.rank || !padding.size || !padding.size->can_splice ||
+        !(padding.rank > 1 ? pad_last_dimension(&padding) : pad_flat(&padding)))
         return false;
-    *is_safe &= variable->rank > 1 && is_only_subscripted(&padding);
+    *is_safe &= padding.rank > 1 && is_only_subscripted(&padding);
     return true;
 }
 
-static void offer_padded(Proposer *proposer, const Finding *finding, MeaningList arrays, unsigned bytes)
+static void offer_padded(Proposer *proposer, const Finding *finding, NodeList arrays, unsigned bytes)
 {
     StringList names = {0};
     bool is_safe = true;
-    EACH (const Meaning *, array, arrays)
-        if (pad(proposer, *array, bytes, &is_safe))
-            names_add(proposer, &names, (*array)->is.name->name->text);
+    EACH_OF (array, arrays)
+        if (pad(proposer, array, bytes, &is_safe))
+            names_add(proposer, &names, array->name);
     const char *list = names_text(proposer, names);
     const char *doubt =
         SAY("No code reaches past the end of a row of %s, or relies on how the rows are aligned.", list);
@@ -158,22 +138,19 @@ static void offer_padded(Proposer *proposer, const Finding *finding, MeaningList
                  .title = SAY("pad each row of %s%s", list, bytes == VECTOR_BYTES ? " by 16 bytes" : ""),
                  .assumption = is_safe ? NULL : doubt,
                  .unproven = doubt,
-                 .choice = SAY("padding of %s", arrays.count ? arrays.items[0]->is.name->name->text : "")});
+                 .choice = SAY("padding of %s", arrays.count ? arrays.items[0]->name : "")});
 }
 
 // One bank's width spreads a column best, but 16 bytes keep the rows fit for wide loads.
 void propose_padding(Proposer *proposer, const Finding *finding)
 {
     enum { MOST_ALONE = 2 };
-    MeaningList trail = code_trail(proposer->code, code_blamed(proposer->code, finding, true)), arrays = {0};
-    EACH (const Meaning *, meaning, trail) {
-        const Variable *variable = (*meaning)->is.variable;
-        if (variable && variable->outline.is_shared && variable->rank && !variable->is_extern &&
-            arrays.count < MOST_ARRAYS)
-            PUSH(proposer->scratch, arrays, *meaning);
-    }
+    NodeList trail = declarations_behind(proposer, nodes_blamed(proposer, finding, true)), arrays = {0};
+    EACH_OF (array, trail)
+        if (array->is_shared && array->type->kind == TYPE_ARRAY && !array->is_extern && arrays.count < MOST_ARRAYS)
+            PUSH(proposer->scratch, arrays, array);
     for (uint32_t i = 0; i < arrays.count && arrays.count <= MOST_ALONE; i++)
-        offer_padded(proposer, finding, (MeaningList){&arrays.items[i], 1, 1}, BANK_BYTES);
+        offer_padded(proposer, finding, (NodeList){&arrays.items[i], 1, 1}, BANK_BYTES);
     offer_padded(proposer, finding, arrays, BANK_BYTES);
     offer_padded(proposer, finding, arrays, VECTOR_BYTES);
 }

@@ -1,7 +1,7 @@
 // Leads from the lines of the machine code to the nodes of the tree, and back.
 #include "edits/proposer.h"
 
-enum { MOST_LINES = 64 };
+enum { MOST_LINES = 64, LONGEST_TRAIL = 16384, DEEPEST_TYPE = 16 };
 
 static const TreeFile *file_of(const Proposer *proposer, const char *path)
 {
@@ -114,4 +114,63 @@ const ArgumentValue *parameter_value(const Proposer *proposer, const Node *param
         if (parameters.items[i] == parameter)
             return &proposer->facts->arguments.items[i];
     return &unknown;
+}
+
+// Of a function, only its signature; of an array or a global, not its init.
+static void add_declared(Arena *arena, NodeList *queue, const Node *declaration)
+{
+    bool follows_init = declaration->is_local && declaration->type->kind != TYPE_ARRAY;
+    EACH_NODE (node, declaration) {
+        if (node == node->parent->body || (node == declaration->init && !follows_init))
+            node = node->after - 1;
+        else
+            PUSH(arena, *queue, node);
+    }
+}
+
+NodeList declarations_behind(const Proposer *proposer, NodeList nodes)
+{
+    NodeList queue = {0}, found = {0};
+    APPEND(proposer->scratch, queue, nodes);
+    for (uint32_t i = 0; i < MIN(queue.count, LONGEST_TRAIL); i++) {
+        const Node *node = queue.items[i];
+        const Node *const named[] = {node->declaration, type_innermost(node->type)->declaration};
+        for (size_t j = 0; j < COUNT_OF(named); j++)
+            if (named[j] && named[j]->file && !nodes_have(found, named[j])) {
+                PUSH(proposer->scratch, found, named[j]);
+                add_declared(proposer->scratch, &queue, named[j]);
+            }
+    }
+    return found;
+}
+
+NodeList declarations_of(const Proposer *proposer, const Node *declaration)
+{
+    NodeList all = {0};
+    if (declaration)
+        EACH_NODE (node, proposer->tree->root)
+            if (node == declaration || (node->kind == declaration->kind && node->declaration == declaration))
+                PUSH(proposer->scratch, all, node);
+    return all;
+}
+
+const NodeType *type_innermost(const NodeType *type)
+{
+    for (int depth = 0; depth < DEEPEST_TYPE && type->target && type->kind != TYPE_FUNCTION; depth++)
+        type = type->target;
+    return type;
+}
+
+const Node *node_with_suffixes(const Node *node)
+{
+    while (node->parent->kind == NODE_MEMBER || (node->parent->kind == NODE_SUBSCRIPT && node->parent->left == node))
+        node = node->parent;
+    return node;
+}
+
+bool node_is_assigned(const Node *name)
+{
+    const Node *user = node_with_suffixes(name)->parent;
+    return node_touch(name) & TOUCH_WRITE &&
+           (user->kind == NODE_ASSIGN || (user->kind == NODE_UNARY && user->op != OPERATOR_ADDRESS));
 }

@@ -1,5 +1,4 @@
 // Looks in the user's own code for what contradicts an edit's assumption.
-#include "edits/code.h"
 #include "edits/proofs.h"
 
 enum { DEEPEST_ALIAS = 8, DEEPEST_CALLER = 4, NEARBY = 32 }; // pointers fewer elements apart overlap for a warp

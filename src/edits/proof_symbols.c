@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "binary/names.h"
-#include "edits/code.h"
 #include "edits/proofs.h"
 
 enum { MOST_NEIGHBOURS = 512 };

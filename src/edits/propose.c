@@ -73,11 +73,10 @@ static void ask_kinds(Proposer *proposer, const Finding *finding)
         }
 }
 
-EditList edits_propose(Arena *arena, const Facts *facts, const Diagnosis *diagnosis, const Tree *tree, Sources *sources)
+EditList edits_propose(Arena *arena, const Facts *facts, const Diagnosis *diagnosis, const Tree *tree)
 {
     Arena scratch = {0};
-    Code code = code_read(&scratch, sources, facts, diagnosis->place);
-    Proposer proposer = {arena, &scratch, diagnosis, facts, .code = &code, tree, .files = &(Map){.arena = &scratch}};
+    Proposer proposer = {arena, &scratch, diagnosis, facts, tree, .files = &(Map){.arena = &scratch}};
     find_functions(&proposer);
     for (uint32_t i = 0; i < MIN(diagnosis->findings.count, MOST_FINDINGS); i++)
         ask_kinds(&proposer, &diagnosis->findings.items[i]);

@@ -1,71 +1,12 @@
 // Turns splices into finished edits.
 #include "edits/proposer.h"
 
-#include "base/text.h"
-
 enum { MOST_NAMES = 4, MOST_EDITS = 64, WIDEST_ACCESS = 16 };
 
-void token_bytes(Proposer *proposer, const File *file, TextExtent extent, const char *text)
+void name_for_proof(Proposer *proposer, const char *name)
 {
-    PUSH(proposer->scratch, proposer->draft,
-         (DraftSplice){{file->path, extent.begin, extent.end - extent.begin, text}, SIDE_OVER, .yields = true});
-}
-
-static TextExtent span_extent(Span span)
-{
-    return (TextExtent){span.begin->offset, span.end[-1].offset + span.end[-1].size};
-}
-
-void token_over(Proposer *proposer, const File *file, Span span, const char *text)
-{
-    token_bytes(proposer, file, span_extent(span), text);
-}
-
-void token_before(Proposer *proposer, const File *file, const Token *token, const char *text)
-{
-    token_bytes(proposer, file, (TextExtent){token->offset, token->offset}, text);
-}
-
-void token_after(Proposer *proposer, const File *file, const Token *token, const char *text)
-{
-    token_bytes(proposer, file, (TextExtent){token->offset + token->size, token->offset + token->size}, text);
-}
-
-void token_trial(Proposer *proposer, const File *file, Span span, const char *text)
-{
-    TextExtent extent = span_extent(span);
-    PUSH(proposer->scratch, proposer->trial,
-         (DraftSplice){{file->path, extent.begin, extent.end - extent.begin, text}, SIDE_OVER, .yields = true});
-}
-
-void name_for_proof(Proposer *proposer, const Token *name)
-{
-    if (!strings_have(proposer->names, name->name->text))
-        PUSH(proposer->arena, proposer->names, SAY("%s", name->name->text));
-}
-
-uint32_t blanks_before(const File *file, uint32_t offset)
-{
-    while (offset && (file->text[offset - 1] == ' ' || file->text[offset - 1] == '\t'))
-        offset--;
-    return offset;
-}
-
-bool starts_line(const File *file, uint32_t offset)
-{
-    offset = blanks_before(file, offset);
-    return !offset || file->text[offset - 1] == '\n';
-}
-
-void token_out(Proposer *proposer, const File *file, Span span)
-{
-    TextExtent extent = span_extent(span);
-    extent.end += (uint32_t)strspn(file->text + extent.end, " \t");
-    const char *rest = file->text + extent.end;
-    uint32_t line_end = starts_with(rest, "\r\n") ? 2 : *rest == '\n';
-    extent.end += starts_line(file, extent.begin) ? line_end : 0;
-    extent.begin = line_end ? blanks_before(file, extent.begin) : extent.begin;
-    token_bytes(proposer, file, extent, "");
+    if (!strings_have(proposer->names, name))
+        PUSH(proposer->arena, proposer->names, SAY("%s", name));
 }
 
 // At one offset, what closes comes innermost first, and what opens comes outermost first.
@@ -107,7 +48,7 @@ static SpliceList take_splices(Proposer *proposer, DraftSpliceList draft)
         if (is_repeat(draft.items, piece))
             continue;
         if (last && splice->offset < last->offset + last->size)
-            proposer->is_spoiled |= !piece->yields;
+            proposer->is_spoiled = true;
         else if (last && last->offset == splice->offset)
             *last = (Splice){last->path, last->offset, splice->size, SAY("%s%s", last->text, splice->text)};
         else

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "edits/code.h"
+#include "base/text.h"
 #include "edits/edit.h"
 #include "edits/facts.h"
 #include "tree/tree.h"
@@ -17,7 +17,6 @@ typedef struct DraftSplice {
     SpliceSide side;
     TextRange owner; // what it stands before or after, by which those at one offset nest
     uint32_t order;
-    bool yields;
 } DraftSplice;
 typedef LIST(DraftSplice) DraftSpliceList;
 
@@ -25,7 +24,6 @@ typedef struct Proposer {
     Arena *arena, *scratch; // for the edits; for all else
     const Diagnosis *diagnosis;
     const Facts *facts;
-    const Code *code;
     const Tree *tree;   // NULL without libclang; then only the kinds that change flags are asked
     const Node *kernel; // its definition, or its template's. Never NULL for a kind that is asked about the source
     NodeList functions; // those that have a part in its machine code, itself first
@@ -48,6 +46,16 @@ typedef struct Proposer {
 // spoiled, or if two of its splices overlap. An assumption sets the grade.
 bool offer(Proposer *proposer, const Finding *finding, Edit edit);
 void discard(Proposer *proposer); // the draft
+
+void name_for_proof(Proposer *proposer, const char *name); // see Edit.names
+
+bool finding_is(const Finding *finding, const char *rule); // false for NULL
+Width finding_width(const Proposer *proposer, const Finding *finding);
+uint32_t width_alignment(uint64_t bytes); // the widest access that divides them
+
+// Adds to a list in words, as in "a, b and c". Repeats are left out.
+void names_add(Proposer *proposer, StringList *names, const char *name);
+const char *names_text(Proposer *proposer, StringList names);
 
 // splice.c. A node that cannot be spliced, or whose function has an error, spoils the draft. A repeated splice counts
 // once. Insertions at one place nest as their nodes do, and else keep their order. "\n" becomes the file's line end.
@@ -92,43 +100,16 @@ const CodeLine *loop_jump(const Proposer *proposer, const Node *loop); // NULL i
 // What the launch passed for a parameter of the kernel. Never NULL.
 const ArgumentValue *parameter_value(const Proposer *proposer, const Node *parameter);
 
-// The token edits' own, which are going.
+// The user's variables, types and functions that the nodes name, then those that these are declared with, and so on.
+NodeList declarations_behind(const Proposer *proposer, NodeList nodes);
+NodeList declarations_of(const Proposer *proposer, const Node *definition); // itself, and its prototypes or externs
 
-// A splice that repeats or overlaps an earlier one in the file is dropped.
-void token_bytes(Proposer *proposer, const File *file, TextExtent extent, const char *text);
-void token_over(Proposer *proposer, const File *file, Span span, const char *text);
-void token_before(Proposer *proposer, const File *file, const Token *token, const char *text);
-void token_after(Proposer *proposer, const File *file, const Token *token, const char *text);
-void token_out(Proposer *proposer, const File *file, Span span); // with its blanks, and its line if that holds no more
+const NodeType *type_innermost(const NodeType *type); // through pointers, references and arrays
+const Node *node_with_suffixes(const Node *node);     // with the members and subscripts that follow it
+bool node_is_assigned(const Node *name);              // it or a part of it, by an operator and not by a call
 
-// For the edit's proof: see Edit.trial and Edit.names.
-void token_trial(Proposer *proposer, const File *file, Span span, const char *text);
-void name_for_proof(Proposer *proposer, const Token *name);
+// tables.c
 
-uint32_t blanks_before(const File *file, uint32_t offset); // where they start
-bool starts_line(const File *file, uint32_t offset);       // only blanks come before it
-
-bool finding_is(const Finding *finding, const char *rule); // false for NULL
-Width finding_width(const Proposer *proposer, const Finding *finding);
-uint32_t width_alignment(uint64_t bytes); // the widest access that divides them
-
-// Adds to a list in words, as in "a, b and c". Repeats are left out.
-void names_add(Proposer *proposer, StringList *names, const char *name);
-const char *names_text(Proposer *proposer, StringList names);
-
-// The user's variables in global and constant memory.
-
-// Where its declaration, or a macro in it, says one of `words`. Empty if nowhere.
-Passage table_word(const Proposer *proposer, const Meaning *table, const char *words);
-
-// Makes it constexpr. False, with nothing done, if that cannot be or would change nothing.
-bool splice_constexpr(Proposer *proposer, const Meaning *table);
-
-// Small whole powers, which floats.c multiplies out too.
-
-// Splices each pow(x, 2) of the passages into a product, and says whether there was one. With `floats_only`, it leaves
-// the calls that work in double precision.
-bool powers_multiply(Proposer *proposer, PassageList passages, bool floats_only);
-
-#define POWERS_EDIT                                                                                                    \
-    ((Edit){.kind = "multiply-power", .title = "multiply instead of calling pow", .grade = GRADE_ROUNDING})
+bool table_is_const(const Node *table);
+bool splice_constexpr(Proposer *proposer,
+                      const Node *table); // false, with nothing done, if that cannot be or would change nothing

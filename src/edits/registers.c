@@ -1,51 +1,43 @@
 // Removes, loosens and sweeps the limits on a kernel's registers. Only the counts at which one more or one fewer block
 // fits on an SM are worth trying.
-#include "base/text.h"
 #include "binary/names.h"
-#include "edits/proposer.h"
+#include "edits/passages.h"
 #include "sass/instruction.h"
 
-enum { FEWEST_REGISTERS = 32, MOST_DECLARATIONS = 8, STEPS = 2 };
+enum { FEWEST_REGISTERS = 32, STEPS = 2 };
 
-// The arguments of an attribute of the kernel.
+// An attribute of the kernel.
 typedef struct LaunchBound {
-    Passage word;
-    const Token *comma, *close; // the first comma, or else the closing parenthesis
+    Passage word, arguments;
 } LaunchBound;
 typedef LIST(LaunchBound) LimitList;
-
-// In a macro, brackets have no partners.
-static LaunchBound read_limit(Passage word)
-{
-    LaunchBound limit = {.word = word};
-    int depth = 0;
-    for (const Token *at = word.span.end; at->kind != TOKEN_END && at - word.span.end < LONGEST_MACRO; at++) {
-        depth += token_is(at, "(") - token_is(at, ")");
-        if (!limit.comma && (depth == 1 ? token_is(at, ",") : !depth))
-            limit.comma = at;
-        if (depth <= 0)
-            return at > word.span.end + 1 ? (LaunchBound){word, limit.comma, at} : (LaunchBound){0};
-    }
-    return (LaunchBound){0};
-}
 
 // On the kernel's definition and on its prototypes, which must agree.
 static LimitList find_limits(const Proposer *proposer, const char *attribute)
 {
-    const ParsedFunction *kernel = proposer->code->kernel.function;
-    MeaningList all = kernel ? code_globals(proposer->code, kernel->name->name->text) : (MeaningList){0};
+    NodeList all = declarations_of(proposer, proposer->kernel);
     LimitList limits = {0};
-    EACH (const Meaning *, meaning, all) {
-        const Definition *is = &(*meaning)->is;
-        if (is->kind != DEFINES_FUNCTION || (is->name != kernel->name && !token_is(is->span.end, ";")) ||
-            limits.count >= MOST_DECLARATIONS)
-            continue;
-        Passage word = code_find(proposer->code, (Passage){(*meaning)->file, NULL, is->span}, attribute);
-        LaunchBound limit = word.file ? read_limit(word) : (LaunchBound){0};
-        if (limit.close)
-            PUSH(proposer->scratch, limits, limit);
+    EACH_OF (kernel, all) {
+        Passage signature = {kernel->file,
+                             {kernel->range.begin, kernel->body ? kernel->body->range.begin : kernel->range.end}};
+        Passage word = passage_find(proposer, signature, attribute), arguments = passage_in_brackets(word);
+        if (arguments.file)
+            PUSH(proposer->scratch, limits, (LaunchBound){word, arguments});
     }
     return limits;
+}
+
+// Where the next comma outside brackets is, or else their end.
+static uint32_t next_comma(Passage arguments, uint32_t from)
+{
+    int depth = 0;
+    arguments.range.begin = from;
+    EACH_WORD (word, arguments) {
+        depth += word_is(word, "(") - word_is(word, ")");
+        if (!depth && word_is(word, ","))
+            return word.range.begin;
+    }
+    return arguments.range.end;
 }
 
 static void offer_limit(Proposer *proposer, const Finding *finding, Edit edit)
@@ -54,26 +46,29 @@ static void offer_limit(Proposer *proposer, const Finding *finding, Edit edit)
     offer(proposer, finding, edit);
 }
 
+// Before its name, and the scopes of that.
 static void add_attribute(Proposer *proposer, const char *text)
 {
-    const Passage *kernel = &proposer->code->kernel;
-    if (!kernel->function || !kernel->function->outline.is_kernel)
+    Passage head = declaration_head(proposer->kernel), previous = {0};
+    if (!head.file || !proposer->kernel->is_global)
         return;
-    const Token *name = kernel->function->name;
-    for (int scopes = 0; scopes < MOST_DECLARATIONS && token_is(name - 1, "::"); scopes++)
-        name -= 2;
-    token_before(proposer, kernel->file, name, SAY("%s ", text));
+    uint32_t start = head.range.end;
+    EACH_WORD (word, head) {
+        if (previous.file && word_is(word, ":"))
+            start = MIN(start, previous.range.begin);
+        previous = word;
+    }
+    splice_at(proposer, head.file, start, SAY("%s ", text));
 }
 
 // With no blocks, the second argument goes.
 static void offer_blocks(Proposer *proposer, const Finding *finding, LimitList bounds, uint32_t blocks)
 {
     EACH (const LaunchBound, limit, bounds) {
-        const Token *end = span_find((Span){MIN(limit->comma + 1, limit->close), limit->close}, ",");
-        if (limit->comma == limit->close && blocks)
-            token_before(proposer, limit->word.file, limit->close, SAY(", %u", blocks));
-        else if (limit->comma < limit->close && (blocks || end == limit->close))
-            token_over(proposer, limit->word.file, (Span){limit->comma, end}, blocks ? SAY(", %u", blocks) : "");
+        Passage all = limit->arguments;
+        uint32_t comma = next_comma(all, all.range.begin), end = next_comma(all, comma + 1);
+        if (blocks || (comma < end && end == all.range.end))
+            splice_range(proposer, all.file, (TextRange){comma, end}, blocks ? SAY(", %u", blocks) : "");
     }
     uint32_t registers = occupancy_registers_for(proposer->facts->arch, proposer->facts->bound_threads, blocks);
     offer_limit(
@@ -91,9 +86,10 @@ static void offer_cap(Proposer *proposer, const Finding *finding, uint32_t regis
                  .title = registers ? SAY("%u registers", registers) : "remove the cap on registers"};
     EACH (const LaunchBound, cap, caps) {
         if (registers)
-            token_over(proposer, cap->word.file, (Span){cap->word.span.end + 1, cap->close}, SAY("%u", registers));
+            splice_passage(proposer, cap->arguments, SAY("%u", registers));
         else
-            token_out(proposer, cap->word.file, (Span){cap->word.span.begin, cap->close + 1});
+            splice_range_out(proposer, cap->word.file,
+                             (TextRange){cap->word.range.begin, cap->arguments.range.end + 1});
     }
     if (!caps.count && proposer->facts->register_cap) {
         PUSH(proposer->arena, edit.flags_removed, SAY("-maxrregcount=%u", proposer->facts->register_cap));
@@ -113,7 +109,7 @@ static void offer_threads(Proposer *proposer, const Finding *finding, LimitList 
     if (!facts->knows_block || (facts->bound_threads && facts->bound_threads <= threads))
         return;
     EACH (const LaunchBound, limit, bounds)
-        token_over(proposer, limit->word.file, (Span){limit->word.span.end + 1, limit->close}, SAY("%u", threads));
+        splice_passage(proposer, limit->arguments, SAY("%u", threads));
     if (!facts->bound_threads && !find_limits(proposer, "__maxnreg__").count)
         add_attribute(proposer, SAY("__launch_bounds__(%u, 1)", threads));
     offer_limit(proposer, finding,

@@ -1,39 +1,31 @@
 // Promises that pointers do not overlap, so that loads can move past stores.
-#include "edits/proposer.h"
+#include "edits/passages.h"
 
-static bool can_restrict(const Variable *variable)
+// The word has no place in `float a[]`, nor after a bare `auto`.
+static bool can_restrict(const Proposer *proposer, const Node *variable)
 {
-    const Token *name = variable->token;
-    return variable->outline.is_pointer && !variable->outline.is_restrict && !variable->outline.is_reference &&
-           !variable->is_volatile && !variable->rank && !token_in(name + 1, "[ (") && !token_is(name - 2, "(");
+    const NodeType *type = variable->type;
+    if (type->kind != TYPE_POINTER || type->is_restrict || type->target->is_volatile || !*variable->name ||
+        type->target->kind == TYPE_ARRAY || type->target->kind == TYPE_FUNCTION || !variable->can_splice)
+        return false;
+    Passage head = declaration_head(variable);
+    return !word_is(word_after(word_at(variable->file, variable->name_at)), "[") &&
+           (!passage_find(proposer, head, "auto").file || passage_find(proposer, head, "*").file);
 }
 
-// A macro may already say it.
-static void restrict_one(Proposer *proposer, const Passage *function, const Variable *variable, StringList *names)
+static void restrict_one(Proposer *proposer, const Node *variable, StringList *names)
 {
-    if (!can_restrict(variable) ||
-        code_find(proposer->code, passage_part(function, variable->declarator), "__restrict__ __restrict").file)
+    if (!can_restrict(proposer, variable))
         return;
-    const Token *name = variable->token;
-    token_before(proposer, function->file, name, "__restrict__ ");
-    names_add(proposer, names, name->name->text);
-    name_for_proof(proposer, function->function->name);
+    splice_at(proposer, variable->file, variable->name_at, "__restrict__ ");
+    names_add(proposer, names, variable->name);
+    name_for_proof(proposer, node_function(variable)->name);
 }
 
-static void restrict_parameters(Proposer *proposer, const Passage *function, StringList *names)
+static void restrict_parameters(Proposer *proposer, const Node *function, StringList *names)
 {
-    if (function->function)
-        EACH (Variable *, local, function->function->locals)
-            if ((*local)->outline.is_parameter)
-                restrict_one(proposer, function, *local, names);
-}
-
-static void restrict_locals(Proposer *proposer, const Passage *function, StringList *names)
-{
-    if (function->function)
-        EACH (Variable *, local, function->function->locals)
-            if (!(*local)->outline.is_parameter && (*local)->initialiser.begin < (*local)->initialiser.end)
-                restrict_one(proposer, function, *local, names);
+    EACH_OF (parameter, function->arguments)
+        restrict_one(proposer, parameter, names);
 }
 
 static void offer_restricted(Proposer *proposer, const Finding *finding, StringList names)
@@ -48,41 +40,40 @@ static void offer_restricted(Proposer *proposer, const Finding *finding, StringL
                  .choice = "restrict"});
 }
 
-// As in `job.in[i]`: whether a member is subscripted here, to be read whole.
-static bool reads_member(const Token *at)
+// As in `job.in[i]`: whether a member is subscripted here, to read a whole element that is no part of the struct.
+static bool reads_member(const Node *member)
 {
-    if (!token_in(at - 1, ". ->") || !token_opens(at + 1, "["))
-        return false;
-    const Token *after = token_next(at + 1);
-    return after->name->role != ROLE_ASSIGNMENT && after->name->role != ROLE_STEP && !token_in(after, ". -> [ (");
+    const Node *element = member->parent;
+    return member->kind == NODE_MEMBER && element->kind == NODE_SUBSCRIPT && element->left == member &&
+           !element->is_overloaded && (member->type->kind != TYPE_ARRAY || member->is_arrow) &&
+           node_with_suffixes(element) == element && node_touch(element) == TOUCH_READ &&
+           !node_is_operator(element->parent, OPERATOR_ADDRESS);
 }
 
-static bool is_only_read(const Passage *line, const Name *member)
+static bool is_only_read(const Node *member)
 {
-    EACH_TOKEN (at, line->function->body)
-        if (at->name == member && token_in(at - 1, ". ->") && !reads_member(at))
+    EACH_NODE (node, node_function(member))
+        if (node->kind == NODE_MEMBER && node->declaration == member->declaration &&
+            !strcmp(node->name, member->name) && !reads_member(node))
             return false;
     return true;
 }
 
 // The compiler ignores __restrict__ on a member, so there the load itself makes the promise.
-static void offer_read_only(Proposer *proposer, const Finding *finding, const Passage *line)
+static void offer_read_only(Proposer *proposer, const Finding *finding)
 {
     enum { MOST_LOADS = 16 };
     StringList names = {0};
+    NodeList line = nodes_at(proposer, finding->place);
     unsigned loads = 0;
-    EACH_TOKEN (at, line->span) {
-        if (!line->function || !reads_member(at) || ++loads > MOST_LOADS || !is_only_read(line, at->name))
+    EACH_OF (member, line) {
+        if (!reads_member(member) || !member->parent->can_splice || ++loads > MOST_LOADS || !is_only_read(member))
             continue;
-        const Token *first = operand_begin(line->span.begin, at + 1);
-        if (token_in(first - 1, "& ++ --"))
-            continue;
-        token_before(proposer, line->file, first, "__ldg(&");
-        token_after(proposer, line->file, at[1].partner, ")");
-        names_add(proposer, &names, at->name->text);
+        splice_before(proposer, member->parent, "__ldg(&");
+        splice_after(proposer, member->parent, ")");
+        names_add(proposer, &names, member->name);
     }
-    if (proposer->code->kernel.function)
-        name_for_proof(proposer, proposer->code->kernel.function->name);
+    name_for_proof(proposer, proposer->kernel->name);
     const char *list = names_text(proposer, names);
     offer(proposer, finding,
           (Edit){.kind = "read-only-load",
@@ -97,15 +88,16 @@ void propose_restrict(Proposer *proposer, const Finding *finding)
     if (proposer->facts->has_equal_pointers || (!finding && !proposer->facts->loads_after_store))
         return;
     StringList names = {0};
-    restrict_parameters(proposer, &proposer->code->kernel, &names);
+    restrict_parameters(proposer, proposer->kernel, &names);
     offer_restricted(proposer, finding, names);
-    if (!finding)
+    const Node *blamed = finding ? function_at(proposer, finding->place) : NULL;
+    if (!blamed)
         return;
-    Passage blamed = code_at(proposer->code, finding->place);
-    restrict_parameters(proposer, &proposer->code->kernel, &names);
-    if (blamed.function != proposer->code->kernel.function)
-        restrict_parameters(proposer, &blamed, &names);
-    restrict_locals(proposer, &blamed, &names);
+    restrict_parameters(proposer, proposer->kernel, &names);
+    restrict_parameters(proposer, blamed, &names);
+    EACH_NODE (node, blamed->body)
+        if (node->kind == NODE_VARIABLE && node->init)
+            restrict_one(proposer, node, &names);
     offer_restricted(proposer, finding, names);
-    offer_read_only(proposer, finding, &blamed);
+    offer_read_only(proposer, finding);
 }

@@ -51,7 +51,7 @@ static void add_piece(Proposer *proposer, const TreeFile *file, TextRange owner,
             text_add_bytes(&ended, at, 1);
     Splice splice = {file->path, side == SIDE_AFTER ? owner.end : owner.begin,
                      side == SIDE_OVER ? owner.end - owner.begin : 0, text_string(&ended)};
-    DraftSplice piece = {splice, side, owner, .order = proposer->draft.count};
+    DraftSplice piece = {splice, side, owner, proposer->draft.count};
     PUSH(proposer->scratch, proposer->draft, piece);
 }
 

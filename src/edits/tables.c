@@ -1,90 +1,70 @@
 // Moves a table between constant and global memory, and makes one constexpr.
-#include "edits/proposer.h"
-
-#include "base/text.h"
+#include "edits/passages.h"
 #include "model/gpu.h"
 
-enum { MOST_TABLES = 8, LONGEST_CALL_START = 8 };
+enum { MOST_TABLES = 8 };
 
 typedef enum TableUse {
     USE_WRITTEN = 1 << 0,   // assigned to, or its address is taken
     USE_COPIED_TO = 1 << 1, // by the host
 } TableUse;
 
-static unsigned use_at(const Token *name)
+static unsigned use_of(const Node *name)
 {
-    for (const Token *at = name - 1; name - at < LONGEST_CALL_START && at->kind != TOKEN_END && !token_is(at, ";");
-         at--) {
-        if (starts_with(at->name->text, "cudaMemcpyToSymbol") && span_find((Span){at + 2, name}, ",") == name)
-            return USE_COPIED_TO;
-        if (token_is(at, "cudaGetSymbolAddress"))
-            return USE_WRITTEN;
-    }
-    bool takes_address = token_is(name - 1, "&") && token_in(name - 2, "( , =");
-    return takes_address || token_is_assigned(name) ? USE_WRITTEN : 0;
+    const Node *place = node_with_suffixes(name), *call = node_above(name, NODE_CALL);
+    if (call && starts_with(call->name, "cudaMemcpyToSymbol") && call->arguments.count &&
+        node_holds(call->arguments.items[0], name))
+        return USE_COPIED_TO;
+    bool is_lent = node_is_operator(place->parent, OPERATOR_ADDRESS) && node_touch(name) != TOUCH_READ;
+    return is_lent || node_is_call(call, "cudaGetSymbolAddress") || node_is_assigned(name) ? USE_WRITTEN : 0;
 }
 
-// A local or a member of the same name is another variable.
-static unsigned uses_of(const Proposer *proposer, const Variable *variable)
+// What the compiled text does to the variable, and to the others of its declaration. The proofs look further.
+static unsigned table_uses(const Node *table)
 {
     unsigned uses = 0;
-    PassageList mentions = code_mentions(proposer->code, variable->outline.name);
-    EACH (const Passage, mention, mentions) {
-        const Meaning *meaning = code_variable(proposer->code, mention, mention->span.begin);
-        if (meaning && meaning->is.name != mention->span.begin &&
-            (!meaning->function || meaning->is.variable == variable))
-            uses |= use_at(mention->span.begin);
-    }
+    EACH_OF (other, table->parent->children)
+        if (other->kind == NODE_VARIABLE && other->file == table->file && other->range.begin == table->range.begin &&
+            other->declaration)
+            EACH_OF (use, other->declaration->uses)
+                uses |= use_of(use);
     return uses;
 }
 
-// What the text at hand does to the variable, and to the others of its declaration.
-static unsigned table_uses(const Proposer *proposer, const Meaning *table)
+static bool says(const Proposer *proposer, const Node *table, const char *words)
 {
-    unsigned uses = uses_of(proposer, table->is.variable), others = 0;
-    EACH (const Definition, other, table->file->syntax->definitions)
-        if (other->variable && other->variable != table->is.variable && other->span.begin == table->is.span.begin)
-            uses |= ++others < MOST_TABLES ? uses_of(proposer, other->variable) : USE_WRITTEN;
-    return uses;
-}
-
-Passage table_word(const Proposer *proposer, const Meaning *table, const char *words)
-{
-    return code_find(proposer->code, (Passage){table->file, NULL, table->is.span}, words);
+    return passage_find(proposer, declaration_head(table), words).file;
 }
 
 // A macro for the one word is replaced where this declaration uses it, since other tables may be right as they are.
-static bool replace_word(Proposer *proposer, const Meaning *table, const char *word, const char *text)
+static bool replace_word(Proposer *proposer, const Node *table, const char *old, const char *text)
 {
-    EACH_TOKEN (at, table->is.span) {
-        const Meaning *macro = code_macro(proposer->code, at);
-        Span body = macro ? macro->is.span : span_of(at);
-        if (body.end != body.begin + 1 || !token_is(body.begin, word))
-            continue;
-        if (*text)
-            token_over(proposer, table->file, span_of(at), text);
-        else
-            token_out(proposer, table->file, span_of(at));
-        return true;
-    }
+    Passage head = declaration_head(table);
+    EACH_WORD (word, head)
+        if (word_stands_for(word, old)) {
+            splice_passage(proposer, word, text);
+            return true;
+        }
     return false;
 }
 
-static bool leave_constant_memory(Proposer *proposer, const Meaning *table, const char *more)
+static bool leave_constant_memory(Proposer *proposer, const Node *table, const char *more)
 {
-    bool says_device = table_word(proposer, table, "__device__").file;
     return replace_word(proposer, table, "__constant__",
-                        says_device ? more + (*more == ' ') : SAY("__device__%s", more));
+                        says(proposer, table, "__device__") ? more + (*more == ' ') : SAY("__device__%s", more));
 }
 
-bool splice_constexpr(Proposer *proposer, const Meaning *table)
+bool table_is_const(const Node *table)
 {
-    const Variable *variable = table->is.variable;
-    if (!variable->rank || variable->initialiser.begin == variable->initialiser.end || variable->is_volatile ||
-        variable->outline.is_pointer || table_word(proposer, table, "constexpr __managed__").file ||
-        table_uses(proposer, table))
+    return table->type->is_const || type_innermost(table->type)->is_const;
+}
+
+bool splice_constexpr(Proposer *proposer, const Node *table)
+{
+    if (table->type->kind != TYPE_ARRAY || !table->init || table->is_managed ||
+        says(proposer, table, "constexpr volatile *") || table_uses(table))
         return false;
-    if (table_word(proposer, table, "const").file) { // a const table folds by itself, unless it is __constant__
+    if (table_is_const(table)) { // a const table folds by itself, unless it is __constant__
         bool has_moved = leave_constant_memory(proposer, table, "");
         if (has_moved)
             replace_word(proposer, table, "const", "constexpr");
@@ -94,26 +74,25 @@ bool splice_constexpr(Proposer *proposer, const Meaning *table)
            replace_word(proposer, table, "__device__", "__device__ constexpr");
 }
 
-static bool move_one(Proposer *proposer, const Meaning *table, bool to_global)
+static bool move_one(Proposer *proposer, const Node *table, bool to_global)
 {
-    bool is_constant = table_word(proposer, table, "__constant__").file;
+    bool is_constant = says(proposer, table, "__constant__"); // clang takes a const __device__ one for that too
     if (to_global)
         return is_constant && leave_constant_memory(proposer, table, "");
-    return !is_constant && table->is.variable->outline.bytes <= CONSTANT_CACHE_BYTES &&
-           !table_word(proposer, table, "__managed__ constexpr volatile").file &&
-           !(table_uses(proposer, table) & USE_WRITTEN) && replace_word(proposer, table, "__device__", "__constant__");
+    return !is_constant && table->type->size <= CONSTANT_CACHE_BYTES && !table->is_managed &&
+           !says(proposer, table, "constexpr volatile") && !(table_uses(table) & USE_WRITTEN) &&
+           replace_word(proposer, table, "__device__", "__constant__");
 }
 
 // Its `extern` declarations move with it.
-static bool move(Proposer *proposer, const Meaning *table, bool to_global)
+static bool move(Proposer *proposer, const Node *table, bool to_global)
 {
-    if (table->is.kind != DEFINES_VARIABLE || !move_one(proposer, table, to_global))
+    if (!move_one(proposer, table, to_global))
         return false;
-    name_for_proof(proposer, table->is.name);
-    MeaningList all = code_globals(proposer->code, table->is.name->name->text);
-    for (uint32_t i = 0; i < MIN(all.count, MOST_TABLES); i++)
-        if (all.items[i]->is.variable && all.items[i]->is.variable->is_extern)
-            move_one(proposer, all.items[i], to_global);
+    name_for_proof(proposer, table->name);
+    NodeList all = declarations_of(proposer, table);
+    EACH_OF (other, all)
+        move_one(proposer, other, to_global);
     return true;
 }
 
@@ -133,18 +112,18 @@ void propose_tables(Proposer *proposer, const Finding *finding)
 {
     enum { MOST_ALONE = 3 };
     bool to_global = finding_is(finding, "divergent-constant");
-    MeaningList trail = code_trail(proposer->code, code_blamed(proposer->code, finding, true)), tables = {0};
+    NodeList trail = declarations_behind(proposer, nodes_blamed(proposer, finding, true)), tables = {0};
     StringList names = {0};
-    uint32_t tried = 0;
-    EACH (const Meaning *, meaning, trail)
-        if ((*meaning)->is.variable && table_word(proposer, *meaning, "__constant__ __device__").file &&
-            tried++ < MOST_TABLES && move(proposer, *meaning, to_global)) {
-            PUSH(proposer->scratch, tables, *meaning);
-            names_add(proposer, &names, (*meaning)->is.name->name->text);
+    EACH_OF (table, trail)
+        if (table->kind == NODE_VARIABLE && !table->is_shared && tables.count < MOST_TABLES &&
+            move(proposer, table, to_global)) {
+            PUSH(proposer->scratch, tables, table);
+            names_add(proposer, &names, table->name);
         }
     offer_move(proposer, finding, names, to_global);
     for (uint32_t i = 0; i < tables.count && tables.count <= MOST_ALONE; i++) {
+        const char *name = tables.items[i]->name;
         move(proposer, tables.items[i], to_global);
-        offer_move(proposer, finding, (StringList){&tables.items[i]->is.name->name->text, 1, 1}, to_global);
+        offer_move(proposer, finding, (StringList){&name, 1, 1}, to_global);
     }
 }

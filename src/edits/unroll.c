@@ -5,10 +5,10 @@
 static const double HOT_SHARE = 0.4;
 enum { LONGEST_TO_UNROLL = 128 };
 
-static void offer_count(Proposer *proposer, const Finding *finding, const CodeLoop *loop, int count)
+static void offer_count(Proposer *proposer, const Finding *finding, const Node *loop, int count)
 {
-    Place place = loop_place(loop);
-    token_unroll(proposer, loop, count);
+    Place place = node_place(loop);
+    splice_unroll(proposer, loop, count);
     offer(proposer, finding,
           (Edit){.kind = "unroll",
                  .title = !count      ? SAY("let the compiler unroll the loop on line %u", place.line)
@@ -19,29 +19,56 @@ static void offer_count(Proposer *proposer, const Finding *finding, const CodeLo
                  .choice = SAY("unrolling at %s:%u", place.file, place.line)});
 }
 
-// Of the unrolled loops around the passage, the one with the most copies. One that indexes an array must stay so.
-static void find_longest(const Proposer *proposer, const Passage *passage, CodeLoop *longest, int64_t *most)
+// Innermost first. One that a macro writes is left alone, since each use may want another count.
+static NodeList written_loops_at(const Proposer *proposer, Place place)
 {
-    CodeLoopList loops = loops_around(proposer, passage);
-    EACH (const CodeLoop, loop, loops) {
+    NodeList all = loops_at(proposer, place), written = {0};
+    EACH_OF (loop, all)
+        if (!loop->is_from_macro)
+            PUSH(proposer->scratch, written, loop);
+    return written;
+}
+
+static bool indexes_own_array(const Proposer *proposer, const Node *loop)
+{
+    NodeList variables = loop_subscripted(proposer, loop);
+    EACH_OF (variable, variables)
+        if (variable->is_local && variable->type->kind == TYPE_ARRAY && !variable->is_shared && !variable->is_static)
+            return true;
+    return false;
+}
+
+// How often it runs, or else the constant that it counts to or from, or 0.
+static int64_t length_of(const Node *loop)
+{
+    CountedLoop counted;
+    if (!loop_is_counted(loop, &counted))
+        return 0;
+    return counted.iterations >= 0 ? counted.iterations : MAX(counted.start->value, counted.bound->value);
+}
+
+// Of the unrolled loops around the place, the one with the most copies. One that indexes an array must stay so.
+static void find_longest(const Proposer *proposer, Place place, const Node **longest, int64_t *most)
+{
+    NodeList loops = written_loops_at(proposer, place);
+    for (uint32_t i = loops.count; i-- > 0;) {
+        const Node *loop = loops.items[i];
         int unrolling = loop_unrolling(proposer, loop);
-        int64_t copies = unrolling > 0 ? unrolling : loop->jump ? 1 : MAX(loop_bound(proposer, loop), 2);
-        if (copies > *most && !loop_indexes_array(proposer, loop)) {
-            *longest = *loop;
+        int64_t copies = unrolling > 0 ? unrolling : loop_jump(proposer, loop) ? 1 : MAX(length_of(loop), 2);
+        if (copies > *most && !indexes_own_array(proposer, loop)) {
+            *longest = loop;
             *most = copies;
         }
     }
 }
 
-static CodeLoop longest_unrolled(const Proposer *proposer, int64_t *copies)
+static const Node *longest_unrolled(const Proposer *proposer, int64_t *copies)
 {
     enum { MOST_LINES = 256 };
-    CodeLoop longest = {0};
+    const Node *longest = NULL;
     *copies = 1;
-    for (uint32_t i = 0; i < MIN(proposer->facts->lines.count, MOST_LINES); i++) {
-        Passage line = code_at_line(proposer->code, proposer->facts->lines.items[i]);
-        find_longest(proposer, &line, &longest, copies);
-    }
+    for (uint32_t i = 0; i < MIN(proposer->facts->lines.count, MOST_LINES); i++)
+        find_longest(proposer, line_place(proposer->facts->lines.items[i]), &longest, copies);
     return longest;
 }
 
@@ -49,51 +76,47 @@ static void shrink_code(Proposer *proposer, const Finding *finding)
 {
     static const int counts[] = {8, 1, 32};
     int64_t copies = 1, blamed_copies = 1;
-    CodeLoop longest = longest_unrolled(proposer, &copies), blamed = {0};
-    Passage line = code_at(proposer->code, finding->place);
-    find_longest(proposer, &line, &blamed, &blamed_copies);
+    const Node *longest = longest_unrolled(proposer, &copies), *blamed = NULL;
+    find_longest(proposer, finding->place, &blamed, &blamed_copies);
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         if (2 * (int64_t)counts[i] <= copies)
-            offer_count(proposer, finding, &longest, counts[i]);
-    if (blamed.outline && blamed.outline != longest.outline)
-        offer_count(proposer, finding, &blamed, 1);
+            offer_count(proposer, finding, longest, counts[i]);
+    if (blamed && blamed != longest)
+        offer_count(proposer, finding, blamed, 1);
 }
 
-static CodeLoop hottest_loop(const Proposer *proposer)
+static const Node *hottest_loop(const Proposer *proposer)
 {
     const CodeLine *hottest = NULL;
     EACH (CodeLine *, line, proposer->facts->loops)
         if ((*line)->loop_share >= (hottest ? hottest->loop_share : HOT_SHARE))
             hottest = *line;
-    Passage line = hottest ? code_at_line(proposer->code, hottest) : (Passage){0};
-    CodeLoopList loops = loops_around(proposer, &line);
-    return loops.count && LAST(loops).jump ? LAST(loops) : (CodeLoop){0};
+    NodeList loops = hottest ? written_loops_at(proposer, line_place(hottest)) : (NodeList){0};
+    return loops.count && loop_jump(proposer, loops.items[0]) ? loops.items[0] : NULL;
 }
 
 static void save_registers(Proposer *proposer, const Finding *finding)
 {
     int64_t copies = 1;
-    CodeLoop hottest = hottest_loop(proposer), longest = longest_unrolled(proposer, &copies);
-    if (hottest.outline)
-        offer_count(proposer, finding, &hottest, 1);
-    if (copies >= 8 && loop_unrolling(proposer, &longest))
-        offer_count(proposer, finding, &longest, 4);
+    const Node *hottest = hottest_loop(proposer), *longest = longest_unrolled(proposer, &copies);
+    if (hottest)
+        offer_count(proposer, finding, hottest, 1);
+    if (copies >= 8 && loop_unrolling(proposer, longest))
+        offer_count(proposer, finding, longest, 4);
 }
 
 static void sweep(Proposer *proposer)
 {
-    CodeLoop loop = hottest_loop(proposer);
-    if (!loop.outline || (proposer->facts->marks & MARK_LOCAL))
+    const Node *loop = hottest_loop(proposer);
+    if (!loop || (proposer->facts->marks & MARK_LOCAL))
         return;
-    int unrolling = loop_unrolling(proposer, &loop);
-    if (unrolling > 0)
-        offer_count(proposer, NULL, &loop, 0);
-    if (loop.jump->loop_length > LONGEST_TO_UNROLL)
+    if (loop_unrolling(proposer, loop) > 0)
+        offer_count(proposer, NULL, loop, 0);
+    if (loop_jump(proposer, loop)->loop_length > LONGEST_TO_UNROLL)
         return;
-    offer_count(proposer, NULL, &loop, 8);
-    int64_t bound = loop_bound(proposer, &loop);
-    if (bound > 8 && bound <= 64)
-        offer_count(proposer, NULL, &loop, -1);
+    offer_count(proposer, NULL, loop, 8);
+    if (length_of(loop) > 8 && length_of(loop) <= 64)
+        offer_count(proposer, NULL, loop, -1);
 }
 
 void propose_unroll(Proposer *proposer, const Finding *finding)

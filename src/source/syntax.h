@@ -88,7 +88,6 @@ typedef enum DefinitionKind {
     DEFINES_RECORD,   // the span runs from its class key to its closing brace
     DEFINES_ALIAS,    // the span is the type that it stands for
     DEFINES_FUNCTION, // or only declares it; the span is its head
-    DEFINES_MACRO,    // the span is its body
 } DefinitionKind;
 
 typedef struct Definition {

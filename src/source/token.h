@@ -96,6 +96,14 @@ static inline Span token_inside(const Token *bracket)
     return (Span){bracket + 1, bracket->partner};
 }
 
+static inline bool span_holds(Span span, const Token *token)
+{
+    return (uintptr_t)span.begin <= (uintptr_t)token && (uintptr_t)token < (uintptr_t)span.end;
+}
+
+// EACH_TOKEN (at, span) visits each token, also those inside brackets.
+#define EACH_TOKEN(at, span) for (const Token *at = (span).begin; at && at < (span).end; at++) // NOLINT(*-parentheses)
+
 // Past the template arguments that start here, or the token itself if there are none.
 const Token *token_skip_angles(const Token *token);
 

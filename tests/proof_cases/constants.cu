@@ -5,7 +5,9 @@ __constant__ const int uploaded[8] = ORDER;
 __constant__ const int by_name[8] = ORDER;
 __constant__ const int lent[8] = ORDER;
 
+#ifndef __CUDA_ARCH__
 void upload(const int *order) { UPLOAD(uploaded, order); }
+#endif
 template <class T> void refill(T &table, const int *order) { cudaMemcpyToSymbol(table, order, sizeof table); }
 void lend(const int *order) { refill(lent, order); }
 const char *name_for_the_driver() { return "by_name"; }

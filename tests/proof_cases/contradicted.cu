@@ -43,9 +43,9 @@ __global__ void packed(char *bytes, int n) // assume-aligned refused: misaligns
     memcpy(bytes + 2 + 8 * (blockIdx.x * blockDim.x + threadIdx.x), &n, 4);
 }
 
-#define SET(table, i) table[i] = i
+__device__ void set(float *table, int i) { table[i] = i; }
 __device__ float gains[64];
-__global__ void set_gains() { SET(gains, threadIdx.x); }
+__global__ void set_gains() { set(gains, threadIdx.x); }
 __global__ void amplify(float *x) // table-to-constant refused: writes to gains
 {
     float v = x[blockIdx.x * blockDim.x + threadIdx.x];

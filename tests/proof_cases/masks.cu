@@ -25,7 +25,7 @@ __global__ void mask_halved(unsigned *out, const unsigned *in, int n) // mask-re
     out[threadIdx.x] = v;
 }
 
-__global__ void mask_flag(unsigned *out, const unsigned *in, int n) // mask-remainder refused: power of two
+__global__ void mask_flag(unsigned *out, const unsigned *in, int n) // mask-remainder never
 {
     unsigned v = in[threadIdx.x];
     for (unsigned span = 1; span < n; span *= STEP)
@@ -33,7 +33,7 @@ __global__ void mask_flag(unsigned *out, const unsigned *in, int n) // mask-rema
     out[threadIdx.x] = v;
 }
 
-__global__ void mask_namespace(unsigned *out, const unsigned *in, int n) // mask-remainder refused: power of two
+__global__ void mask_namespace(unsigned *out, const unsigned *in, int n) // mask-remainder never
 {
     using namespace ternary;
     unsigned v = in[threadIdx.x];
@@ -42,7 +42,7 @@ __global__ void mask_namespace(unsigned *out, const unsigned *in, int n) // mask
     out[threadIdx.x] = v;
 }
 
-__global__ void mask_reference(unsigned *out, const unsigned *in, int n) // mask-remainder refused: power of two
+__global__ void mask_reference(unsigned *out, const unsigned *in, int n) // mask-remainder never
 {
     unsigned v = in[threadIdx.x];
     for (int span = 1; span < n; triple(span))
@@ -50,7 +50,7 @@ __global__ void mask_reference(unsigned *out, const unsigned *in, int n) // mask
     out[threadIdx.x] = v;
 }
 
-__global__ void mask_sum(unsigned *out, const unsigned *in, int n) // mask-remainder refused: power of two
+__global__ void mask_sum(unsigned *out, const unsigned *in, int n) // mask-remainder never
 {
     unsigned v = in[threadIdx.x];
     for (unsigned span = 1; span < n; span *= 2)
@@ -58,10 +58,22 @@ __global__ void mask_sum(unsigned *out, const unsigned *in, int n) // mask-remai
     out[threadIdx.x] = v;
 }
 
-__global__ void mask_shift(unsigned *out, const unsigned *in, int n) // mask-remainder refused: power of two
+__global__ void mask_shift(unsigned *out, const unsigned *in, int n) // mask-remainder safe
 {
     unsigned v = in[threadIdx.x];
     for (unsigned span = 1; span < n / 4; span *= 2)
         if (v % (span * SHIFTED) == 0) v += span + 6;
     out[threadIdx.x] = v;
+}
+
+template <unsigned BASE> __device__ unsigned climb(unsigned v, int n)
+{
+    for (unsigned span = 1; span < n; span *= BASE)
+        if (v % span == 0) v += span + 6;
+    return v;
+}
+
+__global__ void mask_instance(unsigned *out, const unsigned *in, int n) // mask-remainder refused: power of two
+{
+    out[threadIdx.x] = climb<3>(in[threadIdx.x], n);
 }

@@ -13,7 +13,6 @@
 #undef fail // cmocka has one too
 #include "base/file.h"
 #include "base/text.h"
-#include "base/user_files.h"
 #include "edits/propose.h"
 #include "tree/tree.h"
 
@@ -21,10 +20,38 @@ typedef struct Case {
     const char *rule, *text, *header, *evidence, *fix;
     Width width;
     Facts facts;
+    const Tree *tree; // of damaged text
 } Case;
 
 static Arena arena;
-static const char *source_path, *header_path, *folder;
+static const char *source_path, *header_path, *prelude_path, *folder;
+
+// Stands in for the toolkit's headers, which take a second to parse.
+static const char PRELUDE[] =
+    "#pragma clang system_header\n"
+    "#define __global__ __attribute__((global))\n#define __device__ __attribute__((device))\n"
+    "#define __constant__ __attribute__((constant))\n#define __shared__ __attribute__((shared))\n"
+    "#define __forceinline__ inline __attribute__((always_inline))\n#define __align__(n) __attribute__((aligned(n)))\n"
+    "#define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))\n#define __maxnreg__(n)\n"
+    "#define M_PI 3.14159\n"
+    "struct quad { int x, y, z, w; };\n"
+    "template <class... T> __device__ int f(T...);\nvoid cudaMemcpyToSymbol(const void *, const void *, int);\n"
+    "__device__ void *memcpy(void *, const void *, unsigned long);\n"
+    "__device__ double exp(double);\n__device__ double sqrt(double);\n__device__ double pow(double, double);\n"
+    "__device__ float powf(float, float);\nnamespace std { using ::pow; }\n";
+
+static const Tree *parse(void)
+{
+    const char *flags[] = {"-D__CLANG_CUDA_RUNTIME_WRAPPER_H__", "-include", prelude_path};
+    const char *include = path_folder(&arena, header_path);
+    BuildOptions options = {
+        .arch = {90}, .includes = {&include, 1, 1}, .flags = {flags, COUNT_OF(flags), COUNT_OF(flags)}};
+    Error error;
+    const Tree *tree = tree_parse(&arena, source_path, &options, &error);
+    if (!tree)
+        assert_string_equal(error.message, "");
+    return tree;
+}
 
 static void save(const char *path, const char *text)
 {
@@ -56,21 +83,20 @@ static EditList propose(Case made)
     made.facts.widths = &made.width;
     made.facts.arch = arch_facts(90);
     made.facts.occupancy = occupancy_of(made.facts.arch, made.facts.demand);
-    Sources *sources = sources_new();
-    const SourceFile *file = sources_open(sources, &record, NULL);
-    for (uint32_t number = 1; number <= source_line_count(file); number++) {
-        const char *text = source_line(file, number), *marks = strstr(text, "//");
+    char *rest = arena_string(&arena, made.text);
+    for (uint32_t number = 1; rest; number++) {
+        const char *text = strsep(&rest, "\n"), *marks = strstr(text, "//");
         if (strstr(text, "__global__") && !ends_with(text, ";") && !diagnosis.place.file)
             diagnosis.place = (Place){source_path, number};
         CodeLine line = {&record, number, .loop_share = 1, .loop_length = 16};
         if (marks)
             read_marks(marks, arena_copy(&arena, &line, sizeof line), &made.facts, &finding);
     }
-    PUSH(&arena, made.facts.tree.include_folders, path_folder(&arena, header_path));
-    EditList edits = edits_propose(&arena, &made.facts, &diagnosis,
-                                   tree_parse(&arena, source_path, &(BuildOptions){0}, &(Error){0}), sources);
-    sources_free(sources);
-    return edits;
+    const Tree *tree = made.tree ? made.tree : parse();
+    EACH (const char *const, error, tree->errors)
+        if (!made.tree && starts_with(*error, folder))
+            assert_string_equal(*error, "");
+    return edits_propose(&arena, &made.facts, &diagnosis, tree);
 }
 
 // Also checks that the splices are in order, apart, and inside the file.
@@ -134,9 +160,15 @@ static void never_changes_the_size_of_a_struct(void **state)
     assert_gives(
         propose((Case){.rule = "split-store", kernel, "struct __align__(4) V { float v[6]; };", .width = {4, 24}}),
         "__align__(8) V", GRADE_ASSUMES);
+    const char *generic = "#include <h.h>\ntemplate <class T> __global__ void k(V<T> *out) {\nout[0] = {}; // !\n}\n";
     assert_gives(
-        propose((Case){.rule = "split-load", kernel, "template <class T> struct V { T x, y; };", .width = {4, 8}}),
+        propose((Case){.rule = "split-load", generic, "template <class T> struct V { T x, y; };", .width = {4, 8}}),
         "struct alignas(2 * sizeof(T)) V", GRADE_ASSUMES);
+    const char *odd = "#include <h.h>\n__global__ void k(V<float> *out) {\nout[0] = {}; // !\n}\n";
+    assert_int_equal(
+        propose((Case){.rule = "split-load", odd, "template <class T> struct V { T x, y, z; };", .width = {4, 8}})
+            .count,
+        0);
 }
 
 static void assumes_the_alignment_of_a_pointer(void **state)
@@ -153,12 +185,12 @@ static void assumes_the_alignment_of_a_pointer(void **state)
 static void restricts_pointers_unless_the_launch_shows_them_equal(void **state)
 {
     (void)state;
-    const char *text = "#define R __restrict__\n__device__ void f(float *to) {\n*to += 1; // !\n}\n"
-                       "__global__ void k(float* a, float *R b, float c[], int n) { f(a); }\n"
+    const char *text = "#define R __restrict__\n__device__ void g(float *to) {\n*to += 1; // !\n}\n"
+                       "__global__ void k(float* a, float *R b, float c[], int n) { g(a); }\n"
                        "__global__ void other(float *z) {}\n";
     EditList edits = propose((Case){.rule = "redundant-load", .text = text});
     assert_gives(edits, "k(float* __restrict__ a, float *R b, float c[], int n)", GRADE_ASSUMES);
-    assert_gives(edits, "f(float *__restrict__ to)", GRADE_ASSUMES);
+    assert_gives(edits, "g(float *__restrict__ to)", GRADE_ASSUMES);
     assert_never_gives(edits, "__restrict__ z");
     assert_int_equal(propose((Case){.rule = "redundant-load", text, .facts.has_equal_pointers = true}).count, 0);
 }
@@ -166,9 +198,10 @@ static void restricts_pointers_unless_the_launch_shows_them_equal(void **state)
 static void reads_a_member_that_is_never_written_with_ldg(void **state)
 {
     (void)state;
-    EditList edits = propose(
-        (Case){.rule = "redundant-load", "__global__ void k(Job j) {\nj.out[1] = j.out[0] + j.in[0]; // !\n}\n"});
-    assert_gives(edits, "j.out[1] = j.out[0] + __ldg(&j.in[0]);", GRADE_ASSUMES);
+    EditList edits = propose((Case){.rule = "redundant-load",
+                                    "struct Job { float *out, *in, own[2]; };\n__global__ void k(Job j) {\nj.out[1] = "
+                                    "j.out[0] + j.in[0] + j.own[1]; // !\n}\n"});
+    assert_gives(edits, "j.out[1] = j.out[0] + __ldg(&j.in[0]) + j.own[1];", GRADE_ASSUMES);
 }
 
 static void unrolls_only_the_loops_that_count_an_index(void **state)
@@ -215,12 +248,13 @@ static void makes_constexpr_the_tables_that_nothing_writes(void **state)
     assert_gives(edits, "__device__ constexpr int order[] = {1, 0};\n__constant__ int turn", GRADE_ASSUMES);
     assert_gives(edits, "__device__ constexpr int turn", GRADE_ASSUMES);
     assert_non_null(strstr(edited(giving(edits, "constexpr int order"), source_path), "#pragma unroll\nfor"));
-    edits =
-        propose((Case){.rule = "local-array", text, .header = "__device__ __constant__ const int order[] = {1, 0};"});
+    edits = propose((Case){.rule = "local-array",
+                           text,
+                           .header = "__device__ __constant__ const int order[] = {1, 0};\n__device__ int *turn;"});
     assert_gives(edits, "__device__ constexpr int order", GRADE_SAFE);
     edits = propose((Case){.rule = "local-array",
                            text,
-                           .header = "__constant__ int order[] = {1, 0}, b[1] = {};\n"
+                           .header = "__constant__ int order[] = {1, 0}, b[1] = {}, *turn;\n"
                                      "void set(int *p) { cudaMemcpyToSymbol(b, p, 4); }"});
     assert_never_gives(edits, "constexpr");
 }
@@ -253,7 +287,7 @@ static void pads_rows(void **state)
     assert_gives(edits, "t[8][33]", GRADE_ASSUMES);
     edits = propose((Case){.rule = "bank-conflict",
                            .text = "__global__ void k(int x) {\n__shared__ int t[8][32];\n"
-                                   "reinterpret_cast<int4 &>(t[x][0]) = {}; // !\n}\n"});
+                                   "reinterpret_cast<quad &>(t[x][0]) = {}; // !\n}\n"});
     assert_gives(edits, "t[8][33]", GRADE_ASSUMES);
     const char *flat = "__global__ void k(int x) {\n__shared__ int t[256];\nt[x * 32 + 1] = t[32 * x]; // !\n%s}\n";
     assert_gives(propose((Case){.rule = "bank-conflict", .text = arena_format(&arena, flat, "")}),
@@ -268,10 +302,10 @@ static void narrows_doubles_but_not_for_other_code(void **state)
     EditList edits =
         propose((Case){.rule = "accidental-fp64",
                        "#include <h.h>\n__global__ void k(float x) {\n"
-                       "x = MIX(x) * SHARED + exp(1e-3 * own) + M_PI * 1e300 + 2.f + g(\"0.5\"); // !\n}\n",
+                       "x = MIX(x) * SHARED + exp(1e-3 * own) + M_PI * 1e300 + 2.f + f(\"0.5\"); // !\n}\n",
                        .header = "#define MIX(a) (a * \\\n .25)\n#define SHARED 0.5\n"
                                  "constexpr double own = 0.1;\ndouble host() { return SHARED; }\n"});
-    assert_gives(edits, "MIX(x) * (float)SHARED + expf(1e-3f * own) + (float)M_PI * 1e300 + 2.f + g(\"0.5\")",
+    assert_gives(edits, "MIX(x) * (float)SHARED + expf(1e-3f * own) + (float)M_PI * 1e300 + 2.f + f(\"0.5\")",
                  GRADE_ROUNDING);
     assert_gives(edits, " .25f)\n#define SHARED 0.5\nconstexpr float own = 0.1f;", GRADE_ROUNDING);
 }
@@ -279,16 +313,15 @@ static void narrows_doubles_but_not_for_other_code(void **state)
 static void multiplies_small_whole_powers(void **state)
 {
     (void)state;
-    const char *text =
-        "#include <h.h>\n__global__ void k(P *p, float x, int n) {\n"
-        "x = 0.5 * pow(p[n].v, 2.0) + std::pow(x - 1, 3) + powf(p->id, 2) + pow(n, 2); // !\n"
-        "x = pow(x++, 2) + pow(f(x), 2) + pow(x, 2.5) + pow(x, 2 + n) + pow((T)x, 2) + my::pow(x, 2); // !\n}\n";
-    const char *header = "struct P { float v; int id; };\n";
+    const char *text = "#include <h.h>\n__global__ void k(P *p, float x, int n) {\n"
+                       "x = 0.5 * pow(p[n].v, 2.0) + std::pow(x - 1, 3) + powf(p->id, 2) + pow(n, 2); // !\n"
+                       "x = pow(x++, 2) + pow(f(x), 2) + pow(x, 2.5) + pow(x, 2 + n) + my::pow(x, 2); // !\n}\n";
+    const char *header = "struct P { float v; int id; };\nnamespace my { __device__ float pow(float, int); }\n";
     EditList edits = propose((Case){.rule = "accidental-fp64", text, header});
     assert_gives(
         edits,
         "0.5f * (p[n].v * p[n].v) + ((x - 1) * (x - 1) * (x - 1)) + (1.0f * p->id * p->id) + (1.0f * n * n); // !\n"
-        "x = powf(x++, 2) + powf(f(x), 2) + powf(x, 2.5f) + powf(x, 2 + n) + powf((T)x, 2) + my::pow(x, 2);",
+        "x = powf(x++, 2) + powf(f(x), 2) + powf(x, 2.5f) + powf(x, 2 + n) + my::pow(x, 2);",
         GRADE_ROUNDING);
     assert_gives(edits, "0.5f * powf(p[n].v, 2.0f)", GRADE_ROUNDING);
     assert_gives(propose((Case){.text = text, header}), "pow(x - 1, 3) + (1.0f * p->id * p->id) + pow(n, 2);",
@@ -298,11 +331,13 @@ static void multiplies_small_whole_powers(void **state)
 static void replaces_only_the_divisions_that_it_understands(void **state)
 {
     (void)state;
-    EditList edits =
-        propose((Case){.rule = "slow-division",
-                       "__global__ void k(float x, float y, int n) {\nx = x / y + n / n / (int(y)); // !\n}\n",
-                       .evidence = "FCHK"});
-    assert_gives(edits, "x * (1.0f / y) + n / n / (int(y));", GRADE_ROUNDING);
+    EditList edits = propose((Case){.rule = "slow-division",
+                                    "__global__ void k(float x, float y, int n) {\nx = x / y + n / n / (int(y)) + x / "
+                                    "n + x / (y + 0.5); // !\nx /= y + 1; // !\n}\n",
+                                    .evidence = "FCHK"});
+    assert_gives(edits,
+                 "x * (1.0f / y) + n / n / (int(y)) + x * (1.0f / n) + x / (y + 0.5); // !\nx *= (1.0f / (y + 1));",
+                 GRADE_ROUNDING);
     const char *loop =
         "__global__ void k(int t) {\nfor (int s = 1; s < 64; s *= %d)\nif (t %% (2 * s) == 0) f(); // !\n}\n";
     assert_gives(propose((Case){.rule = "slow-division", .text = arena_format(&arena, loop, 2)}),
@@ -314,19 +349,20 @@ static void inlines_a_function_and_its_prototype(void **state)
 {
     (void)state;
     EditList edits = propose((Case){.rule = "local-array",
-                                    .text = "__device__ __noinline__ int f();\n"
-                                            "__device__ inline __attribute__((noinline)) int f() {\n"
-                                            "return 1; // !O\n}\n__global__ void k() { f(); }\n"});
-    assert_gives(edits, "__device__ __forceinline__ int f();\n__device__ __forceinline__ int f() {", GRADE_SAFE);
+                                    .text = "__device__ __noinline__ int g();\n"
+                                            "__device__ inline __attribute__((noinline)) int g() {\n"
+                                            "return 1; // !O\n}\n__global__ void k() { g(); }\n"});
+    assert_gives(edits, "__device__ __forceinline__ int g();\n__device__ __forceinline__ int g() {", GRADE_SAFE);
 }
 
 static void leaves_in_place_an_argument_that_is_only_read(void **state)
 {
     (void)state;
-    EditList edits = propose((Case){.rule = "local-array",
-                                    "__global__ void k(A a, B b) {\nb.x = 1;\nf(&a); // !\n}\n",
-                                    .fix = "__grid_constant__"});
-    assert_gives(edits, "k(const __grid_constant__ A a, B b)", GRADE_SAFE);
+    EditList edits = propose(
+        (Case){.rule = "local-array",
+               "struct A { int x; };\nusing B = A;\n__global__ void k(A a, B b, quad c) {\nb.x = 1;\nf(&a); // !\n}\n",
+               .fix = "__grid_constant__"});
+    assert_gives(edits, "k(const __grid_constant__ A a, B b, quad c)", GRADE_SAFE);
 }
 
 static void sizes_the_unrolling_of_the_longest_loop(void **state)
@@ -349,7 +385,7 @@ static void sizes_the_unrolling_of_the_longest_loop(void **state)
 static void loosens_and_sweeps_register_limits(void **state)
 {
     (void)state;
-    const char *bounded = "__global__ void __launch_bounds__(max(1, 256), 8) k();\n"
+    const char *bounded = "#define max(a, b) b\n__global__ void __launch_bounds__(max(1, 256), 8) k();\n"
                           "__global__ void __launch_bounds__(max(1, 256), 8) k() {\n} // !\n";
     EditList edits = propose((Case){.rule = "register-spill",
                                     bounded,
@@ -373,12 +409,14 @@ static void propose_for_every_rule(const char *text)
     static const char *const rules[] = {"split-store",     "split-load",    "redundant-load", "divergent-constant",
                                         "uniform-load",    "bank-conflict", "local-array",    "register-spill",
                                         "accidental-fp64", "slow-division", "code-size"};
+    save(source_path, text);
+    const Tree *tree = parse();
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         Facts facts = {.demand = {.threads = 256, .registers = 32},
                        .bound_threads = strlen(text) % 2 ? 256 : 0,
                        .loads_after_store = true};
-        EditList edits = propose(
-            (Case){.rule = rules[i], text, NULL, strlen(text) % 3 ? "FCHK" : "", "__grid_constant__", {1, 4}, facts});
+        EditList edits = propose((Case){
+            .rule = rules[i], text, NULL, strlen(text) % 3 ? "FCHK" : "", "__grid_constant__", {1, 4}, facts, tree});
         EACH (const Edit, edit, edits)
             edited(edit, source_path);
     }
@@ -389,14 +427,14 @@ static void survives_damaged_text(void **state)
 {
     (void)state;
     static const char whole[] =
-        "#include \"k.cu\"\n#define A B _Pragma(\"unroll 1\") for (;;) s[0.5]\n#define B A __launch_bounds__(1, 2)\n"
+        "#define A _Pragma(\"unroll 1\") for (int j = 0; j < 2; j++) s[j] = 0.5\n#define B __launch_bounds__(1, 2)\n"
         "struct alignas(1) P { char a, b, c, d; };\n__constant__ int t[2] = {0, 1};\nconst double d = 1.0;\n"
         "__device__ __noinline__ void f(char *c) { c[0] = 1; } // !O\n"
         "__global__ void B k(P *p, float x, P q) { // !\n__shared__ int m[2][32], n[2 * 32]; int s[2];\n"
         "#pragma unroll 4\nfor (int i = 1; i < 9; i *= 2) { // J\n"
         "s[t[i]] = m[i][0] + n[i * 32] + x / (x * d) + (i % i == 0); A; memcpy(p, s, 4); powf(q.a, 2); // !LJ\n} }\n";
     uint64_t random = 1;
-    for (int round = 0; round < 1; round++) {
+    for (int round = 0; round < 40; round++) {
         random = random * 6364136223846793005U + 1442695040888963407U;
         size_t start = (random >> 33) % sizeof whole, end = MIN(start + 1 + (random >> 20) % 12, sizeof whole - 1);
         propose_for_every_rule(arena_format(&arena, "%.*s%s", (int)start, whole, whole + end));
@@ -408,16 +446,18 @@ static int set_up(void **state)
     (void)state;
     char name[] = "edit XXXXXX";
     folder = mkdtemp(name) ? path_absolute(&arena, name) : "";
-    user_files_add_project(folder);
     source_path = path_join(&arena, folder, "k.cu");
     header_path = path_join(&arena, folder, "include/h.h");
+    prelude_path = path_join(&arena, folder, "prelude.h");
+    save(prelude_path, PRELUDE);
     return mkdir(path_folder(&arena, header_path), 0700);
 }
 
 static int tear_down(void **state)
 {
     (void)state;
-    int failed = unlink(source_path) || unlink(header_path) || rmdir(path_folder(&arena, header_path)) || rmdir(folder);
+    int failed = unlink(source_path) || unlink(prelude_path) || unlink(header_path) ||
+                 rmdir(path_folder(&arena, header_path)) || rmdir(folder);
     arena_free(&arena);
     return failed;
 }

@@ -120,17 +120,6 @@ static bool restate(Search *search, const Study *study, Edit *edit)
     return true;
 }
 
-// The compiler gets each include folder as "-I" and then an absolute path.
-static SourceTree tree_of(Arena *arena, const char *source, const BuildOptions *options)
-{
-    SourceTree tree = {.source = path_absolute(arena, source)};
-    StringList flags = compile_list_flags(arena, source, options);
-    for (uint32_t i = 1; i < flags.count; i++)
-        if (!strcmp(flags.items[i - 1], "-I"))
-            PUSH(arena, tree.include_folders, flags.items[i]);
-    return tree;
-}
-
 // A parse takes about as long as a build, so it waits until a kind of edit will be asked.
 static const Tree *study_tree(Search *search, Study *study, const Diagnosis *diagnosis)
 {
@@ -151,15 +140,15 @@ static const Tree *study_tree(Search *search, Study *study, const Diagnosis *dia
     return study->tree;
 }
 
-static EditList propose_for_kernel(Search *search, Study *study, const KernelEntry *entry, SourceTree tree)
+static EditList propose_for_kernel(Search *search, Study *study, const KernelEntry *entry)
 {
     Arena scratch = {0};
     const Estimate *estimate = NULL;
     const Diagnosis *diagnosis = study_kernel(study, entry, &scratch, &estimate);
     EditList edits = {0};
     if (diagnosis) {
-        Facts facts = facts_gather(&scratch, estimate, diagnosis, tree);
-        edits = edits_propose(search->arena, &facts, diagnosis, study_tree(search, study, diagnosis), study->sources);
+        Facts facts = facts_gather(&scratch, estimate, diagnosis);
+        edits = edits_propose(search->arena, &facts, diagnosis, study_tree(search, study, diagnosis));
     }
     arena_free(&scratch);
     return edits;
@@ -169,11 +158,10 @@ IndexList draft_propose(Search *search, Draft *draft)
 {
     const Fix *fix = search->fix;
     Study study = study_open(search, draft);
-    SourceTree tree = tree_of(&study.scratch, fix->source, &draft->build);
     IndexList fresh = {0};
     EACH (const KernelEntry, entry, draft->input->kernels) {
         int kernel = search_kernel_index(search, entry->mangled_name);
-        EditList edits = kernel < 0 ? (EditList){0} : propose_for_kernel(search, &study, entry, tree);
+        EditList edits = kernel < 0 ? (EditList){0} : propose_for_kernel(search, &study, entry);
         EACH (Edit, edit, edits)
             if ((edit->rule || fix->capture) && restate(search, &study, edit))
                 proposal_add(search, draft, edit, (uint32_t)kernel, &fresh);
