@@ -208,7 +208,6 @@ static const Token *parse_indirection(Span span, Variable *variable)
         if (token_is(at, "*"))
             variable->type = &pointer_type;
         variable->outline.is_reference |= token_in(at, "& &&");
-        variable->outline.is_restrict |= token_in(at, "__restrict __restrict__");
         variable->is_volatile |= token_is(at, "volatile");
     }
     if (at < span.end && token_is_identifier(at))

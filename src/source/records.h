@@ -10,7 +10,7 @@ typedef struct SourceVariable {
     uint64_t bytes;    // 0 if unknown
     bool is_array, is_pointer, is_reference, is_parameter;
     bool is_aggregate; // of a type that is not a built-in scalar
-    bool is_shared, is_static, is_restrict;
+    bool is_shared, is_static;
 } SourceVariable;
 
 typedef struct SourceLoop {

@@ -154,7 +154,7 @@ static void sizes_variables(void **state)
         assert_int_equal(found[i].bytes, expected[i].bytes);
         assert_int_equal(found[i].is_parameter, i < 3);
     }
-    assert_true(found[0].is_pointer && found[0].is_restrict && found[2].is_reference && found[7].is_shared);
+    assert_true(found[0].is_pointer && found[2].is_reference && found[7].is_shared);
     assert_true(found[8].is_aggregate && !found[4].is_aggregate && found[9].is_array);
 }
 
