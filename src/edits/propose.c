@@ -9,9 +9,9 @@ enum { MOST_FINDINGS = 32 };
 
 static const struct Kind {
     void (*propose)(Proposer *proposer, const Finding *finding);
-    const char *rules;
+    const char *rules, *name;
 } kinds[] = {
-#define KIND(name, rules) {propose_##name, rules},
+#define KIND(name, rules) {propose_##name, rules, " " #name " "},
 #include "edits/kinds.def"
 };
 
@@ -32,9 +32,12 @@ bool edits_may_answer(const Finding *finding)
     return may;
 }
 
-static bool changes_flags(const struct Kind *kind)
+// A library's kernel has no node, though the user's functions in it do.
+static bool has_what_it_needs(const Proposer *proposer, const struct Kind *kind)
 {
-    return kind->propose == propose_flags || kind->propose == propose_registers || kind->propose == propose_division;
+    return proposer->kernel || strstr(" flags registers division ", kind->name) ||
+           (proposer->tree &&
+            strstr(" align pointers restrict tables padding floats powers arrays unroll inline ", kind->name));
 }
 
 // A kernel that a macro writes, or one that shares its line, is told by its name.
@@ -54,9 +57,8 @@ static const Node *find_kernel(const Proposer *proposer)
 static void find_functions(Proposer *proposer)
 {
     proposer->kernel = proposer->tree ? find_kernel(proposer) : NULL;
-    if (!proposer->kernel)
-        return;
-    PUSH(proposer->scratch, proposer->functions, proposer->kernel);
+    if (proposer->kernel)
+        PUSH(proposer->scratch, proposer->functions, proposer->kernel);
     EACH (CodeLine *, line, proposer->facts->lines) {
         const Node *function = function_at(proposer, line_place(*line));
         if (function && !nodes_have(proposer->functions, function))
@@ -67,7 +69,7 @@ static void find_functions(Proposer *proposer)
 static void ask_kinds(Proposer *proposer, const Finding *finding)
 {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (is_asked(&kinds[i], finding) && (proposer->kernel || changes_flags(&kinds[i]))) {
+        if (is_asked(&kinds[i], finding) && has_what_it_needs(proposer, &kinds[i])) {
             kinds[i].propose(proposer, finding);
             discard(proposer);
         }

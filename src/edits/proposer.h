@@ -25,7 +25,7 @@ typedef struct Proposer {
     const Diagnosis *diagnosis;
     const Facts *facts;
     const Tree *tree;   // NULL without libclang; then only the kinds that change flags are asked
-    const Node *kernel; // its definition, or its template's. Never NULL for a kind that is asked about the source
+    const Node *kernel; // its definition, or its template's. NULL only for the kinds that propose.c names
     NodeList functions; // those that have a part in its machine code, itself first
     Map *files;         // of the tree, by the paths of the line table
     DraftSpliceList draft, trial;
@@ -102,7 +102,7 @@ const ArgumentValue *parameter_value(const Proposer *proposer, const Node *param
 
 // The user's variables, types and functions that the nodes name, then those that these are declared with, and so on.
 NodeList declarations_behind(const Proposer *proposer, NodeList nodes);
-NodeList declarations_of(const Proposer *proposer, const Node *definition); // itself, and its prototypes or externs
+NodeList declarations_of(const Proposer *proposer, const Node *declaration); // itself, and its prototypes or externs
 
 const NodeType *type_innermost(const NodeType *type); // through pointers, references and arrays
 const Node *node_with_suffixes(const Node *node);     // with the members and subscripts that follow it

@@ -24,8 +24,9 @@ static void restrict_one(Proposer *proposer, const Node *variable, StringList *n
 
 static void restrict_parameters(Proposer *proposer, const Node *function, StringList *names)
 {
-    EACH_OF (parameter, function->arguments)
-        restrict_one(proposer, parameter, names);
+    if (function)
+        EACH_OF (parameter, function->arguments)
+            restrict_one(proposer, parameter, names);
 }
 
 static void offer_restricted(Proposer *proposer, const Finding *finding, StringList names)
@@ -73,7 +74,8 @@ static void offer_read_only(Proposer *proposer, const Finding *finding)
         splice_after(proposer, member->parent, ")");
         names_add(proposer, &names, member->name);
     }
-    name_for_proof(proposer, proposer->kernel->name);
+    if (proposer->kernel)
+        name_for_proof(proposer, proposer->kernel->name);
     const char *list = names_text(proposer, names);
     offer(proposer, finding,
           (Edit){.kind = "read-only-load",

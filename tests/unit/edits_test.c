@@ -310,6 +310,14 @@ static void narrows_doubles_but_not_for_other_code(void **state)
     assert_gives(edits, " .25f)\n#define SHARED 0.5\nconstexpr float own = 0.1f;", GRADE_ROUNDING);
 }
 
+static void edits_a_function_that_a_librarys_kernel_calls(void **state)
+{
+    (void)state;
+    const char *text = "__device__ void halve(float *x) {\n*x *= 0.1; // !\n}\n";
+    assert_gives(propose((Case){.rule = "accidental-fp64", text}), "0.1f;", GRADE_ROUNDING);
+    assert_gives(propose((Case){.rule = "redundant-load", text}), "*__restrict__ x", GRADE_ASSUMES);
+}
+
 static void multiplies_small_whole_powers(void **state)
 {
     (void)state;
@@ -476,6 +484,7 @@ int main(void)
         cmocka_unit_test(moves_tables_between_memories),
         cmocka_unit_test(pads_rows),
         cmocka_unit_test(narrows_doubles_but_not_for_other_code),
+        cmocka_unit_test(edits_a_function_that_a_librarys_kernel_calls),
         cmocka_unit_test(multiplies_small_whole_powers),
         cmocka_unit_test(replaces_only_the_divisions_that_it_understands),
         cmocka_unit_test(inlines_a_function_and_its_prototype),
