@@ -46,3 +46,21 @@ __global__ void drain(float *out, unsigned *tickets, unsigned count)
     for (unsigned at; (at = atomicAdd(tickets, 1)) < count;) // the queue
         out[at] = sqrtf(out[at]);
 }
+
+__global__ void append(float *out, const float *table, unsigned *count)
+{
+    float value = table[blockIdx.x * blockDim.x + threadIdx.x];
+    if (value > 0)
+        out[atomicAdd(count, 1)] = value; // the counter
+}
+
+__global__ void scramble(unsigned *out, unsigned seed)
+{
+    unsigned at = blockIdx.x * blockDim.x + threadIdx.x, x = at + seed;
+#pragma unroll
+    for (int round = 0; round < 400; round++)
+        x = (x ^ x >> 7) + round;
+    asm volatile("" : "+r"(x));
+    if (threadIdx.x + (x == seed) == 0)
+        out[blockIdx.x] = x;
+}

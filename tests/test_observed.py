@@ -112,3 +112,12 @@ def test_without_counts_half_of_the_sms_show_a_queue_of_atomics(seen, half, is_f
 def test_a_queue_of_work_is_still_one_once_its_length_is_counted(seen):
     rule, share, *_ = seen("drain", grid=4, steps=5000, us=4000)["warning"][0]
     assert (rule, float(share) > 0.8) == ("small-grid", True)
+
+
+def test_a_counter_behind_a_test_of_data_is_a_queue_once_it_is_counted(seen):
+    rule, _, _, source = seen("append", ways=1, targets=1, us=110)["warning"][0]
+    assert (rule, source.split("// ")[-1]) == ("atomic-contention", "the counter")
+
+
+def test_long_integer_arithmetic_is_work_though_few_threads_store(seen):
+    assert seen("scramble", us=200)["limit"][0][0] == "compute"

@@ -199,21 +199,31 @@ static void set_busy_time(const TimedLaunch *launch, Resource unit, double us)
     *total = launch->work->warp.cycles[unit] = wanted;
 }
 
+// The counters of L1 and L2 count their atomics too. No counter shows how long a queue at one address of L2 is.
+static Resource unit_behind(const Prediction *now, Resource counter)
+{
+    Resource atomics = counter == RESOURCE_L1   ? RESOURCE_SHARED_ATOMIC
+                       : counter == RESOURCE_L2 ? RESOURCE_ATOMIC
+                                                : counter;
+    return now->busy_us[atomics] > now->busy_us[counter] ? atomics : counter;
+}
+
 void adopt_uses(const Observed *observed, const TimedLaunch *launch)
 {
-    static const Resource counted[] = {RESOURCE_ISSUE,  RESOURCE_INTEGER,      RESOURCE_DOUBLE, RESOURCE_SPECIAL,
-                                       RESOURCE_TENSOR, RESOURCE_TEXTURE,      RESOURCE_L1,     RESOURCE_PORT,
-                                       RESOURCE_L2,     RESOURCE_SHARED_ATOMIC};
+    static const Resource counted[] = {RESOURCE_ISSUE,  RESOURCE_INTEGER, RESOURCE_DOUBLE,        RESOURCE_SPECIAL,
+                                       RESOURCE_TENSOR, RESOURCE_TEXTURE, RESOURCE_SHARED_ATOMIC, RESOURCE_L1,
+                                       RESOURCE_PORT,   RESOURCE_L2};
     Prediction now = predict(launch->gpu, launch->work);
     for (Resource unit = 0; launch->counts->is_observed && unit < RESOURCE_COUNT; unit++)
         if (now.busy_us[unit] > launch->us)
             set_busy_time(launch, unit, launch->us);
     if (!observed->has_counters)
         return;
-    for (size_t i = 0; i < COUNT_OF(counted); i++)
-        if (observed->uses[counted[i]] >= 0 && launch->costs->total.cycles[counted[i]] > 0 &&
-            !(counted[i] == RESOURCE_L2 &&
-              now.busy_us[RESOURCE_ATOMIC] > now.busy_us[RESOURCE_L2])) // it counts those too
-            set_busy_time(launch, counted[i], observed->uses[counted[i]] * observed->us);
+    for (size_t i = 0; i < COUNT_OF(counted); i++) {
+        Resource unit = unit_behind(&now, counted[i]);
+        double us = observed->uses[counted[i]] * observed->us;
+        if (us >= 0 && launch->costs->total.cycles[unit] > 0 && unit != RESOURCE_ATOMIC)
+            set_busy_time(launch, unit, us);
+    }
     set_busy_time(launch, RESOURCE_DRAM, observed->dram_bytes / launch->gpu->bandwidth.dram / 1e3);
 }

@@ -83,9 +83,10 @@ static bool all_contribute(const Analysis *analysis)
     return false;
 }
 
-// A loop is work too, unless it only combines what the lanes have.
+// A loop is work too, unless it only combines what the lanes have; and so is more code than any index takes.
 void counts_measure_lane_use(const Analysis *analysis, Counts *counts)
 {
+    enum { LONGEST_INDEX = 256 };
     double widest = counts->lane_use = 0;
     EACH (Block *, at, analysis->cfg->blocks) {
         const Block *block = *at;
@@ -94,7 +95,8 @@ void counts_measure_lane_use(const Analysis *analysis, Counts *counts)
             const Instruction *in = &analysis->kernel->code.items[i];
             const Access *access = analysis->accesses->of_instruction[i];
             shuffles |= in->operation == OP_SHFL;
-            if (!is_work(in) && !(block->loop && block->loop->latch == block && i + 1 == block->end && !shuffles))
+            bool is_long = (block->loop && block->loop->latch == block) || block->end - block->first > LONGEST_INDEX;
+            if (!is_work(in) && !(is_long && i + 1 == block->end && !shuffles))
                 continue;
             // Data may let in all the lanes that come to its test.
             const Block *sure = block;

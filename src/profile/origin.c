@@ -226,7 +226,8 @@ const KernelPtx *kernel_ptx_find(Arena *arena, const Kernel *kernel, Bytes modul
         line_table_ptx_rows(arena, kernel->cubin, kernel->info, &rows) ? first_location(rows) : NULL;
     const CubinSection *section = start ? cubin_section(kernel->cubin, start->file->path) : NULL;
     if (!section && !module.size) {
-        fail(error, "its binary holds no PTX; build it with -lineinfo, or with -arch=%s in place of -gencode",
+        fail(error,
+             "its binary holds no PTX; build it with -lineinfo, or with -arch=%s in place of -gencode or -arch=native",
              arch_name(arena, kernel->cubin->arch));
         return NULL;
     }

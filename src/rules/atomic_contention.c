@@ -29,9 +29,12 @@ static bool hands_in_table(const Access *access)
            (!loop || linear_changes_in(access->address, loop) == loop);
 }
 
-// The compiler has summed the warp's values, and elects a lane to send the total.
+// The compiler or the code has summed the warp's values, and elects a lane to send the total.
 static bool is_aggregated(const Check *check, const Access *access)
 {
+    const Count *count = count_at(check, access->index);
+    if (check->estimate->counts->is_observed && count->executions > 0.5 && count->lanes < 2 * count->executions)
+        return true;
     const Instruction *total = ssa_producer(check->analysis->ssa, access_value_sent(check->analysis->ssa, access));
     return __builtin_popcount(access->lanes) == 1 && total &&
            (total->operation == OP_REDUX || total->operation == OP_POPC);
@@ -87,11 +90,12 @@ static void examine(Check *check, const Access *access)
         return;
     }
     double targets = count_targets(check, access);
-    bool is_summed =
-        is_aggregated(check, access) && targets == 1 && access->space != SPACE_SHARED && !access->depends_on_data;
+    bool is_counted = check->estimate->counts->is_observed; // so a queue is real, however well it is meant
+    bool is_summed = is_aggregated(check, access) && targets > 0 && targets < 2 && access->space != SPACE_SHARED &&
+                     (is_counted || !access->depends_on_data);
     bool is_crowded = __builtin_popcount(access->lanes) >= FEWEST_LANES && !has_modifier(access->in, MOD_POPC) &&
                       (is_one_address(access) || lanes_collide(check, access) || queues_unseen(check, access) ||
-                       (access->space != SPACE_SHARED && targets > 0 && !hands_in_table(access)));
+                       (access->space != SPACE_SHARED && targets > 0 && (is_counted || !hands_in_table(access))));
     if ((!is_summed && !is_crowded) || has_modifier(access->in, MOD_CAS) || access->block->is_rare)
         return;
     Cost queue = {0};
@@ -126,8 +130,7 @@ static void report_queue(Check *check, const Group *group)
         if (!check->estimate->counts->is_sampled) // whether that is too many depends on the size of the grid
             finding_set_share(check, finding, MIN(finding->share, WARNING_SHARE / 2));
         finding->message = "every warp updates one address in global memory atomically";
-        finding->evidence =
-            SAY("%s, by one lane, after the compiler has summed the warp", count_mnemonics(check, group));
+        finding->evidence = SAY("%s, by one lane, after the warp has been summed", count_mnemonics(check, group));
         finding->fix = "if the grid is large, let each thread handle many elements and sum them first, or sum the "
                        "whole block (cub::BlockReduce)";
     } else if (is_one_address(access)) {

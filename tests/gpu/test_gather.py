@@ -13,7 +13,8 @@ HERE = Path(__file__).resolve().parent
 
 @pytest.fixture(scope="module")
 def program(nvcc):
-    return nvcc(HERE / "gather_cases.cu", "-std=c++17", kind="-link", arch="native", lineinfo=False)
+    sm = subprocess.check_output(["__nvcc_device_query"], text=True).split(",")[0].strip()  # -arch=native has no PTX
+    return nvcc(HERE / "gather_cases.cu", "-std=c++17", kind="-link", arch=f"sm_{sm}", lineinfo=False)
 
 
 @pytest.fixture
