@@ -1,0 +1,53 @@
+"""The edits that change a kernel's structure or launch: where they are proposed, and that they keep its results."""
+
+import pytest
+from edit_cases import PROGRAMS, cases_of, compare, edits_of, emulate, patch_of, patched, results_of, rounds_of
+
+each_program = pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.stem)
+
+
+@each_program
+def test_each_kernel_is_offered_what_its_comment_says(program):
+    wrong = []
+    for name, case in cases_of(program).items():
+        edits = [edit for edit in edits_of(program) if edit["kernel"] == name]
+        offered = {word for edit in edits for word in (edit["kind"], f"{edit['kind']}:{edit['grade']}")}
+        wrong += [f"{name} lacks {word}" for word in case.offers if word not in offered]
+        wrong += [
+            patch_of(edit) for edit in edits if {edit["kind"], f"{edit['kind']}:{edit['grade']}"} & {*case.refuses}
+        ]
+    assert cases_of(program) and not wrong, "\n".join(wrong)
+
+
+@each_program
+def test_patched_programs_give_the_same_results_on_the_cpu(program):
+    before = results_of(emulate(program.read_text()))
+    for edits in rounds_of(program):
+        text = patched(program, edits)
+        compare(before, results_of(emulate(text)), edits)
+        compare(before, results_of(emulate(text, backwards=True)), edits, always_rounds=True)
+
+
+PLANTED = """#include "cases.h"
+__global__ void k(float *x) { int i = threadIdx.x; __shared__ float s[64]; %s }
+int main() { float *x = filled<float>(64); k<<<1, 64>>>(x); show("k", x, 64); }"""
+
+
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        ("x[i + 1] = 0;", "heap-buffer-overflow"),
+        ("x[i] = ((float4 *)(x + 1))->x;", "misaligned"),
+        ("if (i % 2) __syncthreads(); else __syncwarp();", "wait for each other"),
+    ],
+)
+def test_the_emulator_catches_a_planted_error(body, complaint):
+    done = emulate(PLANTED % body)
+    assert done.returncode != 0 and complaint in done.stderr
+
+
+def test_the_emulator_shuffles_and_shows_a_missing_barrier():
+    racy = PLANTED % "s[i] = __shfl_xor_sync(~0u, i, 1); x[i] = s[63 - i];"
+    assert results_of(emulate(racy)) != results_of(emulate(racy, backwards=True))
+    sound = racy.replace("x[i] =", "__syncthreads(); x[i] =")
+    assert results_of(emulate(sound)) == [["k", *(str((63 - i) ^ 1) for i in range(64))]]
