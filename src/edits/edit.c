@@ -35,5 +35,6 @@ bool edits_are_equal(const Edit *a, const Edit *b)
         if (!splices_are_equal(&a->splices.items[i], &b->splices.items[i]))
             return false;
     return a->splices.count == b->splices.count && flags_are_equal(a->flags_added, b->flags_added) &&
-           flags_are_equal(a->flags_removed, b->flags_removed);
+           flags_are_equal(a->flags_removed, b->flags_removed) &&
+           !strcmp(a->launch ? a->launch : "", b->launch ? b->launch : "");
 }

@@ -29,6 +29,16 @@ typedef struct Edit {
     StringList flags_added, flags_removed;
     bool changes_rounding; // whatever else it assumes
 
+    // Its change to every launch of the kernel. The splices include those that make the host code do the same.
+    const char *launch; // a rule, as in edits/launch_rule.h; or NULL
+    bool is_host_only;  // no splice reaches device code, so it is timed without a build
+    bool lacks_host;    // the host code could not be spliced: it is timed and reported, but stays out of the patch
+
+    // For the search.
+    double saving;    // the share of the kernel's time that it should save, from 0 to 1; 0 if unknown
+    unsigned limits;  // those that it can help, each as 1 << LimitKind; 0 for any. Under others it is tried last
+    const char *then; // kinds to try on top of it even if it does not pay alone, between blanks; or NULL
+
     // For its proof, where its kind has one that needs them.
     SpliceList trial;     // of a build that shows what the proof asks
     StringList names;     // of the functions, tables or struct that it is about
@@ -53,4 +63,4 @@ const char *grade_name(Grade grade); // "safe", "rounding" or "assumes"
 bool splices_are_equal(const Splice *a, const Splice *b);
 bool splices_clash(const Splice *a, const Splice *b); // equal ones do not: they count once
 
-bool edits_are_equal(const Edit *a, const Edit *b); // in their splices and flags
+bool edits_are_equal(const Edit *a, const Edit *b); // in their splices, flags and launch

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-enum { MOST_NAMES = 4, MOST_EDITS = 64, WIDEST_ACCESS = 16 };
+enum { MOST_NAMES = 4, MOST_EDITS = 96, WIDEST_ACCESS = 16 };
 
 void token_bytes(Proposer *proposer, const File *file, TextExtent extent, const char *text)
 {
@@ -137,7 +137,7 @@ bool offer(Proposer *proposer, const Finding *finding, Edit edit)
     edit.names = proposer->names;
     bool is_spoiled = proposer->is_spoiled;
     discard(proposer);
-    if (is_spoiled || !(edit.splices.count + edit.flags_added.count + edit.flags_removed.count) ||
+    if (is_spoiled || !(edit.splices.count + edit.flags_added.count + edit.flags_removed.count + !!edit.launch) ||
         proposer->edits.count >= MOST_EDITS)
         return false;
     EACH (const Edit, earlier, proposer->edits)
