@@ -120,6 +120,20 @@ static bool set_only(Settings *settings, const char *value, Error *error)
     return true;
 }
 
+// Those after --only take the place of the common ones.
+static bool set_launch(Settings *settings, const char *value, Error *error)
+{
+    (void)error;
+    if (settings->launch_file && settings->launch_only == settings->only) {
+        PUSH(settings->arena, settings->other_launch_files, value);
+        return true;
+    }
+    settings->launch_file = value;
+    settings->other_launch_files = (StringList){0};
+    settings->launch_only = settings->only;
+    return true;
+}
+
 static bool set_lines(Settings *settings, const char *value, Error *error)
 {
     return value_read_lines(settings->arena, value, &settings->annotation, error);
@@ -233,7 +247,7 @@ const Option option_table[] = {
     {GROUP_COST, NULL, "--dry-run", NULL, "build the variants and count their instructions, with no GPU",
      FLAG(is_dry_run)},
     {GROUP_REPLAY, NULL, "--launch", "FILE", "a launch that `cuwhy capture` saved, in place of -- PROGRAM",
-     STRING(launch_file)},
+     PARSED(set_launch)},
     {GROUP_CAPTURE, NULL, "--index", "N", "the kernel's Nth launch, from 0 (default: the costliest)",
      PARSED(set_index)},
     {GROUP_CAPTURE, NULL, "--max-size", "BYTES", "refuse a launch that reaches more than this (default: 4G)",

@@ -160,9 +160,14 @@ static bool check_output(const Settings *settings, bool is_capture, Error *error
     EACH (const char *const, operand, settings->operands)
         if (!output_spares(settings, *operand, "this input", error))
             return false;
-    for (uint32_t i = 0; i < settings_input_count(settings); i++)
-        if (!output_spares(settings, settings_for_input(settings, i)->launch_file, "this input", error))
+    for (uint32_t i = 0; i < settings_input_count(settings); i++) {
+        const Settings *own = settings_for_input(settings, i);
+        if (!output_spares(settings, own->launch_file, "this input", error))
             return false;
+        EACH (const char *const, path, own->other_launch_files)
+            if (!output_spares(settings, *path, "this input", error))
+                return false;
+    }
     EACH (const char *const, word, settings->program)
         if (path_exists(*word) && !output_spares(settings, *word, "a file that the program's command names", error))
             return false;

@@ -53,7 +53,9 @@ typedef struct Settings {
     uint32_t index;    // among the launches of the kernel, counted from 0
     uint64_t max_size; // of a capture's memory; 0 for the default
 
-    const char *launch_file; // bench: NULL without --launch
+    const char *launch_file;       // the first --launch, or NULL
+    StringList other_launch_files; // bench and fix compare outputs on these too
+    uint32_t launch_only;          // the --only that they came after
     Method method;
     bool wants_counters, forces_timing;
 

@@ -28,13 +28,47 @@ static StringList stable_names(Arena *arena, KernelEntryList kernels)
     return names;
 }
 
-const Capture *subject_record(const Settings *settings, KernelEntryList kernels, const char **path, int *program_status,
-                              Error *error)
+static bool is_same_kernel(Arena *arena, const Capture *left, const Capture *right)
+{
+    bool is_same = !strcmp(name_stable(arena, left->mangled_name), name_stable(arena, right->mangled_name)) &&
+                   left->parameters.count == right->parameters.count && left->arguments.size == right->arguments.size;
+    for (uint32_t i = 0; is_same && i < left->parameters.count; i++)
+        is_same = left->parameters.items[i].size == right->parameters.items[i].size;
+    return is_same;
+}
+
+static bool add_launch(Subject *subject, Arena *arena, const char *path, Error *error)
+{
+    const Capture *capture = capture_read(arena, path, error);
+    if (!capture)
+        return false;
+    if (subject->capture && !is_same_kernel(arena, subject->capture, capture))
+        return fail(error, "%s: it is a launch of another kernel than %s is; give --launch only for one kernel", path,
+                    subject->capture_path);
+    PUSH(arena, subject->launches, capture);
+    PUSH(arena, subject->launch_paths, path);
+    subject->capture = subject->launches.items[0];
+    subject->capture_path = subject->launch_paths.items[0];
+    return true;
+}
+
+bool subject_read(Subject *subject, const Settings *settings, Error *error)
+{
+    if (!settings->launch_file)
+        return true;
+    bool ok = add_launch(subject, settings->arena, settings->launch_file, error);
+    EACH (const char *const, path, settings->other_launch_files)
+        ok = ok && add_launch(subject, settings->arena, *path, error);
+    return ok;
+}
+
+bool subject_record(Subject *subject, const Settings *settings, KernelEntryList kernels, bool keeps_others,
+                    Error *error)
 {
     Arena *arena = settings->arena;
     const char *folder = scratch_new(arena, error);
     if (!folder)
-        return NULL;
+        return false;
     StringList globs = settings->input.kernel_globs;
     RecordRequest request = {.program = settings->program,
                              .globs = globs,
@@ -42,13 +76,16 @@ const Capture *subject_record(const Settings *settings, KernelEntryList kernels,
                              .has_index = settings->has_index,
                              .index = settings->index,
                              .max_bytes = settings->max_size,
-                             .path = path_join(arena, folder, "launch")};
+                             .path = path_join(arena, folder, "launch"),
+                             .keeps_others = keeps_others};
     Recording recording = {0};
-    const Capture *capture =
-        record_launch(arena, &request, &recording, error) ? capture_read(arena, request.path, error) : NULL;
-    *program_status = capture ? recording.status : 0;
-    *path = request.path;
-    return capture;
+    if (!record_launch(arena, &request, &recording, error) || !add_launch(subject, arena, request.path, error))
+        return false;
+    subject->program_status = recording.status;
+    for (uint32_t i = 0; i < MOST_OTHER_LAUNCHES; i++)
+        if (!add_launch(subject, arena, request_other_path(arena, request.path, i), &(Error){0}))
+            break;
+    return true;
 }
 
 Status subject_judge_program(const Settings *settings, int program_status, Status status)
@@ -124,18 +161,15 @@ static void compare_with_program(Subject *subject, Arena *arena)
 }
 
 // The source is built first, since it names the kernel, and so that a typing error costs no run of the program.
-bool subject_open(Subject *subject, const Settings *settings, const char *path, Error *error)
+static bool open_subject(Subject *subject, const Settings *settings, const char *path, bool keeps_others, Error *error)
 {
     Arena *arena = settings->arena;
-    *subject = (Subject){.path = path, .capture_path = settings->launch_file, .launch = settings->launch};
-    if (!check_request(settings, path, error) ||
-        (settings->launch_file && !(subject->capture = capture_read(arena, settings->launch_file, error))) ||
+    *subject = (Subject){.path = path, .launch = settings->launch};
+    if (!check_request(settings, path, error) || !subject_read(subject, settings, error) ||
         !build(subject, settings, error))
         return false;
-    if (settings->program.count &&
-        !((subject->capture = subject_record(settings, subject->input->kernels, &subject->capture_path,
-                                             &subject->program_status, error)) &&
-          build(subject, settings, error)))
+    if (settings->program.count && !(subject_record(subject, settings, subject->input->kernels, keeps_others, error) &&
+                                     build(subject, settings, error)))
         return false;
     if (!subject->capture) {
         subject->kernels = subject->input->kernels;
@@ -148,6 +182,16 @@ bool subject_open(Subject *subject, const Settings *settings, const char *path, 
     if (subject->capture->is_from_graph)
         PUSH(arena, subject->remarks, UNVERIFIED_GRAPH);
     return true;
+}
+
+bool subject_open(Subject *subject, const Settings *settings, const char *path, Error *error)
+{
+    return open_subject(subject, settings, path, false, error);
+}
+
+bool subject_open_all(Subject *subject, const Settings *settings, const char *path, Error *error)
+{
+    return open_subject(subject, settings, path, true, error);
 }
 
 void subject_close(Subject *subject)

@@ -11,6 +11,8 @@ typedef struct Subject {
     Input *input;
     const Capture *capture; // NULL with neither --launch nor -- PROGRAM
     const char *capture_path;
+    CaptureList launches;    // the capture, and after subject_open_all, other launches of its kernel
+    StringList launch_paths; // beside them
     KernelEntryList kernels; // the captured one; without a capture, all that match --kernel
     Launch launch;           // from the options, and the rest from the capture
     StringList remarks;      // sentences
@@ -19,6 +21,7 @@ typedef struct Subject {
 
 // Only -- PROGRAM needs a GPU. Call subject_close even if it fails.
 bool subject_open(Subject *subject, const Settings *settings, const char *path, Error *error);
+bool subject_open_all(Subject *subject, const Settings *settings, const char *path, Error *error);
 void subject_close(Subject *subject);
 
 // Counts what this build executes in the captured launch, to guide a search. NULL if that fails or takes long.
@@ -27,10 +30,13 @@ const Profile *subject_profile(const Subject *subject, Arena *arena);
 // For after the report: fails, with a message, if the program did. Else it returns `status`.
 Status subject_judge_program(const Settings *settings, int program_status, Status status);
 
-// Runs the program and saves a launch of a kernel that matches --kernel, or without it, of one in `kernels`.
-// Its file lasts as long as this process.
-const Capture *subject_record(const Settings *settings, KernelEntryList kernels, const char **path, int *program_status,
-                              Error *error);
+// Runs the program and saves a launch of a kernel that matches --kernel, or without it, of one in `kernels`. Fills in
+// the subject's captures and status alone. The files last as long as this process.
+bool subject_record(Subject *subject, const Settings *settings, KernelEntryList kernels, bool keeps_others,
+                    Error *error);
+
+// Likewise from each --launch, which must all be of one kernel.
+bool subject_read(Subject *subject, const Settings *settings, Error *error);
 
 // A capture's addresses are now and then taken in this process, and only a new process is laid out differently.
 

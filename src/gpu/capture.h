@@ -78,6 +78,7 @@ typedef struct Capture {
     bool is_from_graph;     // a graph's node, with memory as it was before a launch of the whole graph, not at the node
     uint64_t launch_number; // among its process's launches of the kernel, from 1; 0 if unknown, or in a graph
 } Capture;
+typedef LIST(const Capture *) CaptureList;
 
 // Outputs are numbered: the ranges, then the globals, then the arrays.
 uint32_t capture_output_count(const Capture *capture);

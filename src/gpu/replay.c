@@ -55,7 +55,7 @@ static bool slot_fill(Slot *slot, Bytes start, Error *error)
 }
 
 // The driver honours an address only for reservations in whole units of 32 MiB.
-enum { RESERVATION_BYTES = 32 << 20, PAGE_BYTES = 2 << 20 };
+enum { RESERVATION_BYTES = 32 << 20 };
 
 typedef struct Reservation {
     uint64_t start, end;
@@ -109,7 +109,7 @@ static bool map_memory(const Capture *capture, CUdevice device, Error *error)
         if (!reserve(next_reservation(capture, &i, RESERVATION_BYTES), error))
             return false;
     for (uint32_t i = 0; i < capture->ranges.count;)
-        if (!back(next_reservation(capture, &i, PAGE_BYTES), device, error))
+        if (!back(next_reservation(capture, &i, REPLAY_PAGE_BYTES), device, error))
             return false;
     return true;
 }
@@ -325,6 +325,28 @@ bool replay_restore_others(Replay *replay, ReplayKernel *kernel, Error *error)
     return restore_from(replay, kernel, replay->capture->ranges.count, error);
 }
 
+bool replay_reset(Replay *replay, ReplayKernel *kernel, Error *error)
+{
+    for (uint32_t i = 0; i < replay_output_count(replay); i++)
+        if (kernel->slots[i])
+            kernel->slots[i]->is_dirty = true;
+    return replay_restore(replay, kernel, error);
+}
+
+bool replay_copy(uint64_t to, uint64_t from, size_t size, Error *error)
+{
+    return driver_check(driver.cuMemcpy(to, from, size), "copy memory", error);
+}
+
+bool replay_overwrite(ReplayKernel *kernel, uint32_t output, uint64_t offset, Bytes bytes, Error *error)
+{
+    Slot *slot = kernel->slots[output];
+    if (!slot || slot->array || offset + bytes.size > slot->start.size)
+        return true;
+    slot->is_dirty = true;
+    return replay_copy(slot->address + offset, (uint64_t)bytes.data, bytes.size, error);
+}
+
 // What a kernel spares is known only of a launch on pristine memory.
 static void mark_dirty(Replay *replay, const ReplayKernel *kernel)
 {
@@ -401,6 +423,7 @@ bool replay_output(Replay *replay, ReplayKernel *kernel, uint32_t index, Arena *
     if (replay->room.size < slot->start.size)
         replay->room = (Bytes){NEW_ARRAY(&replay->arena, uint8_t, slot->start.size), slot->start.size};
     uint8_t *after = (uint8_t *)replay->room.data;
+    output->start = slot->start;
     output->after = (Bytes){after, slot->start.size};
     if (!(slot->array ? array_download(slot->record, slot->array, after, NULL, error)
                       : driver_check(driver.cuMemcpy((CUdeviceptr)after, slot->address, slot->start.size),

@@ -4,6 +4,8 @@
 
 #include "gpu/capture.h"
 
+enum { REPLAY_PAGE_BYTES = 2 << 20 }; // each such page that a captured range touches is mapped whole
+
 typedef struct Replay Replay;
 typedef struct ReplayKernel ReplayKernel;
 
@@ -34,10 +36,18 @@ bool replay_launch(Replay *replay, ReplayKernel *kernel, Error *error);
 
 bool replay_wait(Error *error); // fails with the error's name
 
+bool replay_reset(Replay *replay, ReplayKernel *kernel, Error *error); // restores every output, spared or not
+
+// Until the next restoring. Does nothing to a global that this build lacks, or that is too small, or to an array.
+bool replay_overwrite(ReplayKernel *kernel, uint32_t output, uint64_t offset, Bytes bytes, Error *error);
+
+bool replay_copy(uint64_t to, uint64_t from, size_t size, Error *error); // between the host and mapped pages
+
 // What the latest launch left. Outputs are numbered: the capture's ranges, then its globals, then its arrays.
 typedef struct ReplayOutput {
     const char *name;
     Bytes before, after; // `after` is empty for a global that this build lacks
+    Bytes start;         // `before`, or the build's own initialiser of a global; as large as `after`
     bool is_spared;      // the launch is known to have left it as it was
 } ReplayOutput;
 

@@ -8,6 +8,7 @@
 #include "base/reader.h"
 #include "base/text.h"
 #include "binary/globs.h"
+#include "binary/names.h"
 
 #define REQUEST_FILE "request"
 
@@ -73,6 +74,7 @@ static void walk_request(Walk *walk, WatchRequest *request)
     WALK(walk, request->gathers);
     WALK(walk, request->takes_all);
     WALK(walk, request->wants_results);
+    WALK(walk, request->keeps_others);
     WALK(walk, request->max_bytes);
     WALK_LIST(walk, request->globs, walk_string);
     WALK_LIST(walk, request->targets, walk_target);
@@ -102,6 +104,28 @@ bool request_matches(const WatchRequest *request, const char *mangled_name)
         if (glob_matches_kernel(*glob, mangled_name))
             return true;
     return !request->globs.count;
+}
+
+static bool is_given(const char *pattern)
+{
+    return pattern && *pattern;
+}
+
+bool target_names_kernel(const CaptureTarget *target, const char *mangled_name, uint64_t cubin_hash)
+{
+    Arena scratch = {0};
+    bool matches =
+        (!target->cubin_hash || target->cubin_hash == cubin_hash) &&
+        (!is_given(target->mangled_name) || !strcmp(target->mangled_name, mangled_name)) &&
+        (!is_given(target->glob) || glob_matches_kernel(target->glob, mangled_name)) &&
+        (!is_given(target->stable_name) || !strcmp(target->stable_name, name_stable(&scratch, mangled_name)));
+    arena_free(&scratch);
+    return matches;
+}
+
+const char *request_other_path(Arena *arena, const char *target_path, uint32_t index)
+{
+    return arena_format(arena, "%s.other%u", target_path, index);
 }
 
 ChosenKernels request_choose(Arena *arena, const WatchRequest *request, TraceKernelList kernels)

@@ -24,6 +24,7 @@ typedef struct WatchRequest {
     StringList globs;
     CaptureTargetList targets;
     bool wants_results; // of the one target, in a file that is fit to keep
+    bool keeps_others;  // launches of the one target's kernel, unlike it: see request_other_path
     uint64_t max_bytes; // of memory in one capture
 } WatchRequest;
 
@@ -31,6 +32,11 @@ bool request_store(Arena *arena, const WatchRequest *request, const char *folder
 WatchRequest request_load(Arena *arena, const char *folder); // zeros if there is none
 
 bool request_matches(const WatchRequest *request, const char *mangled_name); // its globs
+
+bool target_names_kernel(const CaptureTarget *target, const char *mangled_name, uint64_t cubin_hash);
+
+enum { MOST_OTHER_LAUNCHES = 3 };
+const char *request_other_path(Arena *arena, const char *target_path, uint32_t index); // those that exist count from 0
 
 // The kernels that matter, of a merged list: see gather_captures.
 typedef LIST(const TraceKernel *) ChosenKernels;

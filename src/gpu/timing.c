@@ -168,25 +168,53 @@ double timer_pcie_rate(Timer *timer)
     return rate;
 }
 
-bool sms_confine(double *part, Error *error)
+typedef struct Confinement {
+    CUcontext context;
+    uint32_t wanted, sms, all_sms;
+} Confinement;
+
+static bool confine(Confinement *confinement, Error *error)
 {
     enum { SMS_A_GROUP = 8 };
     CUdevice device = 0;
-    CUdevResource all = {0}, half = {0};
+    CUdevResource all = {0}, some = {0};
     CUdevResourceDesc description = NULL;
     CUgreenCtx green = NULL;
-    CUcontext context = NULL;
-    CUresult result = driver.cuCtxGetDevice(&device);
-    result = result ? result : driver.cuDeviceGetDevResource(device, &all, CU_DEV_RESOURCE_TYPE_SM);
-    unsigned groups = 1, sms = MAX(all.sm.smCount / 2 / SMS_A_GROUP, 1) * SMS_A_GROUP;
-    result = result ? result : driver.cuDevSmResourceSplitByCount(&half, &groups, &all, NULL, 0, sms);
-    result = result ? result : driver.cuDevResourceGenerateDesc(&description, &half, 1);
-    result = result ? result : driver.cuGreenCtxCreate(&green, description, device, CU_GREEN_CTX_DEFAULT_STREAM);
-    result = result ? result : driver.cuCtxFromGreenCtx(&context, green);
-    if (!result && half.sm.smCount >= all.sm.smCount)
+    CUresult result = CUDA_SUCCESS;
+    if (!confinement->context) {
+        result = driver.cuCtxGetDevice(&device);
+        result = result ? result : driver.cuDeviceGetDevResource(device, &all, CU_DEV_RESOURCE_TYPE_SM);
+        unsigned groups = 1, half = MAX(all.sm.smCount / 2 / SMS_A_GROUP, 1) * SMS_A_GROUP;
+        unsigned sms = confinement->wanted ? confinement->wanted : half;
+        result = result ? result : driver.cuDevSmResourceSplitByCount(&some, &groups, &all, NULL, 0, sms);
+        result = result ? result : driver.cuDevResourceGenerateDesc(&description, &some, 1);
+        result = result ? result : driver.cuGreenCtxCreate(&green, description, device, CU_GREEN_CTX_DEFAULT_STREAM);
+        result = result ? result : driver.cuCtxFromGreenCtx(&confinement->context, green);
+        confinement->sms = some.sm.smCount;
+        confinement->all_sms = all.sm.smCount;
+    }
+    if (!result && confinement->sms >= confinement->all_sms)
         return fail(error, "this GPU has too few SMs to do without half of them");
-    *part = (double)half.sm.smCount / MAX(all.sm.smCount, 1);
-    return driver_check(result ? result : driver.cuCtxPushCurrent(context), "confine the launch to some SMs", error);
+    return driver_check(result ? result : driver.cuCtxPushCurrent(confinement->context),
+                        "confine the launch to some SMs", error);
+}
+
+bool sms_confine(double *part, Error *error)
+{
+    Confinement half = {0};
+    bool is_confined = confine(&half, error);
+    *part = (double)half.sms / MAX(half.all_sms, 1);
+    return is_confined;
+}
+
+bool sms_confine_to(uint32_t wanted, uint32_t *given, Error *error)
+{
+    static Confinement latest;
+    if (latest.wanted != wanted)
+        latest = (Confinement){.wanted = wanted};
+    bool is_confined = confine(&latest, error);
+    *given = latest.sms;
+    return is_confined;
 }
 
 bool sms_release(Error *error)

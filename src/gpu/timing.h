@@ -32,3 +32,6 @@ double timer_pcie_rate(Timer *timer);
 // Makes a green context current that has about half of the SMs, or exactly `part` of them; and the whole GPU's again.
 bool sms_confine(double *part, Error *error);
 bool sms_release(Error *error);
+
+// Likewise with about `wanted` SMs, or half for 0. The context is kept for the next call.
+bool sms_confine_to(uint32_t wanted, uint32_t *given, Error *error);

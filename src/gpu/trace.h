@@ -30,6 +30,14 @@ typedef struct Geometry {
     uint32_t grid[3], block[3], shared_bytes;
 } Geometry;
 
+static inline double geometry_threads(const Geometry *geometry)
+{
+    double threads = 1;
+    for (int i = 0; i < 3; i++)
+        threads *= (double)geometry->grid[i] * geometry->block[i];
+    return threads;
+}
+
 typedef LIST(Parameter) ParameterList;
 
 typedef struct TraceLaunch {

@@ -11,8 +11,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parallel.h"
-#include "binary/globs.h"
-#include "binary/names.h"
 #include "gpu/capture.h"
 #include "gpu/driver.h"
 #include "inject/calls.h"
@@ -72,7 +70,7 @@ void snapshot_start(CUpti_SubscriberHandle subscriber, const WatchRequest *given
     calls_watch(subscriber, GRAPH_BEGINNINGS, COUNT_OF(GRAPH_BEGINNINGS));
     calls_watch(subscriber, GRAPH_ENDS, COUNT_OF(GRAPH_ENDS));
     await_targets(given->targets);
-    if (given->gathers)
+    if (given->gathers || given->keeps_others)
         standby_start(subscriber, given, folder);
     request = given;
 }
@@ -98,25 +96,12 @@ void snapshot_note_context_end(CUcontext context)
     objects_forget(context, NULL);
 }
 
-static bool is_given(const char *pattern)
-{
-    return pattern && *pattern;
-}
-
 static bool is_meant(const CaptureTarget *target, const WatchedLaunch *launch)
 {
-    const char *name = launch->binding.mangled_name;
-    if ((target->cubin_hash && target->cubin_hash != launch->binding.cubin_hash) ||
-        (target->launch.index == NO_LAUNCH
-             ? open_graphs > 0 || !geometry_equal(&target->launch.geometry, &launch->geometry)
-             : target->launch.index != launch->index))
-        return false;
-    Arena scratch = {0};
-    bool matches = (!is_given(target->mangled_name) || !strcmp(target->mangled_name, name)) &&
-                   (!is_given(target->glob) || glob_matches_kernel(target->glob, name)) &&
-                   (!is_given(target->stable_name) || !strcmp(target->stable_name, name_stable(&scratch, name)));
-    arena_free(&scratch);
-    return matches;
+    return (target->launch.index == NO_LAUNCH
+                ? open_graphs <= 0 && geometry_equal(&target->launch.geometry, &launch->geometry)
+                : target->launch.index == launch->index) &&
+           target_names_kernel(target, launch->binding.mangled_name, launch->binding.cubin_hash);
 }
 
 // Of all the program's threads and processes, one gets each target.
@@ -281,8 +266,11 @@ bool snapshot_before(const WatchedLaunch *launch)
     wait_at_gate();
     if (launch->index == NO_LAUNCH)
         return false;
-    standby_offer(launch);
     const CaptureTarget *target = claim(launch);
+    if (target && request->keeps_others)
+        standby_note_target(launch);
+    else
+        standby_offer(launch);
     if (!target)
         return false;
     Error error;

@@ -28,7 +28,7 @@ typedef struct StandbyKernel {
     TraceLaunch costly;
     uint64_t launches, next_review;
     uint32_t tries;
-    LIST(Standby *) copies;
+    StandbyList copies;
 } StandbyKernel;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -36,6 +36,7 @@ static Arena memory;
 static const WatchRequest *request;
 static const char *folder;
 static Map by_tally = {.arena = &memory}, by_stem = {.arena = &memory};
+static StandbyKernel *target_kernel; // if the request keeps others
 static uint32_t tries;
 static pid_t process;   // that has taken copies
 static bool is_exiting; // so the driver may be shutting down
@@ -116,14 +117,6 @@ static void save_at_exit(void)
     arena_free(&scratch);
 }
 
-static double threads_of(const Geometry *geometry)
-{
-    double threads = 1;
-    for (int i = 0; i < 3; i++)
-        threads *= (double)geometry->grid[i] * geometry->block[i];
-    return threads;
-}
-
 // Two nodes of a graph may do very different work, and each does much the same every time.
 static bool is_alike(const TraceLaunch *known, const WatchedLaunch *launch)
 {
@@ -153,7 +146,7 @@ static Novelty novelty_of(const StandbyKernel *kernel, const WatchedLaunch *laun
         count++;
         novelty.outdone = is_alike(copied, launch) ? *each : novelty.outdone;
         novelty.has_new_geometry &= !geometry_equal(&copied->geometry, &launch->geometry);
-        is_largest &= threads_of(&launch->geometry) > 1.1 * threads_of(&copied->geometry);
+        is_largest &= geometry_threads(&launch->geometry) > 1.1 * geometry_threads(&copied->geometry);
     }
     novelty.is_new = count < FEW_COPIES || is_largest || novelty.outdone;
     return novelty;
@@ -179,7 +172,7 @@ static Standby *least_needed(const StandbyKernel *kernel)
     EACH (Standby *const, each, kernel->copies) {
         if ((*each)->is_lost || count++ == 0) // the first launch is often unlike all others
             continue;
-        if (!smallest || threads_of(&(*each)->launch.geometry) < threads_of(&smallest->launch.geometry))
+        if (!smallest || geometry_threads(&(*each)->launch.geometry) < geometry_threads(&smallest->launch.geometry))
             smallest = *each;
         if (!quickest || time_of(kernel, *each) < time_of(kernel, quickest))
             quickest = *each;
@@ -187,17 +180,19 @@ static Standby *least_needed(const StandbyKernel *kernel)
     return count < FEW_COPIES ? NULL : time_of(kernel, quickest) ? quickest : smallest;
 }
 
-static void take(StandbyKernel *kernel, const WatchedLaunch *launch, Thrift thrift, Standby *outdone)
+static void take(StandbyKernel *kernel, const WatchedLaunch *launch, CopyOrder order)
 {
     kernel->tries++;
     tries++;
-    CopyOrder order = {request->max_bytes, thrift, outdone ? outdone : least_needed(kernel),
-                       .may_move_pages = kernel->launches >= FEW_COPIES || launch->index & AFTER_GRAPH};
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    driver.cuThreadExchangeStreamCaptureMode(&mode);
     Standby *standby = copies_take(&memory, launch, &order);
+    driver.cuThreadExchangeStreamCaptureMode(&mode);
     if (!standby) {
         kernel->tries += order.may_move_pages ? MOST_KERNELS_TRIES / 4 : 0; // room is unlikely to come
         return;
     }
+    standby->scalars = others_hash_scalars(launch);
     PUSH(&memory, kernel->copies, standby);
     if (launch->index < IN_GRAPH)
         tally_note_disturbed(launch->binding.kernel, launch->index, standby->moves_pages);
@@ -211,7 +206,10 @@ static void meet(StandbyKernel *kernel, const WatchedLaunch *launch)
 {
     const Binding *binding = &launch->binding;
     *kernel = (StandbyKernel){*binding, .next_review = FEW_COPIES};
-    kernel->is_wanted = binding->cubin.size && request_matches(request, binding->mangled_name);
+    kernel->is_wanted =
+        binding->cubin.size &&
+        (request->keeps_others ? target_names_kernel(request->targets.items, binding->mangled_name, binding->cubin_hash)
+                               : request_matches(request, binding->mangled_name));
     TraceKernel identity = {.mangled_name = binding->mangled_name, .cubin_hash = binding->cubin_hash};
     const char *stem = request_stem(&memory, folder, &identity);
     map_entry(&by_stem, stem, strlen(stem))->value = kernel;
@@ -232,11 +230,36 @@ static void consider(StandbyKernel *kernel, const WatchedLaunch *launch)
     Novelty novelty = novelty_of(kernel, launch);
     if (!is_blind && !is_awaited && !novelty.is_new)
         return;
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    driver.cuThreadExchangeStreamCaptureMode(&mode);
-    take(kernel, launch, is_awaited || novelty.has_new_geometry ? THRIFT_NEEDED : THRIFT_SPARE, novelty.outdone);
+    take(kernel, launch,
+         (CopyOrder){request->max_bytes, is_awaited || novelty.has_new_geometry ? THRIFT_NEEDED : THRIFT_SPARE,
+                     novelty.outdone ? novelty.outdone : least_needed(kernel),
+                     .may_move_pages = kernel->launches >= FEW_COPIES || launch->index & AFTER_GRAPH});
     kernel->awaits_costly &= !is_awaited;
-    driver.cuThreadExchangeStreamCaptureMode(&mode);
+}
+
+// No time is taken from this run, so a copy may disturb its launch.
+static void consider_as_other(StandbyKernel *kernel, const WatchedLaunch *launch)
+{
+    if (others_want(kernel->copies, launch))
+        take(kernel, launch,
+             (CopyOrder){MIN(request->max_bytes, MOST_OTHER_BYTES), THRIFT_NEEDED, .may_move_pages = true});
+}
+
+static StandbyKernel *kernel_of(const WatchedLaunch *launch)
+{
+    StandbyKernel *kernel = MAP_SLOT(&by_tally, (const void *)&launch->binding.kernel, sizeof(void *), StandbyKernel);
+    if (!kernel->next_review)
+        meet(kernel, launch);
+    return kernel;
+}
+
+void standby_note_target(const WatchedLaunch *launch)
+{
+    CUstreamCaptureMode mode = enter();
+    make_room_for_locals(launch);
+    target_kernel = kernel_of(launch);
+    others_note_target(launch);
+    leave(mode);
 }
 
 void standby_offer(const WatchedLaunch *launch)
@@ -249,12 +272,10 @@ void standby_offer(const WatchedLaunch *launch)
     if (!is_taking || (request->opens && clock_now() < request->opens))
         return;
     pthread_mutex_lock(&lock);
-    StandbyKernel *kernel = MAP_SLOT(&by_tally, (const void *)&launch->binding.kernel, sizeof(void *), StandbyKernel);
-    if (!kernel->next_review)
-        meet(kernel, launch);
+    StandbyKernel *kernel = kernel_of(launch);
     if (is_taking && kernel->is_wanted && !launch->has_graph_memory && kernel->tries < MOST_KERNELS_TRIES &&
         tries < MOST_TRIES && !frees_under_way)
-        consider(kernel, launch);
+        (request->keeps_others ? consider_as_other : consider)(kernel, launch);
     pthread_mutex_unlock(&lock);
 }
 
@@ -301,7 +322,9 @@ static CaptureTargetList save_chosen(Arena *arena)
 {
     CaptureTargetList missing = {0};
     Trace trace;
-    if (!trace_decode(arena, tally_encode(arena, false), &trace, &(Error){0}))
+    if (target_kernel)
+        others_save(arena, target_kernel->copies, request);
+    if (request->keeps_others || !trace_decode(arena, tally_encode(arena, false), &trace, &(Error){0}))
         return missing;
     ChosenKernels chosen = request_choose(arena, request, trace_merge(arena, trace.kernels));
     EACH (const TraceKernel *const, each, chosen) {

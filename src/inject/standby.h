@@ -7,6 +7,7 @@
 
 void standby_start(CUpti_SubscriberHandle subscriber, const WatchRequest *given, const char *trace_folder);
 void standby_offer(const WatchedLaunch *launch);
+void standby_note_target(const WatchedLaunch *launch); // that this process saves, and so its others too
 void standby_call(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
 // Saves and frees the copies, and takes no more. Gives a target for each kernel that matters and is still missing.
@@ -35,7 +36,8 @@ typedef struct Standby {
     CUstream stream;
     CUdeviceptr room;
     uint64_t room_size;
-    CUevent copied; // NULL once that is known to have happened
+    CUevent copied;   // NULL once that is known to have happened
+    uint64_t scalars; // a hash of its arguments, but for where its pointers lead
     bool moves_pages, is_lost;
 } Standby;
 
@@ -58,3 +60,14 @@ void copies_finish_reading(uint64_t address, uint64_t size, CUstream stream);
 bool copies_leave_room_for(uint64_t bytes); // in the current context
 uint64_t copies_held(CUcontext context);
 void copies_free_all(void);
+
+// Which launches of one kernel are worth comparing builds on, beside the one that is timed. Under the same lock.
+
+typedef LIST(Standby *) StandbyList;
+
+enum { MOST_OTHER_BYTES = 1 << 30 }; // of one, and twice that of all
+
+uint64_t others_hash_scalars(const WatchedLaunch *launch);
+bool others_want(StandbyList copies, const WatchedLaunch *launch);
+void others_note_target(const WatchedLaunch *launch);
+void others_save(Arena *arena, StandbyList copies, const WatchRequest *request);

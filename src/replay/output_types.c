@@ -9,12 +9,12 @@
 #include "input/loader.h"
 #include "replay/fit.h"
 
-enum { WORD = 8, STORED_TO = 1 << 8 };
+enum { WORD = 8, STORED_TO = 1 << 8, LOADED_FROM = 1 << 9, UPDATED = 1 << 10 };
 
 // Pointers that are closer than this lead into one array of records, not to two arrays.
 enum { INTERLEAVED_BYTES = 256 };
 
-// Each is a set of STORES_ bits, with STORED_TO if there is any store.
+// Each is a set of STORES_ bits, with STORED_TO if there is any store. Those for loads and atomics are kept apart.
 typedef struct Stores {
     unsigned *by_word; // of the arguments
     unsigned *by_global;
@@ -34,7 +34,8 @@ static unsigned *target_of(const Capture *capture, const Analysis *analysis, con
                                                                       : &stores->stray;
 }
 
-static void note_stores(Arena *arena, const Capture *capture, const Kernel *kernel, Stores *stores, OutputTypes *found)
+static void note_stores(Arena *arena, const Capture *capture, const Kernel *kernel, Stores *stores, Stores *reads,
+                        OutputTypes *found)
 {
     Launch launch = {0};
     fit_launch(arena, &launch, capture);
@@ -42,21 +43,30 @@ static void note_stores(Arena *arena, const Capture *capture, const Kernel *kern
     const uint8_t *types = value_types(arena, analysis->ssa);
     EACH (Access *const, each, analysis->accesses->all) {
         const Access *access = *each;
+        bool is_global =
+            access->space == SPACE_GLOBAL ||
+            (access->space == SPACE_GENERIC && !(access->address.sum->origins & (ORIGIN_SHARED_WINDOW | ORIGIN_STACK)));
+        if (is_global && (access->kind == ACCESS_LOAD || access->kind == ACCESS_ATOMIC))
+            *target_of(capture, analysis, access, reads) |= access->kind == ACCESS_LOAD ? LOADED_FROM : UPDATED;
         if (access->kind == ACCESS_LOAD)
             continue;
         unsigned stored = access_stored_types(analysis->ssa, types, access);
         found->adds_floats_atomically |= access->kind == ACCESS_ATOMIC && stored & STORES_FLOATS;
-        if (access->space == SPACE_GLOBAL ||
-            (access->space == SPACE_GENERIC && !(access->address.sum->origins & (ORIGIN_SHARED_WINDOW | ORIGIN_STACK))))
+        if (is_global)
             *target_of(capture, analysis, access, stores) |= stored | STORED_TO;
     }
 }
 
-// Code that cannot be read may store anything anywhere.
-static Stores find_stores(Arena *arena, const Capture *capture, OutputTypes *found)
+static Stores no_stores(Arena *arena, const Capture *capture)
 {
-    Stores stores = {NEW_ARRAY(arena, unsigned, capture->arguments.size / WORD + 1),
-                     NEW_ARRAY(arena, unsigned, capture->globals.count), 0};
+    return (Stores){NEW_ARRAY(arena, unsigned, capture->arguments.size / WORD + 1),
+                    NEW_ARRAY(arena, unsigned, capture->globals.count), 0};
+}
+
+// Code that cannot be read may store anything anywhere.
+static Stores find_stores(Arena *arena, const Capture *capture, Stores *reads, OutputTypes *found)
+{
+    Stores stores = no_stores(arena, capture);
     Error ignored;
     Input *input = input_open_cubin(capture->cubin, "the capture", &(InputOptions){0}, &ignored);
     const KernelEntry *entry = input ? fit_namesake(arena, input, capture->mangled_name) : NULL;
@@ -64,7 +74,7 @@ static Stores find_stores(Arena *arena, const Capture *capture, OutputTypes *fou
         kernel_expect(entry);
     const Kernel *kernel = entry ? kernel_load(arena, entry, &ignored) : NULL;
     if (kernel && !kernel->undecoded)
-        note_stores(arena, capture, kernel, &stores, found);
+        note_stores(arena, capture, kernel, &stores, reads, found);
     else
         stores.stray = STORED_TO | STORES_UNTYPED;
     input_close(input);
@@ -152,11 +162,42 @@ static Layout lay_out(Arena *arena, const Capture *capture, const CapturedRange 
     return layout;
 }
 
+static PartUse use_of(unsigned own, const Stores *stores)
+{
+    if (own & (UPDATED | STORED_TO))
+        return own & UPDATED ? PART_UPDATED : PART_STORED;
+    return stores->stray && !(own & LOADED_FROM) ? PART_MAY_BE_STORED : PART_UNWRITTEN;
+}
+
+static void add_parts(Arena *arena, const Capture *capture, uint32_t output, const Stores *stores, const Stores *reads,
+                      OutputTypes *found)
+{
+    const CapturedRange *range = &capture->ranges.items[output];
+    for (uint64_t start = 0, end = 0; start < range->before.size; start = end) {
+        Reader reader = reader_at(capture->arguments, 0);
+        unsigned own = 0;
+        end = range->before.size;
+        for (size_t word = 0; word < capture->arguments.size / WORD; word++) {
+            uint64_t offset = read_u64(&reader) - range->address;
+            own |= offset == start ? stores->by_word[word] | reads->by_word[word] : 0;
+            end = offset > start ? MIN(end, offset) : end;
+        }
+        PUSH(arena, found->parts, (OutputPart){output, {start, end - start}, use_of(own, stores)});
+    }
+}
+
 OutputTypes output_types_find(Arena *arena, const Capture *capture, ElementType given)
 {
     Arena scratch = {0};
-    OutputTypes found = {NEW_ARRAY(arena, Layout, capture_output_count(capture)), false};
-    Stores stores = find_stores(&scratch, capture, &found);
+    OutputTypes found = {.layouts = NEW_ARRAY(arena, Layout, capture_output_count(capture))};
+    Stores reads = no_stores(&scratch, capture), stores = find_stores(&scratch, capture, &reads, &found);
+    for (uint32_t i = 0; i < capture->ranges.count; i++)
+        add_parts(arena, capture, i, &stores, &reads, &found);
+    for (uint32_t i = 0; i < capture->globals.count; i++)
+        PUSH(arena, found.parts,
+             (OutputPart){capture->ranges.count + i,
+                          {0, capture->globals.items[i].before.size},
+                          use_of(stores.by_global[i] | reads.by_global[i], &stores)});
     Layout *layout = found.layouts;
     EACH (const CapturedRange, range, capture->ranges)
         *layout++ = lay_out(arena, capture, range, &stores, given);

@@ -123,6 +123,7 @@ static bool run_for(Arena *arena, const RecordRequest *request, const char *answ
     target.answer = answer;
     WatchRequest asked = {.targets = {&target, 1, 1},
                           .wants_results = true,
+                          .keeps_others = request->keeps_others,
                           .max_bytes = request->max_bytes ? request->max_bytes : RECORD_DEFAULT_MAX_BYTES};
     return program_run(arena, request->program, (TimeWindow){0}, &asked, run, error);
 }

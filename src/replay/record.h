@@ -13,6 +13,7 @@ typedef struct RecordRequest {
     uint64_t index;          // among the launches of the chosen kernel, from 0
     uint64_t max_bytes;      // of memory to save; 0 for the default
     const char *path;        // of the file to write
+    bool keeps_others;       // also a few unlike launches of the kernel, in the same run: see request_other_path
 } RecordRequest;
 
 typedef struct Recording {

@@ -4,6 +4,7 @@
 //     node=KERNEL      adds it to the graph        graph[*N]        launches the graph, N times
 //     point=MIB        stores a pointer to new memory in its second argument's
 //     take=MIB         allocates                   free             prints how many MiB are free
+//     grid=BLOCKS      for later launches          count=N          likewise their third argument
 //     sleep=MS         waits                       reset            resets the device
 #include <cuda.h>
 #include <stdio.h>
@@ -23,6 +24,7 @@ static struct {
 static CUmodule module;
 static CUdeviceptr out, in;
 static int count = 64;
+static unsigned grid = 1024;
 static void *arguments[] = {&out, &in, &count};
 static CUgraph graph;
 static CUgraphExec executable;
@@ -76,6 +78,10 @@ static void perform(const char *step, const char *value)
     } else if (!strcmp(step, "node")) {
         CUDA_KERNEL_NODE_PARAMS launch = {kernel_named(value), 1024, 1, 1, 256, 1, 1, .kernelParams = arguments};
         check(cuGraphAddKernelNode(&(CUgraphNode){NULL}, graph, NULL, 0, &launch));
+    } else if (!strcmp(step, "grid")) {
+        grid = (unsigned)number;
+    } else if (!strcmp(step, "count")) {
+        count = (int)number;
     } else if (!strcmp(step, "graph")) {
         launch_graph();
     } else if (!strcmp(step, "point")) {
@@ -91,7 +97,7 @@ static void perform(const char *step, const char *value)
     } else if (!strcmp(step, "reset")) {
         check(cuDevicePrimaryCtxReset(0));
     } else {
-        check(cuLaunchKernel(kernel_named(step), 1024, 1, 1, 256, 1, 1, 0, NULL, arguments, NULL));
+        check(cuLaunchKernel(kernel_named(step), grid, 1, 1, 256, 1, 1, 0, NULL, arguments, NULL));
     }
 }
 

@@ -7,6 +7,7 @@
 #include "input/kernel.h"
 #include "render/document.h"
 #include "replay/measure.h"
+#include "replay/strict.h"
 #include "rules/finding.h"
 
 typedef struct LineCounters {
@@ -40,6 +41,7 @@ typedef struct Variant {
     Comparison comparison; // with the first, unless it is the first
     bool is_twin;          // the same code and launch as the first, so that it was not timed itself
     Measurement measurement;
+    StrictVerdict strict; // zeroed for the first, and for one that could not be checked
     Conditions conditions;
     Limit limit; // the model's, given its measured time; zeroed without one
     LIST(CountedLine) lines;
@@ -48,14 +50,16 @@ typedef struct Variant {
 
 typedef struct Bench {
     LIST(Variant) variants;
+    CaptureList launches; // the first variant's capture, and others of its kernel
     Method method;
     bool forces_timing, wants_counters;
     Progress *progress;
     StringList remarks; // on how the inputs were built
     Revision revision;  // of the first variant; zeroed without --git
 
-    const Layout *layouts; // of the first variant's outputs
-    Difference repeat;     // of the first variant's outputs from its own, if that was looked at
+    const Layout *layouts;       // of the first variant's outputs
+    Difference repeat;           // of the first variant's outputs from its own, if that was looked at
+    const StrictLaunch *checked; // by launch; NULL if no variant was checked
 } Bench;
 
 // Variants that crash or hang have a `measurement.failure`. False only if a capture cannot be replayed.

@@ -17,6 +17,7 @@ typedef struct BenchInput {
     const InputOptions *options;
     const Settings *settings;
     const Capture *capture; // NULL until the program has run, without --launch
+    CaptureList launches;   // that, and others of its kernel
     Input *input;
     Error error;
 } BenchInput;
@@ -86,8 +87,13 @@ static bool read_captures(BenchCommand *command, Error *error)
         for (const BenchInput *earlier = command->inputs.items; earlier < side; earlier++)
             if (is_same_file(arena, path, earlier->settings->launch_file))
                 side->capture = earlier->capture;
-        if (path && !side->capture && !(side->capture = capture_read(arena, path, error)))
+        Subject saved = {0};
+        if (side->capture)
+            continue;
+        if (!subject_read(&saved, side->settings, error))
             return false;
+        side->capture = saved.capture;
+        side->launches = saved.launches;
     }
     return true;
 }
@@ -133,17 +139,16 @@ static KernelEntryList edited_kernels(const BenchCommand *command)
     return edited;
 }
 
-static const Capture *capture_program(BenchCommand *command, Error *error)
+static bool capture_program(const BenchCommand *command, Subject *saved, Error *error)
 {
     KernelEntryList kernels = command->settings->git_revision ? edited_kernels(command) : (KernelEntryList){0};
-    const char *path = NULL;
     if (kernels.count)
-        return subject_record(command->settings, kernels, &path, &command->program_status, error);
+        return subject_record(saved, command->settings, kernels, true, error);
     EACH (const BenchInput, side, command->inputs)
         EACH (const KernelEntry, entry, side->input->kernels)
             if (!side->capture)
                 PUSH(command->settings->arena, kernels, *entry);
-    return subject_record(command->settings, kernels, &path, &command->program_status, error);
+    return subject_record(saved, command->settings, kernels, true, error);
 }
 
 // The inputs are built first, since they name the kernel, and so that a typing error costs no run of the program.
@@ -151,17 +156,21 @@ static bool capture_for_rest(BenchCommand *command, Error *error)
 {
     if (!command->settings->program.count)
         return true;
-    const Capture *capture = capture_program(command, error);
+    Subject saved = {0};
+    if (!capture_program(command, &saved, error))
+        return false;
+    command->program_status = saved.program_status;
     EACH (BenchInput, side, command->inputs) {
         if (side->capture)
             continue;
-        side->capture = capture;
+        side->capture = saved.capture;
+        side->launches = saved.launches;
         if (needs_other_arch(side)) {
             input_close(side->input);
             side->input = NULL;
         }
     }
-    return capture && open_inputs(command, error);
+    return open_inputs(command, error);
 }
 
 static bool add_variant(const BenchCommand *command, const BenchInput *side, Bench *bench, Error *error)
@@ -193,6 +202,7 @@ static bool prepare(BenchCommand *command, Bench *bench, Error *error)
     EACH (const BenchInput, side, command->inputs)
         if (!add_variant(command, side, bench, error))
             return false;
+    bench->launches = command->inputs.items[0].launches;
     return true;
 }
 

@@ -29,21 +29,27 @@ static const char *speedup_words(Arena *arena, const Variant *variant)
                         speedup.high);
 }
 
-static const char *difference_words(Arena *arena, const Difference *difference, const Method *method)
+// A check that failed has named the place already.
+static const char *difference_words(Arena *arena, const Variant *variant, const Method *method)
 {
+    const Difference *difference = &variant->measurement.trial.difference;
+    if (variant->strict.needs_spread && !variant->strict.failed)
+        return arena_format(arena, "%s differs, but no more than input 1's does from run to run.", difference->output);
     int digits = difference->type == ELEMENT_F64 ? 17 : 9;
-    const char *first =
-        arena_format(arena, "%s, at byte %llu: %.*g became %.*g", difference->output,
-                     (unsigned long long)difference->offset, digits, difference->expected, digits, difference->actual);
+    const char *first = variant->strict.failed
+                            ? ""
+                            : arena_format(arena, " The first is in %s, at byte %llu: %.*g became %.*g.",
+                                           difference->output, (unsigned long long)difference->offset, digits,
+                                           difference->expected, digits, difference->actual);
     if (difference->type == ELEMENT_BYTES)
-        return arena_format(arena, "%llu byte%s changed. The first is in %s.%s",
-                            (unsigned long long)difference->differing, plural(difference->differing), first,
+        return arena_format(arena, "%llu byte%s changed.%s%s", (unsigned long long)difference->differing,
+                            plural(difference->differing), first,
                             method->type == ELEMENT_UNSAID ? " If that holds floats, give their --type." : "");
     bool is_close = difference->match == OUTPUTS_CLOSE;
     uint64_t count = is_close ? difference->differing : difference->beyond;
     return arena_format(
-        arena, "read as %s, %llu value%s changed by %s %.2g (relative). The first is in %s.",
-        element_name(difference->type), (unsigned long long)count, plural(count), is_close ? "at most" : "more than",
+        arena, "read as %s, %llu value%s changed by %s %.2g (relative).%s", element_name(difference->type),
+        (unsigned long long)count, plural(count), is_close ? "at most" : "more than",
         is_close ? difference->worst_error : element_tolerance(difference->type, method->tolerance), first);
 }
 
@@ -87,9 +93,13 @@ static void say_details(Arena *arena, ItemList *items, const Bench *bench, const
     say(arena, items, STYLE_WARNING, "failed", variant->measurement.failure);
     if (variant->measurement.failure || variant->is_twin)
         return;
-    if (difference->match > OUTPUTS_IDENTICAL)
+    if (variant->strict.failed)
+        say(arena, items, STYLE_WARNING, "wrong",
+            arena_format(arena, "%s. [%s]", strict_failure_words(arena, bench->launches, &variant->strict),
+                         strict_check_name(variant->strict.failed)));
+    if (difference->differing)
         say(arena, items, difference->match == OUTPUTS_CLOSE ? STYLE_STRONG : STYLE_WARNING, "outputs",
-            difference_words(arena, difference, &bench->method));
+            difference_words(arena, variant, &bench->method));
     if (!variant->limit.kind)
         return;
     say(arena, items, STYLE_STRONG, "limit", words_limit(arena, &variant->limit));

@@ -1,5 +1,6 @@
 #include "commands/bench/bench.h"
 
+#include "base/clock.h"
 #include "diff/diff.h"
 #include "profile/profile.h"
 #include "replay/fidelity.h"
@@ -8,6 +9,8 @@
 #include "source/source.h"
 
 static const double OTHER_BUFFERS_BIAS = 0.04; // what one kernel's time moves by with the place of its memory
+
+static const double STRICT_SECONDS = 30;
 
 // The arguments are left out, so that the code is compared as `diff` compares it.
 static void complete_launch(Arena *arena, Variant *variant)
@@ -157,6 +160,47 @@ static void copy_from_twin(const Variant *first, Variant *variant)
     variant->measurement.trial.difference.match = OUTPUTS_IDENTICAL;
 }
 
+// The trial was one more run, in which a race may have struck.
+static void note_verdict(Arena *arena, const Bench *bench, Variant *variant, StrictVerdict verdict)
+{
+    Difference *tried = &variant->measurement.trial.difference;
+    if (!verdict.failed && tried->match == OUTPUTS_DIFFERENT) {
+        verdict.needs_spread |= !strcmp(bench->checked->varying, tried->output);
+        tried->match = verdict.needs_spread && bench->checked->runs ? OUTPUTS_CLOSE : OUTPUTS_DIFFERENT;
+    }
+    if (!verdict.failed && tried->match == OUTPUTS_DIFFERENT)
+        verdict = (StrictVerdict){bench->checked->runs ? STRICT_REPEAT : STRICT_OUTPUTS,
+                                  .compared = MAX(verdict.compared, 1), .difference = *tried};
+    if (verdict.difference.match >= tried->match)
+        *tried = verdict.difference;
+    if (verdict.failed == STRICT_CRASH) {
+        variant->measurement = (Measurement){.failure = strict_failure_words(arena, bench->launches, &verdict)};
+        variant->limit = (Limit){0};
+    }
+    variant->strict = verdict;
+}
+
+static void compare_strictly(Arena *arena, Bench *bench)
+{
+    const Variant *first = bench->variants.items;
+    StrictRequest request = {bench->launches, .method = bench->method, .progress = bench->progress,
+                             .deadline = clock_now() + STRICT_SECONDS};
+    LIST(Variant *) members = {0};
+    EACH (Variant, variant, bench->variants) {
+        if (variant->capture != first->capture || variant->is_twin || variant->measurement.failure)
+            continue;
+        PUSH(arena, members, variant);
+        PUSH(arena, request.builds,
+             fit_build(variant->entry->cubin->bytes, variant->entry->mangled_name, &variant->launch));
+    }
+    if (first->measurement.failure || members.count < 2)
+        return;
+    StrictResult result = strict_compare(arena, &request);
+    bench->checked = result.launches;
+    for (uint32_t i = 1; i < members.count; i++)
+        note_verdict(arena, bench, members.items[i], result.verdicts[i]);
+}
+
 bool bench_run(Arena *arena, Bench *bench, Error *error)
 {
     EACH (Variant, variant, bench->variants)
@@ -168,6 +212,8 @@ bool bench_run(Arena *arena, Bench *bench, Error *error)
         if (is_done && variant == first_with_capture(bench, variant->capture))
             is_done = measure_capture(arena, bench, variant->capture, sources, error);
     sources_free(sources);
+    if (is_done)
+        compare_strictly(arena, bench);
     const Variant *first = bench->variants.items;
     EACH (Variant, variant, bench->variants) {
         if (is_done && variant->is_twin)
@@ -221,11 +267,15 @@ static void remark_on_method(Arena *arena, const Bench *bench, StringList *remar
         PUSH(arena, *remarks,
              "The kernel writes a global variable or a surface, so all memory was restored after the warm-up launch. "
              "That may have evicted some of its data from L2.");
+    StringList strict = bench->checked ? strict_remarks(arena, bench->launches, bench->checked) : (StringList){0};
+    APPEND(arena, *remarks, strict);
+    for (uint32_t i = 0; bench->checked && i < bench->launches.count; i++)
+        changes_memory |= bench->checked[i].junk_bytes > 0;
     if (!changes_memory && !first->measurement.failure)
         PUSH(arena, *remarks,
              "No launch changed any memory, so equal outputs prove little. If an earlier launch had already written "
              "the results, capture that one with --index 0.");
-    if (bench->repeat.match > OUTPUTS_IDENTICAL)
+    if (bench->repeat.match > OUTPUTS_IDENTICAL && !(bench->checked && *bench->checked->varying))
         PUSH(arena, *remarks,
              arena_format(arena,
                           "Input 1 does not repeat its own outputs (relative error up to %.2g), as happens with "
@@ -271,6 +321,13 @@ StringList bench_remarks(Arena *arena, const Bench *bench)
     EACH (const Variant, variant, bench->variants) {
         if (variant != first)
             add_once(arena, &remarks, remark_on_variant(arena, first, variant));
+        if (variant->strict.unfit && !variant->strict.failed)
+            add_once(arena, &remarks,
+                     arena_format(arena,
+                                  "Input %u has a launch configuration of its own, so it was not compared on %u "
+                                  "launch%s of other sizes.",
+                                  (unsigned)(variant - first) + 1, variant->strict.unfit,
+                                  variant->strict.unfit == 1 ? "" : "es"));
         EACH (const char *, remark, variant->comparison.remarks)
             add_once(arena, &remarks, *remark);
         if (variant->capture && variant->capture->is_from_graph)

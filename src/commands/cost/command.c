@@ -13,6 +13,8 @@ typedef struct CostCommand {
 static bool check_launch(const Settings *settings, Error *error)
 {
     bool has_launch = settings->launch_file || settings->program.count;
+    if (settings->other_launch_files.count)
+        return fail(error, "cost times one launch; give --launch once");
     if (!has_launch && !settings->is_dry_run)
         return fail(error, "no launch to replay; end the command with -- PROGRAM, or give --launch FILE. --dry-run "
                            "needs neither, nor a GPU");

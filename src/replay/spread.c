@@ -1,0 +1,61 @@
+#include "replay/spread.h"
+
+// A few runs give only the order of a spread's size.
+enum { SLACK = 8 };
+static const double MOST_ROUNDING = 0.01; // a larger error is another result, and then it matters how many there are
+
+// The same for any order of the 4-byte words.
+static uint64_t hash_of_values(const uint8_t *bytes, size_t size)
+{
+    uint64_t sum = 0;
+    for (size_t at = 0; at < size; at += sizeof(uint32_t)) {
+        uint64_t mixed = 0;
+        memcpy(&mixed, bytes + at, MIN(sizeof(uint32_t), size - at));
+        mixed = (mixed + 1) * UINT64_C(0x9e3779b97f4a7c15);
+        mixed = (mixed ^ mixed >> 32) * UINT64_C(0xbf58476d1ce4e5b9);
+        sum += mixed ^ mixed >> 29;
+    }
+    return sum;
+}
+
+Deviation deviation_find(Stretch expected, const uint8_t *actual, Layout layout, double tolerance, OutputSpread spread)
+{
+    Deviation deviation = {0};
+    Difference *difference = &deviation.difference;
+    outputs_compare(expected, actual, layout, tolerance, difference);
+    if (!difference->differing)
+        return deviation;
+    Bytes bytes = expected.bytes;
+    deviation.has_other_values = hash_of_values(bytes.data, bytes.size) != hash_of_values(actual, bytes.size);
+    // The first that is to blame, and not the first that rounds otherwise.
+    double allowed = SLACK * spread.error;
+    if (difference->match == OUTPUTS_DIFFERENT && difference->worst_error > allowed &&
+        allowed > element_tolerance(difference->type, tolerance)) {
+        *difference = (Difference){0};
+        outputs_compare(expected, actual, layout, allowed, difference);
+    }
+    return deviation;
+}
+
+OutputSpread spread_of(const Deviation *deviation)
+{
+    return (OutputSpread){deviation->difference.differing, deviation->difference.worst_error,
+                          deviation->has_other_values};
+}
+
+OutputSpread spread_join(OutputSpread left, OutputSpread right)
+{
+    return (OutputSpread){MAX(left.differing, right.differing), MAX(left.error, right.error),
+                          left.has_other_values || right.has_other_values};
+}
+
+bool spread_covers(OutputSpread spread, const Deviation *deviation)
+{
+    const Difference *difference = &deviation->difference;
+    if (!difference->differing)
+        return true;
+    if (spread_is_reordering(spread))
+        return !deviation->has_other_values;
+    return spread.differing && difference->worst_error <= SLACK * spread.error &&
+           (spread.error <= MOST_ROUNDING || difference->beyond <= SLACK * spread.differing);
+}
