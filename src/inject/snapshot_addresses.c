@@ -1,5 +1,6 @@
 #include "inject/snapshot_parts.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "gpu/driver.h"
@@ -69,8 +70,30 @@ static AddressRange backed_part(AddressRange range, uint64_t address)
     return (AddressRange){MAX(part.start, range.start), MIN(part.end, range.end)};
 }
 
+static struct {
+    _Atomic uint64_t start, end;
+} hidden[64];
+static atomic_uint hidden_count;
+
+void address_hide(AddressRange range)
+{
+    if (hidden_count == COUNT_OF(hidden))
+        return;
+    hidden[hidden_count].start = range.start;
+    hidden[hidden_count].end = range.end;
+    hidden_count++;
+}
+
+void address_hide_none(void)
+{
+    hidden_count = 0;
+}
+
 bool address_allocation(uint64_t word, Allocation *allocation)
 {
+    for (unsigned i = 0; i < hidden_count; i++)
+        if (word >= hidden[i].start && word < hidden[i].end)
+            return false;
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                    CU_POINTER_ATTRIBUTE_MAPPED, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
                                    CU_POINTER_ATTRIBUTE_RANGE_SIZE};

@@ -63,6 +63,10 @@ bool address_is_mapped(const AddressFilter *filter, uint64_t word);
 bool address_allocation(uint64_t word, Allocation *allocation); // asks the driver
 bool address_allocation_filtered(AddressFilter *filter, uint64_t word, Allocation *allocation);
 
+// Our own memory is no allocation, so that data which look like its addresses lead nowhere. One thread at a time.
+void address_hide(AddressRange range);
+void address_hide_none(void);
+
 int address_range_compare(const void *left, const void *right); // equal if they overlap
 
 // What was made in a context must not be used once it has ended.

@@ -256,7 +256,8 @@ static StandbyKernel *kernel_of(const WatchedLaunch *launch)
 void standby_note_target(const WatchedLaunch *launch)
 {
     CUstreamCaptureMode mode = enter();
-    make_room_for_locals(launch);
+    if (!launch->index)
+        make_room_for_locals(launch);
     target_kernel = kernel_of(launch);
     others_note_target(launch);
     leave(mode);

@@ -88,6 +88,7 @@ static CUdeviceptr take_room(CUcontext context, uint64_t size, Thrift thrift)
     if (held + slab.size > allowed || !(slab.start = map_slab(slab.size)))
         return 0;
     PUSH(&memory, slabs, slab);
+    address_hide((AddressRange){slab.start, slab.start + slab.size});
     margin = MAX(margin, (free + held) / THRIFT_NEEDED);
     headroom = 0;
     return slab.start;
@@ -159,8 +160,10 @@ void copies_free_all(void)
     for (uint32_t i = 0; is_idle && i < slabs.count; i++)
         if (!driver.cuMemUnmap(slabs.items[i].start, slabs.items[i].size))
             driver.cuMemAddressFree(slabs.items[i].start, slabs.items[i].size);
-    if (is_idle)
-        slabs.count = standbys.count = 0;
+    if (!is_idle)
+        return;
+    slabs.count = standbys.count = 0;
+    address_hide_none();
 }
 
 static uint64_t size_of(const Allocation *allocation)

@@ -33,6 +33,11 @@ static unsigned element_size(ElementType type)
     return formats[type].size;
 }
 
+double element_epsilon(ElementType type)
+{
+    return type == ELEMENT_BYTES ? 0 : ldexp(1, -(int)formats[type].fraction_bits);
+}
+
 double element_tolerance(ElementType type, double given)
 {
     return given < 0 ? formats[type].tolerance : given;

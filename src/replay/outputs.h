@@ -43,6 +43,7 @@ ElementType layout_type_at(Layout layout, uint64_t offset);
 
 const char *output_match_name(OutputMatch match); // NULL if they were not compared
 const char *element_name(ElementType type);
+double element_epsilon(ElementType type);                 // 0 for bytes
 double element_tolerance(ElementType type, double given); // `given`, unless that is negative
 
 // Adds to `difference`, which starts zeroed. `actual` has the size of `expected`.

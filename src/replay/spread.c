@@ -1,8 +1,18 @@
 #include "replay/spread.h"
 
+#include <math.h>
+
 // A few runs give only the order of a spread's size.
 enum { SLACK = 8 };
 static const double MOST_ROUNDING = 0.01; // a larger error is another result, and then it matters how many there are
+
+static const double MOST_UNSEEN_ROUNDING = 1e-3;
+
+static double allowed_error(OutputSpread spread)
+{
+    double unseen = spread.rounding / sqrt((double)MAX(spread.differing, 1)); // they share the additions
+    return MAX(SLACK * spread.error, MIN(unseen, MOST_UNSEEN_ROUNDING));
+}
 
 // The same for any order of the 4-byte words.
 static uint64_t hash_of_values(const uint8_t *bytes, size_t size)
@@ -28,7 +38,7 @@ Deviation deviation_find(Stretch expected, const uint8_t *actual, Layout layout,
     Bytes bytes = expected.bytes;
     deviation.has_other_values = hash_of_values(bytes.data, bytes.size) != hash_of_values(actual, bytes.size);
     // The first that is to blame, and not the first that rounds otherwise.
-    double allowed = SLACK * spread.error;
+    double allowed = allowed_error(spread);
     if (difference->match == OUTPUTS_DIFFERENT && difference->worst_error > allowed &&
         allowed > element_tolerance(difference->type, tolerance)) {
         *difference = (Difference){0};
@@ -37,16 +47,18 @@ Deviation deviation_find(Stretch expected, const uint8_t *actual, Layout layout,
     return deviation;
 }
 
-OutputSpread spread_of(const Deviation *deviation)
+// Runs that add in much the same order share most of their error, which a sum that is taken in parts does not have.
+OutputSpread spread_of(const Deviation *deviation, double additions)
 {
-    return (OutputSpread){deviation->difference.differing, deviation->difference.worst_error,
-                          deviation->has_other_values};
+    const Difference *difference = &deviation->difference;
+    return (OutputSpread){difference->differing, difference->worst_error, deviation->has_other_values,
+                          element_epsilon(difference->type) * sqrt(additions)};
 }
 
 OutputSpread spread_join(OutputSpread left, OutputSpread right)
 {
     return (OutputSpread){MAX(left.differing, right.differing), MAX(left.error, right.error),
-                          left.has_other_values || right.has_other_values};
+                          left.has_other_values || right.has_other_values, MAX(left.rounding, right.rounding)};
 }
 
 bool spread_covers(OutputSpread spread, const Deviation *deviation)
@@ -56,6 +68,6 @@ bool spread_covers(OutputSpread spread, const Deviation *deviation)
         return true;
     if (spread_is_reordering(spread))
         return !deviation->has_other_values;
-    return spread.differing && difference->worst_error <= SLACK * spread.error &&
+    return spread.differing && difference->worst_error <= allowed_error(spread) &&
            (spread.error <= MOST_ROUNDING || difference->beyond <= SLACK * spread.differing);
 }

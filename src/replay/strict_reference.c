@@ -46,7 +46,8 @@ bool reference_launch(Reference *reference, ReplayKernel *kernel, RunSetup setup
 {
     Replay *replay = reference->stage->replay;
     Headway *headway = reference->headway;
-    if (!replay_reset(replay, kernel, error) || !guards_fill(reference->guards, setup.guard_byte, error))
+    if (!replay_reset(replay, kernel, error) || !replay_wait(error) ||
+        !guards_fill(reference->guards, setup.guard_byte, error))
         return false;
     EACH (const Overwrite, overwrite, setup.overwrites)
         if (!replay_overwrite(kernel, overwrite->output, overwrite->offset, overwrite->bytes, error))
@@ -136,7 +137,12 @@ static bool observe(Reference *reference, ReplayKernel *kernel, RunSetup setup, 
 static void note_spread(Reference *reference, uint32_t output, const Deviation *deviation)
 {
     const char *name = deviation->difference.output;
-    OutputSpread spread = reference->spreads[output] = spread_join(reference->spreads[output], spread_of(deviation));
+    const ReplayBuild *build = reference->task->builds;
+    double additions = reference->task->types.adds_floats_atomically; // one a thread
+    for (int i = 0; i < 3; i++)
+        additions *= (double)build->grid[i] * build->block[i];
+    OutputSpread spread = reference->spreads[output] =
+        spread_join(reference->spreads[output], spread_of(deviation, additions));
     NamedSpread *named = spread_named(reference->task->ledger, name);
     if (named) {
         snprintf(named->output, sizeof named->output, "%s", name);

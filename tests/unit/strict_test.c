@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "gpu/timing.h"
 #include "replay/guards.h"
+#include "replay/spread.h"
 #include "replay/strict.h"
 
 enum { BLOCK = 64, MOST = 1024, OUT_AT = 4096, IN_AT = 1 << 20, MOST_KERNELS = 16 };
@@ -337,6 +338,17 @@ static void a_kernel_that_varies_is_judged_by_its_spread(void **state)
     assert_int_equal(result.verdicts[2].failed, STRICT_OUTPUTS);
 }
 
+static void a_long_atomic_sum_may_round_more_than_its_runs_show(void **state)
+{
+    (void)state;
+    Deviation seen = {{OUTPUTS_DIFFERENT, 1, 1, .worst_error = 1e-7, .type = ELEMENT_F32}, true}, in_parts = seen;
+    in_parts.difference.worst_error = 5e-5;
+    assert_true(spread_covers(spread_of(&seen, 1e6), &in_parts));
+    assert_false(spread_covers(spread_of(&seen, 0), &in_parts));
+    seen.difference.differing = 1000; // so each sum is short
+    assert_false(spread_covers(spread_of(&seen, 1e6), &in_parts));
+}
+
 static void rounding_passes_within_the_tolerance(void **state)
 {
     (void)state;
@@ -411,6 +423,7 @@ int main(void)
         cmocka_unit_test(repeats_and_fewer_sms_show_races),
         cmocka_unit_test(a_crash_is_blamed_on_the_build_or_else_skips_the_launch),
         cmocka_unit_test(a_kernel_that_varies_is_judged_by_its_spread),
+        cmocka_unit_test(a_long_atomic_sum_may_round_more_than_its_runs_show),
         cmocka_unit_test(rounding_passes_within_the_tolerance),
         cmocka_unit_test(a_build_with_its_own_grid_needs_a_rule_for_other_sizes),
         cmocka_unit_test(the_deadline_drops_later_launches_but_not_the_first),
