@@ -237,6 +237,9 @@ const Option option_table[] = {
     {GROUP_FIX, NULL, "--type", ELEMENT_TYPE_NAMES, "what the floating-point outputs hold (default: from the kernel)",
      CHOICE(method.type)},
     {GROUP_FIX, NULL, "--budget", "SECONDS", "for the whole search (default: 300)", PARSED(set_budget)},
+    {GROUP_FIX, NULL, "--build", "COMMAND", "rebuilds the program in a copy of this folder (default: nvcc on FILE.cu)",
+     STRING(build_command)},
+    {GROUP_FIX, NULL, "--debug", NULL, "print each variant's time and verdict, to stderr", FLAG(wants_debug)},
     {GROUP_FIX, NULL, "--format", "text|json|markdown|html|patch", "the report's format, or the patch alone (default: text)",
      .kind = OPTION_FORMAT},
 

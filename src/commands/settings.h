@@ -66,6 +66,7 @@ typedef struct Settings {
 
     bool has_budget, applies_patch, is_safe_only; // fix
     StringList accepted_kinds;
+    const char *build_command;
 
     uint32_t trial_seconds; // doctor: 0 for the default
 } Settings;

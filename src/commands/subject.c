@@ -201,9 +201,8 @@ void subject_close(Subject *subject)
 }
 
 // The program's time is left out of the launch: it is that of another build.
-const Profile *subject_profile(const Subject *subject, Arena *arena)
+const Profile *subject_profile(const Subject *subject, Arena *arena, double seconds)
 {
-    enum { MOST_SECONDS = 10 };
     output_progress("profiling the launch");
     Rig *rig = rig_start(false);
     Error ignored;
@@ -213,7 +212,7 @@ const Profile *subject_profile(const Subject *subject, Arena *arena)
                               .kernel = kernel_load(&scratch, subject->kernels.items, &ignored),
                               .launch = subject->launch,
                               .sources = sources_new(),
-                              .deadline = clock_now() + MOST_SECONDS};
+                              .deadline = clock_now() + seconds};
     request.launch.gpu = gpu_named(subject->capture->device_name);
     const Profile *profile = request.kernel ? profile_take(arena, rig, &request) : NULL;
     rig_stop(rig);

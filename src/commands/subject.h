@@ -24,8 +24,8 @@ bool subject_open(Subject *subject, const Settings *settings, const char *path, 
 bool subject_open_all(Subject *subject, const Settings *settings, const char *path, Error *error);
 void subject_close(Subject *subject);
 
-// Counts what this build executes in the captured launch, to guide a search. NULL if that fails or takes long.
-const Profile *subject_profile(const Subject *subject, Arena *arena);
+// Counts what this build executes in the captured launch, to guide a search. NULL if that fails or takes longer.
+const Profile *subject_profile(const Subject *subject, Arena *arena, double seconds);
 
 // For after the report: fails, with a message, if the program did. Else it returns `status`.
 Status subject_judge_program(const Settings *settings, int program_status, Status status);

@@ -21,12 +21,30 @@ bool splices_clash(const Splice *a, const Splice *b)
     return a->offset < b->offset + b->size && b->offset < a->offset + a->size;
 }
 
+bool splices_touch(const Splice *a, const Splice *b)
+{
+    return !strcmp(a->path, b->path) && a->offset <= b->offset + b->size && b->offset <= a->offset + a->size;
+}
+
+bool edit_restructures(const Edit *edit)
+{
+    EACH (const Splice, splice, edit->splices)
+        if (strpbrk(splice->text, ";{}"))
+            return true;
+    return edit->launch;
+}
+
 static bool flags_are_equal(StringList a, StringList b)
 {
     for (uint32_t i = 0; a.count == b.count && i < a.count; i++)
         if (strcmp(a.items[i], b.items[i]) != 0)
             return false;
     return a.count == b.count;
+}
+
+bool edits_are_namesakes(const Edit *a, const Edit *b)
+{
+    return a->place.line == b->place.line && !strcmp(a->kind, b->kind) && !strcmp(a->title, b->title);
 }
 
 bool edits_are_equal(const Edit *a, const Edit *b)

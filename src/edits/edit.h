@@ -62,5 +62,11 @@ const char *grade_name(Grade grade); // "safe", "rounding" or "assumes"
 
 bool splices_are_equal(const Splice *a, const Splice *b);
 bool splices_clash(const Splice *a, const Splice *b); // equal ones do not: they count once
+bool splices_touch(const Splice *a, const Splice *b); // no byte lies between them
 
-bool edits_are_equal(const Edit *a, const Edit *b); // in their splices, flags and launch
+// Whether it changes the launch, or adds or moves statements. It then holds only for the very text that it was made
+// for.
+bool edit_restructures(const Edit *edit);
+
+bool edits_are_namesakes(const Edit *a, const Edit *b); // in their kind, title and line, as when made for two texts
+bool edits_are_equal(const Edit *a, const Edit *b);     // in their splices, flags and launch

@@ -55,6 +55,63 @@ bool change_undo_splice(const FileChange *change, Splice *splice)
     return (uint64_t)splice->offset + splice->size <= change->before.size;
 }
 
+// A stretch of the changed text, and the two lists' splices that lie in it.
+typedef struct Cluster {
+    int64_t start, end;
+    int64_t growth_before, growth; // of the text by the change, up to its start and up to its end
+    uint32_t made, later;          // the first of each list after it
+} Cluster;
+
+static void grow_cluster(Cluster *cluster, SpliceList made, SpliceList later)
+{
+    for (;;) {
+        const Splice *old = cluster->made < made.count ? &made.items[cluster->made] : NULL;
+        const Splice *new = cluster->later < later.count ? &later.items[cluster->later] : NULL;
+        if (old && old->offset + cluster->growth <= cluster->end) {
+            cluster->growth += (int64_t)strlen(old->text) - old->size;
+            cluster->end = MAX(cluster->end, old->offset + old->size + cluster->growth);
+            cluster->made++;
+        } else if (new &&new->offset <= cluster->end) {
+            cluster->end = MAX(cluster->end, (int64_t) new->offset + new->size);
+            cluster->later++;
+        } else {
+            return;
+        }
+    }
+}
+
+bool change_absorb(Arena *arena, const FileChange *change, SpliceList splices, SpliceList *restated)
+{
+    Arena scratch = {0};
+    FileChange later = {change->path, change_text(&scratch, change), {0}};
+    EACH (const Splice, splice, splices)
+        if (!strcmp(splice->path, change->path))
+            change_add(&scratch, &later, splice);
+    bool fits = true;
+    for (Cluster at = {0}; fits && at.later < later.splices.count;) {
+        uint32_t first = at.later;
+        at.start = later.splices.items[first].offset;
+        if (at.made < change->splices.count)
+            at.start = MIN(at.start, change->splices.items[at.made].offset + at.growth);
+        at.end = at.start;
+        at.growth_before = at.growth;
+        grow_cluster(&at, change->splices, later.splices);
+        fits = at.end <= (int64_t)later.before.size;
+        if (!fits || at.later == first)
+            continue;
+        FileChange part = {.before = {later.before.data + at.start, (size_t)(at.end - at.start)},
+                           .splices = {later.splices.items + first, at.later - first, 0}};
+        EACH (Splice, splice, part.splices)
+            splice->offset -= (uint32_t)at.start;
+        uint32_t offset = (uint32_t)(at.start - at.growth_before);
+        PUSH(arena, *restated,
+             (Splice){change->path, offset, (uint32_t)(at.end - at.growth) - offset,
+                      (const char *)change_text(arena, &part).data});
+    }
+    arena_free(&scratch);
+    return fits;
+}
+
 static uint32_t count_line_ends(const void *text, size_t size)
 {
     uint32_t count = 0;
@@ -75,9 +132,9 @@ uint32_t change_undo_line(const FileChange *change, uint32_t line)
     return line;
 }
 
-// Writes changes as a unified diff. The splices say which lines to look at, so nothing has to be searched for.
+// Writes changes as a unified diff. The splices say which lines to look at.
 
-enum { CONTEXT = 3 };
+enum { CONTEXT = 3, MOST_LINE_PAIRS = 1 << 22 };
 
 typedef LIST(Bytes) LineList; // each with its line end, if it has one
 
@@ -137,21 +194,47 @@ static Swap take_swap(Arena *arena, const FileChange *change, LineList lines, ui
     return swap;
 }
 
+static void add_swap(Arena *arena, SwapList *swaps, Swap swap)
+{
+    if (swaps->count && LAST(*swaps).end >= swap.first) {
+        LAST(*swaps).end = swap.end;
+        APPEND(arena, LAST(*swaps).added, swap.added);
+    } else if (swap.added.count || swap.first < swap.end) {
+        swap.added.capacity = 0; // so that it is copied as it grows
+        PUSH(arena, *swaps, swap);
+    }
+}
+
+// A splice may repeat many of the lines that it replaces. The longest common subsequence of them stays.
+static void add_least_swaps(Arena *arena, SwapList *swaps, Swap swap, LineList lines)
+{
+    size_t olds = swap.end - swap.first, news = swap.added.count, width = news + 1;
+    if (!olds || !news || olds * news > MOST_LINE_PAIRS) {
+        add_swap(arena, swaps, swap);
+        return;
+    }
+    uint32_t *common = NEW_ARRAY(arena, uint32_t, (olds + 1) * width); // of the lines from each pair on
+    for (size_t i = olds; i--;)
+        for (size_t j = news; j--;)
+            common[i * width + j] = bytes_equal(lines.items[swap.first + i], swap.added.items[j])
+                                        ? common[(i + 1) * width + j + 1] + 1
+                                        : MAX(common[(i + 1) * width + j], common[i * width + j + 1]);
+    for (size_t i = 0, j = 0; i < olds || j < news;) {
+        uint32_t line = swap.first + (uint32_t)i;
+        bool is_kept = i < olds && j < news && bytes_equal(lines.items[line], swap.added.items[j]);
+        bool goes = !is_kept && i < olds && (j == news || common[(i + 1) * width + j] >= common[i * width + j + 1]);
+        if (!is_kept)
+            add_swap(arena, swaps, (Swap){line, line + goes, {swap.added.items + j, !goes, 0}});
+        i += is_kept || goes;
+        j += !goes;
+    }
+}
+
 static SwapList find_swaps(Arena *arena, const FileChange *change, LineList lines)
 {
     SwapList swaps = {0};
-    for (uint32_t next = 0; next < change->splices.count;) {
-        Swap swap = take_swap(arena, change, lines, &next);
-        if (!swaps.count || LAST(swaps).end < swap.first) {
-            if (swap.added.count || swap.first < swap.end)
-                PUSH(arena, swaps, swap);
-            continue;
-        }
-        Swap joined = {LAST(swaps).first, swap.end, {0}};
-        APPEND(arena, joined.added, LAST(swaps).added);
-        APPEND(arena, joined.added, swap.added);
-        LAST(swaps) = joined;
-    }
+    for (uint32_t next = 0; next < change->splices.count;)
+        add_least_swaps(arena, &swaps, take_swap(arena, change, lines, &next), lines);
     return swaps;
 }
 

@@ -20,6 +20,10 @@ Bytes change_text(Arena *arena, const FileChange *change);
 // Turns a splice of the changed text into one of the text before. False if it reaches into what was changed.
 bool change_undo_splice(const FileChange *change, Splice *splice);
 
+// Likewise for those of `splices` that are in its file, which must not overlap. One that touches what was changed takes
+// that in, and must then stand in its place. False if one lies beyond the end.
+bool change_absorb(Arena *arena, const FileChange *change, SpliceList splices, SpliceList *restated);
+
 // The same for a line number. A new line counts as the one that it was put into.
 uint32_t change_undo_line(const FileChange *change, uint32_t line);
 

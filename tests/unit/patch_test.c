@@ -66,6 +66,35 @@ static void only_changed_lines_are_marked(void **state)
     assert_string_equal(diff_of("/p/k.cu", "[a|a]\n"), "");
 }
 
+static void lines_that_a_splice_repeats_are_not_marked(void **state)
+{
+    (void)state;
+    expect_hunks("[a\nb\nc\nd|A\nb\nc\n#\nd\nE]\n", "@@ -1,4 +1,6 @@\n-a\n+A\n b\n c\n+#\n d\n+E\n");
+    expect_hunks("[a\nb\nc|b\n#]\n[d|D]\n", "@@ -1,4 +1,3 @@\n-a\n b\n-c\n-d\n+#\n+D\n");
+}
+
+// `later` marks splices in the text that `first` makes.
+static void expect_absorbed(const char *first, const char *later, const char *restated)
+{
+    FileChange change = change_of("k", first), wanted = change_of("k", restated);
+    SpliceList splices = {0};
+    assert_true(change_absorb(&arena, &change, change_of("k", later).splices, &splices));
+    assert_int_equal(splices.count, wanted.splices.count);
+    for (uint32_t i = 0; i < splices.count; i++)
+        assert_true(splices_are_equal(&splices.items[i], &wanted.splices.items[i]));
+}
+
+static void a_splice_takes_in_the_changes_that_it_touches(void **state)
+{
+    (void)state;
+    expect_absorbed("a[b|XYZ]cde", "aXYZc[d|!]e", "abc[d|!]e");
+    expect_absorbed("a[b|XYZ]cde", "a[X|1]Y[Z|2]cd[|3]e", "a[b|1Y2]cd[|3]e");
+    expect_absorbed("a[|X]bc[de|]f", "aX[|Y]b[cf|Z]", "a[|XY]b[cdef|Z]");
+    expect_absorbed("[a|]b[c|XX]d[e|YY]f", "bX[XdY|-]Yf", "ab[cde|X-Y]f");
+    FileChange change = change_of("k", "[abc|a]");
+    assert_false(change_absorb(&arena, &change, change_of("k", "a[b|]").splices, &(SpliceList){0}));
+}
+
 static void distant_changes_get_hunks_of_their_own(void **state)
 {
     (void)state;
@@ -173,6 +202,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_changed_lines_are_marked),
+        cmocka_unit_test(lines_that_a_splice_repeats_are_not_marked),
+        cmocka_unit_test(a_splice_takes_in_the_changes_that_it_touches),
         cmocka_unit_test(distant_changes_get_hunks_of_their_own),
         cmocka_unit_test(line_ends_are_kept_as_they_are),
         cmocka_unit_test(unusual_names_are_quoted),

@@ -104,7 +104,7 @@ static bool measure(CostCommand *command, Error *error)
         PUSH(arena, command->report.kernels, costing_for(command, holder));
     EACH (Costing, costing, command->report.kernels) {
         if (costing->capture && !costing->spans.count)
-            costing->guide = subject_profile(&command->subject, arena);
+            costing->guide = subject_profile(&command->subject, arena, 10);
         if (costing_run(arena, costing, error))
             continue;
         if (costing->failed_to_replay)

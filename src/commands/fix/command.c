@@ -1,14 +1,17 @@
 // cuwhy fix: find the edits that pay, prove them, and print the patch.
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "commands/fix/fix.h"
 #include "commands/output.h"
 #include "commands/subject.h"
 #include "input/project.h"
 #include "replay/program.h"
+#include "replay/race.h"
 #include "toolchain/local_gpu.h"
 
-enum { DEFAULT_BUDGET = 300 };
+enum { DEFAULT_BUDGET = 300, MOST_PROFILE_SECONDS = 10 };
+static const double PROFILE_PART = 0.15; // of the budget
 
 // Without a GPU the edits are still worth having, so the program is dropped from the settings, with a remark.
 static bool keeps_launch(Settings *settings, Fix *fix)
@@ -26,11 +29,27 @@ static bool keeps_launch(Settings *settings, Fix *fix)
     return false;
 }
 
+// Launch rules need the true number of SMs, whatever --gpu says.
+static void take_capture(const Settings *settings, const Subject *subject, Fix *fix)
+{
+    const Capture *capture = subject->capture;
+    Gpu gpu = gpu_of_device(fix->launch.gpu ? fix->launch.gpu->name : capture->device_name,
+                            &(DeviceAttributes){capture->sm, .sms = race_count_sms(capture->sm)});
+    fix->capture = capture;
+    fix->launches = subject->launches;
+    fix->launch.gpu = arena_copy(settings->arena, &gpu, sizeof gpu);
+    double seconds = MIN(MOST_PROFILE_SECONDS, PROFILE_PART * fix->method.budget);
+    const Profile *profile = seconds > 1 ? subject_profile(subject, settings->arena, seconds) : NULL;
+    fix->observed = profile ? &profile->observed : NULL;
+}
+
 static bool prepare(Settings *settings, Subject *subject, Fix *fix, Error *error)
 {
     Arena *arena = settings->arena;
     if (settings->operands.count != 1)
         return fail(error, "fix takes one source file: cuwhy fix kernel.cu -- ./app");
+    if (settings->build_command && !settings->program.count)
+        return fail(error, "--build rebuilds the program after --; end the command with -- PROGRAM, or drop it");
     const char *remark = NULL;
     if (!project_one_source(arena, settings->operands.items[0], &settings->input.build, &fix->source, &remark, error))
         return false;
@@ -38,16 +57,19 @@ static bool prepare(Settings *settings, Subject *subject, Fix *fix, Error *error
         PUSH(arena, fix->remarks, remark);
     bool wants_timing = settings->launch_file || settings->program.count;
     bool has_gpu = !wants_timing || keeps_launch(settings, fix);
-    if (!file_read(arena, fix->source, &fix->text, error) || !subject_open(subject, settings, fix->source, error))
+    double start = clock_now();
+    if (!file_read(arena, fix->source, &fix->text, error) || !subject_open_all(subject, settings, fix->source, error))
         return false;
     if (!input_is_source(subject->input))
         return fail(error, "%s: fix edits source, and this is built already; name the .cu file", fix->source);
     fix->options = &subject->options;
     fix->kernels = subject->kernels;
-    fix->capture = has_gpu ? subject->capture : NULL;
     fix->launch = subject->launch;
-    const Profile *profile = fix->capture ? subject_profile(subject, arena) : NULL;
-    fix->observed = profile ? &profile->observed : NULL;
+    fix->program = (UserProgram){settings->program, settings->build_command, subject->program_status,
+                                 clock_now() - start, settings->max_size};
+    fix->deadline = clock_now() + fix->method.budget;
+    if (has_gpu && subject->capture)
+        take_capture(settings, subject, fix);
     EACH (const char *, own, subject->remarks)
         PUSH(arena, fix->remarks, *own);
     if (!wants_timing)
@@ -105,7 +127,10 @@ static Status run(const Settings *given)
 {
     Settings settings = *given;
     Subject subject = {0};
-    Fix fix = {.method = settings.method, .is_safe_only = settings.is_safe_only, .progress = output_progress};
+    Fix fix = {.method = settings.method,
+               .is_safe_only = settings.is_safe_only,
+               .wants_debug = settings.wants_debug,
+               .progress = output_progress};
     fix.accepted = settings.applies_patch || settings.accepted_kinds.count ? &settings.accepted_kinds : NULL;
     fix.method.budget = settings.has_budget ? settings.method.budget : DEFAULT_BUDGET;
     Error error;
@@ -121,7 +146,8 @@ const Subcommand fix_command = {
     .operands = "FILE.cu [-- PROGRAM]",
     .question = "Which edits pay, and what is the patch?",
     .description = "Turns the findings into edits, builds each, and times it on one launch of your program. It keeps "
-                   "those that are faster and leave the output as it was, and prints them as a patch. With no program "
+                   "those that are faster and leave the output as it was, and prints them as a patch. To prove an edit "
+                   "of a launch, it builds your program out of place and runs it again. With no program "
                    "or no GPU, it prints the edits that make their finding go away, not timed. Only --apply changes "
                    "your files, and it writes no assumption that --accept does not name.",
     .groups = GROUP_FIX | GROUP_CAPTURE | GROUP_REPLAY | GROUP_TIMING | GROUP_LAUNCH | GROUP_INPUT | GROUP_GENERAL,

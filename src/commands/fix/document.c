@@ -38,6 +38,51 @@ static const char *edit_caveat(Arena *arena, const Edit *edit)
     return edit->changes_rounding ? arena_format(arena, "%s %s", edit->assumption, rounding) : edit->assumption;
 }
 
+static const char *axes_words(Arena *arena, const uint32_t axes[3])
+{
+    return arena_format(arena, axes[2] > 1 ? "%u,%u,%u" : axes[1] > 1 ? "%u,%u" : "%u", axes[0], axes[1], axes[2]);
+}
+
+const char *fix_launch_words(Arena *arena, const Launch *launch)
+{
+    return arena_format(arena, launch->shared_bytes ? "grid %s, block %s, %u shared bytes" : "grid %s, block %s",
+                        axes_words(arena, launch->grid), axes_words(arena, launch->block), launch->shared_bytes);
+}
+
+static const char *launch_change_words(Arena *arena, const Fix *fix)
+{
+    if (!fix->capture || launches_are_alike(&fix->launch, &fix->patched_launch))
+        return NULL;
+    return arena_format(arena, "%s, in place of %s", fix_launch_words(arena, &fix->patched_launch),
+                        fix_launch_words(arena, &fix->launch));
+}
+
+static const char *suggestion_words(Arena *arena, const Fix *fix)
+{
+    const LaunchAdvice *suggestion = &fix->suggestion;
+    Text text = {.arena = arena};
+    if (!suggestion->edits.count)
+        return NULL;
+    text_format(&text,
+                "with %s it is %.2f times faster than the original (%.2f to %.2f, measured), but cuwhy could not "
+                "edit the launch. That was timed with:",
+                fix_launch_words(arena, &suggestion->launch), suggestion->speedup.ratio, suggestion->speedup.low,
+                suggestion->speedup.high);
+    EACH (const Attempt, attempt, suggestion->edits) {
+        const Edit *edit = &attempt->edit;
+        text_format(&text, "%s %s", attempt == suggestion->edits.items ? "" : ";", edit->title);
+        if (edit->launch)
+            text_format(&text, " (%s)", edit->launch);
+    }
+    text_add(&text, ".");
+    EACH (const Attempt, attempt, suggestion->edits)
+        if (attempt->edit.assumption)
+            text_format(&text, " It assumes: %s", attempt->edit.assumption);
+    if (!bytes_equal(suggestion->patch, fix->patch) && suggestion->patch.size)
+        text_add(&text, " --format json has their patch, which is right only with that launch.");
+    return text.data;
+}
+
 const char *fix_flag_words(Arena *arena, const Fix *fix)
 {
     Text text = {.arena = arena};
@@ -68,8 +113,9 @@ static void say_edit(Arena *arena, ItemList *items, const Attempt *attempt, cons
     card->view = view;
     say(arena, &card->items, STYLE_STRONG, "for", edit->rule ? edit->rule : "a sweep");
     say(arena, &card->items, STYLE_STRONG, "gain",
-        gain.ratio ? arena_format(arena, "%.2fx (%.2f to %.2f, measured)", gain.ratio, gain.low, gain.high)
-                   : "not timed");
+        gain.high    ? arena_format(arena, "%.2fx (%.2f to %.2f, measured)", gain.ratio, gain.low, gain.high)
+        : gain.ratio ? arena_format(arena, "%.2fx (roughly measured)", gain.ratio)
+                     : "not timed");
     say(arena, &card->items, caveat ? STYLE_WARNING : STYLE_GOOD, grade_name(edit->grade),
         caveat ? caveat : "It assumes nothing and keeps the rounding.");
 }
@@ -145,6 +191,8 @@ Document *fix_describe(Arena *arena, const Fix *fix, bool is_applied)
     const char *flags = fix_flag_words(arena, fix);
     say_each(arena, items, STYLE_STRONG, "remark", fix->remarks);
     say_gap(arena, items);
+    say(arena, items, STYLE_STRONG, "launch", launch_change_words(arena, fix));
+    say(arena, items, STYLE_STRONG, "by hand", suggestion_words(arena, fix));
     say(arena, items, STYLE_STRONG, "flags", flags ? arena_format(arena, "in your build, %s", flags) : NULL);
     Printer shown = {.text.arena = arena};
     print_patch(&shown, fix->patch);

@@ -21,11 +21,29 @@ static json_t *attempts_json(AttemptList attempts, uint32_t kernel)
                                    json_text(edit->title), "rule", json_text(edit->rule), "grade",
                                    grade_name(edit->grade), "assumption", json_text(edit->assumption), "flags_added",
                                    json_texts(edit->flags_added), "flags_removed", json_texts(edit->flags_removed));
+        json_object_set_new(object, "launch_rule", json_text(edit->launch));
         if (attempt->reason)
             json_object_set_new(object, "reason", json_text(attempt->reason));
         json_array_append_new(array, with_speedup(json_with_place(object, edit->place), attempt->gain));
     }
     return array;
+}
+
+static json_t *launch_json(const Launch *launch)
+{
+    const uint32_t *grid = launch->grid, *block = launch->block;
+    return json_pack("{s[iii] s[iii] si}", "grid", grid[0], grid[1], grid[2], "block", block[0], block[1], block[2],
+                     "shared_bytes", launch->shared_bytes);
+}
+
+static json_t *suggestion_json(const LaunchAdvice *suggestion)
+{
+    if (!suggestion->edits.count)
+        return json_null();
+    return with_speedup(json_pack("{so so so}", "launch", launch_json(&suggestion->launch), "edits",
+                                  attempts_json(suggestion->edits, 0), "patch",
+                                  json_text((const char *)suggestion->patch.data)),
+                        suggestion->speedup);
 }
 
 static json_t *kernel_json(const Fix *fix, uint32_t kernel, bool is_applied)
@@ -39,6 +57,11 @@ static json_t *kernel_json(const Fix *fix, uint32_t kernel, bool is_applied)
     json_object_set_new(object, "original_us", json_positive(fix->original_us));
     json_object_set_new(object, "patched_us", json_positive(fix->patched_us));
     json_object_set_new(object, "outputs", json_text(output_match_name(fix->difference.match)));
+    static const char *const proofs[] = {NULL, "proven", "unproven"};
+    json_object_set_new(object, "original_launch", fix->capture ? launch_json(&fix->launch) : json_null());
+    json_object_set_new(object, "patched_launch", fix->capture ? launch_json(&fix->patched_launch) : json_null());
+    json_object_set_new(object, "end_to_end", json_text(proofs[fix->end_to_end]));
+    json_object_set_new(object, "by_hand", suggestion_json(&fix->suggestion));
     json_object_set_new(object, "edits", attempts_json(fix->edits, kernel));
     json_object_set_new(object, "rejects", attempts_json(fix->rejects, kernel));
     return object;

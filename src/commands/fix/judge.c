@@ -4,83 +4,28 @@
 #include "base/clock.h"
 #include "binary/names.h"
 #include "commands/fix/search.h"
-#include "replay/fit.h"
-
-static const double TIMING_SECONDS = 2; // for more rounds than the fewest, while some verdict is unclear
-
-static uint32_t twin_in(DraftList timed, const Draft *draft)
-{
-    uint32_t index = 0;
-    while (index < timed.count && timed.items[index]->hash != draft->hash)
-        index++;
-    return index;
-}
-
-static void note_measurement(Search *search, Draft *draft, const Measurement *measurement, uint32_t rounds)
-{
-    Measurement *own = &draft->measurement;
-    *own = (Measurement){
-        .trial = {.changed_bytes = measurement->trial.changed_bytes, .difference = measurement->trial.difference},
-        .us = measurement->us};
-    if (measurement->times_us)
-        own->times_us = arena_copy(search->arena, measurement->times_us, rounds * sizeof(double));
-    draft->is_late = measurement->is_skipped;
-    if (measurement->failure && !measurement->is_skipped)
-        draft->failure = arena_format(search->arena, "fails on the GPU: %s", measurement->failure);
-}
-
-// Drafts with the same machine code share one measurement.
-// False if the original cannot be timed.
-static bool drafts_time(Search *search, DraftList drafts, uint32_t needed, double deadline)
-{
-    Fix *fix = search->fix;
-    Arena scratch = {0};
-    Experiment experiment = {fix->capture, .method = fix->method, .progress = fix->progress, .deadline = deadline};
-    experiment.method.tolerance = MAX(fix->method.tolerance, 0);
-    experiment.method.budget = MIN(TIMING_SECONDS, (deadline - clock_now()) / 2);
-    DraftList timed = {0};
-    for (uint32_t i = 0; i < drafts.count; i++) {
-        Draft *draft = drafts.items[i];
-        if (!draft->input || draft->failure || twin_in(timed, draft) < timed.count)
-            continue;
-        PUSH(&scratch, timed, draft);
-        PUSH(&scratch, experiment.builds,
-             fit_build(draft->entry->cubin->bytes, draft->entry->mangled_name, &fix->launch));
-        experiment.needed_builds += i < needed;
-    }
-    Readings readings;
-    fix->failed_to_replay = !experiment_measure(&scratch, &experiment, &readings, search->error);
-    bool ok = !fix->failed_to_replay &&
-              (!readings.measurements[0].failure ||
-               fail(search->error, "%s: its kernel fails on the captured launch before any edit: %s", fix->source,
-                    readings.measurements[0].failure));
-    search->conditions = readings.conditions;
-    if (readings.repeat.match > OUTPUTS_IDENTICAL && readings.repeat.worst_error >= search->repeat.worst_error)
-        search->repeat = readings.repeat;
-    EACH (Draft *, draft, drafts)
-        if (ok && (*draft)->input && !(*draft)->failure)
-            note_measurement(search, *draft, &readings.measurements[twin_in(timed, *draft)],
-                             readings.conditions.rounds);
-    arena_free(&scratch);
-    return ok;
-}
 
 double tolerance_for(double error)
 {
     return pow(10, ceil(log10(MAX(2 * error, 1e-15))));
 }
 
+// The trial of a proper timing decides only where the strict comparison could not be made.
 static const char *object_to_outputs(const Search *search, const Draft *draft)
 {
-    const Difference *difference = &draft->measurement.trial.difference;
-    bool has_tolerance = search->fix->method.tolerance >= 0;
-    if (difference->match <= (has_tolerance ? OUTPUTS_CLOSE : OUTPUTS_IDENTICAL))
+    const StrictVerdict *verdict = &draft->verdict;
+    bool is_strict = verdict->compared || verdict->failed;
+    const Difference *difference = is_strict ? &verdict->difference : &draft->measurement.trial.difference;
+    OutputMatch allowed = search->fix->method.tolerance >= 0 ? OUTPUTS_CLOSE : OUTPUTS_IDENTICAL;
+    if (is_strict ? !verdict->failed : difference->match <= allowed)
         return NULL;
-    if (difference->worst_error > MOST_ROUNDING_ERROR)
+    if (verdict->failed <= STRICT_OUTPUTS && difference->worst_error <= MOST_ROUNDING_ERROR)
+        return arena_format(search->arena, "the output differs by up to %.1g; --tolerance %.0e would allow it",
+                            difference->worst_error, tolerance_for(difference->worst_error));
+    if (verdict->failed <= STRICT_OUTPUTS && !verdict->launch)
         return arena_format(search->arena, "changes the output: in %s, %.6g became %.6g", difference->output,
                             difference->expected, difference->actual);
-    return arena_format(search->arena, "the output differs by up to %.1g; --tolerance %.0e would allow it",
-                        difference->worst_error, tolerance_for(difference->worst_error));
+    return strict_failure_words(search->arena, search->fix->launches, verdict);
 }
 
 static const char *gain_words(Arena *arena, Speedup speedup)
@@ -100,11 +45,21 @@ static bool spills_more(const Draft *from, const Draft *to)
                                           : after->register_cap && after->stack_bytes > before->stack_bytes;
 }
 
+static Speedup speedup_between(const Search *search, const Draft *from, const Draft *to)
+{
+    if (search->timings && from->timing == search->timings && to->timing == search->timings)
+        return speedup_estimate(from->measurement.times_us, to->measurement.times_us, search->conditions.rounds,
+                                conditions_allowance(&search->conditions));
+    double ratio = to->speed / from->speed;
+    return (Speedup){ratio, .pace = fabs(ratio - 1) < conditions_allowance(&search->conditions).bias ? PACE_SAME
+                                    : ratio > 1                                                      ? PACE_FASTER
+                                                                                                     : PACE_SLOWER};
+}
+
 static Judgement judge_by_time(Search *search, const Draft *from, const Draft *to)
 {
     Arena *arena = search->arena;
-    Speedup speedup = speedup_estimate(from->measurement.times_us, to->measurement.times_us, search->conditions.rounds,
-                                       conditions_allowance(&search->conditions));
+    Speedup speedup = speedup_between(search, from, to);
     const char *flaw = object_to_outputs(search, to), *gain = gain_words(arena, speedup);
     Judgement judgement = {.is_sound = !flaw, .speedup = speedup};
     if (speedup.pace != PACE_FASTER || speedup.ratio < LEAST_GAIN)
@@ -184,24 +139,7 @@ static Judgement judge_by_findings(Search *search, const Draft *from, const Draf
     return (Judgement){.objection = helps ? flaw : "its finding stays", .is_sound = !flaw};
 }
 
-// Examines drafts within the budget, and judges them by time or, without a capture, by their findings.
-
-// When this part of the time that is left will have passed.
-static double deadline_for(const Search *search, double part)
-{
-    double now = clock_now();
-    return now + part * (search->deadline - now);
-}
-
-bool drafts_examine(Search *search, DraftList drafts, uint32_t needed, double part)
-{
-    bool is_timed = search->fix->capture;
-    drafts_build(search, drafts, deadline_for(search, is_timed ? part * 2 / 3 : part));
-    bool ok = !is_timed || drafts_time(search, drafts, needed, deadline_for(search, part));
-    EACH (Draft *, draft, drafts)
-        search->ran_late |= (*draft)->is_late;
-    return ok;
-}
+// Judges drafts by time or, without a capture, by their findings.
 
 static void mind_bars(const Search *search, const Draft *draft, Judgement *judgement)
 {
@@ -219,18 +157,109 @@ static void mind_bars(const Search *search, const Draft *draft, Judgement *judge
     }
 }
 
+static const char *failure_of(const Search *search, const Draft *draft)
+{
+    EACH (const uint32_t, edit, draft->edits)
+        if (search->proposals.items[*edit].flaw)
+            return search->proposals.items[*edit].flaw;
+    return draft->failure;
+}
+
+const char *draft_defect(const Search *search, const Draft *draft)
+{
+    const char *failure = failure_of(search, draft);
+    return failure ? failure : object_to_outputs(search, draft);
+}
+
+static bool is_examined(const Search *search, const Draft *draft)
+{
+    return draft->input && (!search->fix->capture || draft->speed);
+}
+
 Judgement judge(Search *search, const Draft *from, const Draft *to)
 {
-    EACH (const uint32_t, edit, to->edits)
-        if (search->proposals.items[*edit].flaw)
-            return (Judgement){.objection = search->proposals.items[*edit].flaw};
-    if (to->failure || from->failure)
-        return (Judgement){.objection = to->failure ? to->failure : from->failure};
-    if (to->is_late || from->is_late)
+    if (failure_of(search, to) || from->failure)
+        return (Judgement){.objection = failure_of(search, to) ? failure_of(search, to) : from->failure};
+    if (!is_examined(search, from) || !is_examined(search, to))
         return (Judgement){.objection = "the budget ran out before it was tried"};
     Judgement judgement = search->fix->capture ? judge_by_time(search, from, to) : judge_by_findings(search, from, to);
     if (to->hash == from->hash && judgement.objection)
         judgement.objection = "leaves the machine code as it is";
     mind_bars(search, to, &judgement);
     return judgement;
+}
+
+double draft_merit(const Search *search, const Draft *draft)
+{
+    double merit = draft->speed;
+    EACH (const uint32_t, edit, draft->edits)
+        merit /= attempt_at(search, *edit)->edit.grade == GRADE_SAFE ? LEAST_GAIN : LEAST_GAIN * LEAST_GAIN;
+    return merit;
+}
+
+// The less safe goes first, and then the less likely.
+const uint32_t *draft_idle_edit(Search *search, Draft *draft)
+{
+    const uint32_t *idle = NULL;
+    double least = 0;
+    EACH (const uint32_t, edit, draft->edits) {
+        Draft *rest = draft_without(search, draft, *edit);
+        Judgement gain = judge(search, rest, draft);
+        if (!gain.objection || rest->timing != draft->timing || !judge(search, original_of(search), rest).is_sound)
+            continue;
+        double worth =
+            MAX(gain.speedup.ratio, 1e-9) / (attempt_at(search, *edit)->edit.grade == GRADE_SAFE ? 1 : LEAST_GAIN);
+        if (!idle || worth <= least) {
+            idle = edit;
+            least = worth;
+        }
+    }
+    return idle;
+}
+
+Draft *draft_leave_out(Search *search, Draft *draft, uint32_t edit)
+{
+    Draft *rest = draft_without(search, draft, edit);
+    Judgement judgement = judge(search, rest, draft);
+    attempt_at(search, edit)->gain = judgement.speedup;
+    attempt_at(search, edit)->reason =
+        arena_format(search->arena, "%s: %s", rest->edits.count ? "with the other edits" : "in a second timing",
+                     judgement.objection);
+    return rest;
+}
+
+void draft_note_judgement(Search *search, const Draft *draft)
+{
+    const Draft *base = draft->base;
+    if (!base || draft->edits.count != base->edits.count + 1)
+        return;
+    EACH (const uint32_t, edit, draft->edits) {
+        Attempt *attempt = attempt_at(search, *edit);
+        bool has_news = draft->failure || is_examined(search, draft) || !(attempt->reason || attempt->gain.ratio);
+        if (indices_have(base->edits, *edit) || !has_news)
+            continue;
+        Judgement judgement = judge(search, base, draft);
+        attempt->reason = judgement.objection;
+        attempt->gain = judgement.speedup;
+    }
+}
+
+void draft_trace(const Search *search, const Draft *draft, const char *verdict)
+{
+    const Fix *fix = search->fix;
+    if (!fix->wants_debug)
+        return;
+    Text line = {.arena = search->arena};
+    text_format(&line, "[%.1f s] draft %u", clock_now() - fix->deadline + fix->method.budget, draft->number);
+    if (draft->base)
+        text_format(&line, " = %u", draft->base->number);
+    EACH (const uint32_t, index, draft->edits) {
+        const Edit *edit = &attempt_at(search, *index)->edit;
+        if (!draft->base || !indices_have(draft->base->edits, *index))
+            text_format(&line, " + %s \"%s\"", edit->kind, edit->title);
+    }
+    if (draft->speed && draft->entry)
+        text_format(&line, ": %.1f us, %.3fx, %u registers, %s", 1e6 * search->seconds.launch / draft->speed,
+                    draft->speed, draft->entry->function->registers, fix_launch_words(search->arena, &draft->launch));
+    progress_tell(fix->progress, "%s: %s", line.data, verdict);
 }

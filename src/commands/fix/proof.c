@@ -28,20 +28,31 @@ static void regrade(Search *search, uint32_t index, Proof proof)
     proposal->bar = bar_for(search->fix, &proposal->attempt.edit);
 }
 
+void proposals_doubt_host(Search *search, const char *assumption)
+{
+    search->host_doubt = assumption;
+    for (uint32_t i = 0; assumption && i < search->proposals.count; i++)
+        if (attempt_at(search, i)->edit.launch && !attempt_at(search, i)->edit.lacks_host)
+            regrade(search, i, (Proof){.assumptions = {&assumption, 1, 1}});
+}
+
 // Every kernel of the file counts, also those that no edit is meant for.
 static Proof compare_kernels(Search *search, const Draft *base, const Draft *draft)
 {
     static const Launch unknown;
     Proof proof = {0};
+    search->prover.launch = draft->launch;
     EACH (const KernelEntry, before, base->input->kernels) {
         const KernelEntry *after = fit_namesake(search->arena, draft->input, before->mangled_name);
-        const Launch *launch = search_kernel_index(search, before->mangled_name) < 0 ? &unknown : &search->fix->launch;
+        bool is_fixed = search_kernel_index(search, before->mangled_name) >= 0;
         if (after)
             prove_launches(&search->prover, before, after, &proof);
         if (after && kernel_code_hash(before) != kernel_code_hash(after))
-            prove_machine_code(&search->prover, (BuiltKernel){before, launch, base->changes},
-                               (BuiltKernel){after, launch, draft->changes}, &proof);
+            prove_machine_code(&search->prover,
+                               (BuiltKernel){before, is_fixed ? &base->launch : &unknown, base->changes},
+                               (BuiltKernel){after, is_fixed ? &draft->launch : &unknown, draft->changes}, &proof);
     }
+    search->prover.launch = search->fix->launch;
     Proof news = {proof.flaw, .changes_rounding = proof.changes_rounding};
     EACH (const char *, sentence, proof.assumptions)
         if (!is_covered(search, draft, *sentence))
@@ -82,9 +93,9 @@ static void blame_together(Search *search, Draft *draft, IndexList added, Proof 
             regrade(search, *edit, proof);
 }
 
-bool draft_prove(Search *search, const Draft *base, Draft *draft)
+bool draft_prove(Search *search, Draft *base, Draft *draft)
 {
-    if (draft->is_proven || draft->failure || !draft->input)
+    if (draft->is_proven || draft->failure || !draft->input || !base->input)
         return false;
     draft->is_proven = true;
     IndexList added = {0};
@@ -93,8 +104,8 @@ bool draft_prove(Search *search, const Draft *base, Draft *draft)
             PUSH(search->arena, added, *edit);
     EACH (const uint32_t, edit, added) {
         prove_proposal(search, base, *edit);
-        if (added.count > 1)
-            draft_prove(search, base, draft_of(search, edit_set_with(search->arena, base->edits, *edit)));
+        if (added.count > 1 && edit_set_holds(base->edits, search->proposals.items[*edit].needs))
+            draft_prove(search, base, draft_on(search, base, edit_set_with(search->arena, base->edits, *edit)));
     }
     Proof proof = compare_kernels(search, base, draft);
     draft->failure = proof.flaw;

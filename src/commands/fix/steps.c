@@ -1,5 +1,5 @@
-// The search. Each step tries every new edit on top of the best draft so far, joins the winners, and then judges them
-// afresh by leaving each out in turn. It ends with the first step that gains nothing.
+// The search. Without a capture, each step tries every new edit on top of the best draft so far, joins the winners, and
+// then leaves each out in turn. It ends with the first step that gains nothing. With a capture, see beam.c.
 #include "commands/fix/fix.h"
 
 #include "base/clock.h"
@@ -7,229 +7,191 @@
 
 enum { MOST_STEPS = 8 };
 
-typedef struct Winner {
-    Draft *draft;
-    double merit;
-    uint32_t order;
-} Winner;
-typedef LIST(Winner) WinnerList;
-
-// Adds each edit that fits.
-static IndexList join(Search *search, IndexList edits, IndexList more)
-{
-    EACH (const uint32_t, edit, more)
-        if (!proposal_rival(search, edits, *edit))
-            edits = edit_set_with(search->arena, edits, *edit);
-    return edits;
-}
-
 // Some findings go only when several edits are made, none of which helps alone. So all that answer one rule are also
 // tried together.
-static Draft *pool_for_rule(Search *search, const Draft *base, IndexList fresh, const char *rule)
+static Draft *pool_for_rule(Search *search, Draft *base, IndexList fresh, const char *rule)
 {
     IndexList pool = {0};
     EACH (const uint32_t, edit, fresh) {
-        const char *own = attempt_at(search, *edit)->edit.rule;
-        if (own && !strcmp(own, rule) && !search->proposals.items[*edit].bar && !search->proposals.items[*edit].flaw)
+        const Proposal *proposal = &search->proposals.items[*edit];
+        const char *own = proposal->attempt.edit.rule;
+        if (own && !strcmp(own, rule) && !proposal->bar && !proposal->flaw && !proposal->restructures)
             PUSH(search->arena, pool, *edit);
     }
-    return draft_of(search, join(search, base->edits, pool));
+    return pool.count > 1 ? draft_on(search, base, edit_set_join(search, base->edits, pool)) : NULL;
 }
 
-static DraftList list_candidates(Search *search, Draft *base, IndexList fresh)
+static bool is_among(Arena *arena, const char *kind, const char *kinds)
 {
-    DraftList drafts = {0}, sweeps = {0};
-    draft_list_add(search->arena, &drafts, search->drafts.items[0]);
-    draft_list_add(search->arena, &drafts, base);
+    return !kinds || strstr(arena_format(arena, " %s ", kinds), arena_format(arena, " %s ", kind));
+}
+
+DraftList draft_expand(Search *search, Draft *base, const char *kinds)
+{
+    Arena *arena = search->arena;
+    IndexList fresh = draft_propose(search, base);
+    base->is_expanded = true;
+    DraftList drafts = {0};
     EACH (const uint32_t, edit, fresh) {
         Proposal *proposal = &search->proposals.items[*edit];
-        bool is_known_in_vain = proposal->was_tried && (proposal->bar || proposal->flaw);
-        proposal->was_tried = true;
-        if (is_known_in_vain)
+        if (!is_among(arena, proposal->attempt.edit.kind, kinds) ||
+            (proposal->was_tried && (proposal->bar > BAR_NO_HOST || proposal->flaw)))
             continue;
+        proposal->was_tried = true;
         if (proposal->bar == BAR_SAFE_ONLY)
             proposal->attempt.reason = "not graded safe, so it was not tried";
         else
-            draft_list_add(search->arena, attempt_at(search, *edit)->edit.rule ? &drafts : &sweeps,
-                           draft_of(search, edit_set_with(search->arena, base->edits, *edit)));
+            draft_list_add(arena, &drafts, draft_on(search, base, edit_set_with(arena, base->edits, *edit)));
     }
     EACH (const uint32_t, edit, fresh)
-        if (attempt_at(search, *edit)->edit.rule)
-            draft_list_add(search->arena, &drafts,
-                           pool_for_rule(search, base, fresh, attempt_at(search, *edit)->edit.rule));
-    EACH (Draft *, sweep, sweeps) // last, as they are the first to do without when time is short
-        draft_list_add(search->arena, &drafts, *sweep);
+        if (attempt_at(search, *edit)->edit.rule && !kinds)
+            draft_list_add(arena, &drafts, pool_for_rule(search, base, fresh, attempt_at(search, *edit)->edit.rule));
     return drafts;
 }
 
-static int compare_winners(const void *left, const void *right)
+static bool adds_to(const Search *search, IndexList joined, const Draft *winner)
 {
-    const Winner *a = left, *b = right;
-    return a->merit != b->merit ? COMPARE(b->merit, a->merit) : COMPARE(a->order, b->order);
+    EACH (const uint32_t, edit, winner->edits)
+        if (!indices_have(winner->base->edits, *edit) &&
+            (indices_have(joined, *edit) || proposal_rival(search, joined, *edit)))
+            return false;
+    return true;
 }
 
-// Of two timed drafts that are about as fast, the one with fewer and safer edits is better. Untimed ones keep their
-// order.
-static double merit_of(const Search *search, const Draft *draft, Speedup speedup)
+Draft *drafts_join(Search *search, DraftList winners)
 {
-    double merit = speedup.ratio;
-    EACH (const uint32_t, edit, draft->edits)
-        merit /= attempt_at(search, *edit)->edit.grade == GRADE_SAFE ? LEAST_GAIN : LEAST_GAIN * LEAST_GAIN;
-    return merit;
-}
-
-static void note_judgement(Search *search, const Draft *base, const Draft *draft, Judgement judgement)
-{
-    EACH (const uint32_t, edit, draft->edits) {
-        Attempt *attempt = attempt_at(search, *edit);
-        if (draft->edits.count == base->edits.count + 1 && !indices_have(base->edits, *edit) &&
-            !(draft->is_late && (attempt->reason || attempt->gain.ratio))) {
-            attempt->reason = judgement.objection;
-            attempt->gain = judgement.speedup;
-        }
+    Draft *base = winners.items[0]->base;
+    IndexList joined = winners.items[0]->edits;
+    for (uint32_t i = 1; i < winners.count; i++) {
+        const Draft *winner = winners.items[i];
+        bool is_twin = false;
+        for (uint32_t better = 0; better < i; better++)
+            is_twin |= winners.items[better]->hash == winner->hash;
+        if (!is_twin && winner->base == base && adds_to(search, joined, winner))
+            joined = edit_set_join(search, joined, winner->edits);
     }
+    return draft_on(search, base, joined);
 }
 
-// Best first.
-static WinnerList find_winners(Search *search, const Draft *base, DraftList drafts)
+static void build_within(Search *search, DraftList drafts, double part)
 {
-    WinnerList winners = {0};
-    for (uint32_t i = 0; i < drafts.count; i++) {
-        Draft *draft = drafts.items[i];
-        if (draft->edits.count <= base->edits.count)
-            continue;
-        Judgement judgement = judge(search, base, draft);
-        note_judgement(search, base, draft, judgement);
-        if (!judgement.objection)
-            PUSH(search->arena, winners, (Winner){draft, merit_of(search, draft, judgement.speedup), i});
+    double now = clock_now(), deadline = now + part * (search->fix->deadline - now);
+    drafts_build(search, drafts, deadline, deadline);
+}
+
+static DraftList find_winners(Search *search, const Draft *base, DraftList drafts)
+{
+    DraftList winners = {0};
+    EACH (Draft *, draft, drafts) {
+        draft_note_judgement(search, *draft);
+        if (!judge(search, base, *draft).objection)
+            PUSH(search->arena, winners, *draft);
     }
-    SORT(winners, compare_winners);
     return winners;
 }
 
-static bool adds_to(const Search *search, IndexList joined, const Draft *base, const Draft *winner)
-{
-    EACH (const uint32_t, edit, winner->edits)
-        if (!indices_have(base->edits, *edit) && (indices_have(joined, *edit) || proposal_rival(search, joined, *edit)))
-            return false;
-    return true;
-}
-
-static Draft *join_winners(Search *search, const Draft *base, WinnerList winners)
-{
-    IndexList joined = base->edits;
-    for (uint32_t i = 0; i < winners.count; i++) {
-        bool is_twin = false;
-        for (uint32_t better = 0; better < i; better++)
-            is_twin |= winners.items[better].draft->hash == winners.items[i].draft->hash;
-        if (!is_twin && adds_to(search, joined, base, winners.items[i].draft))
-            joined = join(search, joined, winners.items[i].draft->edits);
-    }
-    return draft_of(search, joined);
-}
-
-static bool is_part_of(const Draft *part, const Draft *whole)
-{
-    EACH (const uint32_t, edit, part->edits)
-        if (!indices_have(whole->edits, *edit))
-            return false;
-    return true;
-}
-
 // A proof costs builds, so it is made only for what would be offered. A grade that it lowers can change the winners.
-static WinnerList find_proven_winners(Search *search, const Draft *base, DraftList drafts)
+static DraftList find_proven_winners(Search *search, Draft *base, DraftList drafts)
 {
     EACH (Draft *, draft, drafts)
-        if ((*draft)->edits.count > base->edits.count && judge(search, base, *draft).lacks_acceptance)
+        if (judge(search, base, *draft).lacks_acceptance)
             draft_prove(search, base, *draft);
     for (;;) {
-        WinnerList winners = find_winners(search, base, drafts);
-        const Draft *joined = join_winners(search, base, winners);
+        DraftList winners = find_winners(search, base, drafts);
+        const Draft *joined = winners.count ? drafts_join(search, winners) : base;
         bool has_news = false;
-        EACH (const Winner, winner, winners)
-            if (is_part_of(winner->draft, joined))
-                has_news |= draft_prove(search, base, winner->draft);
+        EACH (Draft *, winner, winners)
+            if (edit_set_holds(joined->edits, (*winner)->edits))
+                has_news |= draft_prove(search, base, *winner);
         if (!has_news)
             return winners;
     }
 }
 
 // Few edits break the host code, so the winners are checked one by one only if together they do.
-static void drop_host_breakers(Search *search, const Draft *base, WinnerList *winners)
+static DraftList drop_host_breakers(Search *search, const Draft *base, DraftList winners)
 {
-    Draft *joined = join_winners(search, base, *winners);
-    drafts_check_whole(search, (DraftList){&joined, 1, 1});
-    if (!joined->failure)
-        return;
-    DraftList drafts = {0};
-    EACH (const Winner, winner, *winners)
-        PUSH(search->arena, drafts, winner->draft);
-    drafts_check_whole(search, drafts);
-    WinnerList sound = {0};
-    EACH (const Winner, winner, *winners) {
-        if (winner->draft->failure)
-            note_judgement(search, base, winner->draft, judge(search, base, winner->draft));
-        else
-            PUSH(search->arena, sound, *winner);
+    Draft *joined = drafts_join(search, winners);
+    errands_run(search, (DraftList){&joined, 1, 1}, ERRAND_WHOLE);
+    if (joined->failure)
+        errands_run(search, winners, ERRAND_WHOLE);
+    return find_winners(search, base, winners);
+}
+
+// Leaves out each edit of `draft` that does not pay in it. If it is no good, `single` is taken in its place.
+static Draft *settle(Search *search, Draft *base, Draft *draft, Draft *single)
+{
+    while (draft != base) {
+        DraftList parts = {0};
+        PUSH(search->arena, parts, draft);
+        EACH (const uint32_t, edit, draft->edits)
+            draft_list_add(search->arena, &parts, draft_without(search, draft, *edit));
+        build_within(search, parts, 1);
+        draft_prove(search, base, draft);
+        const uint32_t *idle = draft->failure || draft->is_late ? NULL : draft_idle_edit(search, draft);
+        if (idle) {
+            Draft *rest = draft_leave_out(search, draft, *idle);
+            single = draft == single ? rest : single;
+            draft = rest;
+        } else if (draft != single && judge(search, base, draft).objection) {
+            draft = single;
+        } else {
+            errands_run(search, (DraftList){&draft, 1, 1}, ERRAND_WHOLE);
+            bool pays = !judge(search, base, draft).objection && !judge(search, original_of(search), draft).objection;
+            return pays ? draft : base;
+        }
     }
-    *winners = sound;
+    return base;
 }
 
-// A crash or a race may show only now and then. The patch so far is then given up.
-static bool still_holds(Search *search, const Draft *best)
+static Draft *take_step(Search *search, Draft *base)
 {
-    Judgement judgement = judge(search, search->drafts.items[0], best);
-    EACH (const uint32_t, edit, best->edits)
-        if (!judgement.is_sound)
-            attempt_at(search, *edit)->reason =
-                arena_format(search->arena, "in a later launch: %s", judgement.objection);
-    return judgement.is_sound || !best->edits.count;
-}
-
-static bool take_step(Search *search, Draft **best)
-{
-    Draft *base = *best;
-    IndexList fresh = draft_propose(search, base);
-    if (base->failure)
-        return fail(search->error, "%s", base->failure);
-    DraftList drafts = list_candidates(search, base, fresh);
-    if (base->edits.count && drafts.count == 2)
-        return true;
-    if (!drafts_examine(search, drafts, base->edits.count ? 2 : 1, 0.6))
-        return false;
-    if (!still_holds(search, base)) {
-        *best = search->drafts.items[0];
-        search->is_over = true;
-        return true;
+    DraftList drafts = draft_expand(search, base, NULL);
+    EACH (Draft *, draft, drafts)
+        (*draft)->base = base;
+    build_within(search, drafts, 0.6);
+    DraftList winners = find_proven_winners(search, base, drafts);
+    EACH (Draft *, draft, drafts) {
+        const char *objection = search->fix->wants_debug ? judge(search, base, *draft).objection : NULL;
+        draft_trace(search, *draft, objection ? objection : "helps");
     }
-    WinnerList winners = find_proven_winners(search, base, drafts);
-    if (winners.count)
-        drop_host_breakers(search, base, &winners);
-    return !winners.count || search_settle(search, best, join_winners(search, base, winners), winners.items[0].draft);
+    winners = winners.count ? drop_host_breakers(search, base, winners) : winners;
+    return winners.count ? settle(search, base, drafts_join(search, winners), winners.items[0]) : base;
 }
 
-static bool run_steps(Search *search)
+static Draft *take_steps(Search *search)
 {
-    Draft *best = search->drafts.items[0], *before = NULL;
-    search->prover.original = best->input->kernels;
-    search->prover.build = best->build;
-    draft_study(search, best);
-    for (int step = 0; step < MOST_STEPS && best != before && !search->is_over; step++) {
-        if (step && clock_now() >= search->deadline) {
+    Draft *best = original_of(search), *before = NULL;
+    for (int step = 0; step < MOST_STEPS && best != before; step++) {
+        if (step && clock_now() >= search->fix->deadline) {
             search->ran_late = true;
             break;
         }
         before = best;
-        if (!take_step(search, &best))
-            return false;
+        best = take_step(search, best);
     }
-    search_conclude(search, best);
+    return best;
+}
+
+static bool run_search(Search *search)
+{
+    Draft *best = original_of(search), *suggested = NULL;
+    search->prover.original = best->input->kernels;
+    search->prover.build = best->build;
+    draft_study(search, best);
+    if (best->failure)
+        return fail(search->error, "%s", best->failure);
+    if (!search->fix->capture)
+        best = take_steps(search);
+    else if (!search_explore(search) || !search_confirm(search, &best, &suggested))
+        return false;
+    search_conclude(search, best, suggested);
     return true;
 }
 
 bool fix_run(Arena *arena, Fix *fix, Error *error)
 {
-    Search search = {arena, fix, error, .deadline = clock_now() + fix->method.budget};
+    Search search = {arena, fix, .error = error};
     search.prover = (Prover){arena,
                              fix->source,
                              .files = &search.files,
@@ -237,7 +199,7 @@ bool fix_run(Arena *arena, Fix *fix, Error *error)
                              .kernels = fix->kernels,
                              .sources = sources_new(),
                              .unedited = {.arena = arena}};
-    bool ok = draft_open_original(&search) && run_steps(&search);
+    bool ok = draft_open_original(&search) && run_search(&search);
     sources_free(search.prover.sources);
     EACH (Draft *, draft, search.drafts)
         draft_free(*draft);

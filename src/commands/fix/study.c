@@ -4,7 +4,6 @@
 #include "edits/propose.h"
 #include "gate/ignore.h"
 #include "rules/diagnose.h"
-#include "tree/tree.h"
 
 // One look at a draft, with its own text in place of the files.
 typedef struct Study {
@@ -12,8 +11,6 @@ typedef struct Study {
     Draft *draft;
     Sources *sources;
     Arena scratch;
-    const Tree *tree;
-    bool is_parsed;
 } Study;
 
 static const FileChange *change_of(FileChangeList changes, const char *path)
@@ -53,8 +50,8 @@ static Diagnosis *study_kernel(Study *study, const KernelEntry *entry, Arena *sc
     }
     Launch *launch = NEW(scratch, Launch);
     if (search_kernel_index(study->search, entry->mangled_name) >= 0)
-        *launch = fix->launch;
-    launch->observed = fix->observed;
+        *launch = draft->launch;
+    launch->observed = launches_are_alike(&draft->launch, &fix->launch) ? fix->observed : NULL;
     *estimate = estimate_kernel(scratch, kernel, launch);
     Diagnosis *diagnosis = diagnose_estimate(&draft->arena, scratch, *estimate, study->sources);
     Screening *screening = screening_new(scratch, entry, kernel, diagnosis);
@@ -95,29 +92,28 @@ static const FileChange *adopt_file(Search *search, const Study *study, const ch
     return &LAST(search->files);
 }
 
-static bool restate_splices(Search *search, const Study *study, SpliceList splices)
+static bool adopt_files(Search *search, const Study *study, SpliceList splices)
 {
-    FileChangeList changes = study->draft->changes;
     EACH (Splice, splice, splices) {
         const FileChange *file = adopt_file(search, study, splice->path);
-        const FileChange *change = file ? change_of(changes, file->path) : NULL;
-        if (!file || !change_undo_splice(change ? change : file, splice))
+        if (!file)
             return false;
         splice->path = file->path;
     }
     return true;
 }
 
-// Turns an edit of the draft into one of the user's text. False if it would edit an edit.
-static bool restate(Search *search, const Study *study, Edit *edit)
+// Only a timing can justify a sweep, or another launch configuration.
+static void take_edit(Search *search, const Study *study, Edit edit, uint32_t kernel, IndexList *fresh)
 {
-    FileChangeList changes = study->draft->changes;
-    if (!restate_splices(search, study, edit->splices) || !restate_splices(search, study, edit->trial))
-        return false;
-    const FileChange *change = edit->place.file ? change_of(changes, path_real(search->arena, edit->place.file)) : NULL;
+    if ((!search->fix->capture && (!edit.rule || edit.launch)) || !adopt_files(search, study, edit.splices) ||
+        !adopt_files(search, study, edit.trial))
+        return;
+    const char *real = edit.place.file ? path_real(search->arena, edit.place.file) : NULL;
+    const FileChange *change = change_of(study->draft->changes, real);
     if (change)
-        edit->place.line = change_undo_line(change, edit->place.line);
-    return true;
+        edit.place.line = change_undo_line(change, edit.place.line);
+    proposal_add(search, study->draft, edit, kernel, fresh);
 }
 
 // The compiler gets each include folder as "-I" and then an absolute path.
@@ -132,52 +128,50 @@ static SourceTree tree_of(Arena *arena, const char *source, const BuildOptions *
 }
 
 // A parse takes about as long as a build, so it waits until a kind of edit will be asked.
-static const Tree *study_tree(Search *search, Study *study, const Diagnosis *diagnosis)
+static const Tree *study_tree(Search *search, Draft *draft, const Diagnosis *diagnosis)
 {
     bool is_needed = search->fix->capture;
     EACH (const Finding, finding, diagnosis->findings)
         is_needed |= edits_may_answer(finding);
-    if (study->is_parsed || !is_needed)
-        return study->tree;
-    Error error;
-    BuildOptions options = study->draft->build;
-    options.deadline = 0;
-    study->is_parsed = true;
-    study->tree = tree_parse(&study->scratch, search->fix->source, &options, &error);
-    if (!study->tree && !study->draft->edits.count)
-        PUSH(search->arena, search->fix->remarks,
-             arena_format(search->arena, "Only edits of flags were tried, since the source was not parsed: %s.",
-                          error.message));
-    return study->tree;
+    if (is_needed)
+        errands_run(search, (DraftList){&draft, 1, 1}, ERRAND_PARSE);
+    return draft->tree;
 }
 
-static EditList propose_for_kernel(Search *search, Study *study, const KernelEntry *entry, SourceTree tree)
+static void propose_for_kernel(Search *search, Study *study, const KernelEntry *entry, SourceTree tree,
+                               IndexList *fresh)
 {
+    int kernel = search_kernel_index(search, entry->mangled_name);
     Arena scratch = {0};
     const Estimate *estimate = NULL;
-    const Diagnosis *diagnosis = study_kernel(study, entry, &scratch, &estimate);
-    EditList edits = {0};
+    const Diagnosis *diagnosis = kernel < 0 ? NULL : study_kernel(study, entry, &scratch, &estimate);
     if (diagnosis) {
         Facts facts = facts_gather(&scratch, estimate, diagnosis, tree);
-        edits = edits_propose(search->arena, &facts, diagnosis, study_tree(search, study, diagnosis), study->sources);
+        EditList edits = edits_propose(search->arena, &facts, diagnosis, study_tree(search, study->draft, diagnosis),
+                                       study->sources);
+        EACH (const Edit, edit, edits)
+            take_edit(search, study, *edit, (uint32_t)kernel, fresh);
+        EACH (const uint32_t, edit, *fresh) {
+            unsigned limits = attempt_at(search, *edit)->edit.limits;
+            search->proposals.items[*edit].is_off_limit = limits && !(limits >> diagnosis->limit.kind & 1);
+        }
     }
     arena_free(&scratch);
-    return edits;
 }
 
 IndexList draft_propose(Search *search, Draft *draft)
 {
-    const Fix *fix = search->fix;
     Study study = study_open(search, draft);
-    SourceTree tree = tree_of(&study.scratch, fix->source, &draft->build);
+    SourceTree tree = tree_of(&study.scratch, search->fix->source, &draft->build);
     IndexList fresh = {0};
-    EACH (const KernelEntry, entry, draft->input->kernels) {
-        int kernel = search_kernel_index(search, entry->mangled_name);
-        EditList edits = kernel < 0 ? (EditList){0} : propose_for_kernel(search, &study, entry, tree);
-        EACH (Edit, edit, edits)
-            if ((edit->rule || fix->capture) && restate(search, &study, edit))
-                proposal_add(search, draft, edit, (uint32_t)kernel, &fresh);
-    }
+    EACH (const KernelEntry, entry, draft->input->kernels)
+        propose_for_kernel(search, &study, entry, tree, &fresh);
     study_close(&study);
+    arena_free(&draft->tree_arena);
+    draft->tree = NULL;
+    if (draft->parse_failure && !draft->edits.count)
+        PUSH(search->arena, search->fix->remarks,
+             arena_format(search->arena, "Only edits of flags were tried, since the source was not parsed: %s.",
+                          draft->parse_failure));
     return fresh;
 }
