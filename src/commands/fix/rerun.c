@@ -20,10 +20,10 @@ enum { MOST_COPIED_GIB = 4, WORD = 8, TIMED_OUT = 124 };
 // How far a run got: the first of these that went wrong.
 typedef enum RunStep { RUN_BUILD, RUN_STATUS, RUN_LAUNCH, RUN_RESULTS, RUN_CODE, RUN_PASSED } RunStep;
 
-typedef struct RunReport {
+typedef struct RunOutcome {
     RunStep step;
     const char *problem; // a phrase that follows "the program"
-} RunReport;
+} RunOutcome;
 
 typedef struct Workshop {
     Search *search;
@@ -244,32 +244,32 @@ static bool has_timed_code(const Workshop *shop, const Capture *capture)
     return is_same;
 }
 
-static RunReport judge_run(Workshop *shop)
+static RunOutcome judge_run(Workshop *shop)
 {
     const Fix *fix = shop->search->fix;
     int status = 0;
     Error error;
     const Capture *capture = run_program(shop, &status, &error);
     if (status != fix->program.status)
-        return (RunReport){RUN_STATUS,
-                           status == TIMED_OUT ? "did not end in time" : SAY("ends with status %d", status)};
+        return (RunOutcome){RUN_STATUS,
+                            status == TIMED_OUT ? "did not end in time" : SAY("ends with status %d", status)};
     if (!capture)
-        return (RunReport){RUN_LAUNCH, SAY("gave no capture of that launch (%s)", error.message)};
+        return (RunOutcome){RUN_LAUNCH, SAY("gave no capture of that launch (%s)", error.message)};
     Launch made = {0}, timed = {0};
     fit_launch(shop->arena, &made, capture);
     fit_launch(shop->arena, &timed, fix->capture);
     if (draft_configure(shop->search, shop->draft, &timed) || !launches_are_alike(&made, &timed))
-        return (RunReport){RUN_LAUNCH, SAY("launches with %s, not %s", fix_launch_words(shop->arena, &made),
-                                           fix_launch_words(shop->arena, &timed))};
+        return (RunOutcome){RUN_LAUNCH, SAY("launches with %s, not %s", fix_launch_words(shop->arena, &made),
+                                            fix_launch_words(shop->arena, &timed))};
     const char *problem = compare_results(shop, capture);
     if (problem)
-        return (RunReport){RUN_RESULTS, problem};
+        return (RunOutcome){RUN_RESULTS, problem};
     if (!has_timed_code(shop, capture) && !shop->draft->build.flags_removed.count)
-        return (RunReport){RUN_CODE, "launches other machine code than was timed"};
-    return (RunReport){RUN_PASSED, NULL};
+        return (RunOutcome){RUN_CODE, "launches other machine code than was timed"};
+    return (RunOutcome){RUN_PASSED, NULL};
 }
 
-static RunReport build_and_run(Search *search, Draft *draft)
+static RunOutcome build_and_run(Search *search, Draft *draft)
 {
     const Fix *fix = search->fix;
     Arena arena = {0};
@@ -279,9 +279,9 @@ static RunReport build_and_run(Search *search, Draft *draft)
     progress_tell(fix->progress, draft->edits.count
                                      ? "building your program with the patch, out of place, and running it again"
                                      : "doing the same without the patch, for comparison");
-    RunReport report = {RUN_BUILD, !shop.scratch                ? error.message
-                                   : fix->program.build_command ? build_in_copy(&shop)
-                                                                : build_alone(&shop)};
+    RunOutcome report = {RUN_BUILD, !shop.scratch                ? error.message
+                                    : fix->program.build_command ? build_in_copy(&shop)
+                                                                 : build_alone(&shop)};
     report = report.problem ? report : judge_run(&shop);
     report.problem = report.problem ? arena_string(search->arena, report.problem) : NULL;
     draft_trace(search, draft, report.problem ? report.problem : "passes end to end");
@@ -295,10 +295,10 @@ Rerun draft_rerun(Search *search, Draft *draft)
 {
     if (!search->fix->capture->launch_number)
         return (Rerun){.doubt = "the launch is in a CUDA graph, where its results cannot be captured"};
-    RunReport patched = build_and_run(search, draft);
+    RunOutcome patched = build_and_run(search, draft);
     if (patched.step == RUN_PASSED)
         return (Rerun){0};
-    RunReport unedited = build_and_run(search, original_of(search));
+    RunOutcome unedited = build_and_run(search, original_of(search));
     if (unedited.step > patched.step)
         return (Rerun){.flaw = patched.problem};
     if (patched.step == RUN_CODE) // a remark says so already
