@@ -30,6 +30,7 @@ typedef struct Settings {
     StringList arguments;        // each --arg
     bool has_arch;               // from --arch itself, and not from --gpu
     uint32_t only, highest_only; // the latest --only and the highest, counted from 1; 0 if none
+    uint32_t launch_only;        // the --only that the latest --launch came after
     struct Settings *per_input;  // NULL without --only: see settings_for_input
 
     Format format;
@@ -55,7 +56,6 @@ typedef struct Settings {
 
     const char *launch_file;       // the first --launch, or NULL
     StringList other_launch_files; // bench and fix compare outputs on these too
-    uint32_t launch_only;          // the --only that they came after
     Method method;
     bool wants_counters, forces_timing;
 

@@ -161,8 +161,7 @@ static bool repeat(Reference *reference, uint32_t runs, Error *error)
 {
     RunResult result = {0};
     double end = clock_now() + WIDENING_SECONDS;
-    for (uint32_t run = 0; run < runs && (run < FIRST_RUNS || (clock_now() < end && reference_has_time(reference, 1)));
-         run++) {
+    for (uint32_t run = 0; run < runs && (!run || (clock_now() < end && reference_has_time(reference, 1))); run++) {
         RunSetup setup = reference->setup;
         setup.has_fewer_sms = run % 2 && !reference->headway->bars_fewer_sms;
         double start = clock_now();
@@ -213,7 +212,8 @@ bool reference_try(Reference *reference, ReplayKernel *kernel, RunSetup setup, d
 static bool arm_guards(Reference *reference, Error *error)
 {
     RunResult result = {0};
-    if (reference->headway->bars_guard_junk || !reference->guards.count)
+    if (reference->headway->bars_guard_junk || !reference->guards.count ||
+        !reference_has_time(reference, 2 * reference->task->request->builds.count))
         return true;
     if (!reference_try(reference, reference->kernel, (RunSetup){.guard_byte = JUNK, .culprit = CULPRIT_GUARDS}, 0,
                        &result, error))

@@ -156,11 +156,11 @@ static StrictRequest request_of(Capture *const *launches, FakeKernel *const *bui
 {
     StrictRequest request = {.method = DEFAULT_METHOD};
     request.method.timeout = 1;
+    uint32_t grid = launches[0]->grid[0];
     for (; *launches; launches++)
         PUSH(&arena, request.launches, *launches);
     for (size_t i = 0; (kernels[i] = builds[i]); i++)
-        PUSH(&arena, request.builds,
-             (ReplayBuild){{.size = i}, "k", {request.launches.items[0]->grid[0], 1, 1}, .block = {BLOCK, 1, 1}});
+        PUSH(&arena, request.builds, (ReplayBuild){{.size = i}, "k", {grid, 1, 1}, .block = {BLOCK, 1, 1}});
     return request;
 }
 
