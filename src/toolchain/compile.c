@@ -332,6 +332,39 @@ bool compile_whole(const char *path, const BuildOptions *options, Error *error)
     return job_finish(&job, run_job(&job, path), NULL);
 }
 
+static bool is_for_linking(const char *flag)
+{
+    if (starts_with(flag, "-std="))
+        return path_is_plain(flag + strlen("-std="));
+    bool is_library = starts_with(flag, "-l") && !starts_with(flag, "-lineinfo") && !starts_with(flag, "-lto");
+    return (is_library || starts_with(flag, "-L")) && flag[2] && path_is_plain(flag + 2);
+}
+
+// The response file must not reach the host compiler a second time, so that is a step of its own. Without optimisation
+// the program could run far longer than the user's own build.
+static bool link_program(Job *job)
+{
+    Arena *arena = &job->arena;
+    Command command = {.folder = job->folder, .tmpdir = job->scratch, .deadline = job->options->deadline};
+    const char *words[] = {job->program, arena_format(arena, "-arch=%s", arch_name(arena, job->build->arch)), "-O2", "-w",
+                           job_path(job, "out.ii"), "-o", job_path(job, "program")};
+    command.words = (StringList){words, COUNT_OF(words), 0};
+    EACH (const char *const, flag, job->options->flags)
+        if (is_for_linking(*flag))
+            PUSH(arena, command.words, *flag);
+    if (strings_have(job->flags.preprocessor, "-fopenmp"))
+        PUSH(arena, command.words, "-Xcompiler=-fopenmp");
+    return tool_run(arena, TOOL_NVCC, &command, NULL, job->error);
+}
+
+bool compile_program(Arena *arena, const char *path, const BuildOptions *options, Bytes *program, Error *error)
+{
+    Build build;
+    Job job = {.options = options, .output = "out.ii", .build = &build, .error = error};
+    bool ok = run_job(&job, path) && link_program(&job) && file_read(arena, job_path(&job, "program"), program, error);
+    return job_finish(&job, ok, NULL);
+}
+
 bool compile_partly(Arena *arena, const char *path, const BuildOptions *options, const char *output, Bytes *text,
                     Error *error)
 {

@@ -24,7 +24,10 @@ StringList compile_list_flags(Arena *arena, const char *path, const BuildOptions
 // Whether the host code passes nvcc's front end too.
 bool compile_whole(const char *path, const BuildOptions *options, Error *error);
 
-// What nvcc makes of the source in place of a cubin. `output` is "out.ptx" for PTX that ptxas has not seen, "out.i"
-// for the preprocessor's text, or "out.exe" for a program of this file alone. A zero byte follows it.
+// The executable of a program that has no other file. Of the libraries, it gets those that --nvcc-flags names.
+bool compile_program(Arena *arena, const char *path, const BuildOptions *options, Bytes *program, Error *error);
+
+// What nvcc has made of the source when it stops early. `output` is "out.ptx" for PTX that ptxas has not seen, or
+// "out.i" for the preprocessor's text. A zero byte follows it.
 bool compile_partly(Arena *arena, const char *path, const BuildOptions *options, const char *output, Bytes *text,
                     Error *error);

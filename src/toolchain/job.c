@@ -76,7 +76,7 @@ Command job_command(Job *job, Tool tool, StringList flags, const char *input, co
         PUSH(arena, command.words, "-lineinfo");
     if (job->build->is_unlinked)
         PUSH(arena, command.words, tool == TOOL_NVCC ? "-rdc=true" : "--compile-only");
-    if (tool == TOOL_NVCC && !ends_with(output, ".exe"))
+    if (tool == TOOL_NVCC)
         PUSH(arena, command.words,
              stops_at_ptx               ? "-ptx"
              : ends_with(output, ".ii") ? "-cuda"

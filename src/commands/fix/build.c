@@ -188,14 +188,11 @@ static const char *check_whole(Arena *arena, const Errands *errands, const Draft
     return arena_format(arena, "the host code no longer compiles: %s", first_complaint(arena, error.message));
 }
 
-// Host code without optimisation could take far longer to run than the user's own build.
-static Compilation link_program(Arena *arena, const char *source, BuildOptions options)
+static Compilation link_program(Arena *arena, const char *source, const BuildOptions *options)
 {
     Compilation result = {0};
     Error error;
-    options.flags.capacity = 0; // so that it is copied
-    PUSH(arena, options.flags, "-Xcompiler=-O2");
-    if (!compile_partly(arena, source, &options, "out.exe", &result.output, &error))
+    if (!compile_program(arena, source, options, &result.output, &error))
         result.failure = strstr(error.message, "undefined reference") ? "it needs other files or libraries"
                                                                       : first_complaint(arena, error.message);
     return result;
@@ -213,7 +210,7 @@ static void run_errand(void *context, uint32_t index, unsigned worker)
     switch (errand->kind) {
     case ERRAND_BUILD: errand->result = compile_draft(arena, fix, errand->draft, errands->deadline); break;
     case ERRAND_WHOLE: errand->result.failure = check_whole(arena, errands, errand->draft); break;
-    case ERRAND_LINK: errand->result = link_program(arena, fix->source, options); break;
+    case ERRAND_LINK: errand->result = link_program(arena, fix->source, &options); break;
     default:
         options.deadline = errands->deadline;
         errand->tree = tree_parse(arena, fix->source, &options, &error);
@@ -261,6 +258,7 @@ static void take_errand(const Search *search, Errand *errand)
         draft->program_arena = errand->arena;
         draft->program = errand->result.output;
         draft->link_failure = failure;
+ draft->is_checked_whole |= !failure;
     } else {
         draft->is_checked_whole |= errand->kind == ERRAND_WHOLE;
         take_build(search, draft, errand->result);

@@ -23,14 +23,16 @@ static bool is_confirmable(const Search *search, const Draft *draft)
     return search->timings && draft->timing == search->timings && draft->scrutiny == SCRUTINY_ALL_LAUNCHES;
 }
 
-// A child for each launch and two for the timing, which launch the original, the leader and one more.
+// A child for each launch and two for the timing, which launch the original, the leader and one more. Meanwhile the
+// program is built, which takes as long as a few kernels.
 double confirmation_seconds(const Search *search)
 {
     const Durations *seconds = &search->seconds;
-    double launches = search->fix->launches.count,
-           pair = seconds->launch * (1 + 2 / search_leader(search, BAR_NONE, NULL)->speed);
-    return 1 + seconds->build + (2 + launches) * seconds->child + 3 * seconds->comparison +
-           (FEWEST_ROUNDS + 2 + STRICT_RUNS * launches) * pair;
+    double launches = search->fix->launches.count;
+    double round = seconds->launch * (1 + 2 / search_leader(search, BAR_NONE, NULL)->speed);
+    double on_gpu = 1 + (2 + launches) * seconds->child + 3 * seconds->comparison +
+                    (FEWEST_ROUNDS + 2 + STRICT_RUNS * launches) * round;
+    return seconds->examination ? seconds->examination : seconds->build + MAX(on_gpu, 2 * seconds->build);
 }
 
 static bool needs_rerun(const Search *search, const Draft *draft)
@@ -79,11 +81,13 @@ static DraftList keep_affordable(const Search *search, DraftList drafts, double 
 static bool examine(Search *search, Draft *leader)
 {
     const Fix *fix = search->fix;
-    double deadline = MAX(fix->deadline, clock_now() + confirmation_seconds(search));
+    double start = clock_now(), deadline = MAX(fix->deadline, start + confirmation_seconds(search));
     DraftList drafts = keep_affordable(search, list_finalists(search, leader), deadline - clock_now());
-    errands_finish(errands_start(search, drafts, ERRAND_BUILD, deadline));
+    Errands *errands = errands_start(search, (DraftList){&leader, 1, 1}, ERRAND_BUILD, 0);
+    drafts_build(search, (DraftList){drafts.items + 2, MAX(drafts.count, 2) - 2, 0}, start + 1, (start + deadline) / 2);
+    errands_finish(errands);
     bool links = needs_rerun(search, leader) && !fix->program.build_command;
-    Errands *errands = errands_start(search, (DraftList){&leader, 1, 1}, ERRAND_WHOLE | (links ? ERRAND_LINK : 0), 0);
+    errands = errands_start(search, (DraftList){&leader, 1, 1}, links ? ERRAND_LINK : ERRAND_WHOLE, 0);
     drafts_compare(search, drafts, SCRUTINY_ALL_LAUNCHES, (clock_now() + deadline) / 2);
     DraftList sound = {0};
     EACH (Draft *, draft, drafts)
@@ -91,6 +95,7 @@ static bool examine(Search *search, Draft *leader)
             PUSH(search->arena, sound, *draft);
     bool ok = drafts_time(search, sound, 2, deadline);
     errands_finish(errands);
+    search->seconds.examination = clock_now() - start;
     EACH (Draft *, draft, drafts) {
         const char *defect = draft_defect(search, *draft);
         draft_trace(search, *draft,
@@ -151,6 +156,8 @@ static bool is_confirmed(Search *search, Draft *draft, uint32_t *reruns)
         draft_trace(search, draft, attempt_at(search, *idle)->reason);
         return false;
     }
+    if (!objection && needs_rerun(search, draft) && !search->fix->program.build_command)
+        errands_run(search, (DraftList){&draft, 1, 1}, ERRAND_LINK);
     if (!objection)
         errands_run(search, (DraftList){&draft, 1, 1}, ERRAND_WHOLE);
     if (!objection && !draft->failure && (!needs_rerun(search, draft) || survives_rerun(search, draft, reruns)))
