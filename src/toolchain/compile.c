@@ -6,6 +6,7 @@
 // to the user's files, whose name is then taken out of the PTX.
 #include "toolchain/compile.h"
 
+#include <glob.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -340,14 +341,25 @@ static bool is_for_linking(const char *flag)
     return (is_library || starts_with(flag, "-L")) && flag[2] && path_is_plain(flag + 2);
 }
 
-// The response file must not reach the host compiler a second time, so that is a step of its own. Without optimisation
-// the program could run far longer than the user's own build.
+// nvcc would hand the response file to the host compiler a second time, with its forced includes. So the front end's
+// output is compiled apart. Without optimisation, the program could run far longer than the user's own build.
 static bool link_program(Job *job)
 {
     Arena *arena = &job->arena;
+    glob_t found = {0};
+    bool is_there = !glob(job_path(job, "*.cudafe1.cpp"), 0, NULL, &found);
+    const char *host_code = is_there ? arena_string(arena, found.gl_pathv[0]) : NULL;
+    globfree(&found);
+    if (!host_code)
+        return fail(job->error, "nvcc left no host code");
     Command command = {.folder = job->folder, .tmpdir = job->scratch, .deadline = job->options->deadline};
-    const char *words[] = {job->program, arena_format(arena, "-arch=%s", arch_name(arena, job->build->arch)), "-O2", "-w",
-                           job_path(job, "out.ii"), "-o", job_path(job, "program")};
+    const char *words[] = {job->program,
+                           arena_format(arena, "-arch=%s", arch_name(arena, job->build->arch)),
+                           "-O2",
+                           "-w",
+                           host_code,
+                           "-o",
+                           job_path(job, "program")};
     command.words = (StringList){words, COUNT_OF(words), 0};
     EACH (const char *const, flag, job->options->flags)
         if (is_for_linking(*flag))
@@ -360,7 +372,7 @@ static bool link_program(Job *job)
 bool compile_program(Arena *arena, const char *path, const BuildOptions *options, Bytes *program, Error *error)
 {
     Build build;
-    Job job = {.options = options, .output = "out.ii", .build = &build, .error = error};
+    Job job = {.options = options, .output = "out.ii", .keeps_files = true, .build = &build, .error = error};
     bool ok = run_job(&job, path) && link_program(&job) && file_read(arena, job_path(&job, "program"), program, error);
     return job_finish(&job, ok, NULL);
 }

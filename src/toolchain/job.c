@@ -84,6 +84,10 @@ Command job_command(Job *job, Tool tool, StringList flags, const char *input, co
                                         : "-cubin");
     if (tool == TOOL_NVCC && !ends_with(input, ".ptx"))
         PUSH(arena, command.words, "--x=cu");
+    if (job->keeps_files) {
+        PUSH(arena, command.words, "--keep");
+        PUSH(arena, command.words, arena_format(arena, "--keep-dir=%s", job->scratch));
+    }
     APPEND(arena, command.words, flags);
     PUSH(arena, command.words, input);
     PUSH(arena, command.words, "-o");

@@ -18,6 +18,7 @@ typedef struct Job {
     OverlayTree tree;   // has a root only if there are overlays, or a revision needs one
     const char *output; // NULL for "out.cubin"
     bool needs_ptx;     // the build then leaves it in "input.ptx"
+    bool keeps_files;   // nvcc leaves what each of its steps made in the scratch folder
     Build *build;
     Error *error;
 } Job;

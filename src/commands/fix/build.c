@@ -258,7 +258,7 @@ static void take_errand(const Search *search, Errand *errand)
         draft->program_arena = errand->arena;
         draft->program = errand->result.output;
         draft->link_failure = failure;
- draft->is_checked_whole |= !failure;
+        draft->is_checked_whole |= !failure;
     } else {
         draft->is_checked_whole |= errand->kind == ERRAND_WHOLE;
         take_build(search, draft, errand->result);

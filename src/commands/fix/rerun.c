@@ -3,6 +3,7 @@
 // same way, to tell whether the patch is to blame.
 #include <ftw.h>
 #include <math.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -150,6 +151,8 @@ static const Capture *run_program(Workshop *shop, int *status, Error *error)
     Recording recording = {0};
     bool ok = record_launch(shop->arena, &request, &recording, error);
     *status = recording.status;
+    if (*status == 128 + SIGINT && *status != fix->program.status) // the user's, which went to the program
+        raise(SIGINT);
     return ok ? capture_read(shop->arena, request.path, error) : NULL;
 }
 

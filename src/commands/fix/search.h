@@ -70,8 +70,8 @@ typedef LIST(Draft *) DraftList;
 // What things were seen to take, to plan by.
 typedef struct Durations {
     double build, child, launch; // the last is the original's
-    double comparison; // of one draft
-    double examination; // of the finalists
+    double comparison;           // of one draft
+    double examination;          // of the finalists
 } Durations;
 
 typedef struct Search {
