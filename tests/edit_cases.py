@@ -30,6 +30,7 @@ PROGRAMS = sorted(FOLDER.glob("*.cu"))
 HOST_FLAGS = ["-std=c++17", "-w", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-ffp-contract=off"]
 KERNEL = re.compile(r"((?:^ *//.*\n)+)(?:^template.*\n)?.*__global__[^;{]*?\b(?!__)(\w+)\s*\(", re.M)
 LAUNCH = re.compile(r"((\w+)(?:<[^<>;]*>)?)\s*<<<(.*?)>>>", re.S)
+HELPER = re.compile(r"^\w.*?(\w+)(?:\(| \{|$)", re.M)
 DYNAMIC = re.compile(r"extern __shared__ (?:__align__\(\d+\) )?([\w ]+) (\w+)\[\];")
 
 
@@ -81,7 +82,7 @@ def patch_of(edit):
 
 def clash(a, b):
     """Also if both add a helper of one name."""
-    names = [set(re.findall(r"^\w.*?(\w+)\(", "\n".join(s[3] for s in edit["splices"]), re.M)) for edit in (a, b)]
+    names = [set(re.findall(HELPER, "\n".join(s[3] for s in edit["splices"]))) for edit in (a, b)]
     overlap = any(s[1] <= t[1] + t[2] and t[1] <= s[1] + s[2] for s in a["splices"] for t in b["splices"])
     return a["kernel"] == b["kernel"] or overlap or names[0] & names[1]
 

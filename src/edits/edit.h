@@ -56,6 +56,8 @@ enum { TRIAL_PITCH = 3 * 5 * 7 * 4096 }; // in bytes: far more than a row, and a
 #define EDIT_KINDS                                                                                                     \
     "align-struct|assume-aligned|restrict|read-only-load|table-to-global|table-to-constant|pad-shared|unroll-nest|"    \
     "constexpr-table|grid-constant|inline|outline|unroll|register-cap|launch-bounds|float-math|multiply-power|"        \
+    "static-table|fast-math|fuse-sincos|running-product|shift-division|multiply-division|carry-index|"                 \
+    "specialise-argument|"                                                                                             \
     "reciprocal|fast-division|mask-remainder|drop-debug|drop-asserts"
 
 const char *grade_name(Grade grade); // "safe", "rounding" or "assumes"

@@ -128,6 +128,7 @@ template <class T, class U> auto min(T a, U b) { return (decltype(a + b))a < (de
 template <class T, class U> auto max(T a, U b) { return (decltype(a + b))a > (decltype(a + b))b ? a : b; }
 template <class T> T __ldg(const T *at) { return *at; }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __popcll(uint64_t bits) { return __builtin_popcountll(bits); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
 inline int __clz(int bits) { return bits ? __builtin_clz(bits) : 32; }

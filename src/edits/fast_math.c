@@ -1,0 +1,303 @@
+// Replaces calls of the maths library, and divisions of floats, by cheaper forms that round differently. They are
+// offered together, by family and by line, since one alone may spoil the tolerance.
+#include <math.h>
+
+#include "base/text.h"
+#include "edits/numbers.h"
+
+enum { LONE_LINES = 2 };
+
+typedef enum Family { FAMILY_ANGLES, FAMILY_POWERS, FAMILY_QUOTIENTS, FAMILY_WRAPS, FAMILY_COUNT } Family;
+
+// What a form needs of its operands.
+enum { NEEDS_ANGLE = 1, NEEDS_BASE = 2, NEEDS_DIVISOR = 4, NEEDS_WRAP = 8, NEEDS_FLOAT = 16, NEEDS_ROOT = 32 };
+static const char *const NEEDS[] = {
+    "the angles stay within a few turns of zero, as the error grows with them",
+    "the base of each power is positive",
+    "no divisor is zero, denormal or beyond 2^126",
+    "each remainder's quotient is small and its divisor finite, and one that lands a whole divisor away at the wrap "
+    "will do",
+    "no other file instantiates the templates for another type",
+    "no base of a root is minus infinity",
+};
+
+typedef struct Shortcut Shortcut;
+struct Shortcut {
+    const Node *node;
+    void (*splice)(Proposer *proposer, const Shortcut *shortcut);
+    const char *with; // the function that it calls instead
+    Family family;
+    unsigned needs;
+    double saving; // the part of its line's work that goes
+    double share;  // of its line
+};
+typedef LIST(Shortcut) ShortcutList;
+
+static void rename_call(Proposer *proposer, const Shortcut *shortcut)
+{
+    splice_over(proposer, shortcut->node->callee, shortcut->with);
+}
+
+// x * rsqrtf(x) would make a NaN of zero.
+static void invert_root(Proposer *proposer, const Shortcut *shortcut)
+{
+    splice_before(proposer, shortcut->node, "__fdividef(1.0f, ");
+    splice_over(proposer, shortcut->node->callee, "rsqrtf");
+    splice_after(proposer, shortcut->node, ")");
+}
+
+static void divide_fast(Proposer *proposer, const Shortcut *shortcut)
+{
+    splice_as_call(proposer, shortcut->node, shortcut->with);
+}
+
+static void multiply_by_root(Proposer *proposer, const Shortcut *shortcut)
+{
+    const Node *node = shortcut->node, *root = node->right;
+    bool is_one = node->kind == NODE_BINARY && node->left->kind <= NODE_REAL && !node->left->is_from_macro &&
+                  (node->left->has_real ? node->left->real == 1 : node->left->value == 1) &&
+                  numeric_of(proposer, node).size == numeric_of(proposer, root).size;
+    if (is_one)
+        splice_range(proposer, node->file, (TextRange){node->range.begin, root->outer.begin}, "");
+    else
+        splice_operator(proposer, node, node->kind == NODE_ASSIGN ? "*=" : "*");
+    splice_over(proposer, root->callee, shortcut->with);
+}
+
+// The compiler works the reciprocal out once, for all the divisions that share it.
+static void multiply_by_reciprocal(Proposer *proposer, const Shortcut *shortcut)
+{
+    const Node *node = shortcut->node, *right = node->right;
+    bool is_bare = node->kind == NODE_ASSIGN && right->outer.begin == right->range.begin &&
+                   right->kind >= NODE_BINARY && right->kind <= NODE_CONDITIONAL;
+    uint32_t sign = tree_skip_blanks(node->file, node->left->outer.end);
+    const char *gap = range_text(proposer->scratch, node->file, (TextRange){sign + 1, right->outer.begin});
+    splice_range(proposer, node->file, (TextRange){sign, right->outer.begin},
+                 SAY("*%s(1.0 / %s", gap, is_bare ? "(" : ""));
+    splice_after(proposer, node, is_bare ? "))" : ")");
+}
+
+// Drops the call's first or second argument, which is a constant.
+static void call_with_one(Proposer *proposer, const Shortcut *shortcut)
+{
+    const Node *call = shortcut->node, *base = call->arguments.items[0], *exponent = call->arguments.items[1];
+    splice_over(proposer, call->callee, shortcut->with);
+    splice_range(proposer, call->file,
+                 strstr(shortcut->with, "exp") ? (TextRange){base->outer.begin, exponent->outer.begin}
+                                               : (TextRange){base->outer.end, exponent->outer.end},
+                 "");
+}
+
+static void wrap_by_rounding(Proposer *proposer, const Shortcut *shortcut)
+{
+    const Node *call = shortcut->node;
+    const char *x = node_operand_text(proposer->scratch, call->arguments.items[0]);
+    const char *y = node_operand_text(proposer->scratch, call->arguments.items[1]);
+    const char *f = ends_with(shortcut->with, "f") ? "f" : "";
+    splice_over(proposer, call, SAY("fma%s(-%s(%s * (1.0%s / %s)), %s, %s)", f, shortcut->with, x, f, y, y, x));
+}
+
+static bool is_root(Proposer *proposer, const Node *node)
+{
+    return is_math_call(proposer, node, "sqrt") && node->callee->can_splice && !node->callee->is_from_macro &&
+           numeric_of(proposer, node).kind == TYPE_FLOAT &&
+           numeric_of(proposer, node->arguments.items[0]).kind == TYPE_FLOAT;
+}
+
+static bool is_division(const Node *node)
+{
+    return (node->kind == NODE_BINARY || node->kind == NODE_ASSIGN) && node->op == OPERATOR_DIVIDE &&
+           operator_is_plain(node);
+}
+
+// It is a constant, or the same through a loop, or another division has it too.
+static bool is_divisor_reused(const Node *division)
+{
+    const Node *divisor = division->right, *loop = node_loop(division);
+    if (divisor->has_real || divisor->has_value || (loop && node_is_invariant(divisor, loop)))
+        return true;
+    EACH_NODE (other, node_above(division, NODE_BLOCK))
+        if (other != division && other->op == OPERATOR_DIVIDE && nodes_are_equal(other->right, divisor))
+            return true;
+    return false;
+}
+
+static Shortcut shortcut_of_division(Proposer *proposer, const Node *node, Numeric type)
+{
+    double constant = 0, dividend = 0;
+    bool is_constant = real_constant(node->right, &constant);
+    if (is_constant && (fabs(frexp(constant, &(int){0})) == 0.5 || !(fabs(constant) > 1e-30 && fabs(constant) < 1e30)))
+        return (Shortcut){0};
+    unsigned needs = is_constant ? 0 : NEEDS_DIVISOR;
+    if (is_root(proposer, node->right)) {
+        bool is_float = numeric_is_float(numeric_of(proposer, node->right));
+        return (Shortcut){node, multiply_by_root, is_float ? "rsqrtf" : "rsqrt", FAMILY_QUOTIENTS, .saving = 0.5};
+    }
+    if (numeric_is_float(type))
+        return (Shortcut){node, divide_fast, "__fdividef", FAMILY_QUOTIENTS, needs, .saving = 0.4};
+    if ((real_constant(node->left, &dividend) && dividend == 1) || !is_divisor_reused(node))
+        return (Shortcut){0};
+    return (Shortcut){node, multiply_by_reciprocal, "reciprocals", FAMILY_QUOTIENTS, needs, .saving = 0.4};
+}
+
+// multiply-power has the small whole exponents, whose base is often negative.
+static Shortcut shortcut_of_power(Proposer *proposer, const Node *call, bool is_float)
+{
+    double base = 0, exponent = 0;
+    const Node *first = call->arguments.items[0], *second = call->arguments.items[1];
+    bool knows_base = real_constant(first, &base), knows_exponent = real_constant(second, &exponent);
+    bool can_drop = first->can_splice && second->can_splice && !call->is_in_argument;
+    Shortcut shortcut = {call, call_with_one, .family = FAMILY_POWERS, .saving = 0.7};
+    if (can_drop && knows_exponent && fabs(exponent) == 0.5) {
+        shortcut.with = SAY("%ssqrt%s", exponent < 0 ? "r" : "", is_float ? "f" : "");
+        shortcut.needs = NEEDS_ROOT;
+        return is_float || numeric_of(proposer, first).size == sizeof(double) ? shortcut : (Shortcut){0};
+    }
+    if (can_drop && knows_base && (base == 2 || base == 10)) {
+        shortcut.with = base == 2 ? (is_float ? "exp2f" : "exp2") : is_float ? "__exp10f" : "exp10";
+        return is_float || second->type->size == sizeof(double) ? shortcut : (Shortcut){0};
+    }
+    if (!is_float || (knows_base && base <= 0) || (knows_exponent && exponent == rint(exponent) && exponent <= 4))
+        return (Shortcut){0};
+    return (Shortcut){call, rename_call, "__powf", FAMILY_POWERS, knows_base ? 0 : NEEDS_BASE, .saving = 0.8};
+}
+
+static Shortcut shortcut_of_wrap(Proposer *proposer, const Node *call, bool is_float)
+{
+    EACH_OF (argument, call->arguments) {
+        Numeric type = numeric_of(proposer, argument);
+        if (!argument->can_splice || !node_is_pure(argument) || type.kind != TYPE_FLOAT ||
+            numeric_is_float(type) != is_float)
+            return (Shortcut){0};
+    }
+    const char *with = SAY("%s%s", starts_with(call->name, "fmod") ? "trunc" : "rint", is_float ? "f" : "");
+    return (Shortcut){call, wrap_by_rounding, with, FAMILY_WRAPS, NEEDS_WRAP, .saving = 0.8};
+}
+
+static Shortcut shortcut_of_call(Proposer *proposer, const Node *call)
+{
+    // sincos has no result to tell its type by.
+    bool is_pair = is_math_call(proposer, call, "sincos"), has_suffix = ends_with(call->name, "f");
+    Numeric type = is_pair && has_suffix ? (Numeric){TYPE_FLOAT, sizeof(float), true, false}
+                                         : numeric_of(proposer, is_pair ? call->arguments.items[0] : call);
+    bool is_float = numeric_is_float(type), has_two = call->arguments.count == 2;
+    const char *fast = SAY("__%s%s", call->name, has_suffix ? "" : "f");
+    Shortcut shortcut = {0};
+    if (type.kind != TYPE_FLOAT || !call->callee->can_splice || call->callee->is_from_macro)
+        return shortcut;
+    if (has_two && is_math_call(proposer, call, "pow"))
+        shortcut = shortcut_of_power(proposer, call, is_float);
+    else if (has_two && is_math_call(proposer, call, "fmod remainder"))
+        shortcut = shortcut_of_wrap(proposer, call, is_float);
+    else if (is_float && is_math_call(proposer, call, "sin cos tan sincos"))
+        shortcut = (Shortcut){call, rename_call, fast, FAMILY_ANGLES, NEEDS_ANGLE, .saving = 0.7};
+    else if (is_float && is_math_call(proposer, call, "exp exp10 log log2 log10"))
+        shortcut = (Shortcut){call, rename_call, fast, FAMILY_POWERS, .saving = *call->name == 'e' ? 0.3 : 0.6};
+    else if (is_float && is_root(proposer, call))
+        shortcut = (Shortcut){call, invert_root, "rsqrtf", FAMILY_QUOTIENTS, .saving = 0.3};
+    shortcut.needs |= type.is_presumed ? NEEDS_FLOAT : 0;
+    return shortcut;
+}
+
+static Shortcut shortcut_of(Proposer *proposer, const Node *node)
+{
+    if (is_math_call(proposer, node, "sin cos tan sincos exp exp10 log log2 log10 pow sqrt fmod remainder"))
+        return shortcut_of_call(proposer, node);
+    Numeric type = is_division(node) ? numeric_of(proposer, node) : (Numeric){0};
+    Shortcut shortcut = type.kind == TYPE_FLOAT ? shortcut_of_division(proposer, node, type) : (Shortcut){0};
+    shortcut.needs |= type.is_presumed ? NEEDS_FLOAT : 0;
+    return shortcut;
+}
+
+// Its text is already spoken for: copied, dropped, or the root of a division.
+static bool is_covered(ShortcutList shortcuts, const Node *node)
+{
+    EACH (const Shortcut, outer, shortcuts)
+        if ((outer->splice == wrap_by_rounding && node_holds(outer->node, node)) ||
+            (outer->splice == multiply_by_root && outer->node->right == node))
+            return true;
+    return false;
+}
+
+// The reciprocal that an earlier edit or the user has set apart, which the compiler moves out of the loop.
+static bool is_hoisted(const Node *node)
+{
+    double one = 0;
+    return node->op == OPERATOR_DIVIDE && real_constant(node->left, &one) && one == 1 && node_loop(node) &&
+           node_is_invariant(node, node_loop(node));
+}
+
+static ShortcutList find_shortcuts(Proposer *proposer)
+{
+    ShortcutList shortcuts = {0};
+    NodeList nodes = device_expressions(proposer);
+    EACH_OF (node, nodes) {
+        Shortcut shortcut = shortcut_of(proposer, node);
+        shortcut.share = shortcut.node ? node_heat(proposer, node) : 0;
+        if (shortcut.share >= LEAST_HEAT && !is_covered(shortcuts, node) && !is_hoisted(node))
+            PUSH(proposer->scratch, shortcuts, shortcut);
+    }
+    return shortcuts;
+}
+
+static const char *assumption_of(Proposer *proposer, unsigned needs)
+{
+    Text text = {.arena = proposer->arena};
+    for (size_t i = 0; i < COUNT_OF(NEEDS); i++)
+        if (needs >> i & 1)
+            text_format(&text, "%s%s", needs & ((1U << i) - 1) ? "; " : "On the edited lines, ", NEEDS[i]);
+    return needs ? SAY("%s.", text_string(&text)) : NULL;
+}
+
+static bool share_a_line(const Node *a, const Node *b)
+{
+    return a->file == b->file && a->line == b->line;
+}
+
+// Those of some families, and with `line` only those on its line.
+static void offer_shortcuts(Proposer *proposer, const Finding *finding, ShortcutList shortcuts, unsigned families,
+                            const Node *line)
+{
+    StringList names = {0};
+    unsigned needs = 0;
+    double saving = 0;
+    const Node *last = NULL;
+    EACH (const Shortcut, shortcut, shortcuts) {
+        if (!(families >> shortcut->family & 1) || (line && !share_a_line(line, shortcut->node)))
+            continue;
+        shortcut->splice(proposer, shortcut);
+        names_add(proposer, &names, shortcut->with);
+        needs |= shortcut->needs;
+        saving += last && share_a_line(last, shortcut->node) ? 0 : shortcut->share * shortcut->saving;
+        last = shortcut->node;
+    }
+    offer(proposer, finding,
+          (Edit){.kind = "fast-math",
+                 .title = SAY("use %s%s", names_text(proposer, names), line ? SAY(" on line %u", line->line) : ""),
+                 .place = node_place(last),
+                 .grade = GRADE_ROUNDING,
+                 .assumption = assumption_of(proposer, needs),
+                 .choice = "fast math",
+                 .saving = MIN(saving, 0.9),
+                 .limits = ARITHMETIC_LIMITS});
+}
+
+static int by_gain(const void *a, const void *b)
+{
+    const Shortcut *x = a, *y = b;
+    int order = COMPARE(y->share * y->saving, x->share * x->saving);
+    return order ? order : COMPARE(x->node, y->node);
+}
+
+void propose_fast_math(Proposer *proposer, const Finding *finding)
+{
+    ShortcutList shortcuts = find_shortcuts(proposer), ranked = {0};
+    const unsigned all = (1U << FAMILY_COUNT) - 1;
+    offer_shortcuts(proposer, finding, shortcuts, all, NULL);
+    for (Family family = 0; family < FAMILY_COUNT; family++)
+        offer_shortcuts(proposer, finding, shortcuts, 1U << family, NULL);
+    APPEND(proposer->scratch, ranked, shortcuts);
+    SORT(ranked, by_gain);
+    for (uint32_t i = 0; i < MIN(ranked.count, LONE_LINES); i++)
+        offer_shortcuts(proposer, finding, shortcuts, all, ranked.items[i].node);
+}

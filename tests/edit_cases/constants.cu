@@ -1,0 +1,118 @@
+// What can be settled at compile time: tables, and the values of arguments.
+#include "cases.h"
+
+__device__ int look_up(const int *table, int i)
+{
+    return table[i & 7];
+}
+
+__device__ void bump(int *table, int i)
+{
+    table[i & 7]++;
+}
+
+// offers: static-table:safe
+__global__ void tables(int *y)
+{
+    const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyz";
+    float weights[2][4] = {{1, 2, -3, 0.5f}, {7}};
+    int primes[] = {2, 3, 5, 7, 11, 13, 17, 19};
+    int scratch[8] = {1, 2, 3};
+    int x = y[threadIdx.x];
+    scratch[x & 7] += x;
+    y[threadIdx.x] = digits[x % sizeof digits] + weights[x & 1][x / 2 & 3] + look_up(primes, x) + scratch[x / 8 & 7];
+}
+
+// refuses: static-table
+__global__ void no_tables(int *y)
+{
+    int x = y[threadIdx.x];
+    const int varying[8] = {x, 1, 2, 3, 4, 5, 6, 7};
+    int passed[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+    int aliased[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+    int bound[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+    int traced[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+    int beside[8] = {1, 2, 3, 4, 5, 6, 7, 8}, count = 0;
+    int *at = aliased + (x & 7), &one = bound[x & 7];
+    bump(passed, x);
+    *at = one = ++count;
+#ifdef TRACE
+    traced[0] = x;
+#endif
+    x = x >> 3 & 7;
+    y[threadIdx.x] = varying[x] + passed[x] + aliased[x] + bound[x] + traced[x] + beside[x];
+}
+
+enum class Mode { Add, Subtract };
+
+// Both copies of the body must use the one shared array.
+// offers: specialise-argument:safe
+// launch: block=32 2=5 3=7 4=1 5=1
+template <class T, int SIZE> __global__ void __launch_bounds__(SIZE) windows(const T *x, T *y, int width, unsigned pitch, Mode mode, bool doubles)
+{
+    __shared__ T all[SIZE];
+    T sum = 0;
+    for (int k = 0; k < width; k++) {
+        T one = x[(threadIdx.x + k) % pitch];
+        if (mode == Mode::Subtract)
+            one = -one;
+        sum += doubles ? 2 * one : one;
+    }
+    all[threadIdx.x] = sum;
+    __syncthreads();
+    if (width-- == 2)
+        return;
+    y[threadIdx.x] = all[SIZE - 1 - threadIdx.x] + width;
+}
+
+// offers: specialise-argument
+// launch: 1=-3 2=0x40200000
+extern "C" __global__ void ranged(int *y, signed char from, float radius)
+{
+    for (int k = from; k < (int)(2 * radius); k++)
+        y[threadIdx.x] += k * y[threadIdx.x] % 7;
+}
+
+// The size of the data is no constant of the program.
+// refuses: specialise-argument
+// launch: 1=1000
+__global__ void sized(int *y, int n)
+{
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        y[i]++;
+}
+
+// refuses: specialise-argument
+// launch: 1=3
+__global__ void stepped(int *y, int step)
+{
+    y[threadIdx.x] /= step;
+}
+
+// refuses: specialise-argument
+__global__ void unwatched(int *y, int d)
+{
+    y[threadIdx.x] /= d;
+}
+
+int main()
+{
+    int *x = filled<int>(77, 1000), *y = filled<int>(77, 1000);
+    tables<<<1, 77>>>(y);
+    show("tables", y, 77);
+    auto run = [&](int width, unsigned pitch, Mode mode, bool doubles) {
+        windows<int, 32><<<1, 32>>>(x, y = zeroed<int>(32), width, pitch, mode, doubles);
+        show("windows", y, 32);
+    };
+    run(5, 7, Mode::Subtract, true);
+    run(2, 7, Mode::Subtract, true);
+    run(5, 9, Mode::Subtract, true);
+    run(5, 7, Mode::Add, true);
+    run(5, 7, Mode::Subtract, false);
+    for (float radius : {2.5f, 0.0f, 3.5f}) {
+        ranged<<<1, 33>>>(y = filled<int>(33), -3, radius);
+        show("ranged", y, 33);
+    }
+    for (int round = 1; round < 4; round++)
+        stepped<<<1, 33>>>(y, 2 * round + 1);
+}
