@@ -55,7 +55,7 @@ static json_t *edit_as_json(const char *kernel, const Edit *edit)
                      "splices", splices);
 }
 
-static bool print_edits(const KernelEntry *entry, const char *words, const Tree *tree, const char *source, Error *error)
+static bool print_edits(const KernelEntry *entry, const char *words, const Tree *tree, Error *error)
 {
     const Kernel *kernel = kernel_load(&arena, entry, error);
     if (!kernel)
@@ -64,8 +64,8 @@ static bool print_edits(const KernelEntry *entry, const char *words, const Tree 
     Launch launch = read_launch(words, kernel->info);
     const Estimate *estimate = estimate_kernel(&arena, kernel, &launch);
     const Diagnosis *diagnosis = diagnose_estimate(&arena, &arena, estimate, sources);
-    Facts facts = facts_gather(&arena, estimate, diagnosis, (SourceTree){.source = source});
-    EditList edits = edits_propose(&arena, &facts, diagnosis, tree, sources);
+    Facts facts = facts_gather(&arena, estimate, diagnosis);
+    EditList edits = edits_propose(&arena, &facts, diagnosis, tree);
     EACH (const Edit, edit, edits) {
         json_t *line = edit_as_json(name_bare(&arena, diagnosis->name), edit);
         json_dumpf(line, stdout, 0);
@@ -93,7 +93,7 @@ int main(int count, char **arguments)
         Input *input = input_open((StringList){(const char **)arguments + 1, 1, 1}, &options, &error);
         is_good = input;
         for (uint32_t k = 0; is_good && k < input->kernels.count; k++)
-            is_good = print_edits(&input->kernels.items[k], arguments[i], tree, arguments[2], &error);
+            is_good = print_edits(&input->kernels.items[k], arguments[i], tree, &error);
         input_close(input);
     }
     if (!is_good)

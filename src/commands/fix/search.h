@@ -71,6 +71,7 @@ typedef LIST(Draft *) DraftList;
 typedef struct Durations {
     double build, child, launch; // the last is the original's
     double comparison;           // of one draft
+    double examination;          // of the finalists
 } Durations;
 
 typedef struct Search {

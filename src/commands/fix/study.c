@@ -116,17 +116,6 @@ static void take_edit(Search *search, const Study *study, Edit edit, uint32_t ke
     proposal_add(search, study->draft, edit, kernel, fresh);
 }
 
-// The compiler gets each include folder as "-I" and then an absolute path.
-static SourceTree tree_of(Arena *arena, const char *source, const BuildOptions *options)
-{
-    SourceTree tree = {.source = path_absolute(arena, source)};
-    StringList flags = compile_list_flags(arena, source, options);
-    for (uint32_t i = 1; i < flags.count; i++)
-        if (!strcmp(flags.items[i - 1], "-I"))
-            PUSH(arena, tree.include_folders, flags.items[i]);
-    return tree;
-}
-
 // A parse takes about as long as a build, so it waits until a kind of edit will be asked.
 static const Tree *study_tree(Search *search, Draft *draft, const Diagnosis *diagnosis)
 {
@@ -138,17 +127,15 @@ static const Tree *study_tree(Search *search, Draft *draft, const Diagnosis *dia
     return draft->tree;
 }
 
-static void propose_for_kernel(Search *search, Study *study, const KernelEntry *entry, SourceTree tree,
-                               IndexList *fresh)
+static void propose_for_kernel(Search *search, Study *study, const KernelEntry *entry, IndexList *fresh)
 {
     int kernel = search_kernel_index(search, entry->mangled_name);
     Arena scratch = {0};
     const Estimate *estimate = NULL;
     const Diagnosis *diagnosis = kernel < 0 ? NULL : study_kernel(study, entry, &scratch, &estimate);
     if (diagnosis) {
-        Facts facts = facts_gather(&scratch, estimate, diagnosis, tree);
-        EditList edits = edits_propose(search->arena, &facts, diagnosis, study_tree(search, study->draft, diagnosis),
-                                       study->sources);
+        Facts facts = facts_gather(&scratch, estimate, diagnosis);
+        EditList edits = edits_propose(search->arena, &facts, diagnosis, study_tree(search, study->draft, diagnosis));
         EACH (const Edit, edit, edits)
             take_edit(search, study, *edit, (uint32_t)kernel, fresh);
         EACH (const uint32_t, edit, *fresh) {
@@ -162,10 +149,9 @@ static void propose_for_kernel(Search *search, Study *study, const KernelEntry *
 IndexList draft_propose(Search *search, Draft *draft)
 {
     Study study = study_open(search, draft);
-    SourceTree tree = tree_of(&study.scratch, search->fix->source, &draft->build);
     IndexList fresh = {0};
     EACH (const KernelEntry, entry, draft->input->kernels)
-        propose_for_kernel(search, &study, entry, tree, &fresh);
+        propose_for_kernel(search, &study, entry, &fresh);
     study_close(&study);
     arena_free(&draft->tree_arena);
     draft->tree = NULL;
