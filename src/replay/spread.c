@@ -28,6 +28,35 @@ static uint64_t hash_of_values(const uint8_t *bytes, size_t size)
     return sum;
 }
 
+// By their bits, which keeps close values near one another and gives a NaN a place.
+static int compare_singles(const void *left, const void *right)
+{
+    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+// A queue's values may round otherwise too.
+static bool are_close_when_sorted(Stretch expected, const uint8_t *actual, Layout layout, double tolerance)
+{
+    enum { MOST_SORTED_BYTES = 64 << 20 };
+    ElementType type = layout.items[0].type;
+    size_t size = expected.bytes.size, each = type == ELEMENT_F32 ? sizeof(float) : sizeof(double);
+    if (layout.count > 1 || (type != ELEMENT_F32 && type != ELEMENT_F64) || !tolerance || size > MOST_SORTED_BYTES)
+        return false;
+    Arena scratch = {0};
+    uint8_t *sorted[] = {arena_copy(&scratch, expected.bytes.data, size), arena_copy(&scratch, actual, size)};
+    for (size_t i = 0; i < COUNT_OF(sorted); i++)
+        qsort(sorted[i], size / each, each, type == ELEMENT_F32 ? compare_singles : compare_doubles);
+    Difference difference = {0};
+    outputs_compare((Stretch){expected.name, 0, {sorted[0], size}}, sorted[1], layout, tolerance, &difference);
+    arena_free(&scratch);
+    return difference.match != OUTPUTS_DIFFERENT;
+}
+
 Deviation deviation_find(Stretch expected, const uint8_t *actual, Layout layout, double tolerance, OutputSpread spread)
 {
     Deviation deviation = {0};
@@ -37,6 +66,8 @@ Deviation deviation_find(Stretch expected, const uint8_t *actual, Layout layout,
         return deviation;
     Bytes bytes = expected.bytes;
     deviation.has_other_values = hash_of_values(bytes.data, bytes.size) != hash_of_values(actual, bytes.size);
+    if (deviation.has_other_values && spread_is_reordering(spread))
+        deviation.has_other_values = !are_close_when_sorted(expected, actual, layout, tolerance);
     // The first that is to blame, and not the first that rounds otherwise.
     double allowed = allowed_error(spread);
     if (difference->match == OUTPUTS_DIFFERENT && difference->worst_error > allowed &&

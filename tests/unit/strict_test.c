@@ -314,6 +314,7 @@ KERNEL(loses_a_term, n, out[i] = in[i] * (i == 20 ? 0.99F : 1.0005F))
 KERNEL(queues, n, out[(i + (n == MOST) * launches_so_far) % n] = in[i])
 KERNEL(queues_backwards, n, out[n - 1 - i] = in[i])
 KERNEL(queues_one_twice, n, out[i] = in[i == 5 ? 4 : i])
+KERNEL(queues_rounded, n, out[n - 1 - i] = in[i] * 1.000001F)
 KERNEL(copies, n, out[i] = in[i])
 
 // Neither original varies on the small launch.
@@ -328,7 +329,8 @@ static void a_kernel_that_varies_is_judged_by_its_spread(void **state)
     assert_string_equal(result.launches->varying, "argument 1");
     assert_false(result.launches->is_reordered);
 
-    result = compare(REQUEST(launches, queues, queues_backwards, queues_one_twice));
+    result = compare(REQUEST(launches, queues, queues_backwards, queues_one_twice, queues_rounded));
+    assert_passes(result.verdicts[3], 2, OUTPUTS_CLOSE);
     assert_passes(result.verdicts[1], 2, OUTPUTS_CLOSE);
     assert_int_equal(result.verdicts[2].failed, STRICT_OUTPUTS);
     assert_true(result.launches->is_reordered);
