@@ -260,7 +260,7 @@ static void offer_shortcuts(Proposer *proposer, const Finding *finding, Shortcut
 {
     StringList names = {0};
     unsigned needs = 0;
-    double saving = 0;
+    double saving = 0, kept = 1; // the second: of the line's work
     const Node *last = NULL;
     EACH (const Shortcut, shortcut, shortcuts) {
         if (!(families >> shortcut->family & 1) || (line && !share_a_line(line, shortcut->node)))
@@ -268,7 +268,9 @@ static void offer_shortcuts(Proposer *proposer, const Finding *finding, Shortcut
         shortcut->splice(proposer, shortcut);
         names_add(proposer, &names, shortcut->with);
         needs |= shortcut->needs;
-        saving += last && share_a_line(last, shortcut->node) ? 0 : shortcut->share * shortcut->saving;
+        kept = last && share_a_line(last, shortcut->node) ? kept : 1;
+        saving += shortcut->share * kept * shortcut->saving;
+        kept *= 1 - shortcut->saving;
         last = shortcut->node;
     }
     offer(proposer, finding,
@@ -278,7 +280,7 @@ static void offer_shortcuts(Proposer *proposer, const Finding *finding, Shortcut
                  .grade = GRADE_ROUNDING,
                  .assumption = assumption_of(proposer, needs),
                  .choice = "fast math",
-                 .saving = MIN(saving, 0.9),
+                 .saving = MIN(saving, 0.95),
                  .limits = ARITHMETIC_LIMITS});
 }
 
