@@ -40,6 +40,7 @@ typedef struct Edit {
     const char *then; // kinds to try on top of it even if it does not pay alone, between blanks; or NULL
 
     // For its proof, where its kind has one that needs them.
+    bool moves_accesses;  // across barriers or fences, on purpose: its kind has shown that to be right
     SpliceList trial;     // of a build that shows what the proof asks
     StringList names;     // of the functions, tables or struct that it is about
     uint32_t alignment;   // that it assumes
@@ -56,6 +57,8 @@ enum { TRIAL_PITCH = 3 * 5 * 7 * 4096 }; // in bytes: far more than a row, and a
 #define EDIT_KINDS                                                                                                     \
     "align-struct|assume-aligned|restrict|read-only-load|table-to-global|table-to-constant|pad-shared|unroll-nest|"    \
     "constexpr-table|grid-constant|inline|outline|unroll|register-cap|launch-bounds|float-math|multiply-power|"        \
+    "native-atomic|lock-to-atomic|register-atomics|warp-atomics|shared-atomics|keep-in-register|batch-loads|"          \
+    "prefetch-loads|"                                                                                                  \
     "static-table|fast-math|fuse-sincos|running-product|shift-division|multiply-division|carry-index|"                 \
     "specialise-argument|"                                                                                             \
     "reciprocal|fast-division|mask-remainder|drop-debug|drop-asserts"

@@ -284,7 +284,9 @@ static void compare(Prover *prover, const CodeFacts *before, const CodeFacts *af
 {
     const char *flaw = find_misaligned(prover, before, after);
     for (Wait wait = 0; wait < WAIT_COUNT && !flaw; wait++)
-        flaw = after->waits[wait] ? find_overtaking(prover, before, after, wait) : NULL;
+        flaw = after->waits[wait] && (wait == WAIT_GRID || !prover->allows_moves)
+                   ? find_overtaking(prover, before, after, wait)
+                   : NULL;
     flaw = flaw ? flaw : find_stale_load(prover, before, after);
     if (before->shares_registers && after->built.entry->function->registers != before->built.entry->function->registers)
         flaw = "changes the number of registers that setmaxnreg shares out";

@@ -19,6 +19,7 @@ typedef struct Proof {
 
 typedef struct Prover {
     Arena *arena;
+    bool allows_moves; // as Edit.moves_accesses, of an edit between the two builds that are compared
     const char *source;
     KernelEntryList original;    // all of the unedited file
     const FileChangeList *files; // without splices, the source first

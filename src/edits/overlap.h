@@ -1,0 +1,70 @@
+// What the edits that move loads, stores and atomics share.
+#pragma once
+
+#include "edits/proposer.h"
+
+// overlap.c: which accesses may reach the same memory. An access is one of Effects.loads or Effects.stores, or a call
+// whose first argument is the address.
+
+// What an edit takes for granted.
+typedef struct Premises {
+    NodeList written, others; // arrays: none of the first overlaps one of the second
+    NodeList stepped;         // arrays of which each iteration reaches another element
+} Premises;
+
+// The kernel's parameters, their members and the variables that it may lie in. Empty if that cannot be told.
+NodeList access_arrays(Proposer *proposer, const Node *access);
+const char *access_name(Proposer *proposer, const Node *access); // of the pointer or array, as it is written there
+bool access_is_global(Proposer *proposer, const Node *access);
+
+// Whether they are in different arrays, if need be by a premise that neither the file nor the launch contradicts.
+bool accesses_are_apart(Proposer *proposer, const Node *access, const Node *store, Premises *premises);
+bool access_is_undisturbed(Proposer *proposer, const Node *access, NodeList stores, Premises *premises); // by them all
+bool fields_differ(const Node *a, const Node *b); // they are different members of one kind of struct
+
+// It is at one address throughout the loop, whose `effects` these are. `root` is a place, or a pointer's value.
+bool address_is_steady(Proposer *proposer, const Node *root, bool is_place, const Node *loop, const Effects *effects,
+                       Premises *premises);
+
+const char *premises_text(Proposer *proposer, const Premises *premises); // NULL if there are none
+
+// rewrite.c: copies of the user's text, with changes.
+
+typedef struct TextSwap {
+    TextRange range;
+    const char *text;
+} TextSwap;
+typedef LIST(TextSwap) TextSwapList;
+
+void rewrite_node(Proposer *proposer, TextSwapList *rewrites, const Node *node, const char *text);
+void splice_rewrites(Proposer *proposer, const TreeFile *file, TextSwapList rewrites);
+
+// Of nested rewrites, the outer one counts. These give lines as splice.c takes them.
+const char *rewritten(Proposer *proposer, const Node *node, TextSwapList rewrites);
+const char *rewritten_body(Proposer *proposer, const Node *body, TextSwapList rewrites); // without braces
+const char *lines_indented(Proposer *proposer, const char *lines);                       // each with a line end
+
+const char *copy_type(const Node *expression);              // to declare a copy with; NULL unless it is small and plain
+bool node_runs(const Proposer *proposer, const Node *node); // its lines have machine code in this kernel
+NodeList hot_loops(Proposer *proposer,
+                   const Finding *finding); // that the finding blames, or that have much of the work
+
+// atomics.c: atomic updates whose results are not used.
+
+typedef struct AtomicKind {
+    const char *name, *word; // "atomicAdd" and "sum"
+    const char *join;        // a function, or an assignment's operator
+} AtomicKind;
+
+typedef struct AtomicSite {
+    const Node *call, *address, *value; // the call may be of a function that does no more than pass them on
+    const AtomicKind *kind;
+    const NodeType *type;
+} AtomicSite;
+typedef LIST(AtomicSite) AtomicSiteList;
+
+AtomicSiteList atomic_sites(Proposer *proposer, const Node *root); // those that run
+bool atomic_can_wait(Proposer *proposer, const AtomicSite *site, const Node *scope,
+                     Premises *premises);                                // until its end
+const char *atomic_identity(const AtomicSite *site);                     // NULL if it is not known
+Edit atomic_edit(Proposer *proposer, const AtomicSite *site, Edit edit); // with the place, grade and saving

@@ -1,0 +1,194 @@
+#include "cases.h"
+
+#define THREAD (blockIdx.x * blockDim.x * blockDim.y + threadIdx.y * blockDim.x + threadIdx.x)
+#define THREADS (gridDim.x * blockDim.x * blockDim.y)
+
+// offers: register-atomics warp-atomics:rounding shared-atomics
+__global__ void total(float *out, const float *in, int n)
+{
+    for (int i = THREAD; i < n; i += THREADS)
+        if (in[i] > 20)
+            atomicAdd(out, in[i]);
+}
+
+// offers: register-atomics:safe warp-atomics:safe shared-atomics:safe
+__global__ void extremes(int *__restrict__ low, const int *in, int n)
+{
+    for (int i = THREAD; i < n; i += THREADS)
+        atomicMin(&low[threadIdx.y], in[i] - 50);
+}
+
+__device__ void count(int *counter, int amount)
+{
+    atomicAdd(counter, amount);
+}
+
+// offers: shared-atomics warp-atomics
+// refuses: register-atomics
+template <class T> __global__ void histogram(T *bins, const int *in, int n)
+{
+    int i = THREAD;
+    if (i >= n)
+        return;
+    // Some bins lie beyond the block's copy.
+    int value = in[i];
+    if (value == 7) {
+        return;
+    }
+    if (value % 3)
+        count(&bins[value * 12], 1);
+    else
+        count(bins + 1, value);
+}
+
+// refuses: register-atomics warp-atomics shared-atomics
+__global__ void takes_tickets(int *next, int *out, int n)
+{
+    for (int i = 0; i < n; i++)
+        out[atomicAdd(next, 1)] = i;
+}
+
+// refuses: register-atomics shared-atomics
+__global__ void watches(int *counter, int n)
+{
+    for (int i = 0; i < n && *counter < 100; i++)
+        atomicAdd(counter, i);
+}
+
+// refuses: register-atomics shared-atomics
+__global__ void signals(int *sum, volatile int *flag, int n)
+{
+    for (int i = 0; i < n; i++) {
+        atomicAdd(sum, i);
+        __threadfence();
+        *flag = i;
+    }
+}
+
+// refuses: register-atomics shared-atomics
+__global__ void leaves(int *sum, const int *in, int n)
+{
+    for (int i = 0; i < n; i++) {
+        if (in[i] < 0)
+            return;
+        atomicAdd(sum, in[i]);
+    }
+}
+
+// refuses: register-atomics shared-atomics
+__global__ void mixes(int *out, const int *in, int n)
+{
+    for (int i = 0; i < n; i++) {
+        atomicAdd(out, in[i]);
+        atomicMax(out, i);
+    }
+}
+
+__device__ double add(double *address, double value)
+{
+    unsigned long long *bits = (unsigned long long *)address;
+    unsigned long long old = *bits, assumed;
+    do {
+        assumed = old;
+        old = atomicCAS(bits, assumed, __double_as_longlong(value + __longlong_as_double(assumed)));
+    } while (assumed != old);
+    return __longlong_as_double(old);
+}
+
+// offers: native-atomic:rounding
+__global__ void swaps_sum(double *out, const double *in, int n)
+{
+    if (THREAD < n && add(out, 1) == 5)
+        add(out + 1, 1);
+}
+
+// offers: native-atomic:assumes
+__global__ void swaps_peak(float *out, const float *in, int n)
+{
+    if (THREAD >= n)
+        return;
+    float level = in[THREAD] - (THREAD % 2 ? 50 : 200);
+    int *peak = (int *)&out[THREAD % 2], seen = *peak, expected;
+    do {
+        expected = seen;
+        seen = atomicCAS(peak, expected, __float_as_int(fminf(level, __int_as_float(expected))));
+    } while (seen != expected);
+}
+
+// offers: native-atomic:safe
+__global__ void swaps_least(long long *out, const long long *in, int n)
+{
+    long long value = THREAD < n ? in[THREAD] - 50 : 0, seen = *out;
+    while (value < seen) {
+        long long old = seen;
+        if ((seen = atomicCAS((unsigned long long *)out, (unsigned long long)old, (unsigned long long)value)) == old)
+            break;
+    }
+}
+
+// refuses: native-atomic
+__global__ void swaps_others(int *out, int *tries, int value)
+{
+    int old = *out, assumed;
+    do {
+        assumed = old;
+        old = atomicCAS(out, assumed, assumed * value);
+    } while (assumed != old);
+    do {
+        assumed = old;
+        old = atomicCAS(out, assumed, assumed + value);
+        ++*tries;
+    } while (assumed != old);
+    do {
+        assumed = old;
+        old = atomicCAS(out, assumed, (int)((float)assumed + 0.5f));
+    } while (assumed != old);
+    do {
+        assumed = old;
+        old = atomicCAS(out, assumed, assumed + assumed);
+    } while (assumed != old);
+}
+
+// offers: lock-to-atomic:assumes
+__global__ void locked(volatile float *out, const float *in, int n, int *lock)
+{
+    float part = THREAD < n ? in[THREAD] : 0;
+    if (threadIdx.x + threadIdx.y == 0)
+        while (atomicCAS(lock, 0, 1) != 0) {
+        }
+    __syncthreads();
+    if (threadIdx.y == 0)
+        out[threadIdx.x] = out[threadIdx.x] + part;
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x + threadIdx.y == 0)
+        atomicExch(lock, 0);
+}
+
+// refuses: lock-to-atomic
+__global__ void locked_scan(volatile float *sum, float *out, volatile int *turn)
+{
+    while (*turn != blockIdx.x)
+        ;
+    *sum += 1.0f;
+    __threadfence();
+    *turn = blockIdx.x + 1;
+    out[blockIdx.x] = *sum;
+}
+
+#define RUN(kernel, T, size, ...)                                                                                      \
+    {                                                                                                                  \
+        T *out = filled<T>(size, 3), *in = filled<T>(n);                                                               \
+        kernel<<<3, block>>>(out, in, n, ##__VA_ARGS__);                                                               \
+        show(#kernel, out, size);                                                                                      \
+    }
+
+int main()
+{
+    for (dim3 block : {dim3(64), dim3(13, 3)})
+        for (int n : {0, 1, 101, 1001}) {
+            RUN(total, float, 1) RUN(extremes, int, block.y) RUN(histogram, int, 1189)
+            RUN(swaps_sum, double, 2) RUN(swaps_peak, float, 2) RUN(swaps_least, long long, 1)
+            RUN(locked, float, block.x, zeroed<int>(1))
+        }
+}
