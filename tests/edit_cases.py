@@ -81,8 +81,9 @@ def patch_of(edit):
 
 def clash(a, b):
     """Also if both add a helper of one name."""
-    names = [set(re.findall(r"^\w.*?(\w+)\(", "\n".join(s[3] for s in edit["splices"]), re.M)) for edit in (a, b)]
-    overlap = any(s[1] <= t[1] + t[2] and t[1] <= s[1] + s[2] for s in a["splices"] for t in b["splices"])
+    own = ["\n".join(s[3] for s in edit["splices"] if s not in other["splices"]) for edit, other in ((a, b), (b, a))]
+    names = [set(re.findall(r"^\w.*?(\w+)(?:\(| \{)", text, re.M)) for text in own]
+    overlap = any(s != t and s[1] <= t[1] + t[2] and t[1] <= s[1] + s[2] for s in a["splices"] for t in b["splices"])
     return a["kernel"] == b["kernel"] or overlap or names[0] & names[1]
 
 
@@ -122,8 +123,22 @@ def emulate(text, backwards=False):
 
 
 def results_of(done):
-    assert done.returncode == 0, re.sub(r"(^launch .*\n)+(?=launch )", "", done.stderr, flags=re.M)[:4000]
+    assert done.returncode == 0, re.sub(r"(^(launch|arguments).*\n)+(?=launch )", "", done.stderr, flags=re.M)[:4000]
     return [line.split() for line in done.stdout.splitlines() if not line.startswith("=====")]
+
+
+def launches_of(done, rules):
+    """Each launch's kernel and configuration, as the kernel's rule would change it: see src/edits/launch_rule.h."""
+    launches = []
+    for arguments, name, *sizes in re.findall(
+        r"arguments(.*)\nlaunch (.*) grid=(.*) block=(.*) shared=(.*)", done.stderr
+    ):
+        keys = [f"{part}_{axis}" for part in ("grid", "block") for axis in "xyz"] + ["shared"]
+        old = dict(zip(keys, map(int, ",".join(sizes).split(",")), strict=True))
+        words = {"sms": 1, "ceil": lambda a, b: -(-a // b), "arg": [*map(int, arguments.split())].__getitem__, **old}
+        rule = (rules.get(name) or "").replace(".", "_").replace("/", "//")
+        launches.append((name, old | {key: eval(value, words) for key, value in re.findall(r"(\w+) = ([^;]+)", rule)}))
+    return launches
 
 
 def compare(before, after, edits, always_rounds=False):

@@ -50,9 +50,9 @@ static json_t *edit_as_json(const char *kernel, const Edit *edit)
     EACH (const Splice, splice, edit->splices)
         json_array_append_new(splices,
                               json_pack("[siis]", splice->path, (int)splice->offset, (int)splice->size, splice->text));
-    return json_pack("{ss ss ss ss ss? sb so}", "kernel", kernel, "kind", edit->kind, "title", edit->title, "grade",
-                     grade_name(edit->grade), "assumption", edit->assumption, "rounds", edit->changes_rounding,
-                     "splices", splices);
+    return json_pack("{ss ss ss ss ss? sb so ss? sb}", "kernel", kernel, "kind", edit->kind, "title", edit->title,
+                     "grade", grade_name(edit->grade), "assumption", edit->assumption, "rounds", edit->changes_rounding,
+                     "splices", splices, "rule", edit->launch, "lacks_host", edit->lacks_host);
 }
 
 static bool print_edits(const KernelEntry *entry, const char *words, const Tree *tree, Error *error)

@@ -1,7 +1,18 @@
 """The edits that change a kernel's structure or launch: where they are proposed, and that they keep its results."""
 
 import pytest
-from edit_cases import PROGRAMS, cases_of, compare, edits_of, emulate, patch_of, patched, results_of, rounds_of
+from edit_cases import (
+    PROGRAMS,
+    cases_of,
+    compare,
+    edits_of,
+    emulate,
+    launches_of,
+    patch_of,
+    patched,
+    results_of,
+    rounds_of,
+)
 
 each_program = pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.stem)
 
@@ -12,6 +23,9 @@ def test_each_kernel_is_offered_what_its_comment_says(program):
     for name, case in cases_of(program).items():
         edits = [edit for edit in edits_of(program) if edit["kernel"] == name]
         offered = {word for edit in edits for word in (edit["kind"], f"{edit['kind']}:{edit['grade']}")}
+        wrong += [
+            f"{name} lacks its host code" for edit in edits if edit["lacks_host"] and edit["kind"] in str(case.offers)
+        ]
         wrong += [f"{name} lacks {word}" for word in case.offers if word not in offered]
         wrong += [
             patch_of(edit) for edit in edits if {edit["kind"], f"{edit['kind']}:{edit['grade']}"} & {*case.refuses}
@@ -21,10 +35,13 @@ def test_each_kernel_is_offered_what_its_comment_says(program):
 
 @each_program
 def test_patched_programs_give_the_same_results_on_the_cpu(program):
-    before = results_of(emulate(program.read_text()))
+    original = emulate(program.read_text())
+    before = results_of(original)
     for edits in rounds_of(program):
         text = patched(program, edits)
-        compare(before, results_of(emulate(text)), edits)
+        done = emulate(text)
+        compare(before, results_of(done), edits)
+        assert launches_of(done, {}) == launches_of(original, {edit["kernel"]: edit["rule"] for edit in edits})
         compare(before, results_of(emulate(text, backwards=True)), edits, always_rounds=True)
 
 

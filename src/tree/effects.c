@@ -72,6 +72,8 @@ static bool is_library_call_opaque(const Node *call)
 static void add_call(EffectSearch *search, const Node *call)
 {
     const Node *function = call->declaration;
+    if (function && !function->file && (call->has_value || call->has_real)) // such as INFINITY
+        return;
     Effects *effects = &search->effects;
     if (function && function->body && !function->has_error) {
         if (!nodes_have(search->entered, function) && search->entered.count < MOST_CALLEES) {

@@ -50,10 +50,16 @@ unsigned active_lanes();            // those that come to it before they wait fo
 unsigned lane();
 [[noreturn]] void fail(const char *why);
 
+template <class T> auto as_number(T value, int) -> decltype(value % 2, 0LL) { return value; }
+template <class T> long long as_number(T, ...) { return 0; }
+
 // What `kernel<<<grid, block>>>` is turned into.
 template <class Kernel> auto launch(const char *name, Kernel kernel, dim3 grid, dim3 block, size_t shared = 0, void * = 0)
 {
     return [=](auto... arguments) {
+        fprintf(stderr, "arguments");
+        (fprintf(stderr, " %lld", as_number(arguments, 0)), ...);
+        fprintf(stderr, "\n");
         auto thread = [&] { kernel(arguments...); };
         run(name, grid, block, shared, [](void *it) { (*(decltype(thread) *)it)(); }, &thread);
     };

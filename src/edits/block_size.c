@@ -1,0 +1,219 @@
+// Gives the block another size or shape, and the grid what then covers the same work.
+#include "edits/launches.h"
+
+enum { WARP = 32, MOST_THREADS = 1024 };
+
+typedef struct Shape {
+    uint32_t x, y;
+} Shape;
+
+static const uint32_t *block_of(const Indices *indices)
+{
+    return indices->proposer->facts->launch->block;
+}
+
+static bool fits(const Proposer *proposer, Shape shape, bool moves_bounds)
+{
+    const Facts *facts = proposer->facts;
+    Demand demand = facts->demand;
+    demand.threads = shape.x * shape.y * facts->launch->block[2];
+    return demand.threads >= WARP && demand.threads <= MOST_THREADS && shape.x && shape.y &&
+           (shape.x != facts->launch->block[0] || shape.y != facts->launch->block[1]) &&
+           (moves_bounds || !facts->bound_threads || demand.threads <= facts->bound_threads) &&
+           occupancy_of(facts->arch, demand).blocks;
+}
+
+static Edit edit_for(Proposer *proposer, Shape shape)
+{
+    bool is_line = shape.y == 1 && proposer->facts->launch->block[1] == 1;
+    return (Edit){.kind = "block-size",
+                  .title = is_line ? SAY("blocks of %u threads", shape.x)
+                                   : SAY("blocks of %u by %u threads", shape.x, shape.y)};
+}
+
+// Makes the grid follow one axis of the block. False if that could add threads which nothing keeps out.
+static bool follow(const Indices *indices, unsigned grid_axis, unsigned axis, uint32_t size, LaunchChange *change,
+                   Edit *edit)
+{
+    Proposer *proposer = indices->proposer;
+    if (size == block_of(indices)[axis])
+        return true;
+    const Node *bound, *guard = indices_guard(indices, grid_axis, axis, &bound);
+    uint32_t old = launches_block(proposer, axis);
+    bool reads_total = indices_read_size(indices, LEVEL_BLOCKS, grid_axis), strides_only;
+    change->block[axis] = size;
+    change->grid[grid_axis] = (AxisChange){GRID_FOLLOW, axis, reads_total ? NULL : node_variable(bound)};
+    if (old && old % size == 0)
+        return true;
+    StrideLoopList strides = indices_strides(indices, LEVEL_BLOCKS, grid_axis, &strides_only);
+    if (strides_only)
+        return strides_may_move(indices, strides, edit);
+    edit->assumption = assumptions_join(proposer, edit->assumption, assume_covered(proposer, grid_axis, axis, bound));
+    return guard && !reads_total;
+}
+
+// blockIdx only ever stands in blockIdx * blockDim, so that no array has an entry for each block.
+static bool is_only_in_products(const Indices *indices, unsigned grid_axis, unsigned axis, unsigned *count)
+{
+    Point point = point_at(0);
+    bool is = true;
+    *count = 0;
+    EACH_OF (function, indices->functions)
+        EACH_NODE (node, function)
+            if (node->kind == NODE_BLOCK_IDX && node->axis == grid_axis) {
+                const Node *product = node->parent->kind == NODE_CAST ? node->parent->parent : node->parent;
+                bool is_product = node_sample(product, &point) == point.block[grid_axis] * point.block_size[axis];
+                *count += is_product;
+                is &= is_product;
+            }
+    return is && *count;
+}
+
+static bool is_free(const Indices *indices, unsigned axis)
+{
+    return !indices->cooperates && indices_are_flat(indices, axis, axis);
+}
+
+// Threads that work alone may be grouped in any way. Those that work together may, if the kernel asks blockDim how.
+static void offer_regrouped(const Indices *indices, Shape shape)
+{
+    Proposer *proposer = indices->proposer;
+    const uint32_t *block = block_of(indices), sizes[] = {shape.x, shape.y};
+    LaunchChange change = {0};
+    Edit edit = edit_for(proposer, shape);
+    for (unsigned axis = 0, products; axis < 2; axis++) {
+        if (sizes[axis] != block[axis] && !is_free(indices, axis)) {
+            if (block[1] == 1 || shape.x * shape.y != block[0] * block[1] || indices->is_hidden ||
+                indices->has_dynamic_shared || !is_only_in_products(indices, axis, axis, &products))
+                return;
+            edit.assumption =
+                assumptions_join(proposer, edit.assumption, "The kernel is right for any shape of block.");
+        }
+        if (!follow(indices, axis, axis, sizes[axis], &change, &edit))
+            return;
+    }
+    bool is_few = launch_blocks(proposer) < blocks_resident(proposer) / 4;
+    edit.saving = is_few && shape.x * shape.y < block[0] * block[1] ? 0.1 : 0;
+    if (fits(proposer, shape, false))
+        offer_launch(proposer, &change, edit);
+}
+
+// The block's threads share out its work in loops, so more or fewer will do, in the same grid.
+static void offer_restaffed(const Indices *indices, unsigned axis)
+{
+    Proposer *proposer = indices->proposer;
+    const uint32_t *block = block_of(indices);
+    bool are_all;
+    unsigned products;
+    StrideLoopList strides = indices_strides(indices, LEVEL_THREADS, axis, &are_all);
+    is_only_in_products(indices, axis, axis, &products);
+    Edit proven = {0};
+    if (!strides.count || products || indices->is_hidden || (are_all && !strides_may_move(indices, strides, &proven)))
+        return;
+    if (!are_all || indices->cooperates)
+        proven = (Edit){.assumption = "The kernel is right for any block of a power of two of threads.",
+                        .grade = indices->has_barrier ? GRADE_ROUNDING : proven.grade};
+    bool may_grow = !indices->has_shared_array && !indices->has_dynamic_shared;
+    for (uint32_t size = 1; size <= MOST_THREADS; size *= 2) {
+        Shape shape = {axis ? block[0] : size, axis ? size : block[1]};
+        if (size * 4 < block[axis] || size > (may_grow ? 8 : 1) * block[axis] || !fits(proposer, shape, false) ||
+            (!axis && size < WARP) || (!axis && block[1] > 1 && indices->cooperates))
+            continue;
+        Edit edit = edit_for(proposer, shape);
+        edit.assumption = proven.assumption;
+        edit.grade = proven.grade;
+        LaunchChange change = {0};
+        change.block[axis] = size;
+        offer_launch(proposer, &change, edit);
+    }
+}
+
+// A row that is shorter than the block is wide leaves lanes idle: the block gets as narrow as the row, and taller.
+static void offer_narrowed(const Indices *indices)
+{
+    Proposer *proposer = indices->proposer;
+    const uint32_t *block = block_of(indices);
+    bool unused;
+    StrideLoopList strides = indices_strides(indices, LEVEL_THREADS, 0, &unused);
+    int64_t longest = 0;
+    EACH (const StrideLoop, stride, strides) {
+        const Node *bound = stride->bound, *parameter = node_variable(bound);
+        bool is_given = parameter_index(parameter) >= 0 && parameter_value(proposer, parameter)->is_known;
+        longest = MAX(longest, is_given                    ? parameter_value(proposer, parameter)->value
+                               : bound && bound->has_value ? bound->value
+                                                           : INT32_MAX);
+    }
+    uint32_t width = 1;
+    while (width < longest && width < block[0])
+        width *= 2;
+    for (unsigned grid_axis = 0; grid_axis < 2 && longest > 0 && width < block[0]; grid_axis++)
+        for (uint32_t x = width; x && x * 4 >= width && indices_are_flat(indices, grid_axis, 1); x /= 2) {
+            Shape shape = {x, block[0] * block[1] / x};
+            LaunchChange change = {.block = {x}};
+            Edit edit = edit_for(proposer, shape);
+            edit.assumption = "The kernel is right for a block of any width that is a power of two.";
+            edit.grade = indices->cooperates ? GRADE_ROUNDING : GRADE_SAFE;
+            edit.saving = 1 - (double)width / MIN(block[0], MAX(width, WARP));
+            if (!indices->has_shared_array && !indices->has_dynamic_shared && fits(proposer, shape, false) &&
+                follow(indices, grid_axis, 1, shape.y, &change, &edit))
+                offer_launch(proposer, &change, edit);
+        }
+}
+
+// Some store goes where the block says, whichever thread makes it, so its array is as long as the grid.
+static bool has_entry_per_block(const Indices *indices)
+{
+    Effects effects = node_effects(indices->proposer->scratch, indices->proposer->kernel);
+    Point point = point_at(0), next_x = point, next_y = point;
+    next_x.block[0]++;
+    next_y.block[1]++;
+    EACH_OF (store, effects.stores) {
+        uint64_t address = place_sample(store, &point);
+        uint64_t along_x = place_sample(store, &next_x) - address, along_y = place_sample(store, &next_y) - address;
+        if ((along_x && along_x < block_of(indices)[0]) || (along_y && along_y < block_of(indices)[1]))
+            return true;
+    }
+    return false;
+}
+
+// A constant that sizes both the block and the kernel's tiles.
+static void offer_retiled(const Indices *indices, Shape shape)
+{
+    Proposer *proposer = indices->proposer;
+    const uint32_t *block = block_of(indices);
+    LaunchChange change = {{{.how = GRID_FOLLOW}}, {shape.x}};
+    if (shape.y != block[1]) {
+        change.block[1] = shape.y;
+        change.grid[1] = (AxisChange){GRID_FOLLOW, .by = 1};
+    }
+    Edit edit = edit_for(proposer, shape);
+    edit.assumption =
+        "The kernel, and the sizes that it is given, suit the new value of its constant as they did the old.";
+    edit.grade = indices->cooperates ? GRADE_ROUNDING : GRADE_SAFE;
+    edit.launch = fits(proposer, shape, true) ? splice_block_constants(proposer, &change, true) : NULL;
+    if (edit.launch && (!strstr(edit.launch, "grid.") || !has_entry_per_block(indices)))
+        offer_launch(proposer, &change, edit);
+    discard(proposer);
+}
+
+void propose_block_size(Proposer *proposer, const Finding *finding)
+{
+    static const Shape lines[] = {{128, 1}, {256, 1}, {512, 1}, {1024, 1}, {64, 1}};
+    static const Shape planes[] = {{32, 8}, {32, 4}, {64, 4}, {32, 16}, {128, 2}, {256, 1}};
+    (void)finding;
+    if (!launch_blocks(proposer))
+        return;
+    Indices indices = indices_read(proposer);
+    const uint32_t *block = block_of(&indices);
+    bool is_plane = block[1] > 1 || (proposer->facts->launch->grid[1] > 1 && is_free(&indices, 1));
+    offer_narrowed(&indices);
+    for (size_t i = 0; i < (is_plane ? COUNT_OF(planes) : COUNT_OF(lines)); i++)
+        offer_regrouped(&indices, is_plane ? planes[i] : lines[i]);
+    if (!is_plane && launch_blocks(proposer) < blocks_resident(proposer) / 4)
+        offer_regrouped(&indices, (Shape){WARP, 1});
+    offer_restaffed(&indices, 0);
+    offer_restaffed(&indices, 1);
+    bool is_square = block[1] == block[0];
+    offer_retiled(&indices, (Shape){block[0] * 2, block[1] * (is_square ? 2 : 1)});
+    offer_retiled(&indices, (Shape){block[0] / 2, block[1] / (is_square ? 2 : 1)});
+}

@@ -1,0 +1,126 @@
+// Sizes the grid to the GPU or to the data, where the kernel does the same work with any number of blocks.
+#include "edits/launches.h"
+
+#include "model/gpu.h"
+
+enum { FEW = 1 << LIMIT_THREADS | 1 << LIMIT_LATENCY };
+
+// Each block takes its work with an atomic, for as long as there is any.
+static bool is_queue(const Indices *indices)
+{
+    EACH_OF (function, indices->functions)
+        EACH_NODE (node, function)
+            if (node_is_call(node, "atomicAdd atomicInc atomicSub") && node_loop(node) && !node_is_statement(node))
+                return indices_ignore(indices, LEVEL_BLOCKS, 0);
+    return false;
+}
+
+// Blocks that wait for each other would hang unless all are resident.
+static bool may_wait(const Indices *indices)
+{
+    EACH_OF (function, indices->functions)
+        EACH_NODE (node, function)
+            if ((node->kind == NODE_CALL && starts_with(node->name, "__threadfence")) ||
+                node_is_call(node, "atomicCAS") ||
+                (node_is_expression(node) && node->type->is_volatile && !place_is_shared(node)))
+                return true;
+    return false;
+}
+
+static bool has_atomics(const Indices *indices)
+{
+    Effects effects = node_effects(indices->proposer->scratch, indices->proposer->kernel);
+    EACH_OF (store, effects.stores)
+        if (access_is_atomic(store))
+            return true;
+    return false;
+}
+
+// The parameter that all the loops count up to, if its value is known.
+static const Node *size_of(const Proposer *proposer, StrideLoopList strides)
+{
+    const Node *size = strides.count ? node_variable(strides.items[0].bound) : NULL;
+    EACH (const StrideLoop, stride, strides)
+        if (!stride->is_per_thread || node_variable(stride->bound) != size)
+            return NULL;
+    return parameter_index(size) >= 0 && size->type->kind != TYPE_FLOAT && parameter_value(proposer, size)->is_known &&
+                   parameter_value(proposer, size)->value > 0
+               ? size
+               : NULL;
+}
+
+static double saving_of(const Proposer *proposer, uint64_t blocks)
+{
+    double before = (double)launch_blocks(proposer), resident = (double)blocks_resident(proposer);
+    return (double)blocks > before && before < resident ? 1 - before / MIN((double)blocks, resident) : 0;
+}
+
+static void offer_per_sm(const Indices *indices, StrideLoopList strides, Edit edit)
+{
+    Proposer *proposer = indices->proposer;
+    const Facts *facts = proposer->facts;
+    const Node *size = size_of(proposer, strides);
+    uint32_t resident = MAX(facts->occupancy.blocks, 1), before = facts->launch->grid[0];
+    uint64_t useful =
+        size ? (uint64_t)parameter_value(proposer, size)->value / facts->launch->block[0] + 1 : UINT64_MAX;
+    bool tries_few = has_atomics(indices) || indices->cooperates, stays_resident = may_wait(indices);
+    const uint32_t counts[] = {resident, 4 * resident, 16 * resident, resident / 2, tries_few ? 2 : 0, tries_few};
+    IndexList tried = {0};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        uint32_t blocks = (uint32_t)MIN((uint64_t)counts[i] * facts->gpu->sms, useful);
+        bool is_near = blocks > 0.9 * before && blocks < 1.1 * before;
+        if (!blocks || is_near || indices_have(tried, blocks) ||
+            (stays_resident && counts[i] > resident && blocks > before))
+            continue;
+        PUSH(proposer->scratch, tried, blocks);
+        bool fits = size && (blocks > before || blocks == useful);
+        edit.title = SAY("%s%u block%s for each SM",
+                         fits              ? "a thread for each element, in up to "
+                         : blocks < before ? "at most "
+                                           : "",
+                         counts[i], plural(counts[i]));
+        edit.saving = saving_of(proposer, blocks);
+        edit.limits = blocks > before ? FEW : 0;
+        LaunchChange change = {{{fits ? GRID_FIT : blocks < before ? GRID_CAP : GRID_FILL, counts[i], size}}, {0}};
+        offer_launch(proposer, &change, edit);
+    }
+}
+
+static void offer_factors(const Indices *indices, unsigned axis, Edit edit)
+{
+    Proposer *proposer = indices->proposer;
+    uint64_t blocks = launch_blocks(proposer), resident = blocks_resident(proposer);
+    for (uint32_t by = 4; by <= 256; by *= 4) {
+        LaunchChange change = {0};
+        bool grows = blocks * by <= 8 * resident && !axis && !may_wait(indices);
+        if (!grows && (blocks / by < resident || proposer->facts->launch->grid[axis] < by))
+            return;
+        change.grid[axis] = (AxisChange){grows ? GRID_TIMES : GRID_OVER, .by = by};
+        edit.title = SAY("%u times %s blocks along %c", by, grows ? "more" : "fewer", 'x' + axis);
+        edit.saving = grows ? saving_of(proposer, blocks * by) : 0;
+        offer_launch(proposer, &change, edit);
+    }
+}
+
+void propose_grid_size(Proposer *proposer, const Finding *finding)
+{
+    (void)finding;
+    if (!launch_blocks(proposer))
+        return;
+    Indices indices = indices_read(proposer);
+    bool is_line = launch_blocks(proposer) == proposer->facts->launch->grid[0];
+    for (unsigned axis = 0; axis < 3; axis++) {
+        bool are_all;
+        StrideLoopList strides = indices_strides(&indices, LEVEL_BLOCKS, axis, &are_all);
+        Edit edit = {.kind = "grid-size",
+                     .place = node_place(strides.count ? strides.items[0].loop : proposer->kernel)};
+        if (!axis && is_queue(&indices))
+            edit.assumption = "The blocks take their work from a queue, so that any number of them will do.";
+        else if (!are_all || !strides_may_move(&indices, strides, &edit))
+            continue;
+        if (is_line && !axis)
+            offer_per_sm(&indices, strides, edit);
+        else
+            offer_factors(&indices, axis, edit);
+    }
+}

@@ -1,0 +1,260 @@
+// What the iterations of a loop hand to each other, through variables and through memory.
+#include "edits/indices.h"
+
+const char *assumptions_join(Proposer *proposer, const char *first, const char *second)
+{
+    return first && second && !strstr(first, second) ? SAY("%s %s", first, second) : first ? first : second;
+}
+
+// The statement that gives the variable a whole new value at this use, or NULL.
+static const Node *overwriting(const Node *use)
+{
+    const Node *parent = use->parent;
+    if (parent->kind == NODE_ASSIGN && !parent->op && parent->left == use)
+        return parent;
+    bool is_result = node_is_operator(parent, OPERATOR_ADDRESS) &&
+                     node_is_call(parent->parent, "sincos sincosf __sincosf sincospi sincospif");
+    return is_result ? parent->parent : NULL;
+}
+
+static bool comes_before(const Node *write, const Node *read)
+{
+    const Node *around = write->parent;
+    return write->after <= read && node_holds(around, read) && (around->kind == NODE_BLOCK || around->init == write);
+}
+
+bool variable_is_carried(const Node *variable, const Node *within)
+{
+    EACH_OF (use, variable->uses) {
+        bool is_set = !node_holds(within, use) || overwriting(use);
+        EACH_OF (other, variable->uses)
+            is_set =
+                is_set || (node_holds(within, other) && overwriting(other) && comes_before(overwriting(other), use));
+        if (!is_set)
+            return true;
+    }
+    return false;
+}
+
+const Node *place_origin(const Node *place)
+{
+    const Node *root = node_root(place);
+    while (root && root->type->kind == TYPE_POINTER && variable_definition(root) &&
+           variable_definition(root)->kind != NODE_SUBSCRIPT && node_root(variable_definition(root)) &&
+           node_root(variable_definition(root)) < root)
+        root = node_root(variable_definition(root));
+    return root;
+}
+
+bool place_is_shared(const Node *place)
+{
+    const Node *root = place_origin(place);
+    return root && root->is_shared && root->type->kind != TYPE_POINTER;
+}
+
+bool access_is_atomic(const Node *access)
+{
+    return access->kind == NODE_CALL && starts_with(access->name, "atomic");
+}
+
+bool store_is_constant(const Node *store)
+{
+    const Node *assignment = store->parent;
+    return assignment->kind == NODE_ASSIGN && !assignment->op && assignment->left == store &&
+           (assignment->right->has_value || assignment->right->has_real);
+}
+
+static uint64_t address_at(const Node *place, const Node *variable, const Node *within, uint64_t step)
+{
+    Point point = point_at(0);
+    point = point_pinned(point, variable, within, point.thread[0] * point.block[1] + step);
+    return place_sample(place, &point);
+}
+
+bool place_follows(const Node *place, const Node *variable, const Node *within)
+{
+    return address_at(place, variable, within, 1) - address_at(place, variable, within, 0) == 1;
+}
+
+// `sum += x`, `sum++`, `sum = sum + x`, `sum = fmaf(a, b, sum)` or `top = fmaxf(top, x)`: "+" or the function, or NULL.
+static const char *reduction_at(const Node *statement, const Node *variable)
+{
+    unsigned mentions = 0;
+    EACH_NODE (node, statement)
+        mentions += node_variable(node) == variable;
+    if (node_is_operator(statement, OPERATOR_INCREMENT) || node_is_operator(statement, OPERATOR_DECREMENT))
+        return node_variable(statement->operand) == variable ? "+" : NULL;
+    if (statement->kind != NODE_ASSIGN || statement->is_overloaded || node_variable(statement->left) != variable)
+        return NULL;
+    const Node *value = statement->right;
+    if (variable->type->kind == TYPE_INTEGER && value->type->kind != TYPE_INTEGER && value->type->kind != TYPE_BOOL)
+        return NULL; // it would be cut off at each step
+    if (statement->op)
+        return mentions == 1 && (statement->op == OPERATOR_ADD || statement->op == OPERATOR_SUBTRACT) ? "+" : NULL;
+    if (mentions != 2)
+        return NULL;
+    if (node_is_operator(value, OPERATOR_ADD))
+        return node_variable(value->left) == variable || node_variable(value->right) == variable ? "+" : NULL;
+    NodeList arguments = value->kind == NODE_CALL ? value->arguments : (NodeList){0};
+    if (arguments.count == 3 && node_is_call(value, "fma fmaf"))
+        return node_variable(LAST(arguments)) == variable ? "+" : NULL;
+    bool is_choice = arguments.count == 2 && node_is_call(value, "min max fmin fmax fminf fmaxf") &&
+                     (node_variable(arguments.items[0]) == variable || node_variable(arguments.items[1]) == variable);
+    return is_choice ? value->name : NULL;
+}
+
+static bool add_reduction(Arena *arena, Independence *found, const Node *variable, const Node *loop)
+{
+    const NodeType *type = variable->type;
+    const char *how = NULL;
+    if (!(type->kind == TYPE_FLOAT || (type->kind == TYPE_INTEGER && type->size >= 4) ||
+          (type->kind == TYPE_OTHER && type->is_dependent)))
+        return false;
+    EACH_OF (use, variable->uses) {
+        if (!node_holds(loop, use))
+            continue;
+        const char *own = reduction_at(node_statement(use), variable);
+        if (!own || (how && strcmp(how, own) != 0))
+            return false;
+        how = own;
+    }
+    bool is_sum = how && !strcmp(how, "+");
+    found->rounds |= is_sum && type->kind != TYPE_INTEGER;
+    PUSH(arena, found->reductions, (Reduction){variable, is_sum ? NULL : how});
+    return how;
+}
+
+bool variable_outlives(const Node *variable, const Node *loop)
+{
+    EACH_OF (use, variable->uses) {
+        bool is_set = node_holds(loop, use) || overwriting(use) || (use < loop && !node_loop(loop));
+        EACH_OF (other, variable->uses) {
+            const Node *write = overwriting(other);
+            is_set = is_set || (write && comes_before(write, use) && !node_holds(loop, write) &&
+                                (write > loop || !node_holds(write->parent, loop)));
+        }
+        if (!is_set)
+            return true;
+    }
+    return false;
+}
+
+// `if (bad) ok = false;` ends the same in any order, if each thread acts on its own flag.
+static bool is_flag(const Node *variable, const Node *loop)
+{
+    EACH_OF (use, variable->uses) {
+        const Node *statement = node_statement(use);
+        if (node_holds(loop, use) && (statement->kind != NODE_ASSIGN || node_variable(statement->left) != variable))
+            return false;
+    }
+    return variable->type->kind == TYPE_BOOL;
+}
+
+static void judge_variables(Proposer *proposer, Independence *found, const Effects *effects, const Node *loop,
+                            const Node *index)
+{
+    EACH_OF (variable, effects->writes) {
+        if (node_holds(loop, variable) || variable == index)
+            continue;
+        if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop))
+            found->has_scratch = found->carries_unseen = true;
+        else if (variable_escapes(variable))
+            found->holds = false;
+        else if (variable_is_carried(variable, loop->body))
+            found->holds &= add_reduction(proposer->scratch, found, variable, loop);
+        else
+            found->holds &= !variable_outlives(variable, loop);
+    }
+    found->holds &= node_holds(loop, index) || !variable_outlives(index, loop);
+}
+
+// All that goes into the address is the loop's variable, or stays the same throughout, and no memory is read for it.
+static bool is_plain(const Node *node, const Node *loop, const Node *index, int depth)
+{
+    const Node *variable = node_variable(node);
+    if (variable && node_holds(loop, variable) && variable != index)
+        return depth < 8 && variable_definition(variable) &&
+               is_plain(variable_definition(variable), loop, index, depth + 1);
+    if (variable == index || node_is_invariant(node, loop))
+        return true;
+    bool is = node_is_polynomial(node) || (!depth && node->kind != NODE_CALL);
+    EACH_OF (child, node->children)
+        is = is && (!node_is_expression(child) ||
+                    is_plain(child, loop, index, node->kind == NODE_MEMBER ? depth : depth + 1));
+    return is;
+}
+
+static void judge_store(Proposer *proposer, Independence *found, const Effects *effects, const Node *store,
+                        const Node *loop, const Node *index)
+{
+    if (access_is_atomic(store)) {
+        found->holds &= node_is_statement(store) && !node_is_call(store, "atomicExch atomicCAS");
+        found->rounds |= store->type->kind != TYPE_INTEGER;
+        return;
+    }
+    uint64_t address = address_at(store, index, loop, 0);
+    bool is_seen = node_holds(loop, store) && is_plain(store, loop, index, 0);
+    found->holds &= !place_is_shared(store) && !(is_seen && address == address_at(store, index, loop, 1));
+    found->carries_unseen |= !is_seen;
+    const NodeList accesses[] = {effects->loads, effects->stores};
+    for (size_t i = 0; i < COUNT_OF(accesses); i++)
+        EACH_OF (other, accesses[i]) {
+            const Node *origin = place_origin(other);
+            if (origin && origin == place_origin(store))
+                found->holds &= !node_holds(loop, other) || address_at(other, index, loop, 0) == address;
+            else if (accesses_may_alias(store, other))
+                found->assumption = SAY("The arrays that the loop writes overlap no others.");
+        }
+}
+
+Independence iterations_judge(Proposer *proposer, const Node *loop, const Node *variable)
+{
+    Effects effects = node_effects(proposer->scratch, loop);
+    Independence found = {
+        .holds = !effects.synchronises, .stores = effects.stores.count, .carries_unseen = effects.is_opaque};
+    EACH_NODE (node, loop->body)
+        found.holds &= node->kind != NODE_RETURN && node->kind != NODE_GOTO && node->kind != NODE_ASM &&
+                       !node_is_call(node, "printf") && !(node->kind == NODE_BREAK && jump_target(node) == loop);
+    judge_variables(proposer, &found, &effects, loop, variable);
+    EACH_OF (store, effects.stores)
+        judge_store(proposer, &found, &effects, store, loop, variable);
+    if (found.carries_unseen)
+        found.assumption = SAY("No iteration of the loop depends on another, or writes what another does.");
+    return found;
+}
+
+// Outside the loops, a thread may only hand in what it has gathered, and the block may use its shared memory.
+bool strides_may_move(const Indices *indices, StrideLoopList strides, Edit *edit)
+{
+    Proposer *proposer = indices->proposer;
+    NodeList inside = {0};
+    bool gathers = false, rounds = false;
+    EACH (const StrideLoop, stride, strides) {
+        Effects effects = node_effects(proposer->scratch, stride->loop);
+        APPEND(proposer->scratch, inside, effects.stores);
+        EACH_OF (variable, effects.writes)
+            gathers |= variable != stride->variable && !node_holds(stride->loop, variable) &&
+                       variable_is_carried(variable, stride->loop->body);
+        EACH_NODE (node, stride->loop->body)
+            gathers |= node->kind == NODE_RETURN || (node->kind == NODE_BREAK && jump_target(node) == stride->loop);
+    }
+    EACH_OF (function, indices->functions) {
+        Effects effects = node_effects(proposer->scratch, function);
+        EACH_OF (store, effects.stores) {
+            if (nodes_have(inside, store) || place_is_shared(store) || store_is_constant(store))
+                continue;
+            bool is_atomic = access_is_atomic(store), is_followed = node_function(store) == proposer->kernel;
+            const Node *origin = place_origin(store);
+            if (is_atomic ? LAST(store->arguments)->has_value || (is_followed && !node_is_statement(store))
+                          : is_followed && origin && !(origin->kind == NODE_VARIABLE && variable_changes(origin)))
+                return false;
+            gathers = true;
+            rounds |= is_atomic && store->type->kind != TYPE_INTEGER;
+        }
+    }
+    edit->grade = rounds ? GRADE_ROUNDING : edit->grade;
+    if (gathers || indices->cooperates)
+        edit->assumption = assumptions_join(proposer, edit->assumption,
+                                            "The results do not depend on which thread gets which iterations.");
+    return true;
+}

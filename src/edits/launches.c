@@ -1,0 +1,407 @@
+// Rewrites `<<<grid, block>>>`, or the declarations that only it uses.
+#include "edits/launches.h"
+
+#include "model/gpu.h"
+
+enum { SEEDS = 6, MOST_BLOCKS_Y = 65535 };
+
+static const char HELPER[] = "// As many blocks as are wanted, but at most `per_sm` for each SM of the GPU.\n"
+                             "static inline unsigned %s(unsigned per_sm, size_t wanted = ~(size_t)0) {\n"
+                             "\tint device = 0, sms = 1;\n"
+                             "\tcudaGetDevice(&device);\n"
+                             "\tcudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, device);\n"
+                             "\treturn wanted < per_sm * sms ? (unsigned)wanted : per_sm * sms;\n"
+                             "}";
+
+typedef struct Rewrite {
+    Proposer *proposer;
+    const LaunchChange *change;
+    NodeList launches;
+    const Node *launch; // the one at hand
+    const char *helper; // its name, once it is needed
+    bool in_declarations;
+} Rewrite;
+
+NodeList kernel_launches(const Proposer *proposer)
+{
+    NodeList launches = {0};
+    const Node *kernel = proposer->kernel;
+    bool is_alone = tree_functions_named(proposer->scratch, proposer->tree, kernel->name).count == 1;
+    EACH_OF (launch, proposer->tree->launches)
+        if (launch->declaration ? launch->declaration == kernel : is_alone && !strcmp(launch->name, kernel->name))
+            PUSH(proposer->scratch, launches, launch);
+    return launches;
+}
+
+// Its name is used for nothing else but to ask about it.
+static bool are_all_launches(const Proposer *proposer, NodeList launches)
+{
+    const char *name = proposer->kernel->name;
+    EACH_NODE (node, proposer->tree->root) {
+        if (node->body && node->has_error && node_find_word(node, node->range, name).end)
+            return false;
+        bool is_use = node->kind == NODE_NAME &&
+                      (node->declaration ? node->declaration == proposer->kernel : !strcmp(node->name, name));
+        const Node *call = is_use ? node_above(node, NODE_CALL) : NULL;
+        if (is_use && !nodes_have(launches, node->parent) &&
+            !(call && (starts_with(call->name, "cudaFunc") || starts_with(call->name, "cudaOccupancy"))))
+            return false;
+    }
+    return launches.count && !tree_skips_name(proposer->tree, name);
+}
+
+uint64_t launch_blocks(const Proposer *proposer)
+{
+    const Launch *launch = proposer->facts->launch;
+    return launch->block[0] ? (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2] : 0;
+}
+
+uint64_t blocks_resident(const Proposer *proposer)
+{
+    return (uint64_t)MAX(proposer->facts->occupancy.blocks, 1) * proposer->facts->gpu->sms;
+}
+
+static Point host_point(const Node *launch, uint64_t seed)
+{
+    Point point = point_at(seed);
+    point.launch = launch;
+    return point;
+}
+
+// 0 unless it is constant.
+static uint64_t constant_of(const Node *launch, const Node *dim, unsigned axis)
+{
+    Point a = host_point(launch, 0), b = host_point(launch, 1);
+    uint64_t value = dim_sample(dim, axis, &a);
+    return value == dim_sample(dim, axis, &b) ? value : 0;
+}
+
+uint32_t launches_block(const Proposer *proposer, unsigned axis)
+{
+    uint32_t size = proposer->facts->launch->block[axis];
+    NodeList launches = kernel_launches(proposer);
+    EACH_OF (launch, launches)
+        if (constant_of(launch, launch->block, axis) != size)
+            return 0;
+    return launches.count ? size : 0;
+}
+
+const char *assume_covered(Proposer *proposer, unsigned grid_axis, unsigned axis, const Node *bound)
+{
+    NodeList launches = kernel_launches(proposer);
+    bool is_seen = bound && launches.count;
+    EACH_OF (launch, launches)
+        for (uint64_t seed = 0; is_seen && seed < SEEDS; seed++) {
+            Point point = host_point(launch, seed);
+            uint64_t block = dim_sample(launch->block, axis, &point), size = node_sample(bound, &point);
+            uint64_t threads = dim_sample(launch->grid, grid_axis, &point) * block;
+            is_seen = threads >= size && threads - size <= block;
+        }
+    return is_seen ? NULL : SAY("Each launch has a thread for every index that passes the kernel's test of bounds.");
+}
+
+const char *assume_multiple(Proposer *proposer, uint32_t blocks)
+{
+    NodeList launches = kernel_launches(proposer);
+    bool is_seen = launches.count;
+    EACH_OF (launch, launches)
+        is_seen &= constant_of(launch, launch->grid, 0) && constant_of(launch, launch->grid, 0) % blocks == 0;
+    return is_seen ? NULL
+                   : SAY("Every grid is a multiple of %u blocks wide, since the kernel tests no bounds.", blocks);
+}
+
+static bool feeds_only_launches(const Rewrite *rewrite, const Node *variable, bool is_grid)
+{
+    EACH_OF (use, variable->uses)
+        if (!nodes_have(rewrite->launches, use->parent) || use != (is_grid ? use->parent->grid : use->parent->block))
+            return false;
+    return variable->is_local && !variable->is_static && !tree_skips_name(rewrite->proposer->tree, variable->name);
+}
+
+// Where the dimension is spelled out: at the launch, or in the declaration of its variable.
+static const Node *home_of(const Rewrite *rewrite, const Node *dim, bool is_grid)
+{
+    const Node *variable = node_variable(dim);
+    bool moves = rewrite->in_declarations && variable && variable->init && variable_definition(variable) &&
+                 feeds_only_launches(rewrite, variable, is_grid);
+    return moves ? variable->init : dim;
+}
+
+static bool is_spelled_out(const Node *dim)
+{
+    return dim_axes(dim).count;
+}
+
+// The node that gives one axis its value, or NULL.
+static const Node *axis_node(const Node *dim, unsigned axis)
+{
+    if (is_spelled_out(dim))
+        return axis < dim_axes(dim).count ? dim_axes(dim).items[axis] : NULL;
+    return dim_is_number(dim) && !axis ? dim : NULL;
+}
+
+// Whether it means the same at `home` as where it stands.
+static bool can_copy(const Node *node, const Node *home)
+{
+    if (!node->can_splice || node->is_in_argument || !node_is_pure(node))
+        return false;
+    if (node_statement(node) == node_statement(home))
+        return true;
+    EACH_NODE (part, node) {
+        const Node *variable = node_variable(part), *scope = variable && variable->is_local ? variable->parent : NULL;
+        scope = node_is(scope, NODE_DECLARATIONS) ? scope->parent : scope;
+        if (variable
+                ? variable_changes(variable) || variable->after > home || (scope && !node_holds(scope, home))
+                : !part->has_value && node_is_expression(part) && part->kind != NODE_BINARY && part->kind != NODE_CAST)
+            return false;
+    }
+    return true;
+}
+
+// The old value of an axis, as text that holds at `home`. It spoils the draft if there is none.
+static const char *axis_text(const Rewrite *rewrite, const Node *dim, unsigned axis, const Node *home, bool is_operand)
+{
+    Proposer *proposer = rewrite->proposer;
+    const Node *node = axis_node(dim, axis), *variable = node_variable(dim);
+    uint64_t value = constant_of(rewrite->launch, dim, axis);
+    bool is_edited = dim == rewrite->launch->block && rewrite->change->block[axis];
+    if (node && (node_holds(home, node) ? node->can_splice : can_copy(node, home)) && !(is_edited && variable))
+        return is_operand ? node_operand_text(proposer->scratch, node) : node_text(proposer->scratch, node);
+    if (value && (value == 1 || is_edited || !variable || dim->type->kind != TYPE_RECORD || !can_copy(dim, home)))
+        return SAY("%llu", (unsigned long long)value);
+    proposer->is_spoiled |= !can_copy(dim, home) || (is_edited && home_of(rewrite, dim, false) != dim) ||
+                            (!node && dim->type->kind != TYPE_RECORD);
+    const char *whole = node_operand_text(proposer->scratch, dim);
+    return node ? whole : SAY("%s.%c", whole, 'x' + axis);
+}
+
+// `(n + 255) / 256` and `(n + size - 1) / size` take the divisor in.
+static const char *divided(const Rewrite *rewrite, const Node *dim, unsigned axis, uint32_t by)
+{
+    Proposer *proposer = rewrite->proposer;
+    const Node *node = axis_node(dim, axis);
+    const Node *sum = node_is_operator(node, OPERATOR_DIVIDE) ? node->left : NULL, *size = sum ? node->right : NULL;
+    if (node && node->kind == NODE_INTEGER && !node->is_from_macro)
+        return SAY("%lld", (long long)(node->value + by - 1) / by);
+    if (node_is_operator(sum, OPERATOR_ADD) && sum->left->can_splice && size->kind == NODE_INTEGER &&
+        sum->right->has_value && sum->right->value + 1 == size->value && !size->is_from_macro)
+        return SAY("(%s + %lld) / %lld", range_text(proposer->scratch, node->file, sum->left->outer),
+                   (long long)size->value * by - 1, (long long)size->value * by);
+    if (node_is_operator(sum, OPERATOR_SUBTRACT) && sum->right->has_value && sum->right->value == 1 &&
+        node_is_operator(sum->left, OPERATOR_ADD) && nodes_are_equal(sum->left->right, size) && size->can_splice &&
+        sum->left->left->can_splice) {
+        const char *more = SAY("%u * %s", by, node_operand_text(proposer->scratch, size));
+        return SAY("(%s + %s - 1) / (%s)", range_text(proposer->scratch, node->file, sum->left->left->outer), more,
+                   more);
+    }
+    bool is_quotient = node_is_operator(node, OPERATOR_DIVIDE) || node_is_operator(node, OPERATOR_MULTIPLY);
+    return SAY("(%s + %u) / %u", axis_text(rewrite, dim, axis, dim, !is_quotient), by - 1, by);
+}
+
+static const char *multiplied(const Rewrite *rewrite, const Node *dim, unsigned axis, uint64_t by)
+{
+    Proposer *proposer = rewrite->proposer;
+    const Node *node = axis_node(dim, axis);
+    if (node && node->kind == NODE_INTEGER && !node->is_from_macro)
+        return SAY("%llu", (unsigned long long)node->value * by);
+    return SAY("%llu * %s", (unsigned long long)by, axis_text(rewrite, dim, axis, dim, true));
+}
+
+static const char *followed(const Rewrite *rewrite, const Node *dim, unsigned axis, unsigned block_axis)
+{
+    Proposer *proposer = rewrite->proposer;
+    const Node *block = rewrite->launch->block;
+    uint64_t old = constant_of(rewrite->launch, block, block_axis);
+    uint32_t new = rewrite->change->block[block_axis];
+    if (old && old % new == 0)
+        return old == new ? NULL : multiplied(rewrite, dim, axis, old / new);
+    if (old && new % old == 0)
+        return divided(rewrite, dim, axis, (uint32_t)(new / old));
+    return SAY("((size_t)%s * %s + %u) / %u", axis_text(rewrite, dim, axis, dim, true),
+               axis_text(rewrite, block, block_axis, dim, true), new - 1, new);
+}
+
+static bool is_helper(const Node *function)
+{
+    if (!function || !function->body || function->arguments.count != 2 || !starts_with(function->name, "gpu_blocks"))
+        return false;
+    return !strcmp(function->arguments.items[0]->name, "per_sm") &&
+           node_find_word(function, function->range, "cudaDevAttrMultiProcessorCount").end;
+}
+
+static const char *helper_name(Rewrite *rewrite)
+{
+    Proposer *proposer = rewrite->proposer;
+    const Node *first = rewrite->launches.items[0];
+    EACH_OF (function, proposer->tree->functions)
+        if (!rewrite->helper && is_helper(function) && function < first)
+            rewrite->helper = function->name;
+    if (!rewrite->helper) {
+        rewrite->helper = tree_fresh_name(proposer->scratch, first, "gpu_blocks", NULL);
+        splice_above(proposer, first, SAY(HELPER, rewrite->helper));
+    }
+    return rewrite->helper;
+}
+
+static const char *capped(Rewrite *rewrite, const Node *dim, unsigned axis, uint32_t by)
+{
+    Proposer *proposer = rewrite->proposer;
+    const Node *call = axis_node(dim, axis);
+    if (!node_is(call, NODE_CALL) || !is_helper(call->declaration) || !call->arguments.items[0]->has_value)
+        return SAY("%s(%u, %s)", helper_name(rewrite), by, axis_text(rewrite, dim, axis, dim, false));
+    TextRange rest = {call->arguments.items[0]->outer.end, call->range.end};
+    return SAY("%s(%u%s", call->name, (uint32_t)MIN(by, call->arguments.items[0]->value),
+               range_text(proposer->scratch, call->file, rest));
+}
+
+static const char *fitted(Rewrite *rewrite, const Node *dim, unsigned axis, AxisChange change)
+{
+    Proposer *proposer = rewrite->proposer;
+    uint32_t index = (uint32_t)parameter_index(change.size);
+    const Node *size = index < rewrite->launch->arguments.count ? rewrite->launch->arguments.items[index] : NULL;
+    proposer->is_spoiled |= !size || !can_copy(size, dim) || size->type->kind == TYPE_FLOAT;
+    return SAY("%s(%u, %s / %s + 1)", helper_name(rewrite), change.by,
+               size ? node_operand_text(proposer->scratch, size) : "",
+               axis_text(rewrite, rewrite->launch->block, axis, dim, true));
+}
+
+// NULL if it stays.
+static const char *new_grid_text(Rewrite *rewrite, const Node *dim, unsigned axis)
+{
+    Proposer *proposer = rewrite->proposer;
+    AxisChange change = rewrite->change->grid[axis];
+    switch (change.how) {
+    case GRID_SET: return SAY("%u", change.by);
+    case GRID_TIMES: return multiplied(rewrite, dim, axis, change.by);
+    case GRID_OVER: return divided(rewrite, dim, axis, change.by);
+    case GRID_FOLLOW: return followed(rewrite, dim, axis, change.by);
+    case GRID_FILL: return SAY("%s(%u)", helper_name(rewrite), change.by);
+    case GRID_CAP: return capped(rewrite, dim, axis, change.by);
+    case GRID_FIT: return fitted(rewrite, dim, axis, change);
+    default: return NULL;
+    }
+}
+
+// Launches that share a declaration must want the same of it.
+static void splice_once(Proposer *proposer, const Node *node, const char *text)
+{
+    EACH (const DraftSplice, piece, proposer->draft)
+        proposer->is_spoiled |= piece->side == SIDE_OVER && piece->splice.offset == node->range.begin &&
+                                !strcmp(piece->splice.path, node->file->path) && strcmp(piece->splice.text, text) != 0;
+    splice_over(proposer, node, text);
+}
+
+static void splice_dim(Rewrite *rewrite, const Node *dim, const char *texts[3])
+{
+    Proposer *proposer = rewrite->proposer;
+    unsigned count = is_spelled_out(dim) ? dim_axes(dim).count : 1, wanted = 0;
+    for (unsigned axis = 0; axis < 3; axis++)
+        wanted = texts[axis] ? axis + 1 : wanted;
+    if (wanted && !axis_node(dim, 0))
+        for (unsigned axis = 0; axis < 3; axis++)
+            wanted = constant_of(rewrite->launch, dim, axis) != 1 ? MAX(wanted, axis + 1) : wanted;
+    Text tail = {.arena = proposer->scratch}; // the last argument, and those that are added
+    for (unsigned axis = 0; axis < wanted; axis++)
+        if (axis + 1 < count && texts[axis])
+            splice_once(proposer, axis_node(dim, axis), texts[axis]);
+        else if (axis + 1 >= count)
+            text_format(&tail, "%s%s", tail.size ? ", " : "",
+                        texts[axis] ? texts[axis] : axis_text(rewrite, dim, axis, dim, false));
+    if (!tail.size)
+        return;
+    const Node *last = is_spelled_out(dim) ? LAST(dim_axes(dim)) : dim;
+    bool is_bare = wanted == 1 || is_spelled_out(dim);
+    proposer->is_spoiled |= is_spelled_out(dim)
+                                ? wanted > count && last->outer.begin != last->range.begin
+                                : !is_bare && dim->parent->kind == NODE_VARIABLE && dim_is_number(dim->parent);
+    splice_once(proposer, last, is_bare ? text_string(&tail) : SAY("dim3(%s)", text_string(&tail)));
+}
+
+// It leaves the draft as it was if it fails.
+static bool splice_launches(Rewrite rewrite)
+{
+    Proposer *proposer = rewrite.proposer;
+    uint32_t before = proposer->draft.count;
+    EACH_OF (launch, rewrite.launches) {
+        rewrite.launch = launch;
+        const Node *grid = home_of(&rewrite, launch->grid, true), *block = home_of(&rewrite, launch->block, false);
+        const char *grids[3], *blocks[3];
+        for (unsigned axis = 0; axis < 3; axis++) {
+            grids[axis] = new_grid_text(&rewrite, grid, axis);
+            blocks[axis] = rewrite.change->block[axis] ? SAY("%u", rewrite.change->block[axis]) : NULL;
+        }
+        splice_dim(&rewrite, grid, grids);
+        splice_dim(&rewrite, block, blocks);
+    }
+    bool has_failed = proposer->is_spoiled;
+    proposer->draft.count = has_failed ? before : proposer->draft.count;
+    proposer->is_spoiled = false;
+    return !has_failed;
+}
+
+static const char *axis_rule(Proposer *proposer, const LaunchChange *whole, unsigned axis)
+{
+    AxisChange change = whole->grid[axis];
+    int name = 'x' + (int)axis;
+    switch (change.how) {
+    case GRID_SET: return SAY("%u", change.by);
+    case GRID_TIMES: return SAY("grid.%c * %u", name, change.by);
+    case GRID_OVER: return SAY("ceil(grid.%c, %u)", name, change.by);
+    case GRID_FOLLOW: return SAY("ceil(grid.%c * block.%c, %u)", name, 'x' + change.by, whole->block[change.by]);
+    case GRID_FILL: return SAY("%u * sms", change.by);
+    case GRID_CAP: return SAY("min(grid.%c, %u * sms)", name, change.by);
+    default: return SAY("min(arg(%d) / block.%c + 1, %u * sms)", parameter_index(change.size), name, change.by);
+    }
+}
+
+static const char *rule_of(Proposer *proposer, const LaunchChange *change)
+{
+    Text rule = {.arena = proposer->arena};
+    for (unsigned axis = 0; axis < 3; axis++) {
+        if (change->block[axis])
+            text_format(&rule, "%sblock.%c = %u", rule.size ? "; " : "", 'x' + axis, change->block[axis]);
+        if (change->grid[axis].how)
+            text_format(&rule, "%sgrid.%c = %s", rule.size ? "; " : "", 'x' + axis, axis_rule(proposer, change, axis));
+    }
+    return text_string(&rule);
+}
+
+static const char *assume_fits(Proposer *proposer, const LaunchChange *change)
+{
+    for (unsigned axis = 1; axis < 3; axis++) {
+        AxisChange grid = change->grid[axis];
+        if (grid.how == GRID_FOLLOW && change->block[grid.by] < proposer->facts->launch->block[grid.by])
+            return SAY("The grid stays within %d blocks along %c.", MOST_BLOCKS_Y, 'x' + axis);
+    }
+    return NULL;
+}
+
+static const char *assume_alone(Proposer *proposer)
+{
+    EACH_OF (node, proposer->tree->root->children)
+        if (node->declaration == proposer->kernel && node->file != proposer->tree->files.items[0])
+            return SAY("No other file launches the kernel.");
+    return NULL;
+}
+
+bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit)
+{
+    Rewrite rewrite = {proposer, change, .launches = kernel_launches(proposer)}, declared = rewrite;
+    declared.in_declarations = true;
+    if (proposer->is_spoiled)
+        return offer(proposer, NULL, edit);
+    edit.is_host_only = !proposer->draft.count;
+    bool are_all = are_all_launches(proposer, rewrite.launches);
+    if (edit.launch) // the caller has spliced the host too
+        edit.lacks_host = !are_all;
+    else if (are_all && edit.is_host_only)
+        edit.launch = splice_block_constants(proposer, change, false);
+    if (!edit.launch) {
+        edit.launch = rule_of(proposer, change);
+        edit.lacks_host = !are_all || !(splice_launches(declared) || splice_launches(rewrite));
+    }
+    edit.assumption = assumptions_join(proposer, edit.assumption, assume_fits(proposer, change));
+    edit.assumption = assumptions_join(proposer, edit.assumption, edit.is_host_only ? NULL : assume_alone(proposer));
+    edit.choice = "launch";
+    return offer(proposer, NULL, edit);
+}

@@ -1,0 +1,46 @@
+// Changes every launch of the kernel: as a rule for the replay, and in the host code.
+#pragma once
+
+#include "edits/indices.h"
+
+typedef enum GridChange {
+    GRID_KEEP,
+    GRID_SET,    // to `by`
+    GRID_TIMES,  // by `by`
+    GRID_OVER,   // by `by`, rounded up
+    GRID_FOLLOW, // so that the changed axis `by` of the block covers as many threads
+    GRID_FILL,   // `by` blocks for each SM
+    GRID_CAP,    // the same, but no more than there were
+    GRID_FIT,    // the same, but no more than give each element of `size` a thread
+} GridChange;
+
+typedef struct AxisChange {
+    GridChange how;
+    uint32_t by;
+    const Node *size; // the kernel's parameter that counts the elements; may be NULL but for GRID_FIT
+} AxisChange;
+
+typedef struct LaunchChange {
+    AxisChange grid[3];
+    uint32_t block[3]; // 0 to keep it
+} LaunchChange;
+
+// launches.c
+
+NodeList kernel_launches(const Proposer *proposer);               // those in the tree
+uint64_t launch_blocks(const Proposer *proposer);                 // of the launch at hand; 0 if it is unknown
+uint64_t blocks_resident(const Proposer *proposer);               // that the whole GPU holds at once
+uint32_t launches_block(const Proposer *proposer, unsigned axis); // if all have that constant; else 0
+
+// NULL if all launches are seen to give each index below `bound` a thread. Else that, as an assumption.
+const char *assume_covered(Proposer *proposer, unsigned grid_axis, unsigned axis, const Node *bound);
+const char *assume_multiple(Proposer *proposer, uint32_t blocks); // likewise, that they divide every grid along x
+
+// Offers the draft together with the change. It fills in the edit's launch, choice, is_host_only and lacks_host.
+bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit);
+
+// constants.c
+
+// Gives the block another size through the constants that set it, if they feed nothing but the kernel's launches, or
+// with `feeds_kernel` the kernel too. It returns the rule, or NULL with nothing spliced.
+const char *splice_block_constants(Proposer *proposer, const LaunchChange *change, bool feeds_kernel);
