@@ -30,6 +30,7 @@ PROGRAMS = sorted(FOLDER.glob("*.cu"))
 HOST_FLAGS = ["-std=c++17", "-w", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-ffp-contract=off"]
 KERNEL = re.compile(r"((?:^ *//.*\n)+)(?:^template.*\n)?.*__global__[^;{]*?\b(?!__)(\w+)\s*\(", re.M)
 LAUNCH = re.compile(r"((\w+)(?:<[^<>;]*>)?)\s*<<<(.*?)>>>", re.S)
+HELPER = re.compile(r"^\w.*?(\w+)(?:\(| \{|$)", re.M)
 DYNAMIC = re.compile(r"extern __shared__ (?:__align__\(\d+\) )?([\w ]+) (\w+)\[\];")
 
 
@@ -82,7 +83,7 @@ def patch_of(edit):
 def clash(a, b):
     """Also if both add a helper of one name."""
     own = ["\n".join(s[3] for s in edit["splices"] if s not in other["splices"]) for edit, other in ((a, b), (b, a))]
-    names = [set(re.findall(r"^\w.*?(\w+)(?:\(| \{)", text, re.M)) for text in own]
+    names = [set(re.findall(HELPER, text)) for text in own]
     overlap = any(s != t and s[1] <= t[1] + t[2] and t[1] <= s[1] + s[2] for s in a["splices"] for t in b["splices"])
     return a["kernel"] == b["kernel"] or overlap or names[0] & names[1]
 

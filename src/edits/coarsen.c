@@ -3,11 +3,11 @@
 
 enum { MEMORY = 1 << LIMIT_DRAM | 1 << LIMIT_LATENCY | 1 << LIMIT_CACHE | 1 << LIMIT_LAUNCH | 1 << LIMIT_THREADS };
 
-typedef struct Swap {
+typedef struct NodeSwap {
     const Node *node;
     const char *text;
-} Swap;
-typedef LIST(Swap) SwapList;
+} NodeSwap;
+typedef LIST(NodeSwap) NodeSwapList;
 
 // From the first statement to the last, with a comment that ends the last one's line.
 static TextRange work_range(NodeList work)
@@ -21,11 +21,11 @@ static TextRange work_range(NodeList work)
 }
 
 // The text with some nodes swapped, which come in their order, as lines for splice_statement.
-static const char *swapped_lines(Proposer *proposer, const Node *first, TextRange range, SwapList swaps, int depth)
+static const char *swapped_lines(Proposer *proposer, const Node *first, TextRange range, NodeSwapList swaps, int depth)
 {
     Text text = {.arena = proposer->scratch};
     const TreeFile *file = first->file;
-    EACH (const Swap, swap, swaps) {
+    EACH (const NodeSwap, swap, swaps) {
         const Node *node = swap->node;
         proposer->is_spoiled |=
             !node->can_splice || node->file != file || node->is_in_argument || node->range.begin < range.begin;
@@ -88,13 +88,13 @@ void propose_grid_stride(Proposer *proposer, const Finding *finding)
         !element.bound->can_splice)
         return;
     const Node *variable = element.variable;
-    SwapList swaps = {0};
+    NodeSwapList swaps = {0};
     EACH_OF (statement, element.work)
         EACH_NODE (node, statement)
             if (node->kind == NODE_RETURN && !node_above(node, NODE_LAMBDA)) {
                 if (node_loop(node) || node->operand)
                     return;
-                PUSH(proposer->scratch, swaps, (Swap){node, "continue"});
+                PUSH(proposer->scratch, swaps, (NodeSwap){node, "continue"});
             }
     bool is_line = launch_blocks(proposer) == proposer->facts->launch->grid[0];
     const AxisChange grids[] = {{GRID_OVER, .by = 8}, {GRID_CAP, .by = MAX(proposer->facts->occupancy.blocks, 1)}};
@@ -115,7 +115,7 @@ void propose_grid_stride(Proposer *proposer, const Finding *finding)
                                        : "a grid-stride loop, with 8 elements for each thread",
                             .place = node_place(variable),
                             .assumption = assume_covered(proposer, 0, 0, element.bound),
-                            .then = i ? "grid-size block-atomics sum-atomics" : NULL});
+                            .then = i ? "register-atomics shared-atomics" : NULL});
     }
 }
 
@@ -293,10 +293,10 @@ static bool may_stage(Vectors *vectors, const Staged *stream, const Node *statem
     return !effects.synchronises && !effects.leaves;
 }
 
-static SwapList swaps_of(const Vectors *vectors, const char *k, const char *shift)
+static NodeSwapList swaps_of(const Vectors *vectors, const char *k, const char *shift)
 {
     Proposer *proposer = vectors->proposer;
-    SwapList swaps = {0};
+    NodeSwapList swaps = {0};
     EACH_OF (statement, vectors->work)
         EACH_NODE (node, statement) {
             const char *text = NULL;
@@ -310,7 +310,7 @@ static SwapList swaps_of(const Vectors *vectors, const char *k, const char *shif
                 text = SAY(is_alone ? "%s%s" : "(%s%s)", node->name, shift);
             }
             if (text) {
-                PUSH(proposer->scratch, swaps, (Swap){node, text});
+                PUSH(proposer->scratch, swaps, (NodeSwap){node, text});
                 node = node->after - 1;
             }
         }
@@ -360,7 +360,7 @@ static void splice_work(Vectors *vectors)
                 k, k, k);
     if (vectors->count)
         text_format(&lines, "\tif (%s >= %s)\n\t\tcontinue;\n", k, count);
-    SwapList swaps = swaps_of(vectors, k, vectors->goes_down ? SAY(" + 1 - %s + %s", count, k) : SAY(" + %s", k));
+    NodeSwapList swaps = swaps_of(vectors, k, vectors->goes_down ? SAY(" + 1 - %s + %s", count, k) : SAY(" + %s", k));
     text_format(&lines, "%s\n}", swapped_lines(proposer, first, work_range(vectors->work), swaps, 1));
     add_moves(vectors, &lines, count, true);
     splice_through(proposer, first, work_range(vectors->work).end, text_string(&lines));

@@ -1,7 +1,7 @@
 // Changes a block's size where its author would: at the macro or constant that the launch is worked out from.
 #include "edits/launches.h"
 
-enum { SEEDS = 6, MOST_FEEDERS = 256 };
+enum { MOST_FEEDERS = 256 };
 
 typedef struct Setting {
     Proposer *proposer;
@@ -106,15 +106,15 @@ static bool is_contained(const Setting *setting, bool feeds_kernel)
     return is && feeds_kernel == (in_kernel > 0);
 }
 
-typedef enum Form { FORM_SAME, FORM_FOLLOWS, FORM_COVERS, FORM_DIVIDES } Form;
+typedef enum GridForm { FORM_SAME, FORM_FOLLOWS, FORM_COVERS, FORM_DIVIDES } GridForm;
 
 // Whether an axis of the grid comes out as the form says, at every launch.
-static bool has_form(const Setting *setting, unsigned axis, Form form, uint32_t argument)
+static bool has_form(const Setting *setting, unsigned axis, GridForm form, uint32_t argument)
 {
     unsigned block_axis = setting->change->grid[axis].by;
     uint64_t size = MAX(setting->change->block[block_axis], 1);
     EACH_OF (launch, setting->launches)
-        for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        for (uint64_t seed = 0; seed < HOST_SEEDS; seed++) {
             Point before = point_for(setting, launch, seed, false), after = point_for(setting, launch, seed, true);
             uint64_t grid = dim_sample(launch->grid, axis, &before);
             uint64_t count = form == FORM_FOLLOWS ? grid * dim_sample(launch->block, block_axis, &before)

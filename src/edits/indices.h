@@ -7,6 +7,8 @@
 
 // samples.c
 
+enum { HOST_SEEDS = 32 }; // quotients agree by chance more often, so the host's are compared at so many points
+
 typedef struct Pin {
     const Node *what;   // a variable, a macro or a literal
     const Node *within; // where it holds; NULL for everywhere
@@ -26,6 +28,7 @@ uint64_t node_sample(const Node *expression, const Point *point);
 uint64_t place_sample(const Node *place, const Point *point); // its address, in elements
 uint64_t dim_sample(const Node *dim, unsigned axis,
                     const Point *point); // of a dim3, or of a number that stands for one
+uint64_t dim_constant(const Node *launch, const Node *dim, unsigned axis); // 0 unless it is one
 
 const Node *variable_definition(const Node *variable); // the one value that a thread's or the host's local ever gets
 bool dim_is_number(const Node *dim);

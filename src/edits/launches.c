@@ -3,7 +3,7 @@
 
 #include "model/gpu.h"
 
-enum { SEEDS = 6, MOST_BLOCKS_Y = 65535 };
+enum { MOST_BLOCKS_Y = 65535 };
 
 static const char HELPER[] = "// As many blocks as are wanted, but at most `per_sm` for each SM of the GPU.\n"
                              "static inline unsigned %s(unsigned per_sm, size_t wanted = ~(size_t)0) {\n"
@@ -13,14 +13,14 @@ static const char HELPER[] = "// As many blocks as are wanted, but at most `per_
                              "\treturn wanted < per_sm * sms ? (unsigned)wanted : per_sm * sms;\n"
                              "}";
 
-typedef struct Rewrite {
+typedef struct HostEdit {
     Proposer *proposer;
     const LaunchChange *change;
     NodeList launches;
     const Node *launch; // the one at hand
     const char *helper; // its name, once it is needed
     bool in_declarations;
-} Rewrite;
+} HostEdit;
 
 NodeList kernel_launches(const Proposer *proposer)
 {
@@ -68,20 +68,12 @@ static Point host_point(const Node *launch, uint64_t seed)
     return point;
 }
 
-// 0 unless it is constant.
-static uint64_t constant_of(const Node *launch, const Node *dim, unsigned axis)
-{
-    Point a = host_point(launch, 0), b = host_point(launch, 1);
-    uint64_t value = dim_sample(dim, axis, &a);
-    return value == dim_sample(dim, axis, &b) ? value : 0;
-}
-
 uint32_t launches_block(const Proposer *proposer, unsigned axis)
 {
     uint32_t size = proposer->facts->launch->block[axis];
     NodeList launches = kernel_launches(proposer);
     EACH_OF (launch, launches)
-        if (constant_of(launch, launch->block, axis) != size)
+        if (dim_constant(launch, launch->block, axis) != size)
             return 0;
     return launches.count ? size : 0;
 }
@@ -91,7 +83,7 @@ const char *assume_covered(Proposer *proposer, unsigned grid_axis, unsigned axis
     NodeList launches = kernel_launches(proposer);
     bool is_seen = bound && launches.count;
     EACH_OF (launch, launches)
-        for (uint64_t seed = 0; is_seen && seed < SEEDS; seed++) {
+        for (uint64_t seed = 0; is_seen && seed < HOST_SEEDS; seed++) {
             Point point = host_point(launch, seed);
             uint64_t block = dim_sample(launch->block, axis, &point), size = node_sample(bound, &point);
             uint64_t threads = dim_sample(launch->grid, grid_axis, &point) * block;
@@ -105,12 +97,12 @@ const char *assume_multiple(Proposer *proposer, uint32_t blocks)
     NodeList launches = kernel_launches(proposer);
     bool is_seen = launches.count;
     EACH_OF (launch, launches)
-        is_seen &= constant_of(launch, launch->grid, 0) && constant_of(launch, launch->grid, 0) % blocks == 0;
+        is_seen &= dim_constant(launch, launch->grid, 0) && dim_constant(launch, launch->grid, 0) % blocks == 0;
     return is_seen ? NULL
                    : SAY("Every grid is a multiple of %u blocks wide, since the kernel tests no bounds.", blocks);
 }
 
-static bool feeds_only_launches(const Rewrite *rewrite, const Node *variable, bool is_grid)
+static bool feeds_only_launches(const HostEdit *rewrite, const Node *variable, bool is_grid)
 {
     EACH_OF (use, variable->uses)
         if (!nodes_have(rewrite->launches, use->parent) || use != (is_grid ? use->parent->grid : use->parent->block))
@@ -119,7 +111,7 @@ static bool feeds_only_launches(const Rewrite *rewrite, const Node *variable, bo
 }
 
 // Where the dimension is spelled out: at the launch, or in the declaration of its variable.
-static const Node *home_of(const Rewrite *rewrite, const Node *dim, bool is_grid)
+static const Node *home_of(const HostEdit *rewrite, const Node *dim, bool is_grid)
 {
     const Node *variable = node_variable(dim);
     bool moves = rewrite->in_declarations && variable && variable->init && variable_definition(variable) &&
@@ -159,11 +151,11 @@ static bool can_copy(const Node *node, const Node *home)
 }
 
 // The old value of an axis, as text that holds at `home`. It spoils the draft if there is none.
-static const char *axis_text(const Rewrite *rewrite, const Node *dim, unsigned axis, const Node *home, bool is_operand)
+static const char *axis_text(const HostEdit *rewrite, const Node *dim, unsigned axis, const Node *home, bool is_operand)
 {
     Proposer *proposer = rewrite->proposer;
     const Node *node = axis_node(dim, axis), *variable = node_variable(dim);
-    uint64_t value = constant_of(rewrite->launch, dim, axis);
+    uint64_t value = dim_constant(rewrite->launch, dim, axis);
     bool is_edited = dim == rewrite->launch->block && rewrite->change->block[axis];
     if (node && (node_holds(home, node) ? node->can_splice : can_copy(node, home)) && !(is_edited && variable))
         return is_operand ? node_operand_text(proposer->scratch, node) : node_text(proposer->scratch, node);
@@ -176,7 +168,7 @@ static const char *axis_text(const Rewrite *rewrite, const Node *dim, unsigned a
 }
 
 // `(n + 255) / 256` and `(n + size - 1) / size` take the divisor in.
-static const char *divided(const Rewrite *rewrite, const Node *dim, unsigned axis, uint32_t by)
+static const char *divided(const HostEdit *rewrite, const Node *dim, unsigned axis, uint32_t by)
 {
     Proposer *proposer = rewrite->proposer;
     const Node *node = axis_node(dim, axis);
@@ -198,7 +190,7 @@ static const char *divided(const Rewrite *rewrite, const Node *dim, unsigned axi
     return SAY("(%s + %u) / %u", axis_text(rewrite, dim, axis, dim, !is_quotient), by - 1, by);
 }
 
-static const char *multiplied(const Rewrite *rewrite, const Node *dim, unsigned axis, uint64_t by)
+static const char *multiplied(const HostEdit *rewrite, const Node *dim, unsigned axis, uint64_t by)
 {
     Proposer *proposer = rewrite->proposer;
     const Node *node = axis_node(dim, axis);
@@ -207,11 +199,11 @@ static const char *multiplied(const Rewrite *rewrite, const Node *dim, unsigned 
     return SAY("%llu * %s", (unsigned long long)by, axis_text(rewrite, dim, axis, dim, true));
 }
 
-static const char *followed(const Rewrite *rewrite, const Node *dim, unsigned axis, unsigned block_axis)
+static const char *followed(const HostEdit *rewrite, const Node *dim, unsigned axis, unsigned block_axis)
 {
     Proposer *proposer = rewrite->proposer;
     const Node *block = rewrite->launch->block;
-    uint64_t old = constant_of(rewrite->launch, block, block_axis);
+    uint64_t old = dim_constant(rewrite->launch, block, block_axis);
     uint32_t new = rewrite->change->block[block_axis];
     if (old && old % new == 0)
         return old == new ? NULL : multiplied(rewrite, dim, axis, old / new);
@@ -229,7 +221,7 @@ static bool is_helper(const Node *function)
            node_find_word(function, function->range, "cudaDevAttrMultiProcessorCount").end;
 }
 
-static const char *helper_name(Rewrite *rewrite)
+static const char *helper_name(HostEdit *rewrite)
 {
     Proposer *proposer = rewrite->proposer;
     const Node *first = rewrite->launches.items[0];
@@ -243,7 +235,7 @@ static const char *helper_name(Rewrite *rewrite)
     return rewrite->helper;
 }
 
-static const char *capped(Rewrite *rewrite, const Node *dim, unsigned axis, uint32_t by)
+static const char *capped(HostEdit *rewrite, const Node *dim, unsigned axis, uint32_t by)
 {
     Proposer *proposer = rewrite->proposer;
     const Node *call = axis_node(dim, axis);
@@ -254,7 +246,7 @@ static const char *capped(Rewrite *rewrite, const Node *dim, unsigned axis, uint
                range_text(proposer->scratch, call->file, rest));
 }
 
-static const char *fitted(Rewrite *rewrite, const Node *dim, unsigned axis, AxisChange change)
+static const char *fitted(HostEdit *rewrite, const Node *dim, unsigned axis, AxisChange change)
 {
     Proposer *proposer = rewrite->proposer;
     uint32_t index = (uint32_t)parameter_index(change.size);
@@ -266,7 +258,7 @@ static const char *fitted(Rewrite *rewrite, const Node *dim, unsigned axis, Axis
 }
 
 // NULL if it stays.
-static const char *new_grid_text(Rewrite *rewrite, const Node *dim, unsigned axis)
+static const char *new_grid_text(HostEdit *rewrite, const Node *dim, unsigned axis)
 {
     Proposer *proposer = rewrite->proposer;
     AxisChange change = rewrite->change->grid[axis];
@@ -291,7 +283,7 @@ static void splice_once(Proposer *proposer, const Node *node, const char *text)
     splice_over(proposer, node, text);
 }
 
-static void splice_dim(Rewrite *rewrite, const Node *dim, const char *texts[3])
+static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
 {
     Proposer *proposer = rewrite->proposer;
     unsigned count = is_spelled_out(dim) ? dim_axes(dim).count : 1, wanted = 0;
@@ -299,7 +291,7 @@ static void splice_dim(Rewrite *rewrite, const Node *dim, const char *texts[3])
         wanted = texts[axis] ? axis + 1 : wanted;
     if (wanted && !axis_node(dim, 0))
         for (unsigned axis = 0; axis < 3; axis++)
-            wanted = constant_of(rewrite->launch, dim, axis) != 1 ? MAX(wanted, axis + 1) : wanted;
+            wanted = dim_constant(rewrite->launch, dim, axis) != 1 ? MAX(wanted, axis + 1) : wanted;
     Text tail = {.arena = proposer->scratch}; // the last argument, and those that are added
     for (unsigned axis = 0; axis < wanted; axis++)
         if (axis + 1 < count && texts[axis])
@@ -318,7 +310,7 @@ static void splice_dim(Rewrite *rewrite, const Node *dim, const char *texts[3])
 }
 
 // It leaves the draft as it was if it fails.
-static bool splice_launches(Rewrite rewrite)
+static bool splice_launches(HostEdit rewrite)
 {
     Proposer *proposer = rewrite.proposer;
     uint32_t before = proposer->draft.count;
@@ -386,7 +378,7 @@ static const char *assume_alone(Proposer *proposer)
 
 bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit)
 {
-    Rewrite rewrite = {proposer, change, .launches = kernel_launches(proposer)}, declared = rewrite;
+    HostEdit rewrite = {proposer, change, .launches = kernel_launches(proposer)}, declared = rewrite;
     declared.in_declarations = true;
     if (proposer->is_spoiled)
         return offer(proposer, NULL, edit);

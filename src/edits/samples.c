@@ -1,14 +1,15 @@
 // Works out an expression at a point. What is not known gets a value that only an equal expression shares.
 #include "edits/indices.h"
 
-enum { MOST_STEPS = 2000, UNKNOWN_BITS = 24 };
+enum { MOST_STEPS = 2000, FEWEST_BITS = 4, MOST_BITS = 30 };
 
-typedef struct Sampler {
+typedef struct Sampling {
     const Point *point;
     unsigned steps;
-} Sampler;
+    bool is_open; // it has met something unknown
+} Sampling;
 
-static uint64_t sample(Sampler *sampler, const Node *node);
+static uint64_t sample(Sampling *sampling, const Node *node);
 
 static uint64_t mix(uint64_t a, uint64_t b)
 {
@@ -91,58 +92,69 @@ bool node_is_polynomial(const Node *node)
            ((type->kind == TYPE_INTEGER && type->size >= 4) || (type->kind == TYPE_OTHER && type->is_dependent));
 }
 
-static uint64_t unknown(const Sampler *sampler, uint64_t key)
+// The same in every run, as an address is not.
+static uint64_t key_of(const Node *node)
 {
-    uint64_t value = mix(key, sampler->point->seed);
-    return sampler->point->launch ? (value >> (64 - UNKNOWN_BITS)) + 1 : value;
+    uint64_t key = node->file ? (uint64_t)(node - node->file->tree->root) : 0;
+    for (const char *at = node->name; *at; at++)
+        key = mix(key, (uint64_t)*at);
+    return mix(key, 0);
 }
 
-static uint64_t sample_dim(Sampler *sampler, const Node *dim, unsigned axis)
+// The host's are of all magnitudes, so that quotients differ too, and small enough to be multiplied.
+static uint64_t unknown(Sampling *sampling, uint64_t key)
+{
+    uint64_t value = mix(key, sampling->point->seed), bits = FEWEST_BITS + value % (MOST_BITS - FEWEST_BITS);
+    sampling->is_open = true;
+    return sampling->point->launch ? (value >> (64 - bits)) + 1 : value;
+}
+
+static uint64_t sample_dim(Sampling *sampling, const Node *dim, unsigned axis)
 {
     if (dim_is_number(dim))
-        return axis ? 1 : sample(sampler, dim);
+        return axis ? 1 : sample(sampling, dim);
     NodeList axes = dim_axes(dim);
     if (axes.count)
-        return axis < axes.count ? sample(sampler, axes.items[axis]) : 1;
+        return axis < axes.count ? sample(sampling, axes.items[axis]) : 1;
     const Node *definition = variable_definition(node_variable(dim));
-    if (definition && ++sampler->steps < MOST_STEPS)
-        return sample_dim(sampler, definition, axis);
-    return unknown(sampler, (uintptr_t)dim + axis);
+    if (definition && ++sampling->steps < MOST_STEPS)
+        return sample_dim(sampling, definition, axis);
+    return unknown(sampling, key_of(dim) + axis);
 }
 
-static uint64_t sample_place(Sampler *sampler, const Node *place)
+static uint64_t sample_place(Sampling *sampling, const Node *place)
 {
     if (place->kind == NODE_SUBSCRIPT && !place->is_overloaded)
-        return sample(sampler, place->left) + sample(sampler, place->right);
+        return sample(sampling, place->left) + sample(sampling, place->right);
     if (place->kind == NODE_MEMBER && place->operand)
-        return place->is_arrow ? sample(sampler, place->operand) : sample_place(sampler, place->operand);
+        return place->is_arrow ? sample(sampling, place->operand) : sample_place(sampling, place->operand);
     if (node_is_operator(place, OPERATOR_DEREFERENCE))
-        return sample(sampler, place->operand);
+        return sample(sampling, place->operand);
     if (place->kind == NODE_CALL && place->arguments.count && !(place->declaration && place->declaration->file))
-        return sample(sampler, place->arguments.items[0]); // an atomic, or __ldg
-    return unknown(sampler, (uintptr_t)(node_variable(place) ? place->declaration : place));
+        return sample(sampling, place->arguments.items[0]); // an atomic, or __ldg
+    return unknown(sampling, key_of(node_variable(place) ? place->declaration : place));
 }
 
 // On the host a variable that changes may differ from one mention to the next.
-static uint64_t sample_name(Sampler *sampler, const Node *name)
+static uint64_t sample_name(Sampling *sampling, const Node *name)
 {
-    const Node *variable = name->declaration, *launch = sampler->point->launch;
+    const Node *variable = name->declaration, *launch = sampling->point->launch;
     const Node *definition = variable_definition(variable);
     int index = launch ? parameter_index(variable) : -1;
     if (definition && (definition->type->kind != TYPE_FLOAT || variable->type->kind == TYPE_FLOAT))
-        return sample(sampler, definition);
+        return sample(sampling, definition);
     if (name->has_value)
         return (uint64_t)name->value;
     if (index >= 0 && (uint32_t)index < launch->arguments.count)
-        return sample(sampler, launch->arguments.items[index]);
-    return unknown(sampler, (uintptr_t)(!variable || (launch && variable_changes(variable)) ? name : variable));
+        return sample(sampling, launch->arguments.items[index]);
+    return unknown(sampling, key_of(!variable || (launch && variable_changes(variable)) ? name : variable));
 }
 
-static uint64_t sample_operator(Sampler *sampler, const Node *node)
+static uint64_t sample_operator(Sampling *sampling, const Node *node)
 {
     if (node->kind != NODE_BINARY)
-        return node->op == OPERATOR_NEGATE ? -sample(sampler, node->operand) : sample(sampler, node->operand);
-    uint64_t left = sample(sampler, node->left), right = sample(sampler, node->right);
+        return node->op == OPERATOR_NEGATE ? -sample(sampling, node->operand) : sample(sampling, node->operand);
+    uint64_t left = sample(sampling, node->left), right = sample(sampling, node->right);
     switch (node->op) {
     case OPERATOR_ADD: return left + right;
     case OPERATOR_SUBTRACT: return left - right;
@@ -153,15 +165,24 @@ static uint64_t sample_operator(Sampler *sampler, const Node *node)
     }
 }
 
-static uint64_t sample_other(Sampler *sampler, const Node *node)
+static uint64_t sample_other(Sampling *sampling, const Node *node)
 {
     uint64_t key = mix(node->kind, node->op);
     for (const char *at = node->name; *at; at++)
         key = mix(key, (uint64_t)*at);
     EACH_OF (child, node->children)
-        key = mix(key, child != node->callee && node_is_expression(child) ? sample(sampler, child) : 0);
-    bool may_differ = node->kind == NODE_REAL || (sampler->point->launch && node->kind != NODE_BINARY);
-    return unknown(sampler, may_differ ? mix(key, (uintptr_t)node) : key);
+        key = mix(key, child != node->callee && node_is_expression(child) ? sample(sampling, child) : 0);
+    bool may_differ = node->kind == NODE_REAL || (sampling->point->launch && node->kind != NODE_BINARY);
+    return unknown(sampling, may_differ ? mix(key, key_of(node)) : key);
+}
+
+static uint64_t digest(const Point *point)
+{
+    uint64_t all = 0;
+    for (unsigned i = 0; i < 3; i++)
+        all = mix(mix(mix(all, point->thread[i]), mix(point->block[i], point->block_size[i])),
+                  mix(point->grid_size[i], point->pins[i].value));
+    return all;
 }
 
 static const Pin *pin_of(const Point *point, const Node *node)
@@ -174,45 +195,52 @@ static const Pin *pin_of(const Point *point, const Node *node)
     return NULL;
 }
 
-static uint64_t sample(Sampler *sampler, const Node *node)
+static uint64_t sample(Sampling *sampling, const Node *node)
 {
-    const Point *point = sampler->point;
+    const Point *point = sampling->point;
     const Pin *pin = pin_of(point, node);
     if (pin)
         return pin->value;
-    if (++sampler->steps > MOST_STEPS) // then it is taken to depend on everything
-        return mix((uintptr_t)node, mix(point->pins[0].value, point->thread[0] ^ point->block[0]));
+    if (++sampling->steps > MOST_STEPS) // then it is taken to depend on everything
+        return unknown(sampling, digest(point));
     switch (node->kind) {
     case NODE_THREAD_IDX: return point->thread[node->axis];
     case NODE_BLOCK_IDX: return point->block[node->axis];
     case NODE_BLOCK_DIM: return point->block_size[node->axis];
     case NODE_GRID_DIM: return point->grid_size[node->axis];
-    case NODE_NAME: return sample_name(sampler, node);
+    case NODE_NAME: return sample_name(sampling, node);
     default: break;
     }
     bool divides = node_is_operator(node, OPERATOR_DIVIDE) || node_is_operator(node, OPERATOR_SHIFT_RIGHT);
     if (node_is_polynomial(node) || (divides && (point->launch || node->has_value) && dim_is_number(node)))
-        return sample_operator(sampler, node);
+        return sample_operator(sampling, node);
     if (node->has_value)
         return (uint64_t)node->value;
     if (node_is_operator(node, OPERATOR_ADDRESS))
-        return sample_place(sampler, node->operand);
+        return sample_place(sampling, node->operand);
     if (node->kind == NODE_MEMBER && node->operand && !strcmp(node->operand->type->canonical, "dim3"))
-        return sample_dim(sampler, node->operand, (unsigned)(node->name[0] - 'x') % 3);
-    return sample_other(sampler, node);
+        return sample_dim(sampling, node->operand, (unsigned)(node->name[0] - 'x') % 3);
+    return sample_other(sampling, node);
 }
 
 uint64_t node_sample(const Node *expression, const Point *point)
 {
-    return sample(&(Sampler){point, 0}, expression);
+    return sample(&(Sampling){.point = point}, expression);
 }
 
 uint64_t place_sample(const Node *place, const Point *point)
 {
-    return sample_place(&(Sampler){point, 0}, place);
+    return sample_place(&(Sampling){.point = point}, place);
 }
 
 uint64_t dim_sample(const Node *dim, unsigned axis, const Point *point)
 {
-    return sample_dim(&(Sampler){point, 0}, dim, axis);
+    return sample_dim(&(Sampling){.point = point}, dim, axis);
+}
+
+uint64_t dim_constant(const Node *launch, const Node *dim, unsigned axis)
+{
+    Sampling sampling = {.point = &(Point){.launch = launch}};
+    uint64_t value = sample_dim(&sampling, dim, axis);
+    return sampling.is_open ? 0 : value;
 }
