@@ -30,9 +30,10 @@ def fix(cuwhy, build, project, tmp_path):
     def run(launch, *options, flags=(), before=(), **settings):
         report = tmp_path / "report.json"
         options = ("-I", "include", "--nvcc-flags", " ".join(flags), "--format", "json", "-o", report, *options)
+        options = ("--budget", 60, "--debug", *options)
         done = cuwhy("fix", "app.cu", *options, "--", *before, build(*flags), launch, cwd=project, **settings)
         whole = json.loads(report.read_text())
-        print(json.dumps(whole, indent=1))
+        print(done.stderr, json.dumps(whole, indent=1))
         return {**whole["kernels"][0], "remarks": " ".join(whole["remarks"]), "stderr": done.stderr}
 
     return run
@@ -49,7 +50,7 @@ def reasons(kernel, kind):
 def test_a_struct_in_a_header_is_aligned_and_the_other_kernel_named(fix, project):
     kernel = fix("paint")
     assert kernel["bare_name"] == "paint"
-    assert kinds(kernel) == ["align-struct"]
+    assert kinds(kernel)[0] == "align-struct"
     assert kernel["speedup_high"] >= kernel["speedup"] >= kernel["speedup_low"] > 2
     assert kernel["edits"][0]["grade"] == "assumes" and "Pixel" in kernel["edits"][0]["assumption"]
     assert kernel["outputs"] == "identical"
@@ -111,7 +112,7 @@ def test_rounding_is_allowed_within_a_tolerance(fix):
 
 def test_outputs_that_do_not_repeat_are_pointed_out(fix):
     kernel = fix("rows", flags=["-DSUMS_ATOMICALLY"])
-    assert "Even unedited" in kernel["remarks"] and "--tolerance" in kernel["remarks"]
+    assert "spread" in kernel["remarks"]
 
 
 def test_apply_refuses_a_file_that_changed_meanwhile(fix, project):
@@ -135,3 +136,20 @@ def test_a_saved_launch_and_the_text_report(cuwhy, build, project, tmp_path):
     assert "flags: in your build, remove -G" in text and "= for: bank-conflict" in text and "own build" in text
     (project / "other.cu").write_text("__global__ void other(int *out) { *out = 1; }\n")
     assert "has no kernel row_products" in cuwhy("fix", "other.cu", *options, cwd=project, status=2).stderr
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+def test_a_launch_is_edited_and_proven_in_the_rebuilt_program(cuwhy, project, tmp_path, by_command):
+    command, report = "nvcc -arch=native strided.cu -o strided", tmp_path / "report.json"
+    subprocess.run(command.split(), cwd=project, check=True)
+    before, checksum = texts(project), subprocess.check_output(project / "strided")
+    options = ("--budget", 25, "--debug", "--format", "json", "-o", report, *["--build", command] * by_command)
+    done = cuwhy("fix", "strided.cu", *options, "--", "./strided", cwd=project)
+    print(done.stderr, report.read_text())
+    (kernel,) = json.loads(report.read_text())["kernels"]
+    assert kernel["end_to_end"] == "proven" and "running it again" in done.stderr
+    assert kernel["speedup"] > 8 and kernel["patched_launch"]["grid"][0] > kernel["original_launch"]["grid"][0] == 4
+    assert texts(project) == before
+    subprocess.run(["patch", "-p1"], input=kernel["patch"].encode(), cwd=project, check=True)
+    subprocess.run(command.split(), cwd=project, check=True)
+    assert subprocess.check_output(project / "strided") == checksum

@@ -115,7 +115,7 @@ static void dismiss(Search *search, Draft *draft, const char *reason)
             attempt_at(search, *edit)->reason = reason;
 }
 
-// An edit is blamed only if it is the one that reaches the host, so that its other combinations need not be run too.
+// An edit is blamed if it alone can be the cause, so that its other combinations need not be run too.
 static bool survives_rerun(Search *search, Draft *draft, uint32_t *reruns)
 {
     Rerun rerun =
@@ -130,7 +130,7 @@ static bool survives_rerun(Search *search, Draft *draft, uint32_t *reruns)
     draft->failure = arena_format(search->arena, "the patched program %s", rerun.flaw);
     IndexList suspects = {0};
     EACH (const uint32_t, edit, draft->edits)
-        if (attempt_at(search, *edit)->edit.launch)
+        if (attempt_at(search, *edit)->edit.launch || attempt_at(search, *edit)->edit.changes_rounding)
             PUSH(search->arena, suspects, *edit);
     if (suspects.count == 1)
         search->proposals.items[suspects.items[0]].flaw = draft->failure;
