@@ -107,6 +107,9 @@ bool draft_prove(Search *search, Draft *base, Draft *draft)
         if (added.count > 1 && edit_set_holds(base->edits, search->proposals.items[*edit].needs))
             draft_prove(search, base, draft_on(search, base, edit_set_with(search->arena, base->edits, *edit)));
     }
+    search->prover.allows_moves = false;
+    EACH (const uint32_t, edit, added)
+        search->prover.allows_moves |= attempt_at(search, *edit)->edit.moves_accesses;
     Proof proof = compare_kernels(search, base, draft);
     draft->failure = proof.flaw;
     if (added.count == 1)
