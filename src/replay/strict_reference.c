@@ -46,7 +46,8 @@ bool reference_launch(Reference *reference, ReplayKernel *kernel, RunSetup setup
 {
     Replay *replay = reference->stage->replay;
     Headway *headway = reference->headway;
-    if (!replay_reset(replay, kernel, error) || !guards_fill(reference->guards, setup.guard_byte, error))
+    if (!replay_reset(replay, kernel, error) || !replay_wait(error) ||
+        !guards_fill(reference->guards, setup.guard_byte, error))
         return false;
     EACH (const Overwrite, overwrite, setup.overwrites)
         if (!replay_overwrite(kernel, overwrite->output, overwrite->offset, overwrite->bytes, error))
@@ -136,7 +137,12 @@ static bool observe(Reference *reference, ReplayKernel *kernel, RunSetup setup, 
 static void note_spread(Reference *reference, uint32_t output, const Deviation *deviation)
 {
     const char *name = deviation->difference.output;
-    OutputSpread spread = reference->spreads[output] = spread_join(reference->spreads[output], spread_of(deviation));
+    const ReplayBuild *build = reference->task->builds;
+    double additions = reference->task->types.adds_floats_atomically; // one a thread
+    for (int i = 0; i < 3; i++)
+        additions *= (double)build->grid[i] * build->block[i];
+    OutputSpread spread = reference->spreads[output] =
+        spread_join(reference->spreads[output], spread_of(deviation, additions));
     NamedSpread *named = spread_named(reference->task->ledger, name);
     if (named) {
         snprintf(named->output, sizeof named->output, "%s", name);
@@ -155,8 +161,7 @@ static bool repeat(Reference *reference, uint32_t runs, Error *error)
 {
     RunResult result = {0};
     double end = clock_now() + WIDENING_SECONDS;
-    for (uint32_t run = 0; run < runs && (run < FIRST_RUNS || (clock_now() < end && reference_has_time(reference, 1)));
-         run++) {
+    for (uint32_t run = 0; run < runs && (!run || (clock_now() < end && reference_has_time(reference, 1))); run++) {
         RunSetup setup = reference->setup;
         setup.has_fewer_sms = run % 2 && !reference->headway->bars_fewer_sms;
         double start = clock_now();
@@ -207,7 +212,8 @@ bool reference_try(Reference *reference, ReplayKernel *kernel, RunSetup setup, d
 static bool arm_guards(Reference *reference, Error *error)
 {
     RunResult result = {0};
-    if (reference->headway->bars_guard_junk || !reference->guards.count)
+    if (reference->headway->bars_guard_junk || !reference->guards.count ||
+        !reference_has_time(reference, 2 * reference->task->request->builds.count))
         return true;
     if (!reference_try(reference, reference->kernel, (RunSetup){.guard_byte = JUNK, .culprit = CULPRIT_GUARDS}, 0,
                        &result, error))
