@@ -193,7 +193,7 @@ bool fix_run(Arena *arena, Fix *fix, Error *error)
 {
     Search search = {arena, fix, .error = error};
     search.prover = (Prover){arena,
-                             fix->source,
+                             .source = fix->source,
                              .files = &search.files,
                              .launch = fix->launch,
                              .kernels = fix->kernels,
