@@ -19,7 +19,6 @@ typedef struct Proof {
 
 typedef struct Prover {
     Arena *arena;
-    bool allows_moves; // as Edit.moves_accesses, of an edit between the two builds that are compared
     const char *source;
     KernelEntryList original;    // all of the unedited file
     const FileChangeList *files; // without splices, the source first
@@ -29,6 +28,7 @@ typedef struct Prover {
     Sources *sources;
     const HostCode *host; // NULL until prover_host is called
     Map unedited;         // what prover_compile made without splices
+    bool allows_moves;    // as Edit.moves_accesses, of an edit between the two builds that are compared
 } Prover;
 
 // One trial build of the user's text, as far as PTX or the preprocessor.
