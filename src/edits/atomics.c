@@ -156,9 +156,10 @@ static const Node *summing_loop(Proposer *proposer, const AtomicSite *site, Prem
     const Node *address = node_is_operator(site->address, OPERATOR_ADDRESS) ? site->address->operand : site->address;
     for (const Node *loop = node_loop(site->call); loop && (!lambda || node_holds(lambda, loop));
          loop = node_loop(loop)) {
-        Effects effects = node_effects(proposer->scratch, loop);
+        Effects effects = loop_effects(proposer, loop);
         Premises more = *premises;
-        if (effects.leaves || !address_is_steady(proposer, address, address != site->address, loop, &effects, &more) ||
+        if (effects.leaves || (effects.synchronises && node_function(loop) != proposer->kernel) ||
+            !address_is_steady(proposer, address, address != site->address, loop, &effects, &more) ||
             !atomic_can_wait(proposer, site, effects.synchronises ? proposer->kernel : loop, &more))
             break;
         found = loop;

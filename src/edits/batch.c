@@ -169,13 +169,22 @@ static TextSwapList use_values(Proposer *proposer, const Lookahead *ahead, Strin
     return rewrites;
 }
 
+static bool can_be_copied(const Node *body)
+{
+    EACH_NODE (node, body)
+        if (node->kind == NODE_VARIABLE && (node->is_static || node->is_shared))
+            return false;
+    return true;
+}
+
 // The test that a whole batch is left, or NULL if the loop does not tell.
 static const char *whole_batch_test(Proposer *proposer, const Node *loop, int size)
 {
     CountedLoop counted;
-    if (!loop_is_counted(loop, &counted) || !counted.is_regular || counted.comparison == OPERATOR_NOT_EQUAL ||
-        counted.variable->type->size < WORD_BYTES || counted.bound->type->kind != TYPE_INTEGER ||
-        (counted.step && counted.step->type->kind != TYPE_INTEGER) || llabs(counted.stride) > INT16_MAX)
+    if (!loop_is_counted(loop, &counted) || !counted.is_regular || !can_be_copied(loop->body) ||
+        counted.comparison == OPERATOR_NOT_EQUAL || counted.variable->type->size < WORD_BYTES ||
+        counted.bound->type->kind != TYPE_INTEGER || (counted.step && counted.step->type->kind != TYPE_INTEGER) ||
+        llabs(counted.stride) > INT16_MAX)
         return NULL;
     bool rises = counted.comparison == OPERATOR_LESS || counted.comparison == OPERATOR_LESS_EQUAL,
          is_strict = counted.comparison == OPERATOR_LESS || counted.comparison == OPERATOR_GREATER;
@@ -276,8 +285,8 @@ static void splice_after_init(Proposer *proposer, const Node *loop, const char *
 static void splice_batches(Proposer *proposer, const Lookahead *ahead, int size)
 {
     const Node *loop = ahead->loop;
-    bool is_short = loop->last_line - loop->line < LONGEST_BODY && !ahead->effects.synchronises;
-    const char *test = size >= LONG_BATCH && is_short ? whole_batch_test(proposer, loop, size) : NULL;
+    const char *test =
+        size >= LONG_BATCH && !ahead->effects.synchronises ? whole_batch_test(proposer, loop, size) : NULL;
     const char *lines = batch_lines(proposer, ahead, size, test);
     if (test)
         splice_after_init(proposer, loop, SAY("while (%s) {\n%s}\n", test, lines), "", (TextSwapList){0});
@@ -347,12 +356,14 @@ static LookaheadList find_loops(Proposer *proposer, const Finding *finding)
     return found;
 }
 
-static uint64_t batch_bytes(const Lookahead *ahead, int size)
+// A batch takes registers, and repeats the body in the machine code.
+static bool batch_fits(const Lookahead *ahead, int size)
 {
     uint64_t bytes = 0;
     EACH (const EarlyLoad, load, ahead->loads)
         bytes += is_first(ahead, load) ? MAX(load->place->type->size, WORD_BYTES) : 0;
-    return bytes * (uint64_t)size;
+    return bytes * (uint64_t)size <= MOST_BATCH_BYTES &&
+           (size < LONG_BATCH || ahead->loop->last_line - ahead->loop->line < LONGEST_BODY);
 }
 
 static void offer_for(Proposer *proposer, const Finding *finding, LookaheadList loops, Edit edit)
@@ -378,7 +389,7 @@ void propose_batch(Proposer *proposer, const Finding *finding)
     const char *whose = loops.count > 1 ? SAY(" of %u loops", loops.count) : "";
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         EACH (const Lookahead, ahead, loops)
-            if (batch_bytes(ahead, sizes[i]) <= MOST_BATCH_BYTES)
+            if (batch_fits(ahead, sizes[i]))
                 splice_batches(proposer, ahead, sizes[i]);
         offer_for(
             proposer, finding, loops,
@@ -388,5 +399,6 @@ void propose_batch(Proposer *proposer, const Finding *finding)
     EACH (const Lookahead, ahead, loops)
         splice_prefetch(proposer, ahead, &taken);
     offer_for(proposer, finding, loops,
-              (Edit){"prefetch-loads", SAY("load an iteration%s ahead", whose), .saving = 0.5});
+              (Edit){"prefetch-loads", SAY("load an iteration%s ahead", whose),
+                     .saving = LAST(loops).effects.synchronises ? 0.8 : 0.5});
 }

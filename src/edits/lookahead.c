@@ -61,7 +61,8 @@ static bool need_expression(Proposer *proposer, Lookahead *ahead, const Node *ex
         !expression->can_splice)
         return false;
     EACH_OF (load, effects.loads)
-        if (load != early && !access_is_undisturbed(proposer, load, ahead->stores, &ahead->premises))
+        if (access_meets_variables(proposer, load, ahead->effects.writes) ||
+            (load != early && !access_is_undisturbed(proposer, load, ahead->stores, &ahead->premises)))
             return false;
     EACH_NODE (node, expression)
         if (varies(ahead->loop, node_variable(node)) &&
@@ -326,13 +327,27 @@ static bool replaces_all_copies(const Lookahead *ahead)
     return true;
 }
 
+// The stores of all kernels that may run the loop.
+static Effects effects_around(Proposer *proposer, const Node *loop)
+{
+    Effects all = {0};
+    EACH_OF (kernel, proposer->tree->functions) {
+        if (!kernel->is_global || !nodes_have(function_reach(proposer->scratch, kernel), node_function(loop)))
+            continue;
+        Effects effects = node_effects(proposer->scratch, kernel);
+        APPEND(proposer->scratch, all.stores, effects.stores);
+        all.is_opaque |= effects.is_opaque;
+    }
+    return all;
+}
+
 bool lookahead_find(Proposer *proposer, const Node *loop, Premises premises, Lookahead *ahead)
 {
-    Effects effects = node_effects(proposer->scratch, loop);
-    Effects around = effects.synchronises ? node_effects(proposer->scratch, proposer->kernel) : effects;
+    Effects effects = loop_effects(proposer, loop),
+            around = effects.synchronises ? effects_around(proposer, loop) : effects;
     *ahead = (Lookahead){loop, effects, around.stores, .premises = premises};
-    if (around.is_opaque || loop->is_from_macro || effects.loads.count + around.stores.count > MOST_ACCESSES ||
-        !need_course(proposer, ahead))
+    if (effects.is_opaque || around.is_opaque || loop->is_from_macro ||
+        effects.loads.count + around.stores.count > MOST_ACCESSES || !need_course(proposer, ahead))
         return false;
     SORT(effects.loads, by_place);
     EACH_OF (load, effects.loads)

@@ -38,7 +38,7 @@ static const Node *argument_for(const Node *call, const Node *parameter)
     return NULL;
 }
 
-// To its init, or to what the functions of this kernel pass for it.
+// To its init, or to what any caller passes for it, since an edit of a function holds for them all.
 static void follow_start(ArraySearch *search, const Node *variable, void (*follow)(ArraySearch *, const Node *))
 {
     if (variable->kind != NODE_PARAMETER) {
@@ -47,16 +47,14 @@ static void follow_start(ArraySearch *search, const Node *variable, void (*follo
         return;
     }
     const Node *function = variable->parent;
-    NodeList callers = function_reach(search->proposer->scratch, search->proposer->kernel);
-    bool is_called = false;
-    EACH_OF (caller, callers)
+    NodeList calls = function_calls(search->proposer->scratch, function);
+    EACH_OF (caller, search->proposer->functions)
         EACH_NODE (call, caller)
-            if (call->kind == NODE_CALL &&
-                (call->declaration ? call->declaration == function : !strcmp(call->name, function->name))) {
-                follow(search, argument_for(call, variable));
-                is_called = true;
-            }
-    search->is_lost |= !is_called;
+            if (call->kind == NODE_CALL && !call->declaration && !strcmp(call->name, function->name))
+                PUSH(search->proposer->scratch, calls, call);
+    EACH_OF (call, calls)
+        follow(search, argument_for(call, variable));
+    search->is_lost |= !calls.count;
 }
 
 static bool is_new(ArraySearch *search, const Node *variable)
@@ -104,7 +102,8 @@ static void follow_address(ArraySearch *search, const Node *address)
 {
     if (address && address->kind == NODE_INTEGER)
         return;
-    if (!address || address->is_overloaded || !(node_is_address(address) || node_is_operator(address, OPERATOR_ADDRESS))) {
+    if (!address || address->is_overloaded ||
+        !(node_is_address(address) || node_is_operator(address, OPERATOR_ADDRESS))) {
         search->is_lost = true;
     } else if (node_is_array(address)) {
         follow_place(search, address);
@@ -204,6 +203,8 @@ static bool are_passed_alike(Proposer *proposer, const Node *a, const Node *b)
 
 static bool arrays_are_apart(Proposer *proposer, const Node *array, const Node *written, Premises *premises)
 {
+    if (is_kernel_parameter(array) && is_kernel_parameter(written) && array->parent != written->parent)
+        return true;
     if (is_same_array(array, written) || are_passed_alike(proposer, array, written))
         return false;
     if (!is_pointer(array) && !is_pointer(written))
@@ -251,6 +252,26 @@ bool access_is_undisturbed(Proposer *proposer, const Node *access, NodeList stor
     return true;
 }
 
+bool access_meets_variables(Proposer *proposer, const Node *access, NodeList variables)
+{
+    EACH_OF (variable, variables) {
+        if (!variable_escapes(variable))
+            continue;
+        NodeList arrays = access_arrays(proposer, access);
+        if (!arrays.count || nodes_have(arrays, variable))
+            return true;
+    }
+    return false;
+}
+
+Effects loop_effects(Proposer *proposer, const Node *loop)
+{
+    Effects effects = node_effects(proposer->scratch, loop);
+    EACH_OF (store, effects.stores)
+        effects.synchronises |= call_is_atomic(store) && !node_is_statement(store);
+    return effects;
+}
+
 bool address_is_steady(Proposer *proposer, const Node *root, bool is_place, const Node *loop, const Effects *effects,
                        Premises *premises)
 {
@@ -266,7 +287,8 @@ bool address_is_steady(Proposer *proposer, const Node *root, bool is_place, cons
     }
     EACH_OF (load, own.loads)
         if (load != place && !(load == root && node_is_array(root)) &&
-            (effects->synchronises || !access_is_undisturbed(proposer, load, effects->stores, premises)))
+            (effects->synchronises || access_meets_variables(proposer, load, effects->writes) ||
+             !access_is_undisturbed(proposer, load, effects->stores, premises)))
             return false;
     return true;
 }
@@ -286,9 +308,10 @@ const char *premises_text(Proposer *proposer, const Premises *premises)
 {
     Text text = {.arena = proposer->arena};
     bool is_in_both = false;
-EACH_OF (array, premises->written)
-is_in_both |= nodes_have(premises->others, array);
-if (premises->written.count) text_format(&text, "What is written through %s is not also reached through %s%s.",
+    EACH_OF (array, premises->written)
+        is_in_both |= nodes_have(premises->others, array);
+    if (premises->written.count)
+        text_format(&text, "What is written through %s is not also reached through %s%s.",
                     arrays_text(proposer, premises->written), arrays_text(proposer, premises->others),
                     is_in_both ? ", other than by its own name" : "");
     if (premises->stepped.count)

@@ -22,6 +22,12 @@ bool accesses_are_apart(Proposer *proposer, const Node *access, const Node *stor
 bool access_is_undisturbed(Proposer *proposer, const Node *access, NodeList stores, Premises *premises); // by them all
 bool fields_differ(const Node *a, const Node *b); // they are different members of one kind of struct
 
+// Whether it may reach one of the thread's own variables, which Effects lists apart from memory.
+bool access_meets_variables(Proposer *proposer, const Node *access, NodeList variables);
+
+Effects loop_effects(Proposer *proposer,
+                     const Node *loop); // an atomic whose result is used may be a lock, so it synchronises
+
 // It is at one address throughout the loop, whose `effects` these are. `root` is a place, or a pointer's value.
 bool address_is_steady(Proposer *proposer, const Node *root, bool is_place, const Node *loop, const Effects *effects,
                        Premises *premises);

@@ -105,7 +105,7 @@ static const Node *find_scope(const Node *block, BlockCopyList copies)
     EACH_OF (statement, block->children) {
         if (statement->kind == NODE_IF && !statement->init && is_same_for_all(statement->condition)) {
             const Node *branch = holds_all(statement->then, copies) ? statement->then : statement->otherwise;
-            if (node_is(branch, NODE_BLOCK) && holds_all(branch, copies))
+            if (node_is(branch, NODE_BLOCK) && holds_all(branch, copies) && !leaves_early(branch))
                 return find_scope(branch, copies);
         }
         if (leaves_early(statement))
@@ -182,22 +182,35 @@ static const char *update_lines(Proposer *proposer, const BlockCopy *copy, const
                (unsigned long long)copy->entries, call, name, at, value, call, copy->table->name, at, value);
 }
 
-// For a statement inside text that is copied.
+// For a statement inside text that is copied. A lone body gets braces, at the end of its header if that has no comment.
 static void rewrite_statement(Proposer *proposer, TextSwapList *rewrites, const Node *statement, const char *lines)
 {
+    const TreeFile *file = statement->file;
     Text text = {.arena = proposer->scratch};
-    const char *margin = node_indent(proposer->scratch, statement),
-               *unit = tree_indent_unit(proposer->scratch, statement->file);
-    if (statement->parent->kind != NODE_BLOCK && strchr(lines, '\n'))
+    TextRange range = statement_range(statement);
+    const char *margin = node_indent(proposer->scratch, statement), *unit = tree_indent_unit(proposer->scratch, file);
+    if (statement->parent->kind != NODE_BLOCK && strchr(lines, '\n')) {
         lines = SAY("{\n%s}", lines_indented(proposer, lines));
+        uint32_t header = range.begin;
+        while (strchr(" \t\r\n", file->text.data[header - 1]))
+            header--;
+        TextRange line = {file->lines.items[tree_line_of(file, header) - 1], header};
+        if (!strpbrk(range_text(proposer->scratch, file, line), "/#")) {
+            range.begin = header;
+            margin = node_indent(proposer->scratch, statement->parent);
+            lines = SAY("%s%s", tree_braces_stand_alone(file) ? "\n" : " ", lines);
+        }
+    }
     for (; *lines; lines++)
         text_add(&text, *lines == '\t' ? unit : *lines == '\n' ? SAY("\n%s", margin) : SAY("%c", *lines));
-    PUSH(proposer->scratch, *rewrites, (TextSwap){statement_range(statement), text_string(&text)});
+    PUSH(proposer->scratch, *rewrites, (TextSwap){range, text_string(&text)});
 }
 
 static const char *each_entry(Proposer *proposer, const BlockCopy *copy, const char *entry, const char *rank,
                               const char *size)
 {
+    if (copy->entries == 1)
+        return SAY("if (%s == 0)", rank);
     return SAY("for (unsigned %s = %s; %s < %llu; %s += %s)", entry, rank, entry, (unsigned long long)copy->entries,
                entry, size);
 }
@@ -210,14 +223,18 @@ static void splice_copies(Proposer *proposer, const Node *scope, BlockCopyList c
     bool has_returns = leaves_early(scope);
     const char *rank = tree_fresh_name(proposer->scratch, scope, "block_rank", &taken),
                *size = tree_fresh_name(proposer->scratch, scope, "block_threads", &taken),
-               *entry = tree_fresh_name(proposer->scratch, scope, "slot", &taken);
-    text_format(&before,
-                "const unsigned %s = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);\n"
-                "const unsigned %s = blockDim.x * blockDim.y * blockDim.z;\n",
-                rank, size);
+               *slot = tree_fresh_name(proposer->scratch, scope, "slot", &taken);
+    bool has_loop = false;
+    EACH (const BlockCopy, copy, copies)
+        has_loop |= copy->entries > 1;
+    text_format(&before, "const unsigned %s = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);\n",
+                rank);
+    if (has_loop)
+        text_format(&before, "const unsigned %s = blockDim.x * blockDim.y * blockDim.z;\n", size);
     text_add(&after, "__syncthreads();");
     EACH (const BlockCopy, copy, copies) {
         const AtomicSite *first = copy->sites.items;
+        const char *entry = copy->entries > 1 ? slot : "0";
         const char *name = tree_fresh_name(proposer->scratch, scope, SAY("block_%s", copy->table->name), &taken),
                    *loop = each_entry(proposer, copy, entry, rank, size), *none = atomic_identity(first);
         text_format(&before, "__shared__ %s %s[%llu];\n%s\n\t%s[%s] = %s;\n", first->type->plain, name,

@@ -16,6 +16,21 @@ typedef struct Promotion {
     bool rounds, needs_entry;
 } Promotion;
 
+// Each of its uses lies in a loop that starts by setting it.
+static bool is_only_counter(const Node *variable)
+{
+    EACH_OF (use, variable->uses) {
+        CountedLoop counted;
+        const Node *loop = node_loop(use);
+        while (loop &&
+               !(loop_is_counted(loop, &counted) && counted.variable == variable && !node_holds(counted.start, use)))
+            loop = node_loop(loop);
+        if (!loop)
+            return false;
+    }
+    return true;
+}
+
 static const char *entry_test(Proposer *proposer, const Node *loop)
 {
     CountedLoop counted;
@@ -29,7 +44,7 @@ static const char *entry_test(Proposer *proposer, const Node *loop)
             return NULL;
     if (counted.iterations > 0)
         return "";
-    if (!counted.declares) // the variable must get its first value even so
+    if (!is_only_counter(counted.variable)) // the variable must get its first value even so
         return SAY("(%s) %s %s", node_text(proposer->scratch, loop->init), operator_text(counted.comparison),
                    node_operand_text(proposer->scratch, counted.bound));
     const NodeType *type = counted.variable->type;
@@ -121,6 +136,9 @@ static void keep_place(Proposer *proposer, Promotion *promotion, const Node *pla
     if (!copy_type(place) || place->kind == NODE_CALL || place->is_overloaded || !is_plain_use(loop, place) ||
         !address_is_steady(proposer, place, true, loop, &promotion->effects, &premises))
         return;
+    if (access_meets_variables(proposer, place, promotion->effects.reads) ||
+        access_meets_variables(proposer, place, promotion->effects.writes))
+        return;
     NodeList uses = find_uses(proposer, promotion, place, &premises);
     bool is_stored = false, is_reached = false, is_always_stored = false;
     EACH_OF (use, uses) {
@@ -171,7 +189,7 @@ static void splice_promotion(Proposer *proposer, const Promotion *promotion)
 
 static bool promote(Proposer *proposer, const Finding *finding, const Node *loop)
 {
-    Promotion promotion = {loop, node_effects(proposer->scratch, loop), .before.arena = proposer->scratch,
+    Promotion promotion = {loop, loop_effects(proposer, loop), .before.arena = proposer->scratch,
                            .after.arena = proposer->scratch};
     const Effects *effects = &promotion.effects;
     if (effects->synchronises || effects->is_opaque || effects->leaves || !effects->stores.count ||

@@ -241,7 +241,7 @@ static bool is_left_unused(const SwapLoop *swap, const Node *variable)
     EACH_OF (use, variable->uses)
         if (!node_holds(swap->loop, use))
             return false;
-    return !node_mentions(swap->test, variable) && node_is_pure(variable->init) &&
+    return !(swap->test && variable == swap->seen) && node_is_pure(variable->init) &&
            !node_has_directive(variable->parent);
 }
 

@@ -41,6 +41,17 @@ template <class T> __global__ void histogram(T *bins, const int *in, int n)
         count(bins + 1, value);
 }
 
+// refuses: shared-atomics
+__global__ void in_branch(int *__restrict__ out, int n, int *__restrict__ marks)
+{
+    if (n > 1) {
+        if (THREAD % 2)
+            return;
+        atomicAdd(&out[THREAD % 3], 1);
+    }
+    marks[THREAD] = 1;
+}
+
 // refuses: register-atomics warp-atomics shared-atomics
 __global__ void takes_tickets(int *next, int *out, int n)
 {

@@ -150,6 +150,45 @@ __global__ void exchanges(float *table, int n)
     }
 }
 
+__device__ void copy(float *to, const float *from, int n)
+{
+    for (int i = 0; i < n; i++)
+        to[i] = from[i] + 1;
+}
+
+__global__ void other_caller(float *table, int n)
+{
+    copy(table + 1, table, n);
+}
+
+// refuses: batch-loads prefetch-loads
+__global__ void shares_function(float *out, const float *in, int n)
+{
+    copy(out, in, n);
+}
+
+// refuses: batch-loads prefetch-loads keep-in-register
+__global__ void names_local(float *out, int at, int n)
+{
+    float own[99] = {1}, *p = own;
+    for (int i = 0; i < n; i++) {
+        out[i] = p[i] + p[at];
+        own[i + 1] = i;
+    }
+}
+
+// refuses: batch-loads prefetch-loads keep-in-register
+__global__ void takes_lock(float *sums, float *total, int *lock, int n)
+{
+    for (int i = 0; i < n; i++)
+        for (bool is_done = false; !is_done;)
+            if ((is_done = !atomicCAS(lock, 0, 1))) {
+                sums[i] += 1;
+                *total += 1.0f;
+                atomicExch(lock, 0);
+            }
+}
+
 // offers: keep-in-register:assumes
 __global__ void accumulates(float *out, float *in, int columns, int rows)
 {
