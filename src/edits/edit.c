@@ -44,7 +44,7 @@ static bool flags_are_equal(StringList a, StringList b)
 
 bool edits_are_namesakes(const Edit *a, const Edit *b)
 {
-    return a->place.line == b->place.line && !strcmp(a->kind, b->kind) && !strcmp(a->title, b->title);
+    return !strcmp(a->kind, b->kind) && !strcmp(a->title, b->title);
 }
 
 bool edits_are_equal(const Edit *a, const Edit *b)

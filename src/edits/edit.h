@@ -74,5 +74,5 @@ bool splices_touch(const Splice *a, const Splice *b); // no byte lies between th
 // for.
 bool edit_restructures(const Edit *edit);
 
-bool edits_are_namesakes(const Edit *a, const Edit *b); // in their kind, title and line, as when made for two texts
+bool edits_are_namesakes(const Edit *a, const Edit *b); // in their kind and title, as when made for two texts
 bool edits_are_equal(const Edit *a, const Edit *b);     // in their splices, flags and launch

@@ -103,6 +103,20 @@ static bool adopt_files(Search *search, const Study *study, SpliceList splices)
     return true;
 }
 
+// An edit's words count the lines of the draft.
+static const char *restate_lines(Arena *arena, const FileChange *change, const char *words)
+{
+    Text text = {.arena = arena};
+    for (const char *at; words && (at = strstr(words, "line "));) {
+        at += strlen("line ");
+        text_add_bytes(&text, words, (size_t)(at - words));
+        words = at + strspn(at, "0123456789");
+        if (words > at)
+            text_format(&text, "%u", change_undo_line(change, (uint32_t)strtoul(at, NULL, 10)));
+    }
+    return text.data ? arena_format(arena, "%s%s", text.data, words) : words;
+}
+
 // Only a timing can justify a sweep, or another launch configuration.
 static void take_edit(Search *search, const Study *study, Edit edit, uint32_t kernel, IndexList *fresh)
 {
@@ -111,8 +125,11 @@ static void take_edit(Search *search, const Study *study, Edit edit, uint32_t ke
         return;
     const char *real = edit.place.file ? path_real(search->arena, edit.place.file) : NULL;
     const FileChange *change = change_of(study->draft->changes, real);
-    if (change)
+    if (change) {
         edit.place.line = change_undo_line(change, edit.place.line);
+        edit.title = restate_lines(search->arena, change, edit.title);
+        edit.assumption = restate_lines(search->arena, change, edit.assumption);
+    }
     proposal_add(search, study->draft, edit, kernel, fresh);
 }
 
