@@ -121,26 +121,27 @@ void propose_grid_stride(Proposer *proposer, const Finding *finding)
 
 // Vector accesses.
 
-static const char HELPERS[] =
+static const char HELPER[] =
     "// Up to four neighbours. They move as one vector if there are four, and those are aligned.\n"
     "template <class T> struct alignas(sizeof(T) %% 4 == 0 ? 16 : sizeof(T) %% 2 == 0 ? 8 : 4) %s {\n"
     "\tT at[4];\n"
     "\n"
-    "\t__device__ void load(const T *from, int count) {\n"
-    "\t\tif (count == 4 && (size_t)from %% alignof(%s) == 0)\n"
-    "\t\t\t*this = *(const %s *)from;\n"
-    "\t\telse\n"
-    "\t\t\tfor (int k = 0; k < 4; k++)\n"
-    "\t\t\t\tat[k] = from[k < count ? k : 0];\n"
+    "\t__device__ static bool fits(const T *p, int count) { return count == 4 && (size_t)p %% alignof(%s) == 0; }\n"
+    "\t__device__ void load(const T *p) { *this = *(const %s *)p; }\n"
+    "\n"
+    "\t__device__ void load_each(const T *p, int count) {\n"
+    "\t\tfor (int k = 0; k < 4; k++)\n"
+    "\t\t\tif (k < count)\n"
+    "\t\t\t\tat[k] = p[k];\n"
     "\t}\n"
     "\n"
-    "\t__device__ void store(T *to, int count) const {\n"
-    "\t\tif (count == 4 && (size_t)to %% alignof(%s) == 0)\n"
-    "\t\t\t*(%s *)to = *this;\n"
+    "\t__device__ void store(T *p, int count) const {\n"
+    "\t\tif (fits(p, count))\n"
+    "\t\t\t*(%s *)p = *this;\n"
     "\t\telse\n"
     "\t\t\tfor (int k = 0; k < 4; k++)\n"
     "\t\t\t\tif (k < count)\n"
-    "\t\t\t\t\tto[k] = at[k];\n"
+    "\t\t\t\t\tp[k] = at[k];\n"
     "\t}\n"
     "};";
 
@@ -211,6 +212,21 @@ static bool is_stream(const Vectors *vectors, const Node *place)
     return true;
 }
 
+// Of `x[i]` and `x[i + 1]` only one can be aligned.
+static bool is_off_by_some(const Staged *stream, const Vectors *vectors)
+{
+    const Node *place = stream->places.items[0], *index = place->right;
+    Point point = point_at(0);
+    bool is_shifted = (node_is_operator(index, OPERATOR_ADD) || node_is_operator(index, OPERATOR_SUBTRACT)) &&
+                      index->right->has_value && index->right->value % 4;
+    EACH (const Staged, other, vectors->streams) {
+        uint64_t distance = place_sample(other->places.items[0], &point) - place_sample(place, &point);
+        if (is_shifted && distance % 4 && MIN(distance, -distance) < UINT32_MAX)
+            return true;
+    }
+    return false;
+}
+
 static bool is_unconditional(const Node *node, const Node *statement)
 {
     for (; node != statement; node = node->parent) {
@@ -253,6 +269,8 @@ static void find_streams(Vectors *vectors)
                 stream->is_stored |= (touch & TOUCH_WRITE) != 0;
                 stream->is_loaded |= touch != TOUCH_WRITE || place->parent->kind != NODE_ASSIGN;
             }
+    EACH (Staged, stream, vectors->streams)
+        stream->is_sure &= !is_off_by_some(stream, vectors);
     uint32_t kept = 0;
     EACH (const Staged, stream, vectors->streams)
         if (stream->is_sure)
@@ -321,21 +339,39 @@ static const char *helper_name(Proposer *proposer, const Node *place)
 {
     EACH_OF (node, proposer->tree->root->children)
         if (node->kind == NODE_RECORD && node < place && starts_with(node->name, "Four") &&
-            strstr(node_text(proposer->scratch, node), "at[k] = from[k < count ? k : 0]"))
+            strstr(node_text(proposer->scratch, node), "void load_each(const T *p, int count)"))
             return node->name;
     const char *name = tree_fresh_name(proposer->scratch, proposer->tree->root, "Four", NULL);
-    splice_above(proposer, place, SAY(HELPERS, name, name, name, name, name));
+    splice_above(proposer, place, SAY(HELPER, name, name, name, name));
     return name;
 }
 
-static void add_moves(const Vectors *vectors, Text *lines, const char *count, bool are_stores)
+static const char *address_of(const Vectors *vectors, const Staged *stream, const char *count)
 {
     Proposer *proposer = vectors->proposer;
-    EACH (const Staged, stream, vectors->streams)
-        if (are_stores ? stream->is_stored : stream->is_loaded)
-            text_format(lines, "%s%s.%s(&%s%s, %s);%s", are_stores ? "\n" : "", stream->name,
-                        are_stores ? "store" : "load", node_text(proposer->scratch, stream->places.items[0]),
-                        vectors->goes_down ? SAY(" + 1 - %s", count) : "", count, are_stores ? "" : "\n");
+    return SAY("&%s%s", node_text(proposer->scratch, stream->places.items[0]),
+               vectors->goes_down ? SAY(" + 1 - %s", count) : "");
+}
+
+// One test serves all, since a load that is skipped still waits for an earlier one into its registers.
+static void add_loads(const Vectors *vectors, Text *lines, const char *count)
+{
+    Arena *arena = vectors->proposer->scratch;
+    Text test = {.arena = arena}, whole = {.arena = arena}, each = {.arena = arena};
+    EACH (const Staged, stream, vectors->streams) {
+        const char *name = stream->name, *address = address_of(vectors, stream, count);
+        if (!stream->is_loaded)
+            continue;
+        text_format(&test, "%s%s.fits(%s, %s)",
+                    !test.size       ? ""
+                    : test.size > 40 ? " &&\n\t"
+                                     : " && ",
+                    name, address, count);
+        text_format(&whole, "\t%s.load(%s);\n", name, address);
+        text_format(&each, "\t%s.load_each(%s, %s);\n", name, address, count);
+    }
+    if (test.size)
+        text_format(lines, "if (%s) {\n%s} else {\n%s}\n", test.data, whole.data, each.data);
 }
 
 static void splice_work(Vectors *vectors)
@@ -353,7 +389,7 @@ static void splice_work(Vectors *vectors)
         stream->name = tree_fresh_name(proposer->scratch, first, SAY("%s4", place->left->name), &taken);
         text_format(&lines, "%s<%s> %s;\n", helper, place->left->type->target->plain, stream->name);
     }
-    add_moves(vectors, &lines, count, false);
+    add_loads(vectors, &lines, count);
     text_format(&lines,
                 vectors->goes_down ? "#pragma unroll\nfor (int %s = 3; %s >= 0; %s--) {\n"
                                    : "#pragma unroll\nfor (int %s = 0; %s < 4; %s++) {\n",
@@ -362,7 +398,9 @@ static void splice_work(Vectors *vectors)
         text_format(&lines, "\tif (%s >= %s)\n\t\tcontinue;\n", k, count);
     NodeSwapList swaps = swaps_of(vectors, k, vectors->goes_down ? SAY(" + 1 - %s + %s", count, k) : SAY(" + %s", k));
     text_format(&lines, "%s\n}", swapped_lines(proposer, first, work_range(vectors->work), swaps, 1));
-    add_moves(vectors, &lines, count, true);
+    EACH (const Staged, stream, vectors->streams)
+        if (stream->is_stored)
+            text_format(&lines, "\n%s.store(%s, %s);", stream->name, address_of(vectors, stream, count), count);
     splice_through(proposer, first, work_range(vectors->work).end, text_string(&lines));
 }
 

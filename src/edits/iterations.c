@@ -57,6 +57,13 @@ bool access_is_atomic(const Node *access)
     return access->kind == NODE_CALL && starts_with(access->name, "atomic");
 }
 
+// The `x[i]` of `atomicAdd(&x[i], 1)`, which the effects list beside the call.
+static bool is_atomic_operand(const Node *place)
+{
+    const Node *address = place->parent;
+    return node_is_operator(address, OPERATOR_ADDRESS) && access_is_atomic(address->parent);
+}
+
 bool store_is_constant(const Node *store)
 {
     const Node *assignment = store->parent;
@@ -187,7 +194,12 @@ static bool is_plain(const Node *node, const Node *loop, const Node *index, int 
 static void judge_store(Proposer *proposer, Independence *found, const Effects *effects, const Node *store,
                         const Node *loop, const Node *index)
 {
+    if (is_atomic_operand(store))
+        return;
     if (access_is_atomic(store)) {
+        EACH_OF (load, effects->loads)
+            found->holds &=
+                access_is_atomic(load) || is_atomic_operand(load) || place_origin(load) != place_origin(store);
         found->holds &= node_is_statement(store) && !node_is_call(store, "atomicExch atomicCAS");
         found->rounds |= store->type->kind != TYPE_INTEGER;
         return;
@@ -241,7 +253,8 @@ bool strides_may_move(const Indices *indices, StrideLoopList strides, Edit *edit
     EACH_OF (function, indices->functions) {
         Effects effects = node_effects(proposer->scratch, function);
         EACH_OF (store, effects.stores) {
-            if (nodes_have(inside, store) || place_is_shared(store) || store_is_constant(store))
+            if (nodes_have(inside, store) || is_atomic_operand(store) || place_is_shared(store) ||
+                store_is_constant(store))
                 continue;
             bool is_atomic = access_is_atomic(store), is_followed = node_function(store) == proposer->kernel;
             const Node *origin = place_origin(store);

@@ -24,7 +24,7 @@ template <class T> __global__ void total(const T *x, T *sum, size_t n)
         own += x[i];
         i += blockDim.x * gridDim.x;
     }
-    atomicAdd(sum, own);
+    atomicAdd(&sum[0], own);
 }
 
 // offers: grid-size:assumes
