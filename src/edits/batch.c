@@ -20,9 +20,30 @@ static const char *fresh(Proposer *proposer, AheadText *text, const char *wish)
     return tree_fresh_name(proposer->scratch, text->ahead->loop, wish, &text->taken);
 }
 
-static bool is_first(const Lookahead *ahead, const EarlyLoad *load)
+// Only the loads needed it, so the compiler would warn of it.
+static bool is_left_unused(const Lookahead *ahead, const Node *variable)
 {
-    return load == ahead->loads.items + load->first;
+    if (!node_is(variable, NODE_VARIABLE) || !nodes_have(ahead->parts, variable) || !node_is_pure(variable->init) ||
+        !variable->parent->can_splice || variable->parent->is_from_macro || variable->parent->children.count != 1)
+        return false;
+    EACH_OF (use, variable->uses) {
+        const Node *part = loop_part(ahead->loop, use);
+        bool is_gone = part != variable && is_left_unused(ahead, part);
+        EACH (const EarlyLoad, load, ahead->loads)
+            is_gone |= node_holds(load->place, use) && node_touch(load->place) == TOUCH_READ;
+        if (!is_gone)
+            return false;
+    }
+    return true;
+}
+
+// It gets a variable of its own, unless it repeats another or only leads to another's address.
+static bool is_kept(const Lookahead *ahead, const EarlyLoad *load)
+{
+    EACH (const EarlyLoad, user, ahead->loads)
+        if (ahead->loads.items + user->first == load && !is_left_unused(ahead, loop_part(ahead->loop, user->place)))
+            return true;
+    return false;
 }
 
 static const char *declaration(Proposer *proposer, const char *type, const char *name)
@@ -92,7 +113,7 @@ static const char *part_lines(Proposer *proposer, const AheadText *text, const N
     Text lines = {.arena = proposer->scratch};
     const Lookahead *ahead = text->ahead;
     EACH (const EarlyLoad, load, ahead->loads)
-        if (is_first(ahead, load) && loop_part(ahead->loop, load->place) == part)
+        if (is_kept(ahead, load) && loop_part(ahead->loop, load->place) == part)
             text_add(&lines, load_line(proposer, text, load, part));
     if (nodes_have(ahead->parts, part) && part->kind != NODE_VARIABLE)
         text_format(&lines, "%s;\n", rewritten(proposer, part, text->renames));
@@ -123,23 +144,6 @@ static const char *ahead_lines(Proposer *proposer, const AheadText *text, const 
         text_add(&lines, child->kind == NODE_BLOCK && *more ? SAY("{\n%s}\n", lines_indented(proposer, more)) : more);
     }
     return text_string(&lines);
-}
-
-// Only the loads needed it, so the compiler would warn of it.
-static bool is_left_unused(const Lookahead *ahead, const Node *variable)
-{
-    if (!node_is(variable, NODE_VARIABLE) || !nodes_have(ahead->parts, variable) || !node_is_pure(variable->init) ||
-        !variable->parent->can_splice || variable->parent->is_from_macro || variable->parent->children.count != 1)
-        return false;
-    EACH_OF (use, variable->uses) {
-        const Node *part = loop_part(ahead->loop, use);
-        bool is_gone = part != variable && is_left_unused(ahead, part);
-        EACH (const EarlyLoad, load, ahead->loads)
-            is_gone |= node_holds(load->place, use) && node_touch(load->place) == TOUCH_READ;
-        if (!is_gone)
-            return false;
-    }
-    return true;
 }
 
 // Makes the body read `values` in place of memory.
@@ -235,7 +239,7 @@ static const char *batch_lines(Proposer *proposer, const Lookahead *ahead, int s
     const char *slot = fresh(proposer, &text, "slot");
     EACH (const EarlyLoad, load, ahead->loads) {
         const char *name =
-            is_first(ahead, load) ? fresh(proposer, &text, SAY("%s_batch", access_name(proposer, load->place))) : "";
+            is_kept(ahead, load) ? fresh(proposer, &text, SAY("%s_batch", access_name(proposer, load->place))) : "";
         PUSH(proposer->scratch, text.targets, SAY("%s[%s]", name, slot));
         if (*name)
             text_format(&lines, "%s[%d];\n", declaration(proposer, copy_type(load->place), name), size);
@@ -309,7 +313,7 @@ static void splice_prefetch(Proposer *proposer, const Lookahead *ahead, StringLi
         proposer->is_spoiled |= part->kind == NODE_CONTINUE;
     EACH (const EarlyLoad, load, ahead->loads) {
         const char *array = access_name(proposer, load->place), *type = copy_type(load->place);
-        bool is_own = is_first(ahead, load);
+        bool is_own = is_kept(ahead, load);
         PUSH(proposer->scratch, text.targets, is_own ? fresh(proposer, &text, SAY("%s_next", array)) : "");
         PUSH(proposer->scratch, values, is_own ? fresh(proposer, &text, SAY("%s_now", array)) : "");
         if (is_own) {
@@ -361,7 +365,7 @@ static bool batch_fits(const Lookahead *ahead, int size)
 {
     uint64_t bytes = 0;
     EACH (const EarlyLoad, load, ahead->loads)
-        bytes += is_first(ahead, load) ? MAX(load->place->type->size, WORD_BYTES) : 0;
+        bytes += is_kept(ahead, load) ? MAX(load->place->type->size, WORD_BYTES) : 0;
     return bytes * (uint64_t)size <= MOST_BATCH_BYTES &&
            (size < LONG_BATCH || ahead->loop->last_line - ahead->loop->line < LONGEST_BODY);
 }

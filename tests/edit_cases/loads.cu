@@ -65,6 +65,16 @@ template <class T> __global__ void guarded(T *out, T *in, int columns, int rows)
 }
 
 // offers: batch-loads prefetch-loads
+__global__ void gathers(float *out, float *in, int columns, int rows)
+{
+    COLUMN;
+    for (int y = rows - 1; y >= 0; y -= 2) {
+        int from = (int)in[AT(y, x)] % rows;
+        out[AT(y, x)] = in[AT(from, x)];
+    }
+}
+
+// offers: batch-loads prefetch-loads
 __global__ void tiled(float *out, float *in, int columns, int rows)
 {
     __shared__ float tile[32];
@@ -246,6 +256,6 @@ int main()
 {
     for (int rows : {0, 1, 2, 15, 16, 17, 33, 67}) {
         int columns = rows % 2 ? 37 : 1;
-        RUN(in_place) RUN(by_pointer) RUN(strided) RUN(guarded) RUN(tiled) RUN(accumulates) RUN(sometimes)
+        RUN(in_place) RUN(by_pointer) RUN(strided) RUN(guarded) RUN(gathers) RUN(tiled) RUN(accumulates) RUN(sometimes)
     }
 }
