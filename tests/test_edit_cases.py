@@ -1,5 +1,7 @@
 """The edits that change a kernel's structure or launch: where they are proposed, and that they keep its results."""
 
+import subprocess
+
 import pytest
 from edit_cases import (
     PROGRAMS,
@@ -68,3 +70,12 @@ def test_the_emulator_shuffles_and_shows_a_missing_barrier():
     assert results_of(emulate(racy)) != results_of(emulate(racy, backwards=True))
     sound = racy.replace("x[i] =", "__syncthreads(); x[i] =")
     assert results_of(emulate(sound)) == [["k", *(str((63 - i) ^ 1) for i in range(64))]]
+
+
+def test_an_intrinsic_stays_out_of_the_hosts_copy_of_a_function(tmp_path):
+    program = next(program for program in PROGRAMS if program.stem == "maths")
+    edit = next(edit for edit in edits_of(program) if edit["kernel"] == "host_too" and "__sinf" in edit["title"])
+    (tmp_path / "patched.cu").write_text(patched(program, [edit]))
+    host = subprocess.run(["g++", "-xc++", "-E", f"-I{program.parent}", tmp_path / "patched.cu"], capture_output=True)
+    assert b"float sine = sinf(x);" in host.stdout and b"= __sinf" not in host.stdout
+    assert "float sine = __sinf(x);" in patched(program, [edit])

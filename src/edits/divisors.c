@@ -100,7 +100,7 @@ static const char *spell_type(Proposer *proposer, const Node *node, Numeric type
 static QuotientList find_quotients(Proposer *proposer)
 {
     QuotientList quotients = {0};
-    NodeList nodes = device_expressions(proposer);
+    NodeList nodes = device_expressions(proposer, false);
     EACH_OF (node, nodes) {
         if ((node->op != OPERATOR_DIVIDE && node->op != OPERATOR_REMAINDER) || !operator_is_plain(node) ||
             quotients.count == MOST_DIVISIONS)

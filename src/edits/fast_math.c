@@ -5,12 +5,20 @@
 #include "base/text.h"
 #include "edits/numbers.h"
 
-enum { LONE_LINES = 2 };
+enum { LONE_LINES = 2, LONGEST_BASE = 24 };
 
 typedef enum Family { FAMILY_ANGLES, FAMILY_POWERS, FAMILY_QUOTIENTS, FAMILY_WRAPS, FAMILY_COUNT } Family;
 
 // What a form needs of its operands.
-enum { NEEDS_ANGLE = 1, NEEDS_BASE = 2, NEEDS_DIVISOR = 4, NEEDS_WRAP = 8, NEEDS_FLOAT = 16, NEEDS_ROOT = 32 };
+enum {
+    NEEDS_ANGLE = 1,
+    NEEDS_BASE = 2,
+    NEEDS_DIVISOR = 4,
+    NEEDS_WRAP = 8,
+    NEEDS_FLOAT = 16,
+    NEEDS_ROOT = 32,
+    NEEDS_HOST = 64
+};
 static const char *const NEEDS[] = {
     "the angles stay within a few turns of zero, as the error grows with them",
     "the base of each power is positive",
@@ -19,6 +27,7 @@ static const char *const NEEDS[] = {
     "will do",
     "no other file instantiates the templates for another type",
     "no base of a root is minus infinity",
+    "the host, which runs some of them too, can bear the same rounding",
 };
 
 typedef struct Shortcut Shortcut;
@@ -28,8 +37,9 @@ struct Shortcut {
     const char *with; // the function that it calls instead
     Family family;
     unsigned needs;
-    double saving; // the part of its line's work that goes
-    double share;  // of its line
+    double saving;   // the part of its line's work that goes
+    double share;    // of its line
+    bool is_guarded; // the host must not see it
 };
 typedef LIST(Shortcut) ShortcutList;
 
@@ -64,12 +74,17 @@ static void multiply_by_root(Proposer *proposer, const Shortcut *shortcut)
     splice_over(proposer, root->callee, shortcut->with);
 }
 
+// It needs parentheses to become a factor.
+static bool is_loose(const Node *node)
+{
+    return node->outer.begin == node->range.begin && node->kind >= NODE_BINARY && node->kind <= NODE_CONDITIONAL;
+}
+
 // The compiler works the reciprocal out once, for all the divisions that share it.
 static void multiply_by_reciprocal(Proposer *proposer, const Shortcut *shortcut)
 {
     const Node *node = shortcut->node, *right = node->right;
-    bool is_bare = node->kind == NODE_ASSIGN && right->outer.begin == right->range.begin &&
-                   right->kind >= NODE_BINARY && right->kind <= NODE_CONDITIONAL;
+    bool is_bare = node->kind == NODE_ASSIGN && is_loose(right);
     uint32_t sign = tree_skip_blanks(node->file, node->left->outer.end);
     const char *gap = range_text(proposer->scratch, node->file, (TextRange){sign + 1, right->outer.begin});
     splice_range(proposer, node->file, (TextRange){sign, right->outer.begin},
@@ -86,6 +101,28 @@ static void call_with_one(Proposer *proposer, const Shortcut *shortcut)
                  strstr(shortcut->with, "exp") ? (TextRange){base->outer.begin, exponent->outer.begin}
                                                : (TextRange){base->outer.end, exponent->outer.end},
                  "");
+}
+
+// Powers of one base then share its logarithm.
+static void exponentiate(Proposer *proposer, const Shortcut *shortcut)
+{
+    const Node *call = shortcut->node, *base = call->arguments.items[0], *exponent = call->arguments.items[1];
+    bool is_bare = is_loose(exponent);
+    splice_over(proposer, call->callee, "exp(log");
+    splice_range(proposer, call->file, (TextRange){base->outer.end, exponent->outer.begin}, is_bare ? ") * (" : ") * ");
+    if (is_bare)
+        splice_after(proposer, call, ")");
+}
+
+static void multiply_out(Proposer *proposer, const Shortcut *shortcut)
+{
+    const Node *call = shortcut->node;
+    const char *base = node_operand_text(proposer->scratch, call->arguments.items[0]), *product = base;
+    double exponent = 0;
+    real_constant(call->arguments.items[1], &exponent);
+    for (int factors = 1; factors < (int)fabs(exponent); factors++)
+        product = SAY("%s * %s", product, base);
+    splice_over(proposer, call, SAY(exponent < -1 ? "(1 / (%s))" : exponent < 0 ? "(1 / %s)" : "(%s)", product));
 }
 
 static void wrap_by_rounding(Proposer *proposer, const Shortcut *shortcut)
@@ -140,7 +177,7 @@ static Shortcut shortcut_of_division(Proposer *proposer, const Node *node, Numer
     return (Shortcut){node, multiply_by_reciprocal, "reciprocals", FAMILY_QUOTIENTS, needs, .saving = 0.4};
 }
 
-// multiply-power has the small whole exponents, whose base is often negative.
+// A small whole exponent often has a negative base. multiply-power has the floats' positive ones.
 static Shortcut shortcut_of_power(Proposer *proposer, const Node *call, bool is_float)
 {
     double base = 0, exponent = 0;
@@ -157,8 +194,18 @@ static Shortcut shortcut_of_power(Proposer *proposer, const Node *call, bool is_
         shortcut.with = base == 2 ? (is_float ? "exp2f" : "exp2") : is_float ? "__exp10f" : "exp10";
         return is_float || second->type->size == sizeof(double) ? shortcut : (Shortcut){0};
     }
-    if (!is_float || (knows_base && base <= 0) || (knows_exponent && exponent == rint(exponent) && exponent <= 4))
+    Numeric of_base = numeric_of(proposer, first);
+    bool is_alike = can_drop && of_base.kind == TYPE_FLOAT && numeric_is_float(of_base) == is_float;
+    if (knows_exponent && exponent == rint(exponent) && fabs(exponent) <= 4) {
+        bool can_repeat = is_alike && node_is_pure(first) && first->range.end - first->range.begin <= LONGEST_BASE;
+        return can_repeat && !knows_base && (exponent < 0 || (exponent > 1 && !is_float))
+                   ? (Shortcut){call, multiply_out, "products", FAMILY_POWERS, .saving = 0.8}
+                   : (Shortcut){0};
+    }
+    if ((knows_base && (base <= 0 || knows_exponent)) || !(is_float || is_alike))
         return (Shortcut){0};
+    if (!is_float)
+        return (Shortcut){call, exponentiate, "exp of log", FAMILY_POWERS, knows_base ? 0 : NEEDS_BASE, .saving = 0.6};
     return (Shortcut){call, rename_call, "__powf", FAMILY_POWERS, knows_base ? 0 : NEEDS_BASE, .saving = 0.8};
 }
 
@@ -213,7 +260,7 @@ static Shortcut shortcut_of(Proposer *proposer, const Node *node)
 static bool is_covered(ShortcutList shortcuts, const Node *node)
 {
     EACH (const Shortcut, outer, shortcuts)
-        if ((outer->splice == wrap_by_rounding && node_holds(outer->node, node)) ||
+        if (((outer->splice == wrap_by_rounding || outer->splice == multiply_out) && node_holds(outer->node, node)) ||
             (outer->splice == multiply_by_root && outer->node->right == node))
             return true;
     return false;
@@ -227,14 +274,61 @@ static bool is_hoisted(const Node *node)
            node_is_invariant(node, node_loop(node));
 }
 
+static bool needs_device(const Shortcut *shortcut)
+{
+    return starts_with(shortcut->with, "__") || starts_with(shortcut->with, "rsqrt") ||
+           !strcmp(shortcut->with, "exp10");
+}
+
+// In a function that the host runs too, an intrinsic needs a statement of its own lines, to stand behind #ifdef. That
+// is not worth the little that a double gains.
+static bool suits_host(Proposer *proposer, Shortcut *shortcut)
+{
+    const Node *statement = node_statement(shortcut->node);
+    if (!node_function(shortcut->node)->is_host)
+        return true;
+    shortcut->is_guarded = needs_device(shortcut);
+    shortcut->needs |= shortcut->is_guarded ? 0 : NEEDS_HOST;
+    bool is_simple =
+        node_is_expression(statement) || statement->kind == NODE_DECLARATIONS || statement->kind == NODE_RETURN;
+    return !shortcut->is_guarded ||
+           (ends_with(shortcut->with, "f") && is_simple && statement->parent->kind == NODE_BLOCK &&
+            statement->can_splice && !statement->is_in_argument && !node_has_directive(statement) &&
+            !node_above(statement, NODE_LAMBDA) &&
+            range_lines(statement->file, statement_range(statement)).end > statement_range(statement).end &&
+            offset_starts_line(statement->file, statement->range.begin) &&
+            !strchr(node_text(proposer->scratch, statement), '\\'));
+}
+
+// The host keeps the statement as it was.
+static void guard(Proposer *proposer, const Node *statement)
+{
+    const TreeFile *file = statement->file;
+    TextRange lines = range_lines(file, statement_range(statement));
+    splice_range(proposer, file, (TextRange){lines.begin, lines.begin}, "#ifdef __CUDA_ARCH__\n");
+    splice_range(proposer, file, (TextRange){lines.end - (uint32_t)strlen(tree_line_end(file)), lines.end},
+                 SAY("\n#else\n%s#endif\n", range_text(proposer->scratch, file, lines)));
+}
+
+// An earlier edit has put it behind #ifdef, or the user has.
+static bool is_device_side(const Node *node)
+{
+    const Node *statement = node_statement(node);
+    const TreeFile *file = statement->file;
+    return statement->line > 1 &&
+           starts_with((const char *)file->text.data + file->lines.items[statement->line - 2], "#ifdef __CUDA_ARCH__");
+}
+
 static ShortcutList find_shortcuts(Proposer *proposer)
 {
     ShortcutList shortcuts = {0};
-    NodeList nodes = device_expressions(proposer);
+    NodeList nodes = device_expressions(proposer, true);
     EACH_OF (node, nodes) {
         Shortcut shortcut = shortcut_of(proposer, node);
         shortcut.share = shortcut.node ? node_heat(proposer, node) : 0;
-        if (shortcut.share >= LEAST_HEAT && !is_covered(shortcuts, node) && !is_hoisted(node))
+        double least = shortcut.saving > 0.5 ? LEAST_HEAT / 8 : LEAST_HEAT; // a long routine's work is on no line
+        if (shortcut.share >= least && !is_covered(shortcuts, node) && !is_hoisted(node) &&
+            (is_device_side(node) || suits_host(proposer, &shortcut)))
             PUSH(proposer->scratch, shortcuts, shortcut);
     }
     return shortcuts;
@@ -266,6 +360,8 @@ static void offer_shortcuts(Proposer *proposer, const Finding *finding, Shortcut
         if (!(families >> shortcut->family & 1) || (line && !share_a_line(line, shortcut->node)))
             continue;
         shortcut->splice(proposer, shortcut);
+        if (shortcut->is_guarded)
+            guard(proposer, node_statement(shortcut->node));
         names_add(proposer, &names, shortcut->with);
         needs |= shortcut->needs;
         kept = last && share_a_line(last, shortcut->node) ? kept : 1;

@@ -172,11 +172,11 @@ bool real_constant(const Node *node, double *value)
     return (node->has_real || node->has_value) && node_is_pure(node);
 }
 
-NodeList device_expressions(Proposer *proposer)
+NodeList device_expressions(Proposer *proposer, bool with_host)
 {
     NodeList nodes = {0};
     EACH_OF (function, proposer->functions) {
-        if (function->has_error || function->is_host || !(function->is_global || function->is_device))
+        if (function->has_error || (function->is_host && !with_host) || !(function->is_global || function->is_device))
             continue;
         EACH_NODE (node, function->body) {
             if (node->kind == NODE_SIZEOF || node->has_value || node->has_real)

@@ -23,8 +23,9 @@ static inline bool numeric_is_float(Numeric numeric)
 bool is_math_call(Proposer *proposer, const Node *node, const char *names);
 bool real_constant(const Node *node, double *value); // also an integer, and through casts
 
-// The expressions of the kernel and of its callees that only the GPU runs and that can be spliced, in source order.
-NodeList device_expressions(Proposer *proposer);
+// The expressions of the kernel and of its callees that can be spliced, in source order. Without `with_host`, only
+// those that the host never runs.
+NodeList device_expressions(Proposer *proposer, bool with_host);
 
 // Its share of the kernel's work. What runs often is never cold, since the compiler may book its work to another line.
 double node_heat(Proposer *proposer, const Node *node);

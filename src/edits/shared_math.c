@@ -105,7 +105,7 @@ static double fuse(Proposer *proposer, const Node *first, NodeList *done, String
 
 void propose_sincos(Proposer *proposer, const Finding *finding)
 {
-    NodeList nodes = device_expressions(proposer), done = {0};
+    NodeList nodes = device_expressions(proposer, false), done = {0};
     StringList taken = {0};
     double share = 0;
     EACH_OF (node, nodes)
@@ -170,7 +170,7 @@ static bool run_product(Proposer *proposer, const Node *call, StringList *taken,
 
 void propose_products(Proposer *proposer, const Finding *finding)
 {
-    NodeList nodes = device_expressions(proposer);
+    NodeList nodes = device_expressions(proposer, false);
     StringList taken = {0};
     const Node *last = NULL;
     bool is_long = false;

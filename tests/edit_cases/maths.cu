@@ -34,6 +34,7 @@ __global__ void doubles(double *y, double d, int n)
     for (int i = 0; i < n; i++) {
         y[i] /= d + 1;
         y[i] = 2 / sqrt(y[i] + 1) + y[i] / d / 3 + pow(y[i] + 1, -0.5);
+        y[i] = 1 / pow(y[i] + 1, d - 2) + pow(-y[i], 3.0) + 2 / pow(-y[i], -2) + pow(d, y[i]);
     }
 }
 
@@ -63,10 +64,12 @@ template __global__ void double_by_name<double>(double *);
 
 __host__ __device__ float on_both(float x)
 {
-    return sinf(x) / x;
+    float sine = sinf(x);
+    if (x > 2) return expf(x);
+    return sine / (x + 1) + fmodf(x + 0.01f, 0.7f);
 }
 
-// refuses: fast-math
+// offers: fast-math
 __global__ void host_too(float *y)
 {
     y[threadIdx.x] = on_both(y[threadIdx.x]);
@@ -155,6 +158,8 @@ int main(int count, char **)
     show("wrapped", y, n);
     only_float<<<1, n>>>(y = filled<float>(n, 30, 0.1));
     show("only_float", y, n);
+    host_too<<<1, n>>>(y = filled<float>(n, 30, 0.1));
+    show("host_too", y, n);
     for (int size : {0, 1, n}) {
         double *z = filled<double>(n, 30, 0.1);
         doubles<<<1, 1>>>(z, 0.7, size);
