@@ -322,6 +322,15 @@ static void trust_join(const Beam *beam)
     joined->speed = LEAST_GAIN * draft_merit(search, leader) / draft_merit(search, joined);
 }
 
+// Its time bounds that of a draft that hangs. Meanwhile it is parsed.
+static bool race_original(Search *search, DraftList original)
+{
+    Errands *errands = errands_start(search, original, ERRAND_PARSE, 0);
+    bool ok = drafts_race(search, original, 1, clock_now());
+    errands_finish(errands);
+    return ok;
+}
+
 bool search_explore(Search *search)
 {
     Beam beam = {.search = search};
@@ -329,8 +338,9 @@ bool search_explore(Search *search)
         proposals_doubt_host(search,
                              "The edited host code makes the launch that was timed; with -- PROGRAM in place of "
                              "--launch, that would be checked.");
-    original_of(search)->speed = 1;
     PUSH(search->arena, beam.drafts, original_of(search));
+    if (!race_original(search, beam.drafts))
+        return false;
     for (int round = 0; round < MOST_ROUNDS; round++) {
         EACH (Draft *, base, beam.drafts)
             expand(&beam, *base);
