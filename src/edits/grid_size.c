@@ -36,6 +36,14 @@ static bool has_atomics(const Indices *indices)
     return false;
 }
 
+// 0 unless it is an integer parameter whose value is known.
+static uint64_t count_in(const Proposer *proposer, const Node *parameter)
+{
+    bool is_known = parameter_index(parameter) >= 0 && parameter->type->kind != TYPE_FLOAT &&
+                    parameter_value(proposer, parameter)->is_known;
+    return is_known ? (uint64_t)MAX(parameter_value(proposer, parameter)->value, 0) : 0;
+}
+
 // The parameter that all the loops count up to, if its value is known.
 static const Node *size_of(const Proposer *proposer, StrideLoopList strides)
 {
@@ -43,10 +51,7 @@ static const Node *size_of(const Proposer *proposer, StrideLoopList strides)
     EACH (const StrideLoop, stride, strides)
         if (!stride->is_per_thread || node_variable(stride->bound) != size)
             return NULL;
-    return parameter_index(size) >= 0 && size->type->kind != TYPE_FLOAT && parameter_value(proposer, size)->is_known &&
-                   parameter_value(proposer, size)->value > 0
-               ? size
-               : NULL;
+    return count_in(proposer, size) ? size : NULL;
 }
 
 static double saving_of(const Proposer *proposer, uint64_t blocks)
@@ -61,8 +66,7 @@ static void offer_per_sm(const Indices *indices, StrideLoopList strides, Edit ed
     const Facts *facts = proposer->facts;
     const Node *size = size_of(proposer, strides);
     uint32_t resident = MAX(facts->occupancy.blocks, 1), before = facts->launch->grid[0];
-    uint64_t useful =
-        size ? (uint64_t)parameter_value(proposer, size)->value / facts->launch->block[0] + 1 : UINT64_MAX;
+    uint64_t useful = size ? count_in(proposer, size) / facts->launch->block[0] + 1 : UINT64_MAX;
     bool tries_few = has_atomics(indices) || indices->cooperates, stays_resident = may_wait(indices);
     const uint32_t counts[] = {resident, 4 * resident, 16 * resident, resident / 2, tries_few ? 2 : 0, tries_few};
     IndexList tried = {0};
@@ -102,6 +106,25 @@ static void offer_factors(const Indices *indices, unsigned axis, Edit edit)
     }
 }
 
+// Most blocks lie beyond the kernel's test of bounds.
+static void offer_trimmed(const Indices *indices, unsigned axis)
+{
+    Proposer *proposer = indices->proposer;
+    const Launch *launch = proposer->facts->launch;
+    const Node *bound, *guard = indices_guard(indices, axis, axis, &bound), *size = node_variable(bound);
+    uint64_t count = count_in(proposer, size), useful = count / launch->block[axis] + 1;
+    if (!count || 3 * useful > 2 * (uint64_t)launch->grid[axis] || indices_read_size(indices, LEVEL_BLOCKS, axis))
+        return;
+    LaunchChange change = {0};
+    change.grid[axis] = (AxisChange){GRID_COVER, .size = size};
+    offer_launch(proposer, &change,
+                 (Edit){.kind = "grid-size",
+                        .title = SAY("no blocks beyond %s", size->name),
+                        .place = node_place(guard),
+                        .assumption = assume_covered(proposer, axis, axis, bound),
+                        .saving = 0.3});
+}
+
 void propose_grid_size(Proposer *proposer, const Finding *finding)
 {
     (void)finding;
@@ -110,6 +133,7 @@ void propose_grid_size(Proposer *proposer, const Finding *finding)
     Indices indices = indices_read(proposer);
     bool is_line = launch_blocks(proposer) == proposer->facts->launch->grid[0];
     for (unsigned axis = 0; axis < 3; axis++) {
+        offer_trimmed(&indices, axis);
         bool are_all;
         StrideLoopList strides = indices_strides(&indices, LEVEL_BLOCKS, axis, &are_all);
         Edit edit = {.kind = "grid-size",

@@ -206,6 +206,11 @@ static bool deals_out(const StrideLoop *stride, Level level, unsigned axis)
            agree(stride->start, point, moved(level, axis, 0, SHIFT)) && agree(stride->step, point, next);
 }
 
+static bool may_run_in(Arena *arena, const Node *inner, const Node *outer)
+{
+    return node_holds(outer, inner) || nodes_have(function_reach(arena, outer), node_function(inner));
+}
+
 StrideLoopList indices_strides(const Indices *indices, Level level, unsigned axis, bool *are_all)
 {
     StrideLoopList strides = {0};
@@ -218,16 +223,28 @@ StrideLoopList indices_strides(const Indices *indices, Level level, unsigned axi
                 continue;
             stride.is_per_thread = node_sample(stride.start, &point) == thread_index(&point, axis, axis) &&
                                    node_sample(stride.step, &point) == point.grid_size[axis] * point.block_size[axis];
-            EACH (const StrideLoop, outer, strides)
-                nest |= node_holds(outer->loop, loop);
+            EACH (const StrideLoop, other, strides)
+                nest |= may_run_in(indices->proposer->scratch, loop, other->loop) ||
+                        may_run_in(indices->proposer->scratch, other->loop, loop);
             PUSH(indices->proposer->scratch, strides, stride);
         }
     *are_all = strides.count && !nest && all_agree(indices, point, moved(level, axis, SHIFT, SHIFT / 2), strides);
     return strides;
 }
 
+// Where every launch has the same constant block, a kernel may well say that number for blockDim.
+static Point point_as_launched(const Proposer *proposer, unsigned axis, uint64_t seed)
+{
+    Point point = point_at(seed);
+    uint32_t size = launches_block(proposer, axis);
+    point.block_size[axis] = size ? size : point.block_size[axis];
+    point.seed = 0;
+    return point;
+}
+
 typedef struct GuardSearch {
     Arena *arena;
+    Point a, b;
     unsigned grid_axis, axis;
     const Node *test, *bound;
 } GuardSearch;
@@ -242,8 +259,7 @@ static bool turns_away(GuardSearch *search, const Node *test, bool truth)
     bool is_less = test->op == OPERATOR_LESS || test->op == OPERATOR_LESS_EQUAL;
     const Node *index = is_less == truth ? test->right : test->left,
                *limit = is_less == truth ? test->left : test->right;
-    Point a = point_at(0), b = point_at(1);
-    b.seed = a.seed;
+    Point a = search->a, b = search->b;
     uint64_t offset = node_sample(index, &a) - thread_index(&a, search->grid_axis, search->axis);
     if (offset != node_sample(index, &b) - thread_index(&b, search->grid_axis, search->axis) || !agree(limit, a, b))
         return false;
@@ -287,15 +303,16 @@ static bool is_guarded(GuardSearch *search, const Node *statement)
 
 const Node *indices_guard(const Indices *indices, unsigned grid_axis, unsigned axis, const Node **bound)
 {
-    GuardSearch search = {indices->proposer->scratch, grid_axis, .axis = axis};
+    const Proposer *proposer = indices->proposer;
+    GuardSearch search = {proposer->scratch, point_as_launched(proposer, axis, 0), point_as_launched(proposer, axis, 1),
+                          grid_axis, .axis = axis};
     bool holds = is_guarded(&search, indices->proposer->kernel->body);
     *bound = holds ? search.bound : NULL;
     return holds ? search.test : NULL;
 }
 
-static const Node *find_element_variable(const Node *body)
+static const Node *find_element_variable(const Node *body, Point point)
 {
-    Point point = point_at(0);
     EACH_OF (statement, body->children) {
         const Node *variable =
             statement->kind == NODE_DECLARATIONS && statement->children.count == 1 ? statement + 1 : NULL;
@@ -331,7 +348,7 @@ bool element_read(const Indices *indices, Element *element)
 {
     Arena *arena = indices->proposer->scratch;
     const Node *body = indices->proposer->kernel->body;
-    *element = (Element){.variable = find_element_variable(body)};
+    *element = (Element){.variable = find_element_variable(body, point_as_launched(indices->proposer, 0, 0))};
     if (!element->variable || indices->cooperates || !body->can_splice || node_has_directive(body))
         return false;
     Point a = point_pinned(point_at(0), element->variable, NULL, SHIFT), b = a;

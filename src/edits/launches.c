@@ -22,17 +22,6 @@ typedef struct HostEdit {
     bool in_declarations;
 } HostEdit;
 
-NodeList kernel_launches(const Proposer *proposer)
-{
-    NodeList launches = {0};
-    const Node *kernel = proposer->kernel;
-    bool is_alone = tree_functions_named(proposer->scratch, proposer->tree, kernel->name).count == 1;
-    EACH_OF (launch, proposer->tree->launches)
-        if (launch->declaration ? launch->declaration == kernel : is_alone && !strcmp(launch->name, kernel->name))
-            PUSH(proposer->scratch, launches, launch);
-    return launches;
-}
-
 // Its name is used for nothing else but to ask about it.
 static bool are_all_launches(const Proposer *proposer, NodeList launches)
 {
@@ -47,6 +36,9 @@ static bool are_all_launches(const Proposer *proposer, NodeList launches)
             !(call && (starts_with(call->name, "cudaFunc") || starts_with(call->name, "cudaOccupancy"))))
             return false;
     }
+    EACH_OF (launch, launches)
+        if (!node_function(launch) || node_function(launch)->is_global || node_function(launch)->is_device)
+            return false;
     return launches.count && !tree_skips_name(proposer->tree, name);
 }
 
@@ -66,16 +58,6 @@ static Point host_point(const Node *launch, uint64_t seed)
     Point point = point_at(seed);
     point.launch = launch;
     return point;
-}
-
-uint32_t launches_block(const Proposer *proposer, unsigned axis)
-{
-    uint32_t size = proposer->facts->launch->block[axis];
-    NodeList launches = kernel_launches(proposer);
-    EACH_OF (launch, launches)
-        if (dim_constant(launch, launch->block, axis) != size)
-            return 0;
-    return launches.count ? size : 0;
 }
 
 const char *assume_covered(Proposer *proposer, unsigned grid_axis, unsigned axis, const Node *bound)
@@ -252,9 +234,9 @@ static const char *fitted(HostEdit *rewrite, const Node *dim, unsigned axis, Axi
     uint32_t index = (uint32_t)parameter_index(change.size);
     const Node *size = index < rewrite->launch->arguments.count ? rewrite->launch->arguments.items[index] : NULL;
     proposer->is_spoiled |= !size || !can_copy(size, dim) || size->type->kind == TYPE_FLOAT;
-    return SAY("%s(%u, %s / %s + 1)", helper_name(rewrite), change.by,
-               size ? node_operand_text(proposer->scratch, size) : "",
-               axis_text(rewrite, rewrite->launch->block, axis, dim, true));
+    const char *blocks = SAY("%s / %s + 1", size ? node_operand_text(proposer->scratch, size) : "",
+                             axis_text(rewrite, rewrite->launch->block, axis, dim, true));
+    return change.how == GRID_COVER ? blocks : SAY("%s(%u, %s)", helper_name(rewrite), change.by, blocks);
 }
 
 // NULL if it stays.
@@ -269,7 +251,8 @@ static const char *new_grid_text(HostEdit *rewrite, const Node *dim, unsigned ax
     case GRID_FOLLOW: return followed(rewrite, dim, axis, change.by);
     case GRID_FILL: return SAY("%s(%u)", helper_name(rewrite), change.by);
     case GRID_CAP: return capped(rewrite, dim, axis, change.by);
-    case GRID_FIT: return fitted(rewrite, dim, axis, change);
+    case GRID_FIT:
+    case GRID_COVER: return fitted(rewrite, dim, axis, change);
     default: return NULL;
     }
 }
@@ -286,6 +269,9 @@ static void splice_once(Proposer *proposer, const Node *node, const char *text)
 static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
 {
     Proposer *proposer = rewrite->proposer;
+    EACH_NODE (node, dim) // it may be dropped, or repeated
+        proposer->is_spoiled |=
+            node->kind == NODE_ASSIGN || node->op == OPERATOR_INCREMENT || node->op == OPERATOR_DECREMENT;
     unsigned count = is_spelled_out(dim) ? dim_axes(dim).count : 1, wanted = 0;
     for (unsigned axis = 0; axis < 3; axis++)
         wanted = texts[axis] ? axis + 1 : wanted;
@@ -342,6 +328,7 @@ static const char *axis_rule(Proposer *proposer, const LaunchChange *whole, unsi
     case GRID_FOLLOW: return SAY("ceil(grid.%c * block.%c, %u)", name, 'x' + change.by, whole->block[change.by]);
     case GRID_FILL: return SAY("%u * sms", change.by);
     case GRID_CAP: return SAY("min(grid.%c, %u * sms)", name, change.by);
+    case GRID_COVER: return SAY("arg(%d) / block.%c + 1", parameter_index(change.size), name);
     default: return SAY("min(arg(%d) / block.%c + 1, %u * sms)", parameter_index(change.size), name, change.by);
     }
 }

@@ -12,12 +12,13 @@ typedef enum GridChange {
     GRID_FILL,   // `by` blocks for each SM
     GRID_CAP,    // the same, but no more than there were
     GRID_FIT,    // the same, but no more than give each element of `size` a thread
+    GRID_COVER,  // as many as give each element of `size` a thread
 } GridChange;
 
 typedef struct AxisChange {
     GridChange how;
     uint32_t by;
-    const Node *size; // the kernel's parameter that counts the elements; may be NULL but for GRID_FIT
+    const Node *size; // the kernel's parameter that counts the elements; may be NULL but for the last two
 } AxisChange;
 
 typedef struct LaunchChange {
@@ -27,10 +28,8 @@ typedef struct LaunchChange {
 
 // launches.c
 
-NodeList kernel_launches(const Proposer *proposer);               // those in the tree
-uint64_t launch_blocks(const Proposer *proposer);                 // of the launch at hand; 0 if it is unknown
-uint64_t blocks_resident(const Proposer *proposer);               // that the whole GPU holds at once
-uint32_t launches_block(const Proposer *proposer, unsigned axis); // if all have that constant; else 0
+uint64_t launch_blocks(const Proposer *proposer);   // of the launch at hand; 0 if it is unknown
+uint64_t blocks_resident(const Proposer *proposer); // that the whole GPU holds at once
 
 // NULL if all launches are seen to give each index below `bound` a thread. Else that, as an assumption.
 const char *assume_covered(Proposer *proposer, unsigned grid_axis, unsigned axis, const Node *bound);

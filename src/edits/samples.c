@@ -244,3 +244,24 @@ uint64_t dim_constant(const Node *launch, const Node *dim, unsigned axis)
     uint64_t value = sample_dim(&sampling, dim, axis);
     return sampling.is_open ? 0 : value;
 }
+
+NodeList kernel_launches(const Proposer *proposer)
+{
+    NodeList launches = {0};
+    const Node *kernel = proposer->kernel;
+    bool is_alone = tree_functions_named(proposer->scratch, proposer->tree, kernel->name).count == 1;
+    EACH_OF (launch, proposer->tree->launches)
+        if (launch->declaration ? launch->declaration == kernel : is_alone && !strcmp(launch->name, kernel->name))
+            PUSH(proposer->scratch, launches, launch);
+    return launches;
+}
+
+uint32_t launches_block(const Proposer *proposer, unsigned axis)
+{
+    uint32_t size = proposer->facts->launch->block[axis];
+    NodeList launches = kernel_launches(proposer);
+    EACH_OF (launch, launches)
+        if (dim_constant(launch, launch->block, axis) != size)
+            return 0;
+    return launches.count ? size : 0;
+}

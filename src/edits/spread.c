@@ -49,8 +49,11 @@ static void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char 
 
 static bool choose_for_grid(Dealing *spread, const StrideLoop *loop)
 {
-    if (node_loop(loop->loop))
-        return false;
+    Point point = point_at(0), wider = point;
+    for (unsigned axis = 0; axis < 3; axis++)
+        wider.grid_size[axis]++;
+    if (node_loop(loop->loop) || (loop->step && node_sample(loop->step, &point) != node_sample(loop->step, &wider)))
+        return false; // the second has been spread already
     Independence found = iterations_judge(spread->proposer, loop->loop, loop->variable);
     return found.holds && found.stores && !found.reductions.count && take(spread, &found);
 }
@@ -136,14 +139,14 @@ void propose_spread(Proposer *proposer, const Finding *finding)
         axis++;
     Dealing spread = {proposer, .edit = {.kind = "spread-loop", .limits = FEW}};
     find_parts(&spread, worker->body, choose_for_grid);
-    bool strides_only, holds = axis < 3 && spread.loops.count;
-    StrideLoopList strides = indices_strides(&indices, LEVEL_BLOCKS, 0, &strides_only);
+    bool holds = axis < 3 && spread.loops.count;
+
     EACH (const StrideLoop, loop, spread.loops) {
         EACH_OF (part, spread.parts)
             holds = holds && may_repeat(&spread, part, loop->loop);
         most = MIN(most, iterations_of(proposer, loop) ? iterations_of(proposer, loop) : most);
     }
-    if (!holds || (strides_only && strides.items[0].loop == spread.loops.items[0].loop)) // a larger grid does as much
+    if (!holds)
         return;
     uint32_t copies = 2;
     while (copies * blocks < resident && copies * 2 <= most)

@@ -2,9 +2,10 @@
 #include "cases.h"
 
 // offers: grid-stride:safe vector-access:safe
+// launch: grid=100000
 __global__ void scale(const float *__restrict__ x, float *__restrict__ y, int n)
 {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int i = blockIdx.x * 256 + threadIdx.x;
     if (i < n) y[i] = 2 * x[i] + x[i + 1] * i;
 }
 
@@ -176,4 +177,5 @@ int main()
 {
     for (int n : {1, 258, 1024, 4099})
         run(n, n % 3);
+    run(50021, 0); // more than the emulator's one SM is given
 }

@@ -120,6 +120,30 @@ __global__ void tiled(const int *x, int *y, int n)
         y[i] = tile[threadIdx.x + 1] - tile[threadIdx.x];
 }
 
+// offers: grid-size
+// launch: grid=100000 block=32 1=100000
+__global__ void too_many(float *y, int n)
+{
+    int i = blockIdx.x * 32 + threadIdx.x;
+    if (i < n)
+        y[i] += 1;
+}
+
+__device__ void add_row(float *y, int n)
+{
+    for (int i = blockIdx.x; i < n; i += gridDim.x)
+        y[i] += 1;
+}
+
+// Which pairs it reaches depends on the grid.
+// refuses: grid-size
+// launch: grid=4
+__global__ void nested(float *y, int n)
+{
+    for (int row = blockIdx.x; row < n; row += gridDim.x)
+        add_row(y + row * n, n);
+}
+
 #define PART 128
 // refuses: grid-size block-size
 // launch: block=128
@@ -187,6 +211,13 @@ void never_run(int *y, int n)
     cudaMemset(y, 0, SHARED_WITH_HOST);
 }
 
+template <class Size> void launch_total(const int *values, int *sum, Size n)
+{
+    const dim3 many((n + 255) / 256);
+    total<int><<<many, 256>>>(values, sum, n);
+    total<<<many, 256>>>(values, sum, n / 2);
+}
+
 void run(int n, int threads)
 {
     float *x = filled<float>(n), *y = filled<float>(n, 7);
@@ -194,9 +225,7 @@ void run(int n, int threads)
     show("strided", y, n);
 
     int *values = filled<int>(n), *sum = zeroed<int>(1);
-    const dim3 many((n + 255) / 256);
-    total<int><<<many, 256>>>(values, sum, n);
-    total<<<many, 256>>>(values, sum, n / 2);
+    launch_total(values, sum, n);
     show("total", sum, 1);
 
     int jobs = n % 7 + 1, *done = zeroed<int>(32 * jobs);
@@ -233,6 +262,10 @@ void run(int n, int threads)
     dim3 wide(32, 4);
     short_rows<<<(rows + wide.y - 1) / wide.y, wide>>>(filled<int>(rows * columns), sums, rows, columns);
     show("short_rows", sums, rows);
+
+    y = zeroed<float>(n);
+    too_many<<<n / 4 + 1, 32>>>(y, n);
+    show("too_many", y, n);
 
     int *differences = zeroed<int>(n);
     tiled<<<(n + TILE - 1) / TILE, TILE>>>(values, differences, n);

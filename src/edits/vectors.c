@@ -1,0 +1,416 @@
+// Gives a thread four neighbours at a time, which it loads and stores as vectors.
+#include "edits/coarsen.h"
+
+enum { MEMORY = 1 << LIMIT_DRAM | 1 << LIMIT_LATENCY | 1 << LIMIT_CACHE | 1 << LIMIT_LAUNCH | 1 << LIMIT_THREADS };
+
+static const char HELPER[] =
+    "// Up to four neighbours. They move as one vector if there are four, and those are aligned.\n"
+    "template <class T> struct alignas(sizeof(T) %% 4 == 0 ? 16 : sizeof(T) %% 2 == 0 ? 8 : 4) %s {\n"
+    "\tT at[4];\n"
+    "\n"
+    "\t__device__ static bool fits(const T *p, int count) { return count == 4 && (size_t)p %% alignof(%s) == 0; }\n"
+    "\t__device__ void load(const T *p) { *this = *(const %s *)p; }\n"
+    "\n"
+    "\t__device__ void load_each(const T *p, int count) {\n"
+    "\t\tfor (int k = 0; k < 4; k++)\n"
+    "\t\t\tif (k < count)\n"
+    "\t\t\t\tat[k] = p[k];\n"
+    "\t}\n"
+    "\n"
+    "\t__device__ void store(T *p, int count) const {\n"
+    "\t\tif (fits(p, count))\n"
+    "\t\t\t*(%s *)p = *this;\n"
+    "\t\telse\n"
+    "\t\t\tfor (int k = 0; k < 4; k++)\n"
+    "\t\t\t\tif (k < count)\n"
+    "\t\t\t\t\tp[k] = at[k];\n"
+    "\t}\n"
+    "};";
+
+// The mentions of one element of an array.
+typedef struct Staged {
+    NodeList places;
+    const char *name;
+    bool is_loaded, is_stored, is_sure; // the last: every iteration does all of that
+} Staged;
+
+typedef struct Vectors {
+    Proposer *proposer;
+    const Node *variable, *scope;
+    NodeList work;
+    NodeList movers; // the variable, and those declared before the work that go up with it
+    LIST(Staged) streams;
+    const char *count; // of the elements that are left, counting this one; NULL if there are always four
+    bool goes_down;
+    Edit edit;
+} Vectors;
+
+static uint64_t slope_of(const Vectors *vectors, const Node *expression)
+{
+    Point base = point_at(0);
+    Point a = point_pinned(base, vectors->variable, vectors->scope, base.thread[0] * base.block[1]), b = a;
+    b.pins[0].value++;
+    return node_sample(expression, &b) - node_sample(expression, &a);
+}
+
+// Whether its variables can be worked out once for all four elements.
+static bool adopt(Vectors *vectors, const Node *declarations)
+{
+    NodeList movers = vectors->movers;
+    EACH_OF (variable, declarations->children) {
+        if (variable->kind != NODE_VARIABLE || !variable->init || !variable_definition(variable))
+            return false;
+        Effects effects = node_effects(vectors->proposer->scratch, variable->init);
+        uint64_t slope = slope_of(vectors, variable->init);
+        if (!node_is_pure(variable->init) || effects.loads.count || slope > 1 ||
+            (slope && (variable->type->kind != TYPE_INTEGER || variable->type->size < 4)))
+            return false;
+        EACH_OF (read, effects.reads)
+            if (read != vectors->variable && variable_changes_in(read, vectors->scope))
+                return false;
+        if (slope)
+            PUSH(vectors->proposer->scratch, movers, variable);
+    }
+    vectors->movers = movers;
+    return true;
+}
+
+static bool is_stream(const Vectors *vectors, const Node *place)
+{
+    const NodeType *type = place->type;
+    if (place->kind != NODE_SUBSCRIPT || place->left->type->kind != TYPE_POINTER || place_is_shared(place) ||
+        !node_variable(place->left) || node_touch(place) & TOUCH_ESCAPE || !node_touch(place) || type->size > 8 ||
+        type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER || node_is_operator(place->parent, OPERATOR_ADDRESS) ||
+        !place_follows(place, vectors->variable, vectors->scope))
+        return false;
+    EACH_NODE (node, place) {
+        const Node *variable = node_variable(node);
+        if (variable ? variable > vectors->work.items[0] ||
+                           (variable != vectors->variable && variable_changes_in(variable, vectors->scope))
+                     : node != place && node_is_expression(node) && !node_is_polynomial(node) && !node->has_value &&
+                           !node_is_builtin(node))
+            return false;
+    }
+    return true;
+}
+
+// Of `x[i]` and `x[i + 1]` only one can be aligned.
+static bool is_off_by_some(const Staged *stream, const Vectors *vectors)
+{
+    const Node *place = stream->places.items[0], *index = place->right;
+    Point point = point_at(0);
+    bool is_shifted = (node_is_operator(index, OPERATOR_ADD) || node_is_operator(index, OPERATOR_SUBTRACT)) &&
+                      index->right->has_value && index->right->value % 4;
+    EACH (const Staged, other, vectors->streams) {
+        uint64_t distance = place_sample(other->places.items[0], &point) - place_sample(place, &point);
+        if (is_shifted && distance % 4 && MIN(distance, -distance) < UINT32_MAX)
+            return true;
+    }
+    return false;
+}
+
+static bool is_unconditional(const Node *node, const Node *statement)
+{
+    for (; node != statement; node = node->parent) {
+        const Node *parent = node->parent;
+        bool is_lazy = node_is_operator(parent, OPERATOR_AND) || node_is_operator(parent, OPERATOR_OR);
+        if (node == parent->then || node == parent->otherwise || node == parent->body || node == parent->step ||
+            (is_lazy && node == parent->right))
+            return false;
+    }
+    return true;
+}
+
+static Staged *stream_of(Vectors *vectors, const Node *place)
+{
+    Point point = point_at(0);
+    EACH (Staged, stream, vectors->streams)
+        if (place_sample(stream->places.items[0], &point) == place_sample(place, &point) &&
+            stream->places.items[0]->left->declaration == place->left->declaration)
+            return stream;
+    PUSH(vectors->proposer->scratch, vectors->streams, (Staged){0});
+    return &LAST(vectors->streams);
+}
+
+// Only those that every iteration reaches, since the others' addresses may lie outside their arrays.
+static void find_streams(Vectors *vectors)
+{
+    for (int pass = 0; pass < 2; pass++)
+        EACH_OF (statement, vectors->work)
+            EACH_NODE (place, statement) {
+                if (!is_stream(vectors, place))
+                    continue;
+                Staged *stream = stream_of(vectors, place);
+                unsigned touch = node_touch(place);
+                if (pass) {
+                    stream->is_sure |=
+                        is_unconditional(place, statement) && (!stream->is_stored || touch & TOUCH_WRITE);
+                    continue;
+                }
+                PUSH(vectors->proposer->scratch, stream->places, place);
+                stream->is_stored |= (touch & TOUCH_WRITE) != 0;
+                stream->is_loaded |= touch != TOUCH_WRITE || place->parent->kind != NODE_ASSIGN;
+            }
+    EACH (Staged, stream, vectors->streams)
+        stream->is_sure &= !is_off_by_some(stream, vectors);
+    uint32_t kept = 0;
+    EACH (const Staged, stream, vectors->streams)
+        if (stream->is_sure)
+            vectors->streams.items[kept++] = *stream;
+    vectors->streams.count = kept;
+}
+
+static bool lies_in_stream(const Staged *stream, const Node *node)
+{
+    EACH_OF (place, stream->places)
+        if (node_holds(place, node) || (node_holds(node, place) && node_root(node) == node_root(place)))
+            return true;
+    return false;
+}
+
+// The stream's loads move ahead of all that the four elements do, and its stores behind.
+static bool may_stage(Vectors *vectors, const Staged *stream, const Node *statement)
+{
+    const Node *place = stream->places.items[0];
+    Effects effects = node_effects(vectors->proposer->scratch, statement);
+    if (stream->is_stored)
+        APPEND(vectors->proposer->scratch, effects.stores, effects.loads);
+    bool may_overlap = effects.is_opaque;
+    EACH_OF (other, effects.stores) {
+        if (lies_in_stream(stream, other) || (node_function(other) != node_function(place) && !node_root(other)))
+            continue;
+        if (place_origin(other) == place_origin(place))
+            return false;
+        may_overlap |= accesses_may_alias(other, place);
+    }
+    EACH_NODE (node, statement)
+        if (node_variable(node) == place->left->declaration && !lies_in_stream(stream, node) &&
+            (stream->is_stored || node->parent->kind != NODE_SUBSCRIPT))
+            return false;
+    if (may_overlap)
+        vectors->edit.assumption = assumptions_join(vectors->proposer, vectors->edit.assumption,
+                                                    "The arrays that the kernel writes overlap no others.");
+    return !effects.synchronises && !effects.leaves;
+}
+
+static NodeSwapList swaps_of(const Vectors *vectors, const char *k, const char *shift)
+{
+    Proposer *proposer = vectors->proposer;
+    NodeSwapList swaps = {0};
+    EACH_OF (statement, vectors->work)
+        EACH_NODE (node, statement) {
+            const char *text = NULL;
+            EACH (const Staged, stream, vectors->streams)
+                text = nodes_have(stream->places, node) ? SAY("%s.at[%s]", stream->name, k) : text;
+            if (!text && node_variable(node) && nodes_have(vectors->movers, node->declaration)) {
+                const Node *parent = node->parent;
+                bool is_alone = parent->kind == NODE_VARIABLE || parent->kind == NODE_CALL ||
+                                parent->kind == NODE_SUBSCRIPT || parent->kind == NODE_ASSIGN ||
+                                node->outer.begin != node->range.begin;
+                text = SAY(is_alone ? "%s%s" : "(%s%s)", node->name, shift);
+            }
+            if (text) {
+                PUSH(proposer->scratch, swaps, (NodeSwap){node, text});
+                node = node->after - 1;
+            }
+        }
+    return swaps;
+}
+
+static const char *helper_name(Proposer *proposer, const Node *place)
+{
+    EACH_OF (node, proposer->tree->root->children)
+        if (node->kind == NODE_RECORD && node < place && starts_with(node->name, "Four") &&
+            strstr(node_text(proposer->scratch, node), "void load_each(const T *p, int count)"))
+            return node->name;
+    const char *name = tree_fresh_name(proposer->scratch, proposer->tree->root, "Four", NULL);
+    splice_above(proposer, place, SAY(HELPER, name, name, name, name));
+    return name;
+}
+
+static const char *address_of(const Vectors *vectors, const Staged *stream, const char *count)
+{
+    Proposer *proposer = vectors->proposer;
+    return SAY("&%s%s", node_text(proposer->scratch, stream->places.items[0]),
+               vectors->goes_down ? SAY(" + 1 - %s", count) : "");
+}
+
+// One test serves all, since a load that is skipped still waits for an earlier one into its registers.
+static void add_loads(const Vectors *vectors, Text *lines, const char *count)
+{
+    Arena *arena = vectors->proposer->scratch;
+    Text test = {.arena = arena}, whole = {.arena = arena}, each = {.arena = arena};
+    EACH (const Staged, stream, vectors->streams) {
+        const char *name = stream->name, *address = address_of(vectors, stream, count);
+        if (!stream->is_loaded)
+            continue;
+        text_format(&test, "%s%s.fits(%s, %s)",
+                    !test.size       ? ""
+                    : test.size > 40 ? " &&\n\t"
+                                     : " && ",
+                    name, address, count);
+        text_format(&whole, "\t%s.load(%s);\n", name, address);
+        text_format(&each, "\t%s.load_each(%s, %s);\n", name, address, count);
+    }
+    if (test.size)
+        text_format(lines, "if (%s) {\n%s} else {\n%s}\n", test.data, whole.data, each.data);
+}
+
+static void splice_work(Vectors *vectors)
+{
+    Proposer *proposer = vectors->proposer;
+    const Node *first = vectors->work.items[0];
+    StringList taken = {0};
+    Text lines = {.arena = proposer->scratch};
+    const char *helper = helper_name(proposer, first), *k = tree_fresh_name(proposer->scratch, first, "k", &taken);
+    const char *count = vectors->count ? tree_fresh_name(proposer->scratch, first, "count", &taken) : "4";
+    if (vectors->count)
+        text_format(&lines, "const int %s = %s < 4 ? %s : 4;\n", count, vectors->count, vectors->count);
+    EACH (Staged, stream, vectors->streams) {
+        const Node *place = stream->places.items[0];
+        stream->name = tree_fresh_name(proposer->scratch, first, SAY("%s4", place->left->name), &taken);
+        text_format(&lines, "%s<%s> %s;\n", helper, place->left->type->target->plain, stream->name);
+    }
+    add_loads(vectors, &lines, count);
+    text_format(&lines,
+                vectors->goes_down ? "#pragma unroll\nfor (int %s = 3; %s >= 0; %s--) {\n"
+                                   : "#pragma unroll\nfor (int %s = 0; %s < 4; %s++) {\n",
+                k, k, k);
+    if (vectors->count)
+        text_format(&lines, "\tif (%s >= %s)\n\t\tcontinue;\n", k, count);
+    NodeSwapList swaps = swaps_of(vectors, k, vectors->goes_down ? SAY(" + 1 - %s + %s", count, k) : SAY(" + %s", k));
+    text_format(&lines, "%s\n}", swapped_lines(proposer, first, work_range(vectors->work), swaps, 1));
+    EACH (const Staged, stream, vectors->streams)
+        if (stream->is_stored)
+            text_format(&lines, "\n%s.store(%s, %s);", stream->name, address_of(vectors, stream, count), count);
+    splice_through(proposer, first, work_range(vectors->work).end, text_string(&lines));
+}
+
+static Vectors vectors_over(Proposer *proposer, const Node *variable, const Node *scope, NodeList work)
+{
+    Vectors vectors = {proposer, variable, scope, .work = work};
+    vectors.edit = (Edit){.kind = "vector-access",
+                          .title = "four elements at a time, with vector accesses",
+                          .place = node_place(variable),
+                          .limits = MEMORY,
+                          .saving = 0.2,
+                          .choice = "launch"};
+    PUSH(proposer->scratch, vectors.movers, variable);
+    return vectors;
+}
+
+static bool splice_vectors(Vectors *vectors)
+{
+    NodeList *work = &vectors->work;
+    while (work->count > 1 && work->items[0]->kind == NODE_DECLARATIONS && adopt(vectors, work->items[0]))
+        *work = (NodeList){work->items + 1, work->count - 1, work->count - 1};
+    find_streams(vectors);
+    bool holds = vectors->streams.count && !node_has_directive(vectors->scope);
+    EACH (const Staged, stream, vectors->streams)
+        EACH_OF (statement, *work)
+            holds = holds && statement->can_splice && may_stage(vectors, stream, statement);
+    if (holds)
+        splice_work(vectors);
+    return holds;
+}
+
+static const char *difference(Proposer *proposer, const Node *high, const Node *low, bool is_inclusive)
+{
+    const char *left = high->kind == NODE_VARIABLE ? high->name : node_operand_text(proposer->scratch, high);
+    const char *right = low->kind == NODE_VARIABLE ? low->name : node_operand_text(proposer->scratch, low);
+    const Node *bound = high->kind == NODE_VARIABLE ? low : high;
+    proposer->is_spoiled |= !bound->can_splice || bound->type->kind == TYPE_FLOAT;
+    return SAY("%s - %s%s", left, right, is_inclusive ? " + 1" : "");
+}
+
+static void splice_fourfold(Proposer *proposer, const Node *node)
+{
+    splice_over(proposer, node, SAY("4 * %s", node_operand_text(proposer->scratch, node)));
+}
+
+static void offer_for_element(const Indices *indices, const Element *element)
+{
+    Proposer *proposer = indices->proposer;
+    const Node *variable = element->variable;
+    Vectors vectors = vectors_over(proposer, variable, proposer->kernel, element->work);
+    bool holds = work_is_repeatable(proposer->scratch, element->work) &&
+                 (element->guard || proposer->facts->launch->grid[0] % 4 == 0);
+    for (const Node *node = variable->parent->after; element->guard && node != element->guard; node = node->after)
+        holds = holds && adopt(&vectors, node);
+    EACH_NODE (node, element->guard ? element->guard->condition : NULL)
+        holds &=
+            node_holds(element->test, node) || !node_variable(node) || !nodes_have(vectors.movers, node->declaration);
+    vectors.count = element->guard ? difference(proposer, element->bound, variable, false) : NULL;
+    vectors.edit.assumption =
+        element->guard ? assume_covered(proposer, 0, 0, element->bound) : assume_multiple(proposer, 4);
+    if (holds && splice_vectors(&vectors)) {
+        splice_fourfold(proposer, variable->init);
+        offer_launch(proposer, &(LaunchChange){{{GRID_OVER, .by = 4}}, {0}}, vectors.edit);
+    }
+    discard(proposer);
+}
+
+static void offer_for_stride(const Indices *indices, StrideLoopList strides)
+{
+    Proposer *proposer = indices->proposer;
+    const StrideLoop *stride = strides.items;
+    if (!stride->is_per_thread || !stride->bound || stride->loop->kind != NODE_FOR ||
+        !node_is_invariant(stride->bound, stride->loop))
+        return;
+    Vectors vectors =
+        vectors_over(proposer, stride->variable, stride->loop, node_statements(proposer->scratch, stride->loop->body));
+    vectors.count = difference(proposer, stride->bound, stride->variable, false);
+    if (vectors.work.count && strides_may_move(indices, strides, &vectors.edit) && splice_vectors(&vectors)) {
+        splice_fourfold(proposer, stride->start);
+        splice_fourfold(proposer, stride->step);
+        if (launch_blocks(proposer) > 4 * blocks_resident(proposer))
+            offer_launch(proposer, &(LaunchChange){{{GRID_OVER, .by = 4}}, {0}}, vectors.edit);
+        else
+            offer(proposer, NULL, vectors.edit);
+    }
+    discard(proposer);
+}
+
+// Along the thread's own row, in the same order.
+static void offer_for_row(Proposer *proposer, const Node *loop)
+{
+    CountedLoop counted;
+    if (!loop_is_counted(loop, &counted) || !counted.is_regular || !counted.declares || llabs(counted.stride) != 1 ||
+        (counted.iterations >= 0 && counted.iterations < 8) || counted.variable->type->size < 4 ||
+        node_share(proposer, loop) < 0.2)
+        return;
+    Operator op = counted.comparison;
+    bool is_up = op == OPERATOR_LESS || op == OPERATOR_LESS_EQUAL,
+         is_down = op == OPERATOR_GREATER || op == OPERATOR_GREATER_EQUAL;
+    if (counted.counts_down ? !is_down || !counted.variable->type->is_signed || !counted.bound->converted->is_signed
+                            : !is_up)
+        return;
+    Vectors vectors = vectors_over(proposer, counted.variable, loop, node_statements(proposer->scratch, loop->body));
+    vectors.goes_down = is_down;
+    vectors.count =
+        difference(proposer, is_up ? counted.bound : counted.variable, is_up ? counted.variable : counted.bound,
+                   op == OPERATOR_LESS_EQUAL || op == OPERATOR_GREATER_EQUAL);
+    vectors.edit.choice = NULL;
+    if (vectors.work.count && splice_vectors(&vectors)) {
+        splice_over(proposer, loop->step, SAY("%s %c= 4", counted.variable->name, is_up ? '+' : '-'));
+        offer(proposer, NULL, vectors.edit);
+    }
+    discard(proposer);
+}
+
+void propose_vectors(Proposer *proposer, const Finding *finding)
+{
+    (void)finding;
+    Indices indices = indices_read(proposer);
+    Element element;
+    bool are_all;
+    StrideLoopList strides = indices_strides(&indices, LEVEL_BLOCKS, 0, &are_all);
+    if (launch_blocks(proposer) > blocks_resident(proposer) && element_read(&indices, &element))
+        offer_for_element(&indices, &element);
+    if (are_all && strides.count == 1 && launch_blocks(proposer))
+        offer_for_stride(&indices, strides);
+    EACH_OF (function, proposer->functions)
+        EACH_NODE (loop, function)
+            if (loop->kind == NODE_FOR)
+                offer_for_row(proposer, loop);
+}
