@@ -23,11 +23,11 @@ typedef struct Edit {
     const char *rule;  // of the finding that it answers; NULL for a sweep, which only a timing can justify
     Place place;       // of that finding, or of the edit
     Grade grade;
+    bool changes_rounding;  // whatever else it assumes
     const char *assumption; // a sentence, with GRADE_ASSUMES
     const char *choice;     // edits with equal choices are alternatives, such as the sizes of one unroll; or NULL
     SpliceList splices;     // none overlap
     StringList flags_added, flags_removed;
-    bool changes_rounding; // whatever else it assumes
 
     // Its change to every launch of the kernel. The splices include those that make the host code do the same.
     const char *launch; // a rule, as in edits/launch_rule.h; or NULL
@@ -35,15 +35,15 @@ typedef struct Edit {
     bool lacks_host;    // the host code could not be spliced: it is timed and reported, but stays out of the patch
 
     // For the search.
-    double saving;    // the share of the kernel's time that it should save, from 0 to 1; 0 if unknown
     unsigned limits;  // those that it can help, each as 1 << LimitKind; 0 for any. Under others it is tried last
+    double saving;    // the share of the kernel's time that it should save, from 0 to 1; 0 if unknown
     const char *then; // kinds to try on top of it even if it does not pay alone, between blanks; or NULL
 
     // For its proof, where its kind has one that needs them.
-    bool moves_accesses;  // across barriers or fences, on purpose: its kind has shown that to be right
     SpliceList trial;     // of a build that shows what the proof asks
     StringList names;     // of the functions, tables or struct that it is about
     uint32_t alignment;   // that it assumes
+    bool moves_accesses;  // across barriers or fences, on purpose: its kind has shown that to be right
     const char *unproven; // what it assumes if the proof fails
 } Edit;
 typedef LIST(Edit) EditList;

@@ -240,7 +240,7 @@ static SwapList find_swaps(Arena *arena, const FileChange *change, LineList line
 
 static void write_lines(Text *out, const char *sign, LineList lines, uint32_t first, uint32_t end)
 {
-    for (uint32_t i = first; i < end; i++) {
+    for (uint32_t i = first; lines.items && i < end; i++) {
         Bytes line = lines.items[i];
         text_add(out, sign);
         text_add_bytes(out, line.data, line.size);

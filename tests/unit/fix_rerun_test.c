@@ -81,7 +81,7 @@ static Rerun rerun(const char *first_line, const char *command, float result)
     EACH (Draft *, each, search.drafts)
         draft_free(*each);
 
-    Bytes source, program;
+    Bytes source = {0}, program = {0};
     assert_true(file_read(&arena, "k.cu", &source, &error) && file_read(&arena, "app", &program, &error));
     assert_string_equal((const char *)source.data, SCRIPT);
     assert_string_equal((const char *)program.data, "old");

@@ -35,11 +35,11 @@ typedef struct World {
 } World;
 
 static World world;
-static Arena arena;
+static Arena kept;
 static int timings, builds, reruns;
 static uint32_t grid; // of the launch that is being made
 static double now;
-static Text trace = {.arena = &arena};
+static Text trace = {.arena = &kept};
 
 int clock_gettime(clockid_t clock, struct timespec *time) // NOLINT(*-parameter-name)
 {
@@ -60,7 +60,7 @@ static bool has_any(const char *letters, const char *some)
 
 static const char *letters_of(const Draft *draft)
 {
-    Text text = {.arena = &arena};
+    Text text = {.arena = &kept};
     EACH (const FileChange, change, draft->changes)
         EACH (const Splice, splice, change->splices)
             text_add(&text, splice->text);
@@ -141,7 +141,7 @@ void draft_study(const Search *search, Draft *draft)
 
 static Edit edit_for(char letter, const char *text)
 {
-    const char *name = arena_copy(&arena, &letter, 1);
+    const char *name = arena_copy(&kept, &letter, 1);
     Edit edit = {name, name, "rule", .choice = has(world.rivals, letter) ? "one" : NULL};
     edit.grade = has(world.rounding, letter)   ? GRADE_ROUNDING
                  : has(world.assuming, letter) ? GRADE_ASSUMES
@@ -158,9 +158,9 @@ static Edit edit_for(char letter, const char *text)
         place = strchr(place, '.') + 1;
     bool amends = has(world.amending, letter);
     if (!edit.lacks_host)
-        PUSH(&arena, edit.splices,
+        PUSH(&kept, edit.splices,
              (Splice){"/k.cu", (uint32_t)((amends ? strchr(text, 'a') : place) - text), amends,
-                      has(world.statements, letter) ? arena_format(&arena, "%c;", letter) : name});
+                      has(world.statements, letter) ? arena_format(&kept, "%c;", letter) : name});
     return edit;
 }
 
@@ -193,10 +193,10 @@ static Measurement launch(const ReplayBuild *replayed, double tolerance, int tim
     return measurement;
 }
 
-bool race_run(Arena *own, const Experiment *experiment, Race *race, Error *error)
+bool race_run(Arena *arena, const Experiment *experiment, Race *race, Error *error)
 {
     (void)error;
-    *race = (Race){NEW_ARRAY(own, RaceTime, experiment->builds.count), 0.5};
+    *race = (Race){NEW_ARRAY(arena, RaceTime, experiment->builds.count), 0.5};
     now += race->setup_seconds;
     for (uint32_t i = 0; i < experiment->builds.count && (i < experiment->needed_builds || now < experiment->deadline);
          i++) {
@@ -208,9 +208,9 @@ bool race_run(Arena *own, const Experiment *experiment, Race *race, Error *error
     return true;
 }
 
-StrictResult strict_compare(Arena *own, const StrictRequest *request)
+StrictResult strict_compare(Arena *arena, const StrictRequest *request)
 {
-    StrictResult result = {NEW_ARRAY(own, StrictVerdict, request->builds.count), NEW_ARRAY(own, StrictLaunch, 2)};
+    StrictResult result = {NEW_ARRAY(arena, StrictVerdict, request->builds.count), NEW_ARRAY(arena, StrictLaunch, 2)};
     now += 0.5 * request->launches.count;
     for (uint32_t i = 0; i < request->builds.count; i++) {
         StrictVerdict *verdict = &result.verdicts[i];
@@ -228,28 +228,28 @@ StrictResult strict_compare(Arena *own, const StrictRequest *request)
     return result;
 }
 
-const char *strict_failure_words(Arena *own, CaptureList launches, const StrictVerdict *verdict)
+const char *strict_failure_words(Arena *arena, CaptureList launches, const StrictVerdict *verdict)
 {
     (void)launches;
-    return arena_format(own, "out of bounds on launch %u", verdict->launch + 1);
+    return arena_format(arena, "out of bounds on launch %u", verdict->launch + 1);
 }
 
-StringList strict_remarks(Arena *own, CaptureList launches, const StrictLaunch *checked)
+StringList strict_remarks(Arena *arena, CaptureList launches, const StrictLaunch *checked)
 {
-    (void)own, (void)launches, (void)checked;
+    (void)arena, (void)launches, (void)checked;
     return (StringList){0};
 }
 
-bool experiment_measure(Arena *own, const Experiment *experiment, Readings *readings, Error *error)
+bool experiment_measure(Arena *arena, const Experiment *experiment, Readings *readings, Error *error)
 {
     (void)error;
     timings++;
     now += 1;
-    *readings = (Readings){NEW_ARRAY(own, Measurement, experiment->builds.count), .conditions.rounds = ROUNDS};
+    *readings = (Readings){NEW_ARRAY(arena, Measurement, experiment->builds.count), .conditions.rounds = ROUNDS};
     for (uint32_t i = 0; i < experiment->builds.count; i++) {
         Measurement *measurement = &readings->measurements[i];
         *measurement = launch(&experiment->builds.items[i], experiment->method.tolerance, FEWEST_ROUNDS + 1);
-        double *times = NEW_ARRAY(own, double, ROUNDS);
+        double *times = NEW_ARRAY(arena, double, ROUNDS);
         for (int round = 0; round < ROUNDS; round++)
             times[round] = measurement->us;
         measurement->times_us = times;
@@ -277,10 +277,10 @@ static Fix search_with(World given, Fix fix)
     static const Capture *launches[] = {&first, &second};
     world = given;
     now = timings = builds = reruns = 0;
-    trace = (Text){.arena = &arena};
+    trace = (Text){.arena = &kept};
     fix.source = "/k.cu";
     fix.text = (Bytes){(const uint8_t *)text, strlen(text)};
-    fix.options = NEW(&arena, InputOptions);
+    fix.options = NEW(&kept, InputOptions);
     fix.capture = &first;
     fix.launches = (CaptureList){launches, 2, 2};
     fix.launch = (Launch){{256, 1, 1}, {GRID, 1, 1}, .gpu = gpu_at(0)};
@@ -288,7 +288,7 @@ static Fix search_with(World given, Fix fix)
     fix.progress = keep_trace;
     fix.wants_debug = true;
     Error error;
-    assert_true(fix_run(&arena, &fix, &error));
+    assert_true(fix_run(&kept, &fix, &error));
     return fix;
 }
 
@@ -305,7 +305,7 @@ static Fix search_in(World given)
 
 static void expect_edits(Fix fix, const char *letters)
 {
-    Text text = {.arena = &arena};
+    Text text = {.arena = &kept};
     EACH (const Attempt, attempt, fix.edits)
         text_add(&text, attempt->edit.title);
     if (strcmp(text_string(&text), letters) != 0)
@@ -621,6 +621,6 @@ int main(void)
         cmocka_unit_test(the_budget_is_kept_and_spent_on_what_the_limit_asks_for),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    arena_free(&arena);
+    arena_free(&kept);
     return failures;
 }

@@ -104,8 +104,8 @@ static const char *copy_project(Workshop *shop, const char *here)
     EACH (const Overlay, overlay, shop->draft->build.overlays) {
         Error error;
         const char *rest = path_after(overlay->path, here), *copy = rest ? SAY("%s%s", shop->folder, rest) : NULL;
-        if (!why && !rest)
-            why = SAY("%s lies outside the working folder", overlay->path);
+        if (!copy)
+            return SAY("%s lies outside the working folder", overlay->path);
         if (!why && (unlink(copy) || !file_write(copy, overlay->text, &error)))
             why = SAY("cannot write %s", copy);
     }
