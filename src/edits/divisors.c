@@ -323,7 +323,7 @@ static const Node *loop_of_dividend(Proposer *proposer, const Node *node, Counte
         !node_holds(loop->body, node) || !loop->step->can_splice || !can_precede(proposer, node->right, loop) ||
         !counted->start->can_splice || !node_is_pure(counted->start) ||
         !is_never_negative(proposer, counted->start, false) ||
-        (counted->declares && loop->init->children.items[0] != counter))
+        (counted->declares && (loop->init->children.items[0] != counter || variable_changes_in(counter, loop->init))))
         return NULL;
     bool steps_up = !counted->step ||
                     (can_precede(proposer, counted->step, loop) && is_never_negative(proposer, counted->step, false));

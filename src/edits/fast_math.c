@@ -23,8 +23,7 @@ static const char *const NEEDS[] = {
     "the angles stay within a few turns of zero, as the error grows with them",
     "the base of each power is positive",
     "no divisor is zero, denormal or beyond 2^126",
-    "each remainder's quotient is small and its divisor finite, and one that lands a whole divisor away at the wrap "
-    "will do",
+    "each remainder has a small quotient and a finite divisor, and may land a whole divisor away at the wrap",
     "no other file instantiates the templates for another type",
     "no base of a root is minus infinity",
     "the host, which runs some of them too, can bear the same rounding",
@@ -327,7 +326,7 @@ static ShortcutList find_shortcuts(Proposer *proposer)
         Shortcut shortcut = shortcut_of(proposer, node);
         shortcut.share = shortcut.node ? node_heat(proposer, node) : 0;
         double least = shortcut.saving > 0.5 ? LEAST_HEAT / 8 : LEAST_HEAT; // a long routine's work is on no line
-        if (shortcut.share >= least && !is_covered(shortcuts, node) && !is_hoisted(node) &&
+        if (shortcut.node && shortcut.share >= least && !is_covered(shortcuts, node) && !is_hoisted(node) &&
             (is_device_side(node) || suits_host(proposer, &shortcut)))
             PUSH(proposer->scratch, shortcuts, shortcut);
     }

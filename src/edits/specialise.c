@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "edits/numbers.h"
 
-enum { MOST_FIXED = 5, LONGEST_LOOP = 4096, MOST_VISITED = 256 };
+enum { MOST_FIXED = 5, LONGEST_LOOP = 4096, MOST_VISITED = 256, DEEPEST_RECORD = 6 };
 static const double LEAST_GAIN = 0.003;
 
 // What a constant would buy, as a part of the work of the code that uses it.
@@ -224,6 +224,22 @@ static uint32_t start_of_header(const Node *kernel)
     return at;
 }
 
+// A launch copies its bytes, but a call would run its copy constructor and its destructor.
+static bool has_copy_code(const NodeType *type, int depth)
+{
+    const Node *record = type_innermost(type)->declaration;
+    if (type->kind == TYPE_POINTER || !node_is(record, NODE_RECORD))
+        return false;
+    EACH_OF (member, record->children) {
+        bool copies = member->arguments.count == 1 && member->arguments.items[0]->type->kind == TYPE_REFERENCE &&
+                      starts_with(member->name, record->name);
+        bool holds = member->kind != NODE_FUNCTION && member->type->declaration != record;
+        if (holds ? depth > DEEPEST_RECORD || has_copy_code(member->type, depth + 1) : copies || *member->name == '~')
+            return true;
+    }
+    return false;
+}
+
 // Its header is plainly written, and everything in it has a name to pass on.
 static bool can_wrap(Proposer *proposer, const Node *kernel)
 {
@@ -240,7 +256,7 @@ static bool can_wrap(Proposer *proposer, const Node *kernel)
         return false;
     EACH_OF (child, kernel->children)
         if ((child->kind == NODE_PARAMETER || child->kind == NODE_TEMPLATE_PARAMETER) &&
-            (!*child->name || child->is_grid_constant))
+            (!*child->name || child->is_grid_constant || has_copy_code(child->type, 0)))
             return false;
     return node_find_word(kernel, (TextRange){kernel->range.begin, kernel->name_at}, "void").end;
 }

@@ -89,6 +89,18 @@ __global__ void stepped(int *y, int step)
     y[threadIdx.x] /= step;
 }
 
+struct Ticket {
+    int *count;
+    __host__ __device__ ~Ticket() { ++*count; }
+};
+
+// refuses: specialise-argument
+// launch: 2=3
+__global__ void counted(Ticket ticket, int *y, int d)
+{
+    y[threadIdx.x] /= d;
+}
+
 // refuses: specialise-argument
 __global__ void unwatched(int *y, int d)
 {

@@ -119,6 +119,22 @@ __global__ void turning(double *y, double *z, int n)
     z[3] = angle;
 }
 
+// refuses: fuse-sincos
+__global__ void entered(double *y, double angle, int n)
+{
+    if (n)
+        goto late;
+    y[0] = sin(angle);
+late:
+    y[1] = cos(angle);
+    switch (n) {
+    case 0:
+        y[2] = 0;
+        y[3] = sin(angle + 1);
+    case 1: y[4] = cos(angle + 1);
+    }
+}
+
 // offers: running-product
 __global__ void series(float *y, float base, int n)
 {
