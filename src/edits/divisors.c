@@ -100,7 +100,7 @@ static const char *spell_type(Proposer *proposer, const Node *node, Numeric type
 static QuotientList find_quotients(Proposer *proposer)
 {
     QuotientList quotients = {0};
-    NodeList nodes = device_expressions(proposer);
+    NodeList nodes = device_expressions(proposer, false);
     EACH_OF (node, nodes) {
         if ((node->op != OPERATOR_DIVIDE && node->op != OPERATOR_REMAINDER) || !operator_is_plain(node) ||
             quotients.count == MOST_DIVISIONS)
@@ -323,7 +323,7 @@ static const Node *loop_of_dividend(Proposer *proposer, const Node *node, Counte
         !node_holds(loop->body, node) || !loop->step->can_splice || !can_precede(proposer, node->right, loop) ||
         !counted->start->can_splice || !node_is_pure(counted->start) ||
         !is_never_negative(proposer, counted->start, false) ||
-        (counted->declares && loop->init->children.items[0] != counter))
+        (counted->declares && (loop->init->children.items[0] != counter || variable_changes_in(counter, loop->init))))
         return NULL;
     bool steps_up = !counted->step ||
                     (can_precede(proposer, counted->step, loop) && is_never_negative(proposer, counted->step, false));
