@@ -203,9 +203,10 @@ static bool promote(Proposer *proposer, const Finding *finding, const Node *loop
     EACH_OF (place, promotion.accesses)
         if (promotion.taken.count < MOST_PLACES && !nodes_have(promotion.kept, place))
             keep_place(proposer, &promotion, place);
-    // With nothing assumed, the compiler has done the same, unless the sum is reordered.
+    // With nothing assumed, the compiler has mostly done the same.
     const char *assumption = premises_text(proposer, &promotion.premises);
-    if (promotion.kept.count && (assumption || promotion.rounds || finding))
+    bool may_store = promotion.after.size && proposer->facts->loads_after_store;
+    if (promotion.kept.count && (assumption || promotion.rounds || may_store || finding))
         splice_promotion(proposer, &promotion);
     return offer(proposer, finding,
                  (Edit){"keep-in-register",

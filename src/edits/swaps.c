@@ -166,13 +166,14 @@ static bool is_used_after(const SwapLoop *swap, const Node *variable)
     return variable_escapes(variable);
 }
 
+// The loop has only the steps that were read, so no pointer or skipped text changes a variable there.
 static bool stays(const SwapLoop *swap, const Node *expression)
 {
     Arena scratch = {0};
     Effects effects = node_effects(&scratch, expression);
     bool is_same = !effects.writes.count && !effects.synchronises && !effects.is_opaque && expression->can_splice;
     EACH_OF (variable, effects.reads)
-        is_same &= !variable_changes_in(variable, swap->loop) && !node_holds(swap->loop, variable);
+        is_same &= !variable_is_written(variable, swap->loop, NULL) && !node_holds(swap->loop, variable);
     EACH_OF (load, effects.loads)
         is_same &= node_is_operator(load->parent, OPERATOR_ADDRESS) || node_root(load) != node_root(swap->call);
     arena_free(&scratch);

@@ -98,7 +98,11 @@ __global__ void mixes(int *out, const int *in, int n)
 __device__ double add(double *address, double value)
 {
     unsigned long long *bits = (unsigned long long *)address;
+    #ifdef VOLATILE_READ
+    unsigned long long old = *(volatile unsigned long long *)bits, assumed;
+#else
     unsigned long long old = *bits, assumed;
+#endif
     do {
         assumed = old;
         old = atomicCAS(bits, assumed, __double_as_longlong(value + __longlong_as_double(assumed)));

@@ -221,6 +221,18 @@ __global__ void sometimes(float *out, float *in, int columns, int rows)
             out[x] += in[AT(y, x)];
 }
 
+// offers: keep-in-register
+__global__ void neighbours(float *out, float *in, int columns, int rows)
+{
+    COLUMN;
+    int y, k;
+    for (y = 1; y < rows; y += 2)
+        for (k = 0; k < y - 1; k++) {
+            out[y / 2 * 2 * columns + 2 * x] += in[AT(k, x)];
+            out[y / 2 * 2 * columns + 2 * x + 1] -= k;
+        }
+}
+
 // refuses: keep-in-register
 __global__ void may_meet(float *table, int at, int n)
 {
@@ -257,5 +269,6 @@ int main()
     for (int rows : {0, 1, 2, 15, 16, 17, 33, 67}) {
         int columns = rows % 2 ? 37 : 1;
         RUN(in_place) RUN(by_pointer) RUN(strided) RUN(guarded) RUN(gathers) RUN(tiled) RUN(accumulates) RUN(sometimes)
+        RUN(neighbours)
     }
 }
