@@ -91,11 +91,12 @@ static const char *load_line(Proposer *proposer, const AheadText *text, const Ea
 {
     const char *tests = NULL;
     for (const Node *node = load->place; node != part; node = node->parent) {
-        if (!guard_of(node))
+        const Node *guard = guard_of(node);
+        if (!guard)
             continue;
         bool is_negated = node->parent->otherwise == node || node->parent->op == OPERATOR_OR;
-        const char *test = is_negated ? SAY("!(%s)", rewritten(proposer, guard_of(node), text->renames))
-                                      : operand(proposer, guard_of(node), text->renames, OPERATOR_AND);
+        const char *test = is_negated ? SAY("!(%s)", rewritten(proposer, guard, text->renames))
+                                      : operand(proposer, guard, text->renames, OPERATOR_AND);
         tests = tests ? SAY("%s && %s", test, tests) : test;
     }
     return SAY("%s%s = %s;\n", tests ? SAY("if (%s)\n\t", tests) : "", text->targets.items[load->first],
