@@ -12,6 +12,7 @@ from edit_cases import (
     launches_of,
     patch_of,
     patched,
+    propose,
     results_of,
     rounds_of,
 )
@@ -79,3 +80,28 @@ def test_an_intrinsic_stays_out_of_the_hosts_copy_of_a_function(tmp_path):
     host = subprocess.run(["g++", "-xc++", "-E", f"-I{program.parent}", tmp_path / "patched.cu"], capture_output=True)
     assert b"float sine = sinf(x);" in host.stdout and b"= __sinf" not in host.stdout
     assert "float sine = __sinf(x);" in patched(program, [edit])
+
+
+UNSEEN = """template <class T> __global__ void k(T *y, int n)
+{
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        y[i] = 1;
+}
+%s
+template <class T> void run(T *y, int n) { k<<<4, 256>>>(y, n); }
+void both(float *x, int *y, int n) { run(x, n), run(y, n); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "lacks_host"),
+    [
+        ("", False),
+        ("void *handle = (void *)k<float>;", True),
+        ("template <> __global__ void k(int *y, int) { y[blockIdx.x] = 1; }", True),
+    ],
+)
+def test_a_launch_is_left_out_of_the_patch_unless_all_are_the_kernels_and_are_seen(tmp_path, more, lacks_host):
+    (tmp_path / "k.cu").write_text(UNSEEN % more)
+    edits = [edit for edit in propose(tmp_path / "k.cu", ["*<float>* grid=4"]) if edit["kind"] == "grid-size"]
+    assert edits and all(edit["rule"] and edit["lacks_host"] == lacks_host != bool(edit["splices"]) for edit in edits)

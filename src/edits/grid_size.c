@@ -39,7 +39,7 @@ static bool has_atomics(const Indices *indices)
 // 0 unless it is an integer parameter whose value is known.
 static uint64_t count_in(const Proposer *proposer, const Node *parameter)
 {
-    bool is_known = parameter_index(parameter) >= 0 && parameter->type->kind != TYPE_FLOAT &&
+    bool is_known = parameter && parameter_index(parameter) >= 0 && parameter->type->kind != TYPE_FLOAT &&
                     parameter_value(proposer, parameter)->is_known;
     return is_known ? (uint64_t)MAX(parameter_value(proposer, parameter)->value, 0) : 0;
 }

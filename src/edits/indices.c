@@ -6,7 +6,7 @@ enum { SHIFT = 1000003 }; // any odd number
 static bool is_index_variable(const Node *variable)
 {
     const Node *definition = variable_definition(variable);
-    return definition && definition->type->kind != TYPE_FLOAT && variable->type->kind != TYPE_FLOAT &&
+    return variable && definition && definition->type->kind != TYPE_FLOAT && variable->type->kind != TYPE_FLOAT &&
            !(variable->type->size && variable->type->size < 4);
 }
 
@@ -37,7 +37,25 @@ static bool hides_launch(const Node *node)
                !strcmp(node->name, "gridDim");
     const Node *callee = node->kind == NODE_CALL ? node->declaration : NULL;
     return node_is_call(node, "this_grid this_cluster group_index thread_index thread_rank num_threads group_dim") ||
-           node->has_error || (callee && callee->file && callee->kind == NODE_FUNCTION && !callee->body);
+           node->has_error ||
+           (callee && callee->file && callee->kind == NODE_FUNCTION && !callee->body && !callee->is_template);
+}
+
+static void add_functions(Indices *indices, NodeList functions)
+{
+    EACH_OF (function, functions)
+        if (!nodes_have(indices->functions, function))
+            PUSH(indices->proposer->scratch, indices->functions, function);
+}
+
+// A call leads only to the template.
+static void add_specialisations(Indices *indices, const char *name)
+{
+    Arena *arena = indices->proposer->scratch;
+    NodeList functions = tree_functions_named(arena, indices->proposer->tree, name);
+    indices->is_hidden |= !functions.count;
+    EACH_OF (function, functions)
+        add_functions(indices, function_reach(arena, function));
 }
 
 static void read_function(Indices *indices, const Node *function)
@@ -46,6 +64,8 @@ static void read_function(Indices *indices, const Node *function)
     EACH_NODE (node, function) {
         if (node_is_expression(node) && is_sink(node))
             PUSH(arena, indices->sinks, node);
+        if (node->kind == NODE_CALL && node->declaration && node->declaration->file && node->declaration->is_template)
+            add_specialisations(indices, node->name);
         const Node *variable = node_variable(node);
         bool is_shared = variable && variable->is_shared;
         indices->is_hidden |= hides_launch(node);
@@ -66,11 +86,9 @@ static void read_function(Indices *indices, const Node *function)
 Indices indices_read(Proposer *proposer)
 {
     Indices indices = {proposer, .functions = function_reach(proposer->scratch, proposer->kernel)};
-    EACH_OF (function, proposer->functions)
-        if (!nodes_have(indices.functions, function))
-            PUSH(proposer->scratch, indices.functions, function);
-    EACH_OF (function, indices.functions)
-        read_function(&indices, function);
+    add_functions(&indices, proposer->functions);
+    for (uint32_t i = 0; i < indices.functions.count; i++)
+        read_function(&indices, indices.functions.items[i]);
     return indices;
 }
 
@@ -148,7 +166,7 @@ static bool read_stride(const Node *loop, StrideLoop *stride)
         step = LAST(body->children);
     bool is_unit = node_is_operator(step, OPERATOR_INCREMENT);
     const Node *name = is_unit ? step->operand : node_is(step, NODE_ASSIGN) ? step->left : NULL;
-    if (!loop->condition || !node_variable(name))
+    if (!loop->condition || !name || !node_variable(name))
         return false;
     const Node *variable = name->declaration, *sum = step->right;
     bool is_sum = !step->op && node_is_operator(sum, OPERATOR_ADD) && node_variable(sum->left) == variable;

@@ -36,6 +36,10 @@ static bool are_all_launches(const Proposer *proposer, NodeList launches)
             !(call && (starts_with(call->name, "cudaFunc") || starts_with(call->name, "cudaOccupancy"))))
             return false;
     }
+    NodeList namesakes = tree_functions_named(proposer->scratch, proposer->tree, name);
+    EACH_OF (other, namesakes) // one launch may reach a template and its specialisations
+        if (namesakes.count > 1 && other->is_template)
+            return false;
     EACH_OF (launch, launches)
         if (!node_function(launch) || node_function(launch)->is_global || node_function(launch)->is_device)
             return false;
@@ -123,7 +127,7 @@ static bool can_copy(const Node *node, const Node *home)
         return true;
     EACH_NODE (part, node) {
         const Node *variable = node_variable(part), *scope = variable && variable->is_local ? variable->parent : NULL;
-        scope = node_is(scope, NODE_DECLARATIONS) ? scope->parent : scope;
+        scope = scope && scope->kind == NODE_DECLARATIONS ? scope->parent : scope;
         if (variable
                 ? variable_changes(variable) || variable->after > home || (scope && !node_holds(scope, home))
                 : !part->has_value && node_is_expression(part) && part->kind != NODE_BINARY && part->kind != NODE_CAST)
@@ -154,14 +158,15 @@ static const char *divided(const HostEdit *rewrite, const Node *dim, unsigned ax
 {
     Proposer *proposer = rewrite->proposer;
     const Node *node = axis_node(dim, axis);
-    const Node *sum = node_is_operator(node, OPERATOR_DIVIDE) ? node->left : NULL, *size = sum ? node->right : NULL;
+    const Node *sum = node && node_is_operator(node, OPERATOR_DIVIDE) ? node->left : NULL,
+               *size = sum ? node->right : NULL;
     if (node && node->kind == NODE_INTEGER && !node->is_from_macro)
         return SAY("%lld", (long long)(node->value + by - 1) / by);
-    if (node_is_operator(sum, OPERATOR_ADD) && sum->left->can_splice && size->kind == NODE_INTEGER &&
+    if (sum && node_is_operator(sum, OPERATOR_ADD) && sum->left->can_splice && size->kind == NODE_INTEGER &&
         sum->right->has_value && sum->right->value + 1 == size->value && !size->is_from_macro)
         return SAY("(%s + %lld) / %lld", range_text(proposer->scratch, node->file, sum->left->outer),
                    (long long)size->value * by - 1, (long long)size->value * by);
-    if (node_is_operator(sum, OPERATOR_SUBTRACT) && sum->right->has_value && sum->right->value == 1 &&
+    if (sum && node_is_operator(sum, OPERATOR_SUBTRACT) && sum->right->has_value && sum->right->value == 1 &&
         node_is_operator(sum->left, OPERATOR_ADD) && nodes_are_equal(sum->left->right, size) && size->can_splice &&
         sum->left->left->can_splice) {
         const char *more = SAY("%u * %s", by, node_operand_text(proposer->scratch, size));

@@ -309,6 +309,9 @@ static bool splice_vectors(Vectors *vectors)
     EACH (const Staged, stream, vectors->streams)
         EACH_OF (statement, *work)
             holds = holds && statement->can_splice && may_stage(vectors, stream, statement);
+    EACH_OF (statement, *work)
+        EACH_NODE (node, statement) // the time then goes to that loop, and the code would grow fourfold
+            holds &= !node_is_loop(node) || !loop_jump(vectors->proposer, node);
     if (holds)
         splice_work(vectors);
     return holds;
