@@ -203,7 +203,7 @@ static const char *whole_batch_test(Proposer *proposer, const Node *loop, int si
                : is_zero ? name
                          : SAY("%s - %s", name, bound),
                is_strict ? ">" : ">=",
-               counted.stride
+               counted.stride || !counted.step
                    ? SAY("%lld", (size - 1) * llabs(counted.stride))
                    : SAY("%dLL * %s", size - 1, operand(proposer, counted.step, (TextSwapList){0}, OPERATOR_NONE)));
 }
