@@ -55,14 +55,12 @@ enum { TRIAL_PITCH = 3 * 5 * 7 * 4096 }; // in bytes: far more than a row, and a
 
 // The ids of all kinds.
 #define EDIT_KINDS                                                                                                     \
-    "grid-size|block-size|grid-stride|spread-loop|warp-per-row|vector-access|"                                         \
-    "align-struct|assume-aligned|restrict|read-only-load|table-to-global|table-to-constant|pad-shared|unroll-nest|"    \
-    "constexpr-table|grid-constant|inline|outline|unroll|register-cap|launch-bounds|float-math|multiply-power|"        \
-    "native-atomic|lock-to-atomic|register-atomics|warp-atomics|shared-atomics|keep-in-register|batch-loads|"          \
-    "prefetch-loads|"                                                                                                  \
-    "static-table|fast-math|fuse-sincos|running-product|shift-division|multiply-division|carry-index|"                 \
-    "specialise-argument|"                                                                                             \
-    "reciprocal|fast-division|mask-remainder|drop-debug|drop-asserts"
+    "grid-size|block-size|grid-stride|spread-loop|warp-per-row|vector-access|align-struct|assume-aligned|restrict|"    \
+    "read-only-load|table-to-global|table-to-constant|pad-shared|unroll-nest|constexpr-table|grid-constant|inline|"    \
+    "outline|unroll|register-cap|launch-bounds|batch-loads|prefetch-loads|keep-in-register|register-atomics|"          \
+    "shared-atomics|warp-atomics|native-atomic|lock-to-atomic|float-math|multiply-power|reciprocal|fast-division|"     \
+    "mask-remainder|static-table|fast-math|fuse-sincos|running-product|shift-division|multiply-division|"              \
+    "carry-index|specialise-argument|drop-debug|drop-asserts"
 
 const char *grade_name(Grade grade); // "safe", "rounding" or "assumes"
 
