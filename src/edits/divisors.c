@@ -264,7 +264,8 @@ static void multiply(Dividing *dividing, const Quotient *quotient)
         splice_operator(proposer, node,
                         SAY("= %s %s", node_operand_text(proposer->scratch, node->left), operator_text(node->op)));
     splice_range(proposer, node->file, divisor->outer, name);
-    note(dividing, quotient, quotient->type.size > sizeof(int) ? 0.5 : 0.2);
+    note(dividing, quotient,
+         quotient->type.size > sizeof(int) ? 0.3 : 0.15); // the compiler has a short way for small operands
 }
 
 static const char RUNNING[] =
