@@ -54,6 +54,9 @@ const char *strict_failure_words(Arena *arena, CaptureList launches, const Stric
         return arena_format(arena, "on %s, it fails: %s", launch, verdict->crash);
     if (verdict->failed == STRICT_GUARD)
         return arena_format(arena, "on %s, %s", launch, breach_words(arena, verdict));
+    if (verdict->is_unordered)
+        return arena_format(arena, "on %s, its outputs differ%s. In %s, the values are not the original's in any order",
+                            launch, conditions[verdict->failed], difference->output);
     int digits = difference->type == ELEMENT_F64 ? 17 : 9;
     return arena_format(arena, "on %s, its outputs differ%s. In %s, at byte %" PRIu64 ": %.*g became %.*g", launch,
                         conditions[verdict->failed], difference->output, difference->offset, digits,
@@ -112,10 +115,12 @@ StringList strict_remarks(Arena *arena, CaptureList launches, const StrictLaunch
 {
     StringList remarks = {0};
     const StrictLaunch *widest = NULL;
+    bool is_hurried = false;
     const char *coverage = coverage_words(arena, launches, checked);
     if (coverage)
         PUSH(arena, remarks, coverage);
     for (uint32_t i = 0; i < launches.count; i++) {
+        is_hurried |= checked[i].is_hurried;
         if (*checked[i].varying && (!widest || checked[i].spread > widest->spread))
             widest = &checked[i];
         if (*checked[i].skipped)
@@ -123,6 +128,8 @@ StringList strict_remarks(Arena *arena, CaptureList launches, const StrictLaunch
                  arena_format(arena, "The checks left out %s: %s.", strict_launch_words(arena, launches, i),
                               checked[i].skipped));
     }
+    if (is_hurried)
+        PUSH(arena, remarks, "Time ran short, so some runs with junk, and some repeats, were left out.");
     if (widest)
         PUSH(arena, remarks, spread_words(arena, widest));
     return remarks;

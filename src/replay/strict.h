@@ -21,6 +21,7 @@ typedef struct StrictVerdict {
     uint32_t compared;      // launches. With 0, nothing is known
     uint32_t unfit;         // launches for which it has no launch configuration
     bool needs_spread;      // it passed only by how much the first build differs from itself
+    bool is_unordered;      // the output that differs has no fixed order, so the place tells little
     Difference difference;  // that failed, or else the largest that passed
     int64_t guard_offset;   // from the start of the allocation that `difference.output` names
     uint64_t guarded_bytes; // its size
@@ -36,6 +37,7 @@ typedef struct StrictLaunch {
     char varying[160];  // an output that the first build does not repeat, or ""
     double spread;      // the largest relative error between its runs; infinite for integers
     bool is_reordered;  // that output holds the same values each time, in another order
+    bool is_hurried;    // the deadline took away junk or repeats
 } StrictLaunch;
 
 // Sets the grid, block and shared bytes that a build has in a launch. They start as the capture's. False if unknown.

@@ -31,6 +31,7 @@ typedef struct CheckedBuild {
     StrictVerdict *verdict;
     RunResult result;
     uint32_t runs;
+    bool had_fewer_sms;
 } CheckedBuild;
 
 // The first run has zeros in the guards, since junk would swallow a small addition.
@@ -55,6 +56,7 @@ static bool apply(CheckedBuild *own, StrictCheck check, Error *error)
     if (!run(own, check, error))
         return false;
     own->runs += check != STRICT_FEWER_SMS || !headway->bars_fewer_sms;
+    own->had_fewer_sms |= check == STRICT_FEWER_SMS && !headway->bars_fewer_sms;
     if (result->breach.guard) {
         verdict->failed = STRICT_GUARD;
         verdict->guard_offset = result->breach.offset;
@@ -64,6 +66,7 @@ static bool apply(CheckedBuild *own, StrictCheck check, Error *error)
                  result->breach.guard->range->name);
     } else if (result->wrong) {
         verdict->failed = check;
+        verdict->is_unordered = result->is_unordered;
         verdict->difference = result->wrong->difference;
     } else {
         note_pass(own->reference, result, verdict);
@@ -105,9 +108,12 @@ static bool check_build(Reference *reference, uint32_t build, Error *error)
     for (int i = 0; ok && 2 * i < repeats; i++)
         ok = apply(&own, STRICT_FEWER_SMS, error);
     own.verdict->compared += ok;
-    if (ok && !own.verdict->failed)
-        checked->runs = checked->runs ? MIN(checked->runs, own.runs) : own.runs;
-    return ok;
+    if (!ok || own.verdict->failed)
+        return ok;
+    checked->fewer_sms =
+        own.had_fewer_sms && (checked->fewer_sms || !checked->runs) ? reference->headway->fewer_sms : 0;
+    checked->runs = checked->runs ? MIN(checked->runs, own.runs) : own.runs;
+    return true;
 }
 
 // The next that is still to be checked on this launch. False if there is none.
@@ -244,7 +250,6 @@ StrictResult strict_compare(Arena *arena, const StrictRequest *request)
         ledger->headway = (Headway){.build = 1};
         bool is_done = check_launch(&scratch, request, i, ledger, &error);
         *checked = ledger->headway.checked;
-        checked->fewer_sms = ledger->headway.bars_fewer_sms ? 0 : checked->fewer_sms;
         if (!is_done)
             snprintf(checked->skipped, sizeof checked->skipped, "%.*s", (int)sizeof checked->skipped - 1,
                      error.message);

@@ -26,6 +26,7 @@ typedef struct Headway {
     uint32_t part, build;  // that are being tried
     uint32_t barred_parts; // a bit for each in which junk makes the original crash
     bool bars_guard_junk, bars_fewer_sms;
+    uint32_t fewer_sms; // how many that is
     StrictLaunch checked;
 } Headway;
 
@@ -78,6 +79,7 @@ typedef struct RunResult {
     Deviation *deviations; // by output
     Breach breach;
     const Deviation *wrong; // the worst that neither the tolerance nor the spread allows, or NULL
+    bool is_unordered;      // that output
 } RunResult;
 
 // All of these are false if the child cannot go on.

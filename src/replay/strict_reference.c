@@ -13,8 +13,10 @@ static const double SHORT_SECONDS = 0.02, LONG_SECONDS = 0.5; // of a kernel tha
 bool reference_has_time(const Reference *reference, uint32_t runs)
 {
     double deadline = reference->task->request->deadline;
-    return !deadline || reference->run_seconds < QUICK_SECONDS ||
-           clock_now() + runs * reference->run_seconds < deadline;
+    bool has_time =
+        !deadline || reference->run_seconds < QUICK_SECONDS || clock_now() + runs * reference->run_seconds < deadline;
+    reference->headway->checked.is_hurried |= !has_time;
+    return has_time;
 }
 
 static uint32_t output_count(const Reference *reference)
@@ -27,10 +29,10 @@ static bool take_fewer_sms(Reference *reference)
 {
     const Capture *capture = reference->stage->experiment->capture;
     Headway *headway = reference->headway;
-    headway->bars_fewer_sms = headway->bars_fewer_sms || capture->is_cooperative || capture->cluster[0] ||
-                              reference->kernel_seconds > LONG_SECONDS ||
-                              !sms_confine_to(reference->kernel_seconds < SHORT_SECONDS ? FEW_SMS : 0,
-                                              &headway->checked.fewer_sms, &(Error){0});
+    headway->bars_fewer_sms =
+        headway->bars_fewer_sms || capture->is_cooperative || capture->cluster[0] ||
+        reference->kernel_seconds > LONG_SECONDS ||
+        !sms_confine_to(reference->kernel_seconds < SHORT_SECONDS ? FEW_SMS : 0, &headway->fewer_sms, &(Error){0});
     return !headway->bars_fewer_sms;
 }
 
@@ -204,7 +206,9 @@ bool reference_try(Reference *reference, ReplayKernel *kernel, RunSetup setup, d
     if (!observe(reference, kernel, setup, tolerance, result, error) ||
         (worst_wrong(reference, result) && !widen(reference, error)))
         return false;
-    result->wrong = worst_wrong(reference, result);
+    const Deviation *wrong = result->wrong = worst_wrong(reference, result);
+    result->is_unordered = wrong && spread_is_reordering(spread_for(reference, (uint32_t)(wrong - result->deviations),
+                                                                    wrong->difference.output));
     return true;
 }
 

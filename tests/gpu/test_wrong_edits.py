@@ -52,7 +52,9 @@ def reports(cuwhy, nvcc, tmp_path_factory):
         cubins = list(pool.map(lambda own: nvcc(SOURCE, *own, arch="native"), flags))
         found = dict(zip(KERNELS, pool.map(bench, KERNELS), strict=True))
     for kernel, report in found.items():
-        print(f"\n{kernel}, in {report['seconds']:.1f} s", *report["remarks"], *report["checked_launches"], sep="\n  ")
+        print(
+            f"\n{kernel}, in {report['seconds']:.1f} s", *report["remarks"][:2], *report["checked_launches"], sep="\n  "
+        )
         for edit, words in sorted(bugs_of(kernel).items()):
             right, wrong = report["variants"][2 * edit - 1 : 2 * edit + 1]
             print(f"{edit:4} {words}\n       wrong: {seen_in(wrong)}\n       right: {seen_in(right)}")
@@ -75,5 +77,6 @@ def test_every_check_ran_on_every_size(reports):
     for report in reports.values():
         launches = report["checked_launches"]
         assert sorted(launch["grid"][0] for launch in launches) == [1, 16, 391, 4096]
-        assert all(launch["junk_bytes"] and launch["guard_bytes"] and launch["fewer_sms"] for launch in launches)
+        assert all(launch["junk_bytes"] for launch in launches) and launches[0]["fewer_sms"]
+        assert all(launch["guard_bytes"] for launch in launches[1:])  # the first's arrays may fill whole pages
     assert [bool(reports[kernel]["checked_launches"][0]["varying_output"]) for kernel in KERNELS] == [0, 0, 1]

@@ -333,7 +333,7 @@ static void a_kernel_that_varies_is_judged_by_its_spread(void **state)
     assert_passes(result.verdicts[3], 2, OUTPUTS_CLOSE);
     assert_passes(result.verdicts[1], 2, OUTPUTS_CLOSE);
     assert_int_equal(result.verdicts[2].failed, STRICT_OUTPUTS);
-    assert_true(result.launches->is_reordered);
+    assert_true(result.launches->is_reordered && result.verdicts[2].is_unordered);
 
     result = compare(REQUEST(launches, copies, queues_backwards, sums_otherwise));
     assert_fails(result.verdicts[1], STRICT_OUTPUTS, 0, 0);
@@ -394,6 +394,22 @@ static void the_deadline_drops_later_launches_but_not_the_first(void **state)
     assert_string_equal(result.launches[1].skipped, "there was no time for it");
 }
 
+KERNEL(slowly, n, if (!i) usleep(10000); out[i] = 2 * in[i])
+
+static void what_the_deadline_drops_is_not_claimed(void **state)
+{
+    (void)state;
+    StrictRequest request = REQUEST(LAUNCHES(launch_of(MOST, NULL)), slowly, twice);
+    request.deadline = clock_now();
+    StrictLaunch *hurried = compare(request).launches;
+    assert_true(hurried->is_hurried && hurried->runs == 1 && !hurried->junk_bytes && !hurried->fewer_sms);
+    StringList remarks = strict_remarks(&arena, request.launches, hurried);
+    assert_non_null(strstr(LAST(remarks), "Time ran short"));
+    request.deadline = 0;
+    StrictLaunch *whole = compare(request).launches;
+    assert_true(!whole->is_hurried && whole->junk_bytes && whole->fewer_sms);
+}
+
 static void guards_keep_to_mapped_pages_and_off_neighbours(void **state)
 {
     (void)state;
@@ -429,6 +445,7 @@ int main(void)
         cmocka_unit_test(rounding_passes_within_the_tolerance),
         cmocka_unit_test(a_build_with_its_own_grid_needs_a_rule_for_other_sizes),
         cmocka_unit_test(the_deadline_drops_later_launches_but_not_the_first),
+        cmocka_unit_test(what_the_deadline_drops_is_not_claimed),
         cmocka_unit_test(guards_keep_to_mapped_pages_and_off_neighbours),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -57,7 +57,7 @@ static json_t *check_json(Arena *arena, const Bench *bench, const StrictVerdict 
     int64_t offset = verdict->failed == STRICT_GUARD ? verdict->guard_offset : (int64_t)verdict->difference.offset;
     json_object_set_new(object, "launch", verdict->failed ? json_integer(verdict->launch + 1) : json_null());
     json_object_set_new(object, "output", json_text(has_place ? verdict->difference.output : NULL));
-    json_object_set_new(object, "offset", has_place ? json_integer(offset) : json_null());
+    json_object_set_new(object, "offset", has_place && !verdict->is_unordered ? json_integer(offset) : json_null());
     json_object_set_new(object, "message", json_text(strict_failure_words(arena, bench->launches, verdict)));
     return object;
 }
