@@ -36,7 +36,7 @@ typedef struct World {
 
 static World world;
 static Arena kept;
-static int timings, builds, reruns;
+static int races, timings, builds, reruns;
 static uint32_t grid; // of the launch that is being made
 static double now;
 static Text trace = {.arena = &kept};
@@ -198,6 +198,7 @@ bool race_run(Arena *arena, const Experiment *experiment, Race *race, Error *err
     (void)error;
     *race = (Race){NEW_ARRAY(arena, RaceTime, experiment->builds.count), 0.5};
     now += race->setup_seconds;
+    races++;
     for (uint32_t i = 0; i < experiment->builds.count && (i < experiment->needed_builds || now < experiment->deadline);
          i++) {
         Measurement measurement = launch(&experiment->builds.items[i], 0, 1);
@@ -276,7 +277,7 @@ static Fix search_with(World given, Fix fix)
     static const Capture second = {.grid = {2 * GRID, 1, 1}, .block = {256, 1, 1}};
     static const Capture *launches[] = {&first, &second};
     world = given;
-    now = timings = builds = reruns = 0;
+    now = races = timings = builds = reruns = 0;
     trace = (Text){.arena = &kept};
     fix.source = "/k.cu";
     fix.text = (Bytes){(const uint8_t *)text, strlen(text)};
@@ -557,7 +558,7 @@ static void a_later_edit_changes_the_text_of_an_earlier(void **state)
 static void launch_all_helping(const char *build, Measurement *measurement)
 {
     for (const char *at = "abc"; *at; at++)
-        measurement->us *= has(build, *at) ? 0.5 : 1;
+        measurement->us *= has(build, *at) ? 0.5 + 0.05 * (*at - 'a') : 1;
 }
 
 static void edits_that_restructure_are_made_one_on_another(void **state)
@@ -594,6 +595,43 @@ static void the_budget_is_kept_and_spent_on_what_the_limit_asks_for(void **state
     }
 }
 
+static void launch_redundant_then_more(const char *build, Measurement *measurement)
+{
+    measurement->us = (strpbrk(build, "ab") ? 50 : 100) * (has(build, 'c') ? 0.9 : 1);
+}
+
+static void an_edit_is_not_built_on_two_that_do_the_same(void **state)
+{
+    (void)state;
+    expect_edits(search_in((World){"abc", .hidden = "c", .statements = "bc", .launch = launch_redundant_then_more}),
+                 "ac");
+}
+
+// From the third race on, another process slows the original.
+static void launch_disturbed(const char *build, Measurement *measurement)
+{
+    measurement->us = has(build, 'b') ? 55 : has(build, 'a') ? 50 : races > 2 && !timings ? 300 : 100;
+}
+
+static void a_slow_launch_of_the_original_flatters_no_draft(void **state)
+{
+    (void)state;
+    expect_edits(search_in((World){"ab", .hidden = "b", .launch = launch_disturbed}), "a");
+    assert_non_null(strstr(trace.data, "55.0 us, 1.818x"));
+}
+
+static void launch_slower_when_timed(const char *build, Measurement *measurement)
+{
+    measurement->us = *build ? (timings ? 13 : 10) + 0.3 * (*build - 'a') : 100;
+}
+
+static void rough_times_do_not_pass_a_confirmed_leader(void **state)
+{
+    (void)state;
+    expect_edits(search_in((World){"abcd", .rivals = "abcd", .launch = launch_slower_when_timed}), "a");
+    assert_int_equal(timings, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -618,6 +656,9 @@ int main(void)
         cmocka_unit_test(a_later_edit_changes_the_text_of_an_earlier),
         cmocka_unit_test(edits_that_restructure_are_made_one_on_another),
         cmocka_unit_test(what_is_wrong_on_another_launch_gives_way),
+        cmocka_unit_test(an_edit_is_not_built_on_two_that_do_the_same),
+        cmocka_unit_test(a_slow_launch_of_the_original_flatters_no_draft),
+        cmocka_unit_test(rough_times_do_not_pass_a_confirmed_leader),
         cmocka_unit_test(the_budget_is_kept_and_spent_on_what_the_limit_asks_for),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,8 +9,8 @@ enum { MOST_ROUNDS = 12, MOST_SIDE_DRAFTS = 2, FEWEST_COMPARED = 2, COMPARED_OF_
 // The parts of the time that is left which a round may spend on each step.
 static const double BUILD_PART = 0.12, RACE_PART = 0.25, COMPARE_PART = 0.15;
 
-// A draft that is slower than this part of its base gets no other edit to pay with.
-static const double SLOWEST_SEED = 0.25;
+// A draft is not built on if it is slower than these parts of its base, or of the leader.
+static const double SLOWEST_SEED = 0.25, SLOWEST_RIVAL = 0.1;
 
 typedef struct Beam {
     Search *search;
@@ -167,14 +167,24 @@ static DraftList list_contenders(const Beam *beam)
     return contenders;
 }
 
+// Two edits that gain the same for one rule most likely do the same. Joined, they would both stay under all later
+// edits.
+static bool echoes(const Search *search, const Draft *draft, const Draft *leader)
+{
+    const char *own = last_proposal(search, draft)->attempt.edit.rule;
+    const char *other = last_proposal(search, leader)->attempt.edit.rule;
+    return own && other && !strcmp(own, other) &&
+           MAX(draft->speed, leader->speed) < LEAST_GAIN * MIN(draft->speed, leader->speed);
+}
+
 static Draft *join_with(const Beam *beam, Draft *leader, DraftList contenders, DraftFilter *filter)
 {
     Search *search = beam->search;
     DraftList winners = {0};
     PUSH(search->arena, winners, leader);
     EACH (Draft *, draft, contenders)
-        if ((*draft)->base == leader->base && pays(*draft) && is_usable(search, *draft, BAR_NONE) &&
-            (!filter || filter(search, *draft)))
+        if ((*draft)->base == leader->base && pays(*draft) && !echoes(search, *draft, leader) &&
+            is_usable(search, *draft, BAR_NONE) && (!filter || filter(search, *draft)))
             draft_list_add(search->arena, &winners, *draft);
     return drafts_join(search, winners);
 }
@@ -205,7 +215,7 @@ static DraftList choose_drafts(const Beam *beam, DraftFilter *filter)
         bool is_other_way = last_proposal(search, *draft)->restructures && pays(*draft) && chosen.count == 1;
         if (chosen.count > MOST_SIDE_DRAFTS || (*draft)->is_expanded || !is_usable(search, *draft, BAR_NONE) ||
             (filter && !filter(search, *draft)) || strings_have(kinds, kind) || has_kind(search, joined, kind) ||
-            !(is_other_way || is_seed(search, *draft)))
+            (*draft)->speed < SLOWEST_RIVAL * leader->speed || !(is_other_way || is_seed(search, *draft)))
             continue;
         PUSH(search->arena, kinds, kind);
         PUSH(search->arena, chosen, *draft);

@@ -30,7 +30,7 @@ double confirmation_seconds(const Search *search)
     const Durations *seconds = &search->seconds;
     double launches = search->fix->launches.count;
     double round = seconds->launch * (1 + 2 / search_leader(search, BAR_NONE, NULL)->speed);
-    double on_gpu = 1 + (2 + launches) * seconds->child + 3 * seconds->comparison +
+    double on_gpu = 1 + (2 + launches) * (seconds->child + 3 * seconds->comparison) +
                     (FEWEST_ROUNDS + 2 + STRICT_RUNS * launches) * round;
     return seconds->examination ? seconds->examination : seconds->build + MAX(on_gpu, 2 * seconds->build);
 }
@@ -78,6 +78,17 @@ static DraftList keep_affordable(const Search *search, DraftList drafts, double 
     return kept;
 }
 
+// A race's shortest times are more flattering than a proper timing's medians. Those that were only raced must not pass
+// the leader by that alone.
+static void discount_rough_speeds(Search *search, const Draft *leader, double rough_speed)
+{
+    if (!leader->base || judge(search, original_of(search), leader).objection)
+        return;
+    EACH (Draft *, draft, search->drafts)
+        if (!(*draft)->timing)
+            (*draft)->speed *= MIN(leader->speed / rough_speed, 1);
+}
+
 static bool examine(Search *search, Draft *leader)
 {
     const Fix *fix = search->fix;
@@ -93,8 +104,11 @@ static bool examine(Search *search, Draft *leader)
     EACH (Draft *, draft, drafts)
         if (!draft_defect(search, *draft))
             PUSH(search->arena, sound, *draft);
+    double rough_speed = leader->speed;
     bool ok = drafts_time(search, sound, 2, deadline);
     errands_finish(errands);
+    if (ok)
+        discount_rough_speeds(search, leader, rough_speed);
     search->seconds.examination = clock_now() - start;
     EACH (Draft *, draft, drafts) {
         const char *defect = draft_defect(search, *draft);

@@ -57,7 +57,7 @@ typedef struct Draft {
 
     LIST(const Diagnosis *) diagnoses; // with a capture, of its kernel; else of every kernel in the file
     double promise;                    // the speed that it is expected to have
-    double speed;                      // the original's time over its own, as last seen; 0 until then
+    double speed;                      // the original's time over its own; 0 until then
     bool is_expanded;                  // its own edits have been proposed
     bool is_dismissed;                 // a proper timing found that it, or one of its edits, does not pay
     Scrutiny scrutiny;

@@ -70,6 +70,18 @@ static void note_gpu_failure(Search *search, Draft *draft, const char *failure)
     draft->failure = arena_format(search->arena, "fails on the GPU: %s", failure);
 }
 
+// Another process on the GPU only ever adds time. So speeds count from the shortest that the original has taken, and
+// one slow launch of it does not flatter all the drafts of its race.
+static void note_original_time(Search *search, double seconds)
+{
+    double before = search->seconds.launch;
+    if (before && before <= seconds)
+        return;
+    search->seconds.launch = seconds;
+    EACH (Draft *, draft, search->drafts)
+        (*draft)->speed *= before ? seconds / before : 1;
+}
+
 static bool race_lineup(Search *search, DraftList drafts, const Lineup *lineup, Arena *scratch)
 {
     Race race;
@@ -78,7 +90,7 @@ static bool race_lineup(Search *search, DraftList drafts, const Lineup *lineup, 
         return false;
     if (!race.times[0].us)
         return fail_unedited(search, *race.times[0].failure ? race.times[0].failure : "no time came for it");
-    search->seconds.launch = race.times[0].us / 1e6;
+    note_original_time(search, race.times[0].us / 1e6);
     search->seconds.child = race.setup_seconds;
     EACH (Draft *, draft, drafts) {
         if (!is_runnable(*draft))
@@ -87,7 +99,7 @@ static bool race_lineup(Search *search, DraftList drafts, const Lineup *lineup, 
         if (*time->failure)
             note_gpu_failure(search, *draft, time->failure);
         else if (time->us)
-            (*draft)->speed = race.times[0].us / time->us;
+            (*draft)->speed = MAX((*draft)->speed, 1e6 * search->seconds.launch / time->us);
         (*draft)->is_late = !(*draft)->speed && !(*draft)->failure;
     }
     return true;
