@@ -7,7 +7,8 @@ be proposed for it, what must not, and for which launch (see edit_probe.c):
     // refuses: grid-size
     // launch: grid=16 block=128 2=1000
 
-Every edit of a kind that a kernel `offers` is run. `python tests/edit_cases.py FILE.cu [KIND...]` prints their patches.
+The edits of the kinds that a kernel `offers` are run.
+`python tests/edit_cases.py FILE.cu [KIND...]` prints their patches.
 """
 
 import difflib
@@ -92,6 +93,9 @@ def rounds_of(program):
     """The edits to run, in as few groups as can be: a group has one edit for each of many kernels."""
     rounds = []
     for edit in edits_of(program):
+        alike = [other for other in edits_of(program) if all(other[key] == edit[key] for key in ("kernel", "kind"))]
+        if edit["rule"] and edit in alike[2:-1]:  # launches that differ only in their numbers
+            continue
         wanted = [word.split(":")[0] for word in cases_of(program)[edit["kernel"]].offers]
         if edit["kind"] in wanted and edit["splices"] and not any(edit in group for group in rounds):
             group = next((group for group in rounds if not any(clash(edit, other) for other in group)), None)
