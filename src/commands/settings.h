@@ -30,6 +30,7 @@ typedef struct Settings {
     StringList arguments;        // each --arg
     bool has_arch;               // from --arch itself, and not from --gpu
     uint32_t only, highest_only; // the latest --only and the highest, counted from 1; 0 if none
+    uint32_t launch_only;        // the --only that the latest --launch came after
     struct Settings *per_input;  // NULL without --only: see settings_for_input
 
     Format format;
@@ -53,7 +54,8 @@ typedef struct Settings {
     uint32_t index;    // among the launches of the kernel, counted from 0
     uint64_t max_size; // of a capture's memory; 0 for the default
 
-    const char *launch_file; // bench: NULL without --launch
+    const char *launch_file;       // the first --launch, or NULL
+    StringList other_launch_files; // bench and fix compare outputs on these too
     Method method;
     bool wants_counters, forces_timing;
 
@@ -64,6 +66,7 @@ typedef struct Settings {
 
     bool has_budget, applies_patch, is_safe_only; // fix
     StringList accepted_kinds;
+    const char *build_command;
 
     uint32_t trial_seconds; // doctor: 0 for the default
 } Settings;

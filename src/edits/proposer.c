@@ -1,7 +1,7 @@
 // Turns splices into finished edits.
 #include "edits/proposer.h"
 
-enum { MOST_NAMES = 4, MOST_EDITS = 64, WIDEST_ACCESS = 16 };
+enum { MOST_NAMES = 4, MOST_EDITS = 96, WIDEST_ACCESS = 16 };
 
 void name_for_proof(Proposer *proposer, const char *name)
 {
@@ -78,7 +78,7 @@ bool offer(Proposer *proposer, const Finding *finding, Edit edit)
     edit.names = proposer->names;
     bool is_spoiled = proposer->is_spoiled;
     discard(proposer);
-    if (is_spoiled || !(edit.splices.count + edit.flags_added.count + edit.flags_removed.count) ||
+    if (is_spoiled || !(edit.splices.count + edit.flags_added.count + edit.flags_removed.count + !!edit.launch) ||
         proposer->edits.count >= MOST_EDITS)
         return false;
     EACH (const Edit, earlier, proposer->edits)

@@ -13,6 +13,8 @@ typedef struct CostCommand {
 static bool check_launch(const Settings *settings, Error *error)
 {
     bool has_launch = settings->launch_file || settings->program.count;
+    if (settings->other_launch_files.count)
+        return fail(error, "cost times one launch; give --launch once");
     if (!has_launch && !settings->is_dry_run)
         return fail(error, "no launch to replay; end the command with -- PROGRAM, or give --launch FILE. --dry-run "
                            "needs neither, nor a GPU");
@@ -102,7 +104,7 @@ static bool measure(CostCommand *command, Error *error)
         PUSH(arena, command->report.kernels, costing_for(command, holder));
     EACH (Costing, costing, command->report.kernels) {
         if (costing->capture && !costing->spans.count)
-            costing->guide = subject_profile(&command->subject, arena);
+            costing->guide = subject_profile(&command->subject, arena, 10);
         if (costing_run(arena, costing, error))
             continue;
         if (costing->failed_to_replay)

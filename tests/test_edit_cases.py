@@ -1,0 +1,107 @@
+"""The edits that change a kernel's structure or launch: where they are proposed, and that they keep its results."""
+
+import subprocess
+
+import pytest
+from edit_cases import (
+    PROGRAMS,
+    cases_of,
+    compare,
+    edits_of,
+    emulate,
+    launches_of,
+    patch_of,
+    patched,
+    propose,
+    results_of,
+    rounds_of,
+)
+
+each_program = pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.stem)
+
+
+@each_program
+def test_each_kernel_is_offered_what_its_comment_says(program):
+    wrong = []
+    for name, case in cases_of(program).items():
+        edits = [edit for edit in edits_of(program) if edit["kernel"] == name]
+        offered = {word for edit in edits for word in (edit["kind"], f"{edit['kind']}:{edit['grade']}")}
+        wrong += [
+            f"{name} lacks its host code" for edit in edits if edit["lacks_host"] and edit["kind"] in str(case.offers)
+        ]
+        wrong += [f"{name} lacks {word}" for word in case.offers if word not in offered]
+        wrong += [
+            patch_of(edit) for edit in edits if {edit["kind"], f"{edit['kind']}:{edit['grade']}"} & {*case.refuses}
+        ]
+    assert cases_of(program) and not wrong, "\n".join(wrong)
+
+
+@each_program
+def test_patched_programs_give_the_same_results_on_the_cpu(program):
+    original = emulate(program.read_text())
+    before = results_of(original)
+    for edits in rounds_of(program):
+        text = patched(program, edits)
+        done = emulate(text)
+        compare(before, results_of(done), edits)
+        assert launches_of(done, {}) == launches_of(original, {edit["kernel"]: edit["rule"] for edit in edits})
+        compare(before, results_of(emulate(text, backwards=True)), edits, always_rounds=True)
+
+
+PLANTED = """#include "cases.h"
+__global__ void k(float *x) { int i = threadIdx.x; __shared__ float s[64]; %s }
+int main() { float *x = filled<float>(64); k<<<1, 64>>>(x); show("k", x, 64); }"""
+
+
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        ("x[i + 1] = 0;", "heap-buffer-overflow"),
+        ("x[i] = ((float4 *)(x + 1))->x;", "misaligned"),
+        ("if (i % 2) __syncthreads(); else __syncwarp();", "wait for each other"),
+    ],
+)
+def test_the_emulator_catches_a_planted_error(body, complaint):
+    done = emulate(PLANTED % body)
+    assert done.returncode != 0 and complaint in done.stderr
+
+
+def test_the_emulator_shuffles_and_shows_a_missing_barrier():
+    racy = PLANTED % "s[i] = __shfl_xor_sync(~0u, i, 1); x[i] = s[63 - i];"
+    assert results_of(emulate(racy)) != results_of(emulate(racy, backwards=True))
+    sound = racy.replace("x[i] =", "__syncthreads(); x[i] =")
+    assert results_of(emulate(sound)) == [["k", *(str((63 - i) ^ 1) for i in range(64))]]
+
+
+def test_an_intrinsic_stays_out_of_the_hosts_copy_of_a_function(tmp_path):
+    program = next(program for program in PROGRAMS if program.stem == "maths")
+    edit = next(edit for edit in edits_of(program) if edit["kernel"] == "host_too" and "__sinf" in edit["title"])
+    (tmp_path / "patched.cu").write_text(patched(program, [edit]))
+    host = subprocess.run(["g++", "-xc++", "-E", f"-I{program.parent}", tmp_path / "patched.cu"], capture_output=True)
+    assert b"float sine = sinf(x);" in host.stdout and b"= __sinf" not in host.stdout
+    assert "float sine = __sinf(x);" in patched(program, [edit])
+
+
+UNSEEN = """template <class T> __global__ void k(T *y, int n)
+{
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        y[i] = 1;
+}
+%s
+template <class T> void run(T *y, int n) { k<<<4, 256>>>(y, n); }
+void both(float *x, int *y, int n) { run(x, n), run(y, n); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "lacks_host"),
+    [
+        ("", False),
+        ("void *handle = (void *)k<float>;", True),
+        ("template <> __global__ void k(int *y, int) { y[blockIdx.x] = 1; }", True),
+    ],
+)
+def test_a_launch_is_left_out_of_the_patch_unless_all_are_the_kernels_and_are_seen(tmp_path, more, lacks_host):
+    (tmp_path / "k.cu").write_text(UNSEEN % more)
+    edits = [edit for edit in propose(tmp_path / "k.cu", ["*<float>* grid=4"]) if edit["kind"] == "grid-size"]
+    assert edits and all(edit["rule"] and edit["lacks_host"] == lacks_host != bool(edit["splices"]) for edit in edits)
