@@ -51,5 +51,7 @@ void profile_find_roofline(const Estimate *estimate, Profile *profile)
     double sectors = warps * warp.cycles[RESOURCE_DRAM] / sector_cycles(gpu, gpu->bandwidth.dram);
     profile->roofline = (Roofline){names[main], operations[main], sectors * SECTOR_BYTES, peaks[main] * cycles,
                                    gpu->bandwidth.dram * 1e9};
-    profile->instructions = warps * warp.cycles[RESOURCE_ISSUE] / ISSUE_CYCLES;
+    // The counter of issue also counts an instruction that had to be issued again.
+    profile->instructions = profile->observed.has_counters ? profile->observed.instructions
+                                                           : warps * warp.cycles[RESOURCE_ISSUE] / ISSUE_CYCLES;
 }
