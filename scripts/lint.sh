@@ -6,8 +6,8 @@ cd "$(dirname "$0")/.."
 shopt -s nullglob
 
 PATH=$PWD/build/venv/bin:$PATH
-sources=(src/*/*.c src/commands/*/*.c scripts/forms/*.c tests/{unit,fuzz,recorded}/*.c)
-headers=(src/*/*.h src/commands/*/*.h tests/{unit,fuzz,recorded}/*.h include/*.h examples/*.h examples/*/*.{h,cu,cuh}) # formatted only
+sources=(src/*/*.c src/commands/*/*.c scripts/forms/*.c tests/*_probe.c tests/{unit,fuzz,recorded}/*.c)
+headers=(src/*/*.h src/commands/*/*.h tests/{unit,fuzz,recorded}/*.h tests/emulator/* include/*.h examples/*.h examples/*/*.{h,cu,cuh}) # formatted only
 page=(src/render/script/*.js)
 typed_python=(scripts/*.py scripts/forms/*.py bench/*.py examples/*.py)
 

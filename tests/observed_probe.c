@@ -68,7 +68,8 @@ static void observe_saving(Arena *arena, const Diagnosis *diagnosis, Observed *o
 {
     const Finding *first = diagnosis->findings.items;
     PUSH(arena, observed->savings,
-         (MeasuredSaving){first->rule, first->worst_offset, "no cause", NULL, given("saving", 0), given("bound", 0) > 0});
+         (MeasuredSaving){first->rule, first->worst_offset, "no cause", NULL, given("saving", 0),
+                          given("bound", 0) > 0});
 }
 
 static void report(Arena *arena, const Kernel *kernel, Launch launch, Sources *sources)
@@ -87,9 +88,10 @@ static void report(Arena *arena, const Kernel *kernel, Launch launch, Sources *s
     const Diagnosis *diagnosis = diagnose_estimate(arena, arena, estimate, sources);
     profile_find_heat(arena, arena, estimate, sources, &profile);
     profile_find_roofline(estimate, &profile);
-    printf("limit\t%s\t%s\t%g\n", limit_name(diagnosis->limit.kind), diagnosis->limit.is_measured ? "measured" : "modelled",
-           diagnosis->limit.predicted_us);
-    printf("roofline\t%s\t%.0f\t%.0f\n", profile.roofline.precision, profile.roofline.operations, profile.roofline.dram_bytes);
+    printf("limit\t%s\t%s\t%g\n", limit_name(diagnosis->limit.kind),
+           diagnosis->limit.is_measured ? "measured" : "modelled", diagnosis->limit.predicted_us);
+    printf("roofline\t%s\t%.0f\t%.0f\n", profile.roofline.precision, profile.roofline.operations,
+           profile.roofline.dram_bytes);
     EACH (const Finding, finding, diagnosis->findings)
         printf("%s\t%s\t%.2f\t%s\t%s\n", finding->severity ? "warning" : "note", finding->rule, finding->share,
                finding->experiment ? "measured" : "modelled", finding->source);
@@ -107,7 +109,9 @@ int main(int count, char **arguments)
     const Kernel *kernel = input ? kernel_load(&arena, input->kernels.items, &error) : NULL;
     Sources *sources = sources_new();
     if (kernel)
-        report(&arena, kernel, (Launch){{256, 1, 1}, {(uint32_t)strtoul(arguments[3], NULL, 10), 1, 1}, .gpu = gpu_named("h200")}, sources);
+        report(&arena, kernel,
+               (Launch){{256, 1, 1}, {(uint32_t)strtoul(arguments[3], NULL, 10), 1, 1}, .gpu = gpu_named("h200")},
+               sources);
     else
         fprintf(stderr, "%s\n", error.message);
     sources_free(sources);

@@ -173,10 +173,12 @@ bool rig_call(Rig *rig, Arena *arena, RigJob *job, const ReplayBuild *build, Byt
 static bool ask_number(Rig *rig, RigJob *job, const ReplayBuild *build, double given, double *number, Error *error)
 {
     enum { LAUNCHES = 4 };
-    Bytes reply;
+    Bytes reply = {0};
     if (!rig_call(rig, &rig->arena, job, build, (Bytes){(const uint8_t *)&given, sizeof given}, LAUNCHES, &reply,
                   error))
         return false;
+    if (reply.size != sizeof *number)
+        return fail(error, "its process gave no answer");
     memcpy(number, reply.data, sizeof *number);
     return true;
 }

@@ -7,7 +7,8 @@
 
 dim3 threadIdx, blockIdx, blockDim, gridDim;
 
-namespace emulator {
+namespace emulator
+{
 
 void *dynamic_shared;
 

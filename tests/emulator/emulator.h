@@ -1,5 +1,6 @@
-// Enough of CUDA to run a test's kernels as host C++, where the sanitizers can watch them. Blocks run one after another.
-// A thread runs until it ends or waits for others. With EMULATE_BACKWARDS set, the last block and thread go first.
+// Enough of CUDA to run a test's kernels as host C++, where the sanitizers can watch them. Blocks run one after
+// another. A thread runs until it ends or waits for others. With EMULATE_BACKWARDS set, the last block and thread go
+// first.
 #pragma once
 
 #include <math.h>

@@ -45,7 +45,7 @@ static const Tree *parse(void)
     const char *flags[] = {"-D__CLANG_CUDA_RUNTIME_WRAPPER_H__", "-include", prelude_path};
     const char *include = path_folder(&arena, header_path);
     BuildOptions options = {
-        .arch = {90}, .includes = {&include, 1, 1}, .flags = {flags, COUNT_OF(flags), COUNT_OF(flags)}};
+        .arch.sm = 90, .includes = {&include, 1, 1}, .flags = {flags, COUNT_OF(flags), COUNT_OF(flags)}};
     Error error;
     const Tree *tree = tree_parse(&arena, source_path, &options, &error);
     if (!tree)
