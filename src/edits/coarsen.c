@@ -1,6 +1,8 @@
 // Puts a loop round what a thread does for one element, so that it does several.
 #include "edits/coarsen.h"
 
+#include "edits/overlap.h"
+
 TextRange work_range(NodeList work)
 {
     const TreeFile *file = work.items[0]->file;
@@ -37,12 +39,24 @@ void splice_through(Proposer *proposer, const Node *statement, uint32_t end, con
         splice_range(proposer, statement->file, (TextRange){own_end, end}, "");
 }
 
-bool work_is_repeatable(Arena *arena, NodeList work)
+// A struct's constructor gives it a value too.
+static bool starts_with_value(const Node *variable)
+{
+    const NodeType *type = type_innermost(variable->type);
+    return variable->init || variable->kind == NODE_PARAMETER || (type->kind == TYPE_RECORD && type->declaration);
+}
+
+bool work_is_repeatable(Proposer *proposer, NodeList work)
 {
     EACH_OF (statement, work) {
-        Effects effects = node_effects(arena, statement);
+        Effects effects = node_effects(proposer->scratch, statement);
+        EACH_OF (store, effects.stores) {
+            const Node *own = access_own_variable(proposer, store);
+            if (node_holds(proposer->kernel, own))
+                PUSH(proposer->scratch, effects.writes, own);
+        }
         EACH_OF (variable, effects.writes)
-            if (variable < work.items[0] && (variable->init || variable->kind == NODE_PARAMETER))
+            if (variable < work.items[0] && starts_with_value(variable))
                 return false;
         EACH_NODE (node, statement)
             if (node->kind == NODE_GOTO || !statement->can_splice)
@@ -72,7 +86,7 @@ void propose_grid_stride(Proposer *proposer, const Finding *finding)
     Element element;
     if (!launch_blocks(proposer) || !element_read(&indices, &element) || !element.guard ||
         element.guard->condition != element.test || element.variable->parent->after != element.guard ||
-        !work_is_repeatable(proposer->scratch, element.work) || !element.bound->can_splice)
+        !work_is_repeatable(proposer, element.work) || !element.bound->can_splice)
         return;
     const Node *variable = element.variable;
     NodeSwapList swaps = {0};

@@ -13,7 +13,7 @@ typedef LIST(NodeSwap) NodeSwapList;
 TextRange work_range(NodeList work);
 
 // Each element must start as the thread did, and no macro or label may hide how it ends.
-bool work_is_repeatable(Arena *arena, NodeList work);
+bool work_is_repeatable(Proposer *proposer, NodeList work);
 
 // The text with some nodes swapped, which come in their order, as lines for splice_statement.
 const char *swapped_lines(Proposer *proposer, const Node *first, TextRange range, NodeSwapList swaps, int depth);

@@ -196,8 +196,13 @@ static bool is_upper_limit(const Node *test, const StrideLoop *stride)
     if (!is_less && !node_is_operator(test, OPERATOR_GREATER) && !node_is_operator(test, OPERATOR_GREATER_EQUAL))
         return false;
     const Node *low = is_less ? test->left : test->right, *high = is_less ? test->right : test->left;
-    while (node_is_operator(low, OPERATOR_ADD) || (node_is_operator(low, OPERATOR_MULTIPLY) && low->right->has_value))
-        low = node_mentions(low->left, stride->variable) ? low->left : low->right;
+    while (node_is_operator(low, OPERATOR_ADD) ||
+           (node_is_operator(low, OPERATOR_MULTIPLY) && low->right->has_value && low->right->value > 0)) {
+        bool is_left = node_mentions(low->left, stride->variable);
+        if (is_left && node_mentions(low->right, stride->variable))
+            return false;
+        low = is_left ? low->left : low->right;
+    }
     return node_variable(low) == stride->variable && !node_mentions(high, stride->variable);
 }
 

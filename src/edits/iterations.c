@@ -1,5 +1,6 @@
 // What the iterations of a loop hand to each other, through variables and through memory.
 #include "edits/indices.h"
+#include "edits/overlap.h"
 
 const char *assumptions_join(Proposer *proposer, const char *first, const char *second)
 {
@@ -107,7 +108,9 @@ static const char *reduction_at(const Node *statement, const Node *variable)
         return node_variable(LAST(arguments)) == variable ? "+" : NULL;
     bool is_choice = arguments.count == 2 && node_is_call(value, "min max fmin fmax fminf fmaxf") &&
                      (node_variable(arguments.items[0]) == variable || node_variable(arguments.items[1]) == variable);
-    return is_choice ? value->name : NULL;
+    bool converts = variable->type->kind == TYPE_INTEGER &&
+                    (value->type->size != variable->type->size || value->type->is_signed != variable->type->is_signed);
+    return is_choice && !converts ? value->name : NULL;
 }
 
 static bool add_reduction(Arena *arena, Independence *found, const Node *variable, const Node *loop)
@@ -157,11 +160,24 @@ static bool is_flag(const Node *variable, const Node *loop)
     return variable->type->kind == TYPE_BOOL;
 }
 
+// What the loop's header declares lasts through all iterations.
+static bool is_fresh_or_fixed(const Node *variable, const Node *loop)
+{
+    return node_holds(loop->body, variable) || (node_holds(loop, variable) && !variable_changes(variable));
+}
+
+// Through a pointer or a reference.
+static bool changes_lasting_variable(Proposer *proposer, const Node *store, const Node *loop)
+{
+    const Node *own = access_own_variable(proposer, store);
+    return node_holds(node_function(loop), own) && !node_holds(loop->body, own);
+}
+
 static void judge_variables(Proposer *proposer, Independence *found, const Effects *effects, const Node *loop,
                             const Node *index)
 {
     EACH_OF (variable, effects->writes) {
-        if (node_holds(loop, variable) || variable == index)
+        if (is_fresh_or_fixed(variable, loop) || variable == index)
             continue;
         if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop))
             found->has_scratch = found->carries_unseen = true;
@@ -191,6 +207,18 @@ static bool is_plain(const Node *node, const Node *loop, const Node *index, int 
     return is;
 }
 
+// Its stride is known only at run time, and is not the bound that the thread's index lies below.
+static bool may_stand_still(Proposer *proposer, const Node *store, const Node *index, const Node *loop)
+{
+    uint64_t stride = address_at(store, index, loop, 1) - address_at(store, index, loop, 0);
+    if (MIN(stride, -stride) <= UINT32_MAX) // a sample of anything else is far larger
+        return false;
+    Indices indices = indices_read(proposer);
+    Point point = point_at(0);
+    const Node *bound;
+    return !indices_guard(&indices, 0, 0, &bound) || !bound || node_sample(bound, &point) != stride;
+}
+
 static void judge_store(Proposer *proposer, Independence *found, const Effects *effects, const Node *store,
                         const Node *loop, const Node *index)
 {
@@ -200,6 +228,9 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
         EACH_OF (load, effects->loads)
             found->holds &=
                 access_is_atomic(load) || is_atomic_operand(load) || place_origin(load) != place_origin(store);
+        EACH_OF (other, effects->stores) // a sum and a minimum do not commute
+            found->carries_unseen |= access_is_atomic(other) && strcmp(other->name, store->name) != 0 &&
+                                     accesses_share_array(proposer, other, store);
         found->holds &= node_is_statement(store) && !node_is_call(store, "atomicExch atomicCAS");
         found->rounds |= store->type->kind != TYPE_INTEGER;
         return;
@@ -207,15 +238,23 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
     uint64_t address = address_at(store, index, loop, 0);
     bool is_seen = node_holds(loop, store) && is_plain(store, loop, index, 0);
     found->holds &= !place_is_shared(store) && !(is_seen && address == address_at(store, index, loop, 1));
+    if (changes_lasting_variable(proposer, store, loop))
+        found->has_scratch = found->carries_unseen = true;
     found->carries_unseen |= !is_seen;
+    if (is_seen && may_stand_still(proposer, store, index, loop))
+        found->assumption = assumptions_join(proposer, found->assumption, "No store of the loop has a stride of zero.");
     const NodeList accesses[] = {effects->loads, effects->stores};
     for (size_t i = 0; i < COUNT_OF(accesses); i++)
         EACH_OF (other, accesses[i]) {
             const Node *origin = place_origin(other);
             if (origin && origin == place_origin(store))
                 found->holds &= !node_holds(loop, other) || address_at(other, index, loop, 0) == address;
+            else if (accesses_share_array(proposer, store, other) ||
+                     (!access_arrays(proposer, other).count && accesses_may_alias(store, other)))
+                found->carries_unseen = true;
             else if (accesses_may_alias(store, other))
-                found->assumption = SAY("The arrays that the loop writes overlap no others.");
+                found->assumption =
+                    assumptions_join(proposer, found->assumption, "The arrays that the loop writes overlap no others.");
         }
 }
 
@@ -224,9 +263,11 @@ Independence iterations_judge(Proposer *proposer, const Node *loop, const Node *
     Effects effects = node_effects(proposer->scratch, loop);
     Independence found = {
         .holds = !effects.synchronises, .stores = effects.stores.count, .carries_unseen = effects.is_opaque};
+    EACH_NODE (node, node_function(loop)) // also one that runs the loop again
+        found.holds &= node->kind != NODE_GOTO;
     EACH_NODE (node, loop->body)
-        found.holds &= node->kind != NODE_RETURN && node->kind != NODE_GOTO && node->kind != NODE_ASM &&
-                       !node_is_call(node, "printf") && !(node->kind == NODE_BREAK && jump_target(node) == loop);
+        found.holds &= node->kind != NODE_RETURN && node->kind != NODE_ASM && !node_is_call(node, "printf") &&
+                       !(node->kind == NODE_BREAK && jump_target(node) == loop);
     judge_variables(proposer, &found, &effects, loop, variable);
     EACH_OF (store, effects.stores)
         judge_store(proposer, &found, &effects, store, loop, variable);
@@ -240,18 +281,25 @@ bool strides_may_move(const Indices *indices, StrideLoopList strides, Edit *edit
 {
     Proposer *proposer = indices->proposer;
     NodeList inside = {0};
-    bool gathers = false, rounds = false;
+    const Launch *launch = proposer->facts->launch; // a lone thread may rely on the order of its iterations
+    bool gathers = true, rounds = false;
+    for (unsigned axis = 0; axis < 3; axis++)
+        gathers &= launch->grid[axis] == 1 && launch->block[axis] == 1;
     EACH (const StrideLoop, stride, strides) {
         Effects effects = node_effects(proposer->scratch, stride->loop);
         APPEND(proposer->scratch, inside, effects.stores);
         EACH_OF (variable, effects.writes)
-            gathers |= variable != stride->variable && !node_holds(stride->loop, variable) &&
+            gathers |= variable != stride->variable && !is_fresh_or_fixed(variable, stride->loop) &&
                        variable_is_carried(variable, stride->loop->body);
+        EACH_OF (store, effects.stores)
+            gathers |= changes_lasting_variable(proposer, store, stride->loop);
         EACH_NODE (node, stride->loop->body)
             gathers |= node->kind == NODE_RETURN || (node->kind == NODE_BREAK && jump_target(node) == stride->loop);
     }
     EACH_OF (function, indices->functions) {
         Effects effects = node_effects(proposer->scratch, function);
+        EACH_NODE (node, function)
+            gathers |= node_is_call(node, "printf") && !node_loop(node);
         EACH_OF (store, effects.stores) {
             if (nodes_have(inside, store) || is_atomic_operand(store) || place_is_shared(store) ||
                 store_is_constant(store))

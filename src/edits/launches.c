@@ -360,6 +360,17 @@ static const char *assume_fits(Proposer *proposer, const LaunchChange *change)
     return NULL;
 }
 
+// Another launch may be larger along an axis that stays, so that its new block would be too large.
+static const char *assume_alike(const HostEdit *rewrite)
+{
+    Proposer *proposer = rewrite->proposer;
+    const uint32_t *sizes = rewrite->change->block;
+    for (unsigned axis = 0; axis < 3 && rewrite->launches.count && (sizes[0] || sizes[1]); axis++)
+        if (!sizes[axis] && !launches_block(proposer, axis))
+            return SAY("No launch has a larger block along the axes that keep their size.");
+    return NULL;
+}
+
 static const char *assume_alone(Proposer *proposer)
 {
     EACH_OF (node, proposer->tree->root->children)
@@ -385,6 +396,7 @@ bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit)
         edit.lacks_host = !are_all || !(splice_launches(declared) || splice_launches(rewrite));
     }
     edit.assumption = assumptions_join(proposer, edit.assumption, assume_fits(proposer, change));
+    edit.assumption = assumptions_join(proposer, edit.assumption, assume_alike(&rewrite));
     edit.assumption = assumptions_join(proposer, edit.assumption, edit.is_host_only ? NULL : assume_alone(proposer));
     edit.choice = "launch";
     return offer(proposer, NULL, edit);

@@ -187,6 +187,25 @@ bool access_is_global(Proposer *proposer, const Node *access)
     return arrays.count;
 }
 
+const Node *access_own_variable(Proposer *proposer, const Node *access)
+{
+    NodeList arrays = access_arrays(proposer, access);
+    EACH_OF (array, arrays)
+        if (!is_pointer(array) && variable_is_own(array))
+            return array;
+    return NULL;
+}
+
+bool accesses_share_array(Proposer *proposer, const Node *a, const Node *b)
+{
+    NodeList first = access_arrays(proposer, a), second = access_arrays(proposer, b);
+    EACH_OF (array, first)
+        EACH_OF (other, second)
+            if (is_same_array(array, other))
+                return true;
+    return false;
+}
+
 static bool are_passed_alike(Proposer *proposer, const Node *a, const Node *b)
 {
     if (!is_kernel_parameter(a) || !is_kernel_parameter(b))

@@ -16,6 +16,8 @@ typedef struct Premises {
 NodeList access_arrays(Proposer *proposer, const Node *access);
 const char *access_name(Proposer *proposer, const Node *access); // of the pointer or array, as it is written there
 bool access_is_global(Proposer *proposer, const Node *access);
+const Node *access_own_variable(Proposer *proposer, const Node *access); // a thread's own that it may reach, or NULL
+bool accesses_share_array(Proposer *proposer, const Node *a, const Node *b); // also under different names
 
 // Whether they are in different arrays, if need be by a premise that neither the file nor the launch contradicts.
 bool accesses_are_apart(Proposer *proposer, const Node *access, const Node *store, Premises *premises);

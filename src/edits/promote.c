@@ -37,7 +37,8 @@ static const char *entry_test(Proposer *proposer, const Node *loop)
     if (!loop->init)
         return node_is_pure(loop->condition) ? rewritten(proposer, loop->condition, (TextSwapList){0}) : NULL;
     if (!loop_is_counted(loop, &counted) || !node_is_pure(counted.start) || !node_is_pure(counted.bound) ||
-        !counted.start->can_splice || !counted.bound->can_splice || !copy_type(counted.variable))
+        !counted.start->can_splice || !counted.bound->can_splice || !copy_type(counted.variable) ||
+        node_mentions(counted.start, counted.variable))
         return NULL;
     EACH_NODE (node, counted.bound)
         if (node_variable(node) && (node_holds(loop, node->declaration) || node->declaration == counted.variable))

@@ -1,5 +1,6 @@
 // Gives more threads a part of the work: a loop's iterations go to a free axis of the grid, or to the lanes of a warp.
 #include "edits/launches.h"
+#include "edits/overlap.h"
 
 enum { WARP = 32, MOST_COPIES = 4096, FEW = 1 << LIMIT_THREADS | 1 << LIMIT_LATENCY };
 
@@ -66,6 +67,11 @@ static bool exclude_each_other(const Node *a, const Node *b)
     return around->kind == NODE_IF && node_holds(around->then, a) && node_holds(around->otherwise, b);
 }
 
+static bool are_in_one_array(const Dealing *spread, const Node *a, const Node *b)
+{
+    return place_origin(a) == place_origin(b) || accesses_share_array(spread->proposer, a, b);
+}
+
 // Every block along the new axis runs all that is around the loops, and in no order with the others' iterations.
 static bool may_repeat(Dealing *spread, const Node *part, const Node *loop)
 {
@@ -73,17 +79,18 @@ static bool may_repeat(Dealing *spread, const Node *part, const Node *loop)
     if (node_is_loop(part))
         return part == loop || exclude_each_other(MIN(part, loop), MAX(part, loop));
     Effects own = node_effects(arena, part), inside = node_effects(arena, loop);
+    Effects all = own.stores.count ? node_effects(arena, node_function(loop)) : (Effects){0};
     EACH_OF (store, own.stores) {
         if (!place_is_shared(store) && !store_is_constant(store))
             return false;
-        EACH_OF (load, inside.loads)
-            if (!place_is_shared(store) && place_origin(load) == place_origin(store))
+        EACH_OF (load, all.loads)
+            if (!place_is_shared(store) && are_in_one_array(spread, load, store))
                 return false;
         PUSH(arena, own.loads, store);
     }
     EACH_OF (access, own.loads)
         EACH_OF (store, inside.stores) {
-            if (place_origin(access) == place_origin(store))
+            if (are_in_one_array(spread, access, store))
                 return false;
             if (!spread->edit.assumption && accesses_may_alias(access, store))
                 spread->edit.assumption = "The arrays that the loop writes overlap no others.";
@@ -251,6 +258,8 @@ static void splice_part(const Dealing *spread, const Node *part, const char *lan
     if (needs_barrier(spread, part, effects.stores, true))
         splice_lines_before(proposer, part, "__syncwarp();");
     if (!node_is_loop(part)) {
+        EACH_OF (store, effects.stores) // each lane has its own
+            proposer->is_spoiled |= node_holds(proposer->kernel, access_own_variable(proposer, store));
         proposer->is_spoiled |= !node_is_expression(part) || !node_is_statement(part) || effects.writes.count;
         splice_statement(proposer, part, SAY("if (%s == 0)\n%s", lane, statement_as_lines(proposer, part, 1)));
     }

@@ -1,5 +1,6 @@
 // Gives a thread four neighbours at a time, which it loads and stores as vectors.
 #include "edits/coarsen.h"
+#include "edits/overlap.h"
 
 enum { MEMORY = 1 << LIMIT_DRAM | 1 << LIMIT_LATENCY | 1 << LIMIT_CACHE | 1 << LIMIT_LAUNCH | 1 << LIMIT_THREADS };
 
@@ -81,7 +82,7 @@ static bool is_stream(const Vectors *vectors, const Node *place)
     if (place->kind != NODE_SUBSCRIPT || place->left->type->kind != TYPE_POINTER || place_is_shared(place) ||
         !node_variable(place->left) || node_touch(place) & TOUCH_ESCAPE || !node_touch(place) || type->size > 8 ||
         type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER || node_is_operator(place->parent, OPERATOR_ADDRESS) ||
-        !place_follows(place, vectors->variable, vectors->scope))
+        !place_follows(place, vectors->variable, vectors->scope) || access_own_variable(vectors->proposer, place))
         return false;
     EACH_NODE (node, place) {
         const Node *variable = node_variable(node);
@@ -175,19 +176,23 @@ static bool may_stage(Vectors *vectors, const Staged *stream, const Node *statem
     Effects effects = node_effects(vectors->proposer->scratch, statement);
     if (stream->is_stored)
         APPEND(vectors->proposer->scratch, effects.stores, effects.loads);
-    bool may_overlap = effects.is_opaque;
+    bool may_overlap = false, is_unseen = effects.is_opaque;
     EACH_OF (other, effects.stores) {
         if (lies_in_stream(stream, other) || (node_function(other) != node_function(place) && !node_root(other)))
             continue;
-        if (place_origin(other) == place_origin(place))
+        if (place_origin(other) == place_origin(place) || accesses_share_array(vectors->proposer, other, place))
             return false;
         may_overlap |= accesses_may_alias(other, place);
+        is_unseen |= accesses_may_alias(other, place) && !access_arrays(vectors->proposer, other).count;
     }
     EACH_NODE (node, statement)
         if (node_variable(node) == place->left->declaration && !lies_in_stream(stream, node) &&
             (stream->is_stored || node->parent->kind != NODE_SUBSCRIPT))
             return false;
-    if (may_overlap)
+    if (is_unseen)
+        vectors->edit.assumption = assumptions_join(vectors->proposer, vectors->edit.assumption,
+                                                    "No element's work reads or writes what another's writes.");
+    if (may_overlap || is_unseen)
         vectors->edit.assumption = assumptions_join(vectors->proposer, vectors->edit.assumption,
                                                     "The arrays that the kernel writes overlap no others.");
     return !effects.synchronises && !effects.leaves;
@@ -336,8 +341,8 @@ static void offer_for_element(const Indices *indices, const Element *element)
     Proposer *proposer = indices->proposer;
     const Node *variable = element->variable;
     Vectors vectors = vectors_over(proposer, variable, proposer->kernel, element->work);
-    bool holds = work_is_repeatable(proposer->scratch, element->work) &&
-                 (element->guard || proposer->facts->launch->grid[0] % 4 == 0);
+    bool holds =
+        work_is_repeatable(proposer, element->work) && (element->guard || proposer->facts->launch->grid[0] % 4 == 0);
     for (const Node *node = variable->parent->after; element->guard && node != element->guard; node = node->after)
         holds = holds && adopt(&vectors, node);
     EACH_NODE (node, element->guard ? element->guard->condition : NULL)
