@@ -130,5 +130,5 @@ def test_an_applied_fix_shows_the_source_as_it_was_and_offers_the_exact_patch(cu
     assert base64.b64decode(patch["base64"]) == (tmp_path / "k.patch").read_bytes()
     assert b"alignas" in (tmp_path / "k.cu").read_bytes()
     (build,) = page.rows[0]["builds"]
-    assert [(note["label"], note["line"]) for note in build["notes"][:2]] == [("edit", 3), ("warning[split-store]", 3)]
+    assert [(note["label"], note["line"]) for note in build["notes"]] == [("edit", 3), ("warning[split-store]", 3)]
     assert "P{v, v, v, 1}" in page.model["files"]["k.cu"]["3"]

@@ -277,6 +277,16 @@ Independence iterations_judge(Proposer *proposer, const Node *loop, const Node *
 }
 
 // Outside the loops, a thread may only hand in what it has gathered, and the block may use its shared memory.
+// Iterations that write one element are no race while the same thread has them all, as with y[i % threads].
+static bool may_meet(Proposer *proposer, const StrideLoop *stride, NodeList stores)
+{
+    bool writes = false;
+    EACH_OF (store, stores)
+        writes |= !access_is_atomic(store) && !is_atomic_operand(store) && !store_is_constant(store);
+    Independence found = iterations_judge(proposer, stride->loop, stride->variable);
+    return writes && (!found.holds || found.carries_unseen);
+}
+
 bool strides_may_move(const Indices *indices, StrideLoopList strides, Edit *edit)
 {
     Proposer *proposer = indices->proposer;
@@ -288,6 +298,7 @@ bool strides_may_move(const Indices *indices, StrideLoopList strides, Edit *edit
     EACH (const StrideLoop, stride, strides) {
         Effects effects = node_effects(proposer->scratch, stride->loop);
         APPEND(proposer->scratch, inside, effects.stores);
+        gathers |= may_meet(proposer, stride, effects.stores);
         EACH_OF (variable, effects.writes)
             gathers |= variable != stride->variable && !is_fresh_or_fixed(variable, stride->loop) &&
                        variable_is_carried(variable, stride->loop->body);

@@ -109,7 +109,7 @@ static void add_access_cost(const Gpu *gpu, const Analysis *analysis, const Coun
             (float)(fmaxf(count->turns - count->executions, 0) * gpu->shared_atomic_cycles * arrivals(counts, access));
     if (access->kind == ACCESS_ATOMIC && access->run)
         cycles[RESOURCE_ATOMIC] += (float)atomic_cycles(gpu, analysis, counts, access);
-    float sent = sent_apart(analysis, access);
+    float sent = count_is_followed(count) ? sent_apart(analysis, access) : 1;
     cycles[RESOURCE_PORT] +=
         sent * (float)(is_load ? count->l2_sectors * SECTOR_BYTES / gpu->port_bytes
                                : fmaxf(count->sectors, 2 * count->lines) * SECTOR_BYTES / gpu->store_bytes);

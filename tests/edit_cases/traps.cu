@@ -20,6 +20,14 @@ __global__ void counts_in_header(int *y, int n)
         y[i] = pass++;
 }
 
+// refuses: grid-size:safe block-size:safe
+// launch: grid=4 block=256 2=100000000
+__global__ void owns_a_slot(float *y, const float *x, int n)
+{
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        y[i % 1024] += x[i];
+}
+
 __device__ int history[1024 * 40];
 __device__ int before(int at) { return history[at - 1]; }
 

@@ -96,6 +96,9 @@ static EditList propose(Case made)
     EACH (const char *const, error, tree->errors)
         if (!made.tree && starts_with(*error, folder))
             assert_string_equal(*error, "");
+    static const Launch unknown = {0};
+    made.facts.launch = made.facts.launch ? made.facts.launch : &unknown;
+    made.facts.gpu = gpu_named("h200");
     return edits_propose(&arena, &made.facts, &diagnosis, tree);
 }
 
