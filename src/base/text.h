@@ -1,6 +1,7 @@
 // A string that grows in an arena: `Text text = {.arena = arena};`.
 #pragma once
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,6 +25,12 @@ Bytes text_bytes(const Text *text);        // likewise
 
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
+
+// Whether it may be part of an identifier.
+static inline bool is_word_byte(char byte)
+{
+    return (unsigned char)byte >= 0x80 || isalnum((unsigned char)byte) || byte == '_' || byte == '$';
+}
 
 // "s", unless the count is one.
 const char *plural(size_t count);

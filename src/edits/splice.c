@@ -8,11 +8,6 @@ static const char *text_of(const TreeFile *file)
     return (const char *)file->text.data;
 }
 
-static uint32_t line_start(const TreeFile *file, uint32_t offset)
-{
-    return file->lines.items[tree_line_of(file, offset) - 1];
-}
-
 static uint32_t skip_spaces(const TreeFile *file, uint32_t offset)
 {
     return offset + (uint32_t)strspn(text_of(file) + offset, " \t");
@@ -20,13 +15,13 @@ static uint32_t skip_spaces(const TreeFile *file, uint32_t offset)
 
 bool offset_starts_line(const TreeFile *file, uint32_t offset)
 {
-    uint32_t start = line_start(file, offset);
+    uint32_t start = tree_line_start(file, offset);
     return skip_spaces(file, !start && starts_with(text_of(file), "\xef\xbb\xbf") ? 3 : start) >= offset;
 }
 
 static const char *indent_at(Proposer *proposer, const TreeFile *file, uint32_t offset)
 {
-    uint32_t start = line_start(file, offset);
+    uint32_t start = tree_line_start(file, offset);
     return range_text(proposer->scratch, file, (TextRange){start, skip_spaces(file, start)});
 }
 
@@ -215,7 +210,7 @@ void splice_lines_before(Proposer *proposer, const Node *statement, const char *
     break_line(proposer, statement, indent);
     range.end++; // around whatever is put at the statement itself
     if (offset_starts_line(file, range.begin))
-        add_piece(proposer, file, (TextRange){line_start(file, range.begin), range.end}, SIDE_BEFORE,
+        add_piece(proposer, file, (TextRange){tree_line_start(file, range.begin), range.end}, SIDE_BEFORE,
                   SAY("%s\n", text));
     else
         add_piece(proposer, file, range, SIDE_BEFORE, SAY("%s\n%s", text + strspn(text, " \t"), indent));
@@ -248,7 +243,7 @@ void splice_statement(Proposer *proposer, const Node *statement, const char *lin
     const char *text = lay_out(proposer, file, indent, lines);
     if (!is_one)
         break_line(proposer, statement, indent);
-    bool lacks_margin = !is_one && range.begin == line_start(file, range.begin); // a pragma in the first column
+    bool lacks_margin = !is_one && range.begin == tree_line_start(file, range.begin); // a pragma in the first column
     add_piece(proposer, file, range, SIDE_OVER, lacks_margin ? text : text + strspn(text, " \t"));
 }
 

@@ -39,6 +39,14 @@ uint64_t capture_hash(Bytes bytes)
     return hash_bytes(bytes.data, bytes.size, 0);
 }
 
+const CapturedRange *capture_range_at(const Capture *capture, uint64_t address)
+{
+    EACH (const CapturedRange, range, capture->ranges)
+        if (address - range->address < range->before.size)
+            return range;
+    return NULL;
+}
+
 uint32_t capture_output_count(const Capture *capture)
 {
     return capture->ranges.count + capture->globals.count + capture->arrays.count;

@@ -80,6 +80,8 @@ typedef struct Capture {
 } Capture;
 typedef LIST(const Capture *) CaptureList;
 
+const CapturedRange *capture_range_at(const Capture *capture, uint64_t address); // NULL if none holds it
+
 // Outputs are numbered: the ranges, then the globals, then the arrays.
 uint32_t capture_output_count(const Capture *capture);
 Bytes capture_output_before(const Capture *capture, uint32_t output);

@@ -241,14 +241,6 @@ ControlKind loads_steer(const Ablation *trial, PtxSpace space, const bool *is_go
     return CONTROLS_NOTHING;
 }
 
-static const CapturedRange *range_at(const Capture *capture, uint64_t address)
-{
-    EACH (const CapturedRange, range, capture->ranges)
-        if (address - range->address < range->before.size)
-            return range;
-    return NULL;
-}
-
 static uint64_t argument_word(const Capture *capture, uint64_t offset)
 {
     uint64_t word = 0;
@@ -266,8 +258,9 @@ SavedArray array_of(const Ablation *trial, const Access *access)
     uint64_t lowest = seen->seen & SEEN_ADDRESSES ? seen->lowest : 0, highest = seen->highest;
     if (!lowest && base && base->kind == SYMBOL_CONSTANT && base->origins & ORIGIN_PARAMETER)
         lowest = highest = argument_word(capture, base->offset - it->request->kernel->info->parameter_base);
-    const CapturedRange *range = range_at(capture, lowest);
-    if (!range || range_at(capture, lowest + (highest - lowest) / 2) != range) // the highest is only about right
+    const CapturedRange *range = capture_range_at(capture, lowest);
+    if (!range ||
+        capture_range_at(capture, lowest + (highest - lowest) / 2) != range) // the highest is only about right
         return (SavedArray){0};
     uint64_t start = range->address, end = start + range->before.size;
     for (uint64_t offset = 0; offset < capture->arguments.size; offset += sizeof(uint64_t)) {

@@ -22,7 +22,6 @@ typedef struct ProfileWork {
     Profiling it;
     Profile *profile;
     Groundwork ground;
-    bool has_counts;
 } ProfileWork;
 
 Launch profile_launch_of(Arena *arena, const Capture *capture)
@@ -41,10 +40,15 @@ static void prepare(Groundwork *ground)
         ground->counting = counting_build(&ground->arena, ground->ptx, ground->estimate, &ground->error);
 }
 
+static void add_gap(ProfileWork *work, const char *lack, const Error *error)
+{
+    PUSH(work->it.arena, work->profile->gaps, arena_format(work->it.arena, "%s: %s.", lack, error->message));
+}
+
 static bool succeeds(ProfileWork *work, bool is_done, const char *lack, const Error *error)
 {
     if (!is_done)
-        PUSH(work->it.arena, work->profile->gaps, arena_format(work->it.arena, "%s: %s.", lack, error->message));
+        add_gap(work, lack, error);
     return is_done;
 }
 
@@ -62,8 +66,10 @@ static bool is_faithful(ProfileWork *work, Error *error)
     // The costliest of many launches may be one that was interrupted.
     double usual = work->it.request->shortest_us;
     bool is_usual = us < own && usual > 0 && usual < noticeable * us + noise_us;
-    return (is_usual || longer < unlike * shorter + noise_us) &&
-           !succeeds(work, false, "Not all of its time is explained", error);
+    bool is_alike = is_usual || longer < unlike * shorter + noise_us;
+    if (is_alike)
+        add_gap(work, "Not all of its time is explained", error);
+    return is_alike;
 }
 
 static void read_counters(ProfileWork *work)
@@ -114,16 +120,16 @@ static void count(ProfileWork *work)
     Profile *profile = work->profile;
     Error *error = &work->ground.error, other;
     progress_tell(it->request->progress, "counting what it executes");
-    work->has_counts = profile->used_counters && step_read_counts(it, &other);
+    bool has_counts = profile->used_counters && step_read_counts(it, &other);
     profile->used_ptx = work->ground.counting && step_count(it, work->ground.counting, error);
-    if (profile->used_counters && !work->has_counts && !profile->used_ptx && it->ptx) {
+    if (profile->used_counters && !has_counts && !profile->used_ptx && it->ptx) {
         Profiling without_ptx = *it; // so that slow counts are worth their time
         without_ptx.ptx = NULL;
-        work->has_counts = step_read_counts(&without_ptx, &other);
+        has_counts = step_read_counts(&without_ptx, &other);
     }
     succeeds(work, profile->used_ptx,
-             work->has_counts ? "Collisions of atomics and the spread of work are modelled"
-                              : "What it executes is modelled, and guessed where data decides",
+             has_counts ? "Collisions of atomics and the spread of work are modelled"
+                        : "What it executes is modelled, and guessed where data decides",
              error);
     if (profile->used_ptx || profile->used_counters || it->request->capture->is_cooperative)
         return;

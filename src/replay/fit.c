@@ -51,14 +51,6 @@ const KernelEntry *fit_namesake(Arena *arena, const Input *input, const char *ma
     return NULL;
 }
 
-static const CapturedRange *range_at(const Capture *capture, uint64_t address)
-{
-    EACH (const CapturedRange, range, capture->ranges)
-        if (address - range->address < range->before.size)
-            return range;
-    return NULL;
-}
-
 void fit_launch(Arena *arena, Launch *launch, const Capture *capture)
 {
     if (!launch->grid[0])
@@ -76,7 +68,7 @@ void fit_launch(Arena *arena, Launch *launch, const Capture *capture)
     uint64_t *extents = NEW_ARRAY(arena, uint64_t, words + 1);
     for (size_t i = 0; i < words; i++) {
         uint64_t address = read_u64(&reader);
-        const CapturedRange *range = range_at(capture, address);
+        const CapturedRange *range = capture_range_at(capture, address);
         kinds[i] = (uint8_t)(range ? range->kind : MEMORY_NONE);
         extents[i] = range ? range->address + range->before.size - address : 0;
     }

@@ -5,10 +5,15 @@
 
 #include "model/reconcile.h"
 
+static bool replay_has_counted(const Estimate *estimate)
+{
+    return estimate->counts->is_observed || (estimate->observed && estimate->observed->has_counters);
+}
+
 bool time_rests_on_guesses(const Check *check)
 {
     const Costs *costs = check->estimate->costs;
-    if (check->estimate->counts->is_observed || (check->estimate->observed && check->estimate->observed->has_counters))
+    if (replay_has_counted(check->estimate))
         return false;
     return !check->estimate->counts->is_sampled ||
            cost_latency(guessed_loops_cost(check->analysis->cfg, costs)) > WARNING_SHARE * cost_latency(costs->total);
@@ -94,8 +99,8 @@ static Prediction with_measured_waits(const Estimate *estimate)
     Prediction it = estimate->prediction;
     bool is_counted =
         it.busiest <= RESOURCE_DRAM && it.busiest != RESOURCE_SHARED_ATOMIC && !waits_for_longest(&estimate->work, &it);
-    if (estimate->observed && (estimate->counts->is_observed || estimate->observed->has_counters) && is_counted &&
-        it.busy_us[it.busiest] < idle * estimate->measured_us && it.start_us < idle * estimate->measured_us)
+    if (replay_has_counted(estimate) && is_counted && it.busy_us[it.busiest] < idle * estimate->measured_us &&
+        it.start_us < idle * estimate->measured_us)
         it.latency_us = fmax(it.latency_us, idle * estimate->measured_us);
     return it;
 }

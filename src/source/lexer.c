@@ -80,11 +80,6 @@ static void skip_space(Lexer *lexer)
     move_to(lexer, at);
 }
 
-static bool is_word_byte(char byte)
-{
-    return (uint8_t)byte >= 0x80 || isalnum(byte) || byte == '_' || byte == '$';
-}
-
 static const char *past_number(const Lexer *lexer, const char *at)
 {
     char last = 0;

@@ -283,15 +283,6 @@ const Node *node_variable(const Node *node)
     return node_is(named, NODE_VARIABLE) || node_is(named, NODE_PARAMETER) ? named : NULL;
 }
 
-const Node *node_attribute(const Node *declaration, const char *name)
-{
-    if (declaration)
-        EACH_OF (child, declaration->children)
-            if (child->kind == NODE_ATTRIBUTE && !strcmp(child->name, name))
-                return child;
-    return NULL;
-}
-
 const Node *node_expansion(const Node *node)
 {
     if (node && node->file && node->can_splice)

@@ -1,6 +1,7 @@
 // The text of nodes, and the style of the file around them.
 #include <ctype.h>
 
+#include "base/text.h"
 #include "tree/tree.h"
 
 enum { WIDEST_INDENT = 8 };
@@ -8,11 +9,6 @@ enum { WIDEST_INDENT = 8 };
 static const char *text_of(const TreeFile *file)
 {
     return (const char *)file->text.data;
-}
-
-static bool is_word_byte(char byte)
-{
-    return isalnum((unsigned char)byte) || byte == '_' || byte == '$' || byte & 0x80;
 }
 
 const char *range_text(Arena *arena, const TreeFile *file, TextRange range)
@@ -131,7 +127,7 @@ uint32_t tree_line_of(const TreeFile *file, uint32_t offset)
     return low;
 }
 
-static uint32_t line_start(const TreeFile *file, uint32_t offset)
+uint32_t tree_line_start(const TreeFile *file, uint32_t offset)
 {
     return file->lines.items[tree_line_of(file, offset) - 1];
 }
@@ -160,7 +156,7 @@ TextRange statement_range(const Node *statement)
 TextRange range_lines(const TreeFile *file, TextRange range)
 {
     const char *text = text_of(file);
-    uint32_t start = line_start(file, range.begin), end = indent_end(file, range.end);
+    uint32_t start = tree_line_start(file, range.begin), end = indent_end(file, range.end);
     end += text[end] == '\r';
     return indent_end(file, start) >= range.begin && text[end] == '\n' ? (TextRange){start, end + 1} : range;
 }
@@ -201,13 +197,13 @@ const char *node_indent(Arena *arena, const Node *node)
 {
     if (!node || !node->file)
         return "";
-    uint32_t start = line_start(node->file, node->range.begin);
+    uint32_t start = tree_line_start(node->file, node->range.begin);
     return range_text(arena, node->file, (TextRange){start, indent_end(node->file, start)});
 }
 
 static bool starts_its_line(const Node *node)
 {
-    return indent_end(node->file, line_start(node->file, node->range.begin)) == node->range.begin;
+    return indent_end(node->file, tree_line_start(node->file, node->range.begin)) == node->range.begin;
 }
 
 // By a vote of the blocks: how much further in the first statement lies than the closing brace.
@@ -218,8 +214,8 @@ const char *tree_indent_unit(Arena *arena, const TreeFile *file)
         const Node *first = block->kind == NODE_BLOCK && block->children.count ? block->children.items[0] : NULL;
         if (!first || block->file != file || first->file != file || !starts_its_line(first))
             continue;
-        uint32_t closing = line_start(file, block->range.end - 1), outer = indent_end(file, closing) - closing;
-        uint32_t inner = first->range.begin - line_start(file, first->range.begin);
+        uint32_t closing = tree_line_start(file, block->range.end - 1), outer = indent_end(file, closing) - closing;
+        uint32_t inner = first->range.begin - tree_line_start(file, first->range.begin);
         if (inner > outer && inner - outer <= WIDEST_INDENT)
             votes[text_of(file)[first->range.begin - 1] == '\t' ? 0 : inner - outer]++;
     }

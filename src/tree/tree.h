@@ -48,13 +48,12 @@ bool node_mentions(const Node *node, const Node *declaration);
 bool nodes_have(NodeList nodes, const Node *node);
 bool nodes_are_equal(const Node *a, const Node *b); // expressions of one form over the same variables and constants
 
-const Node *node_above(const Node *node, NodeKind kind); // the nearest ancestor
-const Node *node_function(const Node *node);             // around it, through lambdas
-const Node *node_loop(const Node *node);                 // the nearest around it
-const Node *node_statement(const Node *node);            // itself, or the nearest around it
-const Node *node_uncast(const Node *node);               // through written casts
-const Node *node_variable(const Node *node);             // the variable or parameter that a NODE_NAME names, or NULL
-const Node *node_attribute(const Node *declaration, const char *name);
+const Node *node_above(const Node *node, NodeKind kind);  // the nearest ancestor
+const Node *node_function(const Node *node);              // around it, through lambdas
+const Node *node_loop(const Node *node);                  // the nearest around it
+const Node *node_statement(const Node *node);             // itself, or the nearest around it
+const Node *node_uncast(const Node *node);                // through written casts
+const Node *node_variable(const Node *node);              // the variable or parameter that a NODE_NAME names, or NULL
 const Node *node_expansion(const Node *node);             // of the macro whose use is this node's whole text, or NULL
 const Node *jump_target(const Node *jump);                // the loop or switch of a break or continue
 NodeList node_statements(Arena *arena, const Node *body); // of a block, or else the one that it is
@@ -74,6 +73,7 @@ bool node_has_directive(const Node *node); // #if, #define or the like lies in i
 bool loop_has_pragma(const Node *loop);    // from outer.begin to range.begin
 
 uint32_t tree_line_of(const TreeFile *file, uint32_t offset);
+uint32_t tree_line_start(const TreeFile *file, uint32_t offset);
 uint32_t tree_skip_blanks(const TreeFile *file, uint32_t offset); // and comments
 uint32_t tree_skip_token(const TreeFile *file, uint32_t offset); // a word, number, literal or comment, or else one byte
 uint32_t tree_closing_bracket(const TreeFile *file, uint32_t offset); // of the one there; 0 if it has none
