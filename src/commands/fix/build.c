@@ -242,7 +242,9 @@ Errands *errands_start(Search *search, DraftList drafts, unsigned kinds, double 
         for (unsigned kind = ERRAND_LINK; kind && !(*draft)->failure; kind /= 2)
             if (kind & kinds & errands_left(*draft))
                 PUSH(search->arena, errands->all, (Errand){*draft, .kind = kind});
+#ifndef __SANITIZE_ADDRESS__ // callers fork meanwhile, and unlike glibc's, its allocator may stay locked in the child
     errands->has_thread = errands->all.count && thread_start_deaf(&errands->thread, run_errands, errands, &(Error){0});
+#endif
     return errands;
 }
 
