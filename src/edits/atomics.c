@@ -19,7 +19,10 @@ static const Node *passed_on(const Node *function)
     bool passes = call && call_is_atomic(call) && call->arguments.count == 2 &&
                   node_variable(call->arguments.items[0]) == function->arguments.items[0] &&
                   node_variable(call->arguments.items[1]) == function->arguments.items[1];
-    return passes ? call : NULL;
+    const NodeType *given = function->arguments.items[1]->type, *wanted = function->arguments.items[0]->type->target;
+    given = given->kind == TYPE_REFERENCE ? given->target : given;
+    bool converts = !given->is_dependent && (!wanted || given->kind != wanted->kind || given->size != wanted->size);
+    return passes && !converts ? call : NULL;
 }
 
 // In a template, a name may stand for several functions. One of the user's by an atomic's name may do anything.
@@ -77,7 +80,18 @@ static bool is_like(Proposer *proposer, const Node *access, const AtomicSite *si
     }
     if (node_is_operator(access->parent, OPERATOR_ADDRESS))
         access = access->parent->parent;
-    return read_site(proposer, access, &other) && other.kind == site->kind;
+    return read_site(proposer, access, &other) && other.kind == site->kind &&
+           (other.type->is_dependent || site->type->is_dependent ||
+            !strcmp(other.type->canonical, site->type->canonical));
+}
+
+// It spins, perhaps for someone who waits to see the update.
+static bool is_wait(Proposer *proposer, const Node *loop)
+{
+    if (loop->kind != NODE_WHILE && loop->kind != NODE_DO)
+        return false;
+    Effects body = node_effects(proposer->scratch, loop->body);
+    return !body.writes.count && !body.stores.count && loop_effects(proposer, loop->condition).synchronises;
 }
 
 // A call in a template has no declaration, so its effects are looked up by name.
@@ -97,7 +111,7 @@ bool atomic_can_wait(Proposer *proposer, const AtomicSite *site, const Node *sco
     EACH_OF (root, roots) {
         Effects effects = node_effects(proposer->scratch, root);
         EACH_NODE (node, root)
-            if (!is_understood(proposer, node))
+            if (!is_understood(proposer, node) || is_wait(proposer, node))
                 return false;
         APPEND(proposer->scratch, effects.loads, effects.stores);
         EACH_OF (access, effects.loads)

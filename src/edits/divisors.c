@@ -181,7 +181,7 @@ static void offer_division(Dividing *dividing, const Finding *finding, const cha
                  .title = SAY("divide by %s %s", names_text(proposer, dividing->divisors), way),
                  .place = node_place(dividing->first),
                  .assumption = dividing->counters.count
-                                   ? SAY("The loop over %s starts, steps and ends without overflow.",
+                                   ? SAY("The loop over %s starts at zero or more, and rises without overflow.",
                                          names_text(proposer, dividing->counters))
                                    : NULL,
                  .choice = "integer division",
@@ -285,6 +285,17 @@ static const char RUNNING[] =
     "\t}\n"
     "};";
 
+// As `threadIdx.x - 3` does, which has no sign, but lies below zero in an int.
+static bool subtracts(const Node *node, int depth)
+{
+    node = node_uncast(node_resolve(node_uncast(node)));
+    if (node->has_value)
+        return node->value < 0;
+    if (node_is_operator(node, OPERATOR_ADD) || node_is_operator(node, OPERATOR_MULTIPLY))
+        return depth > DEEPEST || subtracts(node->left, depth + 1) || subtracts(node->right, depth + 1);
+    return node_is_operator(node, OPERATOR_SUBTRACT) || node_is_operator(node, OPERATOR_NEGATE);
+}
+
 // Short of an overflow. With `is_small`, it must be below 2^32 for certain.
 static bool is_never_negative(Proposer *proposer, const Node *node, bool is_small)
 {
@@ -328,7 +339,7 @@ static const Node *loop_of_dividend(Proposer *proposer, const Node *node, Counte
         return NULL;
     bool steps_up = !counted->step ||
                     (can_precede(proposer, counted->step, loop) && is_never_negative(proposer, counted->step, false));
-    return steps_up ? loop : NULL;
+    return steps_up && !(counter->type->is_signed && subtracts(counted->start, 0)) ? loop : NULL;
 }
 
 static void carry(Dividing *dividing, const Quotient *quotient)

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "edits/numbers.h"
 
-enum { LONE_LINES = 2, LONGEST_BASE = 24 };
+enum { LONE_LINES = 2, LONGEST_BASE = 24, LONGEST_WAY = 3 };
 
 typedef enum Family { FAMILY_ANGLES, FAMILY_POWERS, FAMILY_QUOTIENTS, FAMILY_WRAPS, FAMILY_COUNT } Family;
 
@@ -17,7 +17,8 @@ enum {
     NEEDS_WRAP = 8,
     NEEDS_FLOAT = 16,
     NEEDS_ROOT = 32,
-    NEEDS_HOST = 64
+    NEEDS_HOST = 64,
+    NEEDS_WHOLE = 128
 };
 static const char *const NEEDS[] = {
     "the angles stay within a few turns of zero, as the error grows with them",
@@ -27,6 +28,7 @@ static const char *const NEEDS[] = {
     "no other file instantiates the templates for another type",
     "no base of a root is minus infinity",
     "the host, which runs some of them too, can bear the same rounding",
+    "a result that is cut to a whole number may be off by one where it was exact",
 };
 
 typedef struct Shortcut Shortcut;
@@ -318,12 +320,32 @@ static bool is_device_side(const Node *node)
            starts_with((const char *)file->text.data + file->lines.items[statement->line - 2], "#ifdef __CUDA_ARCH__");
 }
 
+// As in `(int)log2f(n)`, also after more arithmetic or by way of variables. No small error stays small there.
+static bool is_cut_off(Proposer *proposer, const Node *node, int depth)
+{
+    const Node *user = node->parent;
+    const Node *variable = user->kind == NODE_VARIABLE ? user
+                           : node->kind == NODE_ASSIGN ? node_variable(node->left)
+                                                       : NULL;
+    if (node->converted->kind == TYPE_INTEGER || is_math_call(proposer, node, "floor ceil trunc"))
+        return true;
+    NodeList uses = variable && depth < LONGEST_WAY ? variable->uses : (NodeList){0};
+    EACH_OF (use, uses)
+        if (use > node && node_touch(use) == TOUCH_READ && is_cut_off(proposer, use, depth + 1))
+            return true;
+    bool passes_on = user->kind == NODE_CAST || user->kind == NODE_ASSIGN || user->kind == NODE_CONDITIONAL ||
+                     (user->kind == NODE_BINARY && user->op <= OPERATOR_SUBTRACT) ||
+                     is_math_call(proposer, user, "floor ceil trunc fabs fmin fmax min max");
+    return passes_on && is_cut_off(proposer, user, depth);
+}
+
 static ShortcutList find_shortcuts(Proposer *proposer)
 {
     ShortcutList shortcuts = {0};
     NodeList nodes = device_expressions(proposer, true);
     EACH_OF (node, nodes) {
         Shortcut shortcut = shortcut_of(proposer, node);
+        shortcut.needs |= shortcut.node && is_cut_off(proposer, node, 0) ? NEEDS_WHOLE : 0;
         shortcut.share = shortcut.node ? node_heat(proposer, node) : 0;
         double least = shortcut.saving > 0.5 ? LEAST_HEAT / 8 : LEAST_HEAT; // a long routine's work is on no line
         if (shortcut.node && shortcut.share >= least && !is_covered(shortcuts, node) && !is_hoisted(node) &&

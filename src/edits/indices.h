@@ -31,6 +31,7 @@ uint64_t dim_sample(const Node *dim, unsigned axis,
 uint64_t dim_constant(const Node *launch, const Node *dim, unsigned axis); // 0 unless it is one
 
 const Node *variable_definition(const Node *variable); // the one value that a thread's or the host's local ever gets
+bool variable_narrows(const Node *variable);           // it has a definition, and keeps only 8 or 16 bits of it
 bool dim_is_number(const Node *dim);
 NodeList dim_axes(const Node *dim);         // the numbers in `dim3(a, b)` and `dim3 grid(a, b)`; else empty
 bool node_is_polynomial(const Node *node);  // its operator is one that samples see through

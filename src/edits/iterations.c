@@ -1,5 +1,6 @@
 // What the iterations of a loop hand to each other, through variables and through memory.
 #include "edits/indices.h"
+#include "edits/numbers.h"
 #include "edits/overlap.h"
 
 const char *assumptions_join(Proposer *proposer, const char *first, const char *second)
@@ -107,13 +108,14 @@ static const char *reduction_at(const Node *statement, const Node *variable)
     if (arguments.count == 3 && node_is_call(value, "fma fmaf"))
         return node_variable(LAST(arguments)) == variable ? "+" : NULL;
     bool is_choice = arguments.count == 2 && node_is_call(value, "min max fmin fmax fminf fmaxf") &&
+                     !(value->declaration && value->declaration->file) &&
                      (node_variable(arguments.items[0]) == variable || node_variable(arguments.items[1]) == variable);
     bool converts = variable->type->kind == TYPE_INTEGER &&
                     (value->type->size != variable->type->size || value->type->is_signed != variable->type->is_signed);
     return is_choice && !converts ? value->name : NULL;
 }
 
-static bool add_reduction(Arena *arena, Independence *found, const Node *variable, const Node *loop)
+static bool add_reduction(Proposer *proposer, Independence *found, const Node *variable, const Node *loop)
 {
     const NodeType *type = variable->type;
     const char *how = NULL;
@@ -124,13 +126,16 @@ static bool add_reduction(Arena *arena, Independence *found, const Node *variabl
         if (!node_holds(loop, use))
             continue;
         const char *own = reduction_at(node_statement(use), variable);
-        if (!own || (how && strcmp(how, own) != 0))
+        const Node *value = node_statement(use)->right;
+        bool is_cut = own && value && numeric_of(proposer, variable).kind == TYPE_INTEGER && // in a template
+                      numeric_of(proposer, value).kind == TYPE_FLOAT;
+        if (!own || is_cut || (how && strcmp(how, own) != 0))
             return false;
         how = own;
     }
     bool is_sum = how && !strcmp(how, "+");
     found->rounds |= is_sum && type->kind != TYPE_INTEGER;
-    PUSH(arena, found->reductions, (Reduction){variable, is_sum ? NULL : how});
+    PUSH(proposer->scratch, found->reductions, (Reduction){variable, is_sum ? NULL : how});
     return how;
 }
 
@@ -184,7 +189,7 @@ static void judge_variables(Proposer *proposer, Independence *found, const Effec
         else if (variable_escapes(variable))
             found->holds = false;
         else if (variable_is_carried(variable, loop->body))
-            found->holds &= add_reduction(proposer->scratch, found, variable, loop);
+            found->holds &= add_reduction(proposer, found, variable, loop);
         else
             found->holds &= !variable_outlives(variable, loop);
     }
@@ -196,7 +201,7 @@ static bool is_plain(const Node *node, const Node *loop, const Node *index, int 
 {
     const Node *variable = node_variable(node);
     if (variable && node_holds(loop, variable) && variable != index)
-        return depth < 8 && variable_definition(variable) &&
+        return depth < 8 && variable_definition(variable) && !variable_narrows(variable) &&
                is_plain(variable_definition(variable), loop, index, depth + 1);
     if (variable == index || node_is_invariant(node, loop))
         return true;
@@ -235,9 +240,10 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
         found->rounds |= store->type->kind != TYPE_INTEGER;
         return;
     }
-    uint64_t address = address_at(store, index, loop, 0);
-    bool is_seen = node_holds(loop, store) && is_plain(store, loop, index, 0);
-    found->holds &= !place_is_shared(store) && !(is_seen && address == address_at(store, index, loop, 1));
+    uint64_t address = address_at(store, index, loop, 0), next = address_at(store, index, loop, 1);
+    bool is_curved = address_at(store, index, loop, 2) - next != next - address; // y[i * (n - i)] comes back
+    bool is_seen = node_holds(loop, store) && is_plain(store, loop, index, 0) && !is_curved;
+    found->holds &= !place_is_shared(store) && !(is_seen && address == next);
     if (changes_lasting_variable(proposer, store, loop))
         found->has_scratch = found->carries_unseen = true;
     found->carries_unseen |= !is_seen;
@@ -253,8 +259,8 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
                      (!access_arrays(proposer, other).count && accesses_may_alias(store, other)))
                 found->carries_unseen = true;
             else if (accesses_may_alias(store, other))
-                found->assumption =
-                    assumptions_join(proposer, found->assumption, "The arrays that the loop writes overlap no others.");
+                found->assumption = assumptions_join(proposer, found->assumption,
+                                                     "The arrays that the kernel writes overlap no others.");
         }
 }
 
@@ -276,13 +282,60 @@ Independence iterations_judge(Proposer *proposer, const Node *loop, const Node *
     return found;
 }
 
+// Nothing that it calls is opaque but the failure of an assert.
+static bool asserts_only(Proposer *proposer, const Node *root, StrideLoopList except)
+{
+    EACH_NODE (call, root) {
+        bool is_excepted = node_is_call(call, "__assert_fail __assertfail __trap");
+        EACH (const StrideLoop, stride, except)
+            is_excepted |= node_holds(stride->loop, call);
+        bool is_followed = call->declaration && call->declaration->body;
+        if (call->kind == NODE_CALL && !is_followed && !is_excepted && node_effects(proposer->scratch, call).is_opaque)
+            return false;
+    }
+    return true;
+}
+
+// Whether the other access is in one of the loops too, and the same thread comes to the same element there.
+static bool keeps_owner(const StrideLoop *stride, const Node *access, StrideLoopList strides, const Node *other)
+{
+    Point point = point_at(0);
+    EACH (const StrideLoop, second, strides)
+        if (node_holds(second->loop, other))
+            return node_sample(stride->start, &point) == node_sample(second->start, &point) &&
+                   address_at(access, stride->variable, stride->loop, 0) ==
+                       address_at(other, second->variable, second->loop, 0);
+    return false;
+}
+
+// What the loop stores is also touched elsewhere, which is no race only for as long as one thread does both.
+static bool is_met_elsewhere(Proposer *proposer, const StrideLoop *stride, const Effects *own, StrideLoopList strides)
+{
+    Effects all = node_effects(proposer->scratch, proposer->kernel);
+    APPEND(proposer->scratch, all.loads, all.stores);
+    EACH_OF (other, all.loads) {
+        if (nodes_have(own->loads, other) || nodes_have(own->stores, other) || is_atomic_operand(other))
+            continue;
+        EACH_OF (store, own->stores)
+            if (!is_atomic_operand(store) && !(access_is_atomic(store) && access_is_atomic(other)) &&
+                accesses_share_array(proposer, store, other) && !keeps_owner(stride, store, strides, other))
+                return true;
+    }
+    return false;
+}
+
 // Outside the loops, a thread may only hand in what it has gathered, and the block may use its shared memory.
 // Iterations that write one element are no race while the same thread has them all, as with y[i % threads].
-static bool may_meet(Proposer *proposer, const StrideLoop *stride, NodeList stores)
+static bool may_meet(Proposer *proposer, const StrideLoop *stride, const Effects *effects)
 {
-    bool writes = false;
-    EACH_OF (store, stores)
-        writes |= !access_is_atomic(store) && !is_atomic_operand(store) && !store_is_constant(store);
+    bool writes =
+        effects->is_opaque && effects->stores.count && !asserts_only(proposer, stride->loop, (StrideLoopList){0});
+    EACH_OF (store, effects->stores) {
+        bool is_read = false;
+        EACH_OF (load, effects->loads)
+            is_read |= accesses_share_array(proposer, load, store);
+        writes |= !access_is_atomic(store) && !is_atomic_operand(store) && (is_read || !store_is_constant(store));
+    }
     Independence found = iterations_judge(proposer, stride->loop, stride->variable);
     return writes && (!found.holds || found.carries_unseen);
 }
@@ -298,10 +351,10 @@ bool strides_may_move(const Indices *indices, StrideLoopList strides, Edit *edit
     EACH (const StrideLoop, stride, strides) {
         Effects effects = node_effects(proposer->scratch, stride->loop);
         APPEND(proposer->scratch, inside, effects.stores);
-        gathers |= may_meet(proposer, stride, effects.stores);
+        gathers |= may_meet(proposer, stride, &effects) || is_met_elsewhere(proposer, stride, &effects, strides);
         EACH_OF (variable, effects.writes)
             gathers |= variable != stride->variable && !is_fresh_or_fixed(variable, stride->loop) &&
-                       variable_is_carried(variable, stride->loop->body);
+                       (variable_is_carried(variable, stride->loop->body) || variable_outlives(variable, stride->loop));
         EACH_OF (store, effects.stores)
             gathers |= changes_lasting_variable(proposer, store, stride->loop);
         EACH_NODE (node, stride->loop->body)
@@ -309,8 +362,7 @@ bool strides_may_move(const Indices *indices, StrideLoopList strides, Edit *edit
     }
     EACH_OF (function, indices->functions) {
         Effects effects = node_effects(proposer->scratch, function);
-        EACH_NODE (node, function)
-            gathers |= node_is_call(node, "printf") && !node_loop(node);
+        gathers |= !asserts_only(proposer, function, strides);
         EACH_OF (store, effects.stores) {
             if (nodes_have(inside, store) || is_atomic_operand(store) || place_is_shared(store) ||
                 store_is_constant(store))

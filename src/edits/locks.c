@@ -18,6 +18,12 @@ static const Node *only_statement(const Node *statement)
     return is_guard ? only_statement(statement->then) : statement;
 }
 
+static bool is_same_array(Proposer *proposer, const Node *a, const Node *b)
+{
+    NodeList first = access_arrays(proposer, a), second = access_arrays(proposer, b);
+    return first.count == 1 && second.count == 1 && first.items[0] == second.items[0];
+}
+
 // The access of a loop that does nothing but wait.
 static const Node *awaited(Proposer *proposer, const Node *loop)
 {
@@ -30,6 +36,9 @@ static const Node *awaited(Proposer *proposer, const Node *loop)
         if (call_is_atomic(load) ||
             (!flag && load->type->is_volatile && !node_is_operator(load->parent, OPERATOR_ADDRESS)))
             flag = load;
+    EACH_OF (store, effects.stores)
+        if (!flag || !is_same_array(proposer, store, flag))
+            return NULL;
     return effects.writes.count || effects.is_opaque ? NULL : flag;
 }
 
@@ -47,12 +56,6 @@ static const Node *addend(const Node *sum)
     bool has_atomic = type->kind == TYPE_FLOAT || (type->kind == TYPE_INTEGER && type->size == sizeof(int));
     return value && has_atomic && value->type->kind == type->kind && value->can_splice && node_is_pure(value) ? value
                                                                                                               : NULL;
-}
-
-static bool is_same_array(Proposer *proposer, const Node *a, const Node *b)
-{
-    NodeList first = access_arrays(proposer, a), second = access_arrays(proposer, b);
-    return first.count == 1 && second.count == 1 && first.items[0] == second.items[0];
 }
 
 static bool releases(Proposer *proposer, const LockedSum *locked, const Node *statement)
@@ -79,7 +82,8 @@ static bool read_section(Proposer *proposer, NodeList statements, uint32_t first
             PUSH(proposer->scratch, locked->removed, whole);
         else if (node_is_call(whole, "__syncthreads"))
             PUSH(proposer->scratch, locked->barriers, whole);
-        else if (addend(statement) && access_is_global(proposer, statement->left))
+        else if (addend(statement) && access_is_global(proposer, statement->left) &&
+                 (statement->op || !node_effects(proposer->scratch, statement).writes.count))
             PUSH(proposer->scratch, locked->sums, statement);
         else
             return false;

@@ -243,6 +243,9 @@ bool can_precede(Proposer *proposer, const Node *expression, const Node *loop)
         if (variable && variable_changes_in(variable, loop))
             return false;
     }
+    EACH_OF (macro, proposer->tree->macros)
+        if (macro->file == loop->file && loop->range.begin < macro->range.begin && macro->range.begin < loop->range.end)
+            return false;
     return loop->can_splice && !loop->is_from_macro && can_speculate(proposer, expression) && !has_jumps_in(loop) &&
            node_above(expression, NODE_LAMBDA) == node_above(loop, NODE_LAMBDA);
 }
@@ -283,6 +286,19 @@ static TextRange sign_of(const Node *node)
     return (TextRange){begin, begin + 1 + (node->kind == NODE_ASSIGN)};
 }
 
+// Compilers differ on how `/=` promotes one.
+static bool is_bit_field(const Node *node)
+{
+    return node->kind == NODE_MEMBER && node->declaration && node->declaration->is_bit_field;
+}
+
+// Whether `a /= b` may be written `a = a / b`, or with a call, in which `a` may be read before `b`.
+static bool can_spell_out(const Node *node)
+{
+    return place_is_plain(node->left) && !is_bit_field(node->left) && !is_bit_field(node->right) &&
+           (node_is_pure(node->right) || node_is_invariant(node->left, node->right));
+}
+
 // Only blanks and parentheses lie between its operands, apart from its sign.
 bool operator_is_plain(const Node *node)
 {
@@ -294,7 +310,7 @@ bool operator_is_plain(const Node *node)
     return node->left->range.end + strspn(text + node->left->range.end, blanks) == sign.begin &&
            text[sign.begin] == *operator_text(node->op) &&
            sign.end + strspn(text + sign.end, blanks) >= node->right->range.begin &&
-           (node->kind == NODE_BINARY || place_is_plain(node->left));
+           (node->kind == NODE_BINARY || can_spell_out(node));
 }
 
 void splice_operator(Proposer *proposer, const Node *node, const char *text)

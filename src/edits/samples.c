@@ -56,6 +56,12 @@ const Node *variable_definition(const Node *variable)
     return defines ? assignment->right : NULL;
 }
 
+bool variable_narrows(const Node *variable)
+{
+    const NodeType *type = variable->type;
+    return type->size && type->size < 4 && variable_definition(variable)->type->size != type->size;
+}
+
 int parameter_index(const Node *parameter)
 {
     if (node_is(parameter, NODE_PARAMETER) && parameter->parent->is_global && !variable_changes(parameter))
@@ -141,6 +147,8 @@ static uint64_t sample_name(Sampling *sampling, const Node *name)
     const Node *variable = name->declaration, *launch = sampling->point->launch;
     const Node *definition = variable_definition(variable);
     int index = launch ? parameter_index(variable) : -1;
+    if (definition && !launch && !name->has_value && variable_narrows(variable))
+        return unknown(sampling, sample(sampling, definition));
     if (definition && (definition->type->kind != TYPE_FLOAT || variable->type->kind == TYPE_FLOAT))
         return sample(sampling, definition);
     if (name->has_value)
@@ -171,7 +179,9 @@ static uint64_t sample_other(Sampling *sampling, const Node *node)
     for (const char *at = node->name; *at; at++)
         key = mix(key, (uint64_t)*at);
     EACH_OF (child, node->children)
-        key = mix(key, child != node->callee && node_is_expression(child) ? sample(sampling, child) : 0);
+        key = mix(key, child != node->callee && (node_is_expression(child) || node_above(child, NODE_LAMBDA))
+                           ? sample(sampling, child)
+                           : 0);
     bool may_differ = node->kind == NODE_REAL || (sampling->point->launch && node->kind != NODE_BINARY);
     return unknown(sampling, may_differ ? mix(key, key_of(node)) : key);
 }

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "edits/numbers.h"
 
-enum { MOST_FIXED = 5, LONGEST_LOOP = 4096, MOST_VISITED = 256, DEEPEST_RECORD = 6 };
+enum { MOST_FIXED = 5, MOST_SMALL = 256, LONGEST_ROW = 4096, ROUND = 32, MOST_VISITED = 256, DEEPEST_RECORD = 6 };
 static const double LEAST_GAIN = 0.003;
 
 // What a constant would buy, as a part of the work of the code that uses it.
@@ -19,6 +19,7 @@ typedef struct FixedArgument {
     const Node *parameter;
     const char *literal; // of its value
     double gains[BENEFIT_COUNT], gain;
+    bool limits_grid; // an index in the grid is compared with it
 } FixedArgument;
 typedef LIST(FixedArgument) FixedArgumentList;
 
@@ -121,6 +122,21 @@ static bool varies_by_launch(Proposer *proposer, uint32_t index)
     return false;
 }
 
+// A maintainer would merge a mode, a small number, a power of two or the length of a row, but no mere size of the data.
+static bool is_worth_naming(Proposer *proposer, const FixedArgument *candidate, Benefit benefit)
+{
+    if (numeric_of(proposer, candidate->parameter).kind == TYPE_FLOAT)
+        return benefit != BENEFIT_SWITCH;
+    int64_t value = parameter_value(proposer, candidate->parameter)->value;
+    if (llabs(value) <= MOST_SMALL || candidate->parameter->type->kind == TYPE_ENUM)
+        return true;
+    if (value < 0 || benefit == BENEFIT_SWITCH)
+        return false;
+    if (!(value & (value - 1)))
+        return value <= LONGEST_ROW || benefit != BENEFIT_BOUND;
+    return value <= LONGEST_ROW && (value % ROUND == 0 || (benefit != BENEFIT_BOUND && !candidate->limits_grid));
+}
+
 // What depends on the block's place in the grid is a test of the data's size, and stays unknown.
 static void credit(Proposer *proposer, FixedArgumentList candidates, const Node *expression, Benefit benefit,
                    const Node *user)
@@ -128,13 +144,9 @@ static void credit(Proposer *proposer, FixedArgumentList candidates, const Node 
     NodeList origins = origins_of(proposer, expression);
     if (depends_on_grid(origins))
         return;
-    EACH (FixedArgument, candidate, candidates) {
-        const Node *parameter = candidate->parameter;
-        bool is_real = numeric_of(proposer, parameter).kind == TYPE_FLOAT;
-        bool is_long = benefit == BENEFIT_BOUND && parameter_value(proposer, parameter)->value > LONGEST_LOOP;
-        if (nodes_have(origins, parameter) && (is_real ? benefit != BENEFIT_SWITCH : !is_long))
+    EACH (FixedArgument, candidate, candidates)
+        if (nodes_have(origins, candidate->parameter) && is_worth_naming(proposer, candidate, benefit))
             candidate->gains[benefit] += WORTH[benefit] * node_heat(proposer, user);
-    }
 }
 
 static bool is_integer(Proposer *proposer, const Node *node)
@@ -184,6 +196,20 @@ static void credit_uses(Proposer *proposer, FixedArgumentList candidates, const 
     }
 }
 
+static bool limits_grid(Proposer *proposer, const Node *parameter)
+{
+    EACH_OF (function, proposer->functions)
+        EACH_NODE (test, function->body) {
+            if (test->kind != NODE_BINARY || test->op < OPERATOR_LESS || test->op > OPERATOR_GREATER_EQUAL)
+                continue;
+            NodeList left = origins_of(proposer, test->left), right = origins_of(proposer, test->right);
+            if (depends_on_grid(left) != depends_on_grid(right) &&
+                nodes_have(depends_on_grid(left) ? right : left, parameter))
+                return true;
+        }
+    return false;
+}
+
 static FixedArgumentList find_candidates(Proposer *proposer)
 {
     FixedArgumentList candidates = {0};
@@ -191,7 +217,9 @@ static FixedArgumentList find_candidates(Proposer *proposer)
     for (uint32_t i = 0; i < parameters.count; i++) {
         const char *literal = literal_of(proposer, parameters.items[i]);
         if (literal && !varies_by_launch(proposer, i))
-            PUSH(proposer->scratch, candidates, (FixedArgument){parameters.items[i], .literal = literal});
+            PUSH(proposer->scratch, candidates,
+                 (FixedArgument){parameters.items[i], .literal = literal,
+                                 .limits_grid = limits_grid(proposer, parameters.items[i])});
     }
     EACH_OF (function, proposer->functions)
         EACH_NODE (node, candidates.count ? function->body : NULL)
@@ -224,19 +252,34 @@ static uint32_t start_of_header(const Node *kernel)
     return at;
 }
 
-// A launch copies its bytes, but a call would run its copy constructor and its destructor.
-static bool has_copy_code(const NodeType *type, int depth)
+static bool is_copy_code(const Node *member)
 {
-    const Node *record = type_innermost(type)->declaration;
-    if (type->kind == TYPE_POINTER || !node_is(record, NODE_RECORD))
+    if (member->kind != NODE_FUNCTION || member->parent->kind != NODE_RECORD)
         return false;
-    EACH_OF (member, record->children) {
-        bool copies = member->arguments.count == 1 && member->arguments.items[0]->type->kind == TYPE_REFERENCE &&
-                      starts_with(member->name, record->name);
-        bool holds = member->kind != NODE_FUNCTION && member->type->declaration != record;
-        if (holds ? depth > DEEPEST_RECORD || has_copy_code(member->type, depth + 1) : copies || *member->name == '~')
+    return *member->name == '~' || (member->arguments.count == 1 && starts_with(member->name, member->parent->name) &&
+                                    member->arguments.items[0]->type->kind == TYPE_REFERENCE);
+}
+
+// A launch copies its bytes, but a call would run its copy constructor and its destructor. A T or a base class may be
+// any struct of the program's.
+static bool has_copy_code(Proposer *proposer, const Node *holder, int depth)
+{
+    const Node *record = type_innermost(holder->type)->declaration;
+    if (holder->type->kind == TYPE_POINTER || numeric_of(proposer, holder).kind)
+        return false;
+    bool is_open =
+        type_innermost(holder->type)->is_dependent ||
+        (node_is(record, NODE_RECORD) &&
+         record->file->text.data[tree_skip_blanks(record->file, record->name_at + (uint32_t)strlen(record->name))] ==
+             ':');
+    EACH_NODE (member, is_open ? proposer->tree->root : NULL)
+        if (is_copy_code(member) && member->is_device)
             return true;
-    }
+    NodeList members = record ? record->children : (NodeList){0};
+    EACH_OF (member, members)
+        if (member->kind == NODE_FIELD ? depth > DEEPEST_RECORD || has_copy_code(proposer, member, depth + 1)
+                                       : is_copy_code(member))
+            return true;
     return false;
 }
 
@@ -256,7 +299,11 @@ static bool can_wrap(Proposer *proposer, const Node *kernel)
         return false;
     EACH_OF (child, kernel->children)
         if ((child->kind == NODE_PARAMETER || child->kind == NODE_TEMPLATE_PARAMETER) &&
-            (!*child->name || child->is_grid_constant || has_copy_code(child->type, 0)))
+            (!*child->name || child->is_grid_constant ||
+             (child->kind == NODE_PARAMETER && has_copy_code(proposer, child, 0))))
+            return false;
+    EACH_NODE (node, kernel->body) // __func__ would change
+        if (node->kind == NODE_STRING && node->can_splice && starts_with(node_text(proposer->scratch, node), "__"))
             return false;
     return node_find_word(kernel, (TextRange){kernel->range.begin, kernel->name_at}, "void").end;
 }

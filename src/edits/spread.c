@@ -2,7 +2,7 @@
 #include "edits/launches.h"
 #include "edits/overlap.h"
 
-enum { WARP = 32, MOST_COPIES = 4096, FEW = 1 << LIMIT_THREADS | 1 << LIMIT_LATENCY };
+enum { WARP = 32, MOST_COPIES = 4096, HEADROOM = 10000000, FEW = 1 << LIMIT_THREADS | 1 << LIMIT_LATENCY };
 
 typedef struct Dealing {
     Proposer *proposer;
@@ -48,6 +48,22 @@ static void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char 
     splice_over(proposer, loop->loop->step, SAY("%s += %s%s", variable->name, size, steps));
 }
 
+// `safe` leaves only so much room between a bound and the limit of its type.
+static Edit assume_room(const Dealing *spread, uint32_t steps)
+{
+    Proposer *proposer = spread->proposer;
+    Edit edit = spread->edit;
+    EACH (const StrideLoop, loop, spread->loops) {
+        const Node *step = loop->step;
+        bool is_short = !step || step->kind == NODE_BLOCK_DIM || (step->has_value && step->value <= HEADROOM / steps);
+        if (!is_short && loop->variable->type->size != 8)
+            edit.assumption =
+                assumptions_join(proposer, edit.assumption,
+                                 SAY("%s does not overflow %u steps past its bound.", loop->variable->name, steps));
+    }
+    return edit;
+}
+
 static bool choose_for_grid(Dealing *spread, const StrideLoop *loop)
 {
     Point point = point_at(0), wider = point;
@@ -67,9 +83,13 @@ static bool exclude_each_other(const Node *a, const Node *b)
     return around->kind == NODE_IF && node_holds(around->then, a) && node_holds(around->otherwise, b);
 }
 
-static bool are_in_one_array(const Dealing *spread, const Node *a, const Node *b)
+// False if they lie in one array. If they only may, the edit assumes that they do not.
+static bool keep_apart(Dealing *spread, const Node *a, const Node *b)
 {
-    return place_origin(a) == place_origin(b) || accesses_share_array(spread->proposer, a, b);
+    if (accesses_may_alias(a, b))
+        spread->edit.assumption = assumptions_join(spread->proposer, spread->edit.assumption,
+                                                   "The arrays that the kernel writes overlap no others.");
+    return place_origin(a) != place_origin(b) && !accesses_share_array(spread->proposer, a, b);
 }
 
 // Every block along the new axis runs all that is around the loops, and in no order with the others' iterations.
@@ -84,17 +104,14 @@ static bool may_repeat(Dealing *spread, const Node *part, const Node *loop)
         if (!place_is_shared(store) && !store_is_constant(store))
             return false;
         EACH_OF (load, all.loads)
-            if (!place_is_shared(store) && are_in_one_array(spread, load, store))
+            if (!place_is_shared(store) && !keep_apart(spread, load, store))
                 return false;
         PUSH(arena, own.loads, store);
     }
     EACH_OF (access, own.loads)
-        EACH_OF (store, inside.stores) {
-            if (are_in_one_array(spread, access, store))
+        EACH_OF (store, inside.stores)
+            if (!keep_apart(spread, access, store))
                 return false;
-            if (!spread->edit.assumption && accesses_may_alias(access, store))
-                spread->edit.assumption = "The arrays that the loop writes overlap no others.";
-        }
     EACH_NODE (node, part)
         if (node->kind == NODE_ASM || node_is_call(node, "printf"))
             return false;
@@ -166,7 +183,7 @@ void propose_spread(Proposer *proposer, const Finding *finding)
         spread.edit.title = SAY("spread the loop over %u blocks along %c", copies, 'x' + axis);
         spread.edit.place = node_place(spread.loops.items[0].loop);
         spread.edit.saving = blocks < resident ? 1 - (double)blocks / (double)MIN(resident, blocks * copies) : 0;
-        offer_launch(proposer, &change, spread.edit);
+        offer_launch(proposer, &change, assume_room(&spread, copies));
     }
 }
 
@@ -296,5 +313,5 @@ void propose_rows(Proposer *proposer, const Finding *finding)
             assumptions_join(proposer, spread.edit.assumption, "Every block is a multiple of 32 threads wide.");
     spread.edit.place = node_place(spread.loops.items[0].loop);
     spread.edit.saving = launch_blocks(proposer) < blocks_resident(proposer) ? 0.6 : 0.2;
-    offer_launch(proposer, &(LaunchChange){{{GRID_TIMES, .by = WARP}}, {0}}, spread.edit);
+    offer_launch(proposer, &(LaunchChange){{{GRID_TIMES, .by = WARP}}, {0}}, assume_room(&spread, WARP));
 }

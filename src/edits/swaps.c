@@ -74,14 +74,14 @@ static bool is_retry_test(const SwapLoop *swap, const Node *test, Operator op)
     return false;
 }
 
-static bool read_operands(SwapLoop *swap, const Node *a, const Node *b, const char *atomic)
+static bool read_operands(SwapLoop *swap, const Node *a, const Node *b, const NodeType *type, const char *atomic)
 {
     const Node *value = is_old(swap, a) ? b : is_old(swap, b) ? a : NULL;
     if (!value || (swap->value && (!nodes_are_equal(value, swap->value) || strcmp(atomic, swap->atomic) != 0 ||
-                                   strcmp(value->converted->canonical, swap->type->canonical) != 0)))
+                                   strcmp(type->canonical, swap->type->canonical) != 0)))
         return false;
     swap->value = value;
-    swap->type = value->converted;
+    swap->type = type;
     swap->atomic = atomic;
     return true;
 }
@@ -96,7 +96,7 @@ static bool read_test(SwapLoop *swap, const Node *test, bool stops)
     bool is_less = test->op == OPERATOR_LESS || test->op == OPERATOR_LESS_EQUAL;
     swap->test = test;
     swap->stops_at_test = stops;
-    return read_operands(swap, test->left, test->right,
+    return read_operands(swap, test->left, test->right, test->left->converted,
                          (is_less != stops) != is_old(swap, test->left) ? "atomicMin" : "atomicMax");
 }
 
@@ -111,11 +111,11 @@ static bool read_update(SwapLoop *swap, const Node *update)
     if (swap->test && nodes_are_equal(update, bits_of(swap->value)))
         return true;
     if (update->kind == NODE_BINARY && atomics[update->op])
-        return read_operands(swap, update->left, update->right, atomics[update->op]);
+        return read_operands(swap, update->left, update->right, update->type, atomics[update->op]);
     bool is_minimum = node_is_call(update, "min fmin fminf");
     return (is_minimum || node_is_call(update, "max fmax fmaxf")) && update->arguments.count == 2 &&
            function_is_library(update->declaration) &&
-           read_operands(swap, update->arguments.items[0], update->arguments.items[1],
+           read_operands(swap, update->arguments.items[0], update->arguments.items[1], update->type,
                          is_minimum ? "atomicMin" : "atomicMax");
 }
 
@@ -155,15 +155,29 @@ static bool read_steps(Proposer *proposer, SwapLoop *swap)
     return has_expected && read_update(swap, update) && (swap->retries || swap->test);
 }
 
+static bool may_run_after(const Node *node, const Node *loop)
+{
+    const Node *outermost = loop;
+    while (node_loop(outermost))
+        outermost = node_loop(outermost);
+    EACH_NODE (jump, node_function(loop))
+        if (jump->kind == NODE_GOTO)
+            return true;
+    return node > outermost || node_above(node, NODE_LAMBDA);
+}
+
 static bool is_used_after(const SwapLoop *swap, const Node *variable)
 {
-    if (!variable)
-        return false;
+    if (!variable || !variable->file)
+        return variable;
     EACH_OF (use, variable->uses)
-        if (!node_holds(swap->loop, use) && (use > swap->loop || node_holds(node_loop(swap->loop), use)) &&
-            node_touch(use) != TOUCH_WRITE)
+        if (!node_holds(swap->loop, use) && may_run_after(use, swap->loop) && node_touch(use) != TOUCH_WRITE)
             return true;
-    return variable_escapes(variable);
+    EACH (const TextRange, range, variable->file->skipped)
+        if (range->begin > swap->loop->range.end && range->end < node_function(swap->loop)->range.end &&
+            node_find_word(variable, *range, variable->name).end)
+            return true;
+    return variable_escapes(variable) || !variable_is_own(variable);
 }
 
 // The loop has only the steps that were read, so no pointer or skipped text changes a variable there.
@@ -242,7 +256,7 @@ static bool is_left_unused(const SwapLoop *swap, const Node *variable)
     EACH_OF (use, variable->uses)
         if (!node_holds(swap->loop, use))
             return false;
-    return !(swap->test && variable == swap->seen) && node_is_pure(variable->init) &&
+    return !is_used_after(swap, variable) && !(swap->test && variable == swap->seen) && node_is_pure(variable->init) &&
            !node_has_directive(variable->parent);
 }
 

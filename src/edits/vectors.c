@@ -1,5 +1,6 @@
 // Gives a thread four neighbours at a time, which it loads and stores as vectors.
 #include "edits/coarsen.h"
+#include "edits/numbers.h"
 #include "edits/overlap.h"
 
 enum { MEMORY = 1 << LIMIT_DRAM | 1 << LIMIT_LATENCY | 1 << LIMIT_CACHE | 1 << LIMIT_LAUNCH | 1 << LIMIT_THREADS };
@@ -63,8 +64,10 @@ static bool adopt(Vectors *vectors, const Node *declarations)
             return false;
         Effects effects = node_effects(vectors->proposer->scratch, variable->init);
         uint64_t slope = slope_of(vectors, variable->init);
+        const NodeType *from = variable->init->type; // an unsigned `i - 1` wraps before it is widened
+        bool wraps = !from->is_signed && from->size < variable->type->size && variable->init->op == OPERATOR_SUBTRACT;
         if (!node_is_pure(variable->init) || effects.loads.count || slope > 1 ||
-            (slope && (variable->type->kind != TYPE_INTEGER || variable->type->size < 4)))
+            (slope && (variable->type->kind != TYPE_INTEGER || variable->type->size < 4 || wraps)))
             return false;
         EACH_OF (read, effects.reads)
             if (read != vectors->variable && variable_changes_in(read, vectors->scope))
@@ -327,7 +330,7 @@ static const char *difference(Proposer *proposer, const Node *high, const Node *
     const char *left = high->kind == NODE_VARIABLE ? high->name : node_operand_text(proposer->scratch, high);
     const char *right = low->kind == NODE_VARIABLE ? low->name : node_operand_text(proposer->scratch, low);
     const Node *bound = high->kind == NODE_VARIABLE ? low : high;
-    proposer->is_spoiled |= !bound->can_splice || bound->type->kind == TYPE_FLOAT;
+    proposer->is_spoiled |= !bound->can_splice || numeric_of(proposer, bound).kind == TYPE_FLOAT;
     return SAY("%s - %s%s", left, right, is_inclusive ? " + 1" : "");
 }
 

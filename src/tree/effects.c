@@ -118,6 +118,14 @@ static void add_variable(EffectSearch *search, const Node *name, bool is_callee)
     }
 }
 
+// A name of `auto [a, b]` is no variable that could be followed, so one that may change counts as memory.
+static bool is_changing_binding(const Node *name)
+{
+    const Node *binding = name->kind == NODE_NAME ? name->declaration : NULL;
+    return node_is(binding, NODE_OTHER_DECLARATION) && node_is(binding->parent, NODE_OTHER_DECLARATION) &&
+           (binding->parent->type->kind == TYPE_REFERENCE || variable_changes(binding));
+}
+
 bool jump_leaves(const Node *jump, const Node *root)
 {
     if (node_holds(root, node_above(jump, NODE_LAMBDA)))
@@ -135,7 +143,7 @@ static void add_effects(EffectSearch *search, const Node *root, bool is_callee)
         }
         if (node_variable(node))
             add_variable(search, node, is_callee);
-        if (follows_pointer(node))
+        if (follows_pointer(node) || is_changing_binding(node))
             add_access(search, node_whole_place(node), node_touch(node));
         if (node->kind == NODE_CALL || node->kind == NODE_CONSTRUCT || node->is_overloaded)
             add_call(search, node);
@@ -192,13 +200,17 @@ bool variable_escapes(const Node *variable)
 {
     if (!variable || is_unchanging(variable))
         return !variable;
+    bool is_written = false, has_alias = false; // a reference to const, which sees the changes under another name
     EACH_OF (use, variable->uses) {
         unsigned touch = node_touch(use);
-        const Node *lambda = node_above(use, NODE_LAMBDA);
+        const Node *lambda = node_above(use, NODE_LAMBDA), *user = node_whole_place(use)->parent;
+        is_written |= (touch & TOUCH_WRITE) != 0;
+        has_alias |= node_is_declaration(user) && user->type->kind == TYPE_REFERENCE;
         if (touch & TOUCH_ESCAPE || (touch & TOUCH_WRITE && lambda && !node_holds(lambda, variable)))
             return true;
     }
-    return variable->type->kind == TYPE_REFERENCE || (variable->is_extern && !variable->is_shared);
+    return (is_written && has_alias) || variable->type->kind == TYPE_REFERENCE ||
+           (variable->is_extern && !variable->is_shared);
 }
 
 // `except` is a part of `within` that does not count.

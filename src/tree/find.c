@@ -222,18 +222,30 @@ bool nodes_have(NodeList nodes, const Node *node)
     return false;
 }
 
+static bool instances_are_equal(TemplateArgumentList a, TemplateArgumentList b)
+{
+    for (uint32_t i = 0; i < MIN(a.count, b.count); i++) {
+        const NodeType *first = a.items[i].type, *second = b.items[i].type;
+        if (a.items[i].value != b.items[i].value ||
+            (first && second && strcmp(first->canonical, second->canonical) != 0))
+            return false;
+    }
+    return a.count == b.count;
+}
+
 bool nodes_are_equal(const Node *a, const Node *b)
 {
     if (!a || !b || a == b)
         return a == b;
-    bool is_typed =
-        a->kind == NODE_CAST || a->kind == NODE_CONSTRUCT || a->kind == NODE_TYPE_NAME || a->kind == NODE_REAL;
+    bool is_typed = a->kind == NODE_CAST || a->kind == NODE_CONSTRUCT || a->kind == NODE_TYPE_NAME ||
+                    a->kind == NODE_REAL || a->kind == NODE_BINARY;
     bool is_unknown = a->kind == NODE_OTHER_EXPRESSION || a->kind == NODE_LAMBDA || a->kind == NODE_STRING ||
                       ((a->kind == NODE_NAME || a->kind == NODE_MEMBER) && !*a->name) ||
                       (a->kind == NODE_SIZEOF && !a->has_value && !a->children.count);
     if (a->kind != b->kind || is_unknown || a->op != b->op || a->axis != b->axis || a->is_postfix != b->is_postfix ||
         a->value != b->value || a->real != b->real || a->declaration != b->declaration ||
         strcmp(a->name, b->name) != 0 || a->children.count != b->children.count ||
+        !instances_are_equal(a->instance, b->instance) ||
         (is_typed && strcmp(a->type->canonical, b->type->canonical) != 0))
         return false;
     for (uint32_t i = 0; i < a->children.count; i++)

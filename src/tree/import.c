@@ -276,8 +276,22 @@ static void link_reference(Importer *importer, Node *node, uint32_t index)
     PUSH(importer->arena, target->uses, node);
 }
 
+// libclang has no node for what `[&other = variable]` binds.
+static bool hides_reference(const Node *lambda)
+{
+    const TreeFile *file = lambda->file;
+    uint32_t end = file ? tree_closing_bracket(file, lambda->range.begin) : 0;
+    for (TextRange sign = {0, lambda->range.begin};
+         (sign = range_find_word(file, (TextRange){sign.end, end}, "&")).end;)
+        if (file->text.data[tree_skip_blanks(file, tree_skip_token(file, tree_skip_blanks(file, sign.end)))] == '=')
+            return true;
+    return false;
+}
+
 static void finish_node(Importer *importer, Node *node)
 {
+    if (node->kind == NODE_LAMBDA && node_function(node) && hides_reference(node))
+        own(node_function(node))->has_error = true;
     Tree *tree = importer->tree;
     if (node->kind >= NODE_IF && node->kind <= NODE_RETURN)
         assign_parts(node);

@@ -77,6 +77,17 @@ static unsigned touch_through(const Node *pointer)
     return protects(parameter_for(pointer)) ? TOUCH_READ : TOUCH_UPDATE;
 }
 
+// A call that may change an object may also give back a way to it.
+static unsigned touch_by_call(const Node *call)
+{
+    const NodeType *result = call->declaration ? call->declaration->type->target : NULL;
+    if (!result || !result->target || protects(result) || node_is_statement(call))
+        return TOUCH_UPDATE;
+    bool is_kept =
+        result->kind == TYPE_REFERENCE ? node_touch(call) & TOUCH_ESCAPE : call->parent->kind != NODE_SUBSCRIPT;
+    return is_kept ? TOUCH_ALL : TOUCH_UPDATE;
+}
+
 static unsigned touch_as_argument(const Node *node)
 {
     const Node *call = node->parent, *function = call->declaration;
@@ -84,14 +95,14 @@ static unsigned touch_as_argument(const Node *node)
     if (is_object) {
         bool only_leads =
             function_is_library(function) && (call->kind == NODE_SUBSCRIPT || call->op == OPERATOR_DEREFERENCE);
-        return function->keeps_object || only_leads ? TOUCH_READ : TOUCH_UPDATE;
+        return function->keeps_object || only_leads ? TOUCH_READ : touch_by_call(call);
     }
     const NodeType *type = parameter_for(node);
     if (!function)
         return node->type->is_const ? TOUCH_READ : TOUCH_UPDATE;
     if (!type || type->kind != TYPE_REFERENCE || protects(type))
         return TOUCH_READ;
-    return call->kind == NODE_CONSTRUCT ? TOUCH_ALL : TOUCH_UPDATE;
+    return call->kind == NODE_CONSTRUCT ? TOUCH_ALL : touch_by_call(call);
 }
 
 // A cast to a reference has the type of what it refers to, so only its text tells.
@@ -107,6 +118,21 @@ static unsigned touch_by_binding(const Node *variable)
     return !variable || variable->type->kind != TYPE_REFERENCE || protects(variable->type) ? TOUCH_READ : TOUCH_ESCAPE;
 }
 
+// The variable of a loop over the rows of an array points to them, even if it is no reference.
+static unsigned touch_as_range(const Node *range, const Node *variable)
+{
+    bool has_rows = node_is_array(range) && range->type->target->kind == TYPE_ARRAY;
+    return has_rows && variable && !protects(variable->type) ? TOUCH_ESCAPE : touch_by_binding(variable);
+}
+
+static unsigned touch_in_list(const Node *list)
+{
+    EACH_NODE (field, list->type->declaration)
+        if (field->kind == NODE_FIELD && touch_by_binding(field) == TOUCH_ESCAPE)
+            return TOUCH_READ | TOUCH_ESCAPE;
+    return TOUCH_READ;
+}
+
 unsigned node_touch(const Node *expression)
 {
     if (!node_is_expression(expression) || node_above(expression, NODE_SIZEOF))
@@ -115,7 +141,7 @@ unsigned node_touch(const Node *expression)
     if (touch_as_symbol(node))
         return touch_as_symbol(node);
     if (parent->kind == NODE_RANGE_FOR && parent->operand == node)
-        return touch_by_binding(parent->init);
+        return touch_as_range(node, parent->init);
     if (node_is_array(node))
         return touch_through(node);
     switch (parent->kind) {
@@ -132,12 +158,14 @@ unsigned node_touch(const Node *expression)
     case NODE_MEMBER: // a method's object, or a pointer
         return parent->is_arrow || node->type->is_const || (parent->declaration && parent->declaration->keeps_object)
                    ? TOUCH_READ
-                   : TOUCH_UPDATE;
+                   : touch_by_call(parent->parent);
     case NODE_CALL:
     case NODE_CONSTRUCT: return parent->callee == node && !parent->is_overloaded ? TOUCH_READ : touch_as_argument(node);
     case NODE_CONDITIONAL: return parent->condition == node ? TOUCH_READ : node_touch(parent);
     case NODE_CAST: return may_cast_to_reference(parent) ? node_touch(parent) : TOUCH_READ;
+    case NODE_OTHER_DECLARATION: // auto &[a, b]
     case NODE_VARIABLE: return touch_by_binding(parent);
+    case NODE_LIST: return touch_in_list(parent);
     case NODE_RETURN: {
         const NodeType *result = node_function(node) ? node_function(node)->type->target : NULL;
         return result && result->kind == TYPE_REFERENCE ? TOUCH_READ | TOUCH_ESCAPE : TOUCH_READ;

@@ -83,6 +83,32 @@ __global__ void sized(int *y, int n)
 }
 
 // refuses: specialise-argument
+// launch: 1=1000003 2=1000 3=3000
+__global__ void planes(int *y, int n, int width, int samples)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (n > 1 && i < width)
+        for (int k = 0; k < samples; k++)
+            y[k * n + i] += y[k * width] % n;
+}
+
+// A stride, and a power of two.
+// offers: specialise-argument
+// launch: 1=1000
+__global__ void pitched(int *y, int pitch, int n)
+{
+    for (int k = 0; k < n; k++)
+        y[threadIdx.x] += y[k * pitch + 32];
+}
+
+// offers: specialise-argument
+// launch: 1=65536
+__global__ void hashed(int *y, int slots)
+{
+    y[threadIdx.x] = y[threadIdx.x] * 40503 % slots;
+}
+
+// refuses: specialise-argument
 // launch: 1=3
 __global__ void stepped(int *y, int step)
 {
@@ -99,6 +125,30 @@ struct Ticket {
 __global__ void counted(Ticket ticket, int *y, int d)
 {
     y[threadIdx.x] /= d;
+}
+
+struct Coupon : Ticket {};
+
+// refuses: specialise-argument
+// launch: 2=3
+__global__ void counted_by_base(Coupon coupon, int *y, int d)
+{
+    y[threadIdx.x] /= d;
+}
+
+// refuses: specialise-argument
+// launch: 2=3
+template <class T> __global__ void counted_as_any(T ticket, int *y, int d)
+{
+    y[threadIdx.x] /= d;
+}
+template __global__ void counted_as_any(Ticket, int *, int);
+
+// refuses: specialise-argument
+// launch: 1=3
+__global__ void says_its_name(int *y, int d)
+{
+    y[threadIdx.x] = __func__[y[threadIdx.x] / d];
 }
 
 // refuses: specialise-argument
@@ -124,6 +174,12 @@ int main()
     for (float radius : {2.5f, 0.0f, 3.5f}) {
         ranged<<<1, 33>>>(y = filled<int>(33), -3, radius);
         show("ranged", y, 33);
+    }
+    for (int size : {1000, 65536}) {
+        pitched<<<1, 32>>>(y = filled<int>(size + 33), size, 2);
+        show("pitched", y, 32);
+        hashed<<<1, 32>>>(y, size);
+        show("hashed", y, 32);
     }
     for (int round = 1; round < 4; round++)
         stepped<<<1, 33>>>(y, 2 * round + 1);

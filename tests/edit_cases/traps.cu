@@ -327,6 +327,181 @@ again:
     y[row] = sum;
 }
 
+// refuses: spread-loop:safe warp-per-row:safe
+// launch: grid=4
+__global__ void wraps_in_a_byte(const int *__restrict__ x, int *__restrict__ y, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    for (int i = 0; i < n; i++) {
+        unsigned char bin = i;
+        y[row * 256 + bin] += x[row * n + i];
+    }
+}
+
+// refuses: grid-size:safe vector-access:safe
+// launch: grid=1 block=256 1=1000000
+__global__ void clears_first(int *y, int n)
+{
+    y[threadIdx.x] = 0;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        y[i] += i;
+}
+
+// refuses: grid-size:safe vector-access:safe
+// launch: grid=4 2=1000000
+__global__ void keeps_the_last(const int *__restrict__ x, int *idle, int n)
+{
+    bool worked = false;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        worked = x[i] > 0;
+    if (!worked)
+        *idle = 1;
+}
+
+// refuses: grid-size:safe vector-access:safe
+// launch: grid=4 2=1000000
+__global__ void copies_outside(int *__restrict__ y, int *c, int n)
+{
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        y[i] = i;
+    memcpy(c, c + 1, n);
+}
+
+// refuses: grid-size:safe vector-access:safe
+// launch: grid=4 2=1000000
+__global__ void marks_once(int *__restrict__ y, int *__restrict__ c, int n)
+{
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        if (!y[i % 1024]) {
+            y[i % 1024] = 1;
+            atomicAdd(c, 1);
+        }
+}
+
+// refuses: grid-size:safe vector-access:safe
+// launch: grid=4 1=1000000
+__global__ void reads_further_on(int *__restrict__ y, int n, int *__restrict__ z)
+{
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        y[i] = i;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        z[i] = y[i + 1024];
+}
+
+// refuses: vector-access
+// launch: grid=40000
+__global__ void lambda_has_index(const int *__restrict__ x, int *__restrict__ y, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    auto at = [&](int d) { return i + d; };
+    if (i < n)
+        y[i] = x[i] + at(1);
+}
+
+// refuses: vector-access
+// launch: grid=4
+template <class T> __global__ void real_bound(const T *__restrict__ x, T *__restrict__ y, T n)
+{
+    T s = 0;
+    for (int i = 0; i < n; i++)
+        s += x[threadIdx.x * 100 + i];
+    y[threadIdx.x] = s;
+}
+
+// refuses: warp-per-row
+// launch: grid=4
+template <class T> __global__ void cuts_each_sum(const float *__restrict__ x, T *__restrict__ y, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    T s = 0;
+    for (int i = 0; i < n; i++)
+        s += x[row * n + i];
+    y[row] = s;
+}
+
+__device__ int min(int a, short b) { return a * 3 + b; }
+
+// refuses: warp-per-row
+// launch: grid=4
+__global__ void own_min(const short *__restrict__ x, int *__restrict__ y, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    int m = 0;
+    for (int i = 0; i < n; i++)
+        m = min(m, x[row * n + i]);
+    y[row] = m;
+}
+
+// refuses: warp-per-row:safe
+// launch: grid=4
+__global__ void long_steps(const int *__restrict__ x, int *__restrict__ y, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    int m = 0;
+    for (int i = 0; i < n; i += 100000000)
+        m += x[row + i];
+    y[row] = m;
+}
+
+__device__ void add(unsigned long long *sum, unsigned value) { atomicAdd(sum, value); }
+
+// refuses: register-atomics shared-atomics
+__global__ void wrapper_narrows(unsigned long long *__restrict__ s, const unsigned *__restrict__ x, int n)
+{
+    for (int i = 0; i < n; i++)
+        add(s, x[i]);
+}
+
+// refuses: register-atomics shared-atomics
+__global__ void waits_for_answer(int *__restrict__ s, volatile int *__restrict__ go, int n)
+{
+    for (int i = 0; i < n; i++) {
+        atomicAdd(s, 1);
+        while (*go <= i) {}
+    }
+}
+
+// refuses: register-atomics shared-atomics
+__global__ void mixes_types(int *__restrict__ s, const int *__restrict__ x, int n)
+{
+    for (int i = 0; i < n; i++) {
+        atomicMax(s, x[i]);
+        atomicMax((unsigned *)s, (unsigned)i);
+    }
+}
+
+// The same thread has an element in both loops.
+// offers: grid-size:safe
+// launch: grid=4 1=1000000
+__global__ void reads_its_own(int *__restrict__ y, int n)
+{
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        y[i] = i;
+    for (int j = blockIdx.x * blockDim.x + threadIdx.x; j < n; j += gridDim.x * blockDim.x)
+        y[j] *= 3;
+}
+
+// offers: vector-access:safe
+// launch: grid=40000
+__global__ void widens_index(long long *__restrict__ y, int n)
+{
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) {
+        long long before = i - 1;
+        y[i] = before;
+    }
+}
+
+void never_run(int *y, int *z, int n)
+{
+    clears_first<<<1, 256>>>(y, n);
+    lambda_has_index<<<(n + 255) / 256, 256>>>(y, z, n);
+    real_bound<<<4, 256>>>((float *)y, (float *)z, 2.5f);
+    cuts_each_sum<<<4, 256>>>((float *)y, z, n);
+    wraps_in_a_byte<<<4, 256>>>(y, z, n);
+    long_steps<<<4, 256>>>(y, z, n);
+}
+
 int main()
 {
     int *y = zeroed<int>(1024);
@@ -341,4 +516,10 @@ int main()
     launched_in_two_ways<<<dim3(2, 2), dim3(16, 16)>>>(y, 32, 32);
     resumes<<<1, 256>>>(filled<int>(9), y, 2, 9);
     show("resumes", y, 512);
+    int n = 1001;
+    reads_its_own<<<4, 256>>>(y, n);
+    show("reads_its_own", y, n);
+    long long *wide = zeroed<long long>(n);
+    widens_index<<<(n + 255) / 256, 256>>>(wide, n);
+    show("widens_index", wide, n);
 }
