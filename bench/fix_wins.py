@@ -24,7 +24,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,16 @@ class Program:
     flags: str = ""
 
 
+@dataclass
+class Attempt:
+    original: Program
+    patched: Program | None = None
+    kernel: str = ""
+    claimed: float = 1
+    verdict: str = "none"
+    words: str = ""  # the edits, or the error
+
+
 def report(options: argparse.Namespace, program: Program, command: str, *words: str) -> tuple[Any, str]:
     """The JSON of a command on the program, and what the program printed."""
     path = program.folder.with_name(f"{command}.json")
@@ -52,7 +63,7 @@ def report(options: argparse.Namespace, program: Program, command: str, *words: 
         raise ValueError(done.stderr.strip().rsplit("\n", 1)[-1])
     if options.reports and command == "fix":
         shutil.copy(path, options.reports / f"{program.folder.name}.json")
-    return json.loads(path.read_text()), done.stdout
+    return json.loads(path.read_text()), done.stdout + done.stderr
 
 
 def watch(options: argparse.Namespace, program: Program, kernel: str) -> tuple[float, Any]:
@@ -64,52 +75,70 @@ def watch(options: argparse.Namespace, program: Program, kernel: str) -> tuple[f
     return sum(times), (whole["program"]["status"], collections.Counter(re.findall(options.verdicts, printed)))
 
 
+def copy_of(program: Program, into: Path) -> Program:
+    return replace(program, folder=Path(shutil.copytree(program.folder, into / program.folder.name, symlinks=True)))
+
+
 def rebuild(program: Program, fix: Any) -> None:
     if fix["patch"]:
-        subprocess.run(["patch", "-sp1", "-F0", "-d", fix["patch_root"]], input=fix["patch"].encode(), check=True)
-    (program.folder / program.source).touch()  # for a patch of flags or headers alone
+        subprocess.run(
+            ["patch", "-sp1", "-F0", "--binary", "-d", fix["patch_root"]], input=fix["patch"].encode(), check=True
+        )
+    for path in program.folder.rglob("*.c*"):  # a Makefile may not know which headers a source includes
+        path.touch()
     environment = os.environ | {"NVCC_APPEND_FLAGS": " ".join(fix["flags_added"])}
     subprocess.run(program.build, shell=True, cwd=program.folder, env=environment, capture_output=True, check=True)
 
 
-def try_program(options: argparse.Namespace, program: Program) -> tuple[float, float, str, str]:
-    """The gain, the one that `fix` claimed, the verdict, and the edits or the error."""
-    words = ["--tolerance", options.tolerance, "--budget", options.budget, "--nvcc-flags", program.flags]
+def search(options: argparse.Namespace, given: Program, scratch: Path) -> Attempt:
+    attempt, copy = Attempt(copy_of(given, scratch / "before")), copy_of(given, scratch / "after")
+    words = ["--tolerance", options.tolerance, "--budget", options.budget, "--nvcc-flags", given.flags]
     try:
-        fix = report(options, program, "fix", program.source, *words, "--build", program.build, "--debug")[0][
-            "kernels"
-        ][0]
-        if not fix["edits"]:
-            return 1, 1, "none", ""
-        before, wanted = watch(options, program, fix["name"])
+        (fix,) = report(options, copy, "fix", given.source, *words, "--build", given.build, "--debug")[0]["kernels"]
+        attempt.kernel, attempt.claimed = fix["name"], fix["speedup"]
+        attempt.words = "; ".join(edit["title"] for edit in fix["edits"])
+        if fix["edits"]:
+            rebuild(copy, fix)
+            attempt.patched = copy
     except ValueError as error:
-        return 1, 1, "failed", str(error)
-    edits = "; ".join(edit["title"] for edit in fix["edits"])
+        attempt.verdict, attempt.words = "failed", str(error)
+    except subprocess.CalledProcessError as error:
+        attempt.verdict, attempt.words = "WRONG", f"{attempt.words}: {error}"
+    return attempt
+
+
+def measure(options: argparse.Namespace, attempt: Attempt) -> float:
+    """The gain. It settles the verdict."""
+    if not attempt.patched:
+        return 1
     try:
-        rebuild(program, fix)
-        after, got = watch(options, program, fix["name"])
-    except (ValueError, subprocess.CalledProcessError) as error:
-        return 1, fix["speedup"], "WRONG", f"{edits}: {error}"
+        attempt.verdict = "failed"
+        before, wanted = watch(options, attempt.original, attempt.kernel)
+        attempt.verdict = "WRONG"
+        after, got = watch(options, attempt.patched, attempt.kernel)
+    except ValueError as error:
+        attempt.words += f": {error}"
+        return 1
     if got != wanted:
-        return 1, fix["speedup"], "WRONG", edits
-    return before / after, fix["speedup"], "SLOWER" if after > NOISE * before else "right", edits
+        return 1
+    attempt.verdict = "SLOWER" if after > NOISE * before else "right"
+    return before / after
 
 
-def try_programs(options: argparse.Namespace) -> bool:
+def try_programs(options: argparse.Namespace, scratch: Path) -> bool:
     with open(options.list) as table:
         rows = [row for row in csv.reader(table, delimiter="\t", quoting=csv.QUOTE_NONE) if row]
     if not rows or any(len(row) not in (4, 5) for row in rows):
         raise ValueError(f"{options.list}: it must have lines of four or five fields")
-    gains, verdicts = [], []
+    programs = [Program(options.list.parent / folder, *rest) for folder, *rest in rows]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        attempts = list(pool.map(lambda i: search(options, programs[i], scratch / str(i)), range(len(rows))))
+    gains = []
     print("program\tgain\tclaimed\tverdict\tedits", flush=True)
-    for folder, *rest in rows:
-        with tempfile.TemporaryDirectory() as scratch:
-            copy = Path(shutil.copytree(options.list.parent / folder, Path(scratch) / "copy" / Path(folder).name))
-            gain, claimed, verdict, edits = try_program(options, Program(copy, *rest))
-        print(f"{folder}\t{gain:.2f}\t{claimed:.2f}\t{verdict}\t{edits}", flush=True)
-        gains.append(gain)
-        verdicts.append(verdict)
-    notable, bad = sum(gain >= NOTABLE_GAIN for gain in gains), sum(verdict.isupper() for verdict in verdicts)
+    for row, attempt in zip(rows, attempts, strict=True):
+        gains.append(measure(options, attempt))
+        print(f"{row[0]}\t{gains[-1]:.2f}\t{attempt.claimed:.2f}\t{attempt.verdict}\t{attempt.words}", flush=True)
+    notable, bad = sum(gain >= NOTABLE_GAIN for gain in gains), sum(each.verdict.isupper() for each in attempts)
     print(f"{notable} of {len(gains)} gain {NOTABLE_GAIN} times or more, and {bad} are wrong or slower")
     print(f"geometric mean {statistics.geometric_mean(gains):.2f}")
     return not bad
@@ -123,8 +152,10 @@ def main() -> int:
     parser.add_argument("--budget", default="60", help="seconds of search for each")
     parser.add_argument("--verdicts", default="PASS|FAIL", help="a pattern for what a program says of its own results")
     parser.add_argument("--reports", type=Path, help="a folder for the JSON and the log of each search")
+    parser.add_argument("--jobs", type=int, default=1, help="searches at once; the programs are then timed one by one")
     try:
-        return 0 if try_programs(parser.parse_args()) else 1
+        with tempfile.TemporaryDirectory() as scratch:
+            return 0 if try_programs(parser.parse_args(), Path(scratch)) else 1
     except (OSError, ValueError) as error:
         print(f"fix_wins: {error}", file=sys.stderr)
         return 2
