@@ -3,14 +3,16 @@
 #include "base/map.h"
 #include "binary/names.h"
 #include "gpu/resources.h"
+#include "gpu/same.h"
 
 // One output's place on the GPU, and the copy that it is restored from.
 typedef struct Slot {
     Bytes start; // what `pristine` holds
-    CUdeviceptr address, pristine;
+    CUdeviceptr address, pristine, kept;
     CUarray array; // in place of an address
     const CapturedArray *record;
     bool is_dirty;
+    bool is_unkept; // the GPU had no room for `kept`
 } Slot;
 
 struct Replay {
@@ -432,4 +434,27 @@ bool replay_output(Replay *replay, ReplayKernel *kernel, uint32_t index, Arena *
     if (replay->examined == kernel)
         output->is_spared = kernel->spares[index] = !memcmp(after, slot->start.data, slot->start.size);
     return true;
+}
+
+// A small range is read sooner than a kernel is compiled to compare it.
+static Slot *large_range(const Replay *replay, uint32_t index)
+{
+    enum { LARGE_BYTES = 8 << 20 };
+    bool is_large = index < replay->capture->ranges.count && replay->ranges[index].start.size >= LARGE_BYTES;
+    return is_large ? &replay->ranges[index] : NULL;
+}
+
+bool replay_keep(Replay *replay, uint32_t index, Error *error)
+{
+    Slot *slot = large_range(replay, index);
+    if (slot)
+        slot->is_unkept = !slot->kept && driver.cuMemAlloc(&slot->kept, slot->start.size);
+    return !slot || slot->is_unkept || replay_copy(slot->kept, slot->address, slot->start.size, error);
+}
+
+bool replay_is_as_kept(const Replay *replay, uint32_t index)
+{
+    const Slot *slot = large_range(replay, index);
+    return slot && !slot->is_unkept &&
+           memory_is_same(slot->address, slot->kept ? slot->kept : slot->pristine, slot->start.size);
 }

@@ -13,6 +13,7 @@ typedef struct ReplayBuild {
     Bytes cubin;
     const char *mangled_name;
     uint32_t grid[3], block[3], shared_bytes;
+    const char *counter; // an output that only hands out work, and ends otherwise in this build; or NULL
 } ReplayBuild;
 
 // Starts the driver, makes a context current, and maps and fills the memory. One Replay at a time in a process.
@@ -56,3 +57,8 @@ uint32_t replay_output_count(const Replay *replay);
 // `after` holds only until the next call, since fresh memory for each output would cost more than the copy.
 bool replay_output(Replay *replay, ReplayKernel *kernel, uint32_t index, Arena *arena, ReplayOutput *output,
                    Error *error);
+
+// These save reading a large output. The second is true only if it is known to hold what it held at the first, or
+// without that, at the start.
+bool replay_keep(Replay *replay, uint32_t index, Error *error);
+bool replay_is_as_kept(const Replay *replay, uint32_t index);

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { SECTOR = 32, PAGE = 4096, MOST_EXTENTS = 64 };
+#include "base/parallel.h"
+
+enum { SECTOR = 32, PAGE = 4096, SLICE = 4 << 20, MOST_EXTENTS = 64 };
 
 typedef struct ElementFormat {
     const char *name;
@@ -76,11 +78,12 @@ static double element_value(const uint8_t *at, ElementType type)
 static double typical_size(Bytes expected, const uint8_t *actual, ElementType type)
 {
     double exponents = 0, count = 0;
+    size_t step = expected.size > SLICE ? 31 : 1; // a sample will do
     for (size_t page = 0, size = element_size(type); page < expected.size; page += PAGE) {
         size_t end = MIN(page + PAGE, expected.size);
         if (!memcmp(expected.data + page, actual + page, end - page))
             continue;
-        for (size_t at = page; at + size <= end; at += size) {
+        for (size_t at = page + page / PAGE % step * size; at + size <= end; at += step * size) {
             double value = element_value(expected.data + at, type);
             exponents += isnormal(value) ? ilogb(value) : 0;
             count += isnormal(value) ? 1 : 0;
@@ -130,20 +133,55 @@ static void compare_element(const Pairing *pairing, size_t at, ElementType type)
     difference->actual = actual;
 }
 
-static void compare_as(ElementType type, Stretch expected, const uint8_t *actual, double tolerance,
-                       Difference *difference)
+typedef struct Slices {
+    Pairing whole;
+    ElementType type;
+    Difference *differences; // by slice
+} Slices;
+
+static void compare_slice(void *context, uint32_t index, unsigned worker)
 {
-    Pairing pairing = {expected, actual, typical_size(expected.bytes, actual, type), element_tolerance(type, tolerance),
-                       difference};
-    for (size_t page = 0, size = element_size(type); page < expected.bytes.size; page += PAGE) {
-        size_t at = page, end = MIN(page + PAGE, expected.bytes.size);
-        if (!memcmp(expected.bytes.data + page, actual + page, end - page))
+    (void)worker;
+    const Slices *slices = context;
+    Pairing pairing = slices->whole;
+    Difference difference = {0}; // on the stack, so that no two cores write to one cache line
+    pairing.difference = &difference;
+    Bytes expected = pairing.expected.bytes;
+    size_t size = element_size(slices->type), first = (size_t)index * SLICE;
+    for (size_t page = first; page < MIN(first + SLICE, expected.size); page += PAGE) {
+        size_t at = page, end = MIN(page + PAGE, expected.size);
+        if (!memcmp(expected.data + page, pairing.actual + page, end - page))
             continue;
         for (; at + size <= end; at += size)
-            compare_element(&pairing, at, type);
+            compare_element(&pairing, at, slices->type);
         for (; at < end; at++)
             compare_element(&pairing, at, ELEMENT_BYTES);
     }
+    slices->differences[index] = difference;
+}
+
+static void add_difference(Difference *sum, Difference later)
+{
+    Difference joined = later.match > sum->match ? later : *sum;
+    joined.differing = sum->differing + later.differing;
+    joined.beyond = sum->beyond + later.beyond;
+    joined.worst_error = MAX(sum->worst_error, later.worst_error);
+    *sum = joined;
+}
+
+static void compare_as(ElementType type, Stretch expected, const uint8_t *actual, double tolerance,
+                       Difference *difference)
+{
+    Arena scratch = {0};
+    uint32_t count = (uint32_t)(round_up(expected.bytes.size, SLICE) / SLICE);
+    double typical = type == ELEMENT_BYTES ? 0 : typical_size(expected.bytes, actual, type);
+    Slices slices = {{expected, actual, typical, element_tolerance(type, tolerance), NULL},
+                     type,
+                     NEW_ARRAY(&scratch, Difference, count)};
+    parallel_for(count, parallel_cores(), compare_slice, &slices);
+    for (uint32_t i = 0; i < count; i++)
+        add_difference(difference, slices.differences[i]);
+    arena_free(&scratch);
 }
 
 void outputs_compare(Stretch expected, const uint8_t *actual, Layout layout, double tolerance, Difference *difference)
@@ -158,6 +196,12 @@ void outputs_compare(Stretch expected, const uint8_t *actual, Layout layout, dou
                        (Stretch){expected.name, start, {expected.bytes.data + skipped, end - start}}, actual + skipped,
                        tolerance, difference);
     }
+}
+
+bool difference_is_count(const Difference *difference, const char *counter)
+{
+    return counter && !strcmp(difference->output, counter) &&
+           difference->differing * element_size(difference->type) <= sizeof(uint32_t);
 }
 
 static void join_neighbours(ExtentList *extents, uint64_t widest_gap)

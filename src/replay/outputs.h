@@ -49,5 +49,8 @@ double element_tolerance(ElementType type, double given); // `given`, unless tha
 // Adds to `difference`, which starts zeroed. `actual` has the size of `expected`.
 void outputs_compare(Stretch expected, const uint8_t *actual, Layout layout, double tolerance, Difference *difference);
 
+// Whether only one number differs, in the output named `counter`, which may be NULL.
+bool difference_is_count(const Difference *difference, const char *counter);
+
 // A few extents, in order, that hold every change. Adds the size of the 32-byte sectors that changed to `changed`.
 ExtentList outputs_find_changes(Arena *arena, Bytes before, const uint8_t *after, uint64_t *changed);

@@ -75,13 +75,17 @@ static bool read_results(Reference *reference, Error *error)
 {
     Stage *stage = reference->stage;
     for (uint32_t i = 0; i < output_count(reference); i++) {
-        ReplayOutput output;
-        if (!replay_output(stage->replay, reference->kernel, i, stage->arena, &output, error))
+        ReplayOutput output = {.start = capture_output_before(stage->experiment->capture, i)};
+        if (!replay_is_as_kept(stage->replay, i) &&
+            !replay_output(stage->replay, reference->kernel, i, stage->arena, &output, error))
             return false;
         Bytes after = output.after;
         reference->starts[i] = reference->results[i] = output.start;
-        if (after.size && memcmp(after.data, output.start.data, after.size) != 0)
-            reference->results[i].data = arena_copy(stage->arena, after.data, after.size);
+        if (!after.size || !memcmp(after.data, output.start.data, after.size))
+            continue;
+        reference->results[i].data = arena_copy(stage->arena, after.data, after.size);
+        if (!replay_keep(stage->replay, i, error))
+            return false;
     }
     return true;
 }
@@ -125,6 +129,8 @@ static bool observe(Reference *reference, ReplayKernel *kernel, RunSetup setup, 
         return false;
     for (uint32_t i = 0; has_run && i < count; i++) {
         ReplayOutput output;
+        if (replay_is_as_kept(stage->replay, i))
+            continue;
         if (!replay_output(stage->replay, kernel, i, stage->arena, &output, error))
             return false;
         Bytes expected = reference->results[i].data == reference->starts[i].data ? output.start : reference->results[i];
@@ -132,6 +138,10 @@ static bool observe(Reference *reference, ReplayKernel *kernel, RunSetup setup, 
             result->deviations[i] =
                 deviation_find((Stretch){output.name, 0, expected}, output.after.data,
                                reference->task->types.layouts[i], tolerance, spread_for(reference, i, output.name));
+        if (setup.culprit == CULPRIT_BUILD &&
+            difference_is_count(&result->deviations[i].difference,
+                                reference->task->request->builds.items[reference->headway->build].counter))
+            result->deviations[i] = (Deviation){0};
     }
     return !has_run || inspect_guards(reference, setup, &result->breach, error);
 }

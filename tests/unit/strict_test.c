@@ -115,6 +115,25 @@ bool replay_output(Replay *replay, ReplayKernel *kernel, uint32_t index, Arena *
     return true;
 }
 
+static uint8_t kept[MOST * sizeof(float)];
+static bool has_kept;
+
+// The first output counts as large.
+bool replay_keep(Replay *replay, uint32_t index, Error *error)
+{
+    (void)replay;
+    const CapturedRange *range = replayed->ranges.items;
+    has_kept |= !index;
+    return index || replay_copy((uint64_t)kept, range->address, range->before.size, error);
+}
+
+bool replay_is_as_kept(const Replay *replay, uint32_t index)
+{
+    (void)replay;
+    const CapturedRange *range = replayed->ranges.items;
+    return !index && !memcmp(at_address(range->address), has_kept ? kept : range->before.data, range->before.size);
+}
+
 bool sms_confine_to(uint32_t wanted, uint32_t *given, Error *error)
 {
     (void)wanted, (void)error;
@@ -362,6 +381,37 @@ static void rounding_passes_within_the_tolerance(void **state)
     assert_true(verdict.difference.worst_error > 1e-7 && verdict.difference.worst_error < 1e-6);
 }
 
+KERNEL(ends_otherwise, n, out[i] = 2 * in[i], out[0] = 7)
+
+static void only_the_count_of_a_queue_may_end_otherwise(void **state)
+{
+    (void)state;
+    StrictRequest request =
+        REQUEST(LAUNCHES(launch_of(MOST, NULL)), twice, ends_otherwise, ends_otherwise, ends_otherwise, idle);
+    request.builds.items[1].counter = request.builds.items[4].counter = "argument 1";
+    request.builds.items[2].counter = "argument 2";
+    StrictResult result = compare(request);
+    assert_passes(result.verdicts[1], 1, OUTPUTS_IDENTICAL);
+    for (int i = 2; i <= 4; i++)
+        assert_fails(result.verdicts[i], STRICT_OUTPUTS, 0, 0);
+}
+
+static void a_large_output_is_compared_to_its_end(void **state)
+{
+    (void)state;
+    enum { COUNT = 3 << 20 };
+    float *expected = NEW_ARRAY(&arena, float, COUNT), *actual = NEW_ARRAY(&arena, float, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        actual[i] = expected[i] = 2;
+    actual[5] = 2.000001F;
+    actual[COUNT / 2] = actual[COUNT - 1] = 4;
+    Difference difference = {0};
+    outputs_compare((Stretch){"a", 0, {(uint8_t *)expected, COUNT * sizeof(float)}}, (uint8_t *)actual,
+                    (Layout){&(TypedSpan){0, ELEMENT_F32}, 1, 1}, -1, &difference);
+    assert_true(difference.match == OUTPUTS_DIFFERENT && difference.worst_error == 0.5);
+    assert_true(difference.differing == 3 && difference.beyond == 2 && difference.offset == COUNT / 2 * sizeof(float));
+}
+
 static bool halve_grid(void *context, uint32_t build, const Capture *launch, ReplayBuild *fitted)
 {
     (void)context;
@@ -443,6 +493,8 @@ int main(void)
         cmocka_unit_test(a_kernel_that_varies_is_judged_by_its_spread),
         cmocka_unit_test(a_long_atomic_sum_may_round_more_than_its_runs_show),
         cmocka_unit_test(rounding_passes_within_the_tolerance),
+        cmocka_unit_test(only_the_count_of_a_queue_may_end_otherwise),
+        cmocka_unit_test(a_large_output_is_compared_to_its_end),
         cmocka_unit_test(a_build_with_its_own_grid_needs_a_rule_for_other_sizes),
         cmocka_unit_test(the_deadline_drops_later_launches_but_not_the_first),
         cmocka_unit_test(what_the_deadline_drops_is_not_claimed),
