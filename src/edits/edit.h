@@ -30,9 +30,10 @@ typedef struct Edit {
     StringList flags_added, flags_removed;
 
     // Its change to every launch of the kernel. The splices include those that make the host code do the same.
-    const char *launch; // a rule, as in edits/launch_rule.h; or NULL
-    bool is_host_only;  // no splice reaches device code, so it is timed without a build
-    bool lacks_host;    // the host code could not be spliced: it is timed and reported, but stays out of the patch
+    const char *launch;  // a rule, as in edits/launch_rule.h; or NULL
+    bool is_host_only;   // no splice reaches device code, so it is timed without a build
+    bool lacks_host;     // the host code could not be spliced: it is timed and reported, but stays out of the patch
+    const char *counter; // the output, as a capture names it, that hands out work and ends otherwise with this grid
 
     // For the search.
     unsigned limits;  // those that it can help, each as 1 << LimitKind; 0 for any. Under others it is tried last

@@ -1,18 +1,32 @@
 // Sizes the grid to the GPU or to the data, where the kernel does the same work with any number of blocks.
 #include "edits/launches.h"
 
+#include "edits/overlap.h"
 #include "model/gpu.h"
 
 enum { FEW = 1 << LIMIT_THREADS | 1 << LIMIT_LATENCY };
 
-// Each block takes its work with an atomic, for as long as there is any.
-static bool is_queue(const Indices *indices)
+// The atomic with which each block takes its work, for as long as there is any; or NULL.
+static const Node *find_ticket(const Indices *indices)
 {
     EACH_OF (function, indices->functions)
         EACH_NODE (node, function)
             if (node_is_call(node, "atomicAdd atomicInc atomicSub") && node_loop(node) && !node_is_statement(node))
-                return indices_ignore(indices, LEVEL_BLOCKS, 0);
-    return false;
+                return indices_ignore(indices, LEVEL_BLOCKS, 0) ? node : NULL;
+    return NULL;
+}
+
+// Each block takes one ticket too many, so the count ends otherwise.
+static void assume_queue(Proposer *proposer, const Node *ticket, Edit *edit)
+{
+    NodeList arrays = access_arrays(proposer, ticket);
+    int parameter = arrays.count == 1 ? parameter_index(arrays.items[0]) : -1;
+    edit->counter = parameter >= 0      ? SAY("argument %d", parameter + 1)
+                    : arrays.count == 1 ? SAY("%s", arrays.items[0]->name)
+                                        : NULL;
+    edit->assumption = SAY("The blocks take their work from a queue, so that any number of them will do, and nothing "
+                           "needs the count that %s ends with.",
+                           access_name(proposer, ticket));
 }
 
 // Blocks that wait for each other would hang unless all are resident.
@@ -138,8 +152,9 @@ void propose_grid_size(Proposer *proposer, const Finding *finding)
         StrideLoopList strides = indices_strides(&indices, LEVEL_BLOCKS, axis, &are_all);
         Edit edit = {.kind = "grid-size",
                      .place = node_place(strides.count ? strides.items[0].loop : proposer->kernel)};
-        if (!axis && is_queue(&indices))
-            edit.assumption = "The blocks take their work from a queue, so that any number of them will do.";
+        const Node *ticket = axis ? NULL : find_ticket(&indices);
+        if (ticket)
+            assume_queue(proposer, ticket, &edit);
         else if (!are_all || !strides_may_move(&indices, strides, &edit))
             continue;
         if (is_line && !axis)

@@ -84,13 +84,13 @@ def test_the_search_goes_on_after_dropping_debug(fix):
 def test_only_safe_edits_are_tried_on_request(fix):
     kernel = fix("paint", "--safe")
     assert "not graded safe" in reasons(kernel, "align-struct")
-    assert "alignas" not in kernel["patch"]
+    assert {edit["grade"] for edit in kernel["edits"]} <= {"safe"}
 
 
 def test_a_candidate_that_crashes_is_left_out(fix):
     kernel = fix("paint-misaligned")
     assert "MISALIGNED_ADDRESS" in reasons(kernel, "align-struct")
-    assert "alignas" not in kernel["patch"]
+    assert "align-struct" not in kinds(kernel)
 
 
 def test_a_candidate_that_changes_the_output_is_left_out(fix):
@@ -153,3 +153,18 @@ def test_a_launch_is_edited_and_proven_in_the_rebuilt_program(cuwhy, project, tm
     subprocess.run(["patch", "-p1"], input=kernel["patch"].encode(), cwd=project, check=True)
     subprocess.run(command.split(), cwd=project, check=True)
     assert subprocess.check_output(project / "strided") == checksum
+
+
+def test_a_queue_gets_more_blocks_though_its_counter_then_ends_otherwise(cuwhy, nvcc, project):
+    app = nvcc(CASES / "queue.cu", kind="-link", arch="native")
+    report = cuwhy("fix", "queue.cu", "--budget", 25, "--format", "json", "--", app, cwd=project).stdout
+    (kernel,) = json.loads(report)["kernels"]
+    assert kernel["speedup"] > 8 and kernel["end_to_end"] == "proven"
+    assert any("head" in (edit["assumption"] or "") for edit in kernel["edits"])
+
+
+def test_the_last_byte_of_a_large_array_counts(cuwhy, nvcc, project):
+    app = nvcc(CASES / "queue.cu", kind="-link", arch="native")
+    words = ("bench", "queue.cu", "queue.cu", "--only", 2, "-DSHORT=1", "--format", "json", "--", app)
+    (kernel,) = json.loads(cuwhy(*words, cwd=project).stdout)["kernels"]
+    assert kernel["variants"][1]["check"]["failed"] == "outputs"

@@ -132,6 +132,14 @@ Draft *draft_for_device(Search *search, Draft *draft)
     return draft;
 }
 
+const char *draft_counter(const Search *search, const Draft *draft)
+{
+    EACH (const uint32_t, edit, draft->edits)
+        if (attempt_at(search, *edit)->edit.counter)
+            return attempt_at(search, *edit)->edit.counter;
+    return NULL;
+}
+
 void draft_list_add(Arena *arena, DraftList *drafts, Draft *draft)
 {
     EACH (Draft *, known, *drafts)

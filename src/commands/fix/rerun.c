@@ -223,9 +223,12 @@ static const char *compare_results(const Workshop *shop, const Capture *after)
     if (before->results.count != capture_output_count(before) || after->results.count != capture_output_count(after))
         return "gave a capture without results";
     const Layout *layouts = output_types_find(shop->arena, before, fix->method.type).layouts;
+    const char *counter = draft_counter(shop->search, shop->draft);
     Difference difference = {0};
     for (uint32_t i = 0; i < capture_output_count(before); i++) {
         int64_t other = counterpart(before, i, after);
+        if (counter && !strcmp(name_stable(shop->arena, output_name(before, i)), counter))
+            continue;
         if (other >= 0 && capture_output_before(before, i).size == capture_output_before(after, (uint32_t)other).size)
             compare_output((const Capture *[]){before, after}, (uint32_t[]){i, (uint32_t)other}, layouts[i],
                            MAX(fix->method.tolerance, 0), &difference);

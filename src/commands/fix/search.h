@@ -126,6 +126,8 @@ void draft_list_add(Arena *arena, DraftList *drafts, Draft *draft); // unless it
 const char *draft_configure(const Search *search, Draft *draft, Launch *launch);
 void draft_settle_launch(const Search *search, Draft *draft); // once it is built; it may fail
 
+const char *draft_counter(const Search *search, const Draft *draft); // as in Edit, or NULL
+
 Bar bar_for(const Fix *fix, const Edit *edit);
 Bar draft_bar(const Search *search, const Draft *draft); // the highest of its edits'
 const char *bar_words(Arena *arena, Bar bar, const Edit *edit);
@@ -193,7 +195,7 @@ bool drafts_time(Search *search, DraftList drafts, uint32_t needed, double deadl
 Judgement judge(Search *search, const Draft *from, const Draft *to);
 const char *draft_defect(const Search *search, const Draft *draft); // why it is of no use at any speed, or NULL
 
-// Of two drafts that are about as fast, the one with fewer and safer edits is better.
+// Of two drafts that are about as fast, the one with fewer, shorter and safer edits is better.
 double draft_merit(const Search *search, const Draft *draft);
 
 // The edit that is least missed, if any can be left out. All drafts without one must have been examined.

@@ -39,7 +39,7 @@ static Method method_of(const Search *search)
     Method method = search->fix->method;
     double launch = search->seconds.launch;
     method.tolerance = MAX(method.tolerance, 0);
-    method.timeout = launch ? (uint32_t)MIN(method.timeout, ceil(2 + 8 * launch)) : method.timeout;
+    method.timeout = launch ? (uint32_t)MIN(method.timeout, ceil(5 + 8 * launch)) : method.timeout;
     method.cache = launch > LONG_SECONDS ? CACHE_COLD : method.cache;
     return method;
 }
@@ -156,8 +156,10 @@ void drafts_compare(Search *search, DraftList drafts, Scrutiny scrutiny, double 
             draft_list_add(arena, &compared.drafts, *draft);
     if (compared.drafts.count == 1)
         return;
-    EACH (Draft *, draft, compared.drafts)
+    EACH (Draft *, draft, compared.drafts) {
         PUSH(arena, request.builds, build_of(*draft));
+        LAST(request.builds).counter = draft_counter(search, *draft);
+    }
     double start = clock_now();
     StrictResult result = strict_compare(arena, &request);
     for (uint32_t i = 1; i < compared.drafts.count; i++)
