@@ -4,19 +4,21 @@
 #include "base/clock.h"
 #include "commands/fix/search.h"
 
-enum { MOST_ROUNDS = 12, MOST_SIDE_DRAFTS = 2, FEWEST_COMPARED = 2, COMPARED_OF_A_KIND = 2 };
+enum { MOST_ROUNDS = 12, MOST_SIDE_DRAFTS = 2, MOST_RUNNERS_UP = 2, FEWEST_COMPARED = 2, COMPARED_OF_A_KIND = 2 };
 
 // The parts of the time that is left which a round may spend on each step.
 static const double BUILD_PART = 0.12, RACE_PART = 0.25, COMPARE_PART = 0.15;
 
 // A draft is not built on if it is slower than these parts of its base, or of the leader.
-static const double SLOWEST_SEED = 0.25, SLOWEST_RIVAL = 0.1;
+static const double SLOWEST_SEED = 0.25, SLOWEST_RIVAL = 0.1, SLOWEST_RUNNER_UP = 0.7;
+static const double NOTABLE_GAIN = 1.15;
 
 typedef struct Beam {
     Search *search;
     DraftList drafts;      // whose edits are being tried, the leader first
     DraftList candidates;  // all that were ever proposed
     StringList side_kinds; // of the drafts that have had a place beside the leader
+    uint32_t runners_up;
 } Beam;
 
 // The one that it has beyond its base, or the last of them.
@@ -223,17 +225,41 @@ static DraftList choose_drafts(const Beam *beam, DraftFilter *filter)
     return chosen;
 }
 
+// Once the leader gains no more, one that is nearly as fast by other means may still pass it.
+static Draft *find_runner_up(const Beam *beam, DraftFilter *filter)
+{
+    const Search *search = beam->search;
+    const Draft *leader = beam->drafts.items[0];
+    if (!leader->is_expanded || beam->drafts.count > 1 || beam->runners_up >= MOST_RUNNERS_UP)
+        return NULL;
+    DraftList contenders = list_contenders(beam);
+    EACH (Draft *, draft, contenders) {
+        bool is_other = false;
+        EACH (const uint32_t, edit, (*draft)->edits)
+            is_other |= !has_kind(search, leader, attempt_at(search, *edit)->edit.kind) &&
+                        search->proposals.items[*edit].restructures;
+        if (is_other && !(*draft)->is_expanded && pays(*draft) && is_usable(search, *draft, BAR_NONE) &&
+            filter(search, *draft) && (*draft)->speed > MAX(SLOWEST_RUNNER_UP * leader->speed, NOTABLE_GAIN))
+            return *draft;
+    }
+    return NULL;
+}
+
 // A proof costs builds, so it is made only for what is built on. A grade that it lowers can change the choice.
 static void choose_proven_drafts(Beam *beam)
 {
     Search *search = beam->search;
+    Draft *runner_up = NULL;
     for (bool has_news = true; has_news;) {
         beam->drafts = choose_drafts(beam, is_compared);
+        runner_up = find_runner_up(beam, is_compared);
+        draft_list_add(search->arena, &beam->drafts, runner_up);
         errands_finish(errands_start(search, beam->drafts, ERRAND_BUILD | ERRAND_PARSE, search->fix->deadline));
         has_news = false;
         EACH (Draft *, draft, beam->drafts)
             has_news |= (*draft)->base && draft_prove(search, (*draft)->base, *draft);
     }
+    beam->runners_up += runner_up != NULL;
     for (uint32_t i = 1; i < beam->drafts.count; i++)
         PUSH(search->arena, beam->side_kinds, last_kind(search, beam->drafts.items[i]));
     draft_list_add(search->arena, &beam->candidates, beam->drafts.items[0]);

@@ -165,7 +165,7 @@ static bool is_confirmed(Search *search, Draft *draft, uint32_t *reruns)
     const char *objection = judge(search, original, draft).objection;
     const uint32_t *idle = objection ? NULL : draft_idle_edit(search, draft);
     if (idle) {
-        draft_leave_out(search, draft, *idle);
+        draft_leave_out(search, draft, *idle)->is_dismissed = false; // whatever an earlier timing made of it
         draft->is_dismissed = true;
         draft_trace(search, draft, attempt_at(search, *idle)->reason);
         return false;

@@ -191,7 +191,12 @@ Judgement judge(Search *search, const Draft *from, const Draft *to)
 
 double draft_merit(const Search *search, const Draft *draft)
 {
-    double merit = draft->speed;
+    enum { BYTES_A_PERCENT = 400 };
+    double bytes = 0;
+    EACH (const FileChange, change, draft->changes)
+        EACH (const Splice, splice, change->splices)
+            bytes += MAX((double)strlen(splice->text) - splice->size, 0);
+    double merit = draft->speed / (1 + 0.01 * bytes / BYTES_A_PERCENT);
     EACH (const uint32_t, edit, draft->edits)
         merit /= attempt_at(search, *edit)->edit.grade == GRADE_SAFE ? LEAST_GAIN : LEAST_GAIN * LEAST_GAIN;
     return merit;
@@ -205,7 +210,9 @@ const uint32_t *draft_idle_edit(Search *search, Draft *draft)
     EACH (const uint32_t, edit, draft->edits) {
         Draft *rest = draft_without(search, draft, *edit);
         Judgement gain = judge(search, rest, draft);
-        if (!gain.objection || rest->timing != draft->timing || !judge(search, original_of(search), rest).is_sound)
+        Judgement left = judge(search, original_of(search), rest);
+        // If the others show no gain without it, it is noise that hides its own.
+        if (!gain.objection || rest->timing != draft->timing || !left.is_sound || (rest->edits.count && left.objection))
             continue;
         double worth =
             MAX(gain.speedup.ratio, 1e-9) / (attempt_at(search, *edit)->edit.grade == GRADE_SAFE ? 1 : LEAST_GAIN);

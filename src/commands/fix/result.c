@@ -152,7 +152,8 @@ static void remark_on_reach(Search *search, const Draft *best)
 static void remark_on_outputs(Search *search, const Draft *best)
 {
     Fix *fix = search->fix;
-    if (fix->capture && !original_of(search)->measurement.trial.changed_bytes)
+    bool had_junk = search->compared && search->compared->junk_bytes;
+    if (fix->capture && best->edits.count && !had_junk && !original_of(search)->measurement.trial.changed_bytes)
         REMARK(search, "This launch changes no memory, so equal outputs prove little. Choose another with --index.");
     StringList strict = search->compared && best->edits.count
                             ? strict_remarks(search->arena, fix->launches, search->compared)
