@@ -7,50 +7,6 @@ static const unsigned WAITING = 1 << LIMIT_THREADS | 1 << LIMIT_LATENCY | 1 << L
 
 typedef LIST(Lookahead) LookaheadList;
 
-// The names in one loop's new text.
-typedef struct AheadText {
-    const Lookahead *ahead;
-    StringList taken;
-    StringList targets;   // where each load is put
-    TextSwapList renames; // of the variables that run ahead
-} AheadText;
-
-static const char *fresh(Proposer *proposer, AheadText *text, const char *wish)
-{
-    return tree_fresh_name(proposer->scratch, text->ahead->loop, wish, &text->taken);
-}
-
-// Only the loads needed it, so the compiler would warn of it.
-static bool is_left_unused(const Lookahead *ahead, const Node *variable)
-{
-    if (!node_is(variable, NODE_VARIABLE) || !nodes_have(ahead->parts, variable) || !node_is_pure(variable->init) ||
-        !variable->parent->can_splice || variable->parent->is_from_macro || variable->parent->children.count != 1)
-        return false;
-    EACH_OF (use, variable->uses) {
-        const Node *part = loop_part(ahead->loop, use);
-        bool is_gone = part != variable && is_left_unused(ahead, part);
-        EACH (const EarlyLoad, load, ahead->loads)
-            is_gone |= node_holds(load->place, use) && node_touch(load->place) == TOUCH_READ;
-        if (!is_gone)
-            return false;
-    }
-    return true;
-}
-
-// It gets a variable of its own, unless it repeats another or only leads to another's address.
-static bool is_kept(const Lookahead *ahead, const EarlyLoad *load)
-{
-    EACH (const EarlyLoad, user, ahead->loads)
-        if (ahead->loads.items + user->first == load && !is_left_unused(ahead, loop_part(ahead->loop, user->place)))
-            return true;
-    return false;
-}
-
-static const char *declaration(Proposer *proposer, const char *type, const char *name)
-{
-    return SAY("%s%s%s", type, ends_with(type, "*") ? "" : " ", name);
-}
-
 // Its first mention in an iteration gives it a new value.
 static bool is_temporary(const Node *loop, const Node *variable)
 {
@@ -70,108 +26,14 @@ static const char *copy_variables(Proposer *proposer, AheadText *text, const Nod
     EACH_OF (variable, text->ahead->variables) {
         if (node_holds(loop->body, variable) || node_mentions(left_out, variable))
             continue;
-        const char *name = fresh(proposer, text, SAY("%s_ahead", variable->name));
-        text_format(&lines, "%s%s;\n", declaration(proposer, copy_type(variable), name),
+        const char *name = ahead_name(proposer, text, SAY("%s_ahead", variable->name));
+        text_format(&lines, "%s%s;\n", declarator(proposer, copy_type(variable), name),
                     is_temporary(loop, variable) ? "" : SAY(" = %s", variable->name));
         EACH_OF (use, variable->uses)
             if (use->can_splice)
                 rewrite_node(proposer, &text->renames, use, name);
     }
     return text_string(&lines);
-}
-
-static const char *operand(Proposer *proposer, const Node *node, TextSwapList rewrites, Operator loosest)
-{
-    bool is_loose = node->kind == NODE_CONDITIONAL || node->kind == NODE_ASSIGN || node->is_from_macro ||
-                    (node->kind == NODE_BINARY && node->op > loosest);
-    return SAY(is_loose && !node->has_value ? "(%s)" : "%s", rewritten(proposer, node, rewrites));
-}
-
-static const char *load_line(Proposer *proposer, const AheadText *text, const EarlyLoad *load, const Node *part)
-{
-    const char *tests = NULL;
-    for (const Node *node = load->place; node != part; node = node->parent) {
-        const Node *guard = guard_of(node);
-        if (!guard)
-            continue;
-        bool is_negated = node->parent->otherwise == node || node->parent->op == OPERATOR_OR;
-        const char *test = is_negated ? SAY("!(%s)", rewritten(proposer, guard, text->renames))
-                                      : operand(proposer, guard, text->renames, OPERATOR_AND);
-        tests = tests ? SAY("%s && %s", test, tests) : test;
-    }
-    return SAY("%s%s = %s;\n", tests ? SAY("if (%s)\n\t", tests) : "", text->targets.items[load->first],
-               rewritten(proposer, load->place, text->renames));
-}
-
-static const char *headed(Proposer *proposer, const char *head, const char *lines)
-{
-    bool is_one = strchr(lines, '\n') == strrchr(lines, '\n') && !strstr(lines, "if ") && !strstr(lines, "else");
-    return SAY(is_one && *lines ? "%s\n%s" : "%s {\n%s}\n", head, lines_indented(proposer, lines));
-}
-
-static const char *part_lines(Proposer *proposer, const AheadText *text, const Node *part)
-{
-    Text lines = {.arena = proposer->scratch};
-    const Lookahead *ahead = text->ahead;
-    EACH (const EarlyLoad, load, ahead->loads)
-        if (is_kept(ahead, load) && loop_part(ahead->loop, load->place) == part)
-            text_add(&lines, load_line(proposer, text, load, part));
-    if (nodes_have(ahead->parts, part) && part->kind != NODE_VARIABLE)
-        text_format(&lines, "%s;\n", rewritten(proposer, part, text->renames));
-    else if (nodes_have(ahead->parts, part))
-        text_format(&lines, "%s%s%s;\n", declaration(proposer, part->type->spelling, part->name),
-                    part->init ? " = " : "", rewritten(proposer, part->init, text->renames));
-    return text_string(&lines);
-}
-
-// What runs ahead of one statement.
-static const char *ahead_lines(Proposer *proposer, const AheadText *text, const Node *node)
-{
-    if (!node_is(node, NODE_BLOCK) && !node_is(node, NODE_DECLARATIONS) && !node_is(node, NODE_IF))
-        return node ? part_lines(proposer, text, node) : "";
-    if (node->kind == NODE_IF) {
-        const char *then = ahead_lines(proposer, text, node->then),
-                   *otherwise = ahead_lines(proposer, text, node->otherwise),
-                   *first = part_lines(proposer, text, node->condition);
-        if (!*then && !*otherwise)
-            return first;
-        const char *head = SAY(*then ? "if (%s)" : "if (!(%s))", rewritten(proposer, node->condition, text->renames));
-        return SAY("%s%s%s", first, headed(proposer, head, *then ? then : otherwise),
-                   *then && *otherwise ? headed(proposer, "else", otherwise) : "");
-    }
-    Text lines = {.arena = proposer->scratch};
-    EACH_OF (child, node->children) {
-        const char *more = ahead_lines(proposer, text, child);
-        text_add(&lines, child->kind == NODE_BLOCK && *more ? SAY("{\n%s}\n", lines_indented(proposer, more)) : more);
-    }
-    return text_string(&lines);
-}
-
-// Makes the body read `values` in place of memory.
-static TextSwapList use_values(Proposer *proposer, const Lookahead *ahead, StringList values)
-{
-    TextSwapList rewrites = {0};
-    EACH (const EarlyLoad, load, ahead->loads) {
-        const Node *update = load->place->parent;
-        const char *value = values.items[load->first];
-        if (node_touch(load->place) == TOUCH_READ) {
-            rewrite_node(proposer, &rewrites, load->place, value);
-            continue;
-        }
-        const Node *right = update->right;
-        bool binds = right->kind != NODE_BINARY ? right->kind != NODE_CONDITIONAL && right->kind != NODE_ASSIGN
-                                                : right->op <= OPERATOR_REMAINDER && update->op > OPERATOR_REMAINDER;
-        binds |= right->outer.begin < right->range.begin;
-        PUSH(proposer->scratch, rewrites,
-             (TextSwap){{update->left->outer.end, right->outer.begin},
-                        SAY(" = %s %s %s", value, operator_text(update->op), binds ? "" : "(")});
-        if (!binds)
-            PUSH(proposer->scratch, rewrites, (TextSwap){{right->outer.end, right->outer.end}, ")"});
-    }
-    EACH_OF (part, ahead->parts)
-        if (is_left_unused(ahead, part))
-            PUSH(proposer->scratch, rewrites, (TextSwap){range_lines(part->file, statement_range(part->parent)), ""});
-    return rewrites;
 }
 
 static bool can_be_copied(const Node *body)
@@ -196,23 +58,24 @@ static const char *whole_batch_test(Proposer *proposer, const Node *loop, int si
     if (rises == counted.counts_down || (counted.stride && rises != (counted.stride > 0)))
         return NULL;
     const char *name = counted.variable->name,
-               *bound = operand(proposer, counted.bound, (TextSwapList){0}, OPERATOR_REMAINDER);
+               *bound = rewritten_operand(proposer, counted.bound, (TextSwapList){0}, OPERATOR_REMAINDER);
     bool is_zero = counted.bound->has_value && !counted.bound->value;
-    return SAY("%s && %s %s %s", rewritten(proposer, loop->condition, (TextSwapList){0}),
-               rises     ? SAY("%s - %s", bound, name)
-               : is_zero ? name
-                         : SAY("%s - %s", name, bound),
-               is_strict ? ">" : ">=",
-               counted.stride || !counted.step
-                   ? SAY("%lld", (size - 1) * llabs(counted.stride))
-                   : SAY("%dLL * %s", size - 1, operand(proposer, counted.step, (TextSwapList){0}, OPERATOR_NONE)));
+    return SAY(
+        "%s && %s %s %s", rewritten(proposer, loop->condition, (TextSwapList){0}),
+        rises     ? SAY("%s - %s", bound, name)
+        : is_zero ? name
+                  : SAY("%s - %s", name, bound),
+        is_strict ? ">" : ">=",
+        counted.stride || !counted.step
+            ? SAY("%lld", (size - 1) * llabs(counted.stride))
+            : SAY("%dLL * %s", size - 1, rewritten_operand(proposer, counted.step, (TextSwapList){0}, OPERATOR_NONE)));
 }
 
 static const char *batch_head(Proposer *proposer, const Node *loop, const char *slot, int size, bool is_whole,
                               TextSwapList renames)
 {
     return SAY("#pragma unroll\nfor (int %s = 0; %s < %d%s; %s++%s%s)", slot, slot, size,
-               is_whole ? "" : SAY(" && %s", operand(proposer, loop->condition, renames, OPERATOR_AND)), slot,
+               is_whole ? "" : SAY(" && %s", rewritten_operand(proposer, loop->condition, renames, OPERATOR_AND)), slot,
                loop->step ? ", " : "", rewritten(proposer, loop->step, renames));
 }
 
@@ -237,19 +100,13 @@ static const char *batch_lines(Proposer *proposer, const Lookahead *ahead, int s
     const Node *loop = ahead->loop;
     AheadText text = {.ahead = ahead};
     Text lines = {.arena = proposer->scratch};
-    const char *slot = fresh(proposer, &text, "slot");
-    EACH (const EarlyLoad, load, ahead->loads) {
-        const char *name =
-            is_kept(ahead, load) ? fresh(proposer, &text, SAY("%s_batch", access_name(proposer, load->place))) : "";
-        PUSH(proposer->scratch, text.targets, SAY("%s[%s]", name, slot));
-        if (*name)
-            text_format(&lines, "%s[%d];\n", declaration(proposer, copy_type(load->place), name), size);
-    }
+    const char *slot = ahead_name(proposer, &text, "slot");
+    text_add(&lines, declare_batches(proposer, &text, slot, size));
     bool steps = !is_whole || needs_step(proposer, ahead);
     text_add(&lines, copy_variables(proposer, &text, steps ? NULL : loop->step));
     const char *head = steps ? batch_head(proposer, loop, slot, size, is_whole, text.renames)
                              : SAY("#pragma unroll\nfor (int %s = 0; %s < %d; %s++)", slot, slot, size, slot);
-    text_add(&lines, headed(proposer, head, ahead_lines(proposer, &text, loop->body)));
+    text_add(&lines, lines_headed(proposer, head, ahead_lines(proposer, &text, loop->body)));
     text_format(
         &lines, "%s {\n%s}", batch_head(proposer, loop, slot, size, is_whole, (TextSwapList){0}),
         lines_indented(proposer, rewritten_body(proposer, loop->body, use_values(proposer, ahead, text.targets))));
@@ -314,17 +171,17 @@ static void splice_prefetch(Proposer *proposer, const Lookahead *ahead, StringLi
         proposer->is_spoiled |= part->kind == NODE_CONTINUE;
     EACH (const EarlyLoad, load, ahead->loads) {
         const char *array = access_name(proposer, load->place), *type = copy_type(load->place);
-        bool is_own = is_kept(ahead, load);
-        PUSH(proposer->scratch, text.targets, is_own ? fresh(proposer, &text, SAY("%s_next", array)) : "");
-        PUSH(proposer->scratch, values, is_own ? fresh(proposer, &text, SAY("%s_now", array)) : "");
+        bool is_own = load_is_kept(ahead, load);
+        PUSH(proposer->scratch, text.targets, is_own ? ahead_name(proposer, &text, SAY("%s_next", array)) : "");
+        PUSH(proposer->scratch, values, is_own ? ahead_name(proposer, &text, SAY("%s_now", array)) : "");
         if (is_own) {
-            text_format(&before, "%s = {};\n", declaration(proposer, type, LAST(text.targets)));
-            text_format(&top, "%s = %s;\n", declaration(proposer, type, LAST(values)), LAST(text.targets));
+            text_format(&before, "%s = {};\n", declarator(proposer, type, LAST(text.targets)));
+            text_format(&top, "%s = %s;\n", declarator(proposer, type, LAST(values)), LAST(text.targets));
         }
     }
     text_add(&before, copy_variables(proposer, &text, NULL));
-    const char *fetch = headed(proposer, SAY("if (%s)", rewritten(proposer, loop->condition, text.renames)),
-                               ahead_lines(proposer, &text, loop->body));
+    const char *fetch = lines_headed(proposer, SAY("if (%s)", rewritten(proposer, loop->condition, text.renames)),
+                                     ahead_lines(proposer, &text, loop->body));
     if (loop->step)
         text_format(&top, "%s;\n", rewritten(proposer, loop->step, text.renames));
     splice_after_init(proposer, loop, SAY("%s%s", text_string(&before), fetch), SAY("%s%s", text_string(&top), fetch),
@@ -341,8 +198,8 @@ static bool is_edited(const Node *loop)
     return false;
 }
 
-// The compiler overlaps the loads of a loop that neither stores nor waits, as far as it unrolls it.
-static LookaheadList find_loops(Proposer *proposer, const Finding *finding)
+// The compiler overlaps the loads of a loop that neither stores nor waits, but only as far as it unrolls it.
+static LookaheadList find_loops(Proposer *proposer, const Finding *finding, bool takes_all)
 {
     LookaheadList found = {0};
     NodeList loops = hot_loops(proposer, finding);
@@ -355,7 +212,7 @@ static LookaheadList find_loops(Proposer *proposer, const Finding *finding)
             continue;
         bool is_blamed = finding && loop->line <= finding->place.line && finding->place.line <= loop->last_line;
         if (lookahead_find(proposer, loop, found.count ? LAST(found).premises : (Premises){0}, &ahead) &&
-            (is_blamed || ahead.effects.stores.count || ahead.effects.synchronises))
+            (is_blamed || takes_all || ahead.effects.stores.count || ahead.effects.synchronises))
             PUSH(proposer->scratch, found, ahead);
     }
     return found;
@@ -364,10 +221,7 @@ static LookaheadList find_loops(Proposer *proposer, const Finding *finding)
 // A batch takes registers, and repeats the body in the machine code.
 static bool batch_fits(const Lookahead *ahead, int size)
 {
-    uint64_t bytes = 0;
-    EACH (const EarlyLoad, load, ahead->loads)
-        bytes += is_kept(ahead, load) ? MAX(load->place->type->size, WORD_BYTES) : 0;
-    return bytes * (uint64_t)size <= MOST_BATCH_BYTES &&
+    return batch_bytes(ahead) * (uint64_t)size <= MOST_BATCH_BYTES &&
            (size < LONG_BATCH || ahead->loop->last_line - ahead->loop->line < LONGEST_BODY);
 }
 
@@ -382,15 +236,9 @@ static void offer_for(Proposer *proposer, const Finding *finding, LookaheadList 
     offer(proposer, finding, edit);
 }
 
-void propose_batch(Proposer *proposer, const Finding *finding)
+static void offer_all(Proposer *proposer, const Finding *finding, LookaheadList loops)
 {
     static const int sizes[] = {16, 4, 32, 8};
-    EACH (const Edit, earlier, proposer->edits)
-        if (!strcmp(earlier->kind, "batch-loads"))
-            return;
-    LookaheadList loops = find_loops(proposer, finding);
-    if (!loops.count)
-        return;
     const char *whose = loops.count > 1 ? SAY(" of %u loops", loops.count) : "";
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         EACH (const Lookahead, ahead, loops)
@@ -406,4 +254,16 @@ void propose_batch(Proposer *proposer, const Finding *finding)
     offer_for(proposer, finding, loops,
               (Edit){"prefetch-loads", SAY("load an iteration%s ahead", whose),
                      .saving = LAST(loops).effects.synchronises ? 0.8 : 0.5});
+}
+
+void propose_batch(Proposer *proposer, const Finding *finding)
+{
+    EACH (const Edit, earlier, proposer->edits)
+        if (!strcmp(earlier->kind, "batch-loads"))
+            return;
+    LookaheadList likely = find_loops(proposer, finding, false), all = find_loops(proposer, finding, true);
+    if (likely.count)
+        offer_all(proposer, finding, likely);
+    if (all.count > likely.count)
+        offer_all(proposer, finding, all);
 }

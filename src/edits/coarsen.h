@@ -3,6 +3,11 @@
 
 #include "edits/launches.h"
 
+// Those that more work for each thread can help.
+enum {
+    STREAM_LIMITS = 1 << LIMIT_DRAM | 1 << LIMIT_LATENCY | 1 << LIMIT_CACHE | 1 << LIMIT_LAUNCH | 1 << LIMIT_THREADS
+};
+
 typedef struct NodeSwap {
     const Node *node;
     const char *text;
@@ -20,3 +25,5 @@ const char *swapped_lines(Proposer *proposer, const Node *first, TextRange range
 
 // Puts `lines` in place of all from the statement to `end`.
 void splice_through(Proposer *proposer, const Node *statement, uint32_t end, const char *lines);
+
+void offer_merges(const Indices *indices); // merge.c

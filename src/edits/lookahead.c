@@ -17,8 +17,8 @@ const Node *loop_part(const Node *loop, const Node *node)
                                                (node->kind != NODE_IF || node->init || node->is_from_macro)))
             return NULL;
     }
-    return part && (node_is_expression(part) || part->kind == NODE_VARIABLE || part->kind == NODE_CONTINUE) ? part
-                                                                                                            : NULL;
+    NodeKind skip = node_is_loop(loop) ? NODE_CONTINUE : NODE_RETURN;
+    return part && (node_is_expression(part) || part->kind == NODE_VARIABLE || part->kind == skip) ? part : NULL;
 }
 
 const Node *guard_of(const Node *node)
@@ -46,9 +46,36 @@ static bool varies(const Node *loop, const Node *variable)
 static bool is_still(const Node *loop, const Node *expression)
 {
     EACH_NODE (node, expression)
-        if (varies(loop, node_variable(node)))
+        if (varies(loop, node_variable(node)) || (node->kind == NODE_BLOCK_IDX && !node_is_loop(loop)))
             return false;
     return true;
+}
+
+// Nothing orders the threads of two blocks, so a kernel's load need only stay behind its own thread's earlier stores.
+static NodeList stores_to_pass(Proposer *proposer, const Lookahead *ahead, const Node *load)
+{
+    NodeList stores = {0};
+    if (node_is_loop(ahead->loop))
+        return ahead->stores;
+    for (const Node *node = load; node != ahead->loop->body; node = node->parent)
+        EACH_OF (earlier, node->parent->children) {
+            if (earlier >= node || earlier == node->parent->then)
+                break;
+            Effects effects = node_effects(proposer->scratch, earlier);
+            EACH_OF (store, effects.stores)
+                if (store != node->parent->left)
+                    PUSH(proposer->scratch, stores, store);
+        }
+    return stores;
+}
+
+// The body takes its value from the batch, and so does not make it again.
+static bool is_made_once(const Lookahead *ahead, const Node *load)
+{
+    EACH (const EarlyLoad, early, ahead->loads)
+        if (early->place == load)
+            return true;
+    return false;
 }
 
 static bool need_variable(Proposer *proposer, Lookahead *ahead, const Node *variable);
@@ -62,7 +89,8 @@ static bool need_expression(Proposer *proposer, Lookahead *ahead, const Node *ex
         return false;
     EACH_OF (load, effects.loads)
         if (access_meets_variables(proposer, load, ahead->effects.writes) ||
-            (load != early && !access_is_undisturbed(proposer, load, ahead->stores, &ahead->premises)))
+            (load != early && (node_is_loop(ahead->loop) || !is_made_once(ahead, load)) &&
+             !access_is_undisturbed(proposer, load, ahead->stores, &ahead->premises)))
             return false;
     EACH_NODE (node, expression)
         if (varies(ahead->loop, node_variable(node)) &&
@@ -121,6 +149,16 @@ static bool need_course(Proposer *proposer, Lookahead *ahead)
     return node_is_expression(loop->condition) && node_is_pure(loop->condition) &&
            need_expression(proposer, ahead, loop->condition, NULL) &&
            (!loop->step || need_expression(proposer, ahead, loop->step, NULL));
+}
+
+// In a kernel: the returns that come before a load.
+static bool need_returns(Proposer *proposer, Lookahead *ahead, const Node *load)
+{
+    for (const Node *node = ahead->loop->body; node < load; node++)
+        if (node->kind == NODE_RETURN && !node_above(node, NODE_LAMBDA) &&
+            !need_part(proposer, ahead, loop_part(ahead->loop, node)))
+            return false;
+    return true;
 }
 
 static bool is_never_zero(const Node *factor)
@@ -229,7 +267,8 @@ static bool updates_in_place(Proposer *proposer, Lookahead *ahead, const Node *l
 {
     const Node *reads = loop_part(ahead->loop, load), *writes = loop_part(ahead->loop, store);
     StrideSearch search = {.ahead = ahead};
-    if (!writes || ahead->effects.synchronises || !nodes_are_equal(element_of(load), element_of(store)) ||
+    if (!writes || !node_is_loop(ahead->loop) || ahead->effects.synchronises ||
+        !nodes_are_equal(element_of(load), element_of(store)) ||
         !(reads < writes || (reads == writes && node_holds(store->parent, load))) ||
         !stays_between(load, reads, writes) || !place_strides(&search, element_of(load)))
         return false;
@@ -296,7 +335,8 @@ static void try_load(Proposer *proposer, Lookahead *ahead, const Node *load)
 {
     Lookahead more = *ahead;
     EarlyLoad early = {load, ahead->loads.count};
-    EACH_OF (store, more.stores)
+    NodeList stores = stores_to_pass(proposer, ahead, load);
+    EACH_OF (store, stores)
         if (!fields_differ(load, store) && !accesses_are_apart(proposer, load, store, &more.premises) &&
             !updates_in_place(proposer, &more, load, store))
             return;
@@ -304,7 +344,8 @@ static void try_load(Proposer *proposer, Lookahead *ahead, const Node *load)
         if (repeats(ahead->loop, ahead->loads.items[i].place, load))
             early.first = ahead->loads.items[i].first;
     if (!load->can_splice || (early.first == ahead->loads.count &&
-                              !(need_guards(proposer, &more, load) && need_expression(proposer, &more, load, load))))
+                              !(need_returns(proposer, &more, load) && need_guards(proposer, &more, load) &&
+                                need_expression(proposer, &more, load, load))))
         return;
     PUSH(proposer->scratch, more.loads, early);
     *ahead = more;
@@ -347,7 +388,8 @@ bool lookahead_find(Proposer *proposer, const Node *loop, Premises premises, Loo
             around = effects.synchronises ? effects_around(proposer, loop) : effects;
     *ahead = (Lookahead){loop, effects, around.stores, .premises = premises};
     if (effects.is_opaque || around.is_opaque || loop->is_from_macro ||
-        effects.loads.count + around.stores.count > MOST_ACCESSES || !need_course(proposer, ahead))
+        effects.loads.count + around.stores.count > MOST_ACCESSES ||
+        (node_is_loop(loop) && !need_course(proposer, ahead)))
         return false;
     SORT(effects.loads, by_place);
     EACH_OF (load, effects.loads)

@@ -1,31 +1,26 @@
-// Gives a thread four neighbours at a time, which it loads and stores as vectors.
+// Gives a thread several neighbours at a time, which it loads and stores as vectors.
+#include <ctype.h>
+
 #include "edits/coarsen.h"
 #include "edits/numbers.h"
 #include "edits/overlap.h"
 
-enum { MEMORY = 1 << LIMIT_DRAM | 1 << LIMIT_LATENCY | 1 << LIMIT_CACHE | 1 << LIMIT_LAUNCH | 1 << LIMIT_THREADS };
+enum { VECTOR_BYTES = 16, SECTOR = 32, USUAL_WIDTH = 4 };
+static const double LOOP_SHARE = 0.3;
 
 static const char HELPER[] =
-    "// Up to four neighbours. They move as one vector if there are four, and those are aligned.\n"
-    "template <class T> struct alignas(sizeof(T) %% 4 == 0 ? 16 : sizeof(T) %% 2 == 0 ? 8 : 4) %s {\n"
-    "\tT at[4];\n"
-    "\n"
-    "\t__device__ static bool fits(const T *p, int count) { return count == 4 && (size_t)p %% alignof(%s) == 0; }\n"
+    "// Up to N neighbours. They move as vectors if there are N, and those are aligned.\n"
+    "template <class T, int N> struct alignas(N * sizeof(T) %% 16 ? N * sizeof(T) & -(N * sizeof(T)) : 16) %s {\n"
+    "\tT at[N];\n"
+    "\t__device__ static bool fits(const T *p, int count) { return count == N && (size_t)p %% alignof(%s) == 0; }\n"
     "\t__device__ void load(const T *p) { *this = *(const %s *)p; }\n"
-    "\n"
-    "\t__device__ void load_each(const T *p, int count) {\n"
-    "\t\tfor (int k = 0; k < 4; k++)\n"
-    "\t\t\tif (k < count)\n"
-    "\t\t\t\tat[k] = p[k];\n"
-    "\t}\n"
-    "\n"
-    "\t__device__ void store(T *p, int count) const {\n"
-    "\t\tif (fits(p, count))\n"
-    "\t\t\t*(%s *)p = *this;\n"
-    "\t\telse\n"
-    "\t\t\tfor (int k = 0; k < 4; k++)\n"
-    "\t\t\t\tif (k < count)\n"
-    "\t\t\t\t\tp[k] = at[k];\n"
+    "\t__device__ void load_each(const T *p, int count) { copy(at, p, count); }\n"
+    "\t__device__ void store(T *p, int count) const { if (fits(p, count)) *(%s *)p = *this; else copy(p, at, count); "
+    "}\n"
+    "\t__device__ static void copy(T *to, const T *from, int count) {\n"
+    "\t\t#pragma unroll\n"
+    "\t\tfor (int k = 0; k < N; k++)\n"
+    "\t\t\tif (k < count) to[k] = from[k];\n"
     "\t}\n"
     "};";
 
@@ -42,8 +37,9 @@ typedef struct Vectors {
     NodeList work;
     NodeList movers; // the variable, and those declared before the work that go up with it
     LIST(Staged) streams;
-    const char *count; // of the elements that are left, counting this one; NULL if there are always four
-    bool goes_down;
+    const char *count; // of the elements that are left, counting this one; NULL if there are always `width`
+    int width;
+    bool goes_down, is_row;
     Edit edit;
 } Vectors;
 
@@ -55,7 +51,7 @@ static uint64_t slope_of(const Vectors *vectors, const Node *expression)
     return node_sample(expression, &b) - node_sample(expression, &a);
 }
 
-// Whether its variables can be worked out once for all four elements.
+// Whether its variables can be worked out once for all the elements.
 static bool adopt(Vectors *vectors, const Node *declarations)
 {
     NodeList movers = vectors->movers;
@@ -104,10 +100,10 @@ static bool is_off_by_some(const Staged *stream, const Vectors *vectors)
     const Node *place = stream->places.items[0], *index = place->right;
     Point point = point_at(0);
     bool is_shifted = (node_is_operator(index, OPERATOR_ADD) || node_is_operator(index, OPERATOR_SUBTRACT)) &&
-                      index->right->has_value && index->right->value % 4;
+                      index->right->has_value && index->right->value % vectors->width;
     EACH (const Staged, other, vectors->streams) {
         uint64_t distance = place_sample(other->places.items[0], &point) - place_sample(place, &point);
-        if (is_shifted && distance % 4 && MIN(distance, -distance) < UINT32_MAX)
+        if (is_shifted && distance % (uint64_t)vectors->width && MIN(distance, -distance) < UINT32_MAX)
             return true;
     }
     return false;
@@ -172,7 +168,7 @@ static bool lies_in_stream(const Staged *stream, const Node *node)
     return false;
 }
 
-// The stream's loads move ahead of all that the four elements do, and its stores behind.
+// The stream's loads move ahead of all that the elements do, and its stores behind.
 static bool may_stage(Vectors *vectors, const Staged *stream, const Node *statement)
 {
     const Node *place = stream->places.items[0];
@@ -228,10 +224,10 @@ static NodeSwapList swaps_of(const Vectors *vectors, const char *k, const char *
 static const char *helper_name(Proposer *proposer, const Node *place)
 {
     EACH_OF (node, proposer->tree->root->children)
-        if (node->kind == NODE_RECORD && node < place && starts_with(node->name, "Four") &&
+        if (node->kind == NODE_RECORD && node < place && starts_with(node->name, "Neighbours") &&
             strstr(node_text(proposer->scratch, node), "void load_each(const T *p, int count)"))
             return node->name;
-    const char *name = tree_fresh_name(proposer->scratch, proposer->tree->root, "Four", NULL);
+    const char *name = tree_fresh_name(proposer->scratch, proposer->tree->root, "Neighbours", NULL);
     splice_above(proposer, place, SAY(HELPER, name, name, name, name));
     return name;
 }
@@ -269,21 +265,25 @@ static void splice_work(Vectors *vectors)
     Proposer *proposer = vectors->proposer;
     const Node *first = vectors->work.items[0];
     StringList taken = {0};
+    int width = vectors->width;
     Text lines = {.arena = proposer->scratch};
     const char *helper = helper_name(proposer, first), *k = tree_fresh_name(proposer->scratch, first, "k", &taken);
-    const char *count = vectors->count ? tree_fresh_name(proposer->scratch, first, "count", &taken) : "4";
+    const char *count = vectors->count ? tree_fresh_name(proposer->scratch, first, "count", &taken) : SAY("%d", width);
     if (vectors->count)
-        text_format(&lines, "const int %s = %s < 4 ? %s : 4;\n", count, vectors->count, vectors->count);
+        text_format(&lines, "const int %s = %s < %d ? %s : %d;\n", count, vectors->count, width, vectors->count, width);
     EACH (Staged, stream, vectors->streams) {
         const Node *place = stream->places.items[0];
-        stream->name = tree_fresh_name(proposer->scratch, first, SAY("%s4", place->left->name), &taken);
-        text_format(&lines, "%s<%s> %s;\n", helper, place->left->type->target->plain, stream->name);
+        stream->name = tree_fresh_name(
+            proposer->scratch, first,
+            SAY("%s%s%d", place->left->name,
+                isdigit((unsigned char)place->left->name[strlen(place->left->name) - 1]) ? "_" : "", width),
+            &taken);
+        text_format(&lines, "%s<%s, %d> %s;\n", helper, place->left->type->target->plain, width, stream->name);
     }
     add_loads(vectors, &lines, count);
-    text_format(&lines,
-                vectors->goes_down ? "#pragma unroll\nfor (int %s = 3; %s >= 0; %s--) {\n"
-                                   : "#pragma unroll\nfor (int %s = 0; %s < 4; %s++) {\n",
-                k, k, k);
+    text_format(&lines, "#pragma unroll\nfor (int %s) {\n",
+                vectors->goes_down ? SAY("%s = %d; %s >= 0; %s--", k, width - 1, k, k)
+                                   : SAY("%s = 0; %s < %d; %s++", k, k, width, k));
     if (vectors->count)
         text_format(&lines, "\tif (%s >= %s)\n\t\tcontinue;\n", k, count);
     NodeSwapList swaps = swaps_of(vectors, k, vectors->goes_down ? SAY(" + 1 - %s + %s", count, k) : SAY(" + %s", k));
@@ -294,17 +294,53 @@ static void splice_work(Vectors *vectors)
     splice_through(proposer, first, work_range(vectors->work).end, text_string(&lines));
 }
 
-static Vectors vectors_over(Proposer *proposer, const Node *variable, const Node *scope, NodeList work)
+static Vectors vectors_over(Proposer *proposer, const Node *variable, const Node *scope, NodeList work, int width)
 {
-    Vectors vectors = {proposer, variable, scope, .work = work};
+    Vectors vectors = {proposer, variable, scope, .work = work, .width = width};
     vectors.edit = (Edit){.kind = "vector-access",
-                          .title = "four elements at a time, with vector accesses",
+                          .title = SAY("%d elements at a time, with vector accesses", width),
                           .place = node_place(variable),
-                          .limits = MEMORY,
+                          .limits = STREAM_LIMITS,
                           .saving = 0.2,
                           .choice = "launch"};
     PUSH(proposer->scratch, vectors.movers, variable);
     return vectors;
+}
+
+// A template's types are in the kernel's name. A wrong guess costs only speed.
+static uint64_t element_bytes(const Proposer *proposer, const NodeType *type)
+{
+    const char *name = proposer->diagnosis->name;
+    bool is_half =
+        (strstr(name, "half") && !strstr(name, "half2")) || strstr(name, "bfloat16 ") || strstr(name, "bfloat16*");
+    return type->size                         ? type->size
+           : strstr(name, "double")           ? 8
+           : is_half || strstr(name, "short") ? 2
+           : strstr(name, "char")             ? 1
+                                              : 4;
+}
+
+// Four, or as many as fill a vector. Along a row of its own, a thread may as well take a whole sector.
+static bool width_suits(Vectors *vectors)
+{
+    uint64_t bytes = 0;
+    EACH (const Staged, stream, vectors->streams)
+        bytes = MAX(bytes, element_bytes(vectors->proposer, stream->places.items[0]->type) * (uint64_t)vectors->width);
+    vectors->edit.saving = bytes == VECTOR_BYTES ? 0.25 : 0.15;
+    return bytes == VECTOR_BYTES || (bytes && vectors->width == USUAL_WIDTH) || (vectors->is_row && bytes == SECTOR);
+}
+
+// The time goes to that loop, whose code would be repeated. Its accesses are not staged, so those that neighbouring
+// threads made side by side would lie apart.
+static bool has_busy_loop(const Vectors *vectors)
+{
+    EACH_OF (statement, vectors->work)
+        EACH_NODE (node, statement)
+            if (node_is_loop(node) &&
+                (loop_jump(vectors->proposer, node) || (node_effects(vectors->proposer->scratch, node).stores.count &&
+                                                        node_share(vectors->proposer, node) > LOOP_SHARE)))
+                return true;
+    return false;
 }
 
 static bool splice_vectors(Vectors *vectors)
@@ -313,13 +349,10 @@ static bool splice_vectors(Vectors *vectors)
     while (work->count > 1 && work->items[0]->kind == NODE_DECLARATIONS && adopt(vectors, work->items[0]))
         *work = (NodeList){work->items + 1, work->count - 1, work->count - 1};
     find_streams(vectors);
-    bool holds = vectors->streams.count && !node_has_directive(vectors->scope);
+    bool holds = width_suits(vectors) && !has_busy_loop(vectors) && !node_has_directive(vectors->scope);
     EACH (const Staged, stream, vectors->streams)
         EACH_OF (statement, *work)
             holds = holds && statement->can_splice && may_stage(vectors, stream, statement);
-    EACH_OF (statement, *work)
-        EACH_NODE (node, statement) // the time then goes to that loop, and the code would grow fourfold
-            holds &= !node_is_loop(node) || !loop_jump(vectors->proposer, node);
     if (holds)
         splice_work(vectors);
     return holds;
@@ -334,18 +367,18 @@ static const char *difference(Proposer *proposer, const Node *high, const Node *
     return SAY("%s - %s%s", left, right, is_inclusive ? " + 1" : "");
 }
 
-static void splice_fourfold(Proposer *proposer, const Node *node)
+static void splice_times(Proposer *proposer, int width, const Node *node)
 {
-    splice_over(proposer, node, SAY("4 * %s", node_operand_text(proposer->scratch, node)));
+    splice_over(proposer, node, SAY("%d * %s", width, node_operand_text(proposer->scratch, node)));
 }
 
-static void offer_for_element(const Indices *indices, const Element *element)
+static void offer_for_element(const Indices *indices, const Element *element, int width)
 {
     Proposer *proposer = indices->proposer;
     const Node *variable = element->variable;
-    Vectors vectors = vectors_over(proposer, variable, proposer->kernel, element->work);
-    bool holds =
-        work_is_repeatable(proposer, element->work) && (element->guard || proposer->facts->launch->grid[0] % 4 == 0);
+    Vectors vectors = vectors_over(proposer, variable, proposer->kernel, element->work, width);
+    bool holds = work_is_repeatable(proposer, element->work) &&
+                 (element->guard || proposer->facts->launch->grid[0] % (uint32_t)width == 0);
     for (const Node *node = variable->parent->after; element->guard && node != element->guard; node = node->after)
         holds = holds && adopt(&vectors, node);
     EACH_NODE (node, element->guard ? element->guard->condition : NULL)
@@ -353,29 +386,29 @@ static void offer_for_element(const Indices *indices, const Element *element)
             node_holds(element->test, node) || !node_variable(node) || !nodes_have(vectors.movers, node->declaration);
     vectors.count = element->guard ? difference(proposer, element->bound, variable, false) : NULL;
     vectors.edit.assumption =
-        element->guard ? assume_covered(proposer, 0, 0, element->bound) : assume_multiple(proposer, 4);
+        element->guard ? assume_covered(proposer, 0, 0, element->bound) : assume_multiple(proposer, (uint32_t)width);
     if (holds && splice_vectors(&vectors)) {
-        splice_fourfold(proposer, variable->init);
-        offer_launch(proposer, &(LaunchChange){{{GRID_OVER, .by = 4}}, {0}}, vectors.edit);
+        splice_times(proposer, width, variable->init);
+        offer_launch(proposer, &(LaunchChange){{{GRID_OVER, .by = (uint32_t)width}}, {0}}, vectors.edit);
     }
     discard(proposer);
 }
 
-static void offer_for_stride(const Indices *indices, StrideLoopList strides)
+static void offer_for_stride(const Indices *indices, StrideLoopList strides, int width)
 {
     Proposer *proposer = indices->proposer;
     const StrideLoop *stride = strides.items;
     if (!stride->is_per_thread || !stride->bound || stride->loop->kind != NODE_FOR ||
         !node_is_invariant(stride->bound, stride->loop))
         return;
-    Vectors vectors =
-        vectors_over(proposer, stride->variable, stride->loop, node_statements(proposer->scratch, stride->loop->body));
+    Vectors vectors = vectors_over(proposer, stride->variable, stride->loop,
+                                   node_statements(proposer->scratch, stride->loop->body), width);
     vectors.count = difference(proposer, stride->bound, stride->variable, false);
     if (vectors.work.count && strides_may_move(indices, strides, &vectors.edit) && splice_vectors(&vectors)) {
-        splice_fourfold(proposer, stride->start);
-        splice_fourfold(proposer, stride->step);
-        if (launch_blocks(proposer) > 4 * blocks_resident(proposer))
-            offer_launch(proposer, &(LaunchChange){{{GRID_OVER, .by = 4}}, {0}}, vectors.edit);
+        splice_times(proposer, width, stride->start);
+        splice_times(proposer, width, stride->step);
+        if (launch_blocks(proposer) > (uint64_t)width * blocks_resident(proposer))
+            offer_launch(proposer, &(LaunchChange){{{GRID_OVER, .by = (uint32_t)width}}, {0}}, vectors.edit);
         else
             offer(proposer, NULL, vectors.edit);
     }
@@ -383,11 +416,11 @@ static void offer_for_stride(const Indices *indices, StrideLoopList strides)
 }
 
 // Along the thread's own row, in the same order.
-static void offer_for_row(Proposer *proposer, const Node *loop)
+static void offer_for_row(Proposer *proposer, const Node *loop, int width)
 {
     CountedLoop counted;
     if (!loop_is_counted(loop, &counted) || !counted.is_regular || !counted.declares || llabs(counted.stride) != 1 ||
-        (counted.iterations >= 0 && counted.iterations < 8) || counted.variable->type->size < 4 ||
+        (counted.iterations >= 0 && counted.iterations < width) || counted.variable->type->size < 4 ||
         node_share(proposer, loop) < 0.2)
         return;
     Operator op = counted.comparison;
@@ -396,16 +429,74 @@ static void offer_for_row(Proposer *proposer, const Node *loop)
     if (counted.counts_down ? !is_down || !counted.variable->type->is_signed || !counted.bound->converted->is_signed
                             : !is_up)
         return;
-    Vectors vectors = vectors_over(proposer, counted.variable, loop, node_statements(proposer->scratch, loop->body));
+    Vectors vectors =
+        vectors_over(proposer, counted.variable, loop, node_statements(proposer->scratch, loop->body), width);
+    vectors.is_row = true;
     vectors.goes_down = is_down;
     vectors.count =
         difference(proposer, is_up ? counted.bound : counted.variable, is_up ? counted.variable : counted.bound,
                    op == OPERATOR_LESS_EQUAL || op == OPERATOR_GREATER_EQUAL);
-    vectors.edit.choice = NULL;
+    vectors.edit.choice = SAY("width of the loop on line %u", loop->line);
     if (vectors.work.count && splice_vectors(&vectors)) {
-        splice_over(proposer, loop->step, SAY("%s %c= 4", counted.variable->name, is_up ? '+' : '-'));
+        splice_over(proposer, loop->step, SAY("%s %c= %d", counted.variable->name, is_up ? '+' : '-', width));
         offer(proposer, NULL, vectors.edit);
     }
+    discard(proposer);
+}
+
+// The block's threads, or a warp's, take its elements in turn from 0.
+static bool is_dealt_in_block(const Proposer *proposer, const StrideLoop *stride)
+{
+    Point point = point_at(0);
+    const Node *start = node_uncast(node_resolve(stride->start));
+    if (!stride->step)
+        return false;
+    uint64_t step = node_sample(stride->step, &point);
+    bool is_masked = node_is_operator(start, OPERATOR_BIT_AND);
+    if (is_masked || node_is_operator(start, OPERATOR_REMAINDER))
+        return node_sample(start->left, &point) == point.thread[0] &&
+               node_sample(start->right, &point) + is_masked == step;
+    return node_sample(start, &point) == point.thread[0] &&
+           (step == point.block_size[0] || step == proposer->facts->launch->block[0]);
+}
+
+static bool carries_floats(Proposer *proposer, const Node *loop)
+{
+    Effects effects = node_effects(proposer->scratch, loop);
+    EACH_OF (variable, effects.writes)
+        if (!node_holds(loop, variable) && variable->type->kind != TYPE_INTEGER)
+            return true;
+    return false;
+}
+
+// All such loops change together, so that a thread still reads in one what it wrote in another.
+static void offer_for_block(const Indices *indices, int width)
+{
+    Proposer *proposer = indices->proposer;
+    Edit edit = {.assumption = "The results do not depend on which thread of a block gets which iterations."};
+    bool holds = true;
+    double share = 0;
+    EACH_OF (function, indices->functions)
+        EACH_NODE (loop, function) {
+            StrideLoop stride;
+            if (!holds || !stride_read(loop, &stride) || !is_dealt_in_block(proposer, &stride))
+                continue;
+            Vectors vectors =
+                vectors_over(proposer, stride.variable, loop, node_statements(proposer->scratch, loop->body), width);
+            holds = loop->kind == NODE_FOR && node_holds(loop->init, stride.start) && stride.bound &&
+                    node_is_invariant(stride.bound, loop) && vectors.work.count;
+            vectors.count = holds ? difference(proposer, stride.bound, stride.variable, false) : NULL;
+            vectors.edit.assumption = edit.assumption;
+            vectors.edit.grade = carries_floats(proposer, loop) ? GRADE_ROUNDING : edit.grade;
+            holds = holds && splice_vectors(&vectors);
+            splice_times(proposer, width, stride.start);
+            splice_times(proposer, width, stride.step);
+            share += node_share(proposer, loop);
+            edit = vectors.edit;
+        }
+    edit.choice = "width of a block's loops";
+    if (holds && share > LOOP_SHARE)
+        offer(proposer, NULL, edit);
     discard(proposer);
 }
 
@@ -414,14 +505,18 @@ void propose_vectors(Proposer *proposer, const Finding *finding)
     (void)finding;
     Indices indices = indices_read(proposer);
     Element element;
-    bool are_all;
+    bool are_all, is_element = element_read(&indices, &element);
     StrideLoopList strides = indices_strides(&indices, LEVEL_BLOCKS, 0, &are_all);
-    if (launch_blocks(proposer) > blocks_resident(proposer) && element_read(&indices, &element))
-        offer_for_element(&indices, &element);
-    if (are_all && strides.count == 1 && launch_blocks(proposer))
-        offer_for_stride(&indices, strides);
-    EACH_OF (function, proposer->functions)
-        EACH_NODE (loop, function)
-            if (loop->kind == NODE_FOR)
-                offer_for_row(proposer, loop);
+    for (int width = 2; width <= VECTOR_BYTES; width *= 2) {
+        if (is_element && USUAL_WIDTH * launch_blocks(proposer) > (uint64_t)width * blocks_resident(proposer))
+            offer_for_element(&indices, &element, width);
+        if (are_all && strides.count == 1 && launch_blocks(proposer))
+            offer_for_stride(&indices, strides, width);
+        offer_for_block(&indices, width);
+        EACH_OF (function, proposer->functions)
+            EACH_NODE (loop, function)
+                if (loop->kind == NODE_FOR)
+                    offer_for_row(proposer, loop, width);
+    }
+    offer_merges(&indices);
 }

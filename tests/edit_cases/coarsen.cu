@@ -138,6 +138,46 @@ __global__ void cut_short(int *y, int n)
         y[i] = 1;
 }
 
+// offers: vector-access:assumes batch-loads
+// launch: block=32
+__global__ void normalise(const float *x, float *y, int width)
+{
+    const float *row = x + blockIdx.x * width;
+    float sum = 1;
+    for (int i = threadIdx.x; i < width; i += blockDim.x) {
+        y[blockIdx.x * width + i] = row[i] + i;
+        sum += row[i];
+    }
+    for (int lanes = 16; lanes; lanes /= 2)
+        sum += __shfl_xor_sync(0xffffffff, sum, lanes);
+    for (int i = threadIdx.x % 32; i < width; i += 32)
+        y[blockIdx.x * width + i] /= sum;
+}
+
+// The second loop would read what other threads wrote.
+// refuses: vector-access
+__global__ void gathers_later(const int *x, int *y, int width)
+{
+    for (int i = threadIdx.x; i < width; i += blockDim.x)
+        y[2 * width + i] = x[i];
+    for (int i = threadIdx.x; i < width; i += blockDim.x)
+        if (y[2 * width + i] < 0)
+            return;
+}
+
+// Neighbouring threads would no longer store side by side.
+// refuses: vector-access
+__global__ void walks_column(const double *__restrict__ x, double *__restrict__ y, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n)
+        return;
+    double first = x[i];
+#pragma unroll
+    for (int row = 1; row < 24; row++)
+        y[row * n + i] = first * x[row * n + i];
+}
+
 void run(int n, int skew)
 {
     float *y = zeroed<float>(n, skew);
@@ -150,9 +190,9 @@ void run(int n, int skew)
     show("returns_early", odd, n);
     cut_short<<<n / 256 + (n < 256), 256>>>(odd, n);
 
-    unsigned short *pixels = filled<unsigned short>(4 * (n % 3 + 1) * 32, 60000, 1, skew);
-    unguarded<<<4 * (n % 3 + 1), 32>>>((Pixel *)pixels);
-    show("unguarded", pixels, 4 * (n % 3 + 1) * 32);
+    unsigned short *pixels = filled<unsigned short>(8 * (n % 3 + 1) * 32, 60000, 1, skew);
+    unguarded<<<8 * (n % 3 + 1), 32>>>((Pixel *)pixels);
+    show("unguarded", pixels, 8 * (n % 3 + 1) * 32);
 
     int width = n % 200, height = 5;
     double *edges = zeroed<double>(width * height, skew);
@@ -167,6 +207,10 @@ void run(int n, int skew)
     y = zeroed<float>(7 * steps, skew);
     backwards<<<1, 32>>>(filled<float>(7 * steps), y, 7, steps);
     show("backwards", y, 7 * steps);
+
+    y = zeroed<float>(3 * (n % 300), skew);
+    normalise<<<3, 32>>>(filled<float>(3 * (n % 300)), y, n % 300);
+    show("normalise", y, 3 * (n % 300));
 
     unsigned *hashes = zeroed<unsigned>(7);
     forwards<<<1, 32>>>(filled<unsigned char>(7 * steps, 100, 1, skew), hashes, 7, steps - 1);
