@@ -105,3 +105,32 @@ def test_a_launch_is_left_out_of_the_patch_unless_all_are_the_kernels_and_are_se
     (tmp_path / "k.cu").write_text(UNSEEN % more)
     edits = [edit for edit in propose(tmp_path / "k.cu", ["*<float>* grid=4"]) if edit["kind"] == "grid-size"]
     assert edits and all(edit["rule"] and edit["lacks_host"] == lacks_host != bool(edit["splices"]) for edit in edits)
+
+
+HOSTS = """#define STRIDES(name) __global__ void name(int *y, int n) \\
+    { for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) y[i] = 1; }
+STRIDES(planned) STRIDES(shares) STRIDES(warmed)
+__global__ void real(int *y) { y[blockIdx.x * blockDim.x + threadIdx.x] = 1; }
+__global__ void narrow(int *y) { y[blockIdx.x * blockDim.x + threadIdx.x] = 1; }
+int plan(int n, int &used) { return used = n; }
+#define BOTH(grid, block) shares<<<grid, block>>>(y, n), y += grid + block
+#define TWICE(launch) launch, launch
+void run(int *y, int n, int used) {
+    planned<<<plan(n, used), 256>>>(y, n);
+    BOTH(4, 256);
+    TWICE((warmed<<<4, 256>>>(y, n)));
+    unsigned short blocks = n / 256;
+    narrow<<<blocks, 256>>>(y);
+    real<<<dim3(n / 256.0, 1), 256>>>(y);
+}
+"""
+
+
+def test_a_launch_is_edited_only_where_its_text_means_nothing_else(tmp_path):
+    source = tmp_path / "k.cu"
+    source.write_text(HOSTS)
+    edits = [edit for edit in propose(source, ["* grid=4"]) if edit["kind"] in ("grid-size", "block-size")]
+    for name, lacks_host in (("planned", True), ("shares", True), ("warmed", False)):
+        assert {edit["lacks_host"] for edit in edits if edit["kernel"] == name} == {lacks_host}, name
+    halved = patched(source, [edit for edit in edits if "128 threads" in edit["title"]])
+    assert "real<<<dim3(2 * (unsigned)(n / 256.0), 1), 128>>>" in halved and "narrow<<<2 * blocks, 128>>>" in halved

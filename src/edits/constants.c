@@ -202,6 +202,8 @@ const char *splice_block_constants(Proposer *proposer, const LaunchChange *chang
             continue;
         if (!holder || (holder->kind != NODE_MACRO && node_function(holder) && node_function(holder)->has_error))
             return NULL;
+        if (text_serves_others(holder, (NodeList){0}))
+            return NULL;
         setting.pinned = point_pinned(setting.pinned, holder, NULL, change->block[axis]);
         text_format(&rule, "%sblock.%c = %u", rule.size ? "; " : "", 'x' + axis, change->block[axis]);
     }

@@ -100,8 +100,8 @@ static bool feeds_only_launches(const HostEdit *rewrite, const Node *variable, b
 static const Node *home_of(const HostEdit *rewrite, const Node *dim, bool is_grid)
 {
     const Node *variable = node_variable(dim);
-    bool moves = rewrite->in_declarations && variable && variable->init && variable_definition(variable) &&
-                 feeds_only_launches(rewrite, variable, is_grid);
+    bool moves = rewrite->in_declarations && variable && variable->type->size != 1 && variable->type->size != 2 &&
+                 variable->init && variable_definition(variable) && feeds_only_launches(rewrite, variable, is_grid);
     return moves ? variable->init : dim;
 }
 
@@ -183,7 +183,9 @@ static const char *multiplied(const HostEdit *rewrite, const Node *dim, unsigned
     const Node *node = axis_node(dim, axis);
     if (node && node->kind == NODE_INTEGER && !node->is_from_macro)
         return SAY("%llu", (unsigned long long)node->value * by);
-    return SAY("%llu * %s", (unsigned long long)by, axis_text(rewrite, dim, axis, dim, true));
+    bool has_fraction = node && node->type->kind == TYPE_FLOAT && !node_is_call(node, "ceil ceilf floor floorf");
+    return SAY("%llu * %s%s", (unsigned long long)by, has_fraction ? "(unsigned)" : "",
+               axis_text(rewrite, dim, axis, dim, true));
 }
 
 static const char *followed(const HostEdit *rewrite, const Node *dim, unsigned axis, unsigned block_axis)
@@ -262,9 +264,38 @@ static const char *new_grid_text(HostEdit *rewrite, const Node *dim, unsigned ax
     }
 }
 
-// Launches that share a declaration must want the same of it.
-static void splice_once(Proposer *proposer, const Node *node, const char *text)
+bool text_serves_others(const Node *node, NodeList launches)
 {
+    bool is_grid = node_above(node, NODE_LAUNCH) && node_holds(node_above(node, NODE_LAUNCH)->grid, node);
+    EACH_NODE (other, node->is_in_argument ? node_function(node) : NULL) {
+        const Node *launch = node_above(other, NODE_LAUNCH);
+        bool is_alike = nodes_have(launches, launch) && node_holds(is_grid ? launch->grid : launch->block, other);
+        if (other != node && other->kind == node->kind && other->range.begin == node->range.begin &&
+            other->range.end == node->range.end && !is_alike)
+            return true;
+    }
+    return false;
+}
+
+// A function's own static variable is taken for a cache.
+static bool has_side_effect(Proposer *proposer, const Node *dim)
+{
+    Effects effects = node_effects(proposer->scratch, dim);
+    EACH_OF (store, effects.stores)
+        if (!node_root(store) || !node_root(store)->is_static || !node_root(store)->is_local)
+            return true;
+    EACH_NODE (node, dim)
+        if (node->kind == NODE_ASSIGN || node->op == OPERATOR_INCREMENT || node->op == OPERATOR_DECREMENT ||
+            node_is_operator(node, OPERATOR_ADDRESS))
+            return true;
+    return false;
+}
+
+// Launches that share a declaration must want the same of it.
+static void splice_once(const HostEdit *rewrite, const Node *node, const char *text)
+{
+    Proposer *proposer = rewrite->proposer;
+    proposer->is_spoiled |= text_serves_others(node, rewrite->launches);
     EACH (const DraftSplice, piece, proposer->draft)
         proposer->is_spoiled |= piece->side == SIDE_OVER && piece->splice.offset == node->range.begin &&
                                 !strcmp(piece->splice.path, node->file->path) && strcmp(piece->splice.text, text) != 0;
@@ -274,9 +305,7 @@ static void splice_once(Proposer *proposer, const Node *node, const char *text)
 static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
 {
     Proposer *proposer = rewrite->proposer;
-    EACH_NODE (node, dim) // it may be dropped, or repeated
-        proposer->is_spoiled |=
-            node->kind == NODE_ASSIGN || node->op == OPERATOR_INCREMENT || node->op == OPERATOR_DECREMENT;
+    proposer->is_spoiled |= has_side_effect(proposer, dim); // it may be dropped, or repeated
     unsigned count = is_spelled_out(dim) ? dim_axes(dim).count : 1, wanted = 0;
     for (unsigned axis = 0; axis < 3; axis++)
         wanted = texts[axis] ? axis + 1 : wanted;
@@ -286,7 +315,7 @@ static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
     Text tail = {.arena = proposer->scratch}; // the last argument, and those that are added
     for (unsigned axis = 0; axis < wanted; axis++)
         if (axis + 1 < count && texts[axis])
-            splice_once(proposer, axis_node(dim, axis), texts[axis]);
+            splice_once(rewrite, axis_node(dim, axis), texts[axis]);
         else if (axis + 1 >= count)
             text_format(&tail, "%s%s", tail.size ? ", " : "",
                         texts[axis] ? texts[axis] : axis_text(rewrite, dim, axis, dim, false));
@@ -297,7 +326,7 @@ static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
     proposer->is_spoiled |= is_spelled_out(dim)
                                 ? wanted > count && last->outer.begin != last->range.begin
                                 : !is_bare && dim->parent->kind == NODE_VARIABLE && dim_is_number(dim->parent);
-    splice_once(proposer, last, is_bare ? text_string(&tail) : SAY("dim3(%s)", text_string(&tail)));
+    splice_once(rewrite, last, is_bare ? text_string(&tail) : SAY("dim3(%s)", text_string(&tail)));
 }
 
 // It leaves the draft as it was if it fails.

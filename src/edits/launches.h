@@ -43,3 +43,6 @@ bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit);
 // Gives the block another size through the constants that set it, if they feed nothing but the kernel's launches, or
 // with `feeds_kernel` the kernel too. It returns the rule, or NULL with nothing spliced.
 const char *splice_block_constants(Proposer *proposer, const LaunchChange *change, bool feeds_kernel);
+
+// It lies in a macro's argument, which is also used otherwise than as the same part of one of these launches.
+bool text_serves_others(const Node *node, NodeList launches);

@@ -188,6 +188,10 @@ static bool may_stage(Vectors *vectors, const Staged *stream, const Node *statem
         if (node_variable(node) == place->left->declaration && !lies_in_stream(stream, node) &&
             (stream->is_stored || node->parent->kind != NODE_SUBSCRIPT))
             return false;
+    EACH_OF (part, stream->places) // the whole struct is stored
+        if (part->type->kind == TYPE_RECORD && node_touch(part) & TOUCH_WRITE && part->parent->kind != NODE_ASSIGN)
+            vectors->edit.assumption = assumptions_join(vectors->proposer, vectors->edit.assumption,
+                                                        "No other thread writes other members of the same element.");
     if (is_unseen)
         vectors->edit.assumption = assumptions_join(vectors->proposer, vectors->edit.assumption,
                                                     "No element's work reads or writes what another's writes.");

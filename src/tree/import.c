@@ -162,6 +162,8 @@ static void link_family(Importer *importer)
     }
     for (Node *node = importer->nodes + count - 1; node > importer->nodes; node--) {
         Node *parent = own(node->parent);
+        if (node->kind == NODE_SUBSCRIPT && !node->right) // with which a lambda copies an array
+            node->kind = NODE_OTHER_EXPRESSION;
         infer_type(node);
         parent->after = MAX(parent->after, node->after);
         parent->has_error |= node->has_error && parent->kind != NODE_ROOT;

@@ -106,6 +106,17 @@ __global__ void tables_move(int *y)
     y[threadIdx.x] = abs(by_rows[y[1]][y[threadIdx.x] % 4]) + abs(by_member[y[threadIdx.x] % 9]);
 }
 
+// offers: static-table:safe
+__global__ void lambda_copies_table(int *y)
+{
+    const int copied[2][5] = {{3, 2}, {6}};
+    int plain[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+    auto look_up = [=](int i) { return copied[i & 1][i % 5]; };
+    int x = y[threadIdx.x], scratch[8] = {};
+    scratch[x & 7] = look_up(x);
+    y[threadIdx.x] = scratch[x / 8 & 7] + plain[x % 9];
+}
+
 template <class T> __device__ float through(float x) { return (T)x; }
 
 // refuses: fuse-sincos
@@ -189,6 +200,8 @@ int main()
     show("starts_in_halo", y, 40);
     divides_by_bits<<<1, 40>>>(y = filled<int>(40), 8);
     show("divides_by_bits", y, 40);
+    lambda_copies_table<<<1, 40>>>(y = filled<int>(40));
+    show("lambda_copies_table", y, 40);
     takes_whole_part<<<1, 40>>>(y = filled<int>(40));
     show("takes_whole_part", y, 40);
     swaps_mixed_signs<<<1, 1>>>((unsigned *)y, -5);

@@ -492,8 +492,22 @@ __global__ void widens_index(long long *__restrict__ y, int n)
     }
 }
 
+struct Pair {
+    int side[2];
+};
+
+// refuses: vector-access:safe
+// launch: grid=40000,2
+__global__ void shares_a_struct(Pair *__restrict__ y, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        y[i].side[blockIdx.y] = i;
+}
+
 void never_run(int *y, int *z, int n)
 {
+    shares_a_struct<<<dim3((n + 255) / 256, 2), 256>>>((Pair *)y, n);
     clears_first<<<1, 256>>>(y, n);
     lambda_has_index<<<(n + 255) / 256, 256>>>(y, z, n);
     real_bound<<<4, 256>>>((float *)y, (float *)z, 2.5f);
