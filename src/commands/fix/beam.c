@@ -199,13 +199,31 @@ static bool has_kind(const Search *search, const Draft *draft, const char *kind)
     return false;
 }
 
+// A join is built on before its time is known. If it then does no better than a part of it, that part is built on
+// instead: later edits could not shed the rest.
+static Draft *lighten(const Search *search, Draft *leader, DraftFilter *filter)
+{
+    for (const Draft *join = leader; join->base; join = join->base) {
+        const Draft *best = join;
+        Draft *part = NULL;
+        EACH (Draft *, draft, search->drafts)
+            if (join->edits.count > join->base->edits.count + 1 && (*draft)->base &&
+                edit_set_holds(join->edits, (*draft)->edits) && is_usable(search, *draft, BAR_NONE) &&
+                draft_merit(search, *draft) > draft_merit(search, best) && (!filter || filter(search, *draft)))
+                best = part = *draft;
+        if (part && !part->is_expanded)
+            return part;
+    }
+    return leader;
+}
+
 // The leader, or in its stead the join with the other winners, which is then timed along with its own candidates.
 // Beside it go drafts that restructure in another way, since the leader's text may rule that way out.
 static DraftList choose_drafts(const Beam *beam, DraftFilter *filter)
 {
     Search *search = beam->search;
     DraftList contenders = list_contenders(beam), chosen = {0};
-    Draft *leader = search_leader(search, BAR_NONE, filter);
+    Draft *leader = lighten(search, search_leader(search, BAR_NONE, filter), filter);
     Draft *joined = leader->base && !leader->is_expanded ? join_with(beam, leader, contenders, filter) : leader;
     joined = joined->speed || joined->failure || joined->is_expanded ? leader : joined;
     joined->promise = joined->speed ? joined->promise : leader->speed;
