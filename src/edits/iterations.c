@@ -1,7 +1,5 @@
 // What the iterations of a loop hand to each other, through variables and through memory.
-#include "edits/indices.h"
-#include "edits/numbers.h"
-#include "edits/overlap.h"
+#include "edits/spread.h"
 
 const char *assumptions_join(Proposer *proposer, const char *first, const char *second)
 {
@@ -85,58 +83,17 @@ bool place_follows(const Node *place, const Node *variable, const Node *within)
     return address_at(place, variable, within, 1) - address_at(place, variable, within, 0) == 1;
 }
 
-// `sum += x`, `sum++`, `sum = sum + x`, `sum = fmaf(a, b, sum)` or `top = fmaxf(top, x)`: "+" or the function, or NULL.
-static const char *reduction_at(const Node *statement, const Node *variable)
+// It adds the variables that ride on these to `riders`.
+static bool add_reduction(Proposer *proposer, Independence *found, GatheringList gatherings, NodeList *riders)
 {
-    unsigned mentions = 0;
-    EACH_NODE (node, statement)
-        mentions += node_variable(node) == variable;
-    if (node_is_operator(statement, OPERATOR_INCREMENT) || node_is_operator(statement, OPERATOR_DECREMENT))
-        return node_variable(statement->operand) == variable ? "+" : NULL;
-    if (statement->kind != NODE_ASSIGN || statement->is_overloaded || node_variable(statement->left) != variable)
-        return NULL;
-    const Node *value = statement->right;
-    if (variable->type->kind == TYPE_INTEGER && value->type->kind != TYPE_INTEGER && value->type->kind != TYPE_BOOL)
-        return NULL; // it would be cut off at each step
-    if (statement->op)
-        return mentions == 1 && (statement->op == OPERATOR_ADD || statement->op == OPERATOR_SUBTRACT) ? "+" : NULL;
-    if (mentions != 2)
-        return NULL;
-    if (node_is_operator(value, OPERATOR_ADD))
-        return node_variable(value->left) == variable || node_variable(value->right) == variable ? "+" : NULL;
-    NodeList arguments = value->kind == NODE_CALL ? value->arguments : (NodeList){0};
-    if (arguments.count == 3 && node_is_call(value, "fma fmaf"))
-        return node_variable(LAST(arguments)) == variable ? "+" : NULL;
-    bool is_choice = arguments.count == 2 && node_is_call(value, "min max fmin fmax fminf fmaxf") &&
-                     !(value->declaration && value->declaration->file) &&
-                     (node_variable(arguments.items[0]) == variable || node_variable(arguments.items[1]) == variable);
-    bool converts = variable->type->kind == TYPE_INTEGER &&
-                    (value->type->size != variable->type->size || value->type->is_signed != variable->type->is_signed);
-    return is_choice && !converts ? value->name : NULL;
-}
-
-static bool add_reduction(Proposer *proposer, Independence *found, const Node *variable, const Node *loop)
-{
-    const NodeType *type = variable->type;
-    const char *how = NULL;
-    if (!(type->kind == TYPE_FLOAT || (type->kind == TYPE_INTEGER && type->size >= 4) ||
-          (type->kind == TYPE_OTHER && type->is_dependent)))
-        return false;
-    EACH_OF (use, variable->uses) {
-        if (!node_holds(loop, use))
-            continue;
-        const char *own = reduction_at(node_statement(use), variable);
-        const Node *value = node_statement(use)->right;
-        bool is_cut = own && value && numeric_of(proposer, variable).kind == TYPE_INTEGER && // in a template
-                      numeric_of(proposer, value).kind == TYPE_FLOAT;
-        if (!own || is_cut || (how && strcmp(how, own) != 0))
-            return false;
-        how = own;
+    EACH (const Gathering, gathering, gatherings) {
+        found->rounds |= gathering_rounds(gathering);
+        if (gathering->takes_nan)
+            found->assumption = assumptions_join(proposer, found->assumption, "No value that is compared is NaN.");
+        APPEND(proposer->scratch, *riders, gathering->riders);
+        PUSH(proposer->scratch, found->reductions, *gathering);
     }
-    bool is_sum = how && !strcmp(how, "+");
-    found->rounds |= is_sum && type->kind != TYPE_INTEGER;
-    PUSH(proposer->scratch, found->reductions, (Reduction){variable, is_sum ? NULL : how});
-    return how;
+    return gatherings.count;
 }
 
 bool variable_outlives(const Node *variable, const Node *loop)
@@ -181,18 +138,23 @@ static bool changes_lasting_variable(Proposer *proposer, const Node *store, cons
 static void judge_variables(Proposer *proposer, Independence *found, const Effects *effects, const Node *loop,
                             const Node *index)
 {
+    NodeList riders = {0}, lasting = {0};
     EACH_OF (variable, effects->writes) {
         if (is_fresh_or_fixed(variable, loop) || variable == index)
             continue;
+        bool escapes = variable_escapes(variable), is_carried = variable_is_carried(variable, loop->body);
+        if (!escapes && is_carried &&
+            add_reduction(proposer, found, variable_gatherings(proposer, variable, loop, index), &riders))
+            continue;
         if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop))
             found->has_scratch = found->carries_unseen = true;
-        else if (variable_escapes(variable))
+        else if (escapes || is_carried)
             found->holds = false;
-        else if (variable_is_carried(variable, loop->body))
-            found->holds &= add_reduction(proposer, found, variable, loop);
-        else
-            found->holds &= !variable_outlives(variable, loop);
+        else if (variable_outlives(variable, loop))
+            PUSH(proposer->scratch, lasting, variable);
     }
+    EACH_OF (variable, lasting)
+        found->holds &= nodes_have(riders, variable);
     found->holds &= node_holds(loop, index) || !variable_outlives(index, loop);
 }
 

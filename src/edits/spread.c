@@ -1,40 +1,30 @@
-// Gives more threads a part of the work: a loop's iterations go to a free axis of the grid, or to the lanes of a warp.
-#include "edits/launches.h"
-#include "edits/overlap.h"
+// Gives more threads a part of the work: a loop's iterations go to a free axis of the grid.
+#include "edits/spread.h"
 
-enum { WARP = 32, MOST_COPIES = 4096, HEADROOM = 10000000, FEW = 1 << LIMIT_THREADS | 1 << LIMIT_LATENCY };
+enum { MOST_COPIES = 4096, HEADROOM = 10000000, FEW = 1 << LIMIT_THREADS | 1 << LIMIT_LATENCY };
 
-typedef struct Dealing {
-    Proposer *proposer;
-    StrideLoopList loops;
-    NodeList parts; // those loops, and the expressions and declarations around them, in order
-    Edit edit;
-} Dealing;
-
-typedef bool Chooser(Dealing *spread, const StrideLoop *loop);
-
-static void find_parts(Dealing *spread, const Node *node, Chooser *choose)
+void dealing_find_parts(Dealing *spread, const Node *node, Chooser *choose)
 {
     StrideLoop loop;
-    bool is_chosen = node->kind == NODE_FOR && node->init && stride_read(node, &loop) && choose(spread, &loop);
+    bool is_chosen = stride_read(node, &loop) && choose(spread, &loop);
     if (is_chosen)
         PUSH(spread->proposer->scratch, spread->loops, loop);
     if (is_chosen || node_is_expression(node) || node->kind == NODE_DECLARATIONS || node->kind == NODE_ASM)
         PUSH(spread->proposer->scratch, spread->parts, node);
     else
         EACH_OF (child, node->children)
-            find_parts(spread, child, choose);
+            dealing_find_parts(spread, child, choose);
 }
 
-static bool take(Dealing *spread, const Independence *found)
+bool dealing_take(Dealing *spread, const Independence *found)
 {
     spread->edit.assumption = assumptions_join(spread->proposer, spread->edit.assumption, found->assumption);
     spread->edit.grade = found->rounds ? GRADE_ROUNDING : spread->edit.grade;
     return true;
 }
 
-// It starts `index` steps later, and takes `size` steps at once.
-static void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index, const char *size)
+void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index, const char *size,
+                  TextSwapList rewrites)
 {
     const Node *start = loop->start, *step = loop->step, *variable = loop->variable;
     bool is_unit = !step || (step->has_value && step->value == 1), is_zero = start->has_value && !start->value;
@@ -43,13 +33,16 @@ static void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char 
         (may_wrap || node_find_word(variable, variable->range, "auto").end) && strchr(index, '.') ? "(int)" : "";
     const char *steps = is_unit ? "" : SAY(" * %s", node_operand_text(proposer->scratch, step));
     bool is_sum = node_is_operator(start, OPERATOR_ADD) || node_is_operator(start, OPERATOR_MULTIPLY);
-    const char *old = (is_sum ? node_text : node_operand_text)(proposer->scratch, start);
+    const char *old = rewritten(proposer, start, rewrites);
+    if (!is_sum && strcmp(node_text(proposer->scratch, start), node_operand_text(proposer->scratch, start)) != 0)
+        old = SAY("(%s)", old);
     splice_over(proposer, start, SAY("%s%s%s%s%s", is_zero ? "" : old, is_zero ? "" : " + ", cast, index, steps));
-    splice_over(proposer, loop->loop->step, SAY("%s += %s%s", variable->name, size, steps));
+    splice_over(proposer, loop->loop->step ? loop->loop->step : LAST(loop->loop->body->children),
+                SAY("%s += %s%s", variable->name, size, steps));
 }
 
 // `safe` leaves only so much room between a bound and the limit of its type.
-static Edit assume_room(const Dealing *spread, uint32_t steps)
+Edit dealing_edit(const Dealing *spread, uint32_t steps)
 {
     Proposer *proposer = spread->proposer;
     Edit edit = spread->edit;
@@ -72,7 +65,7 @@ static bool choose_for_grid(Dealing *spread, const StrideLoop *loop)
     if (node_loop(loop->loop) || (loop->step && node_sample(loop->step, &point) != node_sample(loop->step, &wider)))
         return false; // the second has been spread already
     Independence found = iterations_judge(spread->proposer, loop->loop, loop->variable);
-    return found.holds && found.stores && !found.reductions.count && take(spread, &found);
+    return found.holds && found.stores && !found.reductions.count && dealing_take(spread, &found);
 }
 
 static bool exclude_each_other(const Node *a, const Node *b)
@@ -140,8 +133,7 @@ static const Node *find_worker(const Proposer *proposer)
     return worker;
 }
 
-// 0 if unknown.
-static uint64_t iterations_of(const Proposer *proposer, const StrideLoop *loop)
+uint64_t stride_iterations(const Proposer *proposer, const StrideLoop *loop)
 {
     const Node *bound = loop->bound, *parameter = node_variable(bound);
     if (bound && bound->has_value)
@@ -162,13 +154,13 @@ void propose_spread(Proposer *proposer, const Finding *finding)
     while (axis < 3 && (proposer->facts->launch->grid[axis] > 1 || !indices_ignore(&indices, LEVEL_BLOCKS, axis)))
         axis++;
     Dealing spread = {proposer, .edit = {.kind = "spread-loop", .limits = FEW}};
-    find_parts(&spread, worker->body, choose_for_grid);
+    dealing_find_parts(&spread, worker->body, choose_for_grid);
     bool holds = axis < 3 && spread.loops.count;
 
     EACH (const StrideLoop, loop, spread.loops) {
         EACH_OF (part, spread.parts)
             holds = holds && may_repeat(&spread, part, loop->loop);
-        most = MIN(most, iterations_of(proposer, loop) ? iterations_of(proposer, loop) : most);
+        most = MIN(most, stride_iterations(proposer, loop) ? stride_iterations(proposer, loop) : most);
     }
     if (!holds)
         return;
@@ -177,141 +169,13 @@ void propose_spread(Proposer *proposer, const Finding *finding)
         copies *= 2;
     for (int i = 0; i < 2 && copies <= most; i++, copies *= 4) {
         EACH (const StrideLoop, loop, spread.loops)
-            splice_dealt(proposer, loop, SAY("blockIdx.%c", 'x' + axis), SAY("gridDim.%c", 'x' + axis));
+            splice_dealt(proposer, loop, SAY("blockIdx.%c", 'x' + axis), SAY("gridDim.%c", 'x' + axis),
+                         (TextSwapList){0});
         LaunchChange change = {0};
         change.grid[axis] = (AxisChange){GRID_SET, .by = copies};
         spread.edit.title = SAY("spread the loop over %u blocks along %c", copies, 'x' + axis);
         spread.edit.place = node_place(spread.loops.items[0].loop);
         spread.edit.saving = blocks < resident ? 1 - (double)blocks / (double)MIN(resident, blocks * copies) : 0;
-        offer_launch(proposer, &change, assume_room(&spread, copies));
+        offer_launch(proposer, &change, dealing_edit(&spread, copies));
     }
-}
-
-// A warp for each row. All its lanes run what is around the loops, with equal values, so they stay together.
-
-static bool choose_for_warp(Dealing *spread, const StrideLoop *loop)
-{
-    Effects effects = node_effects(spread->proposer->scratch, loop->loop);
-    bool walks = false;
-    EACH_OF (load, effects.loads)
-        walks |= place_follows(load, loop->variable, loop->loop);
-    EACH_OF (store, effects.stores)
-        walks |= place_follows(store, loop->variable, loop->loop);
-    Independence found = iterations_judge(spread->proposer, loop->loop, loop->variable);
-    bool is_few = launch_blocks(spread->proposer) < blocks_resident(spread->proposer);
-    uint64_t iterations = iterations_of(spread->proposer, loop);
-    return found.holds && !found.has_scratch && (walks || (is_few && found.reductions.count)) &&
-           (!iterations || iterations >= WARP / 2) && take(spread, &found);
-}
-
-static bool starts_at_zero(const Node *variable, const Node *loop)
-{
-    const Node *init = node_uncast(variable->init);
-    EACH_OF (use, variable->uses)
-        if (use < loop && node_touch(use) & TOUCH_WRITE)
-            return false;
-    return init && variable->kind == NODE_VARIABLE && node_loop(variable) == node_loop(loop) &&
-
-           ((init->has_value && !init->value) || (init->has_real && init->real == 0));
-}
-
-static void splice_reductions(Proposer *proposer, const StrideLoop *loop, const char *lane, const char *offset)
-{
-    Independence found = iterations_judge(proposer, loop->loop, loop->variable);
-    Text lines = {.arena = proposer->scratch};
-    EACH (const Reduction, reduction, found.reductions) {
-        const char *name = reduction->variable->name, *other = SAY("__shfl_xor_sync(0xffffffff, %s, %s)", name, offset);
-        if (reduction->function)
-            text_format(&lines, "\n\t%s = %s(%s, %s);", name, reduction->function, name, other);
-        else
-            text_format(&lines, "\n\t%s += %s;", name, other);
-        if (!reduction->function && !starts_at_zero(reduction->variable, loop->loop))
-            splice_lines_before(proposer, loop->loop, SAY("if (%s != 0)\n\t%s = 0;", lane, name));
-    }
-    bool is_one = found.reductions.count == 1;
-    if (lines.size)
-        splice_lines_after(proposer, loop->loop,
-                           SAY("for (int %s = 16; %s > 0; %s /= 2)%s%s%s", offset, offset, offset, is_one ? "" : " {",
-                               text_string(&lines), is_one ? "" : "\n}"));
-}
-
-static bool may_meet(NodeList stores, const Effects *others)
-{
-    EACH_OF (store, stores) {
-        EACH_OF (load, others->loads)
-            if (accesses_may_alias(store, load))
-                return true;
-        EACH_OF (other, others->stores)
-            if (accesses_may_alias(store, other))
-                return true;
-    }
-    return false;
-}
-
-// Whether other lanes may still be at, or already be at, an access that the part's stores could change.
-static bool needs_barrier(const Dealing *spread, const Node *part, NodeList stores, bool is_before)
-{
-    bool needs = false;
-    EACH_OF (other, spread->parts) {
-        Effects effects = node_effects(spread->proposer->scratch, other);
-        if (other == part || (other < part) != is_before)
-            continue;
-        needs |= may_meet(stores, &effects);
-        EACH (const StrideLoop, loop, spread->loops) // its shuffles have waited for all loads
-            if (is_before && loop->loop == other && !effects.stores.count && other->parent == part->parent &&
-                iterations_judge(spread->proposer, other, loop->variable).reductions.count)
-                needs = false;
-    }
-    return needs || node_loop(part);
-}
-
-static void splice_part(const Dealing *spread, const Node *part, const char *lane)
-{
-    Proposer *proposer = spread->proposer;
-    Effects effects = node_effects(proposer->scratch, part);
-    proposer->is_spoiled |= effects.is_opaque && !node_is_loop(part);
-    if (!effects.stores.count)
-        return;
-    if (needs_barrier(spread, part, effects.stores, true))
-        splice_lines_before(proposer, part, "__syncwarp();");
-    if (!node_is_loop(part)) {
-        EACH_OF (store, effects.stores) // each lane has its own
-            proposer->is_spoiled |= node_holds(proposer->kernel, access_own_variable(proposer, store));
-        proposer->is_spoiled |= !node_is_expression(part) || !node_is_statement(part) || effects.writes.count;
-        splice_statement(proposer, part, SAY("if (%s == 0)\n%s", lane, statement_as_lines(proposer, part, 1)));
-    }
-    if (needs_barrier(spread, part, effects.stores, false))
-        splice_lines_after(proposer, part, "__syncwarp();");
-}
-
-void propose_rows(Proposer *proposer, const Finding *finding)
-{
-    (void)finding;
-    Indices indices = indices_read(proposer);
-    Element element;
-    if (!launch_blocks(proposer) || proposer->facts->launch->block[0] % WARP || !element_read(&indices, &element))
-        return;
-    Dealing spread = {proposer, .edit = {.kind = "warp-per-row", .title = "a warp for each row"}};
-    EACH_OF (statement, element.work)
-        find_parts(&spread, statement, choose_for_warp);
-    if (!spread.loops.count)
-        return;
-    const char *lane = tree_fresh_name(proposer->scratch, element.variable, "lane", NULL);
-    const char *offset = tree_fresh_name(proposer->scratch, element.variable, "offset", NULL);
-    splice_over(proposer, element.variable->init,
-                SAY("%sblockIdx.x * (blockDim.x / 32) + threadIdx.x / 32",
-                    element.variable->init->type->size == 8 ? "(size_t)" : ""));
-    splice_lines_after(proposer, element.variable->parent, SAY("const int %s = threadIdx.x %% 32;", lane));
-    EACH (const StrideLoop, loop, spread.loops) {
-        splice_dealt(proposer, loop, lane, "32");
-        splice_reductions(proposer, loop, lane, offset);
-    }
-    EACH_OF (part, spread.parts)
-        splice_part(&spread, part, lane);
-    if (!launches_block(proposer, 0))
-        spread.edit.assumption =
-            assumptions_join(proposer, spread.edit.assumption, "Every block is a multiple of 32 threads wide.");
-    spread.edit.place = node_place(spread.loops.items[0].loop);
-    spread.edit.saving = launch_blocks(proposer) < blocks_resident(proposer) ? 0.6 : 0.2;
-    offer_launch(proposer, &(LaunchChange){{{GRID_TIMES, .by = WARP}}, {0}}, assume_room(&spread, WARP));
 }

@@ -1,0 +1,40 @@
+// What the edits that deal a loop's iterations out to more threads share.
+#pragma once
+
+#include "edits/launches.h"
+#include "edits/overlap.h"
+
+// reductions.c
+
+// Empty unless the loop does nothing else with the variable.
+GatheringList variable_gatherings(Proposer *proposer, const Node *variable, const Node *loop, const Node *index);
+bool gathering_rounds(const Gathering *gathering);
+
+typedef struct Lanes {
+    uint32_t count;
+    const char *lane, *mask; // the names of a thread's place among them, and of them all
+} Lanes;
+
+// After the loop, each lane has what they all have gathered.
+void splice_gatherings(Proposer *proposer, GatheringList gatherings, const Node *loop, const Lanes *lanes);
+
+// spread.c
+
+typedef struct Dealing {
+    Proposer *proposer;
+    StrideLoopList loops;
+    NodeList parts; // those loops, and the expressions and declarations around them, in order
+    Edit edit;
+    uint32_t lanes; // for each row
+} Dealing;
+
+typedef bool Chooser(Dealing *spread, const StrideLoop *loop);
+
+void dealing_find_parts(Dealing *spread, const Node *node, Chooser *choose);
+bool dealing_take(Dealing *spread, const Independence *found); // its grade and assumption; always true
+Edit dealing_edit(const Dealing *spread, uint32_t steps);      // with what it assumes to take so many at once
+
+// The loop starts `index` steps later, and takes `size` steps at once. `rewrites` are those within its start.
+void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index, const char *size,
+                  TextSwapList rewrites);
+uint64_t stride_iterations(const Proposer *proposer, const StrideLoop *loop); // at most; 0 if unknown

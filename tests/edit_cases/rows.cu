@@ -1,0 +1,208 @@
+// warp-per-row, for the many ways in which a thread's loop is written.
+#include "cases.h"
+
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+
+// offers: warp-per-row:safe
+// launch: grid=4 block=64
+__global__ void nearest(const float *x, float *y, int rows, int n)
+{
+    for (int row = blockIdx.x * blockDim.x + threadIdx.x; row < rows; row += gridDim.x * blockDim.x) {
+        float least = 40, sign = 0;
+        int where = -1;
+        for (int j = 0; j < n; j++) {
+            float distance = fabsf(x[row * n + j] - 3);
+            if (j != row && distance < least) {
+                least = distance;
+                where = j;
+                sign = x[row * n + j];
+            }
+        }
+        y[row] = 1000 * least + where + sign / 8;
+    }
+}
+
+struct Pair {
+    float re, im, scale;
+};
+
+// offers: warp-per-row:rounding
+// launch: grid=2,3 block=8,5
+__global__ void members(const float *x, float *y, int rows, int n)
+{
+    int column = threadIdx.x, tile = blockIdx.x;
+    int row = (blockIdx.y * blockDim.y + threadIdx.y) * gridDim.x * blockDim.x + tile * blockDim.x + column;
+    if (row >= rows)
+        return;
+    Pair sum = {1, 2, 0.5f};
+    float moments[3] = {1, 1, 1}, product = 2, next, total = 3;
+    int j = 0;
+    while (j < n) {
+        float value = x[row * n + j];
+        sum.re += value * sum.scale;
+        sum.im = sum.im + value + 1;
+        for (int k = 0; k < 3; k++)
+            moments[k] += value * k;
+        product *= 1 + value / 4096;
+        next = total + value;
+        total = next;
+        j++;
+    }
+    y[row] = sum.re + 2 * sum.im + moments[0] + moments[2] + product + total;
+}
+
+// offers: warp-per-row:safe
+// launch: grid=4 block=64
+__global__ void extremes(const float *x, float *y, int rows, int n)
+{
+    const int row = blockIdx.x * 64 + threadIdx.x;
+    if (row < rows && row % 5) {
+        int top = 3, low = 50, seen = 0, parity = 5;
+        for (int j = 0; j < n; j++) {
+            int value = x[row * n + j];
+            top = LARGER(top, value);
+            if (low >= value)
+                low = value;
+            seen |= 1 << value % 9;
+            parity ^= value;
+        }
+        y[row] = top + 100 * low + seen + parity;
+    } else if (row < rows)
+        y[blockIdx.x * 64 + threadIdx.x] = -1;
+}
+
+// offers: warp-per-row:assumes
+// launch: grid=4 block=20
+__global__ void tiled(const float *x, float *y, int rows, int n)
+{
+    __shared__ float tile[20];
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    float sum = 0;
+    for (int first = 0; first < n; first += blockDim.x) {
+        tile[threadIdx.x] = first + threadIdx.x < n ? x[first + threadIdx.x] : 0;
+        __syncthreads();
+        for (int j = 0; j < blockDim.x; j++)
+            sum += tile[j] * (row + j);
+        __syncthreads();
+    }
+    if (row < rows)
+        y[row] = sum;
+}
+
+__device__ int own_row()
+{
+    return blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+__device__ float dot(const float *a, const float *b, int n)
+{
+    float sum = 0;
+    for (int j = 0; j < n; j++)
+        sum += a[j] * b[j];
+    return sum;
+}
+
+// offers: warp-per-row:rounding
+// launch: grid=4 block=64
+__global__ void calls(const float *x, float *y, int rows, int n)
+{
+    int row = own_row();
+    if (row < rows && dot(x, x + row * n, n) > 100)
+        y[row] = 2 * dot(x + row * n, x + row * n, n);
+}
+
+__device__ float common_total(const float *a, int n)
+{
+    float sum = 0;
+    for (int j = 0; j < n; j++)
+        sum += a[j];
+    return sum;
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void shares_callee(const float *x, float *y, int n)
+{
+    y[threadIdx.x] = common_total(x + threadIdx.x * n, n);
+}
+
+__global__ void other_caller(const float *x, float *y, int n)
+{
+    y[threadIdx.x] = common_total(x, n);
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void last_of_equals(const float *x, int *y, int n)
+{
+    float least = 40;
+    int where = -1;
+    for (int j = 0; j < n; j++)
+        if (x[j] <= least) {
+            least = x[j];
+            where = j;
+        }
+    y[threadIdx.x] = where;
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void counts_records(const float *x, int *y, int n)
+{
+    float top = 0;
+    int records = 0;
+    for (int j = 0; j < n; j++)
+        if (x[j] > top) {
+            top = x[j];
+            records++;
+        }
+    y[threadIdx.x] = records;
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void rotates(const float *x, float *y, int n)
+{
+    Pair sum = {1, 2, 3};
+    float horner = 0, parts[2] = {};
+    for (int j = 0; j < n; j++) {
+        sum.re += x[j] * sum.im;
+        sum.im += x[j];
+    }
+    for (int j = 0; j < n; j++)
+        horner = horner * 2 + x[j];
+    for (int j = 0; j < n; j++)
+        parts[j % 2] += parts[0] * x[j];
+    y[threadIdx.x] = sum.re + horner + parts[1];
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void shuffles(const float *x, float *y, int n)
+{
+    float sum = 0;
+    for (int j = 0; j < n; j++)
+        sum += x[threadIdx.x * n + j];
+    y[threadIdx.x] = __shfl_down_sync(~0u, sum, 1);
+}
+
+#define RUN(kernel) show(#kernel, y, rows), y = zeroed<float>(rows)
+
+int main()
+{
+    const int rows = 71;
+    for (int n : {0, 3, 45}) {
+        float *x = filled<float>(rows * n + 1, 17), *y = zeroed<float>(rows);
+        nearest<<<1, 64>>>(x, y, rows, n);
+        RUN(nearest);
+        members<<<dim3(2, 1), dim3(8, 5)>>>(x, y, rows, n);
+        RUN(members);
+        extremes<<<(rows + 63) / 64, 64>>>(x, y, rows, n);
+        RUN(extremes);
+        calls<<<2, 64>>>(x, y, rows, n);
+        RUN(calls);
+        dim3 block(20), grid((rows + block.x - 1) / block.x);
+        tiled<<<grid, block>>>(x, y, rows, n);
+        RUN(tiled);
+    }
+}
