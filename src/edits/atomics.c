@@ -5,8 +5,8 @@
 enum { FIRST_SM_WITH_MATCH = 70 };
 
 static const AtomicKind atomic_kinds[] = {
-    {"atomicAdd", "sum", "+="},  {"atomicSub", "sum", "+="}, {"atomicMin", "min", "min"},
-    {"atomicMax", "max", "max"}, {"atomicOr", "bits", "|="}, {"atomicXor", "bits", "^="},
+    {"atomicAdd", "sum", "+="}, {"atomicSub", "sum", "+="},  {"atomicMin", "min", "min"}, {"atomicMax", "max", "max"},
+    {"atomicOr", "bits", "|="}, {"atomicXor", "bits", "^="}, {"atomicAnd", "bits", "&="},
 };
 
 // The user's function does no more than pass its two parameters to an atomic. Gives that call.
@@ -59,8 +59,8 @@ AtomicSiteList atomic_sites(Proposer *proposer, const Node *root)
     AtomicSiteList sites = {0};
     AtomicSite site;
     EACH_NODE (call, root)
-        if (read_site(proposer, call, &site) && call->can_splice && !call->is_from_macro && !call->is_in_argument &&
-            site.address->can_splice && site.value->can_splice && node_runs(proposer, call) &&
+        if (read_site(proposer, call, &site) && call->can_splice && !call->is_in_argument && site.address->can_splice &&
+            site.value->can_splice && node_runs(proposer, call) &&
             (site.type->kind == TYPE_INTEGER || site.type->kind == TYPE_FLOAT ||
              (site.type->kind == TYPE_OTHER && site.type->is_dependent && !strchr(site.type->plain, '<'))))
             PUSH(proposer->scratch, sites, site);
@@ -80,6 +80,8 @@ static bool is_like(Proposer *proposer, const Node *access, const AtomicSite *si
     }
     if (node_is_operator(access->parent, OPERATOR_ADDRESS))
         access = access->parent->parent;
+    while (access->kind == NODE_CAST)
+        access = access->parent;
     return read_site(proposer, access, &other) && other.kind == site->kind &&
            (other.type->is_dependent || site->type->is_dependent ||
             !strcmp(other.type->canonical, site->type->canonical));
@@ -126,7 +128,11 @@ const char *atomic_identity(const AtomicSite *site)
     const NodeType *type = site->type;
     bool is_wide = type->size == sizeof(int64_t), is_minimum = !strcmp(site->kind->word, "min");
     if (strchr(site->kind->join, '='))
-        return "0";
+        return *site->kind->join != '&'     ? "0"
+               : type->kind != TYPE_INTEGER ? NULL
+               : is_wide                    ? "~0ull"
+               : type->is_signed            ? "~0"
+                                            : "~0u";
     if (type->kind != TYPE_INTEGER)
         return NULL;
     if (!type->is_signed)
@@ -157,10 +163,18 @@ Edit atomic_edit(Proposer *proposer, const AtomicSite *site, Edit edit)
     return edit;
 }
 
-static const char *joined(Proposer *proposer, const AtomicSite *site, const char *total, const char *value)
+const char *atomic_joined(Proposer *proposer, const AtomicSite *site, const char *total, const char *value)
 {
     const char *join = site->kind->join;
     return strchr(join, '=') ? SAY("%s %s %s", total, join, value) : SAY("%s = %s(%s, %s)", total, join, total, value);
+}
+
+const char *atomic_value(Proposer *proposer, const AtomicSite *site)
+{
+    bool converts = strcmp(site->value->type->canonical, site->type->canonical) != 0 &&
+                    !(site->value->has_value && strchr(site->kind->join, '='));
+    return converts ? SAY("(%s)%s", site->type->plain, node_operand_text(proposer->scratch, site->value))
+                    : node_text(proposer->scratch, site->value);
 }
 
 // The outermost loop over which its address stays, and its update can wait.
@@ -193,12 +207,8 @@ static void sum_in_registers(Proposer *proposer, const Finding *finding, AtomicS
             continue;
         const char *array = access_name(proposer, site->call), *type = site->type->plain, *none = atomic_identity(site);
         const char *total = tree_fresh_name(proposer->scratch, loop, SAY("%s_%s", array, site->kind->word), &taken);
-        const char *value = strcmp(site->value->type->canonical, site->type->canonical) != 0 &&
-                                    !(site->value->has_value && strchr(site->kind->join, '='))
-                                ? SAY("(%s)%s", type, node_operand_text(proposer->scratch, site->value))
-                                : node_text(proposer->scratch, site->value);
         splice_lines_before(proposer, loop, SAY("%s %s = %s;", type, total, none));
-        splice_over(proposer, site->call, joined(proposer, site, total, value));
+        splice_over(proposer, site->call, atomic_joined(proposer, site, total, atomic_value(proposer, site)));
         splice_lines_after(proposer, loop,
                            SAY("if (%s != %s)\n\t%s(%s, %s);", total, none, site->call->name,
                                node_text(proposer->scratch, site->address), total));
@@ -216,28 +226,28 @@ static const char *warp_helper(Proposer *proposer, const AtomicSite *site, const
     bool is_open = site->type->kind == TYPE_OTHER;
     const Node *body = node_function(site->call)->body;
     const char *type = is_open ? "T" : site->type->canonical;
-    return SAY(
-        "// One %s for all the lanes of a warp that come here with the same address.\n"
-        "%sstatic __device__ __forceinline__ void %s(%s *address, %s value)%s{\n"
-        "\tunsigned peers = __match_any_sync(__activemask(), (unsigned long long)address);\n"
-        "\tint lane = (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) %% 32;\n"
-        "\t%s total = value;\n"
-        "\tif (peers == 0xffffffff) {\n"
-        "\t\tfor (int gap = 16; gap > 0; gap /= 2)\n"
-        "\t\t\t%s;\n"
-        "\t} else {\n"
-        "\t\tfor (unsigned rest = peers & (peers - 1); rest; rest &= rest - 1)\n"
-        "\t\t\t%s;\n"
-        "\t}\n"
-        "\tif (lane == __ffs(peers) - 1)\n"
-        "\t\t%s(address, total);\n"
-        "\t__syncwarp(peers);\n"
-        "}",
-        site->kind->name, is_open ? "template <typename T, typename U>\n" : "", name, type, is_open ? "U" : type,
-        offset_starts_line(body->file, body->range.begin) ? "\n" : " ", type,
-        joined(proposer, site, "total", "__shfl_xor_sync(peers, total, gap)"),
-        joined(proposer, site, "total", SAY("__shfl_sync(peers, %svalue, __ffs(rest) - 1)", is_open ? "(T)" : "")),
-        site->kind->name);
+    return SAY("// One %s for all the lanes of a warp that come here with the same address.\n"
+               "%sstatic __device__ __forceinline__ void %s(%s *address, %s value)%s{\n"
+               "\tunsigned peers = __match_any_sync(__activemask(), (unsigned long long)address);\n"
+               "\tint lane = (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) %% 32;\n"
+               "\t%s total = value;\n"
+               "\tif (peers == 0xffffffff) {\n"
+               "\t\tfor (int gap = 16; gap > 0; gap /= 2)\n"
+               "\t\t\t%s;\n"
+               "\t} else {\n"
+               "\t\tfor (unsigned rest = peers & (peers - 1); rest; rest &= rest - 1)\n"
+               "\t\t\t%s;\n"
+               "\t}\n"
+               "\tif (lane == __ffs(peers) - 1)\n"
+               "\t\t%s(address, total);\n"
+               "\t__syncwarp(peers);\n"
+               "}",
+               site->kind->name, is_open ? "template <typename T, typename U>\n" : "", name, type, is_open ? "U" : type,
+               offset_starts_line(body->file, body->range.begin) ? "\n" : " ", type,
+               atomic_joined(proposer, site, "total", "__shfl_xor_sync(peers, total, gap)"),
+               atomic_joined(proposer, site, "total",
+                             SAY("__shfl_sync(peers, %svalue, __ffs(rest) - 1)", is_open ? "(T)" : "")),
+               site->kind->name);
 }
 
 static bool has_match(const Node *function)
@@ -267,7 +277,12 @@ static void sum_in_warps(Proposer *proposer, const Finding *finding, AtomicSiteL
         }
         while (names.count <= site - sites.items)
             PUSH(proposer->scratch, names, name);
-        splice_over(proposer, site->call->callee, name);
+        if (site->call->callee->can_splice && !site->call->is_from_macro)
+            splice_over(proposer, site->call->callee, name);
+        else
+            splice_over(proposer, site->call,
+                        SAY("%s(%s, %s)", name, node_text(proposer->scratch, site->address),
+                            node_text(proposer->scratch, site->value)));
         edit = atomic_edit(proposer, site, edit);
     }
     edit.title = "join a warp's atomic updates of one address";

@@ -23,13 +23,24 @@ static bool comes_before(const Node *write, const Node *read)
     return write->after <= read && node_holds(around, read) && (around->kind == NODE_BLOCK || around->init == write);
 }
 
+// The same for a member: `r.x = ...`, given the `r`.
+static const Node *overwriting_member(const Node *use)
+{
+    const Node *member = use->parent;
+    bool is_union = use->type->declaration && use->type->declaration->is_union;
+    return member->kind == NODE_MEMBER && !member->is_arrow && !is_union ? overwriting(member) : NULL;
+}
+
 bool variable_is_carried(const Node *variable, const Node *within)
 {
     EACH_OF (use, variable->uses) {
-        bool is_set = !node_holds(within, use) || overwriting(use);
-        EACH_OF (other, variable->uses)
-            is_set =
-                is_set || (node_holds(within, other) && overwriting(other) && comes_before(overwriting(other), use));
+        bool is_set = !node_holds(within, use) || overwriting(use) || overwriting_member(use);
+        EACH_OF (other, variable->uses) {
+            const Node *write = overwriting(other);
+            if (!write && use->parent->kind == NODE_MEMBER && !strcmp(use->parent->name, other->parent->name))
+                write = overwriting_member(other);
+            is_set = is_set || (node_holds(within, other) && write && comes_before(write, use));
+        }
         if (!is_set)
             return true;
     }
@@ -146,12 +157,15 @@ static void judge_variables(Proposer *proposer, Independence *found, const Effec
         if (!escapes && is_carried &&
             add_reduction(proposer, found, variable_gatherings(proposer, variable, loop, index), &riders))
             continue;
-        if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop))
-            found->has_scratch = found->carries_unseen = true;
-        else if (escapes || is_carried)
+        if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop)) {
+            found->carries_unseen = true;
+            EACH_OF (use, variable->uses)
+                found->has_scratch |= !node_holds(loop, use);
+        } else if (escapes || is_carried) {
             found->holds = false;
-        else if (variable_outlives(variable, loop))
+        } else if (variable_outlives(variable, loop)) {
             PUSH(proposer->scratch, lasting, variable);
+        }
     }
     EACH_OF (variable, lasting)
         found->holds &= nodes_have(riders, variable);

@@ -57,6 +57,12 @@ bool node_runs(const Proposer *proposer, const Node *node); // its lines have ma
 NodeList hot_loops(Proposer *proposer,
                    const Finding *finding); // that the finding blames, or that have much of the work
 
+// returns.c
+
+bool statement_returns(const Node *statement); // or jumps out by goto
+const char *without_returns(Proposer *proposer, const Node *scope, uint32_t from, TextSwapList rewrites); // an offset
+void rewrite_statement(Proposer *proposer, TextSwapList *rewrites, const Node *statement, const char *lines);
+
 // atomics.c: atomic updates whose results are not used.
 
 typedef struct AtomicKind {
@@ -73,6 +79,8 @@ typedef LIST(AtomicSite) AtomicSiteList;
 
 AtomicSiteList atomic_sites(Proposer *proposer, const Node *root); // those that run
 bool atomic_can_wait(Proposer *proposer, const AtomicSite *site, const Node *scope,
-                     Premises *premises);                                // until its end
-const char *atomic_identity(const AtomicSite *site);                     // NULL if it is not known
+                     Premises *premises);                             // until its end
+const char *atomic_identity(const AtomicSite *site);                  // NULL if it is not known
+const char *atomic_value(Proposer *proposer, const AtomicSite *site); // as its type
+const char *atomic_joined(Proposer *proposer, const AtomicSite *site, const char *total, const char *value); // no `;`
 Edit atomic_edit(Proposer *proposer, const AtomicSite *site, Edit edit); // with the place, grade and saving

@@ -1,51 +1,134 @@
 // Gives each block a copy, in shared memory, of the first entries of a table that it updates atomically. Entries beyond
-// the copy are updated as before, so the table's size need not be known.
+// the copy are updated as before, so the table's size need not be known. What all its threads add to one address, they
+// gather in registers instead, and join at the end.
+#include "edits/indices.h"
 #include "edits/overlap.h"
 #include "tree/effects.h"
 
-enum { STATIC_SHARED_BYTES = 48 * 1024, MOST_COPY_BYTES = 32 * 1024, USUAL_ENTRIES = 1024, MOST_TABLES = 4 };
+enum {
+    STATIC_SHARED_BYTES = 48 * 1024,
+    MOST_COPY_BYTES = 32 * 1024,
+    USUAL_ENTRIES = 1024,
+    MOST_COPIES = 16,
+    WARPS = 32
+};
 
 typedef struct BlockCopy {
-    const Node *table; // a parameter of the kernel, or a variable
     AtomicSiteList sites;
+    const Node *index; // in the first one's address; NULL if they all have one address
     uint64_t entries;
-    bool is_whole; // every index is a constant within it
 } BlockCopy;
 typedef LIST(BlockCopy) BlockCopyList;
 
-// Of `&table[index]`, `table + index` or `table`, whose index is NULL.
-static const Node *split_address(const Node *address, const Node **index)
+// It can be named at the kernel's end, also once the returns are gone.
+static bool lasts(const Node *variable)
 {
-    const Node *pair = node_is_operator(address, OPERATOR_ADDRESS) ? address->operand : address;
-    bool has_index = pair == address ? node_is_operator(pair, OPERATOR_ADD) : pair->kind == NODE_SUBSCRIPT;
-    const Node *table = node_variable(has_index ? pair->left : address);
-    *index = has_index ? pair->right : NULL;
-    if (!table || pair->is_overloaded || table->is_shared || (*index && !(*index)->can_splice))
-        return NULL;
-    return (table->kind == NODE_PARAMETER && !variable_changes(table)) || (!table->is_local && table->type->count)
-               ? table
-               : NULL;
+    const Node *kernel = node_function(variable);
+    EACH_NODE (other, kernel->body)
+        if (other->kind == NODE_VARIABLE && other != variable && !strcmp(other->name, variable->name))
+            return false;
+    EACH_OF (statement, kernel->body->children)
+        if (statement < variable && statement_returns(statement))
+            return false;
+    return !variable_changes(variable) &&
+           (variable->kind == NODE_PARAMETER || variable->parent->parent == kernel->body);
 }
 
-static uint64_t entry_bytes(const BlockCopy *copy)
+static bool is_uniform(const Node *node);
+
+static bool has_uniform_address(const Node *place)
 {
-    return MAX(copy->sites.items[0].type->size, sizeof(int));
+    if (place->kind == NODE_MEMBER && place->operand)
+        return place->is_arrow ? is_uniform(place->operand) : has_uniform_address(place->operand);
+    if (place->kind == NODE_SUBSCRIPT)
+        return !place->is_overloaded && is_uniform(place->left) && is_uniform(place->right);
+    return node_variable(place) && !place->declaration->is_local;
+}
+
+// It reads no memory, and is the same for all threads of a block.
+static bool is_uniform(const Node *node)
+{
+    const Node *variable = node_variable(node);
+    if (node->has_value || node_is_builtin(node))
+        return node->kind != NODE_THREAD_IDX;
+    if (node->is_overloaded)
+        return false;
+    if (node_is_operator(node, OPERATOR_ADDRESS) || node->type->kind == TYPE_ARRAY)
+        return has_uniform_address(node->kind == NODE_UNARY ? node->operand : node);
+    if (variable)
+        return variable->is_local && !variable->is_shared && !variable->is_static && lasts(variable) &&
+               (variable->kind == NODE_PARAMETER || (variable->init && is_uniform(variable->init)));
+    if (node->kind == NODE_BINARY)
+        return is_uniform(node->left) && is_uniform(node->right);
+    return (node->kind == NODE_CAST || (node->kind == NODE_MEMBER && !node->is_arrow)) && node->operand &&
+           is_uniform(node->operand);
+}
+
+// The `i` of `&table[i]`, `table + i` or `(unsigned *)&table[blockIdx.y * n + i]`: all else is uniform. Or NULL.
+static const Node *varying_index(const Node *address)
+{
+    const Node *inner = address->operand;
+    if (address->kind == NODE_CAST && inner && inner->type->target && address->type->target)
+        return inner->type->target->size == address->type->target->size ? varying_index(inner) : NULL;
+    const Node *pair = node_is_operator(address, OPERATOR_ADDRESS) ? inner : address;
+    bool has_index = pair == address ? node_is_operator(pair, OPERATOR_ADD) : pair->kind == NODE_SUBSCRIPT;
+    if (!has_index || pair->is_overloaded || !pair->left->type->target || !is_uniform(pair->left))
+        return NULL;
+    const Node *index = pair->right;
+    while (node_is_operator(index, OPERATOR_ADD) && !index->left->has_value && !index->right->has_value &&
+           index->left->can_splice && index->right->can_splice && (is_uniform(index->left) || is_uniform(index->right)))
+        index = is_uniform(index->left) ? index->right : index->left;
+    return index->can_splice ? index : NULL;
+}
+
+static const char *address_with(Proposer *proposer, const AtomicSite *site, const char *index)
+{
+    TextSwapList rewrites = {0};
+    rewrite_node(proposer, &rewrites, varying_index(site->address), index);
+    return rewritten(proposer, site->address, rewrites);
+}
+
+static uint64_t copy_bytes(const BlockCopy *copy)
+{
+    return copy->entries * MAX(copy->sites.items[0].type->size, sizeof(int));
 }
 
 static void size_copy(Proposer *proposer, BlockCopy *copy)
 {
-    copy->is_whole = true;
-    EACH (const AtomicSite, site, copy->sites) {
-        const Node *index;
-        split_address(site->address, &index);
-        copy->is_whole &= !index || (index->has_value && index->value >= 0 && index->value < USUAL_ENTRIES);
-        copy->entries = MAX(copy->entries, index && copy->is_whole ? (uint64_t)index->value + 1 : 1);
-    }
-    uint64_t seen = copy->table->type->count ? copy->table->type->count
-                                             : parameter_value(proposer, copy->table)->extent / entry_bytes(copy);
-    if (!copy->is_whole)
-        for (copy->entries = seen ? 1 : USUAL_ENTRIES; copy->entries < seen && copy->entries <= MOST_COPY_BYTES;)
-            copy->entries *= 2;
+    const Node *table = copy->index ? copy->index->parent->left : NULL;
+    uint64_t seen = 0;
+    copy->entries = 1;
+    if (table && table->type->count)
+        seen = table->type->count;
+    else if (table && table->type->target && parameter_index(node_variable(table)) >= 0)
+        seen = parameter_value(proposer, table->declaration)->extent / copy_bytes(copy);
+    if (!seen)
+        copy->entries = table ? USUAL_ENTRIES : WARPS;
+    while (copy->entries < seen && copy->entries <= MOST_COPY_BYTES)
+        copy->entries *= 2;
+}
+
+static bool belongs(const BlockCopy *copy, const AtomicSite *site, const Node *index)
+{
+    const AtomicSite *first = copy->sites.items;
+    Point point = point_at(0);
+    if (first->kind != site->kind || !index != !copy->index)
+        return false;
+    if (!index)
+        return nodes_are_equal(first->address, site->address);
+    return node_sample(first->address, &point) - node_sample(copy->index, &point) ==
+           node_sample(site->address, &point) - node_sample(index, &point);
+}
+
+// It stands under `if (threadIdx.x == 0)`, in a block of one row.
+static bool is_one_a_block(const Proposer *proposer, const Node *call)
+{
+    Point point = point_at(0);
+    for (const Node *around = node_above(call, NODE_IF); around; around = node_above(around, NODE_IF))
+        if (node_holds(around->then, call) && node_is_operator(around->condition, OPERATOR_EQUAL) &&
+            around->condition->right->has_value && node_sample(around->condition->left, &point) == point.thread[0])
+            return proposer->facts->launch->block[1] <= 1;
+    return false;
 }
 
 static BlockCopyList find_copies(Proposer *proposer)
@@ -53,15 +136,16 @@ static BlockCopyList find_copies(Proposer *proposer)
     BlockCopyList copies = {0};
     AtomicSiteList sites = atomic_sites(proposer, proposer->kernel);
     EACH (const AtomicSite, site, sites) {
-        const Node *index, *table = split_address(site->address, &index);
+        bool is_single = is_uniform(site->address);
+        const Node *index = is_single ? NULL : varying_index(site->address);
         BlockCopy *copy = NULL;
         EACH (BlockCopy, known, copies)
-            copy = known->table == table ? known : copy;
-        if (!table || !atomic_identity(site) || !strcmp(site->kind->name, "atomicSub") ||
-            node_above(site->call, NODE_LAMBDA) || (!copy && copies.count == MOST_TABLES))
+            copy = belongs(known, site, index) ? known : copy;
+        if ((is_single ? is_one_a_block(proposer, site->call) : !index) || !access_is_global(proposer, site->call) ||
+            !atomic_identity(site) || node_above(site->call, NODE_LAMBDA) || (!copy && copies.count == MOST_COPIES))
             continue;
         if (!copy) {
-            PUSH(proposer->scratch, copies, (BlockCopy){.table = table});
+            PUSH(proposer->scratch, copies, (BlockCopy){.index = index});
             copy = &LAST(copies);
         }
         PUSH(proposer->scratch, copy->sites, *site);
@@ -91,165 +175,128 @@ static bool holds_all(const Node *scope, BlockCopyList copies)
     return true;
 }
 
-static bool leaves_early(const Node *statement)
-{
-    EACH_NODE (node, statement)
-        if ((node->kind == NODE_RETURN || node->kind == NODE_GOTO) && jump_leaves(node, statement))
-            return true;
-    return false;
-}
-
 // The innermost block around the updates that all threads enter, so that a template's other instances get no copy.
 static const Node *find_scope(const Node *block, BlockCopyList copies)
 {
     EACH_OF (statement, block->children) {
         if (statement->kind == NODE_IF && !statement->init && is_same_for_all(statement->condition)) {
             const Node *branch = holds_all(statement->then, copies) ? statement->then : statement->otherwise;
-            if (node_is(branch, NODE_BLOCK) && holds_all(branch, copies) && !leaves_early(branch))
+            if (node_is(branch, NODE_BLOCK) && holds_all(branch, copies) && !statement_returns(branch))
                 return find_scope(branch, copies);
         }
-        if (leaves_early(statement))
+        if (statement_returns(statement))
             break;
     }
     return block;
 }
 
-static bool is_guard(const Node *statement)
-{
-    const Node *then = statement->then;
-    if (statement->kind != NODE_IF || statement->otherwise || statement->init ||
-        !node_is_expression(statement->condition))
-        return false;
-    then = then->kind == NODE_BLOCK && then->children.count == 1 ? then->children.items[0] : then;
-    return then->kind == NODE_RETURN && !then->operand;
-}
-
-static const char *opposite(Proposer *proposer, const Node *test)
-{
-    static const Operator opposites[OPERATOR_COUNT] = {
-        [OPERATOR_EQUAL] = OPERATOR_NOT_EQUAL,    [OPERATOR_NOT_EQUAL] = OPERATOR_EQUAL,
-        [OPERATOR_LESS] = OPERATOR_GREATER_EQUAL, [OPERATOR_GREATER_EQUAL] = OPERATOR_LESS,
-        [OPERATOR_GREATER] = OPERATOR_LESS_EQUAL, [OPERATOR_LESS_EQUAL] = OPERATOR_GREATER};
-    if (test->kind != NODE_BINARY || !opposites[test->op] || test->is_from_macro ||
-        test->left->converted->kind != TYPE_INTEGER)
-        return SAY("!(%s)", rewritten(proposer, test, (TextSwapList){0}));
-    return SAY("%s %s %s", range_text(proposer->scratch, test->file, test->left->outer),
-               operator_text(opposites[test->op]), range_text(proposer->scratch, test->file, test->right->outer));
-}
-
-// Every thread must come to the last barrier, so `if (test) return;` becomes an `if` around what follows it.
-static const char *without_returns(Proposer *proposer, const Node *scope, TextSwapList rewrites)
-{
-    const char *inner = "";
-    uint32_t end = scope->inside.end;
-    for (uint32_t i = scope->children.count; i--;) {
-        const Node *statement = scope->children.items[i];
-        if (!leaves_early(statement))
-            continue;
-        Node rest = *scope;
-        rest.inside = (TextRange){statement_range(statement).end, end};
-        proposer->is_spoiled |= !is_guard(statement) || !statement->can_splice || statement->is_from_macro ||
-                                node_effects(proposer->scratch, scope).synchronises;
-        if (proposer->is_spoiled)
-            return "";
-        inner =
-            SAY("if (%s) {\n%s%s}", opposite(proposer, statement->condition),
-                lines_indented(proposer, rewritten_body(proposer, &rest, rewrites)), lines_indented(proposer, inner));
-        end = statement->outer.begin;
-    }
-    Node start = *scope;
-    start.inside.end = end;
-    const char *first = rewritten_body(proposer, &start, rewrites);
-    return SAY("%s%s%s", first, *first && *inner ? "\n" : "", inner);
-}
-
-static const char *update_lines(Proposer *proposer, const BlockCopy *copy, const AtomicSite *site, const char *name,
+static const char *update_lines(Proposer *proposer, const AtomicSite *site, uint64_t entries, const char *name,
                                 StringList *taken)
 {
-    const Node *index;
-    split_address(site->address, &index);
+    const Node *index = varying_index(site->address);
     const char *call = site->call->name, *value = node_text(proposer->scratch, site->value), *first = "";
-    const char *at = index ? node_text(proposer->scratch, index) : "0";
-    if (!index || (index->has_value && (uint64_t)index->value < copy->entries))
-        return SAY("%s(&%s[%s], %s);", call, name, at, value);
+    const char *at = node_text(proposer->scratch, index);
     if (!node_variable(index) || !node_is_pure(site->value)) {
         const char *entry = tree_fresh_name(proposer->scratch, site->call, "entry", taken);
         first = SAY("const %s %s = %s;\n", copy_type(index) ? copy_type(index) : "auto", entry, at);
         at = entry;
     }
-    return SAY("%sif (%s%s < %llu)\n\t%s(&%s[%s], %s);\nelse\n\t%s(&%s[%s], %s);", first,
+    return SAY("%sif (%s%s < %llu)\n\t%s(&%s[%s], %s);\nelse\n\t%s(%s, %s);", first,
                index->type->kind == TYPE_INTEGER && !index->type->is_signed ? "" : "(size_t)", at,
-               (unsigned long long)copy->entries, call, name, at, value, call, copy->table->name, at, value);
+               (unsigned long long)entries, strcmp(site->kind->name, "atomicSub") != 0 ? call : "atomicAdd", name, at,
+               value, call, address_with(proposer, site, at), value);
 }
 
-// For a statement inside text that is copied. A lone body gets braces, at the end of its header if that has no comment.
-static void rewrite_statement(Proposer *proposer, TextSwapList *rewrites, const Node *statement, const char *lines)
+static const char *block_helper(Proposer *proposer, const AtomicSite *site, const char *name)
 {
-    const TreeFile *file = statement->file;
-    Text text = {.arena = proposer->scratch};
-    TextRange range = statement_range(statement);
-    const char *margin = node_indent(proposer->scratch, statement), *unit = tree_indent_unit(proposer->scratch, file);
-    if (statement->parent->kind != NODE_BLOCK && strchr(lines, '\n')) {
-        lines = SAY("{\n%s}", lines_indented(proposer, lines));
-        uint32_t header = range.begin;
-        while (strchr(" \t\r\n", file->text.data[header - 1]))
-            header--;
-        TextRange line = {file->lines.items[tree_line_of(file, header) - 1], header};
-        if (!strpbrk(range_text(proposer->scratch, file, line), "/#")) {
-            range.begin = header;
-            margin = node_indent(proposer->scratch, statement->parent);
-            lines = SAY("%s%s", tree_braces_stand_alone(file) ? "\n" : " ", lines);
-        }
-    }
-    for (; *lines; lines++)
-        text_add(&text, *lines == '\t' ? unit : *lines == '\n' ? SAY("\n%s", margin) : SAY("%c", *lines));
-    PUSH(proposer->scratch, *rewrites, (TextSwap){range, text_string(&text)});
+    const Node *body = proposer->kernel->body;
+    return SAY(
+        "// One %s for the whole block. Every thread must call it, with the same address.\n"
+        "template <typename T> static __device__ __forceinline__ void %s(T *address, T value)%s{\n"
+        "\t__shared__ T parts[32];\n"
+        "\tconst int rank = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);\n"
+        "\tconst int threads = blockDim.x * blockDim.y * blockDim.z, lanes = min(32, threads - rank / 32 * 32);\n"
+        "\tfor (int gap = 16; gap > 0; gap /= 2) {\n"
+        "\t\tconst T other = __shfl_down_sync(0xffffffff >> (32 - lanes), value, gap);\n"
+        "\t\tif (rank %% 32 + gap < lanes)\n"
+        "\t\t\t%s;\n"
+        "\t}\n"
+        "\t__syncthreads(); // an earlier call may still read the parts\n"
+        "\tif (rank %% 32 == 0)\n"
+        "\t\tparts[rank / 32] = value;\n"
+        "\t__syncthreads();\n"
+        "\tif (rank == 0) {\n"
+        "\t\tfor (int warp = 1; warp * 32 < threads; warp++)\n"
+        "\t\t\t%s;\n"
+        "\t\tif (value != %s)\n"
+        "\t\t\t%s(address, value);\n"
+        "\t}\n"
+        "}",
+        site->kind->name, name, offset_starts_line(body->file, body->range.begin) ? "\n" : " ",
+        atomic_joined(proposer, site, "value", "other"), atomic_joined(proposer, site, "value", "parts[warp]"),
+        atomic_identity(site), site->kind->name);
 }
 
-static const char *each_entry(Proposer *proposer, const BlockCopy *copy, const char *entry, const char *rank,
-                              const char *size)
+// Sites of one kind and identity share a helper. `helpers` has keys and names in turn.
+static const char *splice_helper(Proposer *proposer, const AtomicSite *site, StringList *helpers, StringList *taken)
 {
-    if (copy->entries == 1)
-        return SAY("if (%s == 0)", rank);
-    return SAY("for (unsigned %s = %s; %s < %llu; %s += %s)", entry, rank, entry, (unsigned long long)copy->entries,
-               entry, size);
+    const char *key = SAY("%s %s", site->kind->name, atomic_identity(site));
+    for (uint32_t i = 0; i < helpers->count; i += 2)
+        if (!strcmp(helpers->items[i], key))
+            return helpers->items[i + 1];
+    const char *name =
+        tree_fresh_name(proposer->scratch, proposer->kernel, SAY("blockA%s", site->kind->name + 1), taken);
+    splice_above(proposer, proposer->kernel, block_helper(proposer, site, name));
+    PUSH(proposer->scratch, *helpers, key);
+    PUSH(proposer->scratch, *helpers, name);
+    return name;
 }
 
 static void splice_copies(Proposer *proposer, const Node *scope, BlockCopyList copies)
 {
-    Text before = {.arena = proposer->scratch}, after = {.arena = proposer->scratch};
-    StringList taken = {0};
+    Arena *arena = proposer->scratch;
+    StringList taken = {0}, helpers = {0};
     TextSwapList rewrites = {0};
-    bool has_returns = leaves_early(scope);
-    const char *rank = tree_fresh_name(proposer->scratch, scope, "block_rank", &taken),
-               *size = tree_fresh_name(proposer->scratch, scope, "block_threads", &taken),
-               *slot = tree_fresh_name(proposer->scratch, scope, "slot", &taken);
-    bool has_loop = false;
-    EACH (const BlockCopy, copy, copies)
-        has_loop |= copy->entries > 1;
-    text_format(&before, "const unsigned %s = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);\n",
-                rank);
-    if (has_loop)
-        text_format(&before, "const unsigned %s = blockDim.x * blockDim.y * blockDim.z;\n", size);
-    text_add(&after, "__syncthreads();");
+    bool has_returns = statement_returns(scope);
+    const char *rank = tree_fresh_name(arena, scope, "block_rank", &taken),
+               *size = tree_fresh_name(arena, scope, "block_threads", &taken),
+               *slot = tree_fresh_name(arena, scope, "slot", &taken);
+    const char *totals = "", *joins = "", *clears = "", *flushes = "";
     EACH (const BlockCopy, copy, copies) {
         const AtomicSite *first = copy->sites.items;
-        const char *entry = copy->entries > 1 ? slot : "0";
-        const char *name = tree_fresh_name(proposer->scratch, scope, SAY("block_%s", copy->table->name), &taken),
-                   *loop = each_entry(proposer, copy, entry, rank, size), *none = atomic_identity(first);
-        text_format(&before, "__shared__ %s %s[%llu];\n%s\n\t%s[%s] = %s;\n", first->type->plain, name,
-                    (unsigned long long)copy->entries, loop, name, entry, none);
-        text_format(&after, "\n%s\n\tif (%s[%s] != %s)\n\t\t%s(&%s[%s], %s[%s]);", loop, name, entry, none,
-                    first->call->name, copy->table->name, entry, name, entry);
+        const char *array = access_name(proposer, first->call), *none = atomic_identity(first);
+        const char *name = tree_fresh_name(
+            arena, scope, copy->index ? SAY("block_%s", array) : SAY("%s_%s", array, first->kind->word), &taken);
+        unsigned long long entries = copy->entries;
+        if (copy->index) {
+            const char *loop = SAY("for (int %s = %s; %s < %llu; %s += %s)", slot, rank, slot, entries, slot, size);
+            clears = SAY("%s\n__shared__ %s %s[%llu];\n%s\n\t%s[%s] = %s;", clears, first->type->plain, name, entries,
+                         loop, name, slot, none);
+            flushes = SAY("%s\n%s\n\tif (%s[%s] != %s)\n\t\t%s(%s, %s[%s]);", flushes, loop, name, slot, none,
+                          first->call->name, address_with(proposer, first, slot), name, slot);
+        } else {
+            totals = SAY("%s\n%s %s = %s;", totals, first->type->plain, name, none);
+            joins = SAY("%s\n%s(%s, %s);", joins, splice_helper(proposer, first, &helpers, &taken),
+                        node_text(arena, first->address), name);
+        }
         EACH (const AtomicSite, site, copy->sites) {
-            const char *lines = update_lines(proposer, copy, site, name, &taken);
+            const char *lines = copy->index
+                                    ? update_lines(proposer, site, entries, name, &taken)
+                                    : SAY("%s;", atomic_joined(proposer, site, name, atomic_value(proposer, site)));
             if (has_returns)
                 rewrite_statement(proposer, &rewrites, site->call, lines);
             else
                 splice_statement(proposer, site->call, lines);
         }
     }
-    text_add(&before, "__syncthreads();");
+    if (*clears) {
+        totals = SAY("%s\nconst int %s = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);\n"
+                     "const int %s = blockDim.x * blockDim.y * blockDim.z;%s\n__syncthreads();",
+                     totals, rank, size, clears);
+        joins = SAY("%s\n__syncthreads();%s", joins, flushes);
+    }
+    const char *before = totals + 1, *after = joins + 1;
+    proposer->is_spoiled |= has_returns && node_effects(arena, scope).synchronises;
     const Node *first = scope->children.items[0], *last = LAST(scope->children);
     if (has_returns) {
         Node whole = *first;
@@ -257,10 +304,10 @@ static void splice_copies(Proposer *proposer, const Node *scope, BlockCopyList c
         whole.range.end = whole.outer.end = statement_range(last).end;
         splice_statement(
             proposer, &whole,
-            SAY("%s\n%s\n%s", text_string(&before), without_returns(proposer, scope, rewrites), text_string(&after)));
+            SAY("%s\n%s\n%s", before, without_returns(proposer, scope, scope->inside.begin, rewrites), after));
     } else {
-        splice_lines_before(proposer, first, text_string(&before));
-        splice_lines_after(proposer, last, text_string(&after));
+        splice_lines_before(proposer, first, before);
+        splice_lines_after(proposer, last, after);
     }
 }
 
@@ -288,20 +335,22 @@ static bool adds_shared(Proposer *proposer, const BlockCopy *copy)
 void propose_privatise(Proposer *proposer, const Finding *finding)
 {
     BlockCopyList found = find_copies(proposer), copies = {0};
-    Edit edit = {"shared-atomics", .then = "grid-size warp-atomics"};
+    Edit edit = {"shared-atomics", .then = "grid-size grid-stride warp-atomics"};
     Premises premises = {0};
     StringList names = {0};
     uint64_t bytes = 0;
+    bool has_table = false;
     EACH (BlockCopy, copy, found) {
         size_copy(proposer, copy);
         Premises more = premises;
-        uint64_t all = bytes + copy->entries * entry_bytes(copy);
+        uint64_t all = bytes + copy_bytes(copy);
         bool fits = all <= MOST_COPY_BYTES && all + proposer->facts->demand.shared_bytes <= STATIC_SHARED_BYTES;
         if (!fits || adds_shared(proposer, copy) ||
             !atomic_can_wait(proposer, copy->sites.items, proposer->kernel, &more))
             continue;
         PUSH(proposer->scratch, copies, *copy);
-        names_add(proposer, &names, copy->table->name);
+        names_add(proposer, &names, access_name(proposer, copy->sites.items[0].call));
+        has_table |= copy->index != NULL;
         edit = atomic_edit(proposer, copy->sites.items, edit);
         premises = more;
         bytes = all;
@@ -309,7 +358,8 @@ void propose_privatise(Proposer *proposer, const Finding *finding)
     if (!copies.count || node_has_directive(proposer->kernel->body))
         return;
     splice_copies(proposer, find_scope(proposer->kernel->body, copies), copies);
-    edit.title = SAY("update a block's copy of %s in shared memory", names_text(proposer, names));
+    edit.title = has_table ? SAY("update a block's copy of %s in shared memory", names_text(proposer, names))
+                           : SAY("update %s once for each block", names_text(proposer, names));
     edit.assumption = premises_text(proposer, &premises);
     if (has_dynamic_shared(proposer))
         edit.assumption =

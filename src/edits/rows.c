@@ -3,7 +3,7 @@
 #include "edits/spread.h"
 #include "tree/effects.h"
 
-enum { WARP = 32, LARGEST_BLOCK = 1024, MOST_VARIANTS = 3 };
+enum { WARP = 32, LARGEST_BLOCK = 1024, MOST_VARIANTS = 3, MOST_INNER = 2 };
 static const double LEAST_SHARE = 0.1; // of the work, in the loops
 
 static bool depends_on_launch(const Node *node)
@@ -21,8 +21,15 @@ static bool has_few_threads(const Proposer *proposer)
 static bool choose_for_lanes(Dealing *spread, const StrideLoop *loop)
 {
     const Node *step = loop->step;
+    if (loop->loop->is_from_macro)
+        return false;
     if (step && !(step->has_value && step->value == 1) && (depends_on_launch(step) || depends_on_launch(loop->start)))
         return false; // it has been dealt out already
+    Dealing inner = {spread->proposer, .lanes = spread->lanes};
+    if (spread->goes_inward)
+        dealing_find_parts(&inner, loop->loop->body, choose_for_lanes);
+    if (inner.loops.count)
+        return false;
     Effects effects = node_effects(spread->proposer->scratch, loop->loop);
     bool walks = false;
     APPEND(spread->proposer->scratch, effects.loads, effects.stores);
@@ -180,12 +187,40 @@ static bool is_exclusive(const Proposer *proposer, const Node *function, int dep
     return is;
 }
 
+// A grid-stride loop that a macro writes is written out. Its text is NULL for any other node.
+static TextSwap written_out(Proposer *proposer, const Node *loop, uint32_t lanes)
+{
+    StrideLoop stride;
+    Point point = point_at(0);
+    if (loop->kind != NODE_FOR || !loop->is_from_macro || !loop->can_splice || loop->body->is_from_macro ||
+        !stride_read(loop, &stride) || !stride.bound || !stride.bound->can_splice || !stride.step ||
+        !node_holds(loop, stride.variable) || depends_on_launch(stride.bound) ||
+        node_sample(stride.start, &point) != point.block[0] * point.block_size[0] + point.thread[0] ||
+        node_sample(stride.step, &point) != point.grid_size[0] * point.block_size[0])
+        return (TextSwap){0};
+    const char *name = stride.variable->name, *cast = stride.start->type->size == 8 ? "(size_t)" : "";
+    TextRange head = {loop->range.begin, loop->body->outer.begin};
+    while (strchr(" \t\r\n", loop->file->text.data[head.end - 1]))
+        head.end--;
+    return (TextSwap){head, SAY("for (%s %s = %sblockIdx.x * (blockDim.x / %u) + threadIdx.x / %u; %s < %s; "
+                                "%s += %sgridDim.x / %u * blockDim.x)",
+                                stride.variable->type->plain, name, cast, lanes, lanes, name,
+                                node_operand_text(proposer->scratch, stride.bound), name, cast, lanes)};
+}
+
 static TextSwapList rewrite_indices(const Indices *indices, uint32_t lanes, bool widens_block)
 {
     Proposer *proposer = indices->proposer;
     TextSwapList rewrites = {0};
     EACH_OF (function, indices->functions)
         EACH_NODE (node, function) {
+            TextSwap head =
+                widens_block || function != proposer->kernel ? (TextSwap){0} : written_out(proposer, node, lanes);
+            if (head.text) {
+                PUSH(proposer->scratch, rewrites, head);
+                node = node->body - 1;
+                continue;
+            }
             const char *text = as_before(proposer, node, lanes, widens_block);
             if (!text)
                 continue;
@@ -307,7 +342,7 @@ static void splice_function(Dealing *spread, const Node *function, bool has_whol
             assumptions_join(proposer, spread->edit.assumption, SAY("No other file calls %s.", function->name));
 }
 
-static bool offer_rows(const Indices *indices, uint32_t count)
+static bool offer_rows(const Indices *indices, uint32_t count, bool goes_inward)
 {
     Proposer *proposer = indices->proposer;
     const uint32_t *block = proposer->facts->launch->block;
@@ -316,8 +351,15 @@ static bool offer_rows(const Indices *indices, uint32_t count)
         (!is_fixed || block[0] * block[1] * block[2] * count > LARGEST_BLOCK || proposer->kernel->has_launch_bounds))
         return false;
     const char *title = count == WARP ? "a warp for each row" : SAY("%u lanes for each row", count);
-    Dealing spread = {proposer, .edit = {.kind = "warp-per-row", .title = title}, .lanes = count};
+    Dealing outer = {proposer, .edit = {.kind = "warp-per-row", .title = title}, .lanes = count}, spread = outer;
+    spread.goes_inward = goes_inward;
     find_rows(&spread, indices);
+    if (goes_inward) {
+        find_rows(&outer, indices);
+        if (outer.parts.count == spread.parts.count)
+            return false;
+        spread.edit.title = SAY("%s, in the inner loops", title);
+    }
     double share = 0;
     EACH (const StrideLoop, loop, spread.loops)
         share += node_share(proposer, loop->loop);
@@ -348,6 +390,8 @@ void propose_rows(Proposer *proposer, const Finding *finding)
     const Node *body = proposer->kernel->body;
     if (!launch_blocks(proposer) || indices.is_hidden || relies_on_warps(&indices) || !body->can_splice)
         return;
-    for (size_t i = 0, offered = 0; i < COUNT_OF(counts) && offered < MOST_VARIANTS; i++)
-        offered += offer_rows(&indices, counts[i]);
+    for (size_t i = 0, offered = 0; i < COUNT_OF(counts) && offered < MOST_VARIANTS; i++) {
+        bool has_outer = offer_rows(&indices, counts[i], false);
+        offered += (offered < MOST_INNER && offer_rows(&indices, counts[i], true)) || has_outer;
+    }
 }

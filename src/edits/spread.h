@@ -25,7 +25,8 @@ typedef struct Dealing {
     StrideLoopList loops;
     NodeList parts; // those loops, and the expressions and declarations around them, in order
     Edit edit;
-    uint32_t lanes; // for each row
+    uint32_t lanes;   // for each row
+    bool goes_inward; // to the innermost loops that will do
 } Dealing;
 
 typedef bool Chooser(Dealing *spread, const StrideLoop *loop);

@@ -41,8 +41,8 @@ template <class T> __global__ void histogram(T *bins, const int *in, int n)
         count(bins + 1, value);
 }
 
-// refuses: shared-atomics
-__global__ void in_branch(int *__restrict__ out, int n, int *__restrict__ marks)
+// offers: shared-atomics:safe
+__global__ void in_branch(int *__restrict__ out, const int *__restrict__ in, int n, int *__restrict__ marks)
 {
     if (n > 1) {
         if (THREAD % 2)
@@ -76,11 +76,12 @@ __global__ void signals(int *sum, volatile int *flag, int n)
     }
 }
 
-// refuses: register-atomics shared-atomics
+// offers: shared-atomics
+// refuses: register-atomics
 __global__ void leaves(int *sum, const int *in, int n)
 {
     for (int i = 0; i < n; i++) {
-        if (in[i] < 0)
+        if (in[i] < THREAD % 7)
             return;
         atomicAdd(sum, in[i]);
     }
@@ -93,6 +94,52 @@ __global__ void mixes(int *out, const int *in, int n)
         atomicAdd(out, in[i]);
         atomicMax(out, i);
     }
+}
+
+#define ADD(address, value) atomicAdd(address, value)
+
+struct Tally {
+    int top, count;
+};
+
+// offers: shared-atomics:safe warp-atomics:safe
+__global__ void tallies(int *__restrict__ out, const int *__restrict__ in, int n)
+{
+    Tally *own = (Tally *)out + blockIdx.x;
+    if (THREAD >= n)
+        return;
+    ADD(&own->count, in[THREAD]);
+}
+
+// offers: shared-atomics:safe
+__global__ void masks(unsigned *__restrict__ out, const unsigned *__restrict__ in, int n)
+{
+    if (THREAD < n)
+        atomicAnd(&out[blockIdx.x], in[THREAD] | 0xfffffffd);
+}
+
+// offers: shared-atomics:safe
+__global__ void channels(int *__restrict__ out, const int *__restrict__ in, int n)
+{
+    const int channel = blockIdx.x % 2;
+    for (int i = THREAD; i < n; i += THREADS)
+        atomicSub((unsigned *)&out[channel * 1200 + in[i] * 12], i);
+}
+
+// refuses: shared-atomics
+__global__ void by_row(int *__restrict__ out, int n)
+{
+    int *row = out + threadIdx.y;
+    atomicAdd(row, n);
+}
+
+// refuses: shared-atomics
+__global__ void leaves_barrier(int *__restrict__ out, int n)
+{
+    if (THREAD >= n)
+        return;
+    __syncthreads();
+    atomicAdd(out, n);
 }
 
 __device__ double add(double *address, double value)
@@ -204,6 +251,8 @@ int main()
         for (int n : {0, 1, 101, 1001}) {
             RUN(total, float, 1) RUN(extremes, int, block.y) RUN(histogram, int, 1189)
             RUN(swaps_sum, double, 2) RUN(swaps_peak, float, 2) RUN(swaps_least, long long, 1)
+            RUN(in_branch, int, 3, zeroed<int>(192)) RUN(leaves, int, 1) RUN(tallies, int, 6)
+            RUN(masks, unsigned, 3) RUN(channels, int, 2400)
             RUN(locked, float, block.x, zeroed<int>(1))
         }
 }

@@ -89,6 +89,39 @@ __global__ void tiled(const float *x, float *y, int rows, int n)
         y[row] = sum;
 }
 
+#define EACH_ROW(i, n) for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i += blockDim.x * gridDim.x)
+
+// offers: warp-per-row:rounding
+// launch: grid=4 block=64
+__global__ void nested(const float *x, float *y, int rows, int n)
+{
+    Pair step;
+    EACH_ROW(row, rows) {
+        float sum = 0;
+        for (int pass = 0; pass < n % 7; pass++)
+            for (int j = 0; j < n; j++) {
+                step.re = x[row * n + j];
+                step.im = pass;
+                sum += step.re * step.im;
+            }
+        y[row] = sum;
+    }
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void lags(const float *x, float *y, int n)
+{
+    Pair step = {};
+    float sum = 0;
+    for (int j = 0; j < n; j++) {
+        step.re = x[j];
+        sum += step.re * step.im;
+        step.im = step.re;
+    }
+    y[threadIdx.x] = sum;
+}
+
 __device__ int own_row()
 {
     return blockIdx.x * blockDim.x + threadIdx.x;
@@ -201,6 +234,8 @@ int main()
         RUN(extremes);
         calls<<<2, 64>>>(x, y, rows, n);
         RUN(calls);
+        nested<<<1, 64>>>(x, y, rows, n);
+        RUN(nested);
         dim3 block(20), grid((rows + block.x - 1) / block.x);
         tiled<<<grid, block>>>(x, y, rows, n);
         RUN(tiled);
