@@ -122,8 +122,9 @@ static void add_variable(EffectSearch *search, const Node *name, bool is_callee)
 static bool is_changing_binding(const Node *name)
 {
     const Node *binding = name->kind == NODE_NAME ? name->declaration : NULL;
-    return node_is(binding, NODE_OTHER_DECLARATION) && node_is(binding->parent, NODE_OTHER_DECLARATION) &&
-           (binding->parent->type->kind == TYPE_REFERENCE || variable_changes(binding));
+    const Node *whole = binding && binding->kind == NODE_OTHER_DECLARATION ? binding->parent : NULL;
+    return whole && whole->kind == NODE_OTHER_DECLARATION &&
+           (whole->type->kind == TYPE_REFERENCE || variable_changes(binding));
 }
 
 bool jump_leaves(const Node *jump, const Node *root)

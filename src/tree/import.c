@@ -282,7 +282,9 @@ static void link_reference(Importer *importer, Node *node, uint32_t index)
 static bool hides_reference(const Node *lambda)
 {
     const TreeFile *file = lambda->file;
-    uint32_t end = file ? tree_closing_bracket(file, lambda->range.begin) : 0;
+    if (!file)
+        return false;
+    uint32_t end = tree_closing_bracket(file, lambda->range.begin);
     for (TextRange sign = {0, lambda->range.begin};
          (sign = range_find_word(file, (TextRange){sign.end, end}, "&")).end;)
         if (file->text.data[tree_skip_blanks(file, tree_skip_token(file, tree_skip_blanks(file, sign.end)))] == '=')
