@@ -3,10 +3,11 @@
 #include "edits/loops.h"
 #include "edits/passages.h"
 
-enum { MOST_LINES = 128, MOST_LOOPS = 64, MOST_TABLES = 8, MOST_VARIABLES = 256 };
+enum { MOST_LINES = 128, MOST_LOOPS = 64, MOST_TABLES = 8, MOST_VARIABLES = 256, LONGEST_ARRAY = 64 };
 
 typedef struct Needs {
     NodeList loops, tables;
+    NodeList open_loops; // whose bounds are not constant
 } Needs;
 
 static void add_variables(const Proposer *proposer, NodeList *variables, const Node *root)
@@ -55,28 +56,11 @@ static NodeList find_indices(const Proposer *proposer, NodeList line, bool is_ca
     return variables;
 }
 
-// Whether its header leads to an argument of the kernel, or to the launch configuration.
-static bool has_run_time_bounds(const Proposer *proposer, const Node *loop)
+static void need_loop(Proposer *proposer, Needs *needs, const Node *loop)
 {
-    NodeList variables = {0};
-    EACH_NODE (node, loop)
-        if (node_is_builtin(node) && !node_holds(loop->body, node))
-            return true;
-    add_header(proposer, &variables, loop);
-    for (uint32_t i = 0; i < variables.count; i++) {
-        const Node *variable = variables.items[i];
-        if (variable->kind == NODE_PARAMETER && variable->parent && variable->parent->is_global)
-            return true;
-        if (variable->is_local)
-            add_variables(proposer, &variables, variable->init);
-    }
-    return false;
-}
-
-static void need_loop(const Proposer *proposer, Needs *needs, const Node *loop)
-{
-    if (needs->loops.count < MOST_LOOPS && !nodes_have(needs->loops, loop) && !has_run_time_bounds(proposer, loop))
-        PUSH(proposer->scratch, needs->loops, loop);
+    NodeList *loops = loop_has_run_time_bounds(proposer, loop) ? &needs->open_loops : &needs->loops;
+    if (loops->count < MOST_LOOPS && !nodes_have(*loops, loop))
+        PUSH(proposer->scratch, *loops, loop);
 }
 
 static void need_table(const Proposer *proposer, Needs *needs, const Node *table)
@@ -99,7 +83,7 @@ static void add_sources(const Proposer *proposer, NodeList *variables, const Nod
     }
 }
 
-static void study_line(const Proposer *proposer, Needs *needs, Place place, bool is_call)
+static void study_line(Proposer *proposer, Needs *needs, Place place, bool is_call)
 {
     NodeList loops = loops_at(proposer, place), variables = find_indices(proposer, nodes_at(proposer, place), is_call);
     for (uint32_t i = 0; i < variables.count; i++) {
@@ -121,7 +105,7 @@ static void study_line(const Proposer *proposer, Needs *needs, Place place, bool
             need_loop(proposer, needs, loop);
 }
 
-static Needs find_needs(const Proposer *proposer, unsigned marks)
+static Needs find_needs(Proposer *proposer, unsigned marks)
 {
     Needs needs = {0};
     uint32_t studied = 0;
@@ -198,6 +182,67 @@ static void offer_needs(Proposer *proposer, const Finding *finding, const Needs 
     offer(proposer, finding, edit);
 }
 
+// The shortest array of the thread's own that the bare counter subscripts.
+static const Node *array_counted_by(const Node *loop, const Node *counter)
+{
+    const Node *shortest = NULL;
+    EACH_NODE (node, loop->body) {
+        const Node *array = node->kind == NODE_SUBSCRIPT && node_variable(node->right) == counter ? node->left : NULL;
+        if (array && locality(node) == 2 && array->type->kind == TYPE_ARRAY && array->type->count &&
+            array->type->count <= (shortest ? shortest->type->count : LONGEST_ARRAY))
+            shortest = array;
+    }
+    return shortest;
+}
+
+// As its declaration writes it, if that is a name.
+static const char *extent_text(Proposer *proposer, const Node *array)
+{
+    const Node *variable = node_variable(array);
+    for (uint32_t i = 0; variable && variable->type->target->kind != TYPE_ARRAY && i < variable->children.count; i++) {
+        const Node *size = variable->children.items[i];
+        if (size != variable->init && size->can_splice && size->value == (int64_t)array->type->count)
+            return node_operand_text(proposer->scratch, size);
+    }
+    return SAY("%u", (unsigned)array->type->count);
+}
+
+// `i < n` becomes `i < SIZE && i < n`, which can be unrolled.
+static bool bound_by_array(Proposer *proposer, const Node *loop, StringList *names)
+{
+    CountedLoop counted;
+    if (loop->is_from_macro || !loop_is_counted(loop, &counted) || counted.stride <= 0 || counted.bound->has_value)
+        return false;
+    const Node *array = array_counted_by(loop, counted.variable);
+    if (!array)
+        return false;
+    splice_before(proposer, loop->condition, SAY("%s < %s && ", counted.variable->name, extent_text(proposer, array)));
+    splice_unroll(proposer, loop, -1);
+    names_add(proposer, names, node_root(array)->name);
+    return true;
+}
+
+static void offer_bounded(Proposer *proposer, const Finding *finding, const Needs *needs)
+{
+    StringList names = {0};
+    unsigned count = needs->open_loops.count;
+    EACH_OF (loop, needs->open_loops)
+        if (!bound_by_array(proposer, loop, &names))
+            return;
+    EACH_OF (loop, needs->loops)
+        count += loop_jump(proposer, loop) && !loop->is_from_macro &&
+                 (bound_by_array(proposer, loop, &names) || splice_unroll(proposer, loop, -1));
+    const char *arrays = names_text(proposer, names);
+    if (!names.count)
+        discard(proposer);
+    offer(proposer, finding,
+          (Edit){.kind = "unroll-nest",
+                 .title = SAY("unroll %u loop%s up to the size of %s", count, plural(count), arrays),
+                 .assumption =
+                     SAY("No loop that subscripts %s with its counter has work left beyond the array's end.", arrays),
+                 .choice = "constant indices"});
+}
+
 // From the least that could do to the most that could help.
 void propose_arrays(Proposer *proposer, const Finding *finding)
 {
@@ -210,6 +255,8 @@ void propose_arrays(Proposer *proposer, const Finding *finding)
     offer_needs(proposer, finding, &wide, false);
     if (unroll_loops(proposer, &wide, false))
         offer_needs(proposer, finding, &wide, true);
+    discard(proposer);
+    offer_bounded(proposer, finding, &wide);
 }
 
 // Spares every thread its copy of a struct argument. The compiler makes one if the argument's address is taken, unless

@@ -33,7 +33,7 @@ static bool wants_reciprocal(const Node *division)
                            : is_float(division) && right->type->kind == TYPE_INTEGER && !is_power_of_two(right);
 }
 
-static void offer_reciprocals(Proposer *proposer, const Finding *finding, NodeList nodes, bool is_fast)
+static bool offer_reciprocals(Proposer *proposer, const Finding *finding, NodeList nodes, bool is_fast)
 {
     EACH_OF (division, nodes) {
         Passage sign = sign_of(division, OPERATOR_DIVIDE);
@@ -50,11 +50,22 @@ static void offer_reciprocals(Proposer *proposer, const Finding *finding, NodeLi
                              : "(1.0f / ");
         splice_at(proposer, sign.file, divisor->outer.end, is_loose ? "))" : ")");
     }
+    bool is_written = proposer->draft.count && !proposer->is_spoiled;
     offer(proposer, finding,
           (Edit){.kind = "reciprocal",
                  .title = is_fast ? "multiply by a fast reciprocal" : "multiply by the reciprocal",
                  .grade = GRADE_ROUNDING,
                  .choice = "float division"});
+    return is_written;
+}
+
+// A reciprocal, which fast-math edits at its line.
+static bool has_plain_division(NodeList nodes)
+{
+    EACH_OF (node, nodes)
+        if (sign_of(node, OPERATOR_DIVIDE).file && is_float(node))
+            return true;
+    return false;
 }
 
 static bool is_power(const Node *node, int depth);
@@ -126,7 +137,8 @@ void propose_division(Proposer *proposer, const Finding *finding)
         return;
     }
     offer_reciprocals(proposer, finding, nodes, false);
-    offer_reciprocals(proposer, finding, nodes, true);
+    if (offer_reciprocals(proposer, finding, nodes, true) || has_plain_division(nodes))
+        return; // a flag for the whole file is only for what a macro or a library divides
     Edit edit = {.kind = "fast-division",
                  .title = "build with -prec-div=false",
                  .grade = GRADE_ROUNDING,

@@ -61,7 +61,7 @@ enum { TRIAL_PITCH = 3 * 5 * 7 * 4096 }; // in bytes: far more than a row, and a
     "outline|unroll|register-cap|launch-bounds|batch-loads|prefetch-loads|keep-in-register|register-atomics|"          \
     "shared-atomics|warp-atomics|native-atomic|lock-to-atomic|float-math|multiply-power|reciprocal|fast-division|"     \
     "mask-remainder|static-table|fast-math|fuse-sincos|running-product|shift-division|multiply-division|"              \
-    "carry-index|specialise-argument|drop-debug|drop-asserts"
+    "flush-denormals|carry-index|specialise-argument|drop-debug|drop-asserts"
 
 const char *grade_name(Grade grade); // "safe", "rounding" or "assumes"
 

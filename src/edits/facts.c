@@ -1,5 +1,7 @@
 #include "edits/facts.h"
 
+#include <float.h>
+
 #include "analysis/analysis.h"
 #include "base/map.h"
 
@@ -13,6 +15,11 @@ static unsigned marks_of(const Analysis *analysis, uint32_t index)
     unsigned marks = function != kernel->functions.items && !function->is_library ? MARK_OUTLINED : 0;
     if (access && !access->block->is_rare && access->space == SPACE_LOCAL && !access->in->is_spill)
         marks |= MARK_LOCAL;
+    const Instruction *in = &kernel->code.items[index];
+    bool is_wide = has_modifier(in, MOD_F64);
+    marks |= in->operation == OP_FCHK ? MARK_DIVIDES : in->operation == OP_F2F && is_wide ? MARK_CONVERTS : 0;
+    const Operand *bound = in->operation == OP_FSETP ? instruction_find(in, OPERAND_FLOAT) : NULL;
+    marks |= bound && (bound->real == FLT_MIN || bound->real == FLT_MIN_EXP - 1) ? MARK_SCALES : 0;
     return marks;
 }
 

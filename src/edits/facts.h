@@ -9,6 +9,9 @@ typedef enum Mark {
     MARK_LOCAL = 1 << 0,       // reaches local memory, other than to spill
     MARK_CALLS_LOCAL = 1 << 1, // an inlined call does
     MARK_OUTLINED = 1 << 2,    // lies in a function that was not inlined
+    MARK_DIVIDES = 1 << 3,     // floats, exactly
+    MARK_CONVERTS = 1 << 4,    // between float and double
+    MARK_SCALES = 1 << 5,      // tests for a denormal float, to scale it
 } Mark;
 
 // A line of the user's that has instructions, or a call that was inlined.

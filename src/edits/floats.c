@@ -4,6 +4,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "edits/numbers.h"
 #include "edits/passages.h"
 
 enum { LARGEST_BASE = 24, MOST_POWERS = 32 };
@@ -251,9 +252,37 @@ static void narrow(Proposer *proposer, NodeList nodes)
         narrow_body(&narrowing, macro_text(narrowing.macros.items[i]));
 }
 
+// It keeps a double, or a type that may be one, so its double literals are meant.
+static bool holds_wide_value(Proposer *proposer, NodeList nodes)
+{
+    EACH_OF (node, nodes) {
+        bool is_value = node->kind == NODE_VARIABLE || node->kind == NODE_SUBSCRIPT || node->kind == NODE_MEMBER ||
+                        node->kind == NODE_CAST || node_is_operator(node, OPERATOR_DEREFERENCE) ||
+                        (node_variable(node) && !reads_double_constant(node));
+        if (is_real(node->kind == NODE_RETURN ? node_function(node)->type->target : node->type, sizeof(double))
+                ? is_value || node->kind == NODE_RETURN
+                : is_value && node->type->is_dependent && node->type->kind == TYPE_OTHER &&
+                      !numeric_is_float(numeric_of(proposer, node)))
+            return true;
+    }
+    return false;
+}
+
+// Those of each line that converts between float and double, though it keeps floats alone.
+static NodeList nodes_converting(Proposer *proposer)
+{
+    NodeList all = {0};
+    EACH (CodeLine *, line, proposer->facts->lines) {
+        NodeList nodes = (*line)->marks & MARK_CONVERTS ? nodes_at(proposer, line_place(*line)) : (NodeList){0};
+        if (nodes.count && !nodes_have(all, nodes.items[0]) && !holds_wide_value(proposer, nodes))
+            APPEND(proposer->scratch, all, nodes);
+    }
+    return all;
+}
+
 void propose_floats(Proposer *proposer, const Finding *finding)
 {
-    NodeList nodes = nodes_blamed(proposer, finding, false), others = {0};
+    NodeList nodes = finding ? nodes_blamed(proposer, finding, false) : nodes_converting(proposer), others = {0};
     const Node *product = NULL;
     EACH_OF (node, nodes) {
         if (multiply(proposer, node, false))
@@ -267,5 +296,8 @@ void propose_floats(Proposer *proposer, const Finding *finding)
     }
     narrow(proposer, nodes);
     offer(proposer, finding,
-          (Edit){.kind = "float-math", .title = "use float literals and functions", .grade = GRADE_ROUNDING});
+          (Edit){.kind = "float-math",
+                 .title = finding ? "use float literals and functions" : "use float literals and functions throughout",
+                 .grade = GRADE_ROUNDING,
+                 .then = "fast-math"});
 }

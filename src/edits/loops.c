@@ -2,7 +2,10 @@
 
 #include <ctype.h>
 
+#include "edits/numbers.h"
 #include "edits/passages.h"
+
+enum { MOST_STEPS = 512 };
 
 // The directive, the _Pragma or the macro for one, without a comment after it.
 static Passage pragma_of(const Node *loop)
@@ -102,4 +105,35 @@ NodeList loop_subscripted(const Proposer *proposer, const Node *loop)
                 PUSH(proposer->scratch, variables, root);
     }
     return variables;
+}
+
+// A callee's parameter is constant enough if one call passes a constant, as in a specialised kernel.
+static bool is_run_time(Proposer *proposer, const Node *expression, unsigned *steps)
+{
+    EACH_NODE (node, expression) {
+        const Node *variable = node->has_value ? NULL : node_variable(node);
+        if (node_is_builtin(node) || (variable && ++*steps > MOST_STEPS))
+            return true;
+        if (!variable || !variable->is_local || node_holds(variable, node))
+            continue;
+        bool is_passed = variable->kind == NODE_PARAMETER;
+        NodeList arguments =
+            is_passed && !variable->parent->is_global ? arguments_for(proposer, variable) : (NodeList){0};
+        bool is_open =
+            is_passed ? variable->parent->is_global || arguments.count : is_run_time(proposer, variable->init, steps);
+        EACH_OF (argument, arguments)
+            is_open = is_open && is_run_time(proposer, argument, steps);
+        if (is_open)
+            return true;
+    }
+    return false;
+}
+
+bool loop_has_run_time_bounds(Proposer *proposer, const Node *loop)
+{
+    unsigned steps = 0;
+    EACH_OF (part, loop->children)
+        if (part != loop->body && is_run_time(proposer, part, &steps))
+            return true;
+    return false;
 }

@@ -12,3 +12,6 @@ bool splice_unroll(Proposer *proposer, const Node *loop, int count);
 bool loop_counts(const Node *loop, const Node *variable); // its step changes it
 NodeList loop_subscripted(const Proposer *proposer,
                           const Node *loop); // the variables that it subscripts with such a one
+
+// Whether its header leads to an argument of the kernel, or to the launch configuration.
+bool loop_has_run_time_bounds(Proposer *proposer, const Node *loop);

@@ -1,22 +1,43 @@
-// Sizes the unrolling of one loop: less where the code or its registers are too many, and otherwise by trial.
+// Sizes the unrolling of loops: less where the code or its registers are too many, and otherwise by trial.
+#include "base/text.h"
 #include "edits/loops.h"
 
-// A sweep is for a loop that runs this part of all instructions. One that is longer gains nothing from unrolling.
-static const double HOT_SHARE = 0.4;
-enum { LONGEST_TO_UNROLL = 128 };
+// Parts of all instructions run: of a loop that is tried alone, of those that are tried together, and of one of those.
+static const double HOT_SHARE = 0.4, HOT_TOGETHER = 0.25, WARM_SHARE = 0.02;
+enum { MOST_COPIES = 256, LONGEST_PARTLY = 2400, LONGEST_FULLY = 12000 }; // the last two in instructions
+
+static const char *loops_text(Proposer *proposer, NodeList loops)
+{
+    StringList lines = {0};
+    EACH_OF (loop, loops)
+        names_add(proposer, &lines, SAY("%u", loop->line));
+    return SAY("the loop%s on line%s %s", plural(loops.count), plural(lines.count), names_text(proposer, lines));
+}
+
+static void offer_unrolled(Proposer *proposer, const Finding *finding, const Node *loop, const char *title)
+{
+    Place place = node_place(loop);
+    offer(proposer, finding,
+          (Edit){.kind = "unroll",
+                 .title = title,
+                 .place = place,
+                 .choice = SAY("unrolling at %s:%u", place.file, place.line)});
+}
+
+static void offer_counts(Proposer *proposer, const Finding *finding, NodeList loops, int count)
+{
+    const char *which = loops_text(proposer, loops);
+    EACH_OF (loop, loops)
+        splice_unroll(proposer, loop, count);
+    offer_unrolled(proposer, finding, loops.items[0],
+                   !count      ? SAY("let the compiler unroll %s", which)
+                   : count > 1 ? SAY("unroll %s by %d", which, count)
+                               : SAY("keep %s rolled", which));
+}
 
 static void offer_count(Proposer *proposer, const Finding *finding, const Node *loop, int count)
 {
-    Place place = node_place(loop);
-    splice_unroll(proposer, loop, count);
-    offer(proposer, finding,
-          (Edit){.kind = "unroll",
-                 .title = !count      ? SAY("let the compiler unroll the loop on line %u", place.line)
-                          : count < 0 ? SAY("unroll the loop on line %u fully", place.line)
-                          : count > 1 ? SAY("unroll the loop on line %u by %d", place.line, count)
-                                      : SAY("keep the loop on line %u rolled", place.line),
-                 .place = place,
-                 .choice = SAY("unrolling at %s:%u", place.file, place.line)});
+    offer_counts(proposer, finding, (NodeList){&loop, 1, 1}, count);
 }
 
 // Innermost first. One that a macro writes is left alone, since each use may want another count.
@@ -105,18 +126,110 @@ static void save_registers(Proposer *proposer, const Finding *finding)
         offer_count(proposer, finding, longest, 4);
 }
 
+static int by_loop_share(const void *a, const void *b)
+{
+    const CodeLine *x = *(CodeLine *const *)a, *y = *(CodeLine *const *)b;
+    return x->loop_share != y->loop_share ? COMPARE(y->loop_share, x->loop_share) : COMPARE(x->line, y->line);
+}
+
+// Those that are still loops in the machine code, hottest first. None unless they matter together.
+static NodeList warm_loops(const Proposer *proposer)
+{
+    LIST(CodeLine *) jumps = {0};
+    NodeList warm = {0};
+    double share = 0;
+    APPEND(proposer->scratch, jumps, proposer->facts->loops);
+    SORT(jumps, by_loop_share);
+    EACH (CodeLine *, jump, jumps) {
+        NodeList loops = written_loops_at(proposer, line_place(*jump));
+        if ((*jump)->loop_share < WARM_SHARE || !loops.count || !loop_jump(proposer, loops.items[0]))
+            continue;
+        share += (*jump)->loop_share;
+        if (!nodes_have(warm, loops.items[0]))
+            PUSH(proposer->scratch, warm, loops.items[0]);
+    }
+    return share >= HOT_TOGETHER ? warm : (NodeList){0};
+}
+
+// A loop that ends when it has shifted all bits out of a variable runs no longer than that is wide. Else 0.
+static int shifts_of(const Node *loop)
+{
+    EACH_NODE (node, loop) {
+        const Node *variable = node->kind == NODE_ASSIGN ? node_variable(node->left) : NULL;
+        const Node *shift = variable && !node->op ? node->right : node;
+        if (!variable || !shift->right || node_variable(shift->left) != variable || node_loop(node) != loop ||
+            variable->type->kind != TYPE_INTEGER || !node_mentions(loop->condition, variable))
+            continue;
+        int64_t by = shift->right->value;
+        int bits = shift->op == OPERATOR_SHIFT_RIGHT ? (int)MIN(by, 64) : shift->op == OPERATOR_DIVIDE && by == 2;
+        if (bits > 0)
+            return (8 * (int)variable->type->size + bits - 1) / bits;
+    }
+    return 0;
+}
+
+// How many times its machine code would grow if it were unrolled fully, or 0 if it cannot be.
+static double growth_of(Proposer *proposer, const Node *loop)
+{
+    const CodeLine *jump = loop_jump(proposer, loop);
+    CountedLoop counted;
+    if (!jump)
+        return 1;
+    if (shifts_of(loop))
+        return shifts_of(loop);
+    if (!loop_is_counted(loop, &counted) || loop_has_run_time_bounds(proposer, loop))
+        return 0;
+    double growth = jump->knows_iterations ? jump->iterations : (double)length_of(loop);
+    return growth <= MOST_COPIES ? growth : 0;
+}
+
+// Each warm loop with a small bound, and up to `levels` of those around it. Indices and powers then fold to constants.
+static void unroll_fully(Proposer *proposer, NodeList warm, int levels)
+{
+    NodeList chosen = {0};
+    EACH_OF (inner, warm) {
+        double length = loop_jump(proposer, inner)->loop_length;
+        const Node *loop = inner;
+        for (int level = 0; level <= levels && loop && !loop->is_from_macro; level++, loop = node_loop(loop)) {
+            length *= growth_of(proposer, loop);
+            if (!(length > 0 && length <= LONGEST_FULLY))
+                break;
+            if (!nodes_have(chosen, loop) && splice_unroll(proposer, loop, shifts_of(loop) ? shifts_of(loop) : -1))
+                PUSH(proposer->scratch, chosen, loop);
+        }
+    }
+    if (chosen.count)
+        offer_unrolled(proposer, NULL, chosen.items[0], SAY("unroll %s fully", loops_text(proposer, chosen)));
+}
+
+// The innermost of the warm loops that stay short enough.
+static void unroll_partly(Proposer *proposer, NodeList warm, int count)
+{
+    NodeList chosen = {0};
+    EACH_OF (loop, warm) {
+        bool holds_other = false;
+        EACH_OF (other, warm)
+            holds_other |= other != loop && node_holds(loop, other);
+        int64_t length = loop_jump(proposer, loop)->loop_length, iterations = length_of(loop);
+        if (!holds_other && length * count <= LONGEST_PARTLY && !(iterations > 1 && iterations <= count) &&
+            (count || loop_unrolling(proposer, loop) > 0))
+            PUSH(proposer->scratch, chosen, loop);
+    }
+    if (chosen.count)
+        offer_counts(proposer, NULL, chosen, count);
+}
+
 static void sweep(Proposer *proposer)
 {
-    const Node *loop = hottest_loop(proposer);
-    if (!loop || (proposer->facts->marks & MARK_LOCAL))
-        return;
-    if (loop_unrolling(proposer, loop) > 0)
-        offer_count(proposer, NULL, loop, 0);
-    if (loop_jump(proposer, loop)->loop_length > LONGEST_TO_UNROLL)
-        return;
-    offer_count(proposer, NULL, loop, 8);
-    if (length_of(loop) > 8 && length_of(loop) <= 64)
-        offer_count(proposer, NULL, loop, -1);
+    enum { WHOLE_NEST = 8 };
+    static const int counts[] = {0, 8, 4, 16, 2, 1};
+    NodeList warm = warm_loops(proposer);
+    unroll_fully(proposer, warm, WHOLE_NEST);
+    unroll_fully(proposer, warm, 0);
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        unroll_partly(proposer, warm, counts[i]);
+    if (warm.count > 1 && loop_jump(proposer, warm.items[0])->loop_share >= HOT_SHARE)
+        unroll_partly(proposer, (NodeList){warm.items, 1, 1}, 8);
 }
 
 void propose_unroll(Proposer *proposer, const Finding *finding)

@@ -1,0 +1,114 @@
+// Unrolling, and floats that stay floats.
+#include "cases.h"
+
+#include <cmath>
+
+__device__ unsigned long long power_of_five(unsigned exponent)
+{
+    unsigned long long power = 1, square = 5;
+    while (exponent) {
+        if (exponent & 1)
+            power *= square;
+        square *= square;
+        exponent >>= 1;
+    }
+    return power;
+}
+
+// offers: unroll:safe
+__global__ void shifted(int *y)
+{
+    y[threadIdx.x] = power_of_five(y[threadIdx.x]) % 1000;
+}
+
+// offers: unroll:safe
+__global__ void nest(float *y, const float *x)
+{
+    float sum = 0;
+#pragma unroll 1
+    for (int i = 0; i < 5; i++)
+#pragma unroll 1
+        for (int j = 0; j < 7; j++)
+            sum += x[threadIdx.x + i * 7 + j] * (i - j);
+    y[threadIdx.x] = sum;
+}
+
+// refuses: unroll flush-denormals float-math
+__global__ void no_loop(float *y)
+{
+    y[threadIdx.x] *= 3;
+}
+
+#define MOST_AXES 12
+
+// offers: unroll-nest:assumes
+// launch: 2=11
+__global__ void open_bound(float *y, const float *x, int axes)
+{
+    float point[MOST_AXES], sum = 0;
+    for (int i = 0; i < axes; i++)
+        point[i] = x[threadIdx.x + i];
+    for (int round = 0; round < 99; round++)
+        for (int i = 0; i < axes; i++)
+            sum += point[i] = point[i] / 2 + 1;
+    y[threadIdx.x] = sum;
+}
+
+// The second loop may run past the array's size.
+// refuses: unroll-nest
+// launch: 2=11
+__global__ void wraps_round(float *y, const float *x, int axes)
+{
+    float point[MOST_AXES], sum = 0;
+    for (int i = 0; i < axes; i++)
+        point[i] = x[threadIdx.x + i];
+    for (int i = 0; i < 9 * axes; i++)
+        sum += point[i % axes];
+    y[threadIdx.x] = sum;
+}
+
+// Its doubles are meant, but for those of one line.
+// offers: float-math:rounding
+__global__ void stray_literal(float *y, double *total, int n)
+{
+    double sum = 0;
+    for (int i = 0; i < n; i++) {
+        y[i] = exp(-0.3 * y[i]) + 0.1;
+        sum += 0.1 * y[i];
+    }
+    *total = sum;
+}
+
+// refuses: float-math
+__global__ void meant_double(const float *y, double *total)
+{
+    total[threadIdx.x] = 0.1 * y[threadIdx.x];
+}
+
+// offers: flush-denormals:assumes
+// refuses: fast-division
+__global__ void roots(float *y, int n)
+{
+    float x = y[threadIdx.x];
+    for (int i = 0; i < n; i++)
+        x = rsqrtf(x + 1) + x / (x + 2);
+    y[threadIdx.x] = x;
+}
+
+int main()
+{
+    const int n = 37;
+    int *whole = filled<int>(n);
+    whole[0] = -1, whole[1] = 0;
+    shifted<<<1, n>>>(whole);
+    show("shifted", whole, n);
+    float *x = filled<float>(2 * n, 30, 0.1), *y = filled<float>(n);
+    nest<<<1, n>>>(y, x);
+    show("nest", y, n);
+    for (int size : {0, 1, 7, MOST_AXES}) {
+        open_bound<<<1, n>>>(y, x, size);
+        show("open_bound", y, n);
+        stray_literal<<<1, 1>>>(y = filled<float>(n, 30, 0.1), filled<double>(1), size);
+        show("stray_literal", y, n);
+    }
+}
