@@ -1,6 +1,10 @@
 """The edits of `cuwhy fix`, from real machine code to edited files. tests/unit/edits_test.c has each kind's details."""
 
+import re
+import subprocess
+
 import pytest
+from edit_cases import FOLDER, edits_of, patched
 
 pytestmark = pytest.mark.xdist_group("edits")
 
@@ -103,3 +107,14 @@ def test_nothing_else_in_the_files_changes(mended):
     for old, new in changes.items():
         expected = {name: text.replace(old, new) for name, text in expected.items()}
     assert mended[1] == expected
+
+
+def test_a_template_for_several_types_gets_intrinsics_for_its_floats_alone(tmp_path):
+    program = FOLDER / "maths.cu"
+    edit = next(edit for edit in edits_of(program) if edit["kernel"] == "double_by_name")
+    kernel = re.search(r"// exp\(x\), a little.*?double \*\);", patched(program, [edit]), re.S)[0]
+    (tmp_path / "k.cu").write_text(kernel + "\ntemplate __global__ void double_by_name<float>(float *);\n")
+    ptx = subprocess.check_output(["nvcc", "-ptx", "-o", "/dev/stdout", tmp_path / "k.cu"], text=True)
+    entries = {entry.split("double_by_nameI")[1][0]: entry for entry in ptx.split(".entry")[1:]}
+    assert "ex2.approx" in entries["f"] and "fma" not in entries["f"]
+    assert "ex2.approx" not in entries["d"] and "fma.rn.f64" in entries["d"]

@@ -59,11 +59,11 @@ static bool offer_reciprocals(Proposer *proposer, const Finding *finding, NodeLi
     return is_written;
 }
 
-// A reciprocal, which fast-math edits at its line.
+// Such as a reciprocal, or one in a template: fast-math edits it at its line.
 static bool has_plain_division(NodeList nodes)
 {
     EACH_OF (node, nodes)
-        if (sign_of(node, OPERATOR_DIVIDE).file && is_float(node))
+        if (sign_of(node, OPERATOR_DIVIDE).file && (is_float(node) || node->type->is_dependent))
             return true;
     return false;
 }

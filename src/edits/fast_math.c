@@ -3,11 +3,14 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "edits/helpers.h"
 #include "edits/numbers.h"
+#include "edits/passages.h"
 
-enum { LONE_LINES = 2, LONGEST_BASE = 24, LONGEST_WAY = 3 };
+enum { LONE_LINES = 2, LONGEST_BASE = 24, MOST_WRITTEN = 4, MOST_FACTORS = 16, LONGEST_WAY = 3 };
 
-typedef enum Family { FAMILY_ANGLES, FAMILY_POWERS, FAMILY_QUOTIENTS, FAMILY_WRAPS, FAMILY_COUNT } Family;
+// The last is only tried alone: it is coarse, and older toolkits lack it.
+typedef enum Family { FAMILY_ANGLES, FAMILY_POWERS, FAMILY_QUOTIENTS, FAMILY_WRAPS, FAMILY_TANH, FAMILY_COUNT } Family;
 
 // What a form needs of its operands.
 enum {
@@ -38,9 +41,10 @@ struct Shortcut {
     const char *with; // the function that it calls instead
     Family family;
     unsigned needs;
-    double saving;   // the part of its line's work that goes
-    double share;    // of its line
-    bool is_guarded; // the host must not see it
+    double saving;      // the part of its line's work that goes
+    double share;       // of its line
+    bool is_guarded;    // the host must not see it
+    const char *helper; // the text of `with`, if the edit must add that
 };
 typedef LIST(Shortcut) ShortcutList;
 
@@ -123,7 +127,50 @@ static void multiply_out(Proposer *proposer, const Shortcut *shortcut)
     real_constant(call->arguments.items[1], &exponent);
     for (int factors = 1; factors < (int)fabs(exponent); factors++)
         product = SAY("%s * %s", product, base);
+    if (exponent != rint(exponent))
+        product = SAY("%s * sqrt%s(%s)", product, numeric_is_float(numeric_of(proposer, call)) ? "f" : "",
+                      node_text(proposer->scratch, call->arguments.items[0]));
     splice_over(proposer, call, SAY(exponent < -1 ? "(1 / (%s))" : exponent < 0 ? "(1 / %s)" : "(%s)", product));
+}
+
+// A base of another type is converted first, as the call did.
+static void raise_by_helper(Proposer *proposer, const Shortcut *shortcut)
+{
+    const Node *call = shortcut->node, *base = call->arguments.items[0], *second = call->arguments.items[1];
+    Numeric type = numeric_of(proposer, call), of_base = numeric_of(proposer, base);
+    double exponent = 0;
+    real_constant(second, &exponent);
+    const char *as = of_base.kind == TYPE_FLOAT && of_base.size <= type.size ? ""
+                     : numeric_is_float(type)                                ? ", float"
+                     : of_base.kind                                          ? ", double"
+                                                                             : "";
+    splice_over(proposer, call->callee,
+                SAY("%s%s<%d%s>", exponent < 0 ? "(1 / " : "", shortcut->with, (int)fabs(exponent), as));
+    splice_range(proposer, call->file, (TextRange){base->outer.end, second->outer.end}, "");
+    if (exponent < 0)
+        splice_after(proposer, call, ")");
+}
+
+// The word for the function in the body of the macro that writes the call. None if code of the host's uses that too.
+static Passage word_in_macro(Proposer *proposer, const Node *call)
+{
+    Passage word = passage_find(proposer, word_at(call->callee->file, call->callee->range.begin), call->name);
+    EACH_OF (macro, proposer->tree->macros) {
+        if (macro->file != word.file || word.range.begin < macro->inside.begin || macro->inside.end < word.range.end)
+            continue;
+        EACH_OF (use, macro->uses) {
+            const Node *function = tree_function_at(use->file, use->line);
+            if (!function || function->is_host || !(function->is_device || function->is_global))
+                return (Passage){0};
+        }
+        return macro->uses.count && word.file->text.data[word.range.begin - 1] != ':' ? word : (Passage){0};
+    }
+    return (Passage){0};
+}
+
+static void rename_in_macro(Proposer *proposer, const Shortcut *shortcut)
+{
+    splice_passage(proposer, word_in_macro(proposer, shortcut->node), shortcut->with);
 }
 
 static void wrap_by_rounding(Proposer *proposer, const Shortcut *shortcut)
@@ -178,7 +225,19 @@ static Shortcut shortcut_of_division(Proposer *proposer, const Node *node, Numer
     return (Shortcut){node, multiply_by_reciprocal, "reciprocals", FAMILY_QUOTIENTS, needs, .saving = 0.4};
 }
 
-// A small whole exponent often has a negative base. multiply-power has the floats' positive ones.
+// For a small whole exponent, whatever the base.
+static Shortcut shortcut_of_product(const Node *call)
+{
+    const Node *first = call->arguments.items[0], *second = call->arguments.items[1];
+    double exponent = 0;
+    if (!first->can_splice || !second->can_splice || call->is_in_argument || real_constant(first, &(double){0}) ||
+        !real_constant(second, &exponent) || exponent != rint(exponent) || fabs(exponent) < 2 ||
+        fabs(exponent) > MOST_FACTORS)
+        return (Shortcut){0};
+    return (Shortcut){call, raise_by_helper, "raised", FAMILY_POWERS, .saving = 0.8, .helper = HELPER_FOR_POWERS};
+}
+
+// A small whole exponent often has a negative base.
 static Shortcut shortcut_of_power(Proposer *proposer, const Node *call, bool is_float)
 {
     double base = 0, exponent = 0;
@@ -197,12 +256,14 @@ static Shortcut shortcut_of_power(Proposer *proposer, const Node *call, bool is_
     }
     Numeric of_base = numeric_of(proposer, first);
     bool is_alike = can_drop && of_base.kind == TYPE_FLOAT && numeric_is_float(of_base) == is_float;
-    if (knows_exponent && exponent == rint(exponent) && fabs(exponent) <= 4) {
-        bool can_repeat = is_alike && node_is_pure(first) && first->range.end - first->range.begin <= LONGEST_BASE;
-        return can_repeat && !knows_base && (exponent < 0 || (exponent > 1 && !is_float))
-                   ? (Shortcut){call, multiply_out, "products", FAMILY_POWERS, .saving = 0.8}
-                   : (Shortcut){0};
-    }
+    bool can_repeat =
+        is_alike && !knows_base && node_is_pure(first) && first->range.end - first->range.begin <= LONGEST_BASE;
+    bool is_whole = exponent == rint(exponent);
+    if (knows_exponent && can_repeat && 2 * exponent == rint(2 * exponent) && fabs(exponent) <= MOST_WRITTEN &&
+        exponent != 0 && exponent != 1)
+        return (Shortcut){call, multiply_out, "products", FAMILY_POWERS, is_whole ? 0 : NEEDS_ROOT, .saving = 0.8};
+    if (knows_exponent && is_whole && fabs(exponent) <= MOST_FACTORS)
+        return shortcut_of_product(call);
     if ((knows_base && (base <= 0 || knows_exponent)) || !(is_float || is_alike))
         return (Shortcut){0};
     if (!is_float)
@@ -231,7 +292,7 @@ static Shortcut shortcut_of_call(Proposer *proposer, const Node *call)
     bool is_float = numeric_is_float(type), has_two = call->arguments.count == 2;
     const char *fast = SAY("__%s%s", call->name, has_suffix ? "" : "f");
     Shortcut shortcut = {0};
-    if (type.kind != TYPE_FLOAT || !call->callee->can_splice || call->callee->is_from_macro)
+    if (type.kind != TYPE_FLOAT)
         return shortcut;
     if (has_two && is_math_call(proposer, call, "pow"))
         shortcut = shortcut_of_power(proposer, call, is_float);
@@ -241,15 +302,87 @@ static Shortcut shortcut_of_call(Proposer *proposer, const Node *call)
         shortcut = (Shortcut){call, rename_call, fast, FAMILY_ANGLES, NEEDS_ANGLE, .saving = 0.7};
     else if (is_float && is_math_call(proposer, call, "exp exp10 log log2 log10"))
         shortcut = (Shortcut){call, rename_call, fast, FAMILY_POWERS, .saving = *call->name == 'e' ? 0.3 : 0.6};
+    else if (is_float && is_math_call(proposer, call, "tanh"))
+        shortcut = (Shortcut){call, rename_call, fast, FAMILY_TANH, .saving = 0.6};
     else if (is_float && is_root(proposer, call))
         shortcut = (Shortcut){call, invert_root, "rsqrtf", FAMILY_QUOTIENTS, .saving = 0.3};
+    if (!call->callee->can_splice || call->callee->is_from_macro) {
+        if (shortcut.splice != rename_call || !has_suffix || !word_in_macro(proposer, call).file)
+            return (Shortcut){0};
+        shortcut.splice = rename_in_macro;
+    }
     shortcut.needs |= type.is_presumed ? NEEDS_FLOAT : 0;
     return shortcut;
 }
 
+static bool statement_has_mark(Proposer *proposer, const Node *node, Mark mark)
+{
+    const Node *statement = node_statement(node);
+    EACH (CodeLine *, line, proposer->facts->lines)
+        if ((*line)->marks & mark && statement->line <= (*line)->line && (*line)->line <= node->last_line &&
+            function_at(proposer, line_place(*line)) == node_function(node))
+            return true;
+    return false;
+}
+
+// Its type differs among a template's instances, or is unknown. Overloads then leave all but floats as they are.
+static Shortcut shortcut_by_overload(Proposer *proposer, const Node *node)
+{
+    static const struct {
+        const char *names, *fast;
+        Family family;
+        unsigned needs;
+    } forms[] = {
+        {"sin cos tan", "__%sf(x)", FAMILY_ANGLES, NEEDS_ANGLE},
+        {"exp exp10 log log2 log10", "__%sf(x)", FAMILY_POWERS, 0},
+        {"pow", "__%sf(x, y)", FAMILY_POWERS, NEEDS_BASE},
+        {"sqrt", "__fdividef(1.0f, r%sf(x))", FAMILY_QUOTIENTS, 0},
+        {"tanh", "__%sf(x)", FAMILY_TANH, 0},
+    };
+    const char *instance = proposer->diagnosis->name;
+    bool has_floats = strstr(instance, "float") || strstr(instance, "half") || !strstr(instance, "double");
+    if (node->kind != NODE_CALL) {
+        double one = 0;
+        bool divides = statement_has_mark(proposer, node, MARK_DIVIDES) ||
+                       (has_floats && real_constant(node->left, &one) && one == 1);
+        return divides && !node_above(node, NODE_SUBSCRIPT) && !starts_with(node_function(node)->name, "fast_divide")
+                   ? (Shortcut){node,
+                                divide_fast,
+                                "fast_divide",
+                                FAMILY_QUOTIENTS,
+                                NEEDS_DIVISOR,
+                                .saving = 0.4,
+                                .helper = helper_for_floats(proposer, node, "__fdividef(x, y)")}
+                   : (Shortcut){0};
+    }
+    bool has_two = node->arguments.count == 2;
+    Shortcut product = has_two && node_is_call(node, "pow") ? shortcut_of_product(node) : (Shortcut){0};
+    const char *with = SAY("fast_%s", node->name);
+    for (size_t i = 0; i < COUNT_OF(forms) && has_floats && !product.node; i++) {
+        const char *hole = strstr(forms[i].fast, "%s");
+        const char *fast = SAY("%.*s%s%s", (int)(hole - forms[i].fast), forms[i].fast, node->name, hole + 2);
+        if (node_is_call(node, forms[i].names) && !starts_with(node_function(node)->name, with))
+            return (Shortcut){node,
+                              rename_call,
+                              with,
+                              forms[i].family,
+                              forms[i].needs,
+                              .saving = 0.5,
+                              .helper = helper_for_floats(proposer, node, fast)};
+    }
+    return product;
+}
+
+static const char FUNCTIONS[] = "sin cos tan sincos exp exp10 log log2 log10 pow sqrt fmod remainder tanh";
+
 static Shortcut shortcut_of(Proposer *proposer, const Node *node)
 {
-    if (is_math_call(proposer, node, "sin cos tan sincos exp exp10 log log2 log10 pow sqrt fmod remainder"))
+    bool is_call = is_math_call(proposer, node, FUNCTIONS);
+    if ((is_call ? node->callee->can_splice && !node->callee->is_from_macro : is_division(node)) &&
+        (node->type->is_dependent || (!is_call && node->right->type->is_dependent)) &&
+        !numeric_of(proposer, node).kind && !is_math_call(proposer, node, "sincos"))
+        return shortcut_by_overload(proposer, node);
+    if (is_call)
         return shortcut_of_call(proposer, node);
     Numeric type = is_division(node) ? numeric_of(proposer, node) : (Numeric){0};
     Shortcut shortcut = type.kind == TYPE_FLOAT ? shortcut_of_division(proposer, node, type) : (Shortcut){0};
@@ -262,6 +395,7 @@ static bool is_covered(ShortcutList shortcuts, const Node *node)
 {
     EACH (const Shortcut, outer, shortcuts)
         if (((outer->splice == wrap_by_rounding || outer->splice == multiply_out) && node_holds(outer->node, node)) ||
+            (outer->splice == raise_by_helper && node_holds(outer->node->arguments.items[1], node)) ||
             (outer->splice == multiply_by_root && outer->node->right == node))
             return true;
     return false;
@@ -289,7 +423,8 @@ static bool suits_host(Proposer *proposer, Shortcut *shortcut)
     if (!node_function(shortcut->node)->is_host)
         return true;
     shortcut->is_guarded = needs_device(shortcut);
-    shortcut->needs |= shortcut->is_guarded ? 0 : NEEDS_HOST;
+    shortcut->needs |=
+        shortcut->is_guarded || (shortcut->helper && shortcut->splice != raise_by_helper) ? 0 : NEEDS_HOST;
     bool is_simple =
         node_is_expression(statement) || statement->kind == NODE_DECLARATIONS || statement->kind == NODE_RETURN;
     return !shortcut->is_guarded ||
@@ -343,6 +478,11 @@ static ShortcutList find_shortcuts(Proposer *proposer)
 {
     ShortcutList shortcuts = {0};
     NodeList nodes = device_expressions(proposer, true);
+    EACH_OF (function, proposer->functions)
+        EACH_NODE (call, function->has_error || function->is_host ? NULL : function->body)
+            if (call->kind == NODE_CALL && call->is_from_macro && !call->has_real &&
+                is_math_call(proposer, call, FUNCTIONS) && call->callee->is_from_macro)
+                PUSH(proposer->scratch, nodes, call);
     EACH_OF (node, nodes) {
         Shortcut shortcut = shortcut_of(proposer, node);
         shortcut.needs |= shortcut.node && is_cut_off(proposer, node, 0) ? NEEDS_WHOLE : 0;
@@ -377,9 +517,19 @@ static void offer_shortcuts(Proposer *proposer, const Finding *finding, Shortcut
     unsigned needs = 0;
     double saving = 0, kept = 1; // the second: of the line's work
     const Node *last = NULL;
+    ShortcutList chosen = {0};
+    HelperUseList uses = {0};
     EACH (const Shortcut, shortcut, shortcuts) {
         if (!(families >> shortcut->family & 1) || (line && !share_a_line(line, shortcut->node)))
             continue;
+        PUSH(proposer->scratch, chosen, *shortcut);
+        if (shortcut->helper)
+            PUSH(proposer->scratch, uses, (HelperUse){shortcut->node, shortcut->with, shortcut->helper});
+    }
+    splice_helpers(proposer, uses);
+    const HelperUse *use = uses.items;
+    EACH (Shortcut, shortcut, chosen) {
+        shortcut->with = shortcut->helper ? use++->name : shortcut->with;
         shortcut->splice(proposer, shortcut);
         if (shortcut->is_guarded)
             guard(proposer, node_statement(shortcut->node));
@@ -411,7 +561,7 @@ static int by_gain(const void *a, const void *b)
 void propose_fast_math(Proposer *proposer, const Finding *finding)
 {
     ShortcutList shortcuts = find_shortcuts(proposer), ranked = {0};
-    const unsigned all = (1U << FAMILY_COUNT) - 1;
+    const unsigned all = (1U << FAMILY_TANH) - 1;
     offer_shortcuts(proposer, finding, shortcuts, all, NULL);
     for (Family family = 0; family < FAMILY_COUNT; family++)
         offer_shortcuts(proposer, finding, shortcuts, 1U << family, NULL);

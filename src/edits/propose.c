@@ -35,9 +35,10 @@ bool edits_may_answer(const Finding *finding)
 // A library's kernel has no node, though the user's functions in it do.
 static bool has_what_it_needs(const Proposer *proposer, const struct Kind *kind)
 {
-    return proposer->kernel || strstr(" flags registers division ", kind->name) ||
+    return proposer->kernel || strstr(" flags registers division denormals ", kind->name) ||
            (proposer->tree &&
-            strstr(" align pointers restrict tables padding floats powers arrays unroll inline ", kind->name));
+            strstr(" align pointers restrict tables padding floats powers fast_math arrays unroll inline ",
+                   kind->name));
 }
 
 // A kernel that a macro writes, or one that shares its line, is told by its name.

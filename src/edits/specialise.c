@@ -1,6 +1,6 @@
 // Compiles a kernel twice, for the values that the program passes and for any: its body becomes an inlined function,
 // which the kernel calls with constants behind a test. Loops then unroll, arrays become registers, and divisors
-// multipliers.
+// multipliers. A member of a struct, or the block's size, is only tested: the compiler carries its value into the call.
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
@@ -12,12 +12,22 @@ enum { MOST_FIXED = 5, MOST_SMALL = 256, LONGEST_ROW = 4096, ROUND = 32, MOST_VI
 static const double LEAST_GAIN = 0.003;
 
 // What a constant would buy, as a part of the work of the code that uses it.
-typedef enum Benefit { BENEFIT_BOUND, BENEFIT_DIVISOR, BENEFIT_SWITCH, BENEFIT_STRIDE, BENEFIT_COUNT } Benefit;
-static const double WORTH[BENEFIT_COUNT] = {0.2, 0.5, 0.1, 0.1};
+typedef enum Benefit {
+    BENEFIT_BOUND,
+    BENEFIT_DIVISOR,
+    BENEFIT_SWITCH,
+    BENEFIT_STRIDE,
+    BENEFIT_BLOCK,
+    BENEFIT_COUNT
+} Benefit;
+static const double WORTH[BENEFIT_COUNT] = {0.2, 0.5, 0.1, 0.1, 0.2};
 
 typedef struct FixedArgument {
-    const Node *parameter;
-    const char *literal; // of its value
+    const Node *parameter; // NULL for the block's size
+    const char *member;    // of the parameter or of blockDim, or NULL
+    const char *literal;   // of its value
+    int64_t value;
+    uint32_t order;
     double gains[BENEFIT_COUNT], gain;
     bool limits_grid; // an index in the grid is compared with it
 } FixedArgument;
@@ -76,7 +86,8 @@ static void add_origins(Proposer *proposer, const Node *expression, NodeList *or
         const Node *variable = node_variable(node);
         if (node->kind == NODE_SUBSCRIPT) { // what is loaded is no constant, whatever its index
             node = node->after - 1;
-        } else if (node->kind == NODE_BLOCK_IDX || node->kind == NODE_GRID_DIM) {
+        } else if (node->kind == NODE_BLOCK_IDX || node->kind == NODE_GRID_DIM || node->kind == NODE_BLOCK_DIM ||
+                   node->kind == NODE_MEMBER) {
             PUSH(proposer->scratch, *origins, node);
         } else if (variable && !nodes_have(*origins, variable) && origins->count < MOST_VISITED) {
             PUSH(proposer->scratch, *origins, variable);
@@ -99,9 +110,19 @@ static NodeList origins_of(Proposer *proposer, const Node *expression)
 static bool depends_on_grid(NodeList origins)
 {
     EACH_OF (origin, origins)
-        if (node_is_builtin(origin))
+        if (origin->kind == NODE_BLOCK_IDX || origin->kind == NODE_GRID_DIM)
             return true;
     return false;
+}
+
+static bool is_among(NodeList origins, const FixedArgument *candidate)
+{
+    bool has_member = !candidate->member;
+    EACH_OF (origin, candidate->member ? origins : (NodeList){0})
+        has_member |= candidate->parameter
+                          ? origin->kind == NODE_MEMBER && !strcmp(origin->name, candidate->member)
+                          : origin->kind == NODE_BLOCK_DIM && origin->axis == (unsigned)(*candidate->member - 'x');
+    return has_member && (!candidate->parameter || nodes_have(origins, candidate->parameter));
 }
 
 // A loop of the host's changes what it passes, so that one launch's value is of no use to the next.
@@ -125,9 +146,13 @@ static bool varies_by_launch(Proposer *proposer, uint32_t index)
 // A maintainer would merge a mode, a small number, a power of two or the length of a row, but no mere size of the data.
 static bool is_worth_naming(Proposer *proposer, const FixedArgument *candidate, Benefit benefit)
 {
+    if (!candidate->parameter)
+        return benefit == BENEFIT_BOUND || benefit == BENEFIT_DIVISOR || benefit == BENEFIT_BLOCK;
+    if (benefit == BENEFIT_BLOCK)
+        return false;
     if (numeric_of(proposer, candidate->parameter).kind == TYPE_FLOAT)
         return benefit != BENEFIT_SWITCH;
-    int64_t value = parameter_value(proposer, candidate->parameter)->value;
+    int64_t value = candidate->value;
     if (llabs(value) <= MOST_SMALL || candidate->parameter->type->kind == TYPE_ENUM)
         return true;
     if (value < 0 || benefit == BENEFIT_SWITCH)
@@ -145,8 +170,9 @@ static void credit(Proposer *proposer, FixedArgumentList candidates, const Node 
     if (depends_on_grid(origins))
         return;
     EACH (FixedArgument, candidate, candidates)
-        if (nodes_have(origins, candidate->parameter) && is_worth_naming(proposer, candidate, benefit))
-            candidate->gains[benefit] += WORTH[benefit] * node_heat(proposer, user);
+        if (is_among(origins, candidate) && is_worth_naming(proposer, candidate, benefit))
+            candidate->gains[candidate->parameter ? benefit : BENEFIT_BLOCK] +=
+                WORTH[benefit] * node_heat(proposer, user);
 }
 
 static bool is_integer(Proposer *proposer, const Node *node)
@@ -162,7 +188,7 @@ static bool is_settled(Proposer *proposer, const Node *condition)
             return false;
     NodeList origins = origins_of(proposer, condition);
     EACH_OF (origin, origins) {
-        if (node_is_builtin(origin) || variable_changes(origin))
+        if (node_is_builtin(origin) || (origin->kind != NODE_MEMBER && variable_changes(origin)))
             return false;
         EACH_NODE (node, origin->init)
             if (node_is_builtin(node) || node->kind == NODE_SUBSCRIPT)
@@ -181,6 +207,7 @@ static void credit_uses(Proposer *proposer, FixedArgumentList candidates, const 
         if (!depends_on_grid(origins_of(proposer, node->init))) {
             credit(proposer, candidates, node->condition, BENEFIT_BOUND, node);
             credit(proposer, candidates, node->init, BENEFIT_BOUND, node);
+            credit(proposer, candidates, node->step, BENEFIT_BLOCK, node);
         }
     } else if (is_binary && (node->op == OPERATOR_DIVIDE || node->op == OPERATOR_REMAINDER)) {
         if (is_integer(proposer, node))
@@ -196,7 +223,7 @@ static void credit_uses(Proposer *proposer, FixedArgumentList candidates, const 
     }
 }
 
-static bool limits_grid(Proposer *proposer, const Node *parameter)
+static bool limits_grid(Proposer *proposer, const FixedArgument *candidate)
 {
     EACH_OF (function, proposer->functions)
         EACH_NODE (test, function->body) {
@@ -204,10 +231,37 @@ static bool limits_grid(Proposer *proposer, const Node *parameter)
                 continue;
             NodeList left = origins_of(proposer, test->left), right = origins_of(proposer, test->right);
             if (depends_on_grid(left) != depends_on_grid(right) &&
-                nodes_have(depends_on_grid(left) ? right : left, parameter))
+                is_among(depends_on_grid(left) ? right : left, candidate))
                 return true;
         }
     return false;
+}
+
+static const char *const AXES[] = {"x", "y", "z", "w"};
+
+static void add_member(Proposer *proposer, FixedArgumentList *candidates, const Node *parameter, const char *name,
+                       uint64_t offset, uint64_t size)
+{
+    Bytes bytes = parameter_value(proposer, parameter)->bytes;
+    uint64_t value = 0;
+    if (size < sizeof(int) || size > sizeof value || offset + size > bytes.size)
+        return;
+    memcpy(&value, bytes.data + offset, size);
+    if (value <= INT32_MAX)
+        PUSH(proposer->scratch, *candidates,
+             (FixedArgument){parameter, name, SAY("%" PRIu64, value), .value = (int64_t)value});
+}
+
+// The whole numbers in a struct of the user's, or in a dim3 or its kin.
+static void add_members(Proposer *proposer, FixedArgumentList *candidates, const Node *parameter)
+{
+    const NodeType *type = parameter->type;
+    bool is_vector = strstr(" dim3 int2 int3 int4 uint2 uint3 uint4 ", SAY(" %s ", type->canonical));
+    for (uint64_t axis = 0; is_vector && axis < MIN(type->size / sizeof(int), COUNT_OF(AXES)); axis++)
+        add_member(proposer, candidates, parameter, AXES[axis], axis * sizeof(int), sizeof(int));
+    EACH_OF (field, type->declaration ? type->declaration->children : (NodeList){0})
+        if (field->kind == NODE_FIELD && field->has_value && !field->is_bit_field && field->type->kind == TYPE_INTEGER)
+            add_member(proposer, candidates, parameter, field->name, (uint64_t)field->value, field->type->size);
 }
 
 static FixedArgumentList find_candidates(Proposer *proposer)
@@ -215,12 +269,19 @@ static FixedArgumentList find_candidates(Proposer *proposer)
     FixedArgumentList candidates = {0};
     NodeList parameters = proposer->kernel->arguments;
     for (uint32_t i = 0; i < parameters.count; i++) {
-        const char *literal = literal_of(proposer, parameters.items[i]);
+        const Node *parameter = parameters.items[i];
+        const char *literal = literal_of(proposer, parameter);
         if (literal && !varies_by_launch(proposer, i))
             PUSH(proposer->scratch, candidates,
-                 (FixedArgument){parameters.items[i], .literal = literal,
-                                 .limits_grid = limits_grid(proposer, parameters.items[i])});
+                 (FixedArgument){parameter, NULL, literal, .value = parameter_value(proposer, parameter)->value});
+        else if (parameter->type->kind == TYPE_RECORD && !varies_by_launch(proposer, i))
+            add_members(proposer, &candidates, parameter);
     }
+    for (unsigned axis = 0; axis < 3 && proposer->facts->knows_block; axis++)
+        PUSH(proposer->scratch, candidates,
+             (FixedArgument){.member = AXES[axis], .literal = SAY("%u", proposer->facts->launch->block[axis])});
+    EACH (FixedArgument, candidate, candidates)
+        candidate->limits_grid = candidate->parameter && limits_grid(proposer, candidate);
     EACH_OF (function, proposer->functions)
         EACH_NODE (node, candidates.count ? function->body : NULL)
             if (!node->has_value)
@@ -311,7 +372,7 @@ static bool can_wrap(Proposer *proposer, const Node *kernel)
 static const FixedArgument *candidate_for(FixedArgumentList fixed, const Node *parameter)
 {
     EACH (const FixedArgument, candidate, fixed)
-        if (candidate->parameter == parameter)
+        if (candidate->parameter == parameter && !candidate->member)
             return candidate;
     return NULL;
 }
@@ -358,17 +419,22 @@ static void wrap(Proposer *proposer, FixedArgumentList fixed, const char *test)
                  SAY("%sstatic __device__ __forceinline__ void %s", template_header(proposer, kernel), name));
     const char *in = SAY("\n%s%s", margin, unit);
     splice_after(proposer, kernel->body,
-                 SAY("\n\n%s// The usual case gets code of its own, in which these arguments are constants.\n"
+                 SAY("\n\n%s// The usual case gets code of its own, in which the compiler knows these values.\n"
                      "%s%s{%sif (%s)%s%s%s%selse%s%s%s\n%s}",
                      margin, margin, range_text(scratch, file, (TextRange){start, kernel->body->range.begin}), in, test,
                      in, unit, call_text(proposer, name, fixed), in, in, unit,
                      call_text(proposer, name, (FixedArgumentList){0}), margin));
 }
 
+static int by_order(const void *a, const void *b)
+{
+    return COMPARE(((const FixedArgument *)a)->order, ((const FixedArgument *)b)->order);
+}
+
 static int by_gain(const void *a, const void *b)
 {
     const FixedArgument *x = a, *y = b;
-    return x->gain != y->gain ? COMPARE(y->gain, x->gain) : COMPARE(x->parameter, y->parameter);
+    return x->gain != y->gain ? COMPARE(y->gain, x->gain) : by_order(a, b);
 }
 
 // The `most` parameters that gain most in some benefits.
@@ -378,6 +444,7 @@ static void offer_fixed(Proposer *proposer, const Finding *finding, FixedArgumen
     FixedArgumentList fixed = {0};
     EACH (FixedArgument, candidate, candidates) {
         candidate->gain = 0;
+        candidate->order = fixed.count;
         for (Benefit benefit = 0; benefit < BENEFIT_COUNT; benefit++)
             candidate->gain += benefits >> benefit & 1 ? MIN(candidate->gains[benefit], WORTH[benefit]) : 0;
         if (candidate->gain >= LEAST_GAIN)
@@ -387,12 +454,14 @@ static void offer_fixed(Proposer *proposer, const Finding *finding, FixedArgumen
     fixed.count = MIN(fixed.count, most);
     Text test = {.arena = proposer->scratch};
     double kept = 1;
-    EACH_OF (parameter, proposer->kernel->arguments) {
-        const FixedArgument *candidate = candidate_for(fixed, parameter);
-        if (!candidate)
-            continue;
+    SORT(fixed, by_order);
+    EACH (const FixedArgument, candidate, fixed) {
+        const Node *parameter = candidate->parameter;
         text_add(&test, *text_string(&test) ? " && " : "");
-        if (parameter->type->kind == TYPE_BOOL)
+        if (candidate->member || !parameter)
+            text_format(&test, "%s.%s == %s", parameter ? parameter->name : "blockDim", candidate->member,
+                        candidate->literal);
+        else if (parameter->type->kind == TYPE_BOOL)
             text_format(&test, "%s%s", *candidate->literal == 't' ? "" : "!", parameter->name);
         else
             text_format(&test, "%s == %s", parameter->name, candidate->literal);
@@ -412,11 +481,12 @@ static void offer_fixed(Proposer *proposer, const Finding *finding, FixedArgumen
 
 void propose_specialise(Proposer *proposer, const Finding *finding)
 {
-    const unsigned all = (1U << BENEFIT_COUNT) - 1;
+    const unsigned all = (1U << BENEFIT_BLOCK) - 1; // of the arguments
     if (!can_wrap(proposer, proposer->kernel))
         return;
     FixedArgumentList candidates = find_candidates(proposer);
     offer_fixed(proposer, finding, candidates, all, MOST_FIXED);
+    offer_fixed(proposer, finding, candidates, all | 1U << BENEFIT_BLOCK, MOST_FIXED + 1);
     offer_fixed(proposer, finding, candidates, all & ~(1U << BENEFIT_STRIDE), MOST_FIXED);
     offer_fixed(proposer, finding, candidates, 1U << BENEFIT_STRIDE | 1U << BENEFIT_DIVISOR, MOST_FIXED);
     offer_fixed(proposer, finding, candidates, all, 1);

@@ -168,6 +168,19 @@ static int shifts_of(const Node *loop)
     return 0;
 }
 
+// It is loaded, or it changes other than as the counter of a loop around it.
+static bool is_unsettled(const Node *limit)
+{
+    EACH_NODE (node, limit) {
+        const Node *variable = node_variable(node), *loop = node_loop(node);
+        while (loop && !loop_counts(loop, variable))
+            loop = node_loop(loop);
+        if (!limit->has_value && (node->kind == NODE_SUBSCRIPT || (variable && !loop && variable_changes(variable))))
+            return true;
+    }
+    return false;
+}
+
 // How many times its machine code would grow if it were unrolled fully, or 0 if it cannot be.
 static double growth_of(Proposer *proposer, const Node *loop)
 {
@@ -177,7 +190,8 @@ static double growth_of(Proposer *proposer, const Node *loop)
         return 1;
     if (shifts_of(loop))
         return shifts_of(loop);
-    if (!loop_is_counted(loop, &counted) || loop_has_run_time_bounds(proposer, loop))
+    if (!loop_is_counted(loop, &counted) || is_unsettled(counted.start) || is_unsettled(counted.bound) ||
+        loop_has_run_time_bounds(proposer, loop))
         return 0;
     double growth = jump->knows_iterations ? jump->iterations : (double)length_of(loop);
     return growth <= MOST_COPIES ? growth : 0;

@@ -157,8 +157,54 @@ __global__ void unwatched(int *y, int d)
     y[threadIdx.x] /= d;
 }
 
+struct Window {
+    int width, step;
+};
+
+// offers: specialise-argument:safe
+// launch: block=32 1=0x300000005
+__global__ void in_struct(int *y, Window window)
+{
+    int sum = 0;
+    for (int i = 0; i < window.width; i++)
+        sum += (threadIdx.x + i) / window.step;
+    y[threadIdx.x] = sum;
+}
+
+// offers: specialise-argument:safe
+// launch: block=64
+__global__ void halving(int *y)
+{
+    __shared__ int sums[64];
+    sums[threadIdx.x] = y[threadIdx.x];
+    for (unsigned half = blockDim.x / 2; half; half /= 2) {
+        __syncthreads();
+        if (threadIdx.x < half)
+            sums[threadIdx.x] += sums[threadIdx.x + half];
+    }
+    y[threadIdx.x] = sums[threadIdx.x];
+}
+
+// The block's size only steps through the grid.
+// refuses: specialise-argument
+__global__ void striding(int *y, int n)
+{
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        y[i]++;
+}
+
 int main()
 {
+    for (int size : {5, 7, 64}) {
+        int *z = filled<int>(64);
+        halving<<<1, size>>>(z);
+        show("halving", z, 64);
+    }
+    int *sums = filled<int>(32);
+    in_struct<<<1, 32>>>(sums, Window{5, 3});
+    show("in_struct", sums, 32);
+    in_struct<<<1, 32>>>(sums, Window{5, 2});
+    show("in_struct", sums, 32);
     int *x = filled<int>(77, 1000), *y = filled<int>(77, 1000);
     tables<<<1, 77>>>(y);
     show("tables", y, 77);

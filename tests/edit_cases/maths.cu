@@ -49,13 +49,50 @@ template <class T> __global__ void only_float(T *y)
     y[threadIdx.x] = wave(y[threadIdx.x]);
 }
 
-// refuses: fast-math
+template <class T> __host__ __device__ T logistic(T x)
+{
+    return 1 / (1 + std::exp(-x));
+}
+
+// Only its floats get the intrinsics.
+// offers: fast-math:assumes
 template <class T> __global__ void double_too(T *y)
 {
-    y[threadIdx.x] = exp(y[threadIdx.x]) / y[0];
+    T x = y[threadIdx.x] + 1;
+    x /= sqrt(x) + tanh(x);
+    y[threadIdx.x] = exp(x) / (x + 2) + logistic(x) + pow(x - 3, 3) + pow(x, x);
+}
+
+// offers: fast-math
+__global__ void powers(double *z, int shift)
+{
+    int i = threadIdx.x;
+    double x = z[i] + 1;
+    z[i] = pow(x, 1.5) + 3 / pow(x, -2.5) + pow(i - shift, 2) / 7 + 2 / pow(-sqrt(x) - x / 3, -7) + pow(-x, 12) / 1e7 +
+           powf(x - 9, 5) / 1e4;
+}
+
+#define DECAY(x) expf(-(x))
+#define ON_BOTH(x) logf(x)
+
+// offers: fast-math:rounding
+__global__ void in_macro(float *y)
+{
+    y[threadIdx.x] = DECAY(y[threadIdx.x]) + DECAY(2 * y[threadIdx.x]) + tanhf(y[threadIdx.x]);
+}
+
+float for_host(float x)
+{
+    return ON_BOTH(x);
 }
 
 // refuses: fast-math
+__global__ void in_shared_macro(float *y)
+{
+    y[threadIdx.x] = ON_BOTH(y[threadIdx.x]);
+}
+
+// offers: fast-math:rounding
 template <class T> __global__ void double_by_name(T *y)
 {
     y[threadIdx.x] = exp(y[threadIdx.x]);
@@ -82,12 +119,12 @@ __device__ float sin(float x)
 }
 }
 
-// The square of a negative number is no NaN.
+// A whole power of a negative number is no NaN.
 // refuses: fast-math fuse-sincos
 __global__ void not_the_library(float *y, double *z)
 {
     float x = y[threadIdx.x];
-    y[threadIdx.x] = own::sin(x) + powf(x, 2) + powf(-2, x) + cos(z[0]);
+    y[threadIdx.x] = own::sin(x) + powf(-2, x) + cos(z[0]);
 }
 
 // offers: fuse-sincos:rounding
@@ -162,7 +199,7 @@ __global__ void no_series(float *y, float base, int from, int n)
     y[3] = base;
 }
 
-int main(int count, char **)
+int main()
 {
     const int n = 37;
     float *y = filled<float>(n, 30, 0.1);
@@ -187,9 +224,15 @@ int main(int count, char **)
             show("series", y, 1);
         }
     }
-    if (count > 1) {
-        double_too<<<1, n>>>(y);
-        double_too<<<1, n>>>((double *)y);
-        double_by_name<<<1, n>>>(y);
-    }
+    double *z = filled<double>(n, 30, 0.1);
+    double_too<<<1, n>>>(y = filled<float>(n, 30, 0.1));
+    show("double_too", y, n);
+    double_too<<<1, n>>>(z);
+    show("double_too", z, n);
+    powers<<<1, n>>>(z = filled<double>(n, 30, 0.1), 9);
+    show("powers", z, n);
+    in_macro<<<1, n>>>(y = filled<float>(n, 30, 0.1));
+    show("in_macro", y, n);
+    double_by_name<<<1, n>>>(y = filled<float>(n, 30, 0.1));
+    show("double_by_name", y, n);
 }

@@ -153,6 +153,7 @@ inline double rsqrt(double x) { return 1 / sqrt(x); }
 #define __sinf sinf
 #define __cosf cosf
 #define __tanf tanf
+#define __tanhf tanhf
 #define __sincosf sincosf
 
 enum cudaError_t { cudaSuccess };
