@@ -56,7 +56,8 @@ enum { TRIAL_PITCH = 3 * 5 * 7 * 4096 }; // in bytes: far more than a row, and a
 
 // The ids of all kinds.
 #define EDIT_KINDS                                                                                                     \
-    "grid-size|block-size|grid-stride|spread-loop|warp-per-row|vector-access|align-struct|assume-aligned|restrict|"    \
+    "grid-size|block-size|grid-stride|merge-blocks|block-loop|stack-blocks|split-blocks|swap-axes|"                    \
+    "spread-loop|warp-per-row|vector-access|align-struct|assume-aligned|restrict|"                                     \
     "read-only-load|table-to-global|table-to-constant|pad-shared|unroll-nest|constexpr-table|grid-constant|inline|"    \
     "outline|unroll|register-cap|launch-bounds|batch-loads|prefetch-loads|keep-in-register|register-atomics|"          \
     "shared-atomics|warp-atomics|native-atomic|lock-to-atomic|float-math|multiply-power|reciprocal|fast-division|"     \
