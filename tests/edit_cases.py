@@ -141,7 +141,8 @@ def launches_of(done, rules):
         keys = [f"{part}_{axis}" for part in ("grid", "block") for axis in "xyz"] + ["shared"]
         old = dict(zip(keys, map(int, ",".join(sizes).split(",")), strict=True))
         words = {"sms": 1, "ceil": lambda a, b: -(-a // b), "arg": [*map(int, arguments.split())].__getitem__, **old}
-        rule = (rules.get(name) or "").replace(".", "_").replace("/", "//")
+        rule = (rules.get(name) or "").replace(".", "_").replace("/", "//").replace("if(", "choose(")
+        words["choose"] = lambda test, a, b: a if test > 0 else b
         launches.append((name, old | {key: eval(value, words) for key, value in re.findall(r"(\w+) = ([^;]+)", rule)}))
     return launches
 

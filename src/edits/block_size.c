@@ -4,7 +4,7 @@
 enum { WARP = 32, MOST_THREADS = 1024 };
 
 typedef struct Shape {
-    uint32_t x, y;
+    uint32_t x, y, z; // the last is 0 to keep it
 } Shape;
 
 static const uint32_t *block_of(const Indices *indices)
@@ -16,9 +16,10 @@ static bool fits(const Proposer *proposer, Shape shape, bool moves_bounds)
 {
     const Facts *facts = proposer->facts;
     Demand demand = facts->demand;
-    demand.threads = shape.x * shape.y * facts->launch->block[2];
+    demand.threads = shape.x * shape.y * (shape.z ? shape.z : facts->launch->block[2]);
     return demand.threads >= WARP && demand.threads <= MOST_THREADS && shape.x && shape.y &&
-           (shape.x != facts->launch->block[0] || shape.y != facts->launch->block[1]) &&
+           (shape.x != facts->launch->block[0] || shape.y != facts->launch->block[1] ||
+            (shape.z && shape.z != facts->launch->block[2])) &&
            (moves_bounds || !facts->bound_threads || demand.threads <= facts->bound_threads) &&
            occupancy_of(facts->arch, demand).blocks;
 }
@@ -27,8 +28,9 @@ static Edit edit_for(Proposer *proposer, Shape shape)
 {
     bool is_line = shape.y == 1 && proposer->facts->launch->block[1] == 1;
     return (Edit){.kind = "block-size",
-                  .title = is_line ? SAY("blocks of %u threads", shape.x)
-                                   : SAY("blocks of %u by %u threads", shape.x, shape.y)};
+                  .title = shape.z   ? SAY("blocks of %u by %u by %u threads", shape.x, shape.y, shape.z)
+                           : is_line ? SAY("blocks of %u threads", shape.x)
+                                     : SAY("blocks of %u by %u threads", shape.x, shape.y)};
 }
 
 // Makes the grid follow one axis of the block. False if that could add threads which nothing keeps out.
@@ -42,14 +44,18 @@ static bool follow(const Indices *indices, unsigned grid_axis, unsigned axis, ui
     uint32_t old = launches_block(proposer, axis);
     bool reads_total = indices_read_size(indices, LEVEL_BLOCKS, grid_axis), strides_only;
     change->block[axis] = size;
-    change->grid[grid_axis] = (AxisChange){GRID_FOLLOW, axis, reads_total ? NULL : node_variable(bound)};
+    change->grid[grid_axis] = (AxisChange){GRID_FOLLOW, axis, .size = reads_total ? NULL : node_variable(bound)};
     if (old && old % size == 0)
         return true;
     StrideLoopList strides = indices_strides(indices, LEVEL_BLOCKS, grid_axis, &strides_only);
     if (strides_only)
         return strides_may_move(indices, strides, edit);
-    edit->assumption = assumptions_join(proposer, edit->assumption, assume_covered(proposer, grid_axis, axis, bound));
-    return guard && !reads_total;
+    bool is_guarded = guard && !reads_total;
+    if (!is_guarded && (uint64_t)proposer->facts->launch->grid[grid_axis] * block_of(indices)[axis] % size == 0)
+        return change->grid[grid_axis].must_divide = true;
+    edit->assumption = assumptions_join(proposer, edit->assumption,
+                                        guard ? assume_covered(proposer, grid_axis, axis, bound) : ASSUME_GUARDED);
+    return is_guarded || (!reads_total && indices_may_guard(indices, grid_axis));
 }
 
 // blockIdx only ever stands in blockIdx * blockDim, so that no array has an entry for each block.
@@ -74,20 +80,51 @@ static bool is_free(const Indices *indices, unsigned axis)
     return !indices->cooperates && indices_are_flat(indices, axis, axis);
 }
 
+// One with an entry for each thread would be too small for a larger block, unlike one for each warp.
+static bool has_array_per_thread(const Indices *indices)
+{
+    EACH_OF (function, indices->functions)
+        EACH_NODE (node, function)
+            if (node_variable(node) && node->declaration->is_shared && node->type->kind != TYPE_INTEGER &&
+                node->type->kind != TYPE_FLOAT && (node->type->count != WARP || node->type->target->kind == TYPE_ARRAY))
+                return true;
+    return false;
+}
+
+// Beyond its products with blockIdx, as when a thread takes elements that lie a block apart.
+static bool asks_block_size(const Indices *indices, unsigned products)
+{
+    unsigned count = 0;
+    EACH_NODE (node, indices->proposer->kernel)
+        count += node->kind == NODE_BLOCK_DIM;
+    return count > products;
+}
+
+static bool may_suit(const Indices *indices, Shape shape, unsigned products)
+{
+    const uint32_t *block = block_of(indices);
+    if (block[1] > 1 || shape.y > 1)
+        return block[1] > 1 && !shape.z && !indices->is_hidden && !indices->has_dynamic_shared &&
+               (shape.x * shape.y == block[0] * block[1] || !indices->cooperates);
+    return (indices->cooperates || indices->is_hidden || asks_block_size(indices, products)) &&
+           !indices->hides_blocks && block[0] % WARP == 0 && !indices_have_entry_per_block(indices) &&
+           (shape.x < block[0] || !has_array_per_thread(indices));
+}
+
 // Threads that work alone may be grouped in any way. Those that work together may, if the kernel asks blockDim how.
 static void offer_regrouped(const Indices *indices, Shape shape)
 {
     Proposer *proposer = indices->proposer;
-    const uint32_t *block = block_of(indices), sizes[] = {shape.x, shape.y};
+    const uint32_t *block = block_of(indices), sizes[] = {shape.x, shape.y, shape.z ? shape.z : block[2]};
     LaunchChange change = {0};
     Edit edit = edit_for(proposer, shape);
-    for (unsigned axis = 0, products; axis < 2; axis++) {
+    for (unsigned axis = 0, products; axis < 3; axis++) {
         if (sizes[axis] != block[axis] && !is_free(indices, axis)) {
-            if (block[1] == 1 || shape.x * shape.y != block[0] * block[1] || indices->is_hidden ||
-                indices->has_dynamic_shared || !is_only_in_products(indices, axis, axis, &products))
+            if (!is_only_in_products(indices, axis, axis, &products) || !may_suit(indices, shape, products))
                 return;
             edit.assumption =
-                assumptions_join(proposer, edit.assumption, "The kernel is right for any shape of block.");
+                assumptions_join(proposer, edit.assumption, "The kernel is right for any size and shape of block.");
+            edit.grade = indices->cooperates && block[1] == 1 ? GRADE_ROUNDING : edit.grade;
         }
         if (!follow(indices, axis, axis, sizes[axis], &change, &edit))
             return;
@@ -115,7 +152,7 @@ static void offer_restaffed(const Indices *indices, unsigned axis)
                         .grade = indices->has_barrier ? GRADE_ROUNDING : proven.grade};
     bool may_grow = !indices->has_shared_array && !indices->has_dynamic_shared;
     for (uint32_t size = 1; size <= MOST_THREADS; size *= 2) {
-        Shape shape = {axis ? block[0] : size, axis ? size : block[1]};
+        Shape shape = {axis ? block[0] : size, axis ? size : block[1], 0};
         if (size * 4 < block[axis] || size > (may_grow ? 8 : 1) * block[axis] || !fits(proposer, shape, false) ||
             (!axis && size < WARP) || (!axis && block[1] > 1 && indices->cooperates))
             continue;
@@ -148,7 +185,7 @@ static void offer_narrowed(const Indices *indices)
         width *= 2;
     for (unsigned grid_axis = 0; grid_axis < 2 && longest > 0 && width < block[0]; grid_axis++)
         for (uint32_t x = width; x && x * 4 >= width && indices_are_flat(indices, grid_axis, 1); x /= 2) {
-            Shape shape = {x, block[0] * block[1] / x};
+            Shape shape = {x, block[0] * block[1] / x, 0};
             LaunchChange change = {.block = {x}};
             Edit edit = edit_for(proposer, shape);
             edit.assumption = "The kernel is right for a block of any width that is a power of two.";
@@ -160,28 +197,12 @@ static void offer_narrowed(const Indices *indices)
         }
 }
 
-// Some store goes where the block says, whichever thread makes it, so its array is as long as the grid.
-static bool has_entry_per_block(const Indices *indices)
-{
-    Effects effects = node_effects(indices->proposer->scratch, indices->proposer->kernel);
-    Point point = point_at(0), next_x = point, next_y = point;
-    next_x.block[0]++;
-    next_y.block[1]++;
-    EACH_OF (store, effects.stores) {
-        uint64_t address = place_sample(store, &point);
-        uint64_t along_x = place_sample(store, &next_x) - address, along_y = place_sample(store, &next_y) - address;
-        if ((along_x && along_x < block_of(indices)[0]) || (along_y && along_y < block_of(indices)[1]))
-            return true;
-    }
-    return false;
-}
-
 // A constant that sizes both the block and the kernel's tiles.
 static void offer_retiled(const Indices *indices, Shape shape)
 {
     Proposer *proposer = indices->proposer;
     const uint32_t *block = block_of(indices);
-    LaunchChange change = {{{.how = GRID_FOLLOW}}, {shape.x}};
+    LaunchChange change = {{{.how = GRID_FOLLOW}}, .block = {shape.x}};
     if (shape.y != block[1]) {
         change.block[1] = shape.y;
         change.grid[1] = (AxisChange){GRID_FOLLOW, .by = 1};
@@ -191,29 +212,40 @@ static void offer_retiled(const Indices *indices, Shape shape)
         "The kernel, and the sizes that it is given, suit the new value of its constant as they did the old.";
     edit.grade = indices->cooperates ? GRADE_ROUNDING : GRADE_SAFE;
     edit.launch = fits(proposer, shape, true) ? splice_block_constants(proposer, &change, true) : NULL;
-    if (edit.launch && (!strstr(edit.launch, "grid.") || !has_entry_per_block(indices)))
+    bool is_spliced = edit.launch, moves_grid = is_spliced && strstr(edit.launch, "grid.");
+    if (!is_spliced && fits(proposer, shape, true) && launches_are_editable(proposer)) {
+        is_spliced = splice_own_constants(proposer, &change);
+        moves_grid = change.grid[0].how || change.grid[1].how;
+    }
+    if (is_spliced && (!moves_grid || !indices_have_entry_per_block(indices)))
         offer_launch(proposer, &change, edit);
     discard(proposer);
 }
 
 void propose_block_size(Proposer *proposer, const Finding *finding)
 {
-    static const Shape lines[] = {{128, 1}, {256, 1}, {512, 1}, {1024, 1}, {64, 1}};
-    static const Shape planes[] = {{32, 8}, {32, 4}, {64, 4}, {32, 16}, {128, 2}, {256, 1}};
+    static const Shape lines[] = {{128, 1, 0}, {256, 1, 0}, {512, 1, 0}, {1024, 1, 0}, {64, 1, 0}};
+    static const Shape planes[] = {{32, 8, 0}, {32, 4, 0}, {64, 4, 0}, {32, 16, 0}, {128, 2, 0}, {256, 1, 0}};
+    static const Shape boxes[] = {{32, 8, 1}, {32, 4, 2}, {32, 2, 4}, {64, 4, 1}, {128, 1, 1}, {16, 4, 4}};
     (void)finding;
     if (!launch_blocks(proposer))
         return;
     Indices indices = indices_read(proposer);
     const uint32_t *block = block_of(&indices);
     bool is_plane = block[1] > 1 || (proposer->facts->launch->grid[1] > 1 && is_free(&indices, 1));
+    offer_reindexed(&indices);
     offer_narrowed(&indices);
     for (size_t i = 0; i < (is_plane ? COUNT_OF(planes) : COUNT_OF(lines)); i++)
         offer_regrouped(&indices, is_plane ? planes[i] : lines[i]);
+    for (size_t i = 0; i < COUNT_OF(boxes) && block[2] > 1; i++)
+        offer_regrouped(&indices, boxes[i]);
     if (!is_plane && launch_blocks(proposer) < blocks_resident(proposer) / 4)
-        offer_regrouped(&indices, (Shape){WARP, 1});
+        offer_regrouped(&indices, (Shape){WARP, 1, 0});
     offer_restaffed(&indices, 0);
     offer_restaffed(&indices, 1);
     bool is_square = block[1] == block[0];
-    offer_retiled(&indices, (Shape){block[0] * 2, block[1] * (is_square ? 2 : 1)});
-    offer_retiled(&indices, (Shape){block[0] / 2, block[1] / (is_square ? 2 : 1)});
+    offer_retiled(&indices, (Shape){block[0] * 2, block[1] * (is_square ? 2 : 1), 0});
+    if (block[0] * block[1] <= 2 * WARP)
+        offer_retiled(&indices, (Shape){block[0] * 4, block[1] * (is_square ? 4 : 1), 0});
+    offer_retiled(&indices, (Shape){block[0] / 2, block[1] / (is_square ? 2 : 1), 0});
 }

@@ -132,10 +132,14 @@ static bool has_form(const Setting *setting, unsigned axis, GridForm form, uint3
 static bool feeds_grid(const Setting *setting, unsigned axis)
 {
     EACH_OF (launch, setting->launches) {
-        Point before = point_for(setting, launch, 0, false), least = point_for(setting, launch, 0, true);
-        for (size_t i = 0; i < COUNT_OF(least.pins); i++)
-            least.pins[i].value = 1;
-        if (dim_sample(launch->grid, axis, &before) == dim_sample(launch->grid, axis, &least))
+        bool is_moved = false;
+        for (uint64_t seed = 0; seed < HOST_SEEDS; seed++) {
+            Point before = point_for(setting, launch, seed, false), least = point_for(setting, launch, seed, true);
+            for (size_t i = 0; i < COUNT_OF(least.pins); i++)
+                least.pins[i].value = 1;
+            is_moved |= dim_sample(launch->grid, axis, &before) != dim_sample(launch->grid, axis, &least);
+        }
+        if (!is_moved)
             return false;
     }
     return true;
@@ -222,4 +226,80 @@ const char *splice_block_constants(Proposer *proposer, const LaunchChange *chang
     for (size_t i = 0; i < COUNT_OF(setting.pinned.pins) && setting.pinned.pins[i].what; i++)
         splice_constant(proposer, &setting.pinned.pins[i]);
     return text_string(&rule);
+}
+
+// The macro or the global constant, or NULL.
+static const Node *named_constant(const Node *holder)
+{
+    bool is_global =
+        node_is(holder, NODE_INTEGER) && holder->parent->kind == NODE_VARIABLE && !holder->parent->is_local;
+    return is_global ? holder->parent : node_is(holder, NODE_MACRO) ? holder : NULL;
+}
+
+// A macro that is defined by it is used there, or by yet another.
+static bool is_behind_macro(const Tree *tree, const Node *constant, NodeList functions)
+{
+    EACH_OF (macro, tree->macros) {
+        if (!macro->file || !range_find_word(macro->file, macro->inside, constant->name).end)
+            continue;
+        EACH_OF (use, macro->uses)
+            if (lies_in(use, functions))
+                return true;
+        EACH_OF (other, tree->macros)
+            if (other->file && range_find_word(other->file, other->inside, macro->name).end)
+                return true;
+    }
+    return false;
+}
+
+// False if the kernel does not name it, or also gets it in other ways: through a macro, a constant or a function.
+static bool splice_uses(Proposer *proposer, const Node *constant, const char *name)
+{
+    NodeList reach = function_reach(proposer->scratch, proposer->kernel), named = {0};
+    EACH_OF (function, reach)
+        EACH_NODE (node, function)
+            if (node->kind == NODE_NAME || node->kind == NODE_TYPE_NAME)
+                PUSH(proposer->scratch, named, node);
+    NodeList behind = declarations_behind(proposer, named);
+    APPEND(proposer->scratch, reach, behind);
+    bool is_used = false;
+    EACH_OF (use, constant->uses) {
+        bool is_inside = use->file == proposer->kernel->file && use->range.begin >= proposer->kernel->range.begin &&
+                         use->range.end <= proposer->kernel->range.end;
+        if (is_inside ? strcmp(node_text(proposer->scratch, use), constant->name) != 0 : lies_in(use, reach))
+            return false;
+        if (is_inside)
+            splice_range(proposer, use->file, use->range, name);
+        is_used |= is_inside;
+    }
+    return is_used && !is_behind_macro(proposer->tree, constant, reach);
+}
+
+bool splice_own_constants(Proposer *proposer, LaunchChange *change)
+{
+    Setting setting = {proposer, change, kernel_launches(proposer), .pinned = point_at(0)};
+    Text lines = {.arena = proposer->scratch};
+    NodeList done = {0};
+    for (unsigned axis = 0; axis < 3 && setting.launches.count; axis++) {
+        const Node *holder = holder_of(literal_of(setting.launches.items[0]->block, axis));
+        const Node *constant = named_constant(holder);
+        if (!change->block[axis] || nodes_have(done, constant))
+            continue;
+        if (!constant)
+            return false;
+        const char *name = tree_fresh_name(proposer->scratch, proposer->kernel,
+                                           SAY("%s_%s", proposer->kernel->name, constant->name), NULL);
+        if (!splice_uses(proposer, constant, name))
+            return false;
+        PUSH(proposer->scratch, done, constant);
+        setting.pinned = point_pinned(setting.pinned, holder, NULL, change->block[axis]);
+        text_format(&lines, "%sconstexpr %s %s = %u;", lines.size ? "\n" : "",
+                    constant == holder ? "int" : constant->type->plain, name, change->block[axis]);
+    }
+    if (!done.count || !gives_block(&setting))
+        return false;
+    for (unsigned axis = 0; axis < 3; axis++)
+        change->grid[axis].how = feeds_grid(&setting, axis) ? change->grid[axis].how : GRID_KEEP;
+    splice_above(proposer, proposer->kernel, text_string(&lines));
+    return true;
 }

@@ -29,27 +29,6 @@ static void assume_queue(Proposer *proposer, const Node *ticket, Edit *edit)
                            access_name(proposer, ticket));
 }
 
-// Blocks that wait for each other would hang unless all are resident.
-static bool may_wait(const Indices *indices)
-{
-    EACH_OF (function, indices->functions)
-        EACH_NODE (node, function)
-            if ((node->kind == NODE_CALL && starts_with(node->name, "__threadfence")) ||
-                node_is_call(node, "atomicCAS") ||
-                (node_is_expression(node) && node->type->is_volatile && !place_is_shared(node)))
-                return true;
-    return false;
-}
-
-static bool has_atomics(const Indices *indices)
-{
-    Effects effects = node_effects(indices->proposer->scratch, indices->proposer->kernel);
-    EACH_OF (store, effects.stores)
-        if (access_is_atomic(store))
-            return true;
-    return false;
-}
-
 // 0 unless it is an integer parameter whose value is known.
 static uint64_t count_in(const Proposer *proposer, const Node *parameter)
 {
@@ -81,7 +60,7 @@ static void offer_per_sm(const Indices *indices, StrideLoopList strides, Edit ed
     const Node *size = size_of(proposer, strides);
     uint32_t resident = MAX(facts->occupancy.blocks, 1), before = facts->launch->grid[0];
     uint64_t useful = size ? count_in(proposer, size) / facts->launch->block[0] + 1 : UINT64_MAX;
-    bool tries_few = has_atomics(indices) || indices->cooperates, stays_resident = may_wait(indices);
+    bool tries_few = indices_have_atomics(indices) || indices->cooperates, stays_resident = indices_may_wait(indices);
     const uint32_t counts[] = {resident, 4 * resident, 16 * resident, resident / 2, tries_few ? 2 : 0, tries_few};
     IndexList tried = {0};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
@@ -99,7 +78,11 @@ static void offer_per_sm(const Indices *indices, StrideLoopList strides, Edit ed
                          counts[i], plural(counts[i]));
         edit.saving = saving_of(proposer, blocks);
         edit.limits = blocks > before ? FEW : 0;
-        LaunchChange change = {{{fits ? GRID_FIT : blocks < before ? GRID_CAP : GRID_FILL, counts[i], size}}, {0}};
+        LaunchChange change = {{{fits              ? GRID_FIT
+                                 : blocks < before ? GRID_CAP
+                                                   : GRID_FILL,
+                                 counts[i], .size = size}},
+                               {0}};
         offer_launch(proposer, &change, edit);
     }
 }
@@ -110,7 +93,7 @@ static void offer_factors(const Indices *indices, unsigned axis, Edit edit)
     uint64_t blocks = launch_blocks(proposer), resident = blocks_resident(proposer);
     for (uint32_t by = 4; by <= 256; by *= 4) {
         LaunchChange change = {0};
-        bool grows = blocks * by <= 8 * resident && !axis && !may_wait(indices);
+        bool grows = blocks * by <= 8 * resident && !axis && !indices_may_wait(indices);
         if (!grows && (blocks / by < resident || proposer->facts->launch->grid[axis] < by))
             return;
         change.grid[axis] = (AxisChange){grows ? GRID_TIMES : GRID_OVER, .by = by};

@@ -36,8 +36,7 @@ static bool hides_launch(const Node *node)
         return !strcmp(node->name, "threadIdx") || !strcmp(node->name, "blockIdx") || !strcmp(node->name, "blockDim") ||
                !strcmp(node->name, "gridDim");
     const Node *callee = node->kind == NODE_CALL ? node->declaration : NULL;
-    return node_is_call(node, "this_grid this_cluster group_index thread_index thread_rank num_threads group_dim") ||
-           node->has_error ||
+    return node_is_call(node, "this_grid this_cluster group_index") || node->has_error ||
            (callee && callee->file && callee->kind == NODE_FUNCTION && !callee->body && !callee->is_template);
 }
 
@@ -53,7 +52,7 @@ static void add_specialisations(Indices *indices, const char *name)
 {
     Arena *arena = indices->proposer->scratch;
     NodeList functions = tree_functions_named(arena, indices->proposer->tree, name);
-    indices->is_hidden |= !functions.count;
+    indices->hides_blocks |= !functions.count;
     EACH_OF (function, functions)
         add_functions(indices, function_reach(arena, function));
 }
@@ -68,7 +67,8 @@ static void read_function(Indices *indices, const Node *function)
             add_specialisations(indices, node->name);
         const Node *variable = node_variable(node);
         bool is_shared = variable && variable->is_shared;
-        indices->is_hidden |= hides_launch(node);
+        indices->hides_blocks |= hides_launch(node);
+        indices->is_hidden |= node_is_call(node, "thread_index thread_rank num_threads group_dim");
         indices->has_barrier |=
             node->kind == NODE_CALL && (starts_with(node->name, "__syncthreads") || !strcmp(node->name, "sync"));
         indices->has_dynamic_shared |= is_shared && variable->is_extern;
@@ -79,8 +79,10 @@ static void read_function(Indices *indices, const Node *function)
     indices->cooperates |= node_effects(arena, function).synchronises;
     EACH (const TextRange, range, function->file->skipped)
         if (range->begin > function->range.begin && range->end < function->range.end)
-            indices->is_hidden |=
-                node_find_word(function, *range, "blockIdx").end || node_find_word(function, *range, "threadIdx").end;
+            indices->hides_blocks |=
+                node_find_word(function, *range, "blockIdx").end || node_find_word(function, *range, "threadIdx").end ||
+                node_find_word(function, *range, "gridDim").end || node_find_word(function, *range, "blockDim").end;
+    indices->is_hidden |= indices->hides_blocks;
 }
 
 Indices indices_read(Proposer *proposer)
@@ -90,6 +92,26 @@ Indices indices_read(Proposer *proposer)
     for (uint32_t i = 0; i < indices.functions.count; i++)
         read_function(&indices, indices.functions.items[i]);
     return indices;
+}
+
+bool indices_may_wait(const Indices *indices)
+{
+    EACH_OF (function, indices->functions)
+        EACH_NODE (node, function)
+            if ((node->kind == NODE_CALL && starts_with(node->name, "__threadfence")) ||
+                node_is_call(node, "atomicCAS") ||
+                (node_is_expression(node) && node->type->is_volatile && !place_is_shared(node)))
+                return true;
+    return false;
+}
+
+bool indices_have_atomics(const Indices *indices)
+{
+    Effects effects = node_effects(indices->proposer->scratch, indices->proposer->kernel);
+    EACH_OF (store, effects.stores)
+        if (access_is_atomic(store))
+            return true;
+    return false;
 }
 
 static uint64_t *index_in(Point *point, Level level, unsigned axis)
@@ -312,6 +334,12 @@ static bool is_guarded(GuardSearch *search, const Node *statement)
     if (statement->kind == NODE_IF && !statement->init && !touches_memory(search->arena, statement->condition))
         return (turns_away(search, statement->condition, false) || is_guarded(search, statement->then)) &&
                is_guarded(search, statement->otherwise);
+    if (statement->kind == NODE_IF && !statement->init && !statement->otherwise) {
+        const Node *first = statement->condition;
+        while (node_is_operator(first, OPERATOR_AND) && touches_memory(search->arena, first))
+            first = first->left;
+        return !touches_memory(search->arena, first) && turns_away(search, first, false);
+    }
     if (statement->kind != NODE_BLOCK)
         return false;
     EACH_OF (child, statement->children) {
@@ -332,6 +360,36 @@ const Node *indices_guard(const Indices *indices, unsigned grid_axis, unsigned a
     bool holds = is_guarded(&search, indices->proposer->kernel->body);
     *bound = holds ? search.bound : NULL;
     return holds ? search.test : NULL;
+}
+
+bool indices_have_entry_per_block(const Indices *indices)
+{
+    Effects effects = node_effects(indices->proposer->scratch, indices->proposer->kernel);
+    const uint32_t *block = indices->proposer->facts->launch->block;
+    Point point = point_at(0), next_x = point, next_y = point;
+    next_x.block[0]++;
+    next_y.block[1]++;
+    EACH_OF (store, effects.stores) {
+        uint64_t address = place_sample(store, &point);
+        uint64_t along_x = place_sample(store, &next_x) - address, along_y = place_sample(store, &next_y) - address;
+        if ((along_x && along_x < block[0]) || (along_y && along_y < block[1]))
+            return true;
+    }
+    return false;
+}
+
+bool indices_may_guard(const Indices *indices, unsigned grid_axis)
+{
+    Point point = point_at(0), next = moved(LEVEL_BLOCKS, grid_axis, SHIFT, 0);
+    EACH_NODE (node, indices->proposer->kernel->body) {
+        if (node->kind != NODE_BINARY || node->op < OPERATOR_LESS || node->op > OPERATOR_GREATER_EQUAL)
+            continue;
+        bool is_left = agree(node->left, point, next);
+        const Node *limit = is_left ? node->left : node->right;
+        if (is_left != agree(node->right, point, next) && !(limit->has_value && limit->value <= 1))
+            return !indices_have_entry_per_block(indices);
+    }
+    return false;
 }
 
 static const Node *find_element_variable(const Node *body, Point point)

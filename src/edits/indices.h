@@ -55,9 +55,10 @@ bool stride_read(const Node *loop, StrideLoop *stride); // of any loop that coun
 typedef struct Indices {
     Proposer *proposer;
     NodeList functions;
-    NodeList sinks;  // the whole index expressions, where their values are put to use
-    bool is_hidden;  // it may read the launch in ways that are not seen
-    bool cooperates; // through shared memory, barriers or shuffles
+    NodeList sinks;    // the whole index expressions, where their values are put to use
+    bool is_hidden;    // it may read the launch in ways that are not seen
+    bool hides_blocks; // even blockIdx or gridDim
+    bool cooperates;   // through shared memory, barriers or shuffles
     bool has_barrier, has_shared_array, has_dynamic_shared;
 } Indices;
 
@@ -65,6 +66,8 @@ typedef enum Level { LEVEL_BLOCKS, LEVEL_THREADS } Level; // of the grid; of a b
 
 Indices indices_read(Proposer *proposer);
 bool indices_ignore(const Indices *indices, Level level, unsigned axis); // neither the index nor the size is read
+bool indices_have_atomics(const Indices *indices);
+bool indices_may_wait(const Indices *indices); // for other blocks, which hangs unless those are resident
 bool indices_read_size(const Indices *indices, Level level, unsigned axis);
 
 // `are_all`: nothing else reads that index or size, so that any size does the same work.
@@ -75,6 +78,13 @@ bool indices_are_flat(const Indices *indices, unsigned grid_axis, unsigned axis)
 
 // The test that keeps threads beyond some such index from all memory, or NULL. `bound` is n if it amounts to index < n.
 const Node *indices_guard(const Indices *indices, unsigned grid_axis, unsigned axis, const Node **bound);
+
+// Some store goes where the block says, whichever thread makes it, so its array is as long as the grid.
+bool indices_have_entry_per_block(const Indices *indices);
+
+// It compares something that grows with the block's index to a limit, so it is likely to leave further threads idle.
+bool indices_may_guard(const Indices *indices, unsigned grid_axis);
+#define ASSUME_GUARDED "Threads beyond the grid would fail the kernel's test of bounds."
 
 // A kernel that gives each thread one element: `int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) ...`.
 typedef struct Element {

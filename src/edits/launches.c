@@ -46,6 +46,11 @@ static bool are_all_launches(const Proposer *proposer, NodeList launches)
     return launches.count && !tree_skips_name(proposer->tree, name);
 }
 
+bool launches_are_editable(const Proposer *proposer)
+{
+    return are_all_launches(proposer, kernel_launches(proposer));
+}
+
 uint64_t launch_blocks(const Proposer *proposer)
 {
     const Launch *launch = proposer->facts->launch;
@@ -196,6 +201,8 @@ static const char *followed(const HostEdit *rewrite, const Node *dim, unsigned a
     uint32_t new = rewrite->change->block[block_axis];
     if (old && old % new == 0)
         return old == new ? NULL : multiplied(rewrite, dim, axis, old / new);
+    if (old && new % old == 0 && rewrite->change->grid[axis].must_divide)
+        return SAY("%s / %llu", axis_text(rewrite, dim, axis, dim, true), (unsigned long long)(new / old));
     if (old && new % old == 0)
         return divided(rewrite, dim, axis, (uint32_t)(new / old));
     return SAY("((size_t)%s * %s + %u) / %u", axis_text(rewrite, dim, axis, dim, true),
@@ -329,6 +336,44 @@ static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
     splice_once(rewrite, last, is_bare ? text_string(&tail) : SAY("dim3(%s)", text_string(&tail)));
 }
 
+// True where the launch must stay as it is. NULL if that is never so.
+static const char *remainder_text(const HostEdit *rewrite)
+{
+    Proposer *proposer = rewrite->proposer;
+    const Node *grid = rewrite->launch->grid, *block = rewrite->launch->block;
+    const char *test = NULL;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        AxisChange change = rewrite->change->grid[axis];
+        if (!change.must_divide)
+            continue;
+        uint64_t blocks = dim_constant(rewrite->launch, grid, axis),
+                 old = dim_constant(rewrite->launch, block, change.by);
+        uint32_t new = rewrite->change->block[change.by];
+        if (blocks && old && blocks * old % new == 0)
+            continue;
+        const char *count = axis_text(rewrite, grid, axis, grid, true);
+        const char *rest = old && new % old == 0 ? SAY("%s %% %u", count, (unsigned)(new / old))
+                                                 : SAY("(size_t)%s * %s %% %u", count,
+                                                       axis_text(rewrite, block, change.by, grid, true), new);
+        test = test ? SAY("%s || %s", test, rest) : rest;
+        proposer->is_spoiled |= rewrite->in_declarations || !node_is_pure(grid) || !node_is_pure(block) ||
+                                (axis_node(grid, axis) && !dim_is_number(axis_node(grid, axis)));
+    }
+    return test;
+}
+
+static void splice_axes(HostEdit *rewrite, const Node *dim, const char *texts[3], const char *stays)
+{
+    Proposer *proposer = rewrite->proposer;
+    const AxisChange *grid = rewrite->change->grid;
+    for (unsigned axis = 0; axis < 3; axis++)
+        if (grid[axis].how == GRID_SWAP)
+            texts[axis] = axis_text(rewrite, dim, grid[axis].by, dim, false);
+        else if (stays && texts[axis])
+            texts[axis] = SAY("%s ? %s : %s", stays, axis_text(rewrite, dim, axis, dim, false), texts[axis]);
+    splice_dim(rewrite, dim, texts);
+}
+
 // It leaves the draft as it was if it fails.
 static bool splice_launches(HostEdit rewrite)
 {
@@ -342,8 +387,9 @@ static bool splice_launches(HostEdit rewrite)
             grids[axis] = new_grid_text(&rewrite, grid, axis);
             blocks[axis] = rewrite.change->block[axis] ? SAY("%u", rewrite.change->block[axis]) : NULL;
         }
-        splice_dim(&rewrite, grid, grids);
-        splice_dim(&rewrite, block, blocks);
+        const char *stays = remainder_text(&rewrite);
+        splice_axes(&rewrite, grid, grids, stays);
+        splice_axes(&rewrite, block, blocks, stays);
     }
     bool has_failed = proposer->is_spoiled;
     proposer->draft.count = has_failed ? before : proposer->draft.count;
@@ -360,6 +406,7 @@ static const char *axis_rule(Proposer *proposer, const LaunchChange *whole, unsi
     case GRID_TIMES: return SAY("grid.%c * %u", name, change.by);
     case GRID_OVER: return SAY("ceil(grid.%c, %u)", name, change.by);
     case GRID_FOLLOW: return SAY("ceil(grid.%c * block.%c, %u)", name, 'x' + change.by, whole->block[change.by]);
+    case GRID_SWAP: return SAY("grid.%c", 'x' + change.by);
     case GRID_FILL: return SAY("%u * sms", change.by);
     case GRID_CAP: return SAY("min(grid.%c, %u * sms)", name, change.by);
     case GRID_COVER: return SAY("arg(%d) / block.%c + 1", parameter_index(change.size), name);
@@ -367,14 +414,36 @@ static const char *axis_rule(Proposer *proposer, const LaunchChange *whole, unsi
     }
 }
 
+static const char *remainder_rule(Proposer *proposer, const LaunchChange *change)
+{
+    Text sum = {.arena = proposer->scratch};
+    for (unsigned axis = 0; axis < 3; axis++)
+        if (change->grid[axis].must_divide)
+            text_format(&sum, "%sgrid.%c * block.%c %% %u", sum.size ? " + " : "", 'x' + axis,
+                        'x' + change->grid[axis].by, change->block[change->grid[axis].by]);
+    return text_string(&sum);
+}
+
+static void add_setting(Text *rule, const char *name, unsigned axis, const char *stays, const char *value)
+{
+    text_format(rule, "%s%s.%c = ", rule->size ? "; " : "", name, 'x' + axis);
+    if (*stays)
+        text_format(rule, "if(%s, %s.%c, %s)", stays, name, 'x' + axis, value);
+    else
+        text_add(rule, value);
+}
+
 static const char *rule_of(Proposer *proposer, const LaunchChange *change)
 {
     Text rule = {.arena = proposer->arena};
+    const char *stays = remainder_rule(proposer, change);
     for (unsigned axis = 0; axis < 3; axis++) {
         if (change->block[axis])
-            text_format(&rule, "%sblock.%c = %u", rule.size ? "; " : "", 'x' + axis, change->block[axis]);
+            add_setting(&rule, "block", axis, stays, SAY("%u", change->block[axis]));
         if (change->grid[axis].how)
-            text_format(&rule, "%sgrid.%c = %s", rule.size ? "; " : "", 'x' + axis, axis_rule(proposer, change, axis));
+            add_setting(&rule, "grid", axis, stays, axis_rule(proposer, change, axis));
+        if (change->grid[axis].how == GRID_SWAP)
+            add_setting(&rule, "block", axis, stays, SAY("block.%c", 'x' + change->grid[axis].by));
     }
     return text_string(&rule);
 }
@@ -418,7 +487,7 @@ bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit)
     bool are_all = are_all_launches(proposer, rewrite.launches);
     if (edit.launch) // the caller has spliced the host too
         edit.lacks_host = !are_all;
-    else if (are_all && edit.is_host_only)
+    else if (are_all && edit.is_host_only && !*remainder_rule(proposer, change))
         edit.launch = splice_block_constants(proposer, change, false);
     if (!edit.launch) {
         edit.launch = rule_of(proposer, change);

@@ -9,6 +9,7 @@ typedef enum GridChange {
     GRID_TIMES,  // by `by`
     GRID_OVER,   // by `by`, rounded up
     GRID_FOLLOW, // so that the changed axis `by` of the block covers as many threads
+    GRID_SWAP,   // with the axis `by`, which says so too; likewise in the block
     GRID_FILL,   // `by` blocks for each SM
     GRID_CAP,    // the same, but no more than there were
     GRID_FIT,    // the same, but no more than give each element of `size` a thread
@@ -19,6 +20,7 @@ typedef struct AxisChange {
     GridChange how;
     uint32_t by;
     const Node *size; // the kernel's parameter that counts the elements; may be NULL but for the last two
+    bool must_divide; // with GRID_FOLLOW: a launch whose threads do not fill the new blocks stays as it is
 } AxisChange;
 
 typedef struct LaunchChange {
@@ -35,6 +37,8 @@ uint64_t blocks_resident(const Proposer *proposer); // that the whole GPU holds 
 const char *assume_covered(Proposer *proposer, unsigned grid_axis, unsigned axis, const Node *bound);
 const char *assume_multiple(Proposer *proposer, uint32_t blocks); // likewise, that they divide every grid along x
 
+bool launches_are_editable(const Proposer *proposer); // all are in the tree, and start only this kernel
+
 // Offers the draft together with the change. It fills in the edit's launch, choice, is_host_only and lacks_host.
 bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit);
 
@@ -46,3 +50,11 @@ const char *splice_block_constants(Proposer *proposer, const LaunchChange *chang
 
 // It lies in a macro's argument, which is also used otherwise than as the same part of one of these launches.
 bool text_serves_others(const Node *node, NodeList launches);
+
+// Gives the kernel constants of its own, with the new size, in place of those that it shares with its launches and with
+// other code. Axes of the grid that are not worked out from them are set to stay.
+bool splice_own_constants(Proposer *proposer, LaunchChange *change);
+
+// regroup.c
+
+void offer_reindexed(const Indices *indices); // the changes of the launch that the kernel's indices must follow

@@ -197,7 +197,7 @@ __global__ void reads_lane(int *y, int n)
 }
 
 #define SHARED_WITH_HOST 128
-// refuses: block-size
+// refuses: block-size:safe
 // launch: block=128
 __global__ void constant_elsewhere(int *y)
 {
