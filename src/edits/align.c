@@ -56,10 +56,10 @@ static const char *spell_alignment(Proposer *proposer, const Node *record, uint6
                         : SAY("%u", (unsigned)alignment);
 }
 
-static bool align_record(Proposer *proposer, const Finding *finding, const Node *record, uint64_t alignment)
+static bool align_record(Proposer *proposer, const Finding *finding, const Node *record, uint64_t alignment,
+                         Width width)
 {
-    const char *name = record->name,
-               *text = spell_alignment(proposer, record, alignment, finding_width(proposer, finding));
+    const char *name = record->name, *text = spell_alignment(proposer, record, alignment, width);
     Passage head = declaration_head(record), key = word_at(head.file, head.range.begin), old = word_after(key);
     if (!text || !word_is(key, "struct class union"))
         return false;
@@ -79,8 +79,39 @@ static bool align_record(Proposer *proposer, const Finding *finding, const Node 
     return true;
 }
 
+// Each struct that is reached through a pointer, and that is copied whole or has several members used.
+static void sweep_records(Proposer *proposer)
+{
+    NodeList members = {0}, done = {0};
+    EACH_OF (function, proposer->functions)
+        EACH_NODE (node, function) {
+            const Node *parent = node->parent;
+            bool is_member = parent->kind == NODE_MEMBER,
+                 is_arrow = is_member && parent->is_arrow && node->type->target;
+            const NodeType *type = is_arrow ? node->type->target : node->type;
+            const Node *record = type->kind == TYPE_RECORD ? type->declaration : NULL;
+            if (!record || !record->type->size || !(is_arrow || node->kind == NODE_SUBSCRIPT) ||
+                nodes_have(done, record))
+                continue;
+            bool is_wide = !is_member;
+            EACH_OF (other, members)
+                is_wide |= other->parent == record && other != parent->declaration;
+            if (is_member && parent->declaration)
+                PUSH(proposer->scratch, members, parent->declaration);
+            Width width = {(uint32_t)type->alignment, width_alignment(type->size)};
+            if (is_wide && done.count < MOST_STRUCTS && width.run_bytes > width.piece_bytes) {
+                PUSH(proposer->scratch, done, record);
+                align_record(proposer, NULL, record, width.run_bytes, width);
+            }
+        }
+}
+
 void propose_align(Proposer *proposer, const Finding *finding)
 {
+    if (!finding) {
+        sweep_records(proposer);
+        return;
+    }
     NodeList nodes = nodes_blamed(proposer, finding, true);
     add_named_types(proposer, &nodes);
     NodeList trail = declarations_behind(proposer, nodes);
@@ -93,6 +124,6 @@ void propose_align(Proposer *proposer, const Finding *finding)
             const NodeType *type = type_in_use(record, nodes);
             uint64_t alignment = alignment_for(type, width);
             if (alignment && (type->size == width.run_bytes) == is_exact)
-                offered += align_record(proposer, finding, record, alignment);
+                offered += align_record(proposer, finding, record, alignment, width);
         }
 }

@@ -144,7 +144,7 @@ static void splice_after_init(Proposer *proposer, const Node *loop, const char *
 }
 
 // Long batches of a short body are worth a second copy of it, which spares them a test for each iteration.
-static void splice_batches(Proposer *proposer, const Lookahead *ahead, int size)
+void splice_batches(Proposer *proposer, const Lookahead *ahead, int size)
 {
     const Node *loop = ahead->loop;
     const char *test =

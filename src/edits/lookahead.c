@@ -52,21 +52,22 @@ static bool is_still(const Node *loop, const Node *expression)
 }
 
 // Nothing orders the threads of two blocks, so a kernel's load need only stay behind its own thread's earlier stores.
-static NodeList stores_to_pass(Proposer *proposer, const Lookahead *ahead, const Node *load)
+static Effects effects_to_pass(Proposer *proposer, const Lookahead *ahead, const Node *load)
 {
-    NodeList stores = {0};
+    Effects all = {0};
     if (node_is_loop(ahead->loop))
-        return ahead->stores;
+        return (Effects){.stores = ahead->stores};
     for (const Node *node = load; node != ahead->loop->body; node = node->parent)
         EACH_OF (earlier, node->parent->children) {
             if (earlier >= node || earlier == node->parent->then)
                 break;
             Effects effects = node_effects(proposer->scratch, earlier);
+            all.is_opaque |= effects.is_opaque;
             EACH_OF (store, effects.stores)
                 if (store != node->parent->left)
-                    PUSH(proposer->scratch, stores, store);
+                    PUSH(proposer->scratch, all.stores, store);
         }
-    return stores;
+    return all;
 }
 
 // The body takes its value from the batch, and so does not make it again.
@@ -85,7 +86,7 @@ static bool need_expression(Proposer *proposer, Lookahead *ahead, const Node *ex
 {
     Effects effects = node_effects(proposer->scratch, expression);
     if (effects.stores.count > (early && nodes_have(effects.stores, early)) || effects.synchronises ||
-        !expression->can_splice)
+        effects.is_opaque || !expression->can_splice)
         return false;
     EACH_OF (load, effects.loads)
         if (access_meets_variables(proposer, load, ahead->effects.writes) ||
@@ -125,7 +126,11 @@ static bool need_variable(Proposer *proposer, Lookahead *ahead, const Node *vari
     if (nodes_have(ahead->variables, variable))
         return true;
     PUSH(proposer->scratch, ahead->variables, variable);
-    if (!variable_is_own(variable) || !copy_type(variable) || variable->type->kind == TYPE_RECORD ||
+    bool is_record = variable->type->kind == TYPE_RECORD; // only one that is loaded or worked out whole, and then read
+    bool is_auto = node_holds(loop->body, variable) && strstr(variable->type->spelling, "auto") &&
+                   variable->type->kind != TYPE_REFERENCE;
+    if (!variable_is_own(variable) || !(is_auto || copy_type(variable)) ||
+        (is_record && (variable_changes(variable) || !variable->init || variable->init->kind == NODE_CONSTRUCT)) ||
         variable_escapes(variable) ||
         (node_holds(loop->body, variable) && !need_part(proposer, ahead, loop_part(loop, variable))))
         return false;
@@ -335,8 +340,10 @@ static void try_load(Proposer *proposer, Lookahead *ahead, const Node *load)
 {
     Lookahead more = *ahead;
     EarlyLoad early = {load, ahead->loads.count};
-    NodeList stores = stores_to_pass(proposer, ahead, load);
-    EACH_OF (store, stores)
+    Effects passed = effects_to_pass(proposer, ahead, load);
+    if (passed.is_opaque)
+        return;
+    EACH_OF (store, passed.stores)
         if (!fields_differ(load, store) && !accesses_are_apart(proposer, load, store, &more.premises) &&
             !updates_in_place(proposer, &more, load, store))
             return;
@@ -387,7 +394,7 @@ bool lookahead_find(Proposer *proposer, const Node *loop, Premises premises, Loo
     Effects effects = loop_effects(proposer, loop),
             around = effects.synchronises ? effects_around(proposer, loop) : effects;
     *ahead = (Lookahead){loop, effects, around.stores, .premises = premises};
-    if (effects.is_opaque || around.is_opaque || loop->is_from_macro ||
+    if ((node_is_loop(loop) && (effects.is_opaque || around.is_opaque)) || loop->is_from_macro ||
         effects.loads.count + around.stores.count > MOST_ACCESSES ||
         (node_is_loop(loop) && !need_course(proposer, ahead)))
         return false;

@@ -51,3 +51,5 @@ uint64_t batch_bytes(const Lookahead *ahead); // of registers, for each iteratio
 const char *declarator(Proposer *proposer, const char *type, const char *name);
 const char *rewritten_operand(Proposer *proposer, const Node *node, TextSwapList rewrites, Operator loosest);
 const char *lines_headed(Proposer *proposer, const char *head, const char *lines); // with braces if they need them
+
+void splice_batches(Proposer *proposer, const Lookahead *ahead, int size); // batch.c

@@ -1,8 +1,9 @@
 // Gives each block the work of several, with the loads of them all ahead of the first store.
 #include "edits/coarsen.h"
 #include "edits/lookahead.h"
+#include "edits/passages.h"
 
-enum { MOST_BYTES = 128, LIGHT_BYTES = 12 };
+enum { MOST_BYTES = 224, LIGHT_BYTES = 12, LONGEST_UNROLLED = 16 };
 static const double LOOP_SHARE = 0.6;
 
 typedef struct Merge {
@@ -100,6 +101,13 @@ static void splice_merged(const Merge *merge)
     splice_through(proposer, first, all.end, lines.data);
 }
 
+static Edit edit_for(const Node *node, const char *title, uint32_t size)
+{
+    return (Edit){
+        "merge-blocks",    title, .place = node_place(node), .limits = STREAM_LIMITS, .saving = size == 4 ? 0.2 : 0.1,
+        .choice = "launch"};
+}
+
 // Along the axis that assumes least.
 static void offer_merged(Merge *merge)
 {
@@ -120,34 +128,85 @@ static void offer_merged(Merge *merge)
     splice_merged(merge);
     LaunchChange change = {0};
     change.grid[best] = (AxisChange){GRID_OVER, .by = merge->size};
-    offer_launch(
-        proposer, &change,
-        (Edit){.kind = "merge-blocks",
-               .title = SAY("give each block the work of %u", merge->size),
-               .place = node_place(proposer->kernel->body->children.items[0]),
-               .assumption = assumptions_join(proposer, assumption, premises_text(proposer, &merge->ahead.premises)),
-               .limits = STREAM_LIMITS,
-               .saving = merge->size == 4 ? 0.2 : 0.1,
-               .choice = "launch"});
+    Edit edit = edit_for(proposer->kernel->body->children.items[0], SAY("give each block the work of %u", merge->size),
+                         merge->size);
+    edit.assumption = assumptions_join(proposer, assumption, premises_text(proposer, &merge->ahead.premises));
+    offer_launch(proposer, &change, edit);
 }
 
 // A thread that mostly loops has enough to do.
+static bool is_long_loop(const Proposer *proposer, const Node *node)
+{
+    CountedLoop counted;
+    return node_is_loop(node) && node_share(proposer, node) > LOOP_SHARE &&
+           (loop_jump(proposer, node) || (loop_is_counted(node, &counted) && counted.iterations > LONGEST_UNROLLED));
+}
+
+// Not twice, either.
 static bool can_be_looped(Proposer *proposer)
 {
     const Node *body = proposer->kernel->body;
     EACH_NODE (node, body)
         if (node->kind == NODE_GOTO ||
             (node->kind == NODE_RETURN && (node->operand ? !node_above(node, NODE_LAMBDA) : !!node_loop(node))) ||
-            (node_is_loop(node) && loop_jump(proposer, node) && node_share(proposer, node) > LOOP_SHARE) ||
+            is_long_loop(proposer, node) ||
             (node->kind == NODE_VARIABLE && starts_with(node->name, "slot") && node_is_loop(node->parent->parent)))
             return false;
     return body->children.count && !node_has_directive(body) && !loop_effects(proposer, body).synchronises;
+}
+
+// A macro's `for` is written out, so that other edits can follow.
+static bool splice_loop_head(Proposer *proposer, const StrideLoop *stride)
+{
+    const Node *loop = stride->loop, *variable = stride->variable,
+               *macro = word_macro(word_at(loop->file, loop->range.begin));
+    if (!macro || !word_is(word_at(macro->file, macro->inside.begin), "for") || !stride->is_per_thread ||
+        !stride->bound || !stride->bound->can_splice || !node_holds(loop->init, variable) ||
+        loop->init->children.count != 1 || !loop->body->can_splice || loop->body->is_from_macro ||
+        loop->body->is_in_argument || !copy_type(variable) || loop->parent->is_from_macro)
+        return false;
+    const char *name = variable->name, *cast = variable->type->size == 8 ? "(size_t)" : "";
+    Passage arguments = passage_in_brackets(word_at(loop->file, loop->range.begin));
+    if (arguments.file)
+        splice_range(
+            proposer, loop->file, (TextRange){loop->range.begin, arguments.range.end + 1},
+            SAY("for (%s %s = %sblockIdx.x * blockDim.x + threadIdx.x; %s < %s; %s += %sgridDim.x * blockDim.x)",
+                copy_type(variable), name, cast, name, node_operand_text(proposer->scratch, stride->bound), name,
+                cast));
+    return arguments.file;
+}
+
+// A grid-stride loop whose threads have few iterations gets them from a smaller grid, and loads them at once.
+static void offer_for_stride(const Indices *indices, StrideLoopList strides, uint32_t size)
+{
+    Proposer *proposer = indices->proposer;
+    const Node *loop = strides.items->loop;
+    Edit edit = edit_for(loop, SAY("give each block the work of %u, loaded at once", size), size);
+    Lookahead ahead;
+    if (launch_blocks(proposer) < size * blocks_resident(proposer) || node_has_directive(loop) ||
+        loop_has_pragma(loop) || !strides_may_move(indices, strides, &edit))
+        return;
+    if (loop->is_from_macro && size == 4 && splice_loop_head(proposer, strides.items)) {
+        edit.title = SAY("write out the loop, and give each block the work of %u", size);
+        edit.then = "batch-loads vector-access";
+    } else if (loop->can_splice && lookahead_find(proposer, loop, (Premises){0}, &ahead) &&
+               batch_bytes(&ahead) * size <= MOST_BYTES) {
+        splice_batches(proposer, &ahead, (int)size);
+        edit.assumption = assumptions_join(proposer, edit.assumption, premises_text(proposer, &ahead.premises));
+    } else {
+        return;
+    }
+    offer_launch(proposer, &(LaunchChange){{{GRID_OVER, .by = size}}, {0}}, edit);
 }
 
 void offer_merges(const Indices *indices)
 {
     static const uint32_t sizes[] = {4, 2, 8};
     Proposer *proposer = indices->proposer;
+    bool are_all;
+    StrideLoopList strides = indices_strides(indices, LEVEL_BLOCKS, 0, &are_all);
+    for (size_t i = 0; are_all && strides.count == 1 && !indices->cooperates && i < 2; i++)
+        offer_for_stride(indices, strides, sizes[i]);
     if (indices->cooperates || indices->is_hidden || !can_be_looped(proposer))
         return;
     Merge merge = {.indices = indices};

@@ -1,5 +1,5 @@
 // Pads the rows of a shared array, so that a column no longer lies in one bank.
-#include "edits/proposer.h"
+#include "edits/indices.h"
 
 enum { VECTOR_BYTES = 16, MOST_ARRAYS = 8, SHORTEST_ROW = 8 };
 
@@ -141,11 +141,28 @@ static void offer_padded(Proposer *proposer, const Finding *finding, NodeList ar
                  .choice = SAY("padding of %s", arrays.count ? arrays.items[0]->name : "")});
 }
 
+// Those whose rows are a multiple of 32 bytes long, and of which neighbouring threads take different rows.
+static NodeList arrays_read_across(Proposer *proposer)
+{
+    NodeList arrays = {0};
+    Point point = point_at(0), next = point;
+    next.thread[0]++;
+    EACH_OF (function, proposer->functions)
+        EACH_NODE (row, function)
+            if (row->kind == NODE_SUBSCRIPT && row->type->kind == TYPE_ARRAY && row->type->size % 32 == 0 &&
+                node_root(row) && node_sample(row->right, &point) != node_sample(row->right, &next) &&
+                !nodes_have(arrays, node_root(row)))
+                PUSH(proposer->scratch, arrays, node_root(row));
+    return arrays;
+}
+
 // One bank's width spreads a column best, but 16 bytes keep the rows fit for wide loads.
 void propose_padding(Proposer *proposer, const Finding *finding)
 {
     enum { MOST_ALONE = 2 };
-    NodeList trail = declarations_behind(proposer, nodes_blamed(proposer, finding, true)), arrays = {0};
+    NodeList trail = finding ? declarations_behind(proposer, nodes_blamed(proposer, finding, true))
+                             : arrays_read_across(proposer),
+             arrays = {0};
     EACH_OF (array, trail)
         if (array->is_shared && array->type->kind == TYPE_ARRAY && !array->is_extern && arrays.count < MOST_ARRAYS)
             PUSH(proposer->scratch, arrays, array);

@@ -31,17 +31,53 @@ static bool is_only_counter(const Node *variable)
     return true;
 }
 
+// Pure, but for the variables of a GNU statement expression, as in a macro for the minimum.
+static bool is_repeatable(Proposer *proposer, const Node *part, const Node *counter)
+{
+    Effects effects = node_effects(proposer->scratch, part);
+    EACH_OF (variable, effects.writes)
+        if (variable != counter && !node_holds(part, variable))
+            return false;
+    EACH_NODE (node, effects.is_opaque ? part : NULL)
+        if (node->kind == NODE_CALL || node->kind == NODE_ASM || node->kind == NODE_OTHER_STATEMENT ||
+            node->is_overloaded ||
+            (node->kind == NODE_OTHER_EXPRESSION && !(node->children.count == 1 && node[1].kind == NODE_BLOCK)))
+            return false;
+    return !effects.stores.count && !effects.synchronises && !effects.leaves;
+}
+
+static bool is_opaque(Proposer *proposer, const Node *loop)
+{
+    CountedLoop counted;
+    EACH_OF (part, loop->children)
+        if (node_effects(proposer->scratch, part).is_opaque &&
+            (part == loop->body || !loop_is_counted(loop, &counted) ||
+             !is_repeatable(proposer, part, counted.variable)))
+            return true;
+    return false;
+}
+
+// Also a statement expression that is all of a macro, since the operator before it is not.
+static bool has_own_text(const Node *operand)
+{
+    const Node *parent = operand->parent;
+    return operand->can_splice ||
+           (operand->kind == NODE_OTHER_EXPRESSION && parent->can_splice && !parent->is_from_macro &&
+            operand->range.begin > parent->range.begin && operand->range.end == parent->range.end);
+}
+
 static const char *entry_test(Proposer *proposer, const Node *loop)
 {
     CountedLoop counted;
     if (!loop->init)
         return node_is_pure(loop->condition) ? rewritten(proposer, loop->condition, (TextSwapList){0}) : NULL;
-    if (!loop_is_counted(loop, &counted) || !node_is_pure(counted.start) || !node_is_pure(counted.bound) ||
-        !counted.start->can_splice || !counted.bound->can_splice || !copy_type(counted.variable) ||
-        node_mentions(counted.start, counted.variable))
+    if (!loop_is_counted(loop, &counted) || !is_repeatable(proposer, counted.start, NULL) ||
+        !is_repeatable(proposer, counted.bound, NULL) || !has_own_text(counted.start) || !has_own_text(counted.bound) ||
+        !copy_type(counted.variable) || node_mentions(counted.start, counted.variable))
         return NULL;
     EACH_NODE (node, counted.bound)
-        if (node_variable(node) && (node_holds(loop, node->declaration) || node->declaration == counted.variable))
+        if (node_variable(node) && !node_holds(counted.bound, node->declaration) &&
+            (node_holds(loop, node->declaration) || node->declaration == counted.variable))
             return NULL;
     if (counted.iterations > 0)
         return "";
@@ -129,7 +165,17 @@ static bool only_adds(NodeList uses)
     return true;
 }
 
-// A place that the loop may never come to is not touched before it: what is added there is summed from zero.
+static bool only_assigns(NodeList uses)
+{
+    EACH_OF (use, uses)
+        if (node_touch(use) & TOUCH_WRITE && (use->parent->kind != NODE_ASSIGN || use->parent->is_from_macro ||
+                                              use->is_in_argument || use->outer.begin != use->range.begin))
+            return false;
+    return true;
+}
+
+// A place that the loop may never come to is not touched before it: what is added there is summed from zero. One that
+// it always reads but may never write keeps its stores.
 static void keep_place(Proposer *proposer, Promotion *promotion, const Node *place)
 {
     const Node *loop = promotion->loop;
@@ -151,17 +197,20 @@ static void keep_place(Proposer *proposer, Promotion *promotion, const Node *pla
     bool is_whole = is_stored ? is_always_stored : is_reached, is_hindered = is_stored;
     EACH_OF (store, promotion->effects.stores)
         is_hindered |= accesses_may_alias(place, store);
+    bool writes_through = !is_whole && is_reached && only_assigns(uses);
+    is_whole |= writes_through;
     if (!uses.count || !is_hindered || !(is_whole || only_adds(uses)))
         return;
     const char *array = access_name(proposer, place), *text = node_text(proposer->scratch, place);
     const char *wish = SAY("%s_%s", array, place->kind == NODE_MEMBER ? place->name : is_whole ? "value" : "sum");
     const char *name = tree_fresh_name(proposer->scratch, loop, wish, &promotion->taken);
     text_format(&promotion->before, "%s %s = %s;\n", copy_type(place), name, is_whole ? text : "0");
-    if (is_stored)
+    if (is_stored && !writes_through)
         text_add(&promotion->after,
                  is_whole ? SAY("%s = %s;\n", text, name) : SAY("if (%s != 0)\n\t%s += %s;\n", name, text, name));
     EACH_OF (use, uses)
-        rewrite_node(proposer, &promotion->rewrites, use, name);
+        rewrite_node(proposer, &promotion->rewrites, use,
+                     writes_through && node_touch(use) & TOUCH_WRITE ? SAY("%s = %s", text, name) : name);
     APPEND(proposer->scratch, promotion->kept, uses);
     names_add(proposer, &promotion->names, array);
     promotion->premises = premises;
@@ -193,8 +242,8 @@ static bool promote(Proposer *proposer, const Finding *finding, const Node *loop
     Promotion promotion = {loop, loop_effects(proposer, loop), .before.arena = proposer->scratch,
                            .after.arena = proposer->scratch};
     const Effects *effects = &promotion.effects;
-    if (effects->synchronises || effects->is_opaque || effects->leaves || !effects->stores.count ||
-        effects->loads.count + effects->stores.count > MOST_ACCESSES)
+    if (effects->synchronises || (effects->is_opaque && is_opaque(proposer, loop)) || effects->leaves ||
+        !effects->stores.count || effects->loads.count + effects->stores.count > MOST_ACCESSES)
         return false;
     APPEND(proposer->scratch, promotion.accesses, effects->stores);
     EACH_OF (load, effects->loads)

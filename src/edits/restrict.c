@@ -61,13 +61,12 @@ static bool is_only_read(const Node *member)
 }
 
 // The compiler ignores __restrict__ on a member, so there the load itself makes the promise.
-static void offer_read_only(Proposer *proposer, const Finding *finding)
+static void offer_read_only(Proposer *proposer, const Finding *finding, NodeList nodes)
 {
-    enum { MOST_LOADS = 16 };
+    enum { MOST_LOADS = 32 };
     StringList names = {0};
-    NodeList line = nodes_at(proposer, finding->place);
     unsigned loads = 0;
-    EACH_OF (member, line) {
+    EACH_OF (member, nodes) {
         if (!reads_member(member) || !member->parent->can_splice || ++loads > MOST_LOADS || !is_only_read(member))
             continue;
         splice_before(proposer, member->parent, "__ldg(&");
@@ -85,14 +84,29 @@ static void offer_read_only(Proposer *proposer, const Finding *finding)
                  .choice = "restrict"});
 }
 
+// A load that is known to be read-only may also pass atomics and barriers.
+static bool loads_may_move(const Proposer *proposer)
+{
+    Effects effects = node_effects(proposer->scratch, proposer->kernel);
+    bool has_atomic = false;
+    EACH_OF (store, effects.stores)
+        has_atomic |= store->kind == NODE_CALL;
+    return proposer->facts->loads_after_store || (proposer->facts->loops.count && (has_atomic || effects.synchronises));
+}
+
 void propose_restrict(Proposer *proposer, const Finding *finding)
 {
-    if (proposer->facts->has_equal_pointers || (!finding && !proposer->facts->loads_after_store))
+    if (proposer->facts->has_equal_pointers || (!finding && !loads_may_move(proposer)))
         return;
     StringList names = {0};
     restrict_parameters(proposer, proposer->kernel, &names);
     offer_restricted(proposer, finding, names);
     const Node *blamed = finding ? function_at(proposer, finding->place) : NULL;
+    NodeList all = {0};
+    EACH_NODE (node, finding ? NULL : proposer->kernel)
+        PUSH(proposer->scratch, all, node);
+    if (all.count)
+        offer_read_only(proposer, NULL, all);
     if (!blamed)
         return;
     restrict_parameters(proposer, proposer->kernel, &names);
@@ -101,5 +115,5 @@ void propose_restrict(Proposer *proposer, const Finding *finding)
         if (node->kind == NODE_VARIABLE && node->init)
             restrict_one(proposer, node, &names);
     offer_restricted(proposer, finding, names);
-    offer_read_only(proposer, finding);
+    offer_read_only(proposer, finding, nodes_at(proposer, finding->place));
 }

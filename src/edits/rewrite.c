@@ -1,5 +1,6 @@
 // Copies parts of a loop with changes, and finds the loops that are worth it.
 #include "edits/overlap.h"
+#include "tree/effects.h"
 
 enum { WIDEST_VALUE = 16, MOST_HOT_LOOPS = 16 };
 static const double HOT_SHARE = 0.05;
@@ -96,14 +97,36 @@ const char *lines_indented(Proposer *proposer, const char *lines)
     return text_string(&text);
 }
 
+// Such as float4, or a struct of the user's that has no functions and can be assigned.
+static bool is_plain_record(const NodeType *type)
+{
+    EACH_NODE (node, type->declaration)
+        if (node->kind == NODE_FUNCTION ||
+            (node->kind == NODE_FIELD && (node->type->is_const || node->type->kind == TYPE_REFERENCE ||
+                                          (node->type->kind == TYPE_RECORD && node->type->declaration))))
+            return false;
+    return type->kind == TYPE_RECORD && type->size && type->size <= WIDEST_VALUE;
+}
+
+// In a template, what `__ldg(x + i)` gives is told only by its argument.
+static const NodeType *value_type(const Node *expression)
+{
+    bool is_open = expression->kind == NODE_CALL && expression->type->is_dependent && call_is_load(expression);
+    const Node *address = is_open && expression->arguments.count ? expression->arguments.items[0] : NULL;
+    while (node_is_operator(address, OPERATOR_ADD))
+        address = address->left;
+    return node_is_operator(address, OPERATOR_ADDRESS)      ? address->operand->type
+           : address && address->type->kind == TYPE_POINTER ? address->type->target
+                                                            : expression->type;
+}
+
 const char *copy_type(const Node *expression)
 {
-    const NodeType *type = expression->type;
+    const NodeType *type = value_type(expression);
     bool is_number = type->kind >= TYPE_BOOL && type->kind <= TYPE_POINTER;
-    bool is_vector = type->kind == TYPE_RECORD && !type->declaration && type->size && type->size <= WIDEST_VALUE;
     bool is_open = type->kind == TYPE_OTHER && type->is_dependent;
     bool has_name = *type->plain && !strpbrk(type->plain, "(<") && !strstr(type->plain, "auto");
-    return (is_number || is_vector || is_open) && has_name && !type->is_volatile ? type->plain : NULL;
+    return (is_number || is_plain_record(type) || is_open) && has_name && !type->is_volatile ? type->plain : NULL;
 }
 
 bool node_runs(const Proposer *proposer, const Node *node)

@@ -233,6 +233,30 @@ __global__ void neighbours(float *out, float *in, int columns, int rows)
         }
 }
 
+#define LEAST(a, b) ({ int first = (a), second = (b); first < second ? first : second; })
+
+// offers: keep-in-register
+__global__ void keeps_best(float *out, const float *in, int columns, int rows)
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    for (int y = 0; y < LEAST(rows, x < columns ? 40 : 0); y++)
+        if (in[y * columns + x] > out[x])
+            out[x] = in[y * columns + x];
+}
+
+// offers: pad-shared
+__global__ void turns_tile(float *out, const float *in, int columns, int rows)
+{
+    __shared__ float tile[32][8];
+    float sum = 0;
+    for (int y = 0; y < rows; y++)
+        sum += in[y * columns];
+    tile[threadIdx.x % 32][rows % 8] = sum + threadIdx.x;
+    __syncthreads();
+    if (threadIdx.x < rows && !blockIdx.x)
+        out[threadIdx.x] = tile[31 - threadIdx.x % 32][rows % 8];
+}
+
 // refuses: keep-in-register
 __global__ void may_meet(float *table, int at, int n)
 {
@@ -269,6 +293,6 @@ int main()
     for (int rows : {0, 1, 2, 15, 16, 17, 33, 67}) {
         int columns = rows % 2 ? 37 : 1;
         RUN(in_place) RUN(by_pointer) RUN(strided) RUN(guarded) RUN(gathers) RUN(tiled) RUN(accumulates) RUN(sometimes)
-        RUN(neighbours)
+        RUN(neighbours) RUN(keeps_best) RUN(turns_tile)
     }
 }

@@ -52,6 +52,48 @@ __global__ void flattens(int *y)
     y[i] *= blockIdx.y;
 }
 
+struct Pair {
+    int at, weight;
+};
+
+// offers: merge-blocks align-struct
+// launch: grid=100000 block=32
+__global__ void gathers(const Pair *pairs, const int *x, int *y, int n)
+{
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+        const Pair pair = pairs[i / 2];
+        y[i] += x[pair.at % n] * pair.weight;
+    }
+}
+
+#define EACH_INDEX(i, n) for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i += blockDim.x * gridDim.x)
+
+// offers: merge-blocks:safe
+// launch: grid=100000 block=32
+__global__ void by_macro(int *y, int n)
+{
+    EACH_INDEX(i, n - 1) {
+        y[i] += i;
+    }
+}
+
+__device__ void mark(int *at) { *at = 3; }
+__device__ void mark(float *at) { *at = 4; }
+
+// Which function is called is open, so only the first load moves.
+// offers: merge-blocks:safe
+// launch: grid=100000 block=32
+template <class T> __global__ void calls_between(const T *x, T *y, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) {
+        const auto *from = x + i;
+        T first = __ldg(x + i) + *from;
+        mark(y + i);
+        y[i] = y[i] * first;
+    }
+}
+
 // refuses: merge-blocks
 // launch: grid=10001
 __global__ void has_no_bounds(int *y)
@@ -98,6 +140,15 @@ void run(int n)
     int *y = filled<int>(2 * n);
     reads_back<<<(n + 31) / 32, 32>>>(y, n);
     show("reads_back", y, 2 * n);
+
+    y = filled<int>(n);
+    gathers<<<(n + 31) / 32, 32>>>((Pair *)filled<int>(n + 1), filled<int>(n, 9), y, n);
+    show("gathers", y, n);
+
+    by_macro<<<(n + 31) / 32, 32>>>(y, n);
+    show("by_macro", y, n);
+    calls_between<<<(n + 31) / 32, 32>>>(filled<int>(n, 9), y, n);
+    show("calls_between", y, n);
 
     y = filled<int>(3 * 8 * 32);
     flattens<<<dim3(3, 8), 32>>>(y);
