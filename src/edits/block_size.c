@@ -68,7 +68,11 @@ static bool is_only_in_products(const Indices *indices, unsigned grid_axis, unsi
         EACH_NODE (node, function)
             if (node->kind == NODE_BLOCK_IDX && node->axis == grid_axis) {
                 const Node *product = node->parent->kind == NODE_CAST ? node->parent->parent : node->parent;
-                bool is_product = node_sample(product, &point) == point.block[grid_axis] * point.block_size[axis];
+                bool is_product = node_sample(product, &point) == point.block[grid_axis] * point.block_size[axis] ||
+                                  (node_is_call(product, "__mul24 __umul24") &&
+                                   node_sample(product->arguments.items[0], &point) *
+                                           node_sample(product->arguments.items[1], &point) ==
+                                       point.block[grid_axis] * point.block_size[axis]);
                 *count += is_product;
                 is &= is_product;
             }
@@ -91,12 +95,12 @@ static bool has_array_per_thread(const Indices *indices)
     return false;
 }
 
-// Beyond its products with blockIdx, as when a thread takes elements that lie a block apart.
+// Beyond its plain products with blockIdx, as when a thread takes elements that lie a block apart.
 static bool asks_block_size(const Indices *indices, unsigned products)
 {
     unsigned count = 0;
     EACH_NODE (node, indices->proposer->kernel)
-        count += node->kind == NODE_BLOCK_DIM;
+        count += node->kind == NODE_BLOCK_DIM || node_is_call(node, "__mul24 __umul24");
     return count > products;
 }
 
@@ -245,7 +249,9 @@ void propose_block_size(Proposer *proposer, const Finding *finding)
     offer_restaffed(&indices, 1);
     bool is_square = block[1] == block[0];
     offer_retiled(&indices, (Shape){block[0] * 2, block[1] * (is_square ? 2 : 1), 0});
-    if (block[0] * block[1] <= 2 * WARP)
+    if (block[1] == 1 && block[0] * 4 < WARP)
+        offer_retiled(&indices, (Shape){WARP, 1, 0});
+    else if (block[0] * block[1] <= 2 * WARP)
         offer_retiled(&indices, (Shape){block[0] * 4, block[1] * (is_square ? 4 : 1), 0});
     offer_retiled(&indices, (Shape){block[0] / 2, block[1] / (is_square ? 2 : 1), 0});
 }

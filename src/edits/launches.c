@@ -22,8 +22,8 @@ typedef struct HostEdit {
     bool in_declarations;
 } HostEdit;
 
-// Its name is used for nothing else but to ask about it.
-static bool are_all_launches(const Proposer *proposer, NodeList launches)
+// Its name is used for nothing else but to ask about it. A launch that #if skips still suits a kernel that stays.
+static bool are_all_launches(const Proposer *proposer, NodeList launches, bool kernel_stays)
 {
     const char *name = proposer->kernel->name;
     EACH_NODE (node, proposer->tree->root) {
@@ -43,12 +43,12 @@ static bool are_all_launches(const Proposer *proposer, NodeList launches)
     EACH_OF (launch, launches)
         if (!node_function(launch) || node_function(launch)->is_global || node_function(launch)->is_device)
             return false;
-    return launches.count && !tree_skips_name(proposer->tree, name);
+    return launches.count && (kernel_stays || !tree_skips_name(proposer->tree, name));
 }
 
 bool launches_are_editable(const Proposer *proposer)
 {
-    return are_all_launches(proposer, kernel_launches(proposer));
+    return are_all_launches(proposer, kernel_launches(proposer), false);
 }
 
 uint64_t launch_blocks(const Proposer *proposer)
@@ -120,7 +120,7 @@ static const Node *axis_node(const Node *dim, unsigned axis)
 {
     if (is_spelled_out(dim))
         return axis < dim_axes(dim).count ? dim_axes(dim).items[axis] : NULL;
-    return dim_is_number(dim) && !axis ? dim : NULL;
+    return (dim_is_number(dim) || dim->type->kind == TYPE_FLOAT) && !axis ? dim : NULL;
 }
 
 // Whether it means the same at `home` as where it stands.
@@ -163,7 +163,10 @@ static const char *divided(const HostEdit *rewrite, const Node *dim, unsigned ax
 {
     Proposer *proposer = rewrite->proposer;
     const Node *node = axis_node(dim, axis);
-    const Node *sum = node && node_is_operator(node, OPERATOR_DIVIDE) ? node->left : NULL,
+    const Node *sum =
+                   node && !node->is_from_macro && node_is_operator(node, OPERATOR_DIVIDE) && !node->left->is_from_macro
+                       ? node->left
+                       : NULL,
                *size = sum ? node->right : NULL;
     if (node && node->kind == NODE_INTEGER && !node->is_from_macro)
         return SAY("%lld", (long long)(node->value + by - 1) / by);
@@ -201,7 +204,8 @@ static const char *followed(const HostEdit *rewrite, const Node *dim, unsigned a
     uint32_t new = rewrite->change->block[block_axis];
     if (old && old % new == 0)
         return old == new ? NULL : multiplied(rewrite, dim, axis, old / new);
-    if (old && new % old == 0 && rewrite->change->grid[axis].must_divide)
+    if (old && new % old == 0 && rewrite->change->grid[axis].must_divide &&
+        !node_is(axis_node(dim, axis), NODE_INTEGER))
         return SAY("%s / %llu", axis_text(rewrite, dim, axis, dim, true), (unsigned long long)(new / old));
     if (old && new % old == 0)
         return divided(rewrite, dim, axis, (uint32_t)(new / old));
@@ -332,7 +336,7 @@ static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
     bool is_bare = wanted == 1 || is_spelled_out(dim);
     proposer->is_spoiled |= is_spelled_out(dim)
                                 ? wanted > count && last->outer.begin != last->range.begin
-                                : !is_bare && dim->parent->kind == NODE_VARIABLE && dim_is_number(dim->parent);
+                                : !is_bare && dim->parent->kind == NODE_VARIABLE && axis_node(dim->parent, 0);
     splice_once(rewrite, last, is_bare ? text_string(&tail) : SAY("dim3(%s)", text_string(&tail)));
 }
 
@@ -351,13 +355,13 @@ static const char *remainder_text(const HostEdit *rewrite)
         uint32_t new = rewrite->change->block[change.by];
         if (blocks && old && blocks * old % new == 0)
             continue;
-        const char *count = axis_text(rewrite, grid, axis, grid, true);
+        bool is_real = axis_node(grid, axis) && !dim_is_number(axis_node(grid, axis));
+        const char *count = SAY("%s%s", is_real ? "(unsigned)" : "", axis_text(rewrite, grid, axis, grid, true));
         const char *rest = old && new % old == 0 ? SAY("%s %% %u", count, (unsigned)(new / old))
                                                  : SAY("(size_t)%s * %s %% %u", count,
                                                        axis_text(rewrite, block, change.by, grid, true), new);
         test = test ? SAY("%s || %s", test, rest) : rest;
-        proposer->is_spoiled |= rewrite->in_declarations || !node_is_pure(grid) || !node_is_pure(block) ||
-                                (axis_node(grid, axis) && !dim_is_number(axis_node(grid, axis)));
+        proposer->is_spoiled |= rewrite->in_declarations || !node_is_pure(grid) || !node_is_pure(block);
     }
     return test;
 }
@@ -484,7 +488,7 @@ bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit)
     if (proposer->is_spoiled)
         return offer(proposer, NULL, edit);
     edit.is_host_only = !proposer->draft.count;
-    bool are_all = are_all_launches(proposer, rewrite.launches);
+    bool are_all = are_all_launches(proposer, rewrite.launches, edit.is_host_only);
     if (edit.launch) // the caller has spliced the host too
         edit.lacks_host = !are_all;
     else if (are_all && edit.is_host_only && !*remainder_rule(proposer, change))

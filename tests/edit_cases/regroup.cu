@@ -175,6 +175,24 @@ __global__ void warp_totals(const int *x, int *total, int n)
         atomicAdd(total, sum);
 }
 
+#define BLOCKS_FOR(count, size) (((count) + (size) - 1) / (size))
+
+// offers: block-size grid-stride
+// launch: grid=39063 block=64
+__global__ void grid_by_macro(int *x, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        x[i] += i;
+}
+
+// offers: block-size:safe
+// launch: block=64
+__global__ void grid_by_ceil(int *x)
+{
+    x[blockIdx.x * blockDim.x + threadIdx.x] += 1;
+}
+
 #define TILE 64
 #define HALF_TILE (TILE / 2)
 
@@ -245,6 +263,13 @@ static void run(int n)
     show("shares_its_constant", sums, 1);
     warp_totals<<<(count + 127) / 128, 128>>>(x, sums, count);
     show("warp_totals", sums, 1);
+    grid_by_macro<<<BLOCKS_FOR(count, 64), 64>>>(x, count);
+    show("grid_by_macro", x, count);
+    grid_by_ceil<<<ceil(n / 4.0), 64>>>(x);
+#ifdef NEVER
+    grid_by_ceil<<<1, 1>>>(x);
+#endif
+    show("grid_by_ceil", x, 3 * count);
     has_a_derived_constant<<<count / TILE + 1, TILE>>>(x);
     one_team<<<1, 128>>>(filled<int>(128));
 }
