@@ -240,6 +240,15 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
         }
 }
 
+static void add_sum(Proposer *proposer, Independence *found, const Node *store)
+{
+    EACH (const Gathering, known, found->reductions)
+        if (nodes_are_equal(known->place, store))
+            return;
+    PUSH(proposer->scratch, found->reductions, (Gathering){store, .op = OPERATOR_ADD});
+    found->rounds |= store->type->kind != TYPE_INTEGER;
+}
+
 Independence iterations_judge(Proposer *proposer, const Node *loop, const Node *variable)
 {
     Effects effects = node_effects(proposer->scratch, loop);
@@ -251,8 +260,13 @@ Independence iterations_judge(Proposer *proposer, const Node *loop, const Node *
         found.holds &= node->kind != NODE_RETURN && node->kind != NODE_ASM && !node_is_call(node, "printf") &&
                        !(node->kind == NODE_BREAK && jump_target(node) == loop);
     judge_variables(proposer, &found, &effects, loop, variable);
+    Premises premises = {0};
     EACH_OF (store, effects.stores)
-        judge_store(proposer, &found, &effects, store, loop, variable);
+        if (store_is_sum(proposer, store, loop, &effects, &premises))
+            add_sum(proposer, &found, store);
+        else
+            judge_store(proposer, &found, &effects, store, loop, variable);
+    found.assumption = assumptions_join(proposer, found.assumption, premises_text(proposer, &premises));
     if (found.carries_unseen)
         found.assumption = SAY("No iteration of the loop depends on another, or writes what another does.");
     return found;
@@ -313,7 +327,7 @@ static bool may_meet(Proposer *proposer, const StrideLoop *stride, const Effects
         writes |= !access_is_atomic(store) && !is_atomic_operand(store) && (is_read || !store_is_constant(store));
     }
     Independence found = iterations_judge(proposer, stride->loop, stride->variable);
-    return writes && (!found.holds || found.carries_unseen);
+    return writes && (!found.holds || found.carries_unseen || found.reductions.count);
 }
 
 bool strides_may_move(const Indices *indices, StrideLoopList strides, Edit *edit)

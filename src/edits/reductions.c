@@ -179,7 +179,8 @@ static bool is_followed(const Node *place)
     if (place->kind == NODE_SUBSCRIPT)
         return node_variable(place->left) && place->left->type->count && place->left->type->count <= LONGEST_ARRAY;
     for (; place->kind == NODE_MEMBER; place = place->operand)
-        if (place->operand->type->declaration && place->operand->type->declaration->is_union)
+        if (!place->operand || place->is_arrow ||
+            (place->operand->type->declaration && place->operand->type->declaration->is_union))
             return false;
     return place->kind == NODE_NAME;
 }
@@ -199,6 +200,13 @@ static bool join_alike(const Gathering *a, const Gathering *b)
            (!(a->riders.count + b->riders.count) || (a->position == b->position && a->riders.count == b->riders.count));
 }
 
+// In a template, an integer is given a float.
+static bool is_cut(Proposer *proposer, const Node *place)
+{
+    const Node *value = node_statement(place)->right;
+    return value && numeric_of(proposer, place).kind == TYPE_INTEGER && numeric_of(proposer, value).kind == TYPE_FLOAT;
+}
+
 GatheringList variable_gatherings(Proposer *proposer, const Node *variable, const Node *loop, const Node *index)
 {
     Arena *arena = proposer->scratch;
@@ -213,10 +221,8 @@ GatheringList variable_gatherings(Proposer *proposer, const Node *variable, cons
             continue;
         EACH (Gathering, other, all)
             known = found.place->kind != NODE_MEMBER || nodes_are_equal(other->place, found.place) ? other : known;
-        const Node *value = node_statement(use)->right;
-        bool is_cut = value && numeric_of(proposer, found.place).kind == TYPE_INTEGER && // in a template
-                      numeric_of(proposer, value).kind == TYPE_FLOAT;
-        if (is_cut || !read_use(arena, loop, index, &found) || (known && !join_alike(known, &found)))
+        if (is_cut(proposer, found.place) || !read_use(arena, loop, index, &found) ||
+            (known && !join_alike(known, &found)))
             return (GatheringList){0};
         if (known)
             known->takes_nan |= found.takes_nan;
@@ -224,6 +230,34 @@ GatheringList variable_gatherings(Proposer *proposer, const Node *variable, cons
             PUSH(arena, all, found);
     }
     return all;
+}
+
+static bool is_added_to(Proposer *proposer, const Node *place, const Node *loop, const Effects *effects,
+                        Premises *premises)
+{
+    Gathering found = {.place = place};
+    const Node *statement = node_statement(place);
+    return node_holds(loop->body, place) && place->can_splice && place->kind != NODE_CALL && can_shuffle(place->type) &&
+           (statement->kind != NODE_ASSIGN || nodes_are_equal(statement->left, place)) &&
+           read_update(statement, &found) && found.op == OPERATOR_ADD && !is_cut(proposer, place) &&
+           !access_own_variable(proposer, place) && address_is_steady(proposer, place, true, loop, effects, premises);
+}
+
+bool store_is_sum(Proposer *proposer, const Node *store, const Node *loop, const Effects *effects, Premises *premises)
+{
+    Premises more = *premises;
+    if (!is_added_to(proposer, store, loop, effects, &more))
+        return false;
+    const NodeList accesses[] = {effects->loads, effects->stores};
+    for (size_t i = 0; i < COUNT_OF(accesses); i++)
+        EACH_OF (access, accesses[i]) {
+            bool commutes = !strcmp(access->type->canonical, store->type->canonical) &&
+                            is_added_to(proposer, access, loop, effects, &more);
+            if (!commutes && !fields_differ(access, store) && !accesses_are_apart(proposer, access, store, &more))
+                return false;
+        }
+    *premises = more;
+    return true;
 }
 
 // Of two zeros, a comparison may keep the other.
@@ -287,14 +321,37 @@ static const char *takeover_lines(Proposer *proposer, const Gathering *gathering
     return SAY("%s\n%s", copies, headed(proposer, SAY("if (%s)", test), sets));
 }
 
-void splice_gatherings(Proposer *proposer, GatheringList gatherings, const Node *loop, const Lanes *lanes)
+// A variable stands in for the place during the loop. It adds to `stores` the line that hands the sum in.
+static const char *splice_stand_in(Proposer *proposer, const Node *place, const Node *loop, TextSwapList *rewrites,
+                                   StringList *taken, const char **stores)
+{
+    const char *name = tree_fresh_name(proposer->scratch, loop, SAY("%s_sum", access_name(proposer, place)), taken);
+    splice_lines_before(proposer, loop, SAY("%s %s = 0;", place->type->plain, name));
+    *stores = SAY("%s\nif (%s != 0)\n\t%s += %s;", *stores, name, rewritten(proposer, place, *rewrites), name);
+    EACH_NODE (node, loop->body)
+        if (nodes_are_equal(node, place)) {
+            rewrites_drop(rewrites, node);
+            splice_over(proposer, node, name);
+        }
+    return name;
+}
+
+void splice_gatherings(Proposer *proposer, GatheringList gatherings, const Node *loop, const Lanes *lanes,
+                       TextSwapList *rewrites, StringList *lasting)
 {
     StringList taken = {0};
-    const char *offset = tree_fresh_name(proposer->scratch, loop, "offset", &taken), *starts = "", *joins = "";
+    const char *offset = tree_fresh_name(proposer->scratch, loop, "offset", &taken), *starts = "", *joins = "",
+               *stores = "";
     const char *element = tree_fresh_name(proposer->scratch, loop, "element", &taken);
     Shuffle shuffle = {lanes->mask, offset};
     EACH (const Gathering, gathering, gatherings) {
         const Node *place = gathering->place;
+        if (!is_followed(place) || !variable_is_own(node_root(place)) ||
+            node_root(place)->type->kind == TYPE_REFERENCE) {
+            const char *sum = splice_stand_in(proposer, place, loop, rewrites, lasting, &stores);
+            joins = SAY("%s%s%s += %s;", joins, *joins ? "\n" : "", sum, shuffled(proposer, shuffle, sum));
+            continue;
+        }
         const char *name = place_text(proposer, place, element), *other = shuffled(proposer, shuffle, name);
         const char *each = place->kind != NODE_SUBSCRIPT ? NULL
                                                          : SAY("for (int %s = 0; %s < %u; %s++)", element, element,
@@ -315,4 +372,6 @@ void splice_gatherings(Proposer *proposer, GatheringList gatherings, const Node 
     const char *steps = SAY("for (int %s = %u; %s > 0; %s /= 2)", offset, lanes->count / 2, offset, offset);
     if (*joins)
         splice_lines_after(proposer, loop, headed(proposer, steps, joins));
+    if (*stores)
+        splice_lines_after(proposer, loop, headed(proposer, SAY("if (%s == 0)", lanes->lane), stores + 1));
 }

@@ -235,15 +235,6 @@ static TextSwapList rewrite_indices(const Indices *indices, uint32_t lanes, bool
     return rewrites;
 }
 
-static void drop_within(TextSwapList *rewrites, const Node *node)
-{
-    uint32_t kept = 0;
-    EACH (const TextSwap, rewrite, *rewrites)
-        if (rewrite->range.begin < node->range.begin || rewrite->range.end > node->range.end)
-            rewrites->items[kept++] = *rewrite;
-    rewrites->count = kept;
-}
-
 // Before the function's first statement that needs them, if any does.
 static Lanes splice_lanes(const Dealing *spread, const Node *function, bool has_whole_warps)
 {
@@ -327,13 +318,13 @@ static void splice_function(Dealing *spread, const Node *function, bool has_whol
     EACH (const StrideLoop, loop, spread->loops)
         if (node_function(loop->loop) == function) {
             splice_dealt(proposer, loop, lanes.lane, SAY("%u", lanes.count), *rewrites);
-            drop_within(rewrites, loop->start);
+            rewrites_drop(rewrites, loop->start);
             splice_gatherings(proposer, iterations_judge(proposer, loop->loop, loop->variable).reductions, loop->loop,
-                              &lanes);
+                              &lanes, rewrites, &taken);
         }
     EACH_OF (part, spread->parts)
         if (node_function(part) == function && splice_part(spread, part, &lanes, *rewrites, &taken))
-            drop_within(rewrites, part);
+            rewrites_drop(rewrites, part);
     EACH (const TextRange, range, function->file->skipped) // another build may store there
         proposer->is_spoiled |= (lanes.lane || function == proposer->kernel) && range->begin > function->range.begin &&
                                 range->end < function->range.end;

@@ -23,6 +23,15 @@ bool dealing_take(Dealing *spread, const Independence *found)
     return true;
 }
 
+void rewrites_drop(TextSwapList *rewrites, const Node *node)
+{
+    uint32_t kept = 0;
+    EACH (const TextSwap, rewrite, *rewrites)
+        if (rewrite->range.begin < node->range.begin || rewrite->range.end > node->range.end)
+            rewrites->items[kept++] = *rewrite;
+    rewrites->count = kept;
+}
+
 void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index, const char *size,
                   TextSwapList rewrites)
 {

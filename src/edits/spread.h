@@ -8,6 +8,8 @@
 
 // Empty unless the loop does nothing else with the variable.
 GatheringList variable_gatherings(Proposer *proposer, const Node *variable, const Node *loop, const Node *index);
+// Whether the loop only adds to this place in memory, as in `y[row] += x[i]`.
+bool store_is_sum(Proposer *proposer, const Node *store, const Node *loop, const Effects *effects, Premises *premises);
 bool gathering_rounds(const Gathering *gathering);
 
 typedef struct Lanes {
@@ -15,8 +17,9 @@ typedef struct Lanes {
     const char *lane, *mask; // the names of a thread's place among them, and of them all
 } Lanes;
 
-// After the loop, each lane has what they all have gathered.
-void splice_gatherings(Proposer *proposer, GatheringList gatherings, const Node *loop, const Lanes *lanes);
+// After the loop, each lane has what they all have gathered, or the first has added it to memory.
+void splice_gatherings(Proposer *proposer, GatheringList gatherings, const Node *loop, const Lanes *lanes,
+                       TextSwapList *rewrites, StringList *taken);
 
 // spread.c
 
@@ -38,4 +41,5 @@ Edit dealing_edit(const Dealing *spread, uint32_t steps);      // with what it a
 // The loop starts `index` steps later, and takes `size` steps at once. `rewrites` are those within its start.
 void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index, const char *size,
                   TextSwapList rewrites);
+void rewrites_drop(TextSwapList *rewrites, const Node *node);                 // those within it
 uint64_t stride_iterations(const Proposer *proposer, const StrideLoop *loop); // at most; 0 if unknown

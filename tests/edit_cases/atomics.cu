@@ -126,6 +126,15 @@ __global__ void channels(int *__restrict__ out, const int *__restrict__ in, int 
         atomicSub((unsigned *)&out[channel * 1200 + in[i] * 12], i);
 }
 
+// offers: warp-atomics:safe
+__global__ void buckets(int *out, const int *in, int n)
+{
+    if (THREAD < n) {
+        int bucket = in[THREAD] % 3, slot = atomicAdd(&out[bucket], 2);
+        out[3 + bucket * 400 + slot] = 7;
+    }
+}
+
 // refuses: shared-atomics
 __global__ void by_row(int *__restrict__ out, int n)
 {
@@ -252,7 +261,7 @@ int main()
             RUN(total, float, 1) RUN(extremes, int, block.y) RUN(histogram, int, 1189)
             RUN(swaps_sum, double, 2) RUN(swaps_peak, float, 2) RUN(swaps_least, long long, 1)
             RUN(in_branch, int, 3, zeroed<int>(192)) RUN(leaves, int, 1) RUN(tallies, int, 6)
-            RUN(masks, unsigned, 3) RUN(channels, int, 2400)
+            RUN(masks, unsigned, 3) RUN(channels, int, 2400) RUN(buckets, int, 1203)
             RUN(locked, float, block.x, zeroed<int>(1))
         }
 }

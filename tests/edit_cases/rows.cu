@@ -122,6 +122,33 @@ __global__ void lags(const float *x, float *y, int n)
     y[threadIdx.x] = sum;
 }
 
+// offers: warp-per-row:rounding
+// launch: grid=4 block=64
+__global__ void in_memory(const float *__restrict__ x, Pair *__restrict__ y, int rows, int n)
+{
+    if (blockIdx.x * blockDim.x + threadIdx.x >= rows)
+        return;
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    y[row].re = 1;
+    for (int j = 0; j < n; j++) {
+        y[row].re += x[row * n + j] * y[row].scale;
+        y[2 * row - row].re += j;
+        y[blockIdx.x * blockDim.x + threadIdx.x].im = y[blockIdx.x * blockDim.x + threadIdx.x].im - x[j];
+    }
+    y[row].scale = y[row].re;
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void reads_its_sum(const float *__restrict__ x, float *__restrict__ y, int n)
+{
+    for (int j = 0; j < n; j++)
+        y[threadIdx.x] += x[j] * y[j];
+    for (int j = 0; j < n; j++)
+        if (y[threadIdx.x] < 9)
+            y[threadIdx.x] += x[j];
+}
+
 __device__ int own_row()
 {
     return blockIdx.x * blockDim.x + threadIdx.x;
@@ -236,6 +263,9 @@ int main()
         RUN(calls);
         nested<<<1, 64>>>(x, y, rows, n);
         RUN(nested);
+        float *pairs = filled<float>(3 * rows);
+        in_memory<<<2, 64>>>(x, (Pair *)pairs, rows, n);
+        show("in_memory", pairs, 3 * rows);
         dim3 block(20), grid((rows + block.x - 1) / block.x);
         tiled<<<grid, block>>>(x, y, rows, n);
         RUN(tiled);

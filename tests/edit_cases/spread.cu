@@ -91,7 +91,7 @@ __global__ void from_neighbour(float *y, int steps)
         y[row * steps + i] += y[row * steps + i - 1];
 }
 
-// refuses: spread-loop warp-per-row
+// refuses: spread-loop
 // launch: grid=4
 __global__ void same_place(const float *x, float *y, int steps)
 {
