@@ -86,7 +86,8 @@ def clash(a, b):
     own = ["\n".join(s[3] for s in edit["splices"] if s not in other["splices"]) for edit, other in ((a, b), (b, a))]
     names = [set(re.findall(HELPER, text)) for text in own]
     overlap = any(s != t and s[1] <= t[1] + t[2] and t[1] <= s[1] + s[2] for s in a["splices"] for t in b["splices"])
-    return a["kernel"] == b["kernel"] or overlap or names[0] & names[1]
+    may_add_helpers = "warp-per-row" not in (a["kind"], b["kind"])  # its lines only look like them
+    return a["kernel"] == b["kernel"] or overlap or (may_add_helpers and names[0] & names[1])
 
 
 def rounds_of(program):
