@@ -4,6 +4,7 @@
 #include "edits/coarsen.h"
 #include "edits/numbers.h"
 #include "edits/overlap.h"
+#include "tree/effects.h"
 
 enum { VECTOR_BYTES = 16, SECTOR = 32, USUAL_WIDTH = 4 };
 static const double LOOP_SHARE = 0.3;
@@ -75,12 +76,35 @@ static bool adopt(Vectors *vectors, const Node *declarations)
     return true;
 }
 
+// A pointer, an array in global memory, or a member that is one of these.
+static bool has_named_array(Proposer *proposer, const Node *place)
+{
+    const Node *array = place->left;
+    if (node_variable(array) && array->type->kind == TYPE_POINTER)
+        return true;
+    return (node_variable(array) || (array->kind == NODE_MEMBER && array->declaration)) && node_is_address(array) &&
+           access_is_global(proposer, place);
+}
+
+// It is worked out from variables alone, and is the same for all the elements.
+static bool is_common(const Vectors *vectors, const Node *part, const Node *place)
+{
+    EACH_OF (mover, vectors->movers)
+        if (node_mentions(part, mover))
+            return false;
+    Effects effects = node_effects(vectors->proposer->scratch, part);
+    EACH_OF (load, effects.loads)
+        if (!node_holds(load, place))
+            return false;
+    return !effects.writes.count && !effects.is_opaque && !effects.synchronises && part->kind != NODE_CALL;
+}
+
 static bool is_stream(const Vectors *vectors, const Node *place)
 {
     const NodeType *type = place->type;
-    if (place->kind != NODE_SUBSCRIPT || place->left->type->kind != TYPE_POINTER || place_is_shared(place) ||
-        !node_variable(place->left) || node_touch(place) & TOUCH_ESCAPE || !node_touch(place) || type->size > 8 ||
-        type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER || node_is_operator(place->parent, OPERATOR_ADDRESS) ||
+    if (place->kind != NODE_SUBSCRIPT || !has_named_array(vectors->proposer, place) || place_is_shared(place) ||
+        node_touch(place) & TOUCH_ESCAPE || !node_touch(place) || type->size > 8 || type->kind == TYPE_ARRAY ||
+        type->kind == TYPE_POINTER || node_is_operator(place->parent, OPERATOR_ADDRESS) ||
         !place_follows(place, vectors->variable, vectors->scope) || access_own_variable(vectors->proposer, place))
         return false;
     EACH_NODE (node, place) {
@@ -88,7 +112,7 @@ static bool is_stream(const Vectors *vectors, const Node *place)
         if (variable ? variable > vectors->work.items[0] ||
                            (variable != vectors->variable && variable_changes_in(variable, vectors->scope))
                      : node != place && node_is_expression(node) && !node_is_polynomial(node) && !node->has_value &&
-                           !node_is_builtin(node))
+                           !node_is_builtin(node) && !is_common(vectors, node, place))
             return false;
     }
     return true;
@@ -179,14 +203,17 @@ static bool may_stage(Vectors *vectors, const Staged *stream, const Node *statem
     EACH_OF (other, effects.stores) {
         if (lies_in_stream(stream, other) || (node_function(other) != node_function(place) && !node_root(other)))
             continue;
-        if (place_origin(other) == place_origin(place) || accesses_share_array(vectors->proposer, other, place))
+        bool are_members =
+            place->left->kind == NODE_MEMBER && access_arrays(vectors->proposer, other).count; // of one struct
+        if ((!are_members && place_origin(other) == place_origin(place)) ||
+            accesses_share_array(vectors->proposer, other, place))
             return false;
         may_overlap |= accesses_may_alias(other, place);
         is_unseen |= accesses_may_alias(other, place) && !access_arrays(vectors->proposer, other).count;
     }
     EACH_NODE (node, statement)
-        if (node_variable(node) == place->left->declaration && !lies_in_stream(stream, node) &&
-            (stream->is_stored || node->parent->kind != NODE_SUBSCRIPT))
+        if (node_is_expression(node) && node->declaration == place->left->declaration &&
+            !lies_in_stream(stream, node) && (stream->is_stored || node->parent->kind != NODE_SUBSCRIPT))
             return false;
     EACH_OF (part, stream->places) // the whole struct is stored
         if (part->type->kind == TYPE_RECORD && node_touch(part) & TOUCH_WRITE && part->parent->kind != NODE_ASSIGN)

@@ -178,6 +178,44 @@ __global__ void walks_column(const double *__restrict__ x, double *__restrict__ 
         y[row * n + i] = first * x[row * n + i];
 }
 
+struct Job {
+    const int *from;
+    int *to, count;
+};
+
+// offers: vector-access:assumes read-only-load
+// refuses: vector-access:safe
+__global__ void by_members(Job job)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < job.count) {
+        job.to[i] = 1;
+        job.to[i] += job.from[job.count / 2 + i];
+    }
+}
+
+struct Basket {
+    int weights[19], total;
+};
+
+// offers: vector-access
+// launch: grid=4
+__global__ void weighs(const Basket *baskets, int *totals, int count)
+{
+    int basket = threadIdx.x % 7, total = 0;
+    for (int i = 0; i < count; i++)
+        total += baskets[basket].weights[i];
+    totals[threadIdx.x] = total;
+}
+
+// refuses: vector-access
+// launch: grid=4
+__global__ void scans_member(Basket *baskets, int count)
+{
+    for (int i = 1; i < count; i++)
+        baskets[threadIdx.x].weights[i] += baskets[threadIdx.x].weights[i - 1];
+}
+
 void run(int n, int skew)
 {
     float *y = zeroed<float>(n, skew);
@@ -211,6 +249,12 @@ void run(int n, int skew)
     y = zeroed<float>(3 * (n % 300), skew);
     normalise<<<3, 32>>>(filled<float>(3 * (n % 300)), y, n % 300);
     show("normalise", y, 3 * (n % 300));
+
+    by_members<<<blocks, threads>>>(Job{filled<int>(2 * n), odd, n});
+    show("by_members", odd, n);
+    int *totals = zeroed<int>(32);
+    weighs<<<1, 32>>>((Basket *)filled<int>(7 * 20), totals, n % 20);
+    show("weighs", totals, 32);
 
     unsigned *hashes = zeroed<unsigned>(7);
     forwards<<<1, 32>>>(filled<unsigned char>(7 * steps, 100, 1, skew), hashes, 7, steps - 1);
