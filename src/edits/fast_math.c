@@ -436,6 +436,20 @@ static bool suits_host(Proposer *proposer, Shortcut *shortcut)
             !strchr(node_text(proposer->scratch, statement), '\\'));
 }
 
+// Where its statement cannot stand behind #ifdef, a helper's can.
+static bool hide_in_helper(Proposer *proposer, Shortcut *shortcut)
+{
+    const Node *node = shortcut->node;
+    bool is_call = shortcut->splice == rename_call && !is_math_call(proposer, node, "sincos");
+    if (!(is_call || shortcut->splice == divide_fast) || starts_with(node_function(node)->name, "fast_"))
+        return false;
+    const char *fast = SAY("%s(%s)", shortcut->with, is_call && node->arguments.count == 1 ? "x" : "x, y");
+    shortcut->helper = helper_for_floats(proposer, node, fast);
+    shortcut->with = SAY("fast_%s", is_call ? node->name : "divide");
+    shortcut->is_guarded = false;
+    return true;
+}
+
 // The host keeps the statement as it was.
 static void guard(Proposer *proposer, const Node *statement)
 {
@@ -489,7 +503,7 @@ static ShortcutList find_shortcuts(Proposer *proposer)
         shortcut.share = shortcut.node ? node_heat(proposer, node) : 0;
         double least = shortcut.saving > 0.5 ? LEAST_HEAT / 8 : LEAST_HEAT; // a long routine's work is on no line
         if (shortcut.node && shortcut.share >= least && !is_covered(shortcuts, node) && !is_hoisted(node) &&
-            (is_device_side(node) || suits_host(proposer, &shortcut)))
+            (is_device_side(node) || suits_host(proposer, &shortcut) || hide_in_helper(proposer, &shortcut)))
             PUSH(proposer->scratch, shortcuts, shortcut);
     }
     return shortcuts;

@@ -29,12 +29,21 @@ static HelperUse *first_use(HelperUseList uses, HelperUse *use)
     return first;
 }
 
+// A second fast_exp must not become fast_exp2.
+static const char *fresh_name(Proposer *proposer, const HelperUse *use, StringList *taken)
+{
+    const char *name = use->name;
+    for (unsigned number = 2; strcmp(tree_fresh_name(proposer->scratch, use->node, name, taken), name) != 0; number++)
+        name = SAY("%s_%u", use->name, number);
+    return name;
+}
+
 void splice_helpers(Proposer *proposer, HelperUseList uses)
 {
     StringList taken = {0};
     EACH (HelperUse, use, uses)
         if (first_use(uses, use) == use) {
-            use->name = tree_fresh_name(proposer->scratch, use->node, use->name, &taken);
+            use->name = fresh_name(proposer, use, &taken);
             splice_above(proposer, use->node, with_name(proposer, use->text, use->name));
         }
     EACH (HelperUse, use, uses)
@@ -44,8 +53,7 @@ void splice_helpers(Proposer *proposer, HelperUseList uses)
 // As in `1 / x`, an int must find the overload for floats too.
 static const char *operand_type(Proposer *proposer, const Node *operand)
 {
-    return strcmp(operand->type->canonical, "int") && numeric_of(proposer, operand).kind != TYPE_INTEGER ? "float"
-                                                                                                         : "int";
+    return numeric_of(proposer, operand).kind != TYPE_INTEGER ? "float" : "int";
 }
 
 const char *helper_for_floats(Proposer *proposer, const Node *node, const char *fast)
@@ -62,9 +70,10 @@ const char *helper_for_floats(Proposer *proposer, const Node *node, const char *
     const char *body = is_host
                            ? SAY("{\n#ifdef __CUDA_ARCH__\n\treturn %s;\n#else\n\treturn %s;\n#endif\n}", fast, exact)
                            : SAY("{ return %s; }", fast);
-    return SAY("// %s, a little less exact for floats.\n"
-               "template <%s>\n%s auto @(%s) -> decltype(%s) { return %s; }\n"
-               "%s float @(%s) %s",
-               exact, has_two ? "class X, class Y" : "class X", space, has_two ? "X x, Y y" : "X x", exact, exact,
-               space, floats, body);
+    const char *others =
+        is_call && ends_with(node->name, "f")
+            ? ""
+            : SAY("template <%s>\n%s auto @(%s) -> decltype(%s) { return %s; }\n",
+                  has_two ? "class X, class Y" : "class X", space, has_two ? "X x, Y y" : "X x", exact, exact);
+    return SAY("// %s, a little less exact for floats.\n%s%s float @(%s) %s", exact, others, space, floats, body);
 }

@@ -159,6 +159,20 @@ static void loosen(Proposer *proposer, const Finding *finding)
     step_registers(proposer, finding, 1, (int64_t)facts->demand.registers + missing / 2);
 }
 
+// The assembler saves registers for an occupancy that a small grid never reaches, at the cost of loads in flight.
+static void spend_registers(Proposer *proposer)
+{
+    const Facts *facts = proposer->facts;
+    bool waits = facts->limit.kind == LIMIT_THREADS || facts->limit.kind == LIMIT_LATENCY;
+    if (!waits || !facts->loops.count || (facts->register_cap && !facts->bound_threads))
+        return;
+    LimitList bounds = find_limits(proposer, "__launch_bounds__");
+    if (facts->bound_threads)
+        offer_blocks(proposer, NULL, bounds, 1);
+    else
+        offer_threads(proposer, NULL, bounds);
+}
+
 void propose_registers(Proposer *proposer, const Finding *finding)
 {
     const Facts *facts = proposer->facts;
@@ -170,4 +184,6 @@ void propose_registers(Proposer *proposer, const Finding *finding)
         step_registers(proposer, finding, -1, facts->demand.registers);
     if (!finding && facts->register_cap && !facts->bound_threads && facts->demand.registers + 8 > facts->register_cap)
         offer_cap(proposer, NULL, 0);
+    if (!finding)
+        spend_registers(proposer);
 }

@@ -1,4 +1,4 @@
-// Unrolling, and floats that stay floats.
+// Unrolling, registers, and floats that stay floats.
 #include "cases.h"
 
 #include <cmath>
@@ -33,7 +33,7 @@ __global__ void nest(float *y, const float *x)
     y[threadIdx.x] = sum;
 }
 
-// refuses: unroll flush-denormals float-math
+// refuses: unroll launch-bounds flush-denormals float-math
 __global__ void no_loop(float *y)
 {
     y[threadIdx.x] *= 3;
@@ -95,6 +95,16 @@ __global__ void roots(float *y, int n)
     y[threadIdx.x] = x;
 }
 
+// offers: launch-bounds:assumes
+// launch: grid=2 block=37 2=5000
+__global__ void few_threads(float *y, const float *x, int n)
+{
+    float sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += x[i + threadIdx.x];
+    y[threadIdx.x] = sum;
+}
+
 int main()
 {
     const int n = 37;
@@ -106,6 +116,8 @@ int main()
     nest<<<1, n>>>(y, x);
     show("nest", y, n);
     for (int size : {0, 1, 7, MOST_AXES}) {
+        few_threads<<<1, n>>>(y, x, size);
+        show("few_threads", y, n);
         open_bound<<<1, n>>>(y, x, size);
         show("open_bound", y, n);
         stray_literal<<<1, 1>>>(y = filled<float>(n, 30, 0.1), filled<double>(1), size);
