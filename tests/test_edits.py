@@ -111,7 +111,7 @@ def test_nothing_else_in_the_files_changes(mended):
 
 def test_a_template_for_several_types_gets_intrinsics_for_its_floats_alone(tmp_path):
     program = FOLDER / "maths.cu"
-    edit = next(edit for edit in edits_of(program) if edit["kernel"] == "double_by_name")
+    edit = next(edit for edit in edits_of(program) if (edit["kernel"], edit["kind"]) == ("double_by_name", "fast-math"))
     kernel = re.search(r"// exp\(x\), a little.*?double \*\);", patched(program, [edit]), re.S)[0]
     (tmp_path / "k.cu").write_text(kernel + "\ntemplate __global__ void double_by_name<float>(float *);\n")
     ptx = subprocess.check_output(["nvcc", "-ptx", "-o", "/dev/stdout", tmp_path / "k.cu"], text=True)
