@@ -154,7 +154,7 @@ static void offer_restaffed(const Indices *indices, unsigned axis)
     if (!are_all || indices->cooperates)
         proven = (Edit){.assumption = "The kernel is right for any block of a power of two of threads.",
                         .grade = indices->has_barrier ? GRADE_ROUNDING : proven.grade};
-    bool may_grow = !indices->has_shared_array && !indices->has_dynamic_shared;
+    bool may_grow = !has_array_per_thread(indices);
     for (uint32_t size = 1; size <= MOST_THREADS; size *= 2) {
         Shape shape = {axis ? block[0] : size, axis ? size : block[1], 0};
         if (size * 4 < block[axis] || size > (may_grow ? 8 : 1) * block[axis] || !fits(proposer, shape, false) ||
@@ -251,7 +251,7 @@ void propose_block_size(Proposer *proposer, const Finding *finding)
     offer_retiled(&indices, (Shape){block[0] * 2, block[1] * (is_square ? 2 : 1), 0});
     if (block[1] == 1 && block[0] * 4 < WARP)
         offer_retiled(&indices, (Shape){WARP, 1, 0});
-    else if (block[0] * block[1] <= 2 * WARP)
+    else if (block[0] * block[1] <= 2 * WARP || launch_blocks(proposer) < blocks_resident(proposer) / 4)
         offer_retiled(&indices, (Shape){block[0] * 4, block[1] * (is_square ? 4 : 1), 0});
     offer_retiled(&indices, (Shape){block[0] / 2, block[1] / (is_square ? 2 : 1), 0});
 }

@@ -334,9 +334,9 @@ static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
         return;
     const Node *last = is_spelled_out(dim) ? LAST(dim_axes(dim)) : dim;
     bool is_bare = wanted == 1 || is_spelled_out(dim);
-    proposer->is_spoiled |= is_spelled_out(dim)
-                                ? wanted > count && last->outer.begin != last->range.begin
-                                : !is_bare && dim->parent->kind == NODE_VARIABLE && axis_node(dim->parent, 0);
+    proposer->is_spoiled |=
+        is_spelled_out(dim) ? wanted > count && last->outer.begin != last->range.begin
+                            : !is_bare && dim->parent->kind == NODE_VARIABLE && dim->parent->type->kind != TYPE_RECORD;
     splice_once(rewrite, last, is_bare ? text_string(&tail) : SAY("dim3(%s)", text_string(&tail)));
 }
 

@@ -193,6 +193,25 @@ __global__ void grid_by_ceil(int *x)
     x[blockIdx.x * blockDim.x + threadIdx.x] += 1;
 }
 
+// offers: block-size:assumes
+// launch: grid=8 block=32
+__global__ void entry_per_warp(const int *x, int *sums, int width)
+{
+    __shared__ int partial[32];
+    int sum = 0;
+    for (int i = threadIdx.x; i < width; i += blockDim.x)
+        sum += x[blockIdx.x * width + i];
+    for (int distance = 16; distance; distance /= 2)
+        sum += __shfl_xor_sync(~0u, sum, distance);
+    if (threadIdx.x % 32 == 0)
+        partial[threadIdx.x / 32] = sum;
+    __syncthreads();
+    for (int warp = 1; warp < blockDim.x / 32; warp++)
+        sum += partial[warp];
+    if (!threadIdx.x)
+        sums[blockIdx.x] = sum;
+}
+
 #define TILE 64
 #define HALF_TILE (TILE / 2)
 
@@ -270,6 +289,8 @@ static void run(int n)
     grid_by_ceil<<<1, 1>>>(x);
 #endif
     show("grid_by_ceil", x, 3 * count);
+    entry_per_warp<<<n, 32>>>(x, sums, 111);
+    show("entry_per_warp", sums, n);
     has_a_derived_constant<<<count / TILE + 1, TILE>>>(x);
     one_team<<<1, 128>>>(filled<int>(128));
 }
