@@ -147,13 +147,14 @@ static const char *axis_text(const HostEdit *rewrite, const Node *dim, unsigned 
     Proposer *proposer = rewrite->proposer;
     const Node *node = axis_node(dim, axis), *variable = node_variable(dim);
     uint64_t value = dim_constant(rewrite->launch, dim, axis);
-    bool is_edited = dim == rewrite->launch->block && rewrite->change->block[axis];
+    bool is_record = dim->type->kind == TYPE_RECORD,
+         is_edited = dim == rewrite->launch->block && rewrite->change->block[axis];
     if (node && (node_holds(home, node) ? node->can_splice : can_copy(node, home)) && !(is_edited && variable))
         return is_operand ? node_operand_text(proposer->scratch, node) : node_text(proposer->scratch, node);
-    if (value && (value == 1 || is_edited || !variable || dim->type->kind != TYPE_RECORD || !can_copy(dim, home)))
+    if (value && (value == 1 || is_edited || !variable || !is_record || !can_copy(dim, home)))
         return SAY("%llu", (unsigned long long)value);
-    proposer->is_spoiled |= !can_copy(dim, home) || (is_edited && home_of(rewrite, dim, false) != dim) ||
-                            (!node && dim->type->kind != TYPE_RECORD);
+    proposer->is_spoiled |=
+        !can_copy(dim, home) || (is_edited && home_of(rewrite, dim, false) != dim) || (!node && !is_record);
     const char *whole = node_operand_text(proposer->scratch, dim);
     return node ? whole : SAY("%s.%c", whole, 'x' + axis);
 }
