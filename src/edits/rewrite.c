@@ -111,13 +111,15 @@ static bool is_plain_record(const NodeType *type)
 // In a template, what `__ldg(x + i)` gives is told only by its argument.
 static const NodeType *value_type(const Node *expression)
 {
-    bool is_open = expression->kind == NODE_CALL && expression->type->is_dependent && call_is_load(expression);
-    const Node *address = is_open && expression->arguments.count ? expression->arguments.items[0] : NULL;
+    if (expression->kind != NODE_CALL || !expression->type->is_dependent || !call_is_load(expression) ||
+        !expression->arguments.count)
+        return expression->type;
+    const Node *address = expression->arguments.items[0];
     while (node_is_operator(address, OPERATOR_ADD))
         address = address->left;
-    return node_is_operator(address, OPERATOR_ADDRESS)      ? address->operand->type
-           : address && address->type->kind == TYPE_POINTER ? address->type->target
-                                                            : expression->type;
+    if (node_is_operator(address, OPERATOR_ADDRESS))
+        return address->operand->type;
+    return address->type->kind == TYPE_POINTER ? address->type->target : expression->type;
 }
 
 const char *copy_type(const Node *expression)
