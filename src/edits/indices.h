@@ -97,21 +97,21 @@ bool element_read(const Indices *indices, Element *element);
 
 // iterations.c
 
-// A part of a thread's variable into which a loop gathers values, in any order.
-typedef struct Gathering {
+// A part of a thread's variable, or a place in memory, into which a loop gathers values, in any order.
+typedef struct Reduction {
     const Node *place;    // the variable, a member, or an element that stands for the whole array
     Operator op;          // that joins two parts; or the comparison by which a value takes over
     const char *function; // in its stead, such as "fmaxf"
     NodeList riders;      // the variables that are set whenever a value takes over
     const Node *position; // the one of them that gets the loop's index
     bool takes_nan;       // a value takes over where the comparison fails
-} Gathering;
-typedef LIST(Gathering) GatheringList;
+} Reduction;
+typedef LIST(Reduction) ReductionList;
 
 // Whether a loop's iterations may run in any order, on any thread.
 typedef struct Independence {
     bool holds;
-    GatheringList reductions; // all that one iteration hands to the next
+    ReductionList reductions; // all that one iteration hands to the next
     bool stores, rounds;      // the second: it adds floats, in a variable or atomically
     bool has_scratch;         // it writes a flag or an array of the thread's own
     bool carries_unseen;      // it may hand on more, in ways that were not followed

@@ -10,7 +10,7 @@ const char *assumptions_join(Proposer *proposer, const char *first, const char *
 static const Node *overwriting(const Node *use)
 {
     const Node *parent = use->parent;
-    if (parent->kind == NODE_ASSIGN && !parent->op && parent->left == use)
+    if (!parent || (parent->kind == NODE_ASSIGN && !parent->op && parent->left == use))
         return parent;
     bool is_result = node_is_operator(parent, OPERATOR_ADDRESS) &&
                      node_is_call(parent->parent, "sincos sincosf __sincosf sincospi sincospif");
@@ -95,16 +95,16 @@ bool place_follows(const Node *place, const Node *variable, const Node *within)
 }
 
 // It adds the variables that ride on these to `riders`.
-static bool add_reduction(Proposer *proposer, Independence *found, GatheringList gatherings, NodeList *riders)
+static bool add_reduction(Proposer *proposer, Independence *found, ReductionList reductions, NodeList *riders)
 {
-    EACH (const Gathering, gathering, gatherings) {
-        found->rounds |= gathering_rounds(gathering);
-        if (gathering->takes_nan)
+    EACH (const Reduction, reduction, reductions) {
+        found->rounds |= reduction_rounds(reduction);
+        if (reduction->takes_nan)
             found->assumption = assumptions_join(proposer, found->assumption, "No value that is compared is NaN.");
-        APPEND(proposer->scratch, *riders, gathering->riders);
-        PUSH(proposer->scratch, found->reductions, *gathering);
+        APPEND(proposer->scratch, *riders, reduction->riders);
+        PUSH(proposer->scratch, found->reductions, *reduction);
     }
-    return gatherings.count;
+    return reductions.count;
 }
 
 bool variable_outlives(const Node *variable, const Node *loop)
@@ -155,7 +155,7 @@ static void judge_variables(Proposer *proposer, Independence *found, const Effec
             continue;
         bool escapes = variable_escapes(variable), is_carried = variable_is_carried(variable, loop->body);
         if (!escapes && is_carried &&
-            add_reduction(proposer, found, variable_gatherings(proposer, variable, loop, index), &riders))
+            add_reduction(proposer, found, variable_reductions(proposer, variable, loop, index), &riders))
             continue;
         if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop)) {
             found->carries_unseen = true;
@@ -242,10 +242,10 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
 
 static void add_sum(Proposer *proposer, Independence *found, const Node *store)
 {
-    EACH (const Gathering, known, found->reductions)
+    EACH (const Reduction, known, found->reductions)
         if (nodes_are_equal(known->place, store))
             return;
-    PUSH(proposer->scratch, found->reductions, (Gathering){store, .op = OPERATOR_ADD});
+    PUSH(proposer->scratch, found->reductions, (Reduction){store, .op = OPERATOR_ADD});
     found->rounds |= store->type->kind != TYPE_INTEGER;
 }
 

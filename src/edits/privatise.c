@@ -71,8 +71,8 @@ static const Node *varying_index(const Node *address)
     if (address->kind == NODE_CAST && inner && inner->type->target && address->type->target)
         return inner->type->target->size == address->type->target->size ? varying_index(inner) : NULL;
     const Node *pair = node_is_operator(address, OPERATOR_ADDRESS) ? inner : address;
-    bool has_index = pair == address ? node_is_operator(pair, OPERATOR_ADD) : pair->kind == NODE_SUBSCRIPT;
-    if (!has_index || pair->is_overloaded || !pair->left->type->target || !is_uniform(pair->left))
+    bool has_index = pair == address ? node_is_operator(pair, OPERATOR_ADD) : node_is(pair, NODE_SUBSCRIPT);
+    if (!pair || !has_index || pair->is_overloaded || !pair->left->type->target || !is_uniform(pair->left))
         return NULL;
     const Node *index = pair->right;
     while (node_is_operator(index, OPERATOR_ADD) && !index->left->has_value && !index->right->has_value &&

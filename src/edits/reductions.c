@@ -67,7 +67,7 @@ static bool is_only_use(const Node *name, const Node *loop)
 }
 
 // `if (x < least) { least = x; where = i; }`
-static bool read_takeover(Arena *arena, const Node *choice, const Node *loop, const Node *index, Gathering *found)
+static bool read_takeover(Arena *arena, const Node *choice, const Node *loop, const Node *index, Reduction *found)
 {
     const Node *place = found->place, *rival = rival_in(choice->condition, place, &found->op);
     if (!rival || choice->otherwise || choice->init || place->kind == NODE_SUBSCRIPT || count_of(choice, place) != 2)
@@ -91,7 +91,7 @@ static bool read_takeover(Arena *arena, const Node *choice, const Node *loop, co
 }
 
 // `least = x < least ? x : least`
-static bool read_selection(const Node *value, Gathering *found)
+static bool read_selection(const Node *value, Reduction *found)
 {
     const Node *rival =
         value->condition->op == OPERATOR_AND ? NULL : rival_in(value->condition, found->place, &found->op);
@@ -106,7 +106,7 @@ static bool read_selection(const Node *value, Gathering *found)
 }
 
 // `sum += x`, `sum++`, `sum = a * b + sum` or `top = fmaxf(top, x)`, and the same with `*`, `|`, `&` and `^`.
-static bool read_update(const Node *statement, Gathering *found)
+static bool read_update(const Node *statement, Reduction *found)
 {
     static const Operator joins[] = {OPERATOR_ADD, OPERATOR_MULTIPLY, OPERATOR_BIT_OR, OPERATOR_BIT_AND,
                                      OPERATOR_BIT_XOR};
@@ -161,7 +161,7 @@ static const Node *relayed(const Node *statement, const Node *place, const Node 
     return variable_is_own(relay) && second->right == uses[1] ? first : NULL;
 }
 
-static bool read_use(Arena *arena, const Node *loop, const Node *index, Gathering *found)
+static bool read_use(Arena *arena, const Node *loop, const Node *index, Reduction *found)
 {
     const Node *place = found->place, *statement = node_statement(place), *relay = relayed(statement, place, loop);
     const Node *around = node_is(statement->parent, NODE_BLOCK) ? statement->parent->parent : statement->parent;
@@ -194,7 +194,7 @@ static bool is_written_in(const Node *place, const Node *variable, const Node *l
     return false;
 }
 
-static bool join_alike(const Gathering *a, const Gathering *b)
+static bool join_alike(const Reduction *a, const Reduction *b)
 {
     return a->op == b->op && (!a->function || !strcmp(a->function, b->function)) &&
            (!(a->riders.count + b->riders.count) || (a->position == b->position && a->riders.count == b->riders.count));
@@ -207,23 +207,23 @@ static bool is_cut(Proposer *proposer, const Node *place)
     return value && numeric_of(proposer, place).kind == TYPE_INTEGER && numeric_of(proposer, value).kind == TYPE_FLOAT;
 }
 
-GatheringList variable_gatherings(Proposer *proposer, const Node *variable, const Node *loop, const Node *index)
+ReductionList variable_reductions(Proposer *proposer, const Node *variable, const Node *loop, const Node *index)
 {
     Arena *arena = proposer->scratch;
-    GatheringList all = {0};
+    ReductionList all = {0};
     EACH_OF (use, variable->uses) {
-        Gathering found = {.place = node_whole_place(use)}, *known = NULL;
+        Reduction found = {.place = node_whole_place(use)}, *known = NULL;
         if (!node_holds(loop, use))
             continue;
         if (!can_shuffle(found.place->type) || !is_followed(found.place) || node_touch(use) & TOUCH_ESCAPE)
-            return (GatheringList){0};
+            return (ReductionList){0};
         if (!is_written_in(found.place, variable, loop))
             continue;
-        EACH (Gathering, other, all)
+        EACH (Reduction, other, all)
             known = found.place->kind != NODE_MEMBER || nodes_are_equal(other->place, found.place) ? other : known;
         if (is_cut(proposer, found.place) || !read_use(arena, loop, index, &found) ||
             (known && !join_alike(known, &found)))
-            return (GatheringList){0};
+            return (ReductionList){0};
         if (known)
             known->takes_nan |= found.takes_nan;
         else
@@ -235,7 +235,7 @@ GatheringList variable_gatherings(Proposer *proposer, const Node *variable, cons
 static bool is_added_to(Proposer *proposer, const Node *place, const Node *loop, const Effects *effects,
                         Premises *premises)
 {
-    Gathering found = {.place = place};
+    Reduction found = {.place = place};
     const Node *statement = node_statement(place);
     return node_holds(loop->body, place) && place->can_splice && place->kind != NODE_CALL && can_shuffle(place->type) &&
            (statement->kind != NODE_ASSIGN || nodes_are_equal(statement->left, place)) &&
@@ -261,9 +261,9 @@ bool store_is_sum(Proposer *proposer, const Node *store, const Node *loop, const
 }
 
 // Of two zeros, a comparison may keep the other.
-bool gathering_rounds(const Gathering *gathering)
+bool reduction_rounds(const Reduction *reduction)
 {
-    return !gathering->function && !gathering->position && gathering->place->type->kind != TYPE_INTEGER;
+    return !reduction->function && !reduction->position && reduction->place->type->kind != TYPE_INTEGER;
 }
 
 static bool starts_at_zero(const Node *variable, const Node *loop)
@@ -304,18 +304,18 @@ static const char *headed(Proposer *proposer, const char *head, const char *line
 }
 
 // On a tie the earlier iteration wins, as it did.
-static const char *takeover_lines(Proposer *proposer, const Gathering *gathering, const char *name, Shuffle shuffle,
+static const char *takeover_lines(Proposer *proposer, const Reduction *reduction, const char *name, Shuffle shuffle,
                                   StringList *taken)
 {
-    const Node *place = gathering->place;
+    const Node *place = reduction->place;
     const char *rival = tree_fresh_name(proposer->scratch, place, SAY("other_%s", node_root(place)->name), taken);
     const char *copies = SAY("const auto %s = %s;", rival, shuffled(proposer, shuffle, name));
-    const char *test = SAY("%s %s %s", rival, operator_text(gathering->op), name), *sets = SAY("%s = %s;", name, rival);
-    EACH_OF (rider, gathering->riders) {
+    const char *test = SAY("%s %s %s", rival, operator_text(reduction->op), name), *sets = SAY("%s = %s;", name, rival);
+    EACH_OF (rider, reduction->riders) {
         const char *other = tree_fresh_name(proposer->scratch, place, SAY("other_%s", rider->name), taken);
         copies = SAY("%s\nconst auto %s = %s;", copies, other, shuffled(proposer, shuffle, rider->name));
         sets = SAY("%s\n%s = %s;", sets, rider->name, other);
-        if (rider == gathering->position)
+        if (rider == reduction->position)
             test = SAY("%s || (%s == %s && %s < %s)", test, rival, name, other, rider->name);
     }
     return SAY("%s\n%s", copies, headed(proposer, SAY("if (%s)", test), sets));
@@ -336,7 +336,7 @@ static const char *splice_stand_in(Proposer *proposer, const Node *place, const 
     return name;
 }
 
-void splice_gatherings(Proposer *proposer, GatheringList gatherings, const Node *loop, const Lanes *lanes,
+void splice_reductions(Proposer *proposer, ReductionList reductions, const Node *loop, const RowLanes *lanes,
                        TextSwapList *rewrites, StringList *lasting)
 {
     StringList taken = {0};
@@ -344,8 +344,8 @@ void splice_gatherings(Proposer *proposer, GatheringList gatherings, const Node 
                *stores = "";
     const char *element = tree_fresh_name(proposer->scratch, loop, "element", &taken);
     Shuffle shuffle = {lanes->mask, offset};
-    EACH (const Gathering, gathering, gatherings) {
-        const Node *place = gathering->place;
+    EACH (const Reduction, reduction, reductions) {
+        const Node *place = reduction->place;
         if (!is_followed(place) || !variable_is_own(node_root(place)) ||
             node_root(place)->type->kind == TYPE_REFERENCE) {
             const char *sum = splice_stand_in(proposer, place, loop, rewrites, lasting, &stores);
@@ -356,10 +356,10 @@ void splice_gatherings(Proposer *proposer, GatheringList gatherings, const Node 
         const char *each = place->kind != NODE_SUBSCRIPT ? NULL
                                                          : SAY("for (int %s = 0; %s < %u; %s++)", element, element,
                                                                (unsigned)place->left->type->count, element);
-        Operator op = gathering->op;
+        Operator op = reduction->op;
         bool compares = op == OPERATOR_LESS || op == OPERATOR_GREATER;
-        const char *join = gathering->function ? SAY("%s = %s(%s, %s);", name, gathering->function, name, other)
-                           : compares          ? takeover_lines(proposer, gathering, name, shuffle, &taken)
+        const char *join = reduction->function ? SAY("%s = %s(%s, %s);", name, reduction->function, name, other)
+                           : compares          ? takeover_lines(proposer, reduction, name, shuffle, &taken)
                                                : SAY("%s %s= %s;", name, operator_text(op), other);
         joins = SAY("%s%s%s", joins, *joins ? "\n" : "", headed(proposer, each, join));
         if (op == OPERATOR_MULTIPLY ||

@@ -95,7 +95,7 @@ static bool is_each_lanes(const Proposer *proposer, const Node *variable, const 
     return node_holds(proposer->kernel, variable) || node_holds(node_function(part), variable);
 }
 
-static void splice_for_one(const Dealing *spread, const Node *part, const Lanes *lanes, TextSwapList rewrites,
+static void splice_for_one(const Dealing *spread, const Node *part, const RowLanes *lanes, TextSwapList rewrites,
                            StringList *taken)
 {
     Proposer *proposer = spread->proposer;
@@ -124,7 +124,8 @@ static void splice_for_one(const Dealing *spread, const Node *part, const Lanes 
 }
 
 // It says whether its text has taken in the rewrites.
-static bool splice_part(Dealing *spread, const Node *part, const Lanes *lanes, TextSwapList rewrites, StringList *taken)
+static bool splice_part(Dealing *spread, const Node *part, const RowLanes *lanes, TextSwapList rewrites,
+                        StringList *taken)
 {
     Proposer *proposer = spread->proposer;
     Effects effects = node_effects(proposer->scratch, part);
@@ -236,7 +237,7 @@ static TextSwapList rewrite_indices(const Indices *indices, uint32_t lanes, bool
 }
 
 // Before the function's first statement that needs them, if any does.
-static Lanes splice_lanes(const Dealing *spread, const Node *function, bool has_whole_warps)
+static RowLanes splice_lanes(const Dealing *spread, const Node *function, bool has_whole_warps)
 {
     Proposer *proposer = spread->proposer;
     const Node *first = function->after;
@@ -248,10 +249,10 @@ static Lanes splice_lanes(const Dealing *spread, const Node *function, bool has_
         if (part < first && node_function(part) == function && is_for_one(proposer, part))
             first = part;
     if (first == function->after)
-        return (Lanes){0};
+        return (RowLanes){0};
     while (first->parent != function->body)
         first = first->parent;
-    Lanes lanes = {count, tree_fresh_name(proposer->scratch, first, "lane", NULL), "0xffffffff"};
+    RowLanes lanes = {count, tree_fresh_name(proposer->scratch, first, "lane", NULL), "0xffffffff"};
     splice_lines_before(proposer, first, SAY("const int %s = threadIdx.x %% %u;", lanes.lane, count));
     if (count == WARP)
         return lanes;
@@ -314,12 +315,12 @@ static void splice_function(Dealing *spread, const Node *function, bool has_whol
 {
     Proposer *proposer = spread->proposer;
     StringList taken = {0};
-    Lanes lanes = splice_lanes(spread, function, has_whole_warps);
+    RowLanes lanes = splice_lanes(spread, function, has_whole_warps);
     EACH (const StrideLoop, loop, spread->loops)
         if (node_function(loop->loop) == function) {
             splice_dealt(proposer, loop, lanes.lane, SAY("%u", lanes.count), *rewrites);
             rewrites_drop(rewrites, loop->start);
-            splice_gatherings(proposer, iterations_judge(proposer, loop->loop, loop->variable).reductions, loop->loop,
+            splice_reductions(proposer, iterations_judge(proposer, loop->loop, loop->variable).reductions, loop->loop,
                               &lanes, rewrites, &taken);
         }
     EACH_OF (part, spread->parts)

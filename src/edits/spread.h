@@ -7,19 +7,20 @@
 // reductions.c
 
 // Empty unless the loop does nothing else with the variable.
-GatheringList variable_gatherings(Proposer *proposer, const Node *variable, const Node *loop, const Node *index);
+ReductionList variable_reductions(Proposer *proposer, const Node *variable, const Node *loop, const Node *index);
 // Whether the loop only adds to this place in memory, as in `y[row] += x[i]`.
 bool store_is_sum(Proposer *proposer, const Node *store, const Node *loop, const Effects *effects, Premises *premises);
-bool gathering_rounds(const Gathering *gathering);
+bool reduction_rounds(const Reduction *reduction);
 
-typedef struct Lanes {
+typedef struct RowLanes {
     uint32_t count;
     const char *lane, *mask; // the names of a thread's place among them, and of them all
-} Lanes;
+} RowLanes;
 
 // After the loop, each lane has what they all have gathered, or the first has added it to memory.
-void splice_gatherings(Proposer *proposer, GatheringList gatherings, const Node *loop, const Lanes *lanes,
-                       TextSwapList *rewrites, StringList *taken);
+// `lasting` has the names that are taken beyond the loop.
+void splice_reductions(Proposer *proposer, ReductionList reductions, const Node *loop, const RowLanes *lanes,
+                       TextSwapList *rewrites, StringList *lasting);
 
 // spread.c
 
