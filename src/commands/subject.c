@@ -82,6 +82,7 @@ bool subject_record(Subject *subject, const Settings *settings, KernelEntryList 
     if (!record_launch(arena, &request, &recording, error) || !add_launch(subject, arena, request.path, error))
         return false;
     subject->program_status = recording.status;
+    subject->total = recording.total;
     for (uint32_t i = 0; i < MOST_OTHER_LAUNCHES; i++)
         if (!add_launch(subject, arena, request_other_path(arena, request.path, i), &(Error){0}))
             break;

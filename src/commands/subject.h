@@ -4,6 +4,7 @@
 #include "commands/command.h"
 #include "commands/settings.h"
 #include "profile/profile.h"
+#include "replay/record.h"
 
 typedef struct Subject {
     const char *path;
@@ -17,6 +18,7 @@ typedef struct Subject {
     Launch launch;           // from the options, and the rest from the capture
     StringList remarks;      // sentences
     int program_status;
+    KernelTotal total; // zeros for a saved launch
 } Subject;
 
 // Only -- PROGRAM needs a GPU. Call subject_close even if it fails.

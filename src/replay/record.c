@@ -130,7 +130,7 @@ static bool run_for(Arena *arena, const RecordRequest *request, const char *answ
 
 // Without a first run to choose by, the first kernel to match is taken. If that misses, it serves as the first run.
 static bool record(Arena *arena, const RecordRequest *request, const char *answer, CaptureTarget *target,
-                   ProgramRun *run, Error *error)
+                   ProgramRun *run, KernelTotal *total, Error *error)
 {
     bool is_direct = request->has_index && MAX(request->globs.count, request->stable_names.count) == 1;
     *target = (CaptureTarget){.glob = request->globs.count ? request->globs.items[0] : NULL,
@@ -139,6 +139,8 @@ static bool record(Arena *arena, const RecordRequest *request, const char *answe
     if (!(is_direct ? run_for(arena, request, answer, *target, run, error)
                     : program_watch(arena, request->program, (TimeWindow){0}, run, error)))
         return false;
+    const TraceKernel *kernel = costliest_wanted(arena, request, run, &(Error){0});
+    *total = kernel ? (KernelTotal){kernel->timed_launches, kernel->total_ns} : (KernelTotal){0};
     if (path_exists(answer))
         return true;
     return choose(arena, request, run, target, error) &&
@@ -155,7 +157,8 @@ bool record_launch(Arena *arena, const RecordRequest *request, Recording *record
     const char *answer = path_join(arena, folder, "answer");
     ProgramRun run = {0};
     CaptureTarget target;
-    bool ok = record(arena, request, answer, &target, &run, error);
+    KernelTotal total = {0};
+    bool ok = record(arena, request, answer, &target, &run, &total, error);
     if (ok && !path_exists(answer)) {
         ok = explain_miss(arena, request, &run, target.launch.index, error);
     } else if (ok && !(ok = record_read_answer(arena, answer, &run, error))) {
@@ -166,7 +169,7 @@ bool record_launch(Arena *arena, const RecordRequest *request, Recording *record
                                      : "the kernel",
                  error);
     }
-    *recording = (Recording){target.launch.index % AFTER_GRAPH, run.status};
+    *recording = (Recording){target.launch.index % AFTER_GRAPH, run.status, total};
     scratch_remove(folder);
     return ok;
 }

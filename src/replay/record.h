@@ -16,9 +16,15 @@ typedef struct RecordRequest {
     bool keeps_others;       // also a few unlike launches of the kernel, in the same run: see request_other_path
 } RecordRequest;
 
+// All launches of a kernel in one run.
+typedef struct KernelTotal {
+    uint64_t launches, ns;
+} KernelTotal;
+
 typedef struct Recording {
-    uint64_t index; // of the launch that was saved, or of the graph's node
-    int status;     // the program's exit status, or 128 plus a signal
+    uint64_t index;    // of the launch that was saved, or of the graph's node
+    int status;        // the program's exit status, or 128 plus a signal
+    KernelTotal total; // in the first run
 } Recording;
 
 // A first run of the program finds the costliest kernel and launch, unless an index comes with one glob or one name:

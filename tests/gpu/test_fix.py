@@ -157,14 +157,15 @@ def test_a_launch_is_edited_and_proven_in_the_rebuilt_program(cuwhy, project, tm
 
 def test_a_queue_gets_more_blocks_though_its_counter_then_ends_otherwise(cuwhy, nvcc, project):
     app = nvcc(CASES / "queue.cu", kind="-link", arch="native")
-    report = cuwhy("fix", "queue.cu", "--budget", 25, "--format", "json", "--", app, cwd=project).stdout
-    (kernel,) = json.loads(report)["kernels"]
+    cuwhy("fix", "queue.cu", "--budget", 25, "--format", "json", "-o", "report.json", "--", app, cwd=project)
+    (kernel,) = json.loads((project / "report.json").read_text())["kernels"]
     assert kernel["speedup"] > 8 and kernel["end_to_end"] == "proven"
     assert any("head" in (edit["assumption"] or "") for edit in kernel["edits"])
 
 
 def test_the_last_byte_of_a_large_array_counts(cuwhy, nvcc, project):
     app = nvcc(CASES / "queue.cu", kind="-link", arch="native")
-    words = ("bench", "queue.cu", "queue.cu", "--only", 2, "-DSHORT=1", "--format", "json", "--", app)
-    (kernel,) = json.loads(cuwhy(*words, cwd=project).stdout)["kernels"]
+    words = ("bench", "queue.cu", "queue.cu", "--only", 2, "-DSHORT=1", "--format", "json", "-o", "report.json")
+    cuwhy(*words, "--", app, cwd=project)
+    (kernel,) = json.loads((project / "report.json").read_text())["kernels"]
     assert kernel["variants"][1]["check"]["failed"] == "outputs"

@@ -133,12 +133,33 @@ static void expand(Beam *beam, Draft *base)
     }
 }
 
+// An edit that gained nothing on two drafts gets no third build, unless the draft's own edit asks for it.
+static bool is_hopeless(const Search *search, const Draft *draft)
+{
+    if (!draft->base->base || draft->edits.count != draft->base->edits.count + 1)
+        return false;
+    const Edit *edit = &last_proposal(search, draft)->attempt.edit;
+    const char *named = last_proposal(search, draft->base)->attempt.edit.then;
+    uint32_t losses = 0;
+    EACH (Draft *, other, search->drafts) {
+        if (!(*other)->base || !(*other)->base->speed || !((*other)->speed || (*other)->failure) ||
+            (*other)->edits.count != (*other)->base->edits.count + 1 ||
+            !edits_are_namesakes(&last_proposal(search, *other)->attempt.edit, edit))
+            continue;
+        if (pays(*other))
+            return false;
+        losses++;
+    }
+    return losses >= 2 && !(named && strstr(named, edit->kind));
+}
+
 static bool is_wanted(const Beam *beam, const Draft *draft)
 {
     bool is_near = false;
     EACH (Draft *, base, beam->drafts)
         is_near |= draft->base == *base || edit_set_holds((*base)->edits, draft->edits);
-    return is_near && !draft->speed && !draft_defect(beam->search, draft);
+    return is_near && !draft->speed && !draft_defect(beam->search, draft) &&
+           !(draft->base && is_hopeless(beam->search, draft));
 }
 
 static DraftList list_queue(const Beam *beam)
@@ -345,8 +366,8 @@ static bool race_queue(Beam *beam, DraftList queue)
     uint32_t needed = raced.count;
     EACH (Draft *, draft, queue)
         draft_list_add(search->arena, &raced, *draft);
-    left = seconds_left(search);
-    if (!drafts_race(search, raced, needed, clock_now() + MIN(left, MAX(RACE_PART * left, 2 + search->seconds.child))))
+    double seconds = MAX(RACE_PART * seconds_left(search), 2 + search->seconds.child); // even if the builds ran late
+    if (!drafts_race(search, raced, needed, clock_now() + (left > 0 ? seconds : 0)))
         return false;
     EACH (Draft *, draft, queue) {
         const char *objection = (*draft)->base ? judge(search, (*draft)->base, *draft).objection : NULL;

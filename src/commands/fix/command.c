@@ -65,8 +65,8 @@ static bool prepare(Settings *settings, Subject *subject, Fix *fix, Error *error
     fix->options = &subject->options;
     fix->kernels = subject->kernels;
     fix->launch = subject->launch;
-    fix->program = (UserProgram){settings->program, settings->build_command, subject->program_status,
-                                 clock_now() - start, settings->max_size};
+    fix->program = (UserProgram){settings->program,   settings->build_command, subject->program_status,
+                                 clock_now() - start, settings->max_size,      subject->total};
     fix->deadline = clock_now() + fix->method.budget;
     if (has_gpu && subject->capture)
         take_capture(settings, subject, fix);

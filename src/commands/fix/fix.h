@@ -6,6 +6,7 @@
 #include "input/input.h"
 #include "render/document.h"
 #include "replay/measure.h"
+#include "replay/record.h"
 
 typedef struct Attempt {
     Edit edit;          // of the files as the user has them
@@ -33,6 +34,7 @@ typedef struct UserProgram {
     int status;                // that it ended with
     double seconds;            // more than it took
     uint64_t max_bytes;        // of a capture; 0 for the default
+    KernelTotal total;
 } UserProgram;
 
 typedef struct Fix {

@@ -16,10 +16,11 @@
 #include "replay/fit.h"
 #include "replay/record.h"
 
-enum { MOST_COPIED_GIB = 4, WORD = 8, TIMED_OUT = 124 };
+enum { MOST_COPIED_GIB = 4, WORD = 8, TIMED_OUT = 124, FEWEST_LAUNCHES = 8 };
+static const double NOISE = 1.05;
 
 // How far a run got: the first of these that went wrong.
-typedef enum RunStep { RUN_BUILD, RUN_STATUS, RUN_LAUNCH, RUN_RESULTS, RUN_CODE, RUN_PASSED } RunStep;
+typedef enum RunStep { RUN_BUILD, RUN_STATUS, RUN_LAUNCH, RUN_RESULTS, RUN_CODE, RUN_TIME, RUN_PASSED } RunStep;
 
 typedef struct RunOutcome {
     RunStep step;
@@ -135,7 +136,7 @@ static const char *build_in_copy(Workshop *shop)
 }
 
 // The report may be on stdout, and the program has printed its own already. A wrong launch may make it hang.
-static const Capture *run_program(Workshop *shop, int *status, Error *error)
+static const Capture *run_program(Workshop *shop, Recording *recording, Error *error)
 {
     const Fix *fix = shop->search->fix;
     const char *launcher[] = {"sh", "-c", "cd \"$0\" && exec timeout --foreground -k 5 \"$@\" >/dev/null", shop->folder,
@@ -148,10 +149,10 @@ static const Capture *run_program(Workshop *shop, int *status, Error *error)
                              .max_bytes = fix->program.max_bytes,
                              .path = path_join(shop->arena, shop->scratch, "launch")};
     APPEND(shop->arena, request.program, shop->words);
-    Recording recording = {0};
-    bool ok = record_launch(shop->arena, &request, &recording, error);
-    *status = recording.status;
-    if (*status == 128 + SIGINT && *status != fix->program.status) // the user's, which went to the program
+    *recording = (Recording){0};
+    bool ok = record_launch(shop->arena, &request, recording, error);
+    if (recording->status == 128 + SIGINT &&
+        recording->status != fix->program.status) // the user's, which went to the program
         raise(SIGINT);
     return ok ? capture_read(shop->arena, request.path, error) : NULL;
 }
@@ -250,12 +251,21 @@ static bool has_timed_code(const Workshop *shop, const Capture *capture)
     return is_same;
 }
 
+// What suits the timed launch may not suit the rest. Among a few, the one that is saved would sway the sum.
+static bool is_slower(const Fix *fix, KernelTotal now)
+{
+    KernelTotal before = fix->program.total;
+    return before.launches >= FEWEST_LAUNCHES && now.launches == before.launches &&
+           (double)now.ns > NOISE * (double)before.ns;
+}
+
 static RunOutcome judge_run(Workshop *shop)
 {
     const Fix *fix = shop->search->fix;
-    int status = 0;
+    Recording recording;
     Error error;
-    const Capture *capture = run_program(shop, &status, &error);
+    const Capture *capture = run_program(shop, &recording, &error);
+    int status = recording.status;
     if (status != fix->program.status)
         return (RunOutcome){RUN_STATUS,
                             status == TIMED_OUT ? "did not end in time" : SAY("ends with status %d", status)};
@@ -272,6 +282,10 @@ static RunOutcome judge_run(Workshop *shop)
         return (RunOutcome){RUN_RESULTS, problem};
     if (!has_timed_code(shop, capture) && !shop->draft->build.flags_removed.count)
         return (RunOutcome){RUN_CODE, "launches other machine code than was timed"};
+    if (is_slower(fix, recording.total) && run_program(shop, &recording, &error) && is_slower(fix, recording.total))
+        return (RunOutcome){RUN_TIME, SAY("spends %.2f times as long in the kernel's %llu launches together",
+                                          (double)recording.total.ns / (double)fix->program.total.ns,
+                                          (unsigned long long)recording.total.launches)};
     return (RunOutcome){RUN_PASSED, NULL};
 }
 
@@ -307,7 +321,7 @@ Rerun draft_rerun(Search *search, Draft *draft)
     RunOutcome unedited = build_and_run(search, original_of(search));
     if (unedited.step > patched.step)
         return (Rerun){.flaw = patched.problem};
-    if (patched.step == RUN_CODE) // a remark says so already
+    if (patched.step >= RUN_CODE) // a remark tells of other code, and a time that does not repeat says nothing
         return (Rerun){0};
     if (unedited.step == RUN_RESULTS)
         return (Rerun){.doubt = "the patched program made that launch and ended well, but even unedited it does not "
