@@ -1,5 +1,6 @@
 """The edits that change a kernel's structure or launch: where they are proposed, and that they keep its results."""
 
+import re
 import subprocess
 
 import pytest
@@ -98,7 +99,8 @@ void both(float *x, int *y, int n) { run(x, n), run(y, n); }
     [
         ("", False),
         ("void *handle = (void *)k<float>;", True),
-        ("template <> __global__ void k(int *y, int) { y[blockIdx.x] = 1; }", True),
+        ("template <> __global__ void k(int *y, int) { y[blockIdx.x] = 1; }", False),
+        ("template <class T> __global__ void k(T **y, int) { y[blockIdx.x] = 0; }", True),
     ],
 )
 def test_a_launch_is_left_out_of_the_patch_unless_all_are_the_kernels_and_are_seen(tmp_path, more, lacks_host):
@@ -130,7 +132,68 @@ def test_a_launch_is_edited_only_where_its_text_means_nothing_else(tmp_path):
     source = tmp_path / "k.cu"
     source.write_text(HOSTS)
     edits = [edit for edit in propose(source, ["* grid=4"]) if edit["kind"] in ("grid-size", "block-size")]
-    for name, lacks_host in (("planned", True), ("shares", True), ("warmed", False)):
+    for name, lacks_host in (("planned", True), ("shares", False), ("warmed", False)):
         assert {edit["lacks_host"] for edit in edits if edit["kernel"] == name} == {lacks_host}, name
+    assert all("BOTH(4, 256);" in patched(source, [edit]) for edit in edits)
     halved = patched(source, [edit for edit in edits if "128 threads" in edit["title"]])
     assert "real<<<dim3(2 * (unsigned)(n / 256.0), 1), 128>>>" in halved and "narrow<<<2 * blocks, 128>>>" in halved
+
+
+SPECIALISED = """#include <type_traits>
+#include "cases.h"
+template <class T> __global__ void specialised(const T *__restrict__ x, T *__restrict__ y, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        y[i] = x[i] + 1;
+}
+
+template <> __global__ void specialised<short>(const short *__restrict__ x, short *__restrict__ y, int n)
+{
+    int i = blockIdx.x * 32 + threadIdx.x;
+    if (i < n)
+        y[i] = x[i] + 2;
+}
+
+template <class T> void run_specialised(int n)
+{
+    T *y = zeroed<T>(n);
+    const T *x = filled<T>(n);
+    specialised<<<(n + 31) / 32, 32>>>(x, y, n);
+    show("specialised", y, n);
+}
+
+int main() { run_specialised<int>(1099), run_specialised<short>(1099); }
+"""
+
+
+def test_a_launch_that_may_start_a_specialisation_changes_only_for_the_edited_kernel(tmp_path):
+    source = tmp_path / "k.cu"
+    source.write_text(SPECIALISED)
+    before = results_of(emulate(SPECIALISED))
+    for kernel, grids in (("*<int>*", [9, 35]), ("*<short>*", [35, 9])):
+        edits = propose(source, [kernel], f"-I{PROGRAMS[0].parent}")
+        done = emulate(patched(source, [next(edit for edit in edits if edit["title"].endswith("the work of 4"))]))
+        assert results_of(done) == before and [sizes["grid_x"] for _, sizes in launches_of(done, {})] == grids
+
+
+UNUSED = """__global__ void k(int *y, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[i] = 1; }
+void run(int *y, int n, int width) {
+    const int threads = 256;
+    dim3 block(threads), grid(n / 256 * 2 + 2);
+    k<<<grid, block>>>(y, grid.x);
+    dim3 other(256);
+    k<<<n / 256 + 1, other>>>(y, n);
+    k<<<width / 256 * 256 % 7 + 1, block>>>(y, width);
+    k<<<grid, 256>>>(y, n);
+}
+"""
+
+
+def test_an_edited_launch_leaves_no_unused_size(tmp_path):
+    source = tmp_path / "k.cu"
+    source.write_text(UNUSED)
+    texts = [patched(source, [edit]) for edit in propose(source, ["k"]) if edit["kind"] == "block-size"]
+    assert texts and all(
+        len(re.findall(rf"\b{name}\b", text)) != 1 for text in texts for name in ("threads", "block", "other")
+    )

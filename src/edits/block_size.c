@@ -215,9 +215,10 @@ static void offer_retiled(const Indices *indices, Shape shape)
     edit.assumption =
         "The kernel, and the sizes that it is given, suit the new value of its constant as they did the old.";
     edit.grade = indices->cooperates ? GRADE_ROUNDING : GRADE_SAFE;
-    edit.launch = fits(proposer, shape, true) ? splice_block_constants(proposer, &change, true) : NULL;
+    bool takes = launches_take_changes(proposer), has_rivals = have_rivals(proposer, kernel_launches(proposer));
+    edit.launch = fits(proposer, shape, true) && !has_rivals ? splice_block_constants(proposer, &change, true) : NULL;
     bool is_spliced = edit.launch, moves_grid = is_spliced && strstr(edit.launch, "grid.");
-    if (!is_spliced && fits(proposer, shape, true) && launches_are_editable(proposer)) {
+    if (!is_spliced && fits(proposer, shape, true) && takes) {
         is_spliced = splice_own_constants(proposer, &change);
         moves_grid = change.grid[0].how || change.grid[1].how;
     }

@@ -37,7 +37,8 @@ NodeList dim_axes(const Node *dim);         // the numbers in `dim3(a, b)` and `
 bool node_is_polynomial(const Node *node);  // its operator is one that samples see through
 int parameter_index(const Node *parameter); // -1 unless it is a kernel's, and never changes
 
-NodeList kernel_launches(const Proposer *proposer);               // those in the tree
+bool launch_is_open(const Node *launch);            // a template's arguments decide which kernel of that name it starts
+NodeList kernel_launches(const Proposer *proposer); // those in the tree
 uint32_t launches_block(const Proposer *proposer, unsigned axis); // if all have that constant; else 0
 
 // indices.c

@@ -1,6 +1,7 @@
 // Rewrites `<<<grid, block>>>`, or the declarations that only it uses.
 #include "edits/launches.h"
 
+#include "edits/passages.h"
 #include "model/gpu.h"
 
 enum { MOST_BLOCKS_Y = 65535 };
@@ -19,7 +20,8 @@ typedef struct HostEdit {
     NodeList launches;
     const Node *launch; // the one at hand
     const char *helper; // its name, once it is needed
-    bool in_declarations;
+    StringList taken;
+    bool in_declarations, in_macros;
 } HostEdit;
 
 // Its name is used for nothing else but to ask about it. A launch that #if skips still suits a kernel that stays.
@@ -36,10 +38,6 @@ static bool are_all_launches(const Proposer *proposer, NodeList launches, bool k
             !(call && (starts_with(call->name, "cudaFunc") || starts_with(call->name, "cudaOccupancy"))))
             return false;
     }
-    NodeList namesakes = tree_functions_named(proposer->scratch, proposer->tree, name);
-    EACH_OF (other, namesakes) // one launch may reach a template and its specialisations
-        if (namesakes.count > 1 && other->is_template)
-            return false;
     EACH_OF (launch, launches)
         if (!node_function(launch) || node_function(launch)->is_global || node_function(launch)->is_device)
             return false;
@@ -47,6 +45,12 @@ static bool are_all_launches(const Proposer *proposer, NodeList launches, bool k
 }
 
 bool launches_are_editable(const Proposer *proposer)
+{
+    NodeList launches = kernel_launches(proposer);
+    return are_all_launches(proposer, launches, false) && !have_rivals(proposer, launches);
+}
+
+bool launches_take_changes(const Proposer *proposer)
 {
     return are_all_launches(proposer, kernel_launches(proposer), false);
 }
@@ -123,6 +127,75 @@ static const Node *axis_node(const Node *dim, unsigned axis)
     return (dim_is_number(dim) || dim->type->kind == TYPE_FLOAT) && !axis ? dim : NULL;
 }
 
+// The macro that has this launch in its body, and no other, wherever it is used.
+static const Node *macro_of(const HostEdit *rewrite)
+{
+    const Proposer *proposer = rewrite->proposer;
+    const Node *launch = rewrite->launch;
+    const Node *macro =
+        rewrite->in_macros && launch->is_from_macro ? word_macro(word_at(launch->file, launch->range.begin)) : NULL;
+    const char *body = macro ? range_text(proposer->scratch, macro->file, macro->inside) : "",
+               *open = strstr(body, "<<<");
+    if (!open || strstr(open + 1, "<<<") || tree_skips_name(proposer->tree, macro->name))
+        return NULL;
+    EACH_OF (other, proposer->tree->macros)
+        if (range_find_word(other->file, other->inside, macro->name).end)
+            return NULL;
+    EACH_OF (use, macro->uses) {
+        uint32_t all = 0, own = 0;
+        EACH_OF (other, proposer->tree->launches) {
+            bool is_here = other->file == use->file && other->range.begin == use->range.begin;
+            all += is_here;
+            own += is_here && nodes_have(rewrite->launches, other);
+        }
+        if (all != 1 || own != 1)
+            return NULL;
+    }
+    return macro;
+}
+
+// Where the macro spells out the launch's grid or block. Empty if a comma may belong to a template's arguments.
+static TextRange macro_part(const HostEdit *rewrite, const Node *macro, const Node *dim)
+{
+    const TreeFile *file = macro->file;
+    const char *text = (const char *)file->text.data;
+    uint32_t at = (uint32_t)(strstr(text + macro->inside.begin, "<<<") - text) + 2;
+    TextRange part = {0};
+    for (int left = dim == rewrite->launch->grid ? 1 : 2; left > 0; left--) {
+        if (text[at] != ',' && part.end)
+            return (TextRange){0};
+        part.begin = part.end = at = at + 1 + (uint32_t)strspn(text + at + 1, " \t\r\n\\");
+        while (text[at] != ',' && !starts_with(text + at, ">>>")) {
+            if (at >= macro->inside.end || text[at] == '<' || starts_with(text + at, "__VA_ARGS__"))
+                return (TextRange){0};
+            part.end =
+                strchr("([{", text[at]) ? MAX(tree_closing_bracket(file, at), at) + 1 : tree_skip_token(file, at);
+            at = part.end + (uint32_t)strspn(text + part.end, " \t\r\n\\");
+        }
+    }
+    return part;
+}
+
+static const char *macro_axis_text(const HostEdit *rewrite, const Node *macro, const Node *dim, unsigned axis)
+{
+    Proposer *proposer = rewrite->proposer;
+    TextRange part = macro_part(rewrite, macro, dim);
+    const char *text = range_text(proposer->scratch, macro->file, part);
+    TextRange head = {macro->range.begin, macro->inside.begin}; // a parameter `x` would replace the member's name
+    proposer->is_spoiled |=
+        !part.end || !node_is_pure(dim) || range_find_word(macro->file, head, SAY("%c", 'x' + axis)).end;
+    bool is_name = dim->kind == NODE_NAME && !strcmp(text, dim->name) && macro->uses.count == 1;
+    if (is_name && dim_is_number(dim))
+        return axis ? "1" : text;
+    return SAY(is_name && dim->type->kind == TYPE_RECORD ? "%s.%c" : "dim3(%s).%c", text, 'x' + axis);
+}
+
+// NULL where the text that changes is a macro's.
+static const Node *written_axis(const HostEdit *rewrite, const Node *dim, unsigned axis)
+{
+    return macro_of(rewrite) ? NULL : axis_node(dim, axis);
+}
+
 // Whether it means the same at `home` as where it stands.
 static bool can_copy(const Node *node, const Node *home)
 {
@@ -145,6 +218,8 @@ static bool can_copy(const Node *node, const Node *home)
 static const char *axis_text(const HostEdit *rewrite, const Node *dim, unsigned axis, const Node *home, bool is_operand)
 {
     Proposer *proposer = rewrite->proposer;
+    if (macro_of(rewrite))
+        return macro_axis_text(rewrite, macro_of(rewrite), dim, axis);
     const Node *node = axis_node(dim, axis), *variable = node_variable(dim);
     uint64_t value = dim_constant(rewrite->launch, dim, axis);
     bool is_record = dim->type->kind == TYPE_RECORD,
@@ -163,7 +238,7 @@ static const char *axis_text(const HostEdit *rewrite, const Node *dim, unsigned 
 static const char *divided(const HostEdit *rewrite, const Node *dim, unsigned axis, uint32_t by)
 {
     Proposer *proposer = rewrite->proposer;
-    const Node *node = axis_node(dim, axis);
+    const Node *node = written_axis(rewrite, dim, axis);
     const Node *sum =
                    node && !node->is_from_macro && node_is_operator(node, OPERATOR_DIVIDE) && !node->left->is_from_macro
                        ? node->left
@@ -189,7 +264,7 @@ static const char *divided(const HostEdit *rewrite, const Node *dim, unsigned ax
 static const char *multiplied(const HostEdit *rewrite, const Node *dim, unsigned axis, uint64_t by)
 {
     Proposer *proposer = rewrite->proposer;
-    const Node *node = axis_node(dim, axis);
+    const Node *node = written_axis(rewrite, dim, axis);
     if (node && node->kind == NODE_INTEGER && !node->is_from_macro)
         return SAY("%llu", (unsigned long long)node->value * by);
     bool has_fraction = node && node->type->kind == TYPE_FLOAT && !node_is_call(node, "ceil ceilf floor floorf");
@@ -239,7 +314,7 @@ static const char *helper_name(HostEdit *rewrite)
 static const char *capped(HostEdit *rewrite, const Node *dim, unsigned axis, uint32_t by)
 {
     Proposer *proposer = rewrite->proposer;
-    const Node *call = axis_node(dim, axis);
+    const Node *call = written_axis(rewrite, dim, axis);
     if (!node_is(call, NODE_CALL) || !is_helper(call->declaration) || !call->arguments.items[0]->has_value)
         return SAY("%s(%u, %s)", helper_name(rewrite), by, axis_text(rewrite, dim, axis, dim, false));
     TextRange rest = {call->arguments.items[0]->outer.end, call->range.end};
@@ -304,14 +379,37 @@ static bool has_side_effect(Proposer *proposer, const Node *dim)
 }
 
 // Launches that share a declaration must want the same of it.
+static bool is_contested(const Proposer *proposer, const TreeFile *file, uint32_t offset, const char *text)
+{
+    EACH (const DraftSplice, piece, proposer->draft)
+        if (piece->side == SIDE_OVER && piece->splice.offset == offset && !strcmp(piece->splice.path, file->path) &&
+            strcmp(piece->splice.text, text) != 0)
+            return true;
+    return false;
+}
+
 static void splice_once(const HostEdit *rewrite, const Node *node, const char *text)
 {
     Proposer *proposer = rewrite->proposer;
-    proposer->is_spoiled |= text_serves_others(node, rewrite->launches);
-    EACH (const DraftSplice, piece, proposer->draft)
-        proposer->is_spoiled |= piece->side == SIDE_OVER && piece->splice.offset == node->range.begin &&
-                                !strcmp(piece->splice.path, node->file->path) && strcmp(piece->splice.text, text) != 0;
+    proposer->is_spoiled |=
+        text_serves_others(node, rewrite->launches) || is_contested(proposer, node->file, node->range.begin, text);
     splice_over(proposer, node, text);
+}
+
+static void splice_in_macro(HostEdit *rewrite, const Node *macro, const Node *dim, const char *texts[3])
+{
+    Proposer *proposer = rewrite->proposer;
+    Text axes = {.arena = proposer->scratch};
+    unsigned count = 1;
+    for (unsigned axis = 1; axis < 3; axis++)
+        count = texts[axis] || dim_constant(rewrite->launch, dim, axis) != 1 ? axis + 1 : count;
+    for (unsigned axis = 0; axis < count; axis++)
+        text_format(&axes, "%s%s", axis ? ", " : "",
+                    texts[axis] ? texts[axis] : axis_text(rewrite, dim, axis, dim, false));
+    TextRange part = macro_part(rewrite, macro, dim);
+    const char *text = SAY(count > 1 ? "dim3(%s)" : "%s", axes.data);
+    proposer->is_spoiled |= !part.end || is_contested(proposer, macro->file, part.begin, text);
+    splice_range(proposer, macro->file, part, text);
 }
 
 static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
@@ -321,6 +419,10 @@ static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
     unsigned count = is_spelled_out(dim) ? dim_axes(dim).count : 1, wanted = 0;
     for (unsigned axis = 0; axis < 3; axis++)
         wanted = texts[axis] ? axis + 1 : wanted;
+    if (wanted && macro_of(rewrite)) {
+        splice_in_macro(rewrite, macro_of(rewrite), dim, texts);
+        return;
+    }
     if (wanted && !axis_node(dim, 0))
         for (unsigned axis = 0; axis < 3; axis++)
             wanted = dim_constant(rewrite->launch, dim, axis) != 1 ? MAX(wanted, axis + 1) : wanted;
@@ -342,11 +444,12 @@ static void splice_dim(HostEdit *rewrite, const Node *dim, const char *texts[3])
 }
 
 // True where the launch must stay as it is. NULL if that is never so.
-static const char *remainder_text(const HostEdit *rewrite)
+static const char *remainder_text(HostEdit *rewrite)
 {
     Proposer *proposer = rewrite->proposer;
     const Node *grid = rewrite->launch->grid, *block = rewrite->launch->block;
-    const char *test = NULL;
+    const char *test = rivals_test(proposer, rewrite->launch, &rewrite->taken);
+    proposer->is_spoiled |= test && rewrite->in_declarations;
     for (unsigned axis = 0; axis < 3; axis++) {
         AxisChange change = rewrite->change->grid[axis];
         if (!change.must_divide)
@@ -371,11 +474,12 @@ static void splice_axes(HostEdit *rewrite, const Node *dim, const char *texts[3]
 {
     Proposer *proposer = rewrite->proposer;
     const AxisChange *grid = rewrite->change->grid;
-    for (unsigned axis = 0; axis < 3; axis++)
+    for (unsigned axis = 0; axis < 3; axis++) {
         if (grid[axis].how == GRID_SWAP)
             texts[axis] = axis_text(rewrite, dim, grid[axis].by, dim, false);
-        else if (stays && texts[axis])
+        if (stays && texts[axis])
             texts[axis] = SAY("%s ? %s : %s", stays, axis_text(rewrite, dim, axis, dim, false), texts[axis]);
+    }
     splice_dim(rewrite, dim, texts);
 }
 
@@ -395,6 +499,13 @@ static bool splice_launches(HostEdit rewrite)
         const char *stays = remainder_text(&rewrite);
         splice_axes(&rewrite, grid, grids, stays);
         splice_axes(&rewrite, block, blocks, stays);
+    }
+    EACH_OF (function, proposer->tree->functions) {
+        bool has_launch = false;
+        EACH_OF (launch, rewrite.launches)
+            has_launch |= node_function(launch) == function;
+        if (has_launch)
+            splice_unused_out(proposer, function);
     }
     bool has_failed = proposer->is_spoiled;
     proposer->draft.count = has_failed ? before : proposer->draft.count;
@@ -484,19 +595,21 @@ static const char *assume_alone(Proposer *proposer)
 
 bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit)
 {
-    HostEdit rewrite = {proposer, change, .launches = kernel_launches(proposer)}, declared = rewrite;
-    declared.in_declarations = true;
+    HostEdit rewrite = {proposer, change, .launches = kernel_launches(proposer)}, declared = rewrite, defined = rewrite;
+    declared.in_declarations = defined.in_macros = true;
+    bool is_alone = !have_rivals(proposer, rewrite.launches);
     if (proposer->is_spoiled)
         return offer(proposer, NULL, edit);
     edit.is_host_only = !proposer->draft.count;
     bool are_all = are_all_launches(proposer, rewrite.launches, edit.is_host_only);
     if (edit.launch) // the caller has spliced the host too
-        edit.lacks_host = !are_all;
-    else if (are_all && edit.is_host_only && !*remainder_rule(proposer, change))
+        edit.lacks_host = !are_all || !is_alone;
+    else if (are_all && is_alone && edit.is_host_only && !*remainder_rule(proposer, change))
         edit.launch = splice_block_constants(proposer, change, false);
     if (!edit.launch) {
         edit.launch = rule_of(proposer, change);
-        edit.lacks_host = !are_all || !(splice_launches(declared) || splice_launches(rewrite));
+        edit.lacks_host =
+            !are_all || !(splice_launches(declared) || splice_launches(rewrite) || splice_launches(defined));
     }
     edit.assumption = assumptions_join(proposer, edit.assumption, assume_fits(proposer, change));
     edit.assumption = assumptions_join(proposer, edit.assumption, assume_alike(&rewrite));

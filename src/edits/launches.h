@@ -38,9 +38,21 @@ const char *assume_covered(Proposer *proposer, unsigned grid_axis, unsigned axis
 const char *assume_multiple(Proposer *proposer, uint32_t blocks); // likewise, that they divide every grid along x
 
 bool launches_are_editable(const Proposer *proposer); // all are in the tree, and start only this kernel
+bool launches_take_changes(const Proposer *proposer); // or its specialisations too, for which offer_launch keeps them
 
 // Offers the draft together with the change. It fills in the edit's launch, choice, is_host_only and lacks_host.
 bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit);
+
+// rivals.c
+
+bool have_rivals(const Proposer *proposer, NodeList launches); // one may start a specialisation or overload instead
+
+// Declares a flag that is true where the launch does so, and gives its name. NULL if it has no rivals.
+const char *rivals_test(Proposer *proposer, const Node *launch, StringList *taken);
+
+// unused.c
+
+void splice_unused_out(Proposer *proposer, const Node *function); // its integers and dim3s whose uses the draft removes
 
 // constants.c
 

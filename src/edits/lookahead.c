@@ -398,6 +398,11 @@ bool lookahead_find(Proposer *proposer, const Node *loop, Premises premises, Loo
         effects.loads.count + around.stores.count > MOST_ACCESSES ||
         (node_is_loop(loop) && !need_course(proposer, ahead)))
         return false;
+    EACH_NODE (node, node_is_loop(loop) ? loop : NULL) // the values are kept outside, where its types are unknown
+        if (node->kind == NODE_ALIAS || node->kind == NODE_RECORD)
+            EACH_OF (load, effects.loads)
+                if (strstr(load->type->spelling, node->name) || node_mentions(load, node))
+                    return false;
     SORT(effects.loads, by_place);
     EACH_OF (load, effects.loads)
         if (ahead->loads.count < MOST_LOADS && is_candidate(proposer, ahead, load))

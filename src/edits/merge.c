@@ -72,6 +72,26 @@ static const char *first_lines(const Merge *merge, AheadText *text, const char *
     return lines.data;
 }
 
+// A type of the kernel's own that can be declared before all else.
+static bool is_movable_type(const Node *statement, const Node *body)
+{
+    if (statement->parent != body || statement->kind != NODE_DECLARATIONS || !statement->can_splice)
+        return false;
+    EACH_NODE (node, statement)
+        if (node->kind == NODE_VARIABLE || (node_variable(node) && node_holds(body, node_variable(node))))
+            return false;
+    return true;
+}
+
+// The early loads stand before the body, so they can only use the types that move there too.
+static bool types_can_move(const Node *body)
+{
+    EACH_NODE (node, body)
+        if ((node->kind == NODE_ALIAS || node->kind == NODE_RECORD) && !is_movable_type(node_statement(node), body))
+            return false;
+    return true;
+}
+
 static void splice_merged(const Merge *merge)
 {
     Proposer *proposer = merge->indices->proposer;
@@ -80,6 +100,11 @@ static void splice_merged(const Merge *merge)
     Text lines = {.arena = proposer->scratch}, loads = {.arena = proposer->scratch};
     const char *slot = ahead_name(proposer, &text, "slot"), *start = first_lines(merge, &text, slot, &loads);
     const char *head = SAY("#pragma unroll\nfor (int %s = 0; %s < %u; %s++)", slot, slot, merge->size, slot);
+    EACH_OF (statement, body->children)
+        if (merge->ahead.loads.count && is_movable_type(statement, body)) {
+            text_format(&lines, "%s\n", statement_as_lines(proposer, statement, 0));
+            PUSH(proposer->scratch, text.renames, (TextSwap){range_lines(body->file, statement_range(statement)), ""});
+        }
     text_format(&lines, "// Each block does the work of %u%s.\n", merge->size,
                 merge->ahead.loads.count ? ", and loads for them all first" : "");
     text_add(&lines, declare_batches(proposer, &text, slot, (int)merge->size));
@@ -210,7 +235,8 @@ void offer_merges(const Indices *indices)
     if (indices->cooperates || indices->is_hidden || !can_be_looped(proposer))
         return;
     Merge merge = {.indices = indices};
-    if (!lookahead_find(proposer, proposer->kernel, (Premises){0}, &merge.ahead))
+    if (!types_can_move(proposer->kernel->body) ||
+        !lookahead_find(proposer, proposer->kernel, (Premises){0}, &merge.ahead))
         merge.ahead = (Lookahead){.loop = proposer->kernel};
     uint64_t bytes = batch_bytes(&merge.ahead);
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {

@@ -255,13 +255,19 @@ uint64_t dim_constant(const Node *launch, const Node *dim, unsigned axis)
     return sampling.is_open ? 0 : value;
 }
 
+bool launch_is_open(const Node *launch)
+{
+    return !launch->declaration || launch->type->is_dependent;
+}
+
 NodeList kernel_launches(const Proposer *proposer)
 {
     NodeList launches = {0};
     const Node *kernel = proposer->kernel;
-    bool is_alone = tree_functions_named(proposer->scratch, proposer->tree, kernel->name).count == 1;
     EACH_OF (launch, proposer->tree->launches)
-        if (launch->declaration ? launch->declaration == kernel : is_alone && !strcmp(launch->name, kernel->name))
+        if (launch->declaration == kernel ||
+            (launch_is_open(launch) && !strcmp(launch->name, kernel->name) &&
+             (!launch->declaration || launch->arguments.count == kernel->arguments.count)))
             PUSH(proposer->scratch, launches, launch);
     return launches;
 }

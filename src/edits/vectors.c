@@ -467,6 +467,7 @@ static void offer_for_row(Proposer *proposer, const Node *loop, int width)
     vectors.count =
         difference(proposer, is_up ? counted.bound : counted.variable, is_up ? counted.variable : counted.bound,
                    op == OPERATOR_LESS_EQUAL || op == OPERATOR_GREATER_EQUAL);
+    vectors.edit.title = SAY("%d elements at a time on line %u, with vector accesses", width, loop->line);
     vectors.edit.choice = SAY("width of the loop on line %u", loop->line);
     if (vectors.work.count && splice_vectors(&vectors)) {
         splice_over(proposer, loop->step, SAY("%s %c= %d", counted.variable->name, is_up ? '+' : '-', width));
@@ -525,6 +526,7 @@ static void offer_for_block(const Indices *indices, int width)
             share += node_share(proposer, loop);
             edit = vectors.edit;
         }
+    edit.title = SAY("%d elements at a time in a block's loops, with vector accesses", width);
     edit.choice = "width of a block's loops";
     if (holds && share > LOOP_SHARE)
         offer(proposer, NULL, edit);

@@ -143,7 +143,7 @@ static void infer_type(Node *node)
     bool is_address = type->kind == TYPE_POINTER || type->kind == TYPE_ARRAY;
     if (is_address && (node->kind == NODE_SUBSCRIPT || node_is_operator(node, OPERATOR_DEREFERENCE)))
         node->type = node->converted = type->target;
-    else if (type->kind == TYPE_POINTER && node->right && node_is_operator(node, OPERATOR_ADD))
+    else if (is_address && node->right && node_is_operator(node, OPERATOR_ADD))
         node->type = node->converted = type;
 }
 
