@@ -33,6 +33,7 @@ KERNEL = re.compile(r"((?:^ *//.*\n)+)(?:^template.*\n)?.*__global__[^;{]*?\b(?!
 LAUNCH = re.compile(r"((\w+)(?:<[^<>;]*>)?)\s*<<<(.*?)>>>", re.S)
 HELPER = re.compile(r"^\w.*?(\w+)(?:\(| \{|$)", re.M)
 DYNAMIC = re.compile(r"extern __shared__ (?:__align__\(\d+\) )?([\w ]+) (\w+)\[\];")
+APPROXIMATION = re.compile(r'asm\("(\w+)\.approx\.ftz\.f32 %0, %1;" : "=f"\((\w+)\) : "f"(.*)\);')
 
 
 @dataclass
@@ -123,6 +124,7 @@ def emulate(text, backwards=False):
     """Runs a CUDA program on the CPU. Its launches are listed in the result's stderr."""
     text = LAUNCH.sub(r'emulator::launch("\2", [&](auto... given) { \1(given...); }, \3)', text)
     text = DYNAMIC.sub(r"\1 *\2 = (\1 *)emulator::dynamic_shared;", text)
+    text = APPROXIMATION.sub(r"\2 = emulator::\1\3;", text)
     program = compile_for_host(text, compile_for_host((EMULATOR / "emulator.cpp").read_text(), "-c", "-O1"))
     environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0", **({"EMULATE_BACKWARDS": "1"} if backwards else {})}
     return subprocess.run([program], capture_output=True, text=True, env=environment, timeout=120)

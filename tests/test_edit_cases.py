@@ -67,6 +67,11 @@ def test_the_emulator_catches_a_planted_error(body, complaint):
     assert done.returncode != 0 and complaint in done.stderr
 
 
+def test_the_emulator_keeps_the_host_out_of_device_memory():
+    done = emulate((PLANTED % "").replace("k<<<", "x[3] = 1; k<<<"))
+    assert done.returncode != 0 and "use-after-poison" in done.stderr
+
+
 def test_the_emulator_shuffles_and_shows_a_missing_barrier():
     racy = PLANTED % "s[i] = __shfl_xor_sync(~0u, i, 1); x[i] = s[63 - i];"
     assert results_of(emulate(racy)) != results_of(emulate(racy, backwards=True))

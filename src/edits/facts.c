@@ -59,6 +59,27 @@ static void mark_lines(Facts *facts, Map *lines, const Estimate *estimate)
     }
 }
 
+// Unrolling repeats every global access and every operation on floats of a line, though not the work on indices.
+static bool is_rolled(Arena *arena, const Analysis *analysis, const Loop *loop)
+{
+    Map seen = {.arena = arena}, repeated = {.arena = arena};
+    uint32_t lone = 0;
+    EACH (Block *, block, analysis->cfg->blocks)
+        for (uint32_t index = (*block)->first; (*block)->loop == loop && index < (*block)->end; index++) {
+            const Instruction *in = &analysis->kernel->code.items[index];
+            const Access *access = analysis->accesses->of_instruction[index];
+            bool repeats = access ? access_is_plain_global(access)
+                                  : in->operation == OP_FFMA || in->operation == OP_DFMA || in->operation == OP_MUFU;
+            const Location *location = repeats ? location_in_user_code(in->location) : NULL;
+            const uint64_t key[] = {location ? location->line : 0, in->operation};
+            if (location && map_add(&seen, key, sizeof key))
+                lone++;
+            else if (location && map_add(&repeated, key, sizeof key))
+                lone--;
+        }
+    return lone;
+}
+
 static void mark_loops(Facts *facts, Map *lines, const Analysis *analysis)
 {
     const Cfg *cfg = analysis->cfg;
@@ -81,6 +102,8 @@ static void mark_loops(Facts *facts, Map *lines, const Analysis *analysis)
             line->knows_iterations = (*loop)->has_known_iterations;
         }
         line->loop_share += runs[(*loop)->index] / total;
+        if ((*loop)->instructions > line->loop_length)
+            line->is_rolled = is_rolled(lines->arena, analysis, *loop);
         line->loop_length = MAX(line->loop_length, (*loop)->instructions);
     }
 }

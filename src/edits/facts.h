@@ -23,6 +23,7 @@ typedef struct CodeLine {
     double executions; // for the average warp, of its busiest instruction
     double iterations; // of the loop that it closes in the machine code, so after unrolling, each time it is entered
     bool knows_iterations; // they are no guess
+    bool is_rolled;        // that loop holds its body only once
     double loop_share;     // of all instructions run, those directly in the loop that it closes
     uint32_t loop_length;  // in instructions
 } CodeLine;

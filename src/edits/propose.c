@@ -35,9 +35,9 @@ bool edits_may_answer(const Finding *finding)
 // A library's kernel has no node, though the user's functions in it do.
 static bool has_what_it_needs(const Proposer *proposer, const struct Kind *kind)
 {
-    return proposer->kernel || strstr(" flags registers division denormals ", kind->name) ||
+    return proposer->kernel || strstr(" flags registers division ", kind->name) ||
            (proposer->tree &&
-            strstr(" align pointers restrict tables padding floats powers fast_math arrays unroll inline ",
+            strstr(" align pointers restrict tables padding floats powers fast_math denormals arrays unroll inline ",
                    kind->name));
 }
 

@@ -120,7 +120,7 @@ static void save_registers(Proposer *proposer, const Finding *finding)
 {
     int64_t copies = 1;
     const Node *hottest = hottest_loop(proposer), *longest = longest_unrolled(proposer, &copies);
-    if (hottest)
+    if (hottest && !loop_jump(proposer, hottest)->is_rolled)
         offer_count(proposer, finding, hottest, 1);
     if (copies >= 8 && loop_unrolling(proposer, longest))
         offer_count(proposer, finding, longest, 4);
@@ -197,14 +197,13 @@ static double growth_of(Proposer *proposer, const Node *loop)
     return growth <= MOST_COPIES ? growth : 0;
 }
 
-// Each warm loop with a small bound, and up to `levels` of those around it. Indices and powers then fold to constants.
-static void unroll_fully(Proposer *proposer, NodeList warm, int levels)
+// Each warm loop with a small bound, and those around it. Indices and powers then fold to constants.
+static void unroll_fully(Proposer *proposer, NodeList warm)
 {
     NodeList chosen = {0};
     EACH_OF (inner, warm) {
         double length = loop_jump(proposer, inner)->loop_length;
-        const Node *loop = inner;
-        for (int level = 0; level <= levels && loop && !loop->is_from_macro; level++, loop = node_loop(loop)) {
+        for (const Node *loop = inner; loop && !loop->is_from_macro; loop = node_loop(loop)) {
             length *= growth_of(proposer, loop);
             if (!(length > 0 && length <= LONGEST_FULLY))
                 break;
@@ -233,17 +232,13 @@ static void unroll_partly(Proposer *proposer, NodeList warm, int count)
         offer_counts(proposer, NULL, chosen, count);
 }
 
+// Each variant costs a build. Where some count pays, 8 gains nearly as much as the best.
 static void sweep(Proposer *proposer)
 {
-    enum { WHOLE_NEST = 8 };
-    static const int counts[] = {0, 8, 4, 16, 2, 1};
     NodeList warm = warm_loops(proposer);
-    unroll_fully(proposer, warm, WHOLE_NEST);
-    unroll_fully(proposer, warm, 0);
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        unroll_partly(proposer, warm, counts[i]);
-    if (warm.count > 1 && loop_jump(proposer, warm.items[0])->loop_share >= HOT_SHARE)
-        unroll_partly(proposer, (NodeList){warm.items, 1, 1}, 8);
+    unroll_fully(proposer, warm);
+    unroll_partly(proposer, warm, 0);
+    unroll_partly(proposer, warm, 8);
 }
 
 void propose_unroll(Proposer *proposer, const Finding *finding)

@@ -91,7 +91,8 @@ __global__ void roots(float *y, int n)
 {
     float x = y[threadIdx.x];
     for (int i = 0; i < n; i++)
-        x = rsqrtf(x + 1) + x / (x + 2);
+        x = rsqrtf(x + 1) + x / (x + 2) + __expf(-x) + __fdividef(__logf(x + 3), __powf(x + 1, 0.3f)) +
+            __log2f(x + 2) * __log10f(x + 5) * exp2f(-x) + __exp10f(-x);
     y[threadIdx.x] = x;
 }
 
@@ -109,7 +110,8 @@ int main()
 {
     const int n = 37;
     int *whole = filled<int>(n);
-    whole[0] = -1, whole[1] = 0;
+    const int extremes[] = {-1, 0};
+    cudaMemcpy(whole, extremes, sizeof extremes, cudaMemcpyHostToDevice);
     shifted<<<1, n>>>(whole);
     show("shifted", whole, n);
     float *x = filled<float>(2 * n, 30, 0.1), *y = filled<float>(n);
@@ -118,6 +120,8 @@ int main()
     for (int size : {0, 1, 7, MOST_AXES}) {
         few_threads<<<1, n>>>(y, x, size);
         show("few_threads", y, n);
+        roots<<<1, n>>>(y = filled<float>(n, 30, 0.1), size);
+        show("roots", y, n);
         open_bound<<<1, n>>>(y, x, size);
         show("open_bound", y, n);
         stray_literal<<<1, 1>>>(y = filled<float>(n, 30, 0.1), filled<double>(1), size);

@@ -2,6 +2,8 @@
 // waits costs a switch.
 #include "emulator.h"
 
+#include <map>
+#include <sanitizer/asan_interface.h>
 #include <sanitizer/common_interface_defs.h>
 #include <ucontext.h>
 
@@ -175,6 +177,41 @@ static void run_block()
         }
 }
 
+static std::map<void *, size_t> device_memory;
+
+static void *junk(size_t size)
+{
+    void *at;
+    if (posix_memalign(&at, 256, size))
+        fail("out of memory");
+    return memset(at, 0x7f, size);
+}
+
+void *allocate(size_t size)
+{
+    void *at = junk(size);
+    ASAN_POISON_MEMORY_REGION(at, device_memory[at] = size);
+    return at;
+}
+
+void forget(void *at)
+{
+    device_memory.erase(at);
+    free(at);
+}
+
+OnDevice::OnDevice()
+{
+    for (auto [at, size] : device_memory)
+        ASAN_UNPOISON_MEMORY_REGION(at, size);
+}
+
+OnDevice::~OnDevice()
+{
+    for (auto [at, size] : device_memory)
+        ASAN_POISON_MEMORY_REGION(at, size);
+}
+
 void run(const char *name, dim3 grid, dim3 block, size_t shared, void (*thread)(void *), void *context)
 {
     fprintf(stderr, "launch %s grid=%u,%u,%u block=%u,%u,%u shared=%zu\n", name, grid.x, grid.y, grid.z, block.x,
@@ -184,10 +221,11 @@ void run(const char *name, dim3 grid, dim3 block, size_t shared, void (*thread)(
     if (!blocks || grid.x > INT32_MAX || grid.y > 65535 || grid.z > 65535 || !count || count > MOST_THREADS ||
         block.z > 64 || shared > 48 * 1024)
         fail("a GPU would refuse this launch");
+    OnDevice on;
     gridDim = grid, blockDim = block, body = thread, body_context = context;
     for (size_t step = 0; step < blocks; step++) {
         blockIdx = unfold(in_order(step, blocks), grid);
-        cudaMalloc(&dynamic_shared, shared);
+        dynamic_shared = junk(shared);
         run_block();
         free(dynamic_shared);
     }

@@ -160,15 +160,19 @@ enum cudaError_t { cudaSuccess };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
 typedef void *cudaStream_t;
-template <class T> cudaError_t cudaMalloc(T **at, size_t size)
-{
-    if (posix_memalign((void **)at, 256, size))
-        emulator::fail("out of memory");
-    return memset((void *)*at, 0x7f, size), cudaSuccess;
+namespace emulator {
+void *allocate(size_t size);
+void forget(void *at);
+struct OnDevice { OnDevice(); ~OnDevice(); }; // device memory can be reached only while one lives
+inline float rcp(float x) { return 1 / x; } // PTX's approximations
+inline float rsqrt(float x) { return 1 / sqrtf(x); }
+inline float ex2(float x) { return exp2f(x); }
+inline float lg2(float x) { return log2f(x); }
 }
-inline cudaError_t cudaFree(void *at) { return free(at), cudaSuccess; }
-inline cudaError_t cudaMemcpy(void *to, const void *from, size_t size, cudaMemcpyKind) { return memcpy(to, from, size), cudaSuccess; }
-inline cudaError_t cudaMemset(void *at, int byte, size_t size) { return memset(at, byte, size), cudaSuccess; }
+template <class T> cudaError_t cudaMalloc(T **at, size_t size) { return *at = (T *)emulator::allocate(size), cudaSuccess; }
+inline cudaError_t cudaFree(void *at) { return emulator::forget(at), cudaSuccess; }
+inline cudaError_t cudaMemcpy(void *to, const void *from, size_t size, cudaMemcpyKind) { emulator::OnDevice on; return memcpy(to, from, size), cudaSuccess; }
+inline cudaError_t cudaMemset(void *at, int byte, size_t size) { emulator::OnDevice on; return memset(at, byte, size), cudaSuccess; }
 inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 inline cudaError_t cudaGetLastError() { return cudaSuccess; }
 inline const char *cudaGetErrorString(cudaError_t) { return ""; }
