@@ -1,5 +1,6 @@
 // What the iterations of a loop hand to each other, through variables and through memory.
 #include "edits/spread.h"
+#include "tree/effects.h"
 
 const char *assumptions_join(Proposer *proposer, const char *first, const char *second)
 {
@@ -139,11 +140,87 @@ static bool is_fresh_or_fixed(const Node *variable, const Node *loop)
     return node_holds(loop->body, variable) || (node_holds(loop, variable) && !variable_changes(variable));
 }
 
+// What goes into an address, through variables and through the calls that one statement makes.
+typedef struct AddressTrail {
+    const Node *within;
+    NodeList functions; // that statement, and what it calls
+    NodeList variables;
+    bool is_open;        // it may differ each time, whatever those hold
+    const Node *lasting; // a variable of the thread's, from before the statement, that it may lead into
+} AddressTrail;
+
+static void trail_follow(Arena *arena, AddressTrail *trail, const Node *root);
+
+static void trail_follow_variable(Arena *arena, AddressTrail *trail, const Node *variable)
+{
+    PUSH(arena, trail->variables, variable);
+    trail_follow(arena, trail, variable->init);
+    EACH_OF (use, variable->uses)
+        if (node_touch(use) & TOUCH_WRITE)
+            trail_follow(arena, trail, node_whole_place(use)->parent);
+    if (variable->kind != NODE_PARAMETER || variable->parent == node_function(trail->within))
+        return;
+    const Node *function = variable->parent;
+    bool is_called = false;
+    EACH_OF (caller, trail->functions)
+        EACH_NODE (call, caller)
+            for (uint32_t i = 0; i < MIN(call->arguments.count, function->arguments.count); i++)
+                if (call->kind == NODE_CALL && call->declaration == function &&
+                    function->arguments.items[i] == variable) {
+                    trail_follow(arena, trail, call->arguments.items[i]);
+                    is_called = true;
+                }
+    trail->is_open |= !is_called;
+}
+
+static void trail_follow(Arena *arena, AddressTrail *trail, const Node *root)
+{
+    EACH_NODE (node, root) {
+        const Node *variable = node_variable(node);
+        trail->is_open |=
+            access_is_atomic(node) || node->kind == NODE_THIS || (node->kind == NODE_MEMBER && !node->operand);
+        if (!variable || !variable->is_local)
+            continue;
+        const Node *scope = node_is_loop(trail->within) ? trail->within->body : trail->within;
+        bool is_older = node_function(variable) == node_function(scope) && !node_holds(scope, variable);
+        const Node *user = node_whole_place(node)->parent;
+        bool is_bound = user->kind == NODE_CALL && node_touch(node) & TOUCH_WRITE;
+        if (variable_is_own(variable) && variable->type->kind != TYPE_POINTER &&
+            (node_touch(node) & TOUCH_ESCAPE || is_bound)) {
+            trail->lasting = is_older ? variable : trail->lasting;
+            trail->is_open |= !is_older;
+        } else if (!nodes_have(trail->variables, variable)) {
+            trail->is_open |= !is_older && variable_is_own(variable) && variable_escapes(variable);
+            trail_follow_variable(arena, trail, variable);
+        }
+    }
+}
+
+static AddressTrail trail_of(Proposer *proposer, const Node *store, const Node *within)
+{
+    AddressTrail trail = {within, .functions = function_reach(proposer->scratch, within)};
+    trail_follow(proposer->scratch, &trail, store);
+    return trail;
+}
+
+const Node *store_own_variable(Proposer *proposer, const Node *store, const Node *within)
+{
+    return access_arrays(proposer, store).count ? access_own_variable(proposer, store)
+                                                : trail_of(proposer, store, within).lasting;
+}
+
 // Through a pointer or a reference.
 static bool changes_lasting_variable(Proposer *proposer, const Node *store, const Node *loop)
 {
-    const Node *own = access_own_variable(proposer, store);
+    const Node *own = store_own_variable(proposer, store, loop);
     return node_holds(node_function(loop), own) && !node_holds(loop->body, own);
+}
+
+// All iterations store to the same places, as when they pass one pointer to a function that fills it.
+static bool stands_still(Proposer *proposer, const Node *store, const Node *loop, const Node *index)
+{
+    AddressTrail trail = trail_of(proposer, store, loop);
+    return !trail.is_open && !nodes_have(trail.variables, index);
 }
 
 static void judge_variables(Proposer *proposer, Independence *found, const Effects *effects, const Node *loop,
@@ -222,6 +299,8 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
     found->holds &= !place_is_shared(store) && !(is_seen && address == next);
     if (changes_lasting_variable(proposer, store, loop))
         found->has_scratch = found->carries_unseen = true;
+    else if (!node_holds(loop, store) && stands_still(proposer, store, loop, index))
+        found->holds = false;
     found->carries_unseen |= !is_seen;
     if (is_seen && may_stand_still(proposer, store, index, loop))
         found->assumption = assumptions_join(proposer, found->assumption, "No store of the loop has a stride of zero.");

@@ -146,7 +146,7 @@ static const Node *relayed(const Node *statement, const Node *place, const Node 
     const Node *relay = node_variable(nodes_are_equal(statement->left, place) ? statement->right : statement->left);
     const Node *uses[3] = {0};
     size_t count = 0;
-    if (!relay || place->kind != NODE_NAME || strcmp(relay->type->canonical, place->type->canonical) != 0)
+    if (!relay || strcmp(relay->type->canonical, place->type->canonical) != 0)
         return NULL;
     EACH_OF (use, relay->uses)
         if (node_holds(loop, use) && count < COUNT_OF(uses))
@@ -156,7 +156,8 @@ static const Node *relayed(const Node *statement, const Node *place, const Node 
         second->parent != first->parent || first->left != uses[0] || !nodes_are_equal(second->left, place))
         return NULL;
     for (const Node *between = first->after; between < second; between = between->after)
-        if (between->kind != NODE_ASSIGN || count_of(between, place))
+        if (between->kind != NODE_ASSIGN || count_of(between, place) ||
+            (place->kind != NODE_NAME && !node_variable(between->left) && !fields_differ(between->left, place)))
             return NULL;
     return variable_is_own(relay) && second->right == uses[1] ? first : NULL;
 }
@@ -236,10 +237,10 @@ static bool is_added_to(Proposer *proposer, const Node *place, const Node *loop,
                         Premises *premises)
 {
     Reduction found = {.place = place};
-    const Node *statement = node_statement(place);
+    const Node *statement = node_statement(place), *relay = relayed(statement, place, loop);
     return node_holds(loop->body, place) && place->can_splice && place->kind != NODE_CALL && can_shuffle(place->type) &&
-           (statement->kind != NODE_ASSIGN || nodes_are_equal(statement->left, place)) &&
-           read_update(statement, &found) && found.op == OPERATOR_ADD && !is_cut(proposer, place) &&
+           (relay || statement->kind != NODE_ASSIGN || nodes_are_equal(statement->left, place)) &&
+           read_update(relay ? relay : statement, &found) && found.op == OPERATOR_ADD && !is_cut(proposer, place) &&
            !access_own_variable(proposer, place) && address_is_steady(proposer, place, true, loop, effects, premises);
 }
 

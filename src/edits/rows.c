@@ -115,7 +115,7 @@ static void splice_for_one(const Dealing *spread, const Node *part, const RowLan
             rewrites = own;
         }
     EACH_OF (store, effects.stores)
-        proposer->is_spoiled |= is_each_lanes(proposer, access_own_variable(proposer, store), part);
+        proposer->is_spoiled |= is_each_lanes(proposer, store_own_variable(proposer, store, part), part);
     EACH_OF (variable, effects.writes)
         proposer->is_spoiled |= is_each_lanes(proposer, variable, part);
     proposer->is_spoiled |= !node_is_expression(part) || !node_is_statement(part) || effects.synchronises;
@@ -136,12 +136,16 @@ static bool splice_part(Dealing *spread, const Node *part, const RowLanes *lanes
         return false;
     }
     const char *barrier = SAY("__syncwarp(%s);", lanes->count == WARP ? "" : lanes->mask);
-    if (needs_barrier(spread, part, effects.stores, true))
+    bool has_one = spread->synced && spread->synced->after == part && spread->synced->parent == part->parent &&
+                   part->parent->kind == NODE_BLOCK;
+    if (!has_one && needs_barrier(spread, part, effects.stores, true))
         splice_lines_before(proposer, part, barrier);
     if (!node_is_loop(part))
         splice_for_one(spread, part, lanes, rewrites, taken);
-    if (needs_barrier(spread, part, effects.stores, false))
+    if (needs_barrier(spread, part, effects.stores, false)) {
         splice_lines_after(proposer, part, barrier);
+        spread->synced = part;
+    }
     return !node_is_loop(part);
 }
 
@@ -339,8 +343,9 @@ static bool offer_rows(const Indices *indices, uint32_t count, bool goes_inward)
     Proposer *proposer = indices->proposer;
     const uint32_t *block = proposer->facts->launch->block;
     bool widens_block = indices->cooperates || block[0] % count, is_fixed = launches_block(proposer, 0);
-    if (widens_block &&
-        (!is_fixed || block[0] * block[1] * block[2] * count > LARGEST_BLOCK || proposer->kernel->has_launch_bounds))
+    bool is_launched_elsewhere = !kernel_launches(proposer).count;
+    if (widens_block && (!(is_fixed || is_launched_elsewhere) ||
+                         block[0] * block[1] * block[2] * count > LARGEST_BLOCK || proposer->kernel->has_launch_bounds))
         return false;
     const char *title = count == WARP ? "a warp for each row" : SAY("%u lanes for each row", count);
     Dealing outer = {proposer, .edit = {.kind = "warp-per-row", .title = title}, .lanes = count}, spread = outer;
@@ -361,7 +366,10 @@ static bool offer_rows(const Indices *indices, uint32_t count, bool goes_inward)
     EACH_OF (function, indices->functions)
         splice_function(&spread, function, (is_fixed || block[1] * block[2] == 1) && block[0] % WARP == 0, &rewrites);
     splice_rewrites(proposer, proposer->kernel->file, rewrites);
-    if (!is_fixed)
+    if (!is_fixed && widens_block)
+        spread.edit.assumption = assumptions_join(
+            proposer, spread.edit.assumption, SAY("Every launch has blocks of this shape, %u threads wide.", block[0]));
+    else if (!is_fixed)
         spread.edit.assumption =
             assumptions_join(proposer, spread.edit.assumption,
                              SAY("Every block is a multiple of %u threads wide.", block[0] % WARP ? count : WARP));

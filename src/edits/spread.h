@@ -4,6 +4,9 @@
 #include "edits/launches.h"
 #include "edits/overlap.h"
 
+// iterations.c: like access_own_variable, but where other callers hide the store's arrays, by the calls in `within`.
+const Node *store_own_variable(Proposer *proposer, const Node *store, const Node *within);
+
 // reductions.c
 
 // Empty unless the loop does nothing else with the variable.
@@ -29,8 +32,9 @@ typedef struct Dealing {
     StrideLoopList loops;
     NodeList parts; // those loops, and the expressions and declarations around them, in order
     Edit edit;
-    uint32_t lanes;   // for each row
-    bool goes_inward; // to the innermost loops that will do
+    uint32_t lanes;     // for each row
+    bool goes_inward;   // to the innermost loops that will do
+    const Node *synced; // the last part that got a barrier after it
 } Dealing;
 
 typedef bool Chooser(Dealing *spread, const StrideLoop *loop);

@@ -246,6 +246,95 @@ __global__ void shuffles(const float *x, float *y, int n)
     y[threadIdx.x] = __shfl_down_sync(~0u, sum, 1);
 }
 
+__device__ void add_to(const float *a, float *sums)
+{
+    for (int i = 0; i < 2; i++)
+        sums[i] += *a;
+}
+
+__device__ void put(const float *a, float *to)
+{
+    *to = *a;
+}
+
+// Its parameters lead to no known array, and so neither do those of what it calls.
+__device__ void uncalled(const float *a, float *to)
+{
+    add_to(a, to);
+    put(a, to);
+}
+
+// refuses: warp-per-row spread-loop
+// launch: grid=4 block=64
+__global__ void callee_sums_in_memory(const float *x, float *y, int n)
+{
+    for (int j = 0; j < n; j++)
+        add_to(&x[threadIdx.x * n + j], &y[2 * threadIdx.x]);
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void callee_fills_variable(const float *x, float *y, int n)
+{
+    float parts[64] = {};
+    for (int j = 0; j < n; j++)
+        put(&x[threadIdx.x * n + j], parts + j);
+    y[threadIdx.x] = parts[n / 2];
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void callee_sets_factor(const float *x, float *y, int n)
+{
+    float factor, sum = 0;
+    put(x, &factor);
+    for (int j = 0; j < n; j++)
+        sum += x[threadIdx.x * n + j] * factor;
+    y[threadIdx.x] = sum;
+}
+
+// offers: warp-per-row:assumes
+// launch: grid=4 block=64
+__global__ void callee_copies(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row < rows)
+        for (int j = 0; j < n; j++)
+            put(&x[row * n + j], &y[row * n + j]);
+}
+
+#define LESSER(a, b) ({ int a_ = (a), b_ = (b); a_ < b_ ? a_ : b_; })
+
+// offers: warp-per-row:assumes
+// launch: grid=4 block=32
+__global__ void relays(const float *x, Pair *y, int rows, int n)
+{
+    int row = blockIdx.x * 32 + threadIdx.x;
+    float re, im;
+    for (int first = 0; first < n; first += 32) {
+        if (row < rows)
+            for (int j = 0; j <= LESSER(31, n - first - 1); j += 1) {
+                re = y[row].re + x[row * n + first + j];
+                im = y[row].im - j;
+                y[row].re = re;
+                y[row].im = im;
+            }
+        __syncthreads();
+    }
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void relay_loses_update(const float *x, Pair *y, int k, int n)
+{
+    for (int j = 0; j < n; j++) {
+        float re;
+        re = y[threadIdx.x].re + x[j];
+        y[k].re += 1;
+        y[threadIdx.x].re = re;
+    }
+}
+
 #define RUN(kernel) show(#kernel, y, rows), y = zeroed<float>(rows)
 
 int main()
@@ -266,6 +355,11 @@ int main()
         float *pairs = filled<float>(3 * rows);
         in_memory<<<2, 64>>>(x, (Pair *)pairs, rows, n);
         show("in_memory", pairs, 3 * rows);
+        relays<<<3, 32>>>(x, (Pair *)pairs, rows, n);
+        show("relays", pairs, 3 * rows);
+        float *copy = zeroed<float>(rows * n + 1);
+        callee_copies<<<2, 64>>>(x, copy, rows, n);
+        show("callee_copies", copy, rows * n + 1);
         dim3 block(20), grid((rows + block.x - 1) / block.x);
         tiled<<<grid, block>>>(x, y, rows, n);
         RUN(tiled);
