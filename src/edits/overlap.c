@@ -250,8 +250,56 @@ bool accesses_are_apart(Proposer *proposer, const Node *access, const Node *stor
     return true;
 }
 
+enum { DEEPEST_INDEX = 8 };
+
+// An index is `rest` plus some multiple of `step`.
+typedef struct Residue {
+    int64_t step, rest;
+} Residue;
+
+static int64_t common_step(int64_t a, int64_t b)
+{
+    return b ? common_step(b, a % b) : llabs(a);
+}
+
+static Residue residue_of(const Node *index, int depth)
+{
+    const Residue any = {1, 0};
+    const Node *variable = node_variable(index);
+    if (index->has_value)
+        return -INT16_MAX <= index->value && index->value <= INT16_MAX ? (Residue){0, index->value} : any;
+    if (depth > DEEPEST_INDEX || index->type->kind != TYPE_INTEGER || index->type->size < sizeof(int))
+        return any;
+    if (variable && node_resolve(index) != index)
+        return residue_of(node_resolve(index), depth + 1);
+    if (index->kind != NODE_BINARY ||
+        (index->op != OPERATOR_MULTIPLY && index->op != OPERATOR_ADD && index->op != OPERATOR_SUBTRACT))
+        return any;
+    Residue a = residue_of(index->left, depth + 1), b = residue_of(index->right, depth + 1);
+    Residue both = {common_step(a.step, b.step), index->op == OPERATOR_ADD ? a.rest + b.rest : a.rest - b.rest};
+    if (index->op == OPERATOR_MULTIPLY)
+        both = (Residue){common_step(a.step * b.step, common_step(a.step * b.rest, b.step * a.rest)), a.rest * b.rest};
+    return both.step <= INT16_MAX && llabs(both.rest) <= INT16_MAX ? both : any;
+}
+
+// Records that are laid out in a flat array: `p[3 * i]` and `p[3 * j + 1]`.
+static bool columns_differ(const Node *a, const Node *b)
+{
+    const Node *array = node_variable(a->left);
+    if (!array || array != node_variable(b->left) || a->is_overloaded ||
+        (array->type->kind != TYPE_ARRAY && variable_changes(array)) ||
+        (array->kind == NODE_VARIABLE && array->type->kind != TYPE_ARRAY) ||
+        (array->kind == NODE_PARAMETER && !array->parent->is_global))
+        return false;
+    Residue x = residue_of(a->right, 0), y = residue_of(b->right, 0);
+    int64_t step = common_step(x.step, y.step);
+    return step && (x.rest - y.rest) % step;
+}
+
 bool fields_differ(const Node *a, const Node *b)
 {
+    if (a->kind == NODE_SUBSCRIPT && b->kind == NODE_SUBSCRIPT)
+        return columns_differ(a, b);
     if (a->kind != NODE_MEMBER || b->kind != NODE_MEMBER || !a->operand || !b->operand || a->is_arrow != b->is_arrow)
         return false;
     const NodeType *record = a->is_arrow ? a->operand->type->target : a->operand->type;

@@ -22,7 +22,7 @@ bool accesses_share_array(Proposer *proposer, const Node *a, const Node *b); // 
 // Whether they are in different arrays, if need be by a premise that neither the file nor the launch contradicts.
 bool accesses_are_apart(Proposer *proposer, const Node *access, const Node *store, Premises *premises);
 bool access_is_undisturbed(Proposer *proposer, const Node *access, NodeList stores, Premises *premises); // by them all
-bool fields_differ(const Node *a, const Node *b); // they are different members of one kind of struct
+bool fields_differ(const Node *a, const Node *b); // of one kind of struct, or of records in a flat array
 
 // Whether it may reach one of the thread's own variables, which Effects lists apart from memory.
 bool access_meets_variables(Proposer *proposer, const Node *access, NodeList variables);

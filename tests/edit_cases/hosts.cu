@@ -1,4 +1,4 @@
-// Launches in macros, and declarations that an edit must move or take out.
+// Launches in macros, declarations that an edit must move or take out, and records in flat arrays.
 #include "cases.h"
 
 // offers: merge-blocks block-size
@@ -46,6 +46,22 @@ template <class T> __global__ void sums_in_open_array(T *y, int n)
     y[0] = sums[0] - sums[1];
 }
 
+// offers: batch-loads:safe
+// launch: grid=1 block=1
+__global__ void in_columns(int *table, int n)
+{
+    for (int i = 1; i < n; i++)
+        table[3 * i] = table[(i - 1) * 3 + 1] + table[3 * i - 1];
+}
+
+// refuses: batch-loads warp-per-row
+// launch: grid=1 block=1
+__global__ void in_one_column(int *table, int n)
+{
+    for (int i = 1; i < n; i++)
+        table[3 * i + 1] = table[3 * i - 2] + 1;
+}
+
 void run(int n)
 {
     int *y = filled<int>(n);
@@ -58,6 +74,11 @@ void run(int n)
 
     sums_in_open_array<<<1, 32>>>(y, n);
     show("sums_in_open_array", y, 1);
+
+    int *table = filled<int>(3 * n);
+    in_columns<<<1, 1>>>(table, n);
+    in_one_column<<<1, 1>>>(table, n);
+    show("in_columns", table, 3 * n);
 
     const int width = 32;
     dim3 block(width), grid((n + 31) / 32);
