@@ -1,9 +1,6 @@
 // Makes fewer atomic updates, by joining their values first: in a register over a loop, or across a warp.
-#include "edits/indices.h"
 #include "edits/overlap.h"
 #include "tree/effects.h"
-
-enum { FIRST_SM_WITH_MATCH = 70 };
 
 static const AtomicKind atomic_kinds[] = {
     {"atomicAdd", "sum", "+="}, {"atomicSub", "sum", "+="},  {"atomicMin", "min", "min"}, {"atomicMax", "max", "max"},
@@ -103,7 +100,7 @@ static bool is_understood(Proposer *proposer, const Node *node)
     if (node->kind == NODE_CALL && !node->declaration)
         return call_is_atomic(node) || tree_functions_named(proposer->scratch, proposer->tree, node->name).count ||
                node_is_call(node, "min max abs fabs sqrt exp log pow floor __ldg");
-    return node->kind != NODE_ASM && !(node->kind == NODE_CALL && starts_with(node->name, "__threadfence")) &&
+    return !node_is_opaque_asm(node) && !(node->kind == NODE_CALL && starts_with(node->name, "__threadfence")) &&
            !node_is_call(node, "sync __trap memcpy");
 }
 
@@ -251,7 +248,7 @@ static const char *warp_helper(Proposer *proposer, const AtomicSite *site, const
                site->kind->name);
 }
 
-static bool has_match(const Node *function)
+bool has_match(const Node *function)
 {
     EACH_NODE (node, function)
         if (node_is_call(node, "__match_any_sync"))
@@ -290,64 +287,6 @@ static void sum_in_warps(Proposer *proposer, const Finding *finding, AtomicSiteL
     offer(proposer, finding, edit);
 }
 
-// The lanes get their results in order, as if each had made its own update.
-static const char *ticket_helper(Proposer *proposer, const Node *function, const char *name)
-{
-    return SAY("// One atomicAdd for all the lanes of a warp that come here with the same address.\n"
-               "template <typename T> static __device__ __forceinline__ T %s(T *address, int step)%s{\n"
-               "\tunsigned peers = __match_any_sync(__activemask(), (unsigned long long)address);\n"
-               "\tint lane = (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) %% 32;\n"
-               "\tT first = 0;\n"
-               "\t__syncwarp(peers);\n"
-               "\tif (lane == __ffs(peers) - 1)\n"
-               "\t\tfirst = atomicAdd(address, (T)step * __popc(peers));\n"
-               "\t__syncwarp(peers);\n"
-               "\treturn __shfl_sync(peers, first, __ffs(peers) - 1) + (T)step * __popc(peers & ((1u << lane) - 1));\n"
-               "}",
-               name, offset_starts_line(function->file, function->body->range.begin) ? "\n" : " ");
-}
-
-// The compiler joins the tickets of one counter by itself, so only those of a table are worth it.
-static bool is_ticket(Proposer *proposer, const Node *call)
-{
-    if (!node_is_call(call, "atomicAdd") || call->arguments.count != 2 || node_is_statement(call) ||
-        !call->declaration || call->declaration->file || call->type->kind != TYPE_INTEGER || call->is_from_macro ||
-        call->is_in_argument || !node_runs(proposer, call))
-        return false;
-    const Node *address = call->arguments.items[0], *step = node_uncast(call->arguments.items[1]);
-    Point a = point_at(0), b = a;
-    b.thread[0]++;
-    bool varies = node_sample(address, &a) != node_sample(address, &b);
-    EACH_NODE (node, address)
-        varies |= node_variable(node) && node->declaration->is_local && !node->declaration->is_shared &&
-                  node->declaration->kind == NODE_VARIABLE && !variable_definition(node->declaration);
-    return varies && step->has_value && step->value > 0 && step->value <= INT16_MAX;
-}
-
-static void draw_in_warps(Proposer *proposer, const Finding *finding)
-{
-    Edit edit = {"warp-atomics", .title = "draw a warp's tickets from each counter at once"};
-    StringList taken = {0};
-    bool has_fence = false; // which would not cover the update that another lane makes
-    EACH_OF (function, proposer->functions)
-        EACH_NODE (node, function)
-            has_fence |= node->kind == NODE_CALL && starts_with(node->name, "__threadfence");
-    EACH_OF (function, proposer->functions) {
-        const char *name = NULL;
-        EACH_NODE (call, function) {
-            if (has_fence || function->is_host || !is_ticket(proposer, call) || has_match(function))
-                continue;
-            if (!name) {
-                name = tree_fresh_name(proposer->scratch, function, "warpTicket", &taken);
-                splice_above(proposer, function, ticket_helper(proposer, function, name));
-            }
-            splice_over(proposer, call->callee, name);
-            edit = atomic_edit(proposer, &(AtomicSite){call, .type = call->type}, edit);
-        }
-    }
-    offer(proposer, finding, edit);
-}
-
 void propose_atomics(Proposer *proposer, const Finding *finding)
 {
     AtomicSiteList sites = {0};
@@ -356,8 +295,6 @@ void propose_atomics(Proposer *proposer, const Finding *finding)
         APPEND(proposer->scratch, sites, own);
     }
     sum_in_registers(proposer, finding, sites);
-    if (proposer->facts->arch->sm >= FIRST_SM_WITH_MATCH) {
+    if (proposer->facts->arch->sm >= FIRST_SM_WITH_MATCH)
         sum_in_warps(proposer, finding, sites);
-        draw_in_warps(proposer, finding);
-    }
 }

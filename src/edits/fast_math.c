@@ -192,6 +192,7 @@ static const struct Flushed {
     const char *name, *with, *parameters, *steps, *result;
 } FLUSHED[] = {
     {"__fdividef", "divide_ftz", "float x, float y", PTX("rcp", "y"), "x * result"},
+    {"sqrtf", "sqrt_ftz", "float x", PTX("sqrt", "x"), "result"},
     {"rsqrtf", "rsqrt_ftz", "float x", PTX("rsqrt", "x"), "result"},
     {"exp2f", "exp2_ftz", "float x", PTX("ex2", "x"), "result"},
     {"__expf", "exp_ftz", "float x", PTX("ex2", "x * 1.44269504f"), "result"},
@@ -202,6 +203,15 @@ static const struct Flushed {
     {"__powf", "pow_ftz", "float x, float y", PTX("lg2", "x") PTX("ex2", "y * result"), "result"},
 };
 
+// It is `__fdividef(1.0f, rsqrtf(x))`, as a shortcut writes a root, for which PTX has one instruction.
+static bool is_inverted_root(const Node *call)
+{
+    double one = 0;
+    return node_is_call(call, "__fdividef") && call->arguments.count == 2 && !call->is_in_argument &&
+           real_constant(call->arguments.items[0], &one) && one == 1 && node_is_call(LAST(call->arguments), "rsqrtf") &&
+           LAST(call->arguments)->can_splice && !LAST(call->arguments)->is_from_macro;
+}
+
 // The compiler can no longer work out a constant operand, and the host cannot run PTX.
 static const struct Flushed *flushed_form(Proposer *proposer, const Node *call)
 {
@@ -209,12 +219,22 @@ static const struct Flushed *flushed_form(Proposer *proposer, const Node *call)
         !call->callee->can_splice || call->callee->is_from_macro)
         return NULL;
     bool is_rsqrt = is_math_call(proposer, call, "rsqrt") && numeric_is_float(numeric_of(proposer, call));
+    const char *name = is_inverted_root(call) ? "sqrtf" : is_rsqrt ? "rsqrtf" : call->name;
+    if (is_inverted_root(call->parent) || node_is_call(call, "sqrtf"))
+        return NULL;
     for (const struct Flushed *form = FLUSHED; form < FLUSHED + COUNT_OF(FLUSHED); form++)
-        if (!strcmp(is_rsqrt ? "rsqrtf" : call->name, form->name) &&
+        if (!strcmp(name, form->name) &&
             (!strcmp(form->name, "__powf") || !real_constant(LAST(call->arguments), &(double){0})) &&
             (!node_function(call)->is_host || is_device_side(call)))
             return form;
     return NULL;
+}
+
+static void splice_root(Proposer *proposer, const Node *call, const char *name)
+{
+    const Node *root = LAST(call->arguments);
+    splice_range(proposer, call->file, (TextRange){call->range.begin, root->callee->range.end}, name);
+    splice_range(proposer, call->file, (TextRange){root->range.end, call->range.end}, "");
 }
 
 // Even an intrinsic tests for a denormal operand or result, to scale it, which doubles its cost. Only -ftz=true for the
@@ -242,7 +262,10 @@ void propose_denormals(Proposer *proposer, const Finding *finding)
         return;
     splice_helpers(proposer, uses);
     EACH (const HelperUse, use, uses)
-        splice_over(proposer, use->node->callee, use->name);
+        if (is_inverted_root(use->node))
+            splice_root(proposer, use->node, use->name);
+        else
+            splice_over(proposer, use->node->callee, use->name);
     offer(proposer, finding,
           (Edit){.kind = "flush-denormals",
                  .title = SAY("flush denormals in %s", names_text(proposer, names)),

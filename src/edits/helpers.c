@@ -71,7 +71,7 @@ const char *helper_for_floats(Proposer *proposer, const Node *node, const char *
                            ? SAY("{\n#ifdef __CUDA_ARCH__\n\treturn %s;\n#else\n\treturn %s;\n#endif\n}", fast, exact)
                            : SAY("{ return %s; }", fast);
     const char *others =
-        is_call && ends_with(node->name, "f")
+        is_call && ends_with(node->name, "f") && !node->callee->is_from_macro
             ? ""
             : SAY("template <%s>\n%s auto @(%s) -> decltype(%s) { return %s; }\n",
                   has_two ? "class X, class Y" : "class X", space, has_two ? "X x, Y y" : "X x", exact, exact);

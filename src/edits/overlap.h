@@ -59,7 +59,9 @@ NodeList hot_loops(Proposer *proposer,
 
 // returns.c
 
-bool statement_returns(const Node *statement); // or jumps out by goto
+bool statement_returns(const Node *statement);  // or jumps out by goto
+bool statement_is_guard(const Node *statement); // `if (test) return;`
+const char *opposite_test(Proposer *proposer, const Node *test);
 const char *without_returns(Proposer *proposer, const Node *scope, uint32_t from, TextSwapList rewrites); // an offset
 void rewrite_statement(Proposer *proposer, TextSwapList *rewrites, const Node *statement, const char *lines);
 
@@ -84,3 +86,19 @@ const char *atomic_identity(const AtomicSite *site);                  // NULL if
 const char *atomic_value(Proposer *proposer, const AtomicSite *site); // as its type
 const char *atomic_joined(Proposer *proposer, const AtomicSite *site, const char *total, const char *value); // no `;`
 Edit atomic_edit(Proposer *proposer, const AtomicSite *site, Edit edit); // with the place, grade and saving
+
+enum { FIRST_SM_WITH_MATCH = 70 };
+bool has_match(const Node *function); // it calls __match_any_sync, as the helpers of earlier edits do
+
+// together.c: what the threads of a block do alike.
+
+// It reads no memory, is the same for all threads of a block, and can be named up to the kernel's end.
+bool is_uniform_throughout(const Node *node);
+bool is_one_a_block(const Proposer *proposer, const Node *call); // under `if (threadIdx.x == 0)`, in a block of one row
+
+// Adds a function that joins a block's updates, and gives its name. Sites of one kind and identity share one:
+// `helpers` has keys and names in turn.
+const char *splice_block_helper(Proposer *proposer, const AtomicSite *site, StringList *helpers, StringList *taken);
+
+// privatise.c. The assumption, which may be NULL, and with dynamic shared memory, that there is room for more.
+const char *room_assumed(Proposer *proposer, const char *assumption, uint64_t bytes);

@@ -20,50 +20,6 @@ typedef struct BlockCopy {
 } BlockCopy;
 typedef LIST(BlockCopy) BlockCopyList;
 
-// It can be named at the kernel's end, also once the returns are gone.
-static bool lasts(const Node *variable)
-{
-    const Node *kernel = node_function(variable);
-    EACH_NODE (other, kernel->body)
-        if (other->kind == NODE_VARIABLE && other != variable && !strcmp(other->name, variable->name))
-            return false;
-    EACH_OF (statement, kernel->body->children)
-        if (statement < variable && statement_returns(statement))
-            return false;
-    return !variable_changes(variable) &&
-           (variable->kind == NODE_PARAMETER || variable->parent->parent == kernel->body);
-}
-
-static bool is_uniform(const Node *node);
-
-static bool has_uniform_address(const Node *place)
-{
-    if (place->kind == NODE_MEMBER && place->operand)
-        return place->is_arrow ? is_uniform(place->operand) : has_uniform_address(place->operand);
-    if (place->kind == NODE_SUBSCRIPT)
-        return !place->is_overloaded && is_uniform(place->left) && is_uniform(place->right);
-    return node_variable(place) && !place->declaration->is_local;
-}
-
-// It reads no memory, and is the same for all threads of a block.
-static bool is_uniform(const Node *node)
-{
-    const Node *variable = node_variable(node);
-    if (node->has_value || node_is_builtin(node))
-        return node->kind != NODE_THREAD_IDX;
-    if (node->is_overloaded)
-        return false;
-    if (node_is_operator(node, OPERATOR_ADDRESS) || node->type->kind == TYPE_ARRAY)
-        return has_uniform_address(node->kind == NODE_UNARY ? node->operand : node);
-    if (variable)
-        return variable->is_local && !variable->is_shared && !variable->is_static && lasts(variable) &&
-               (variable->kind == NODE_PARAMETER || (variable->init && is_uniform(variable->init)));
-    if (node->kind == NODE_BINARY)
-        return is_uniform(node->left) && is_uniform(node->right);
-    return (node->kind == NODE_CAST || (node->kind == NODE_MEMBER && !node->is_arrow)) && node->operand &&
-           is_uniform(node->operand);
-}
-
 // The `i` of `&table[i]`, `table + i` or `(unsigned *)&table[blockIdx.y * n + i]`: all else is uniform. Or NULL.
 static const Node *varying_index(const Node *address)
 {
@@ -72,12 +28,13 @@ static const Node *varying_index(const Node *address)
         return inner->type->target->size == address->type->target->size ? varying_index(inner) : NULL;
     const Node *pair = node_is_operator(address, OPERATOR_ADDRESS) ? inner : address;
     bool has_index = pair == address ? node_is_operator(pair, OPERATOR_ADD) : node_is(pair, NODE_SUBSCRIPT);
-    if (!pair || !has_index || pair->is_overloaded || !pair->left->type->target || !is_uniform(pair->left))
+    if (!pair || !has_index || pair->is_overloaded || !pair->left->type->target || !is_uniform_throughout(pair->left))
         return NULL;
     const Node *index = pair->right;
     while (node_is_operator(index, OPERATOR_ADD) && !index->left->has_value && !index->right->has_value &&
-           index->left->can_splice && index->right->can_splice && (is_uniform(index->left) || is_uniform(index->right)))
-        index = is_uniform(index->left) ? index->right : index->left;
+           index->left->can_splice && index->right->can_splice &&
+           (is_uniform_throughout(index->left) || is_uniform_throughout(index->right)))
+        index = is_uniform_throughout(index->left) ? index->right : index->left;
     return index->can_splice ? index : NULL;
 }
 
@@ -120,23 +77,12 @@ static bool belongs(const BlockCopy *copy, const AtomicSite *site, const Node *i
            node_sample(site->address, &point) - node_sample(index, &point);
 }
 
-// It stands under `if (threadIdx.x == 0)`, in a block of one row.
-static bool is_one_a_block(const Proposer *proposer, const Node *call)
-{
-    Point point = point_at(0);
-    for (const Node *around = node_above(call, NODE_IF); around; around = node_above(around, NODE_IF))
-        if (node_holds(around->then, call) && node_is_operator(around->condition, OPERATOR_EQUAL) &&
-            around->condition->right->has_value && node_sample(around->condition->left, &point) == point.thread[0])
-            return proposer->facts->launch->block[1] <= 1;
-    return false;
-}
-
 static BlockCopyList find_copies(Proposer *proposer)
 {
     BlockCopyList copies = {0};
     AtomicSiteList sites = atomic_sites(proposer, proposer->kernel);
     EACH (const AtomicSite, site, sites) {
-        bool is_single = is_uniform(site->address);
+        bool is_single = is_uniform_throughout(site->address);
         const Node *index = is_single ? NULL : varying_index(site->address);
         BlockCopy *copy = NULL;
         EACH (BlockCopy, known, copies)
@@ -207,51 +153,6 @@ static const char *update_lines(Proposer *proposer, const AtomicSite *site, uint
                value, call, address_with(proposer, site, at), value);
 }
 
-static const char *block_helper(Proposer *proposer, const AtomicSite *site, const char *name)
-{
-    const Node *body = proposer->kernel->body;
-    return SAY(
-        "// One %s for the whole block. Every thread must call it, with the same address.\n"
-        "template <typename T> static __device__ __forceinline__ void %s(T *address, T value)%s{\n"
-        "\t__shared__ T parts[32];\n"
-        "\tconst int rank = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);\n"
-        "\tconst int threads = blockDim.x * blockDim.y * blockDim.z, lanes = min(32, threads - rank / 32 * 32);\n"
-        "\tfor (int gap = 16; gap > 0; gap /= 2) {\n"
-        "\t\tconst T other = __shfl_down_sync(0xffffffff >> (32 - lanes), value, gap);\n"
-        "\t\tif (rank %% 32 + gap < lanes)\n"
-        "\t\t\t%s;\n"
-        "\t}\n"
-        "\t__syncthreads(); // an earlier call may still read the parts\n"
-        "\tif (rank %% 32 == 0)\n"
-        "\t\tparts[rank / 32] = value;\n"
-        "\t__syncthreads();\n"
-        "\tif (rank == 0) {\n"
-        "\t\tfor (int warp = 1; warp * 32 < threads; warp++)\n"
-        "\t\t\t%s;\n"
-        "\t\tif (value != %s)\n"
-        "\t\t\t%s(address, value);\n"
-        "\t}\n"
-        "}",
-        site->kind->name, name, offset_starts_line(body->file, body->range.begin) ? "\n" : " ",
-        atomic_joined(proposer, site, "value", "other"), atomic_joined(proposer, site, "value", "parts[warp]"),
-        atomic_identity(site), site->kind->name);
-}
-
-// Sites of one kind and identity share a helper. `helpers` has keys and names in turn.
-static const char *splice_helper(Proposer *proposer, const AtomicSite *site, StringList *helpers, StringList *taken)
-{
-    const char *key = SAY("%s %s", site->kind->name, atomic_identity(site));
-    for (uint32_t i = 0; i < helpers->count; i += 2)
-        if (!strcmp(helpers->items[i], key))
-            return helpers->items[i + 1];
-    const char *name =
-        tree_fresh_name(proposer->scratch, proposer->kernel, SAY("blockA%s", site->kind->name + 1), taken);
-    splice_above(proposer, proposer->kernel, block_helper(proposer, site, name));
-    PUSH(proposer->scratch, *helpers, key);
-    PUSH(proposer->scratch, *helpers, name);
-    return name;
-}
-
 static void splice_copies(Proposer *proposer, const Node *scope, BlockCopyList copies)
 {
     Arena *arena = proposer->scratch;
@@ -276,7 +177,7 @@ static void splice_copies(Proposer *proposer, const Node *scope, BlockCopyList c
                           first->call->name, address_with(proposer, first, slot), name, slot);
         } else {
             totals = SAY("%s\n%s %s = %s;", totals, first->type->plain, name, none);
-            joins = SAY("%s\n%s(%s, %s);", joins, splice_helper(proposer, first, &helpers, &taken),
+            joins = SAY("%s\n%s(%s, %s);", joins, splice_block_helper(proposer, first, &helpers, &taken),
                         node_text(arena, first->address), name);
         }
         EACH (const AtomicSite, site, copy->sites) {
@@ -321,6 +222,14 @@ static bool has_dynamic_shared(Proposer *proposer)
     return proposer->facts->launch->shared_bytes;
 }
 
+const char *room_assumed(Proposer *proposer, const char *assumption, uint64_t bytes)
+{
+    if (!has_dynamic_shared(proposer))
+        return assumption;
+    return SAY("%s%sEach launch that runs this code has %llu bytes of shared memory to spare.",
+               assumption ? assumption : "", assumption ? " " : "", (unsigned long long)bytes);
+}
+
 // The flush of an earlier edit of this kind is no update to copy again.
 static bool adds_shared(Proposer *proposer, const BlockCopy *copy)
 {
@@ -360,10 +269,6 @@ void propose_privatise(Proposer *proposer, const Finding *finding)
     splice_copies(proposer, find_scope(proposer->kernel->body, copies), copies);
     edit.title = has_table ? SAY("update a block's copy of %s in shared memory", names_text(proposer, names))
                            : SAY("update %s once for each block", names_text(proposer, names));
-    edit.assumption = premises_text(proposer, &premises);
-    if (has_dynamic_shared(proposer))
-        edit.assumption =
-            SAY("%s%sEach launch that runs this code has %llu bytes of shared memory to spare.",
-                edit.assumption ? edit.assumption : "", edit.assumption ? " " : "", (unsigned long long)bytes);
+    edit.assumption = room_assumed(proposer, premises_text(proposer, &premises), bytes);
     offer(proposer, finding, edit);
 }

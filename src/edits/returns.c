@@ -10,7 +10,7 @@ bool statement_returns(const Node *statement)
     return false;
 }
 
-static bool is_guard(const Node *statement)
+bool statement_is_guard(const Node *statement)
 {
     const Node *then = statement->then;
     if (statement->kind != NODE_IF || statement->otherwise || statement->init ||
@@ -20,7 +20,7 @@ static bool is_guard(const Node *statement)
     return then->kind == NODE_RETURN && !then->operand;
 }
 
-static const char *opposite(Proposer *proposer, const Node *test)
+const char *opposite_test(Proposer *proposer, const Node *test)
 {
     static const Operator opposites[OPERATOR_COUNT] = {
         [OPERATOR_EQUAL] = OPERATOR_NOT_EQUAL,    [OPERATOR_NOT_EQUAL] = OPERATOR_EQUAL,
@@ -45,12 +45,12 @@ const char *without_returns(Proposer *proposer, const Node *scope, uint32_t from
         proposer->is_spoiled |= !statement->can_splice;
         before.inside.end = rest.inside.begin = statement->outer.begin;
         const char *first = rewritten_body(proposer, &before, rewrites);
-        bool is_turned = is_guard(statement) && !statement->is_from_macro;
+        bool is_turned = statement_is_guard(statement) && !statement->is_from_macro;
         const char *inner = lines_indented(
             proposer, is_turned ? without_returns(proposer, scope, statement_range(statement).end, rewrites)
                                 : rewritten_body(proposer, &rest, rewrites));
         return SAY("%s%s%s {\n%s}%s", first, *first ? "\n" : "",
-                   is_turned ? SAY("if (%s)", opposite(proposer, statement->condition)) : "[&]", inner,
+                   is_turned ? SAY("if (%s)", opposite_test(proposer, statement->condition)) : "[&]", inner,
                    is_turned ? "" : "();");
     }
     return rewritten_body(proposer, &before, rewrites);

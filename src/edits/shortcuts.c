@@ -285,7 +285,8 @@ bool statement_has_mark(Proposer *proposer, const Node *node, Mark mark)
     return false;
 }
 
-// Its type differs among a template's instances, or is unknown. Overloads then leave all but floats as they are.
+// Its type differs among a template's instances, or with a macro such as SQRT, or is unknown. Overloads then leave all
+// but floats as they are.
 static Shortcut shortcut_by_overload(Proposer *proposer, const Node *node)
 {
     static const struct {
@@ -300,7 +301,8 @@ static Shortcut shortcut_by_overload(Proposer *proposer, const Node *node)
         {"tanh", "__%sf(x)", FAMILY_TANH, 0},
     };
     const char *instance = proposer->diagnosis->name;
-    bool has_floats = strstr(instance, "float") || strstr(instance, "half") || !strstr(instance, "double");
+    bool has_floats = strstr(instance, "float") || strstr(instance, "half") || !strstr(instance, "double") ||
+                      numeric_is_float(numeric_of(proposer, node));
     if (node->kind != NODE_CALL) {
         double one = 0;
         bool divides = statement_has_mark(proposer, node, MARK_DIVIDES) ||
@@ -317,11 +319,12 @@ static Shortcut shortcut_by_overload(Proposer *proposer, const Node *node)
     }
     bool has_two = node->arguments.count == 2;
     Shortcut product = has_two && node_is_call(node, "pow") ? shortcut_of_product(node) : (Shortcut){0};
-    const char *with = SAY("fast_%s", node->name);
+    const char *name = SAY("%.*s", (int)strlen(node->name) - ends_with(node->name, "f"), node->name);
+    const char *with = SAY("fast_%s", name);
     for (size_t i = 0; i < COUNT_OF(forms) && has_floats && !product.node; i++) {
         const char *hole = strstr(forms[i].fast, "%s");
-        const char *fast = SAY("%.*s%s%s", (int)(hole - forms[i].fast), forms[i].fast, node->name, hole + 2);
-        if (node_is_call(node, forms[i].names) && !starts_with(node_function(node)->name, with))
+        const char *fast = SAY("%.*s%s%s", (int)(hole - forms[i].fast), forms[i].fast, name, hole + 2);
+        if (is_math_call(proposer, node, forms[i].names) && !starts_with(node_function(node)->name, with))
             return (Shortcut){node,
                               rename_call,
                               with,
@@ -342,8 +345,13 @@ Shortcut shortcut_of(Proposer *proposer, const Node *node)
         (node->type->is_dependent || (!is_call && node->right->type->is_dependent)) &&
         !numeric_of(proposer, node).kind && !is_math_call(proposer, node, "sincos"))
         return shortcut_by_overload(proposer, node);
-    if (is_call)
-        return shortcut_of_call(proposer, node);
+    if (is_call) {
+        Shortcut direct = shortcut_of_call(proposer, node);
+        bool is_alias = node->callee->can_splice && node->callee->is_from_macro && node_expansion(node->callee);
+        return !direct.node && is_alias && numeric_is_float(numeric_of(proposer, node))
+                   ? shortcut_by_overload(proposer, node)
+                   : direct;
+    }
     Numeric type = is_division(node) ? numeric_of(proposer, node) : (Numeric){0};
     Shortcut shortcut = type.kind == TYPE_FLOAT ? shortcut_of_division(proposer, node, type) : (Shortcut){0};
     shortcut.needs |= type.is_presumed ? NEEDS_FLOAT : 0;

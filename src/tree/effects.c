@@ -1,6 +1,8 @@
 // What code reads and changes.
 #include "tree/effects.h"
 
+#include <stdio.h>
+
 enum { MOST_CALLEES = 256 };
 
 typedef struct EffectSearch {
@@ -134,6 +136,19 @@ bool jump_leaves(const Node *jump, const Node *root)
     return jump->kind == NODE_RETURN || jump->kind == NODE_GOTO || !node_holds(root, jump_target(jump));
 }
 
+bool node_is_opaque_asm(const Node *node)
+{
+    if (!node_is(node, NODE_ASM))
+        return false;
+    Arena arena = {0};
+    int end = 0;
+    sscanf(node_text(&arena, node), "asm(\"%*[a-z2].approx.%*[a-z0-9.] %%0, %%1;\" : \"=f\"(%*[a-z_]) : \"f\"%*[^:;]%n",
+           &end);
+    bool is_opaque = !end || node_text(&arena, node)[end] == ':';
+    arena_free(&arena);
+    return is_opaque;
+}
+
 static void add_effects(EffectSearch *search, const Node *root, bool is_callee)
 {
     Effects *effects = &search->effects;
@@ -152,7 +167,7 @@ static void add_effects(EffectSearch *search, const Node *root, bool is_callee)
             add_once(search->arena, &effects->writes, node);
         effects->leaves |=
             !is_callee && node->kind >= NODE_RETURN && node->kind <= NODE_GOTO && jump_leaves(node, root);
-        effects->is_opaque |= node->kind == NODE_ASM || node->kind == NODE_LAUNCH ||
+        effects->is_opaque |= node_is_opaque_asm(node) || node->kind == NODE_LAUNCH ||
                               node->kind == NODE_OTHER_STATEMENT ||
                               (node->kind == NODE_OTHER_EXPRESSION && !node->has_value);
     }

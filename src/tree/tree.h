@@ -107,7 +107,8 @@ typedef struct Effects {
 } Effects;
 
 Effects node_effects(Arena *arena, const Node *node);
-bool node_is_pure(const Node *node); // it may read, but it changes nothing, and may be repeated or left out
+bool node_is_opaque_asm(const Node *node); // any asm but one approximate function of registers
+bool node_is_pure(const Node *node);       // it may read, but it changes nothing, and may be repeated or left out
 bool accesses_may_alias(const Node *a,
                         const Node *b); // loads or stores: false for distinct arrays, or with __restrict__
 

@@ -247,6 +247,98 @@ __global__ void locked_scan(volatile float *sum, float *out, volatile int *turn)
     out[blockIdx.x] = *sum;
 }
 
+__device__ void publish(int *sums, int first, const int *own)
+{
+    for (int k = 0; k < 3; k++)
+        atomicAdd(&sums[first + k], own[k]);
+}
+
+// offers: shared-atomics:safe
+__global__ void in_callee(int *out, const int *in, int n)
+{
+    int own[3] = {};
+    for (int i = THREAD; i < n; i += THREADS)
+        own[0] += in[i], own[1] += in[i] / 2, own[2]++;
+    publish(out, 3 * blockIdx.x, own);
+}
+
+__device__ void publish_some(int *sum, int value)
+{
+    atomicAdd(sum, value);
+    sum[8 + THREAD] = value;
+}
+
+// Not every thread would come to the barriers.
+// refuses: shared-atomics
+__global__ void in_callee_of_some(int *out, const int *in, int n)
+{
+    if (THREAD >= n)
+        return;
+    publish_some(out, in[THREAD]);
+}
+
+__device__ void publish_own(int *sums, int count)
+{
+    for (int k = 0; k < count; k++)
+        atomicAdd(&sums[k], k);
+}
+
+// refuses: shared-atomics
+__global__ void in_uneven_loop(int *out)
+{
+    publish_own(out, threadIdx.x);
+}
+
+// Each ticket marks its own place, so their order does not show.
+// offers: shared-atomics:assumes
+__global__ void compacts(int *out, const int *in, int n)
+{
+    int i = THREAD;
+    if (i >= n)
+        return;
+    int value = in[i], mark = 7;
+    if (value % 3 == 0) {
+        out[400 + i] = value;
+    } else {
+        int place = atomicAdd(out + 399, 2);
+        out[place] += mark;
+    }
+}
+
+// offers: shared-atomics:assumes
+__global__ void compacts_plainly(int *out, const int *in, int n)
+{
+    if (THREAD < n && in[THREAD] > 40)
+        out[1 + atomicAdd(out, 1)] += 5;
+}
+
+__device__ int next_place(int *counter)
+{
+    unsigned lanes = __activemask();
+    int lane = (threadIdx.y * blockDim.x + threadIdx.x) % 32, first = 0;
+    if (lane == __ffs(lanes) - 1)
+        first = atomicAdd(counter, __popc(lanes));
+    return __shfl_sync(lanes, first, __ffs(lanes) - 1) + __popc(lanes & ((1u << lane) - 1));
+}
+
+// offers: shared-atomics:assumes
+__global__ void compacts_by_warps(int *out, const int *in, int n)
+{
+    if (THREAD < n && in[THREAD] > 40)
+        out[1 + next_place(out)] += 5;
+}
+
+// A thread draws several, or only if a test holds that has an effect.
+// refuses: shared-atomics
+__global__ void compacts_unevenly(int *out, int *in, int n, int *counter)
+{
+    if (in[THREAD]++ > 3)
+        out[atomicAdd(counter, 1)] = 1;
+    for (int i = THREAD; i < n; i += 999)
+        out[atomicAdd(counter, 1)] = i;
+    out[THREAD] = n > THREAD ? atomicAdd(counter, 1) : 0;
+}
+
 #define RUN(kernel, T, size, ...)                                                                                      \
     {                                                                                                                  \
         T *out = filled<T>(size, 3), *in = filled<T>(n);                                                               \
@@ -262,6 +354,8 @@ int main()
             RUN(swaps_sum, double, 2) RUN(swaps_peak, float, 2) RUN(swaps_least, long long, 1)
             RUN(in_branch, int, 3, zeroed<int>(192)) RUN(leaves, int, 1) RUN(tallies, int, 6)
             RUN(masks, unsigned, 3) RUN(channels, int, 2400) RUN(buckets, int, 1203)
+            RUN(in_callee, int, 9) RUN(compacts, int, 600) RUN(compacts_plainly, int, 200)
+            RUN(compacts_by_warps, int, 200)
             RUN(locked, float, block.x, zeroed<int>(1))
         }
 }

@@ -92,8 +92,18 @@ __global__ void roots(float *y, int n)
     float x = y[threadIdx.x];
     for (int i = 0; i < n; i++)
         x = rsqrtf(x + 1) + x / (x + 2) + __expf(-x) + __fdividef(__logf(x + 3), __powf(x + 1, 0.3f)) +
-            __log2f(x + 2) * __log10f(x + 5) * exp2f(-x) + __exp10f(-x);
+            __log2f(x + 2) * __log10f(x + 5) * exp2f(-x) + __exp10f(-x) + __fdividef(1.0f, rsqrtf(__expf(-x) + 1));
     y[threadIdx.x] = x;
+}
+
+#define ROOT sqrtf
+
+// The host uses the macro too, so it stays as it is.
+// offers: fast-math:rounding
+__global__ void root_by_macro(float *y, int n)
+{
+    for (int i = 0; i < n; i++)
+        y[threadIdx.x] = ROOT(y[threadIdx.x] + i);
 }
 
 // offers: launch-bounds:assumes
@@ -122,6 +132,8 @@ int main()
         show("few_threads", y, n);
         roots<<<1, n>>>(y = filled<float>(n, 30, 0.1), size);
         show("roots", y, n);
+        root_by_macro<<<1, n>>>(y, size + (int)ROOT(4.0f));
+        show("root_by_macro", y, n);
         open_bound<<<1, n>>>(y, x, size);
         show("open_bound", y, n);
         stray_literal<<<1, 1>>>(y = filled<float>(n, 30, 0.1), filled<double>(1), size);

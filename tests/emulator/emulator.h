@@ -166,6 +166,7 @@ void forget(void *at);
 struct OnDevice { OnDevice(); ~OnDevice(); }; // device memory can be reached only while one lives
 inline float rcp(float x) { return 1 / x; } // PTX's approximations
 inline float rsqrt(float x) { return 1 / sqrtf(x); }
+inline float sqrt(float x) { return sqrtf(x); }
 inline float ex2(float x) { return exp2f(x); }
 inline float lg2(float x) { return log2f(x); }
 }
