@@ -110,7 +110,8 @@ static void splice_merged(const Merge *merge)
     text_add(&lines, declare_batches(proposer, &text, slot, (int)merge->size));
     if (merge->ahead.loads.count) {
         text_add(&loads, ahead_lines(proposer, &text, body));
-        text_add(&lines, lines_headed(proposer, head, loads.data));
+        const char *rest = strchr(loads.data, '\n') + 1; // past the block's index, which the loads may not need
+        text_add(&lines, lines_headed(proposer, head, strstr(rest, "block_") ? loads.data : rest));
     }
     TextSwapList rewrites = use_values(proposer, &merge->ahead, text.targets);
     APPEND(proposer->scratch, rewrites, text.renames);
