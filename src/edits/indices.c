@@ -181,9 +181,9 @@ static bool is_wide_integer(const NodeType *type)
 }
 
 // Its variable gets one value to start with, and then only `variable += step` at the end of each iteration.
-static bool read_stride(const Node *loop, StrideLoop *stride)
+static bool read_stride(const Node *loop, const Node *step, StrideLoop *stride)
 {
-    const Node *step = loop->step, *body = loop->body;
+    const Node *body = loop->body;
     if (loop->kind == NODE_WHILE && node_is(body, NODE_BLOCK) && body->children.count)
         step = LAST(body->children);
     bool is_unit = node_is_operator(step, OPERATOR_INCREMENT);
@@ -192,7 +192,7 @@ static bool read_stride(const Node *loop, StrideLoop *stride)
         return false;
     const Node *variable = name->declaration, *sum = step->right;
     bool is_sum = !step->op && node_is_operator(sum, OPERATOR_ADD) && node_variable(sum->left) == variable;
-    *stride = (StrideLoop){loop, variable, variable->init, .step = is_sum ? sum->right : sum};
+    *stride = (StrideLoop){loop, variable, variable->init, .step = is_sum ? sum->right : sum, .advance = step};
     const Node *init = loop->init;
     bool assigns = node_is(init, NODE_ASSIGN) && !init->op && node_variable(init->left) == variable;
     if ((!is_unit && !is_sum && step->op != OPERATOR_ADD) || !is_wide_integer(variable->type) || !variable->is_local ||
@@ -230,8 +230,14 @@ static bool is_upper_limit(const Node *test, const StrideLoop *stride)
 
 bool stride_read(const Node *loop, StrideLoop *stride)
 {
+    return stride_read_by(loop, loop->step, stride);
+}
+
+bool stride_read_by(const Node *loop, const Node *advance, StrideLoop *stride)
+{
     const Node *test = loop->condition;
-    if (!node_is_loop(loop) || loop->kind == NODE_DO || !read_stride(loop, stride) || !is_upper_limit(test, stride))
+    if (!node_is_loop(loop) || loop->kind == NODE_DO || !read_stride(loop, advance, stride) ||
+        !is_upper_limit(test, stride))
         return false;
     if (node_is_operator(test, OPERATOR_LESS) && node_variable(test->left) == stride->variable)
         stride->bound = test->right;

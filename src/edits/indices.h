@@ -47,11 +47,13 @@ uint32_t launches_block(const Proposer *proposer, unsigned axis); // if all have
 typedef struct StrideLoop {
     const Node *loop, *variable, *start, *step; // the last is NULL for ++
     const Node *bound;                          // if its test is just `variable < bound`
-    bool is_per_thread; // it starts at the thread's index in the grid, and steps by the grid's threads
+    bool is_per_thread;  // it starts at the thread's index in the grid, and steps by the grid's threads
+    const Node *advance; // the `variable += step`
 } StrideLoop;
 typedef LIST(StrideLoop) StrideLoopList;
 
-bool stride_read(const Node *loop, StrideLoop *stride); // of any loop that counts up to a limit
+bool stride_read(const Node *loop, StrideLoop *stride);                         // of any loop that counts up to a limit
+bool stride_read_by(const Node *loop, const Node *advance, StrideLoop *stride); // which is a part of the loop's step
 
 typedef struct Indices {
     Proposer *proposer;
@@ -109,13 +111,20 @@ typedef struct Reduction {
 } Reduction;
 typedef LIST(Reduction) ReductionList;
 
+// An index or a pointer that ends each iteration a fixed step further, as in `*p++` or `k += width`.
+typedef struct Cursor {
+    const Node *variable, *advance, *step; // the last is NULL for ++ and --
+} Cursor;
+typedef LIST(Cursor) CursorList;
+
 // Whether a loop's iterations may run in any order, on any thread.
 typedef struct Independence {
     bool holds;
-    ReductionList reductions; // all that one iteration hands to the next
-    bool stores, rounds;      // the second: it adds floats, in a variable or atomically
-    bool has_scratch;         // it writes a flag or an array of the thread's own
-    bool carries_unseen;      // it may hand on more, in ways that were not followed
+    ReductionList reductions; // these and the next are all that one iteration hands to the next
+    CursorList cursors;
+    bool stores, rounds; // the second: it adds floats, in a variable or atomically
+    bool has_scratch;    // it writes a flag or an array of the thread's own
+    bool carries_unseen; // it may hand on more, in ways that were not followed
     const char *assumption;
 } Independence;
 

@@ -223,6 +223,80 @@ static bool stands_still(Proposer *proposer, const Node *store, const Node *loop
     return !trail.is_open && !nodes_have(trail.variables, index);
 }
 
+// Nothing decides whether an iteration gets to it.
+static bool runs_each_time(const Node *node, const Node *loop)
+{
+    const Node *whole = node;
+    for (; node_is_expression(whole->parent) || whole->parent->kind == NODE_VARIABLE ||
+           whole->parent->kind == NODE_DECLARATIONS;
+         whole = whole->parent)
+        if (whole->parent->kind == NODE_CONDITIONAL || node_is_operator(whole->parent, OPERATOR_AND) ||
+            node_is_operator(whole->parent, OPERATOR_OR))
+            return false;
+    if (whole == loop->step)
+        return true;
+    EACH_NODE (jump, loop->body)
+        if (jump < node && jump->kind == NODE_CONTINUE && jump_target(jump) == loop)
+            return false;
+    return whole == loop->body || (whole->parent == loop->body && loop->body->kind == NODE_BLOCK);
+}
+
+// Each run of the loop finds it with a value that no earlier run has left.
+static bool starts_afresh(const Node *variable, const Node *loop)
+{
+    bool starts = node_holds(loop, variable) ? variable->init != NULL : node_loop(variable) == node_loop(loop);
+    EACH_OF (use, variable->uses)
+        starts |= overwriting(use) && node_loop(use) == node_loop(loop) && comes_before(overwriting(use), loop) &&
+                  !node_mentions(overwriting(use)->right, variable);
+    return starts;
+}
+
+// Its one change in the loop, if no use in an iteration comes after that.
+static const Node *last_change(const Node *variable, const Node *loop)
+{
+    const Node *change = NULL;
+    EACH_OF (use, variable->uses)
+        change = node_holds(loop, use) && node_touch(use) & TOUCH_WRITE ? use : change;
+    EACH_OF (use, variable->uses) {
+        if (!change || use == change || !(node_holds(loop, use) || node_above(use, NODE_LAMBDA)))
+            continue;
+        bool is_earlier =
+            node_holds(loop->step, change) || (use < change && node_statement(use) != node_statement(change));
+        if (!is_earlier || !node_holds(loop->body, use) || node_touch(use) & TOUCH_WRITE)
+            return NULL;
+    }
+    return change ? change->parent : NULL;
+}
+
+// It may be worked out before the loop, and means the same in another launch.
+static bool is_fixed_step(const Node *step, const Node *loop)
+{
+    EACH_NODE (node, step) {
+        const Node *variable = node_variable(node);
+        if (variable ? node_holds(loop, variable) || variable_changes_in(variable, loop)
+                     : !node->has_value && !node_is_polynomial(node) && node->kind != NODE_TYPE_NAME &&
+                           (node->kind != NODE_MEMBER || node->is_arrow))
+            return false;
+    }
+    return step->type->kind == TYPE_INTEGER;
+}
+
+static bool read_cursor(const Node *variable, const Node *loop, Cursor *cursor)
+{
+    const Node *advance = last_change(variable, loop);
+    const NodeType *type = variable->type;
+    if (!advance || advance->is_from_macro || advance->is_in_argument ||
+        (type->kind != TYPE_POINTER && (type->kind != TYPE_INTEGER || type->size < 4)))
+        return false;
+    bool is_unit = node_is_operator(advance, OPERATOR_INCREMENT) || node_is_operator(advance, OPERATOR_DECREMENT);
+    bool adds = advance->kind == NODE_ASSIGN && (advance->op == OPERATOR_ADD || advance->op == OPERATOR_SUBTRACT) &&
+                is_fixed_step(advance->right, loop);
+    bool is_alone = node_is_statement(advance) || node_holds(loop->step, advance);
+    *cursor = (Cursor){variable, advance, is_unit ? NULL : advance->right};
+    return (is_alone ? is_unit || adds : is_unit && advance->is_postfix && loop->step) &&
+           runs_each_time(advance, loop) && starts_afresh(variable, loop) && !variable_outlives(variable, loop);
+}
+
 static void judge_variables(Proposer *proposer, Independence *found, const Effects *effects, const Node *loop,
                             const Node *index)
 {
@@ -234,7 +308,10 @@ static void judge_variables(Proposer *proposer, Independence *found, const Effec
         if (!escapes && is_carried &&
             add_reduction(proposer, found, variable_reductions(proposer, variable, loop, index), &riders))
             continue;
-        if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop)) {
+        Cursor cursor;
+        if (!escapes && read_cursor(variable, loop, &cursor)) {
+            PUSH(proposer->scratch, found->cursors, cursor);
+        } else if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop)) {
             found->carries_unseen = true;
             EACH_OF (use, variable->uses)
                 found->has_scratch |= !node_holds(loop, use);
@@ -406,7 +483,7 @@ static bool may_meet(Proposer *proposer, const StrideLoop *stride, const Effects
         writes |= !access_is_atomic(store) && !is_atomic_operand(store) && (is_read || !store_is_constant(store));
     }
     Independence found = iterations_judge(proposer, stride->loop, stride->variable);
-    return writes && (!found.holds || found.carries_unseen || found.reductions.count);
+    return writes && (!found.holds || found.carries_unseen || found.reductions.count || found.cursors.count);
 }
 
 bool strides_may_move(const Indices *indices, StrideLoopList strides, Edit *edit)

@@ -36,6 +36,8 @@ static bool choose_for_lanes(Dealing *spread, const StrideLoop *loop)
     EACH_OF (access, effects.loads)
         walks |= place_follows(access, loop->variable, loop->loop);
     Independence found = iterations_judge(spread->proposer, loop->loop, loop->variable);
+    EACH (const Cursor, cursor, found.cursors)
+        walks |= !cursor->step && effects.loads.count;
     uint64_t iterations = stride_iterations(spread->proposer, loop);
     return found.holds && !found.has_scratch &&
            (walks || (has_few_threads(spread->proposer) && (found.reductions.count || found.stores))) &&
@@ -123,6 +125,11 @@ static void splice_for_one(const Dealing *spread, const Node *part, const RowLan
     splice_statement(proposer, part, SAY("%sif (%s == 0)\n%.*s", first, lanes->lane, (int)strlen(lines) - 1, lines));
 }
 
+static const char *barrier_of(Proposer *proposer, const RowLanes *lanes)
+{
+    return SAY("__syncwarp(%s);", lanes->count == WARP ? "" : lanes->mask);
+}
+
 // It says whether its text has taken in the rewrites.
 static bool splice_part(Dealing *spread, const Node *part, const RowLanes *lanes, TextSwapList rewrites,
                         StringList *taken)
@@ -135,7 +142,7 @@ static bool splice_part(Dealing *spread, const Node *part, const RowLanes *lanes
                                                        "What the kernel calls outside the loop changes no memory.");
         return false;
     }
-    const char *barrier = SAY("__syncwarp(%s);", lanes->count == WARP ? "" : lanes->mask);
+    const char *barrier = barrier_of(proposer, lanes);
     bool has_one = spread->synced && spread->synced->after == part && spread->synced->parent == part->parent &&
                    part->parent->kind == NODE_BLOCK;
     if (!has_one && needs_barrier(spread, part, effects.stores, true))
@@ -315,6 +322,27 @@ static void find_rows(Dealing *spread, const Indices *indices)
             dealing_find_parts(spread, function->body, choose_for_lanes);
 }
 
+// The statement after which the first lane goes on alone, if what follows in its block is more than one plain store.
+static const Node *last_for_all(const Dealing *spread, const Node *function)
+{
+    Proposer *proposer = spread->proposer;
+    const Node *last = LAST(spread->loops).loop;
+    if (node_function(last) != function || node_function(spread->loops.items[0].loop) != function ||
+        function->type->target->kind != TYPE_VOID || node_effects(proposer->scratch, proposer->kernel).synchronises)
+        return NULL;
+    while (node_loop(last) || last->parent->kind != NODE_BLOCK)
+        last = last->parent;
+    unsigned weight = 0;
+    EACH_OF (part, spread->parts)
+        if (part >= last->after && node_holds(last->parent, part) && is_for_one(proposer, part))
+            weight += 1 + (part->kind != NODE_ASSIGN && !access_is_atomic(part)) +
+                      (node_effects(proposer->scratch, part).writes.count > 0);
+    bool is_rest = true; // no barrier that follows can wait for the lanes that have left
+    EACH_OF (part, spread->parts)
+        is_rest &= part < last->parent->after || !is_for_one(proposer, part);
+    return weight > 1 && is_rest && !node_above(last, NODE_SWITCH) ? last : NULL;
+}
+
 static void splice_function(Dealing *spread, const Node *function, bool has_whole_warps, TextSwapList *rewrites)
 {
     Proposer *proposer = spread->proposer;
@@ -322,14 +350,21 @@ static void splice_function(Dealing *spread, const Node *function, bool has_whol
     RowLanes lanes = splice_lanes(spread, function, has_whole_warps);
     EACH (const StrideLoop, loop, spread->loops)
         if (node_function(loop->loop) == function) {
-            splice_dealt(proposer, loop, lanes.lane, SAY("%u", lanes.count), *rewrites);
-            rewrites_drop(rewrites, loop->start);
+            splice_dealt(proposer, loop, lanes.lane, SAY("%u", lanes.count), rewrites);
             splice_reductions(proposer, iterations_judge(proposer, loop->loop, loop->variable).reductions, loop->loop,
                               &lanes, rewrites, &taken);
         }
+    const Node *last = last_for_all(spread, function);
+    bool must_wait = false;
     EACH_OF (part, spread->parts)
-        if (node_function(part) == function && splice_part(spread, part, &lanes, *rewrites, &taken))
+        if (last && part >= last->after && node_holds(last->parent, part))
+            must_wait |= needs_barrier(spread, part, node_effects(proposer->scratch, part).stores, true);
+        else if (node_function(part) == function && splice_part(spread, part, &lanes, *rewrites, &taken))
             rewrites_drop(rewrites, part);
+    if (last && must_wait && spread->synced != last)
+        splice_lines_after(proposer, last, barrier_of(proposer, &lanes));
+    if (last)
+        splice_lines_after(proposer, last, SAY("if (%s != 0)\n\treturn;", lanes.lane));
     EACH (const TextRange, range, function->file->skipped) // another build may store there
         proposer->is_spoiled |= (lanes.lane || function == proposer->kernel) && range->begin > function->range.begin &&
                                 range->end < function->range.end;

@@ -3,10 +3,31 @@
 
 enum { MOST_COPIES = 4096, HEADROOM = 10000000, FEW = 1 << LIMIT_THREADS | 1 << LIMIT_LATENCY };
 
+// Whether this part of a loop's step does nothing but advance its counter and its cursors.
+static bool only_advances(const Node *step, const StrideLoop *loop, CursorList cursors)
+{
+    if (node_is_operator(step, OPERATOR_COMMA))
+        return only_advances(step->left, loop, cursors) && only_advances(step->right, loop, cursors);
+    EACH (const Cursor, cursor, cursors)
+        if (cursor->advance == step)
+            return true;
+    return step == loop->advance;
+}
+
+// Also `for (...; i++, p += width)`.
+static bool read_loop(Proposer *proposer, const Node *node, const Node *step, StrideLoop *loop)
+{
+    if (node_is_operator(step, OPERATOR_COMMA))
+        return read_loop(proposer, node, step->left, loop) || read_loop(proposer, node, step->right, loop);
+    return stride_read_by(node, step, loop) &&
+           (step == node->step ||
+            only_advances(node->step, loop, iterations_judge(proposer, node, loop->variable).cursors));
+}
+
 void dealing_find_parts(Dealing *spread, const Node *node, Chooser *choose)
 {
     StrideLoop loop;
-    bool is_chosen = stride_read(node, &loop) && choose(spread, &loop);
+    bool is_chosen = read_loop(spread->proposer, node, node->step, &loop) && choose(spread, &loop);
     if (is_chosen)
         PUSH(spread->proposer->scratch, spread->loops, loop);
     if (is_chosen || node_is_expression(node) || node->kind == NODE_DECLARATIONS || node->kind == NODE_ASM)
@@ -32,22 +53,67 @@ void rewrites_drop(TextSwapList *rewrites, const Node *node)
     rewrites->count = kept;
 }
 
-void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index, const char *size,
-                  TextSwapList rewrites)
+static void splice_start(Proposer *proposer, const Node *start, const char *term, char sign, TextSwapList *rewrites)
 {
+    const Node *variable = start->parent;
+    if (start->kind == NODE_OTHER_EXPRESSION && start->children.count == 1 &&
+        start->children.items[0]->kind == NODE_BLOCK && !start->can_splice && variable->kind == NODE_VARIABLE &&
+        variable->can_splice) { // a macro's ({ ... })
+        splice_range(proposer, start->file, (TextRange){start->range.end, start->range.end}, SAY(" %c %s", sign, term));
+        return;
+    }
+    bool is_sum = node_is_operator(start, OPERATOR_ADD) || node_is_operator(start, OPERATOR_MULTIPLY);
+    const char *old = rewritten(proposer, start, *rewrites);
+    if (!is_sum && strcmp(node_text(proposer->scratch, start), node_operand_text(proposer->scratch, start)) != 0)
+        old = SAY("(%s)", old);
+    rewrites_drop(rewrites, start);
+    bool is_zero = start->has_value && !start->value && sign == '+';
+    splice_over(proposer, start, is_zero ? term : SAY("%s %c %s", old, sign, term));
+}
+
+// So many of the cursor's steps. A size of the launch is unsigned, and a step may be negative.
+static const char *cursor_steps(Proposer *proposer, const Cursor *cursor, const char *count)
+{
+    if (!cursor->step)
+        return count;
+    return SAY("%s%s * %s", strchr(count, '.') ? "(int)" : "", count,
+               node_operand_text(proposer->scratch, cursor->step));
+}
+
+// It returns what the loop's step must do besides, in place of a `p++` within a larger expression.
+static const char *splice_cursor(Proposer *proposer, const Node *loop, const Cursor *cursor, const char *index,
+                                 const char *size, TextSwapList *rewrites)
+{
+    const Node *variable = cursor->variable, *advance = cursor->advance, *init = variable->init;
+    char sign = advance->op == OPERATOR_SUBTRACT || advance->op == OPERATOR_DECREMENT ? '-' : '+';
+    const char *first = cursor_steps(proposer, cursor, index);
+    const char *next = SAY("%s %c= %s", variable->name, sign, cursor_steps(proposer, cursor, size));
+    if (node_holds(loop, variable)) {
+        proposer->is_spoiled |= !init->has_value && strcmp(init->type->canonical, variable->type->canonical) != 0;
+        splice_start(proposer, init, first, sign, rewrites);
+    } else {
+        splice_lines_before(proposer, loop, SAY("%s %c= %s;", variable->name, sign, first));
+    }
+    bool is_alone = node_is_statement(advance) || node_holds(loop->step, advance);
+    splice_over(proposer, advance, is_alone ? next : variable->name);
+    return is_alone ? "" : SAY(", %s", next);
+}
+
+void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index, const char *size,
+                  TextSwapList *rewrites)
+{
+    CursorList cursors = iterations_judge(proposer, loop->loop, loop->variable).cursors;
+    const char *more = "";
+    EACH (const Cursor, cursor, cursors)
+        more = SAY("%s%s", more, splice_cursor(proposer, loop->loop, cursor, index, size, rewrites));
     const Node *start = loop->start, *step = loop->step, *variable = loop->variable;
-    bool is_unit = !step || (step->has_value && step->value == 1), is_zero = start->has_value && !start->value;
+    bool is_unit = !step || (step->has_value && step->value == 1);
     bool may_wrap = variable->type->size != 4 && start->type->is_signed && !(start->has_value && start->value >= 0);
     const char *cast =
         (may_wrap || node_find_word(variable, variable->range, "auto").end) && strchr(index, '.') ? "(int)" : "";
     const char *steps = is_unit ? "" : SAY(" * %s", node_operand_text(proposer->scratch, step));
-    bool is_sum = node_is_operator(start, OPERATOR_ADD) || node_is_operator(start, OPERATOR_MULTIPLY);
-    const char *old = rewritten(proposer, start, rewrites);
-    if (!is_sum && strcmp(node_text(proposer->scratch, start), node_operand_text(proposer->scratch, start)) != 0)
-        old = SAY("(%s)", old);
-    splice_over(proposer, start, SAY("%s%s%s%s%s", is_zero ? "" : old, is_zero ? "" : " + ", cast, index, steps));
-    splice_over(proposer, loop->loop->step ? loop->loop->step : LAST(loop->loop->body->children),
-                SAY("%s += %s%s", variable->name, size, steps));
+    splice_start(proposer, start, SAY("%s%s%s", cast, index, steps), '+', rewrites);
+    splice_over(proposer, loop->advance, SAY("%s += %s%s%s", variable->name, size, steps, more));
 }
 
 // `safe` leaves only so much room between a bound and the limit of its type.
@@ -62,6 +128,11 @@ Edit dealing_edit(const Dealing *spread, uint32_t steps)
             edit.assumption =
                 assumptions_join(proposer, edit.assumption,
                                  SAY("%s does not overflow %u steps past its bound.", loop->variable->name, steps));
+        CursorList cursors = iterations_judge(proposer, loop->loop, loop->variable).cursors;
+        EACH (const Cursor, cursor, cursors)
+            if (cursor->step && !(cursor->step->has_value && llabs(cursor->step->value) <= HEADROOM / steps))
+                edit.assumption = assumptions_join(
+                    proposer, edit.assumption, SAY("%u steps of %s overflow nothing.", steps, cursor->variable->name));
     }
     return edit;
 }
@@ -179,7 +250,7 @@ void propose_spread(Proposer *proposer, const Finding *finding)
     for (int i = 0; i < 2 && copies <= most; i++, copies *= 4) {
         EACH (const StrideLoop, loop, spread.loops)
             splice_dealt(proposer, loop, SAY("blockIdx.%c", 'x' + axis), SAY("gridDim.%c", 'x' + axis),
-                         (TextSwapList){0});
+                         &(TextSwapList){0});
         LaunchChange change = {0};
         change.grid[axis] = (AxisChange){GRID_SET, .by = copies};
         spread.edit.title = SAY("spread the loop over %u blocks along %c", copies, 'x' + axis);

@@ -43,8 +43,9 @@ void dealing_find_parts(Dealing *spread, const Node *node, Chooser *choose);
 bool dealing_take(Dealing *spread, const Independence *found); // its grade and assumption; always true
 Edit dealing_edit(const Dealing *spread, uint32_t steps);      // with what it assumes to take so many at once
 
-// The loop starts `index` steps later, and takes `size` steps at once. `rewrites` are those within its start.
+// The loop starts `index` steps later, and takes `size` steps at once. So do its cursors. It uses up the `rewrites` in
+// their starts.
 void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index, const char *size,
-                  TextSwapList rewrites);
+                  TextSwapList *rewrites);
 void rewrites_drop(TextSwapList *rewrites, const Node *node);                 // those within it
 uint64_t stride_iterations(const Proposer *proposer, const StrideLoop *loop); // at most; 0 if unknown

@@ -303,6 +303,7 @@ __global__ void callee_copies(const float *x, float *y, int rows, int n)
             put(&x[row * n + j], &y[row * n + j]);
 }
 
+#define AT_LEAST(a, b) ({ int a_ = (a), b_ = (b); a_ > b_ ? a_ : b_; })
 #define LESSER(a, b) ({ int a_ = (a), b_ = (b); a_ < b_ ? a_ : b_; })
 
 // offers: warp-per-row:assumes
@@ -335,6 +336,84 @@ __global__ void relay_loses_update(const float *x, Pair *y, int k, int n)
     }
 }
 
+// offers: warp-per-row:assumes
+// launch: grid=4 block=64
+__global__ void walks(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows)
+        return;
+    const float *along = x + row * n, *down = x + row;
+    float sum = 0;
+    for (int j = 0, back = row * n + n - 1; j < n; back--, j++) {
+        sum += *along++ * *down + j * x[back];
+        down += rows;
+    }
+    y[row] = sum;
+}
+
+// offers: warp-per-row:assumes spread-loop:assumes
+// launch: grid=4 block=64
+__global__ void walks_up(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x, up = -rows;
+    if (row >= rows)
+        return;
+    long at = (n - 1) * rows + row;
+    for (int j = 0; j < n; j++) {
+        y[at] = x[at] + j;
+        at += up;
+    }
+}
+
+// refuses: warp-per-row spread-loop
+// launch: grid=4 block=64
+__global__ void walks_unevenly(const float *x, float *y, int n)
+{
+    int packed = 0, skipped = 0, early = 0, kept = 0, onward = 0, growing = 0;
+    for (int j = 0; j < n; j++)
+        if (x[j] > 0)
+            y[packed++] = x[j];
+    for (int j = 0; j < n; j++) {
+        if (x[j] > 0)
+            continue;
+        y[skipped++] = x[j];
+    }
+    for (int j = 0; j < n; j++) {
+        early++;
+        y[early] = x[j];
+    }
+    for (int j = 0; j < n; j++)
+        y[kept++] = x[j];
+    for (int pass = 0; pass < x[0]; pass++) {
+        for (int j = 0; j < n; j++)
+            y[onward++] = x[j];
+    }
+    for (int j = 0; j < n; j++) {
+        y[growing] = x[j];
+        growing += j;
+    }
+    for (int j = 0; j < n; j++, y[j] = 1)
+        y[j] += x[j];
+    y[kept] = 0;
+}
+
+// offers: warp-per-row:assumes
+// launch: grid=4 block=64
+__global__ void ends_alone(const float *x, float *y, int *counts, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row < rows) {
+        int sum = 0;
+        for (int j = AT_LEAST(0, row - 50); j < n; j++)
+            sum += (int)x[row * n + j];
+        int before = atomicAdd(&counts[row], 2);
+        float copy;
+        put(x, &copy);
+        y[row] = sum + before + copy + counts[row];
+    }
+}
+
 #define RUN(kernel) show(#kernel, y, rows), y = zeroed<float>(rows)
 
 int main()
@@ -360,6 +439,12 @@ int main()
         float *copy = zeroed<float>(rows * n + 1);
         callee_copies<<<2, 64>>>(x, copy, rows, n);
         show("callee_copies", copy, rows * n + 1);
+        walks<<<2, 64>>>(x, y, rows, n);
+        RUN(walks);
+        walks_up<<<2, 64>>>(x, copy, rows, n);
+        show("walks_up", copy, rows * n + 1);
+        ends_alone<<<2, 64>>>(x, y, zeroed<int>(rows), rows, n);
+        RUN(ends_alone);
         dim3 block(20), grid((rows + block.x - 1) / block.x);
         tiled<<<grid, block>>>(x, y, rows, n);
         RUN(tiled);
