@@ -4,7 +4,7 @@
 #include "edits/coarsen.h"
 #include "model/gpu.h"
 
-enum { WARP = 32, MOST_BLOCK_Z = 64, MOST_BLOCKS_Y = 65535, USUAL_BLOCK = 256 };
+enum { WARP = 32, MOST_BLOCK_Z = 64, MOST_BLOCKS_Y = 65535, USUAL_BLOCK = 256, STATIC_SHARED_BYTES = 48 * 1024 };
 
 static const Launch *launch_of(const Indices *indices)
 {
@@ -145,7 +145,7 @@ static bool uses_shared(const Indices *indices)
 {
     EACH_OF (function, indices->functions)
         EACH_NODE (node, function)
-            if ((node_variable(node) && node->declaration->is_shared) || node->kind == NODE_ASM)
+            if ((node_variable(node) && node->declaration->is_shared) || node_is_opaque_asm(node))
                 return true;
     return indices->has_barrier;
 }
@@ -245,14 +245,79 @@ static unsigned free_thread_axis(const Indices *indices)
     return axis;
 }
 
-// Small blocks lie side by side in a larger one.
+// z if that is free, so that each former block's threads stay neighbours. 3 if not.
+static unsigned last_thread_axis(const Indices *indices)
+{
+    return launch_of(indices)->block[2] == 1 && indices_ignore(indices, LEVEL_THREADS, 2) ? 2 : 3;
+}
+
+// Blocks that lie side by side in a warp must pass their barriers in step, so no test around one may tell them apart.
+static bool is_passed_by_all_blocks(Proposer *proposer, const Node *barrier)
+{
+    Point point = point_at(0), other = point;
+    for (unsigned axis = 0; axis < 3; axis++)
+        other.block[axis]++;
+    for (const Node *around = barrier->parent; around != proposer->kernel; around = around->parent)
+        EACH_OF (part, around->children) {
+            if (part != around->init && part != around->condition && part != around->step)
+                continue;
+            EACH_NODE (node, part)
+                if (node_is_expression(node) && (node_sample(node, &point) != node_sample(node, &other) ||
+                                                 node_effects(proposer->scratch, node_resolve(node)).loads.count))
+                    return false;
+        }
+    return true;
+}
+
+// Its threads work together only through __syncthreads and shared variables of a fixed size, all in its own text.
+static bool can_copy_shared(const Indices *indices)
+{
+    Proposer *proposer = indices->proposer;
+    EACH_OF (function, indices->functions)
+        EACH_NODE (node, function) {
+            const Node *variable = node_variable(node);
+            if (variable && variable->is_shared &&
+                (variable->is_extern || !node_holds(proposer->kernel, variable) ||
+                 strstr(node_text(proposer->scratch, variable->parent), "align")))
+                return false;
+            bool is_library_call = node->kind == NODE_CALL && !(node->declaration && node->declaration->file);
+            if (node_is_call(node, "__syncthreads")
+                    ? function != proposer->kernel || !is_passed_by_all_blocks(proposer, node)
+                    : node_is_opaque_asm(node) || node->type->is_volatile ||
+                          (is_library_call && node_effects(proposer->scratch, node).synchronises))
+                return false;
+        }
+    return !node_has_directive(proposer->kernel->body);
+}
+
+// Each former block gets its own copy of every shared variable.
+static void splice_shared_copies(Proposer *proposer, unsigned along, uint32_t by)
+{
+    EACH_NODE (variable, proposer->kernel->body) {
+        if (variable->kind != NODE_VARIABLE || !variable->is_shared)
+            continue;
+        TextRange name = node_find_word(variable, variable->range, variable->name);
+        proposer->is_spoiled |= !name.end || variable->is_from_macro;
+        splice_range(proposer, variable->file, (TextRange){name.end, name.end}, SAY("[%u]", by));
+        EACH_OF (use, variable->uses) {
+            proposer->is_spoiled |= use->is_from_macro;
+            splice_over(proposer, use, SAY("%s[threadIdx.%c]", variable->name, 'x' + along));
+        }
+    }
+}
+
+// Small blocks lie side by side in a larger one. With shared memory that pays only if they fill no warp.
 static bool offer_stacked(const Indices *indices, unsigned axis, uint32_t threads)
 {
     Proposer *proposer = indices->proposer;
-    unsigned along = free_thread_axis(indices);
+    bool copies = uses_shared(indices);
+    unsigned along = copies ? last_thread_axis(indices) : free_thread_axis(indices);
     uint32_t by = MIN(threads / threads_of(indices), along == 2 ? MOST_BLOCK_Z : threads);
+    while (by * proposer->facts->demand.shared_bytes > STATIC_SHARED_BYTES)
+        by /= 2;
     Tail tail;
-    if (along == 3 || by < 2 || launch_of(indices)->grid[axis] < by || indices->is_hidden || uses_shared(indices) ||
+    if (along == 3 || by < 2 || launch_of(indices)->grid[axis] < by || indices->is_hidden ||
+        (copies && (threads_of(indices) >= WARP || !can_copy_shared(indices))) ||
         (!indices->cooperates && indices_are_flat(indices, axis, axis)) ||
         (proposer->facts->bound_threads && proposer->facts->bound_threads < threads) ||
         !read_tail(indices, axis, by, &tail))
@@ -266,6 +331,12 @@ static bool offer_stacked(const Indices *indices, unsigned axis, uint32_t thread
     splice_builtins(proposer, NODE_GRID_DIM, axis, former_grid(proposer, tail, axis, SAY("blockDim.%c", 'x' + along)));
     if (!launches_block(proposer, along) || indices->cooperates)
         tail.assumption = assumptions_join(proposer, tail.assumption, "Every launch has blocks of this one's shape.");
+    if (copies) {
+        splice_shared_copies(proposer, along, by);
+        tail.assumption =
+            assumptions_join(proposer, tail.assumption,
+                             "All blocks pass the same barriers, and only those order their shared accesses.");
+    }
     LaunchChange change = {0};
     change.block[along] = by;
     change.grid[axis] = (AxisChange){GRID_FOLLOW, .by = along, .must_divide = tail.must_divide};
@@ -274,6 +345,7 @@ static bool offer_stacked(const Indices *indices, unsigned axis, uint32_t thread
                                .title = SAY("%u blocks along %c side by side in one", by, 'x' + axis),
                                .place = node_place(proposer->kernel),
                                .assumption = tail.assumption,
+                               .moves_accesses = copies,
                                .saving = threads_of(indices) < WARP ? 0.7 : 0});
 }
 

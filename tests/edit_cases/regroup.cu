@@ -65,6 +65,38 @@ __global__ void warp_a_row(const int *x, int *sums, int rows)
         sums[blockIdx.x] = sum;
 }
 
+// offers: stack-blocks:assumes
+// launch: grid=39063 block=4
+__global__ void tiny_teams(int *x, int teams)
+{
+    __shared__ int state[4], first;
+    state[threadIdx.x] = x[blockIdx.x * 4 + threadIdx.x];
+    for (int round = 0; round < 3; round++) {
+        if (threadIdx.x == 0)
+            first = state[0] + sizeof state;
+        __syncthreads();
+        int next = state[(threadIdx.x + 1) % 4] + first;
+        __syncthreads();
+        state[threadIdx.x] = next;
+    }
+    x[blockIdx.x * 4 + threadIdx.x] = state[threadIdx.x];
+}
+
+// Each team passes another number of barriers.
+// refuses: stack-blocks
+// launch: grid=39063 block=4
+__global__ void uneven_teams(int *x, int teams)
+{
+    __shared__ int state[4];
+    const int rounds = x[blockIdx.x * 4] % 5;
+    for (int round = 0; round < rounds; round++) {
+        state[threadIdx.x] = round;
+        __syncthreads();
+        x[blockIdx.x * 4 + 1] = state[3];
+        __syncthreads();
+    }
+}
+
 // offers: block-loop:safe stack-blocks:safe
 // launch: grid=39063 block=1
 __global__ void lone_threads(int *x, int n)
@@ -267,6 +299,10 @@ static void run(int n)
     show("row_sums", sums, n);
     warp_a_row<<<n, 32>>>(filled<int>(n * 32), sums, n);
     show("warp_a_row", sums, n);
+    int *states = filled<int>(4 * n);
+    tiny_teams<<<n, 4>>>(states, n);
+    show("tiny_teams", states, 4 * n);
+    uneven_teams<<<n, 4>>>(states, n);
     lone_threads<<<n, 1>>>(sums, n);
     show("lone_threads", sums, n);
     entry_per_block<<<(count + 255) / 256, 256>>>(x, sums, count);
