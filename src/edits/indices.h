@@ -112,16 +112,16 @@ typedef struct Reduction {
 typedef LIST(Reduction) ReductionList;
 
 // An index or a pointer that ends each iteration a fixed step further, as in `*p++` or `k += width`.
-typedef struct Cursor {
+typedef struct LoopCursor {
     const Node *variable, *advance, *step; // the last is NULL for ++ and --
-} Cursor;
-typedef LIST(Cursor) CursorList;
+} LoopCursor;
+typedef LIST(LoopCursor) LoopCursorList;
 
 // Whether a loop's iterations may run in any order, on any thread.
 typedef struct Independence {
     bool holds;
     ReductionList reductions; // these and the next are all that one iteration hands to the next
-    CursorList cursors;
+    LoopCursorList cursors;
     bool stores, rounds; // the second: it adds floats, in a variable or atomically
     bool has_scratch;    // it writes a flag or an array of the thread's own
     bool carries_unseen; // it may hand on more, in ways that were not followed

@@ -281,7 +281,7 @@ static bool is_fixed_step(const Node *step, const Node *loop)
     return step->type->kind == TYPE_INTEGER;
 }
 
-static bool read_cursor(const Node *variable, const Node *loop, Cursor *cursor)
+static bool read_cursor(const Node *variable, const Node *loop, LoopCursor *cursor)
 {
     const Node *advance = last_change(variable, loop);
     const NodeType *type = variable->type;
@@ -292,7 +292,7 @@ static bool read_cursor(const Node *variable, const Node *loop, Cursor *cursor)
     bool adds = advance->kind == NODE_ASSIGN && (advance->op == OPERATOR_ADD || advance->op == OPERATOR_SUBTRACT) &&
                 is_fixed_step(advance->right, loop);
     bool is_alone = node_is_statement(advance) || node_holds(loop->step, advance);
-    *cursor = (Cursor){variable, advance, is_unit ? NULL : advance->right};
+    *cursor = (LoopCursor){variable, advance, is_unit ? NULL : advance->right};
     return (is_alone ? is_unit || adds : is_unit && advance->is_postfix && loop->step) &&
            runs_each_time(advance, loop) && starts_afresh(variable, loop) && !variable_outlives(variable, loop);
 }
@@ -308,7 +308,7 @@ static void judge_variables(Proposer *proposer, Independence *found, const Effec
         if (!escapes && is_carried &&
             add_reduction(proposer, found, variable_reductions(proposer, variable, loop, index), &riders))
             continue;
-        Cursor cursor;
+        LoopCursor cursor;
         if (!escapes && read_cursor(variable, loop, &cursor)) {
             PUSH(proposer->scratch, found->cursors, cursor);
         } else if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop)) {

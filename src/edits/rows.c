@@ -36,7 +36,7 @@ static bool choose_for_lanes(Dealing *spread, const StrideLoop *loop)
     EACH_OF (access, effects.loads)
         walks |= place_follows(access, loop->variable, loop->loop);
     Independence found = iterations_judge(spread->proposer, loop->loop, loop->variable);
-    EACH (const Cursor, cursor, found.cursors)
+    EACH (const LoopCursor, cursor, found.cursors)
         walks |= !cursor->step && effects.loads.count;
     uint64_t iterations = stride_iterations(spread->proposer, loop);
     return found.holds && !found.has_scratch &&

@@ -4,11 +4,11 @@
 enum { MOST_COPIES = 4096, HEADROOM = 10000000, FEW = 1 << LIMIT_THREADS | 1 << LIMIT_LATENCY };
 
 // Whether this part of a loop's step does nothing but advance its counter and its cursors.
-static bool only_advances(const Node *step, const StrideLoop *loop, CursorList cursors)
+static bool only_advances(const Node *step, const StrideLoop *loop, LoopCursorList cursors)
 {
     if (node_is_operator(step, OPERATOR_COMMA))
         return only_advances(step->left, loop, cursors) && only_advances(step->right, loop, cursors);
-    EACH (const Cursor, cursor, cursors)
+    EACH (const LoopCursor, cursor, cursors)
         if (cursor->advance == step)
             return true;
     return step == loop->advance;
@@ -72,7 +72,7 @@ static void splice_start(Proposer *proposer, const Node *start, const char *term
 }
 
 // So many of the cursor's steps. A size of the launch is unsigned, and a step may be negative.
-static const char *cursor_steps(Proposer *proposer, const Cursor *cursor, const char *count)
+static const char *cursor_steps(Proposer *proposer, const LoopCursor *cursor, const char *count)
 {
     if (!cursor->step)
         return count;
@@ -81,7 +81,7 @@ static const char *cursor_steps(Proposer *proposer, const Cursor *cursor, const 
 }
 
 // It returns what the loop's step must do besides, in place of a `p++` within a larger expression.
-static const char *splice_cursor(Proposer *proposer, const Node *loop, const Cursor *cursor, const char *index,
+static const char *splice_cursor(Proposer *proposer, const Node *loop, const LoopCursor *cursor, const char *index,
                                  const char *size, TextSwapList *rewrites)
 {
     const Node *variable = cursor->variable, *advance = cursor->advance, *init = variable->init;
@@ -102,9 +102,9 @@ static const char *splice_cursor(Proposer *proposer, const Node *loop, const Cur
 void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index, const char *size,
                   TextSwapList *rewrites)
 {
-    CursorList cursors = iterations_judge(proposer, loop->loop, loop->variable).cursors;
+    LoopCursorList cursors = iterations_judge(proposer, loop->loop, loop->variable).cursors;
     const char *more = "";
-    EACH (const Cursor, cursor, cursors)
+    EACH (const LoopCursor, cursor, cursors)
         more = SAY("%s%s", more, splice_cursor(proposer, loop->loop, cursor, index, size, rewrites));
     const Node *start = loop->start, *step = loop->step, *variable = loop->variable;
     bool is_unit = !step || (step->has_value && step->value == 1);
@@ -128,8 +128,8 @@ Edit dealing_edit(const Dealing *spread, uint32_t steps)
             edit.assumption =
                 assumptions_join(proposer, edit.assumption,
                                  SAY("%s does not overflow %u steps past its bound.", loop->variable->name, steps));
-        CursorList cursors = iterations_judge(proposer, loop->loop, loop->variable).cursors;
-        EACH (const Cursor, cursor, cursors)
+        LoopCursorList cursors = iterations_judge(proposer, loop->loop, loop->variable).cursors;
+        EACH (const LoopCursor, cursor, cursors)
             if (cursor->step && !(cursor->step->has_value && llabs(cursor->step->value) <= HEADROOM / steps))
                 edit.assumption = assumptions_join(
                     proposer, edit.assumption, SAY("%u steps of %s overflow nothing.", steps, cursor->variable->name));
