@@ -136,7 +136,7 @@ static const Node *macro_of(const HostEdit *rewrite)
         rewrite->in_macros && launch->is_from_macro ? word_macro(word_at(launch->file, launch->range.begin)) : NULL;
     const char *body = macro ? range_text(proposer->scratch, macro->file, macro->inside) : "",
                *open = strstr(body, "<<<");
-    if (!open || strstr(open + 1, "<<<") || tree_skips_name(proposer->tree, macro->name))
+    if (!macro || !open || strstr(open + 1, "<<<") || tree_skips_name(proposer->tree, macro->name))
         return NULL;
     EACH_OF (other, proposer->tree->macros)
         if (range_find_word(other->file, other->inside, macro->name).end)

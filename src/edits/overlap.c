@@ -32,6 +32,8 @@ static void add_array(Arena *arena, NodeList *arrays, const Node *array)
 static const Node *argument_for(const Node *call, const Node *parameter)
 {
     NodeList parameters = parameter->parent->arguments;
+    if (call->is_overloaded && call->left && parameters.count == 2U - parameter->parent->is_method)
+        return parameter == LAST(parameters) ? call->right : call->left;
     for (uint32_t i = 0; i < MIN(parameters.count, call->arguments.count); i++)
         if (parameters.items[i] == parameter)
             return call->arguments.items[i];
@@ -98,6 +100,26 @@ static void follow_member(ArraySearch *search, const Node *member)
         search->is_lost = true;
 }
 
+// To the objects that a method is called on.
+static void follow_this(ArraySearch *search, const Node *method)
+{
+    if (!method || !is_new(search, method)) {
+        search->is_lost |= !method;
+        return;
+    }
+    NodeList calls = function_calls(search->proposer->scratch, method);
+    search->is_lost |= !calls.count || calls.count != method->uses.count || method->parent->is_template;
+    EACH_OF (call, calls) {
+        const Node *member = call->callee;
+        if (call->is_overloaded && call->left)
+            follow_place(search, call->left);
+        else if (node_is(member, NODE_MEMBER) && member->operand)
+            (member->is_arrow ? follow_address : follow_place)(search, member->operand);
+        else
+            search->is_lost = true;
+    }
+}
+
 static void follow_address(ArraySearch *search, const Node *address)
 {
     if (address && address->kind == NODE_INTEGER)
@@ -135,6 +157,10 @@ static void follow_place(ArraySearch *search, const Node *place)
         search->is_lost = true;
     } else if (place->kind == NODE_SUBSCRIPT) {
         follow_address(search, node_is_address(place->right) ? place->right : place->left);
+    } else if (place->kind == NODE_MEMBER && (!place->operand || place->operand->kind == NODE_THIS)) {
+        search->is_lost |= !place->declaration || place->declaration->kind != NODE_FIELD ||
+                           place->declaration->type->kind == TYPE_REFERENCE;
+        follow_this(search, node_function(place));
     } else if (place->kind == NODE_MEMBER && !place->is_arrow) {
         follow_place(search, place->operand);
     } else {

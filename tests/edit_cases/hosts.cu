@@ -62,6 +62,49 @@ __global__ void in_one_column(int *table, int n)
         table[3 * i + 1] = table[3 * i - 2] + 1;
 }
 
+struct Pair {
+    int low, high;
+    __device__ void operator-=(int value) { low -= value; }
+};
+
+__device__ void operator+=(Pair &pair, int value)
+{
+    pair.low += value & 15;
+    pair.high += value >> 4;
+}
+
+// offers: batch-loads:safe
+// launch: grid=1 block=1
+__global__ void through_operators(const int *__restrict__ x, int *__restrict__ y, int n)
+{
+    Pair sum = {0, 0};
+    for (int i = 1; i < n; i++) {
+        sum += x[i];
+        sum -= x[i - 1];
+        y[i] = sum.low ^ sum.high;
+    }
+}
+
+struct Cell {
+    int value;
+    __device__ void operator-=(int by) { value -= by; }
+};
+
+__device__ void operator+=(Cell &cell, int by)
+{
+    cell.value += by;
+}
+
+// refuses: batch-loads
+// launch: grid=1 block=1
+__global__ void operator_stores(Cell *cells, int n)
+{
+    for (int i = 1; i < n; i++)
+        cells[i] += cells[i - 1].value;
+    for (int i = 1; i < n; i++)
+        cells[i] -= cells[i - 1].value;
+}
+
 void run(int n)
 {
     int *y = filled<int>(n);
@@ -79,6 +122,9 @@ void run(int n)
     in_columns<<<1, 1>>>(table, n);
     in_one_column<<<1, 1>>>(table, n);
     show("in_columns", table, 3 * n);
+
+    through_operators<<<1, 1>>>(filled<int>(n), y, n);
+    show("through_operators", y, n);
 
     const int width = 32;
     dim3 block(width), grid((n + 31) / 32);
