@@ -20,6 +20,8 @@ static const Node *overwriting(const Node *use)
 
 static bool comes_before(const Node *write, const Node *read)
 {
+    while (node_is_operator(write->parent, OPERATOR_COMMA) && !node_holds(write->parent, read))
+        write = write->parent; // as in `for (found = 0, i = 0; ...`
     const Node *around = write->parent;
     return write->after <= read && node_holds(around, read) && (around->kind == NODE_BLOCK || around->init == write);
 }
@@ -385,6 +387,8 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
     for (size_t i = 0; i < COUNT_OF(accesses); i++)
         EACH_OF (other, accesses[i]) {
             const Node *origin = place_origin(other);
+            if (fields_differ(store, other))
+                continue;
             if (origin && origin == place_origin(store))
                 found->holds &= !node_holds(loop, other) || address_at(other, index, loop, 0) == address;
             else if (accesses_share_array(proposer, store, other) ||
