@@ -7,6 +7,10 @@
 // iterations.c: like access_own_variable, but where other callers hide the store's arrays, by the calls in `within`.
 const Node *store_own_variable(Proposer *proposer, const Node *store, const Node *within);
 
+// carried.c
+
+bool cursor_read(const Node *variable, const Node *loop, LoopCursor *cursor);
+
 // reductions.c
 
 // Empty unless the loop does nothing else with the variable.

@@ -414,6 +414,23 @@ __global__ void ends_alone(const float *x, float *y, int *counts, int rows, int 
     }
 }
 
+// offers: warp-per-row:rounding
+// launch: grid=4 block=64
+__global__ void other_field(Pair *__restrict__ y, int rows)
+{
+    float step;
+    int j;
+    if (blockIdx.x * blockDim.x + threadIdx.x > 0)
+        return;
+    float sum = 0;
+    for (j = 1; j < rows; j++) {
+        step = y[j - 1].scale, (void)0;
+        y[j].re = step;
+        sum += step;
+    }
+    y[0].im = sum;
+}
+
 #define RUN(kernel) show(#kernel, y, rows), y = zeroed<float>(rows)
 
 int main()
@@ -445,6 +462,8 @@ int main()
         show("walks_up", copy, rows * n + 1);
         ends_alone<<<2, 64>>>(x, y, zeroed<int>(rows), rows, n);
         RUN(ends_alone);
+        other_field<<<1, 64>>>((Pair *)pairs, rows);
+        show("other_field", pairs, 3 * rows);
         dim3 block(20), grid((rows + block.x - 1) / block.x);
         tiled<<<grid, block>>>(x, y, rows, n);
         RUN(tiled);
