@@ -262,7 +262,8 @@ static void sum_in_warps(Proposer *proposer, const Finding *finding, AtomicSiteL
     StringList taken = {0}, names = {0};
     EACH (const AtomicSite, site, sites) {
         const Node *function = node_function(site->call);
-        if (function->is_host || has_match(function) || starts_with(function->name, "blockAtomic"))
+        if (function->is_host || has_match(function) || is_one_a_block(proposer, site->call) ||
+            starts_with(function->name, "blockAtomic"))
             continue;
         const char *name = NULL;
         for (const AtomicSite *other = sites.items; other < site && !name; other++)

@@ -134,7 +134,7 @@ static bool can_rehearse(Proposer *proposer, const Node *node, const Node *start
 
 typedef struct Rehearsal {
     Proposer *proposer;
-    const Node *call, *start; // the second: the kernel's statement before which every thread still runs
+    const Node *call, *start; // the second: the statement before which every thread still runs
     const char *arrival;      // the statement that stands for the call
 } Rehearsal;
 
@@ -195,6 +195,20 @@ static const char *way_through(const Rehearsal *rehearsal, const Node *statement
                : NULL;
 }
 
+// It counts up to a bound, so a thread that is done may idle through further iterations.
+static bool can_idle_in(Proposer *proposer, const Node *loop)
+{
+    CountedLoop counted;
+    if (!loop_is_counted(loop, &counted) || !counted.is_regular || !counted.declares || counted.counts_down ||
+        counted.comparison != OPERATOR_LESS || !loop->condition->can_splice || loop->is_from_macro)
+        return false;
+    EACH_NODE (node, loop->body)
+        if (node->kind == NODE_CALL && !block_step(proposer, node) &&
+            node_effects(proposer->scratch, node).synchronises)
+            return false;
+    return true;
+}
+
 // The tests that lead to the call are made twice: first to tell who draws, while all threads are still together.
 static bool draw_in_block(Proposer *proposer, const Finding *finding, const Node *call, int64_t step)
 {
@@ -202,23 +216,33 @@ static bool draw_in_block(Proposer *proposer, const Finding *finding, const Node
     uint32_t index = 0;
     while (!node_holds(body->children.items[index], call) && !statement_returns(body->children.items[index]))
         index++;
+    const Node *start = body->children.items[index];
+    const Node *loop = start->kind == NODE_FOR && node_holds(start->body, call) ? start : NULL;
+    if (loop && !can_idle_in(proposer, loop))
+        return false;
+    start = !loop ? start : loop->body->kind == NODE_BLOCK ? loop->body->children.items[0] : loop->body;
     StringList taken = {0};
     const char *helper = tree_fresh_name(proposer->scratch, proposer->kernel, "blockTicket", &taken),
                *draws = tree_fresh_name(proposer->scratch, body, "draws", &taken),
                *ticket = tree_fresh_name(proposer->scratch, body, "ticket", &taken);
-    Rehearsal rehearsal = {proposer, call, body->children.items[index], SAY("%s = %lld;", draws, (long long)step)};
-    const char *way = way_from(&rehearsal, body, index);
+    Rehearsal rehearsal = {proposer, call, start, SAY("%s = %lld;", draws, (long long)step)};
+    const char *way = loop ? under_test(&rehearsal, loop->condition, true, way_through(&rehearsal, loop->body))
+                           : way_from(&rehearsal, body, index);
     EACH_NODE (node, address)
-        way = node_variable(node) && node_holds(body, node->declaration) && node->declaration > rehearsal.start ? NULL
-                                                                                                                : way;
+        if (node_variable(node) && node_holds(body, node->declaration) && node->declaration > start)
+            way = NULL;
     if (!way || strlen(way) > LONGEST_TEST)
         return false;
-    bool is_scoped = way == rehearsal.arrival || rehearsal.start->kind == NODE_IF;
+    bool is_scoped = loop || way == rehearsal.arrival || start->kind == NODE_IF;
+    const char *idles = loop ? SAY("\nif (%s)\n\tcontinue;", opposite_test(proposer, loop->condition)) : "";
+    if (loop)
+        splice_over(proposer, loop->condition,
+                    SAY("__syncthreads_or(%s)", node_text(proposer->scratch, loop->condition)));
     splice_above(proposer, proposer->kernel, block_ticket_helper(proposer, helper));
-    splice_lines_before(proposer, rehearsal.start,
-                        SAY("unsigned %s = 0;\n%s\nconst %s %s = %s(%s, %s);", draws,
+    splice_lines_before(proposer, start,
+                        SAY("unsigned %s = 0;\n%s\nconst %s %s = %s(%s, %s);%s", draws,
                             is_scoped ? way : SAY("{\n%s}", lines_indented(proposer, way)), call->type->plain, ticket,
-                            helper, node_text(proposer->scratch, address), draws));
+                            helper, node_text(proposer->scratch, address), draws, idles));
     splice_over(proposer, call, ticket);
     Edit edit = {"shared-atomics", SAY("draw a block's tickets from %s at once", node_text(proposer->scratch, address)),
                  .assumption =

@@ -52,7 +52,7 @@ __global__ void in_branch(int *__restrict__ out, const int *__restrict__ in, int
     marks[THREAD] = 1;
 }
 
-// refuses: register-atomics warp-atomics shared-atomics
+// refuses: register-atomics warp-atomics shared-atomics:safe
 __global__ void takes_tickets(int *next, int *out, int n)
 {
     for (int i = 0; i < n; i++)
@@ -328,13 +328,21 @@ __global__ void compacts_by_warps(int *out, const int *in, int n)
         out[1 + next_place(out)] += 5;
 }
 
-// A thread draws several, or only if a test holds that has an effect.
+// offers: shared-atomics:assumes
+__global__ void compacts_in_strides(int *out, const int *in, int n)
+{
+    for (int i = THREAD; i < n; i += THREADS)
+        if (in[i] > 40)
+            out[1 + atomicAdd(out, 1)] += 5;
+}
+
+// A loop cannot be idled through, or a test has an effect.
 // refuses: shared-atomics
 __global__ void compacts_unevenly(int *out, int *in, int n, int *counter)
 {
     if (in[THREAD]++ > 3)
         out[atomicAdd(counter, 1)] = 1;
-    for (int i = THREAD; i < n; i += 999)
+    for (int i = THREAD; i != n; i++)
         out[atomicAdd(counter, 1)] = i;
     out[THREAD] = n > THREAD ? atomicAdd(counter, 1) : 0;
 }
@@ -355,7 +363,7 @@ int main()
             RUN(in_branch, int, 3, zeroed<int>(192)) RUN(leaves, int, 1) RUN(tallies, int, 6)
             RUN(masks, unsigned, 3) RUN(channels, int, 2400) RUN(buckets, int, 1203)
             RUN(in_callee, int, 9) RUN(compacts, int, 600) RUN(compacts_plainly, int, 200)
-            RUN(compacts_by_warps, int, 200)
+            RUN(compacts_by_warps, int, 200) RUN(compacts_in_strides, int, 1005)
             RUN(locked, float, block.x, zeroed<int>(1))
         }
 }
