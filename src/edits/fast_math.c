@@ -258,7 +258,7 @@ void propose_denormals(Proposer *proposer, const Finding *finding)
                              "inline __device__ float @(%s) {\n\tfloat result;\n%s\treturn %s;\n}",
                              form->name, form->parameters, form->steps, form->result)});
     }
-    if (share < LEAST_SHARE)
+    if (!uses.count || share < LEAST_SHARE)
         return;
     splice_helpers(proposer, uses);
     EACH (const HelperUse, use, uses)

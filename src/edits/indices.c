@@ -74,7 +74,7 @@ static void read_function(Indices *indices, const Node *function)
         indices->has_dynamic_shared |= is_shared && variable->is_extern;
         indices->has_shared_array |= is_shared && !variable->is_extern && variable->type->kind != TYPE_INTEGER &&
                                      variable->type->kind != TYPE_FLOAT;
-        indices->cooperates |= is_shared || node->kind == NODE_ASM;
+        indices->cooperates |= is_shared || node_is_opaque_asm(node);
     }
     indices->cooperates |= node_effects(arena, function).synchronises;
     EACH (const TextRange, range, function->file->skipped)
