@@ -180,22 +180,32 @@ static bool is_wide_integer(const NodeType *type)
     return (type->kind == TYPE_INTEGER && type->size >= 4) || (type->kind == TYPE_OTHER && type->is_dependent);
 }
 
+// The `variable = start` in a loop's init, among commas.
+static const Node *setting_in(const Node *init, const Node *variable)
+{
+    if (node_is_operator(init, OPERATOR_COMMA))
+        return node_mentions(init->right, variable) ? setting_in(init->right, variable)
+                                                    : setting_in(init->left, variable);
+    return node_is(init, NODE_ASSIGN) && !init->op && node_variable(init->left) == variable ? init : NULL;
+}
+
 // Its variable gets one value to start with, and then only `variable += step` at the end of each iteration.
 static bool read_stride(const Node *loop, const Node *step, StrideLoop *stride)
 {
     const Node *body = loop->body;
     if (loop->kind == NODE_WHILE && node_is(body, NODE_BLOCK) && body->children.count)
         step = LAST(body->children);
-    bool is_unit = node_is_operator(step, OPERATOR_INCREMENT);
+    bool is_unit = node_is_operator(step, OPERATOR_INCREMENT) || node_is_operator(step, OPERATOR_DECREMENT);
     const Node *name = is_unit ? step->operand : node_is(step, NODE_ASSIGN) ? step->left : NULL;
     if (!loop->condition || !name || !node_variable(name))
         return false;
     const Node *variable = name->declaration, *sum = step->right;
     bool is_sum = !step->op && node_is_operator(sum, OPERATOR_ADD) && node_variable(sum->left) == variable;
     *stride = (StrideLoop){loop, variable, variable->init, .step = is_sum ? sum->right : sum, .advance = step};
-    const Node *init = loop->init;
-    bool assigns = node_is(init, NODE_ASSIGN) && !init->op && node_variable(init->left) == variable;
-    if ((!is_unit && !is_sum && step->op != OPERATOR_ADD) || !is_wide_integer(variable->type) || !variable->is_local ||
+    stride->counts_down = step->op == OPERATOR_DECREMENT || step->op == OPERATOR_SUBTRACT;
+    const Node *init = setting_in(loop->init, variable);
+    bool assigns = init, is_wide = is_wide_integer(variable->type) || variable->type->kind == TYPE_POINTER;
+    if ((!is_unit && !is_sum && step->op != OPERATOR_ADD && !stride->counts_down) || !is_wide || !variable->is_local ||
         variable->kind != NODE_VARIABLE || variable_escapes(variable) ||
         (!assigns && node_loop(variable) != loop && node_loop(variable) != node_loop(loop)))
         return false;
@@ -203,21 +213,27 @@ static bool read_stride(const Node *loop, const Node *step, StrideLoop *stride)
     EACH_OF (use, variable->uses)
         if (node_holds(loop, use) ? node_touch(use) & TOUCH_WRITE && use != name && use->parent != init : !assigns)
             return false;
+        else if (node_holds(loop->init, use) && !node_holds(init, use)) // it would see the start move
+            return false;
     EACH_NODE (node, body)
         if (node->kind == NODE_GOTO || (node->kind == NODE_CONTINUE && !loop->step && jump_target(node) == loop))
             return false;
-    return stride->start && node_is_invariant(stride->step, loop) && !(assigns && variable_outlives(variable, loop));
+    return stride->start && node_is_invariant(stride->step, loop);
 }
 
-// Once it fails, it fails for all larger values too.
-static bool is_upper_limit(const Node *test, const StrideLoop *stride)
+// Once it fails, it fails for all later values too. On the way down, an unsigned value would wrap instead.
+static bool is_limit(const Node *test, const StrideLoop *stride)
 {
     if (node_is_operator(test, OPERATOR_AND))
-        return is_upper_limit(test->left, stride) && is_upper_limit(test->right, stride);
+        return is_limit(test->left, stride) && is_limit(test->right, stride);
     bool is_less = node_is_operator(test, OPERATOR_LESS) || node_is_operator(test, OPERATOR_LESS_EQUAL);
     if (!is_less && !node_is_operator(test, OPERATOR_GREATER) && !node_is_operator(test, OPERATOR_GREATER_EQUAL))
         return false;
-    const Node *low = is_less ? test->left : test->right, *high = is_less ? test->right : test->left;
+    bool is_first = is_less != stride->counts_down;
+    const Node *low = is_first ? test->left : test->right, *high = is_first ? test->right : test->left;
+    if (stride->counts_down &&
+        !(low->type->is_signed && low->converted->is_signed && stride->variable->type->is_signed))
+        return false;
     while (node_is_operator(low, OPERATOR_ADD) ||
            (node_is_operator(low, OPERATOR_MULTIPLY) && low->right->has_value && low->right->value > 0)) {
         bool is_left = node_mentions(low->left, stride->variable);
@@ -230,16 +246,26 @@ static bool is_upper_limit(const Node *test, const StrideLoop *stride)
 
 bool stride_read(const Node *loop, StrideLoop *stride)
 {
-    return stride_read_by(loop, loop->step, stride);
+    return stride_read_by(loop, loop->step, stride) && !stride->counts_down && is_limit(loop->condition, stride) &&
+           is_wide_integer(stride->variable->type) && !node_is_operator(loop->init, OPERATOR_COMMA) &&
+           !(setting_in(loop->init, stride->variable) && variable_outlives(stride->variable, loop));
+}
+
+// `variable != end`, which steps of one cannot miss.
+static bool is_end(const Node *test, const StrideLoop *stride)
+{
+    return node_is_operator(test, OPERATOR_NOT_EQUAL) && node_variable(test->left) == stride->variable &&
+           !node_mentions(test->right, stride->variable) && !stride->step && !stride->counts_down;
 }
 
 bool stride_read_by(const Node *loop, const Node *advance, StrideLoop *stride)
 {
     const Node *test = loop->condition;
     if (!node_is_loop(loop) || loop->kind == NODE_DO || !read_stride(loop, advance, stride) ||
-        !is_upper_limit(test, stride))
+        !(is_limit(test, stride) || is_end(test, stride)))
         return false;
-    if (node_is_operator(test, OPERATOR_LESS) && node_variable(test->left) == stride->variable)
+    if ((node_is_operator(test, OPERATOR_LESS) || is_end(test, stride)) &&
+        node_variable(test->left) == stride->variable)
         stride->bound = test->right;
     EACH_NODE (node, test)
         if (node_variable(node) && node->declaration != stride->variable && node->declaration->is_local &&

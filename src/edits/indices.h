@@ -49,11 +49,14 @@ typedef struct StrideLoop {
     const Node *bound;                          // if its test is just `variable < bound`
     bool is_per_thread;  // it starts at the thread's index in the grid, and steps by the grid's threads
     const Node *advance; // the `variable += step`
+    bool counts_down;    // by `variable -= step`
 } StrideLoop;
 typedef LIST(StrideLoop) StrideLoopList;
 
-bool stride_read(const Node *loop, StrideLoop *stride);                         // of any loop that counts up to a limit
-bool stride_read_by(const Node *loop, const Node *advance, StrideLoop *stride); // which is a part of the loop's step
+bool stride_read(const Node *loop, StrideLoop *stride); // of any loop that counts up to a limit
+// By a part of the loop's step. This one may also count down, step a pointer, end at `!=`, or leave its variable in
+// use.
+bool stride_read_by(const Node *loop, const Node *advance, StrideLoop *stride);
 
 typedef struct Indices {
     Proposer *proposer;
@@ -108,6 +111,10 @@ typedef struct Reduction {
     NodeList riders;      // the variables that are set whenever a value takes over
     const Node *position; // the one of them that gets the loop's index
     bool takes_nan;       // a value takes over where the comparison fails
+    bool is_flag;         // the loop can only give it one value:
+    int64_t raised;
+    bool is_search; // the place is the loop's index, and the riders are set before a break
+    bool skips;     // what comes after a find was not worked out
 } Reduction;
 typedef LIST(Reduction) ReductionList;
 
@@ -123,7 +130,7 @@ typedef struct Independence {
     ReductionList reductions; // these and the next are all that one iteration hands to the next
     LoopCursorList cursors;
     bool stores, rounds; // the second: it adds floats, in a variable or atomically
-    bool has_scratch;    // it writes a flag or an array of the thread's own
+    bool has_scratch;    // it writes an array of the thread's own
     bool carries_unseen; // it may hand on more, in ways that were not followed
     const char *assumption;
 } Independence;

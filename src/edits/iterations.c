@@ -61,21 +61,28 @@ static bool add_reduction(Proposer *proposer, Independence *found, ReductionList
         found->rounds |= reduction_rounds(reduction);
         if (reduction->takes_nan)
             found->assumption = assumptions_join(proposer, found->assumption, "No value that is compared is NaN.");
+        if (reduction->skips)
+            found->assumption = assumptions_join(proposer, found->assumption,
+                                                 "What the loop skips after a find would read only valid memory.");
+        if (reduction->place->type->kind == TYPE_RECORD)
+            found->assumption =
+                assumptions_join(proposer, found->assumption,
+                                 SAY("Adding to a %s adds to each of its members.", reduction->place->type->plain));
         APPEND(proposer->scratch, *riders, reduction->riders);
         PUSH(proposer->scratch, found->reductions, *reduction);
     }
     return reductions.count;
 }
 
-// `if (bad) ok = false;` ends the same in any order, if each thread acts on its own flag.
-static bool is_flag(const Node *variable, const Node *loop)
+// A lambda from elsewhere may read it at any time.
+static bool is_captured(const Node *variable, const Node *loop)
 {
     EACH_OF (use, variable->uses) {
-        const Node *statement = node_statement(use);
-        if (node_holds(loop, use) && (statement->kind != NODE_ASSIGN || node_variable(statement->left) != variable))
-            return false;
+        const Node *lambda = node_above(use, NODE_LAMBDA);
+        if (lambda && !node_holds(lambda, variable) && !node_holds(loop, lambda))
+            return true;
     }
-    return variable->type->kind == TYPE_BOOL;
+    return false;
 }
 
 // What the loop's header declares lasts through all iterations.
@@ -161,27 +168,49 @@ static bool changes_lasting_variable(Proposer *proposer, const Node *store, cons
 }
 
 // All iterations store to the same places, as when they pass one pointer to a function that fills it.
-static bool stands_still(Proposer *proposer, const Node *store, const Node *loop, const Node *index)
+static bool stands_still(Proposer *proposer, const Node *store, const Node *loop, const Node *index,
+                         LoopCursorList cursors)
 {
     AddressTrail trail = trail_of(proposer, store, loop);
+    EACH (const LoopCursor, cursor, cursors)
+        trail.is_open |= nodes_have(trail.variables, cursor->variable);
     return !trail.is_open && !nodes_have(trail.variables, index);
+}
+
+// The lane that breaks first has the results. The others go on for a while, so they must leave nothing else behind.
+static void judge_search(Proposer *proposer, Independence *found, const Effects *effects, const Node *index,
+                         NodeList notes)
+{
+    Reduction search = {index->uses.items[0], OPERATOR_LESS, .riders = notes, .is_search = true, .skips = true};
+    found->holds &= !found->reductions.count && !effects->stores.count && !found->carries_unseen &&
+                    index->type->kind == TYPE_INTEGER;
+    add_reduction(proposer, found, (ReductionList){.items = &search, .count = 1}, &(NodeList){0});
 }
 
 static void judge_variables(Proposer *proposer, Independence *found, const Effects *effects, const Node *loop,
                             const Node *index)
 {
-    NodeList riders = {0}, lasting = {0};
+    NodeList riders = {0}, lasting = {0}, notes = {0}, breaks = loop_breaks(proposer->scratch, loop);
     EACH_OF (variable, effects->writes) {
         if (is_fresh_or_fixed(variable, loop) || variable == index)
             continue;
-        bool escapes = variable_escapes(variable), is_carried = variable_is_carried(variable, loop->body);
+        bool escapes = variable_escapes(variable) || is_captured(variable, loop),
+             is_carried = variable_is_carried(variable, loop->body);
+        if (!escapes && variable_notes_find(variable, loop, breaks)) {
+            PUSH(proposer->scratch, notes, variable);
+            continue;
+        }
+        Reduction flag;
+        if (!escapes && variable_outlives(variable, loop) && flag_read(variable, loop, &flag) &&
+            add_reduction(proposer, found, (ReductionList){.items = &flag, .count = 1}, &riders))
+            continue;
         if (!escapes && is_carried &&
             add_reduction(proposer, found, variable_reductions(proposer, variable, loop, index), &riders))
             continue;
         LoopCursor cursor;
         if (!escapes && cursor_read(variable, loop, &cursor)) {
             PUSH(proposer->scratch, found->cursors, cursor);
-        } else if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop)) {
+        } else if (variable->type->kind == TYPE_ARRAY) {
             found->carries_unseen = true;
             EACH_OF (use, variable->uses)
                 found->has_scratch |= !node_holds(loop, use);
@@ -193,7 +222,10 @@ static void judge_variables(Proposer *proposer, Independence *found, const Effec
     }
     EACH_OF (variable, lasting)
         found->holds &= nodes_have(riders, variable);
-    found->holds &= node_holds(loop, index) || !variable_outlives(index, loop);
+    if (breaks.count)
+        judge_search(proposer, found, effects, index, notes);
+    else
+        found->holds &= node_holds(loop, index) || !variable_outlives(index, loop);
 }
 
 // All that goes into the address is the loop's variable, or stays the same throughout, and no memory is read for it.
@@ -224,10 +256,39 @@ static bool may_stand_still(Proposer *proposer, const Node *store, const Node *i
     return !indices_guard(&indices, 0, 0, &bound) || !bound || node_sample(bound, &point) != stride;
 }
 
+// `*changed = 1` ends the same whoever stores it, if the loop does nothing else with that array.
+static bool is_lone_constant(Proposer *proposer, const Node *store, const Effects *effects)
+{
+    bool is = store_is_constant(store) && place_origin(store);
+    const NodeList accesses[] = {effects->loads, effects->stores};
+    for (size_t i = 0; i < COUNT_OF(accesses); i++)
+        EACH_OF (other, accesses[i])
+            is = is && (other == store ||
+                        (place_origin(other) != place_origin(store) && !accesses_share_array(proposer, store, other)));
+    return is;
+}
+
+// The `a.x += b.x` of an `operator+=` that the loop uses only on variables, which are judged as such.
+static bool updates_variables(Proposer *proposer, const Node *store, const Node *loop)
+{
+    const Node *function = node_function(store), *root = node_root(store);
+    if (!function || !starts_with(function->name, "operator") || store->kind != NODE_MEMBER || store->is_arrow ||
+        function->is_method || !function->arguments.count || node_variable(store->operand) != root ||
+        root != function->arguments.items[0])
+        return false;
+    NodeList reached = function_reach(proposer->scratch, loop);
+    EACH_OF (caller, reached)
+        EACH_NODE (call, caller)
+            if (call->declaration == function && call != function && call->kind != NODE_NAME &&
+                !(call->kind == NODE_ASSIGN && node_variable(call->left) && variable_is_own(node_variable(call->left))))
+                return false;
+    return function != node_function(loop);
+}
+
 static void judge_store(Proposer *proposer, Independence *found, const Effects *effects, const Node *store,
                         const Node *loop, const Node *index)
 {
-    if (is_atomic_operand(store))
+    if (is_atomic_operand(store) || updates_variables(proposer, store, loop))
         return;
     if (access_is_atomic(store)) {
         EACH_OF (load, effects->loads)
@@ -243,13 +304,14 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
     uint64_t address = address_at(store, index, loop, 0), next = address_at(store, index, loop, 1);
     bool is_curved = address_at(store, index, loop, 2) - next != next - address; // y[i * (n - i)] comes back
     bool is_seen = node_holds(loop, store) && is_plain(store, loop, index, 0) && !is_curved;
-    found->holds &= !place_is_shared(store) && !(is_seen && address == next);
+    bool may_repeat = is_lone_constant(proposer, store, effects);
+    found->holds &= !place_is_shared(store) && (may_repeat || !(is_seen && address == next));
     if (changes_lasting_variable(proposer, store, loop))
         found->has_scratch = found->carries_unseen = true;
-    else if (!node_holds(loop, store) && stands_still(proposer, store, loop, index))
+    else if (!may_repeat && stands_still(proposer, store, loop, index, found->cursors))
         found->holds = false;
     found->carries_unseen |= !is_seen;
-    if (is_seen && may_stand_still(proposer, store, index, loop))
+    if (is_seen && !may_repeat && may_stand_still(proposer, store, index, loop))
         found->assumption = assumptions_join(proposer, found->assumption, "No store of the loop has a stride of zero.");
     const NodeList accesses[] = {effects->loads, effects->stores};
     for (size_t i = 0; i < COUNT_OF(accesses); i++)
@@ -285,8 +347,7 @@ Independence iterations_judge(Proposer *proposer, const Node *loop, const Node *
     EACH_NODE (node, node_function(loop)) // also one that runs the loop again
         found.holds &= node->kind != NODE_GOTO;
     EACH_NODE (node, loop->body)
-        found.holds &= node->kind != NODE_RETURN && node->kind != NODE_ASM && !node_is_call(node, "printf") &&
-                       !(node->kind == NODE_BREAK && jump_target(node) == loop);
+        found.holds &= node->kind != NODE_RETURN && node->kind != NODE_ASM && !node_is_call(node, "printf");
     judge_variables(proposer, &found, &effects, loop, variable);
     Premises premises = {0};
     EACH_OF (store, effects.stores)

@@ -3,7 +3,7 @@
 #include "edits/spread.h"
 #include "tree/effects.h"
 
-enum { LONGEST_ARRAY = 32 };
+enum { LONGEST_ARRAY = 32, MOST_MEMBERS = 8 };
 
 static bool can_shuffle(const NodeType *type)
 {
@@ -208,13 +208,75 @@ static bool is_cut(Proposer *proposer, const Node *place)
     return value && numeric_of(proposer, place).kind == TYPE_INTEGER && numeric_of(proposer, value).kind == TYPE_FLOAT;
 }
 
+// Of a small struct of numbers, or of a vector such as float3. Else empty.
+static StringList members_of(Arena *arena, const NodeType *type)
+{
+    static const char *const axes[] = {"x", "y", "z", "w"}, *const elements[] = {"float", "double", "int", "uint"};
+    StringList members = {0};
+    const Node *record = type->declaration;
+    for (size_t i = 0; i < COUNT_OF(elements) && !(record && record->file); i++)
+        for (int count = 2; count <= 4; count++)
+            if (!strcmp(type->canonical, arena_format(arena, "%s%d", elements[i], count)))
+                for (int axis = 0; axis < count; axis++)
+                    PUSH(arena, members, axes[axis]);
+    if (type->kind != TYPE_RECORD || !record || !record->file)
+        return members;
+    uint64_t size = 0; // it tells of a base class
+    EACH_OF (field, record->children)
+        if (field->kind == NODE_FIELD && can_shuffle(field->type) && !field->is_bit_field) {
+            PUSH(arena, members, field->name);
+            size += field->type->size;
+        }
+    bool is_open =
+        !node_find_word(record, record->range, "class").end && !node_find_word(record, record->range, "private").end;
+    return size == type->size && is_open && !record->is_union && members.count <= MOST_MEMBERS ? members
+                                                                                               : (StringList){0};
+}
+
+// `sum += v`, `sum = sum + v` or `sum = cuCadd(sum, v)`, of a whole struct.
+static bool adds_whole(const Node *use)
+{
+    const Node *statement = node_statement(use), *value = statement->right;
+    if (statement->kind != NODE_ASSIGN || !nodes_are_equal(statement->left, use) ||
+        count_of(value, use) != !statement->op)
+        return false;
+    if (statement->op)
+        return statement->op == OPERATOR_ADD || statement->op == OPERATOR_SUBTRACT;
+    if (node_is_call(value, "cuCadd cuCaddf cuCfma cuCfmaf") && value->arguments.count)
+        return nodes_are_equal(LAST(value->arguments), use) ||
+               (value->arguments.count == 2 && nodes_are_equal(value->arguments.items[0], use));
+    return is_term(value, use, OPERATOR_ADD);
+}
+
+static ReductionList struct_sum(Arena *arena, const Node *variable, const Node *loop)
+{
+    ReductionList all = {0};
+    EACH_OF (use, variable->uses) {
+        if (node_holds(loop, use) && !adds_whole(use))
+            return (ReductionList){0};
+        if (node_holds(loop, use) && !all.count && members_of(arena, use->type).count)
+            PUSH(arena, all, (Reduction){use, .op = OPERATOR_ADD});
+    }
+    return all;
+}
+
+// The `sum = 0` in `for (sum = 0, i = 0; ...`, which all lanes may do.
+static bool is_cleared_first(const Node *use, const Node *loop)
+{
+    const Node *setting = use->parent, *value = setting->right;
+    return node_holds(loop->init, use) && use->type->kind != TYPE_RECORD && is_plain_assignment(setting) &&
+           setting->left == use && ((value->has_value && !value->value) || (value->has_real && value->real == 0));
+}
+
 ReductionList variable_reductions(Proposer *proposer, const Node *variable, const Node *loop, const Node *index)
 {
     Arena *arena = proposer->scratch;
-    ReductionList all = {0};
+    ReductionList all = struct_sum(arena, variable, loop);
+    if (all.count)
+        return all;
     EACH_OF (use, variable->uses) {
         Reduction found = {.place = node_whole_place(use)}, *known = NULL;
-        if (!node_holds(loop, use))
+        if (!node_holds(loop, use) || is_cleared_first(use, loop))
             continue;
         if (!can_shuffle(found.place->type) || !is_followed(found.place) || node_touch(use) & TOUCH_ESCAPE)
             return (ReductionList){0};
@@ -264,7 +326,8 @@ bool store_is_sum(Proposer *proposer, const Node *store, const Node *loop, const
 // Of two zeros, a comparison may keep the other.
 bool reduction_rounds(const Reduction *reduction)
 {
-    return !reduction->function && !reduction->position && reduction->place->type->kind != TYPE_INTEGER;
+    return !reduction->is_flag && !reduction->function && !reduction->position &&
+           reduction->place->type->kind != TYPE_INTEGER;
 }
 
 static bool starts_at_zero(const Node *variable, const Node *loop)
@@ -289,6 +352,7 @@ static const char *place_text(Proposer *proposer, const Node *place, const char 
 
 typedef struct Shuffle {
     const char *mask, *offset;
+    const char *earlier; // how the index of an earlier iteration compares
 } Shuffle;
 
 static const char *shuffled(Proposer *proposer, Shuffle shuffle, const char *name)
@@ -308,16 +372,18 @@ static const char *headed(Proposer *proposer, const char *head, const char *line
 static const char *takeover_lines(Proposer *proposer, const Reduction *reduction, const char *name, Shuffle shuffle,
                                   StringList *taken)
 {
+    const char *op = reduction->is_search ? shuffle.earlier : operator_text(reduction->op);
     const Node *place = reduction->place;
-    const char *rival = tree_fresh_name(proposer->scratch, place, SAY("other_%s", node_root(place)->name), taken);
+    const char *rival = tree_fresh_name(proposer->scratch, place,
+                                        SAY("other_%s", reduction->is_search ? name : node_root(place)->name), taken);
     const char *copies = SAY("const auto %s = %s;", rival, shuffled(proposer, shuffle, name));
-    const char *test = SAY("%s %s %s", rival, operator_text(reduction->op), name), *sets = SAY("%s = %s;", name, rival);
+    const char *test = SAY("%s %s %s", rival, op, name), *sets = SAY("%s = %s;", name, rival);
     EACH_OF (rider, reduction->riders) {
         const char *other = tree_fresh_name(proposer->scratch, place, SAY("other_%s", rider->name), taken);
         copies = SAY("%s\nconst auto %s = %s;", copies, other, shuffled(proposer, shuffle, rider->name));
         sets = SAY("%s\n%s = %s;", sets, rider->name, other);
         if (rider == reduction->position)
-            test = SAY("%s || (%s == %s && %s < %s)", test, rival, name, other, rider->name);
+            test = SAY("%s || (%s == %s && %s %s %s)", test, rival, name, other, shuffle.earlier, rider->name);
     }
     return SAY("%s\n%s", copies, headed(proposer, SAY("if (%s)", test), sets));
 }
@@ -337,23 +403,52 @@ static const char *splice_stand_in(Proposer *proposer, const Node *place, const 
     return name;
 }
 
-void splice_reductions(Proposer *proposer, ReductionList reductions, const Node *loop, const RowLanes *lanes,
+static const char *flag_lines(Proposer *proposer, const Reduction *flag, const char *mask)
+{
+    const char *name = flag->place->name;
+    if (flag->place->type->kind == TYPE_BOOL)
+        return SAY("%s = __%s_sync(%s, %s);", name, flag->raised ? "any" : "all", mask, name);
+    return SAY("if (__any_sync(%s, %s == %d))\n\t%s = %d;", mask, name, (int)flag->raised, name, (int)flag->raised);
+}
+
+static const char *lines_joined(Proposer *proposer, const char *first, const char *second)
+{
+    return *first ? SAY("%s\n%s", first, second) : second;
+}
+
+void splice_reductions(Proposer *proposer, ReductionList reductions, const StrideLoop *stride, const RowLanes *lanes,
                        TextSwapList *rewrites, StringList *lasting)
 {
     StringList taken = {0};
+    const Node *loop = stride->loop;
     const char *offset = tree_fresh_name(proposer->scratch, loop, "offset", &taken), *starts = "", *joins = "",
                *stores = "";
     const char *element = tree_fresh_name(proposer->scratch, loop, "element", &taken);
-    Shuffle shuffle = {lanes->mask, offset};
+    Shuffle shuffle = {lanes->mask, offset, stride->counts_down ? ">" : "<"};
     EACH (const Reduction, reduction, reductions) {
         const Node *place = reduction->place;
+        if (reduction->is_flag) {
+            splice_lines_after(proposer, loop, flag_lines(proposer, reduction, lanes->mask));
+            continue;
+        }
+        if (place->type->kind == TYPE_RECORD) {
+            StringList members = members_of(proposer->scratch, place->type);
+            for (uint32_t i = 0; i < members.count; i++) {
+                const char *name = SAY("%s.%s", place->name, members.items[i]);
+                starts = lines_joined(proposer, starts, SAY("%s = 0;", name));
+                joins = lines_joined(proposer, joins, SAY("%s += %s;", name, shuffled(proposer, shuffle, name)));
+            }
+            continue;
+        }
         if (!is_followed(place) || !variable_is_own(node_root(place)) ||
             node_root(place)->type->kind == TYPE_REFERENCE) {
             const char *sum = splice_stand_in(proposer, place, loop, rewrites, lasting, &stores);
-            joins = SAY("%s%s%s += %s;", joins, *joins ? "\n" : "", sum, shuffled(proposer, shuffle, sum));
+            joins = lines_joined(proposer, joins, SAY("%s += %s;", sum, shuffled(proposer, shuffle, sum)));
             continue;
         }
-        const char *name = place_text(proposer, place, element), *other = shuffled(proposer, shuffle, name);
+        const char *name =
+            reduction->is_search ? splice_search(proposer, stride, lasting) : place_text(proposer, place, element);
+        const char *other = shuffled(proposer, shuffle, name);
         const char *each = place->kind != NODE_SUBSCRIPT ? NULL
                                                          : SAY("for (int %s = 0; %s < %u; %s++)", element, element,
                                                                (unsigned)place->left->type->count, element);
@@ -362,11 +457,11 @@ void splice_reductions(Proposer *proposer, ReductionList reductions, const Node 
         const char *join = reduction->function ? SAY("%s = %s(%s, %s);", name, reduction->function, name, other)
                            : compares          ? takeover_lines(proposer, reduction, name, shuffle, &taken)
                                                : SAY("%s %s= %s;", name, operator_text(op), other);
-        joins = SAY("%s%s%s", joins, *joins ? "\n" : "", headed(proposer, each, join));
+        joins = lines_joined(proposer, joins, headed(proposer, each, join));
         if (op == OPERATOR_MULTIPLY ||
             ((op == OPERATOR_ADD || op == OPERATOR_BIT_XOR) && !starts_at_zero(node_variable(place), loop)))
-            starts = SAY("%s%s%s", starts, *starts ? "\n" : "",
-                         headed(proposer, each, SAY("%s = %d;", name, op == OPERATOR_MULTIPLY)));
+            starts =
+                lines_joined(proposer, starts, headed(proposer, each, SAY("%s = %d;", name, op == OPERATOR_MULTIPLY)));
     }
     if (*starts)
         splice_lines_before(proposer, loop, headed(proposer, SAY("if (%s != 0)", lanes->lane), starts));

@@ -351,8 +351,8 @@ static void splice_function(Dealing *spread, const Node *function, bool has_whol
     EACH (const StrideLoop, loop, spread->loops)
         if (node_function(loop->loop) == function) {
             splice_dealt(proposer, loop, lanes.lane, SAY("%u", lanes.count), rewrites);
-            splice_reductions(proposer, iterations_judge(proposer, loop->loop, loop->variable).reductions, loop->loop,
-                              &lanes, rewrites, &taken);
+            splice_reductions(proposer, iterations_judge(proposer, loop->loop, loop->variable).reductions, loop, &lanes,
+                              rewrites, &taken);
         }
     const Node *last = last_for_all(spread, function);
     bool must_wait = false;

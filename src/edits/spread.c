@@ -106,14 +106,23 @@ void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index,
     const char *more = "";
     EACH (const LoopCursor, cursor, cursors)
         more = SAY("%s%s", more, splice_cursor(proposer, loop->loop, cursor, index, size, rewrites));
-    const Node *start = loop->start, *step = loop->step, *variable = loop->variable;
+    const Node *start = loop->start, *step = loop->step, *variable = loop->variable, *test = loop->loop->condition;
+    char sign = loop->counts_down ? '-' : '+';
     bool is_unit = !step || (step->has_value && step->value == 1);
-    bool may_wrap = variable->type->size != 4 && start->type->is_signed && !(start->has_value && start->value >= 0);
+    bool may_wrap = variable->type->size != 4 && start->type->is_signed &&
+                    (loop->counts_down || !(start->has_value && start->value >= 0));
+    proposer->is_spoiled |=
+        loop->counts_down && variable->type->size != 4 && !(start->type->is_signed && (!step || step->type->is_signed));
     const char *cast =
         (may_wrap || node_find_word(variable, variable->range, "auto").end) && strchr(index, '.') ? "(int)" : "";
     const char *steps = is_unit ? "" : SAY(" * %s", node_operand_text(proposer->scratch, step));
-    splice_start(proposer, start, SAY("%s%s%s", cast, index, steps), '+', rewrites);
-    splice_over(proposer, loop->advance, SAY("%s += %s%s%s", variable->name, size, steps, more));
+    splice_start(proposer, start, SAY("%s%s%s", cast, index, steps), sign, rewrites);
+    splice_over(proposer, loop->advance, SAY("%s %c= %s%s%s", variable->name, sign, size, steps, more));
+    if (test->op != OPERATOR_NOT_EQUAL)
+        return;
+    uint32_t at = tree_skip_blanks(test->file, test->left->outer.end);
+    proposer->is_spoiled |= !test->can_splice || test->is_from_macro || test->file->text.data[at] != '!';
+    splice_range(proposer, test->file, (TextRange){at, at + 2}, "<");
 }
 
 // `safe` leaves only so much room between a bound and the limit of its type.
@@ -128,6 +137,9 @@ Edit dealing_edit(const Dealing *spread, uint32_t steps)
             edit.assumption =
                 assumptions_join(proposer, edit.assumption,
                                  SAY("%s does not overflow %u steps past its bound.", loop->variable->name, steps));
+        if (loop->loop->condition->op == OPERATOR_NOT_EQUAL)
+            edit.assumption = assumptions_join(proposer, edit.assumption,
+                                               SAY("%s never starts beyond its end.", loop->variable->name));
         LoopCursorList cursors = iterations_judge(proposer, loop->loop, loop->variable).cursors;
         EACH (const LoopCursor, cursor, cursors)
             if (cursor->step && !(cursor->step->has_value && llabs(cursor->step->value) <= HEADROOM / steps))
@@ -144,8 +156,15 @@ static bool choose_for_grid(Dealing *spread, const StrideLoop *loop)
         wider.grid_size[axis]++;
     if (node_loop(loop->loop) || (loop->step && node_sample(loop->step, &point) != node_sample(loop->step, &wider)))
         return false; // the second has been spread already
-    Independence found = iterations_judge(spread->proposer, loop->loop, loop->variable);
-    return found.holds && found.stores && !found.reductions.count && dealing_take(spread, &found);
+    Proposer *proposer = spread->proposer;
+    Independence found = iterations_judge(proposer, loop->loop, loop->variable);
+    EACH (const Reduction, reduction, found.reductions) { // each block acts on its own flag
+        found.holds &= reduction->is_flag;
+        found.assumption = assumptions_join(
+            proposer, found.assumption,
+            SAY("Acting on %s for each part of the loop does the same as for all of it.", reduction->place->name));
+    }
+    return found.holds && found.stores && dealing_take(spread, &found);
 }
 
 static bool exclude_each_other(const Node *a, const Node *b)
@@ -216,6 +235,8 @@ static const Node *find_worker(const Proposer *proposer)
 uint64_t stride_iterations(const Proposer *proposer, const StrideLoop *loop)
 {
     const Node *bound = loop->bound, *parameter = node_variable(bound);
+    if (loop->counts_down && loop->start->has_value && loop->start->value >= 0)
+        return (uint64_t)loop->start->value + 1;
     if (bound && bound->has_value)
         return (uint64_t)MAX(bound->value, 1);
     bool is_given = parameter_index(parameter) >= 0 && parameter_value(proposer, parameter)->is_known;

@@ -11,6 +11,15 @@ const Node *store_own_variable(Proposer *proposer, const Node *store, const Node
 
 bool cursor_read(const Node *variable, const Node *loop, LoopCursor *cursor);
 
+// searches.c
+
+bool use_is_repeated(const Node *use, const Node *loop); // it is in the loop, but not in its init
+bool flag_read(const Node *variable, const Node *loop, Reduction *flag);
+NodeList loop_breaks(Arena *arena, const Node *loop);
+bool variable_notes_find(const Node *variable, const Node *loop, NodeList breaks); // it changes only on the way to one
+// The name that says, after the loop, how far a lane came.
+const char *splice_search(Proposer *proposer, const StrideLoop *loop, StringList *taken);
+
 // reductions.c
 
 // Empty unless the loop does nothing else with the variable.
@@ -26,7 +35,7 @@ typedef struct RowLanes {
 
 // After the loop, each lane has what they all have gathered, or the first has added it to memory.
 // `lasting` has the names that are taken beyond the loop.
-void splice_reductions(Proposer *proposer, ReductionList reductions, const Node *loop, const RowLanes *lanes,
+void splice_reductions(Proposer *proposer, ReductionList reductions, const StrideLoop *stride, const RowLanes *lanes,
                        TextSwapList *rewrites, StringList *lasting);
 
 // spread.c

@@ -431,6 +431,229 @@ __global__ void other_field(Pair *__restrict__ y, int rows)
     y[0].im = sum;
 }
 
+// offers: warp-per-row:safe
+// launch: grid=4 block=64
+__global__ void flags(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x, j, count;
+    if (row >= rows)
+        return;
+    bool found = false, ok = true;
+    char state = row % 3;
+    for (count = 0, j = 0; j < n; j++) {
+        if (x[row * n + j] == j)
+            found = true;
+        if (x[row * n + j] == j - 20)
+            state = 2;
+        ok &= x[row * n + j] != j - 5;
+        count += x[row * n + j] > 3;
+    }
+    y[row] = found + 2 * ok + 4 * state + 16 * count;
+}
+
+// offers: warp-per-row:safe spread-loop:safe
+// launch: grid=4 block=64
+__global__ void flag_in_memory(const float *__restrict__ x, float *__restrict__ y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row < rows)
+        for (int j = n - 1; j >= 0; j--)
+            if (x[row * n + j] == j)
+                y[row] = 1;
+}
+
+// offers: warp-per-row:assumes
+// refuses: spread-loop
+// launch: grid=4 block=64
+__global__ void searches(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x, where = -1, k;
+    if (row >= rows)
+        return;
+    float value = 0.5f;
+    bool found = false;
+    for (int j = 0; j < n; j++) {
+        if (x[row * n + j] == 16)
+            break;
+        if (x[row * n + j] > 13) {
+            where = j;
+            value += x[row * n + j];
+            break;
+        }
+    }
+    for (k = 1; k < n; k += 2)
+        if (x[row * n + k] == 3)
+            break;
+    for (int j = n - 1; j > 0; --j)
+        if (x[row * n + j] < 2) {
+            found = x[row * n + j];
+            break;
+        }
+    y[row] = 4096 * where + 64 * value + k + found / 2.0f;
+}
+
+// refuses: warp-per-row spread-loop
+// launch: grid=4 block=64
+__global__ void no_searches(const float *__restrict__ x, float *__restrict__ y, int n)
+{
+    int sum = 0, state = 0, last = 0, seen = 0, hit = 0, k;
+    bool is_high = false;
+    for (int j = 0; j < n; j++) {
+        if (x[j] > 3)
+            break;
+        sum += (int)x[j];
+    }
+    for (int j = 0; j < n; j++)
+        if (x[j] > 3) {
+            y[j] = 1;
+            break;
+        }
+    for (int j = 0; j < n; j++)
+        if (x[j] > 3)
+            state = 1;
+        else
+            state = 2;
+    for (int j = 0; j < n; j++)
+        if (x[j] > 3) {
+            last = j;
+            if (x[j] > 4)
+                continue;
+            break;
+        }
+    for (int j = 0; j < n; j++) {
+        if (x[j] > 3)
+            seen = 1;
+        if (x[j] > 9)
+            break;
+    }
+    for (int j = 0; j < n; j++) {
+        y[j] = hit;
+        if (x[j] > 3)
+            hit = 1;
+    }
+    for (int j = 0; j < n; j++)
+        y[j] = 2, is_high = x[j] > 3;
+    for (k = 0; k < n; k++)
+        y[k] = x[k];
+    for (int j = 0; j < n; j++)
+        if (x[j] > 3)
+            y[0] = 1;
+        else
+            y[0] = 2;
+    y[threadIdx.x] = sum + state + last + seen + is_high + k;
+}
+
+// offers: warp-per-row:safe
+// launch: grid=4 block=64
+__global__ void downwards(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x, where = -1;
+    if (row >= rows)
+        return;
+    float top = 0;
+    for (int j = n - 1; 0 <= j; j -= 2)
+        if (x[row * n + j] > top) {
+            top = x[row * n + j];
+            where = j;
+        }
+    y[row] = 100 * top + where;
+}
+
+// offers: warp-per-row:assumes spread-loop:assumes
+// launch: grid=4 block=64
+__global__ void by_pointer(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows)
+        return;
+    const float *from = x + row * n;
+    for (float *to = y + row * n, *end = y + row * n + n; to != end; ++to)
+        *to += *from++;
+}
+
+// refuses: warp-per-row spread-loop
+// launch: grid=4 block=64
+__global__ void would_pass_the_end(const float *x, float *y, unsigned first, int n)
+{
+    for (unsigned j = n; j > 0; j--)
+        y[j] = x[j];
+    for (int j = n; j > first; j--)
+        y[j] = x[j];
+    for (int j = 0; j != n; j += 2)
+        y[j] = x[j];
+    for (int j = 0; j < n; j--)
+        y[j] = x[j];
+    for (float *p = y + 1; p < y + n; p++)
+        *p += p[-1];
+    for (float *p = y, *end = p + n; p < end; p++)
+        *p = 3 * *p;
+}
+
+__device__ void operator+=(float3 &a, float3 b)
+{
+    a.x += b.x, a.y += b.y, a.z += b.z;
+}
+
+__device__ Pair operator+(const Pair &a, const Pair &b)
+{
+    return {a.re + b.re, a.im + b.im, a.scale + b.scale};
+}
+
+// offers: warp-per-row:assumes
+// launch: grid=4 block=64
+__global__ void struct_sums(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows)
+        return;
+    float3 force = {1, 2, 3};
+    Pair sum = {4, 5, 6};
+    for (int j = 0; j < n; j++) {
+        float value = x[row * n + j];
+        force += float3{value, 1, value * j};
+        sum = sum + Pair{value, 2, -value * j};
+    }
+    y[row] = force.x + 2 * force.y + 3 * force.z + 5 * sum.re + 7 * sum.im + sum.scale;
+}
+
+// refuses: warp-per-row spread-loop
+// launch: grid=4 block=64
+__global__ void no_struct_sums(const float *x, float3 *y, int n)
+{
+    float3 force = {};
+    for (int j = 0; j < n; j++)
+        force += float3{x[j], force.x, 0};
+    for (int j = 0; j < n; j++) {
+        force += float3{x[j], 0, 0};
+        force.y *= 2;
+    }
+    for (int j = 0; j < n; j++)
+        y[threadIdx.x] += float3{x[j], 0, 0};
+    y[0] = force;
+}
+
+// refuses: warp-per-row spread-loop
+// launch: grid=4 block=64
+__global__ void only_inner_index(const float *x, float *y, int n)
+{
+    for (int j = 0; j < n; j++)
+        for (int k = 0; k < 3; k++)
+            y[3 * threadIdx.x + k] += x[j] * k;
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void lambda_reads_last(const float *x, float *y, int n)
+{
+    float last = 0;
+    auto twice = [&] { return 2 * last; };
+    for (int j = 0; j < n; j++) {
+        last = x[j];
+        y[threadIdx.x * n + j] = last;
+    }
+    y[threadIdx.x] = twice();
+}
+
 #define RUN(kernel) show(#kernel, y, rows), y = zeroed<float>(rows)
 
 int main()
@@ -464,6 +687,18 @@ int main()
         RUN(ends_alone);
         other_field<<<1, 64>>>((Pair *)pairs, rows);
         show("other_field", pairs, 3 * rows);
+        flags<<<2, 64>>>(x, y, rows, n);
+        RUN(flags);
+        flag_in_memory<<<2, 64>>>(x, y, rows, n);
+        RUN(flag_in_memory);
+        searches<<<2, 64>>>(x, y, rows, n);
+        RUN(searches);
+        downwards<<<2, 64>>>(x, y, rows, n);
+        RUN(downwards);
+        struct_sums<<<2, 64>>>(x, y, rows, n);
+        RUN(struct_sums);
+        by_pointer<<<2, 64>>>(x, copy, rows, n);
+        show("by_pointer", copy, rows * n + 1);
         dim3 block(20), grid((rows + block.x - 1) / block.x);
         tiled<<<grid, block>>>(x, y, rows, n);
         RUN(tiled);
