@@ -59,15 +59,6 @@ static bool add_reduction(Proposer *proposer, Independence *found, ReductionList
 {
     EACH (const Reduction, reduction, reductions) {
         found->rounds |= reduction_rounds(reduction);
-        if (reduction->takes_nan)
-            found->assumption = assumptions_join(proposer, found->assumption, "No value that is compared is NaN.");
-        if (reduction->skips)
-            found->assumption = assumptions_join(proposer, found->assumption,
-                                                 "What the loop skips after a find would read only valid memory.");
-        if (reduction->place->type->kind == TYPE_RECORD)
-            found->assumption =
-                assumptions_join(proposer, found->assumption,
-                                 SAY("Adding to a %s adds to each of its members.", reduction->place->type->plain));
         APPEND(proposer->scratch, *riders, reduction->riders);
         PUSH(proposer->scratch, found->reductions, *reduction);
     }
@@ -175,6 +166,23 @@ static bool stands_still(Proposer *proposer, const Node *store, const Node *loop
     EACH (const LoopCursor, cursor, cursors)
         trail.is_open |= nodes_have(trail.variables, cursor->variable);
     return !trail.is_open && !nodes_have(trail.variables, index);
+}
+
+// `curand(state)`: a function that is not seen may change what the pointer leads to, and each iteration passes the
+// same.
+static bool hands_on_state(Proposer *proposer, const Node *call, const Node *loop, const Node *index,
+                           LoopCursorList cursors)
+{
+    if (call->kind != NODE_CALL || (call->declaration && call->declaration->body) || call_is_atomic(call) ||
+        call_is_load(call))
+        return false;
+    EACH_OF (argument, call->arguments) {
+        const NodeType *type = argument->converted;
+        if (type->kind == TYPE_POINTER && !type->target->is_const &&
+            stands_still(proposer, argument, loop, index, cursors))
+            return true;
+    }
+    return false;
 }
 
 // The lane that breaks first has the results. The others go on for a while, so they must leave nothing else behind.
@@ -330,13 +338,25 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
         }
 }
 
-static void add_sum(Proposer *proposer, Independence *found, const Node *store)
+static void add_in_memory(Proposer *proposer, Independence *found, Reduction reduction)
 {
     EACH (const Reduction, known, found->reductions)
-        if (nodes_are_equal(known->place, store))
+        if (nodes_are_equal(known->place, reduction.place))
             return;
-    PUSH(proposer->scratch, found->reductions, (Reduction){store, .op = OPERATOR_ADD});
-    found->rounds |= store->type->kind != TYPE_INTEGER;
+    add_reduction(proposer, found, (ReductionList){.items = &reduction, .count = 1}, &(NodeList){0});
+}
+
+static const char *reduction_assumes(Proposer *proposer, const Reduction *reduction)
+{
+    const Node *place = reduction->place, *root = node_root(place);
+    if (reduction->skips)
+        return "What the loop skips after a find would read only valid memory.";
+    if (place->type->kind == TYPE_RECORD)
+        return SAY("Adding to a %s adds to each of its members.", place->type->plain);
+    bool is_own = root && variable_is_own(root) && root->type->kind != TYPE_POINTER;
+    const char *early =
+        is_own || reduction->op == OPERATOR_ADD ? NULL : "What the loop compares with in memory may be read before it.";
+    return assumptions_join(proposer, reduction->takes_nan ? "No value that is compared is NaN." : NULL, early);
 }
 
 Independence iterations_judge(Proposer *proposer, const Node *loop, const Node *variable)
@@ -350,14 +370,20 @@ Independence iterations_judge(Proposer *proposer, const Node *loop, const Node *
         found.holds &= node->kind != NODE_RETURN && node->kind != NODE_ASM && !node_is_call(node, "printf");
     judge_variables(proposer, &found, &effects, loop, variable);
     Premises premises = {0};
-    EACH_OF (store, effects.stores)
-        if (store_is_sum(proposer, store, loop, &effects, &premises))
-            add_sum(proposer, &found, store);
+    EACH_OF (store, effects.stores) {
+        Reduction reduction = {.place = store};
+        if (store_reduces(proposer, &reduction, loop, &effects, &premises))
+            add_in_memory(proposer, &found, reduction);
         else
             judge_store(proposer, &found, &effects, store, loop, variable);
+    }
+    EACH_NODE (call, loop->body)
+        found.holds &= !hands_on_state(proposer, call, loop, variable, found.cursors);
     found.assumption = assumptions_join(proposer, found.assumption, premises_text(proposer, &premises));
     if (found.carries_unseen)
         found.assumption = SAY("No iteration of the loop depends on another, or writes what another does.");
+    EACH (const Reduction, reduction, found.reductions)
+        found.assumption = assumptions_join(proposer, found.assumption, reduction_assumes(proposer, reduction));
     return found;
 }
 

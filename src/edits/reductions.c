@@ -70,7 +70,8 @@ static bool is_only_use(const Node *name, const Node *loop)
 static bool read_takeover(Arena *arena, const Node *choice, const Node *loop, const Node *index, Reduction *found)
 {
     const Node *place = found->place, *rival = rival_in(choice->condition, place, &found->op);
-    if (!rival || choice->otherwise || choice->init || place->kind == NODE_SUBSCRIPT || count_of(choice, place) != 2)
+    if (!rival || choice->otherwise || choice->init || (place->kind == NODE_SUBSCRIPT && node_is_array(place->left)) ||
+        count_of(choice, place) != 2)
         return false;
     NodeList statements = node_statements(arena, choice->then);
     EACH_OF (statement, statements) {
@@ -295,27 +296,35 @@ ReductionList variable_reductions(Proposer *proposer, const Node *variable, cons
     return all;
 }
 
-static bool is_added_to(Proposer *proposer, const Node *place, const Node *loop, const Effects *effects,
-                        Premises *premises)
+static bool is_extreme(const Reduction *reduction)
 {
-    Reduction found = {.place = place};
-    const Node *statement = node_statement(place), *relay = relayed(statement, place, loop);
+    return reduction->function || reduction->op == OPERATOR_LESS || reduction->op == OPERATOR_GREATER;
+}
+
+static bool gathers_in_memory(Proposer *proposer, Reduction *found, const Node *loop, const Effects *effects,
+                              Premises *premises)
+{
+    const Node *place = found->place;
     return node_holds(loop->body, place) && place->can_splice && place->kind != NODE_CALL && can_shuffle(place->type) &&
-           (relay || statement->kind != NODE_ASSIGN || nodes_are_equal(statement->left, place)) &&
-           read_update(relay ? relay : statement, &found) && found.op == OPERATOR_ADD && !is_cut(proposer, place) &&
+           read_use(proposer->scratch, loop, NULL, found) && !found->riders.count &&
+           (found->op == OPERATOR_ADD || is_extreme(found)) && !is_cut(proposer, place) &&
            !access_own_variable(proposer, place) && address_is_steady(proposer, place, true, loop, effects, premises);
 }
 
-bool store_is_sum(Proposer *proposer, const Node *store, const Node *loop, const Effects *effects, Premises *premises)
+bool store_reduces(Proposer *proposer, Reduction *found, const Node *loop, const Effects *effects, Premises *premises)
 {
+    const Node *store = found->place;
     Premises more = *premises;
-    if (!is_added_to(proposer, store, loop, effects, &more))
+    if (!gathers_in_memory(proposer, found, loop, effects, &more))
         return false;
     const NodeList accesses[] = {effects->loads, effects->stores};
     for (size_t i = 0; i < COUNT_OF(accesses); i++)
         EACH_OF (access, accesses[i]) {
+            Reduction other = {.place = access};
             bool commutes = !strcmp(access->type->canonical, store->type->canonical) &&
-                            is_added_to(proposer, access, loop, effects, &more);
+                            gathers_in_memory(proposer, &other, loop, effects, &more) && join_alike(found, &other) &&
+                            (!is_extreme(found) || nodes_are_equal(access, store));
+            found->takes_nan |= commutes && other.takes_nan;
             if (!commutes && !fields_differ(access, store) && !accesses_are_apart(proposer, access, store, &more))
                 return false;
         }
@@ -375,7 +384,7 @@ static const char *takeover_lines(Proposer *proposer, const Reduction *reduction
     const char *op = reduction->is_search ? shuffle.earlier : operator_text(reduction->op);
     const Node *place = reduction->place;
     const char *rival = tree_fresh_name(proposer->scratch, place,
-                                        SAY("other_%s", reduction->is_search ? name : node_root(place)->name), taken);
+                                        SAY("other_%s", strpbrk(name, ".[") ? node_root(place)->name : name), taken);
     const char *copies = SAY("const auto %s = %s;", rival, shuffled(proposer, shuffle, name));
     const char *test = SAY("%s %s %s", rival, op, name), *sets = SAY("%s = %s;", name, rival);
     EACH_OF (rider, reduction->riders) {
@@ -388,13 +397,17 @@ static const char *takeover_lines(Proposer *proposer, const Reduction *reduction
     return SAY("%s\n%s", copies, headed(proposer, SAY("if (%s)", test), sets));
 }
 
-// A variable stands in for the place during the loop. It adds to `stores` the line that hands the sum in.
-static const char *splice_stand_in(Proposer *proposer, const Node *place, const Node *loop, TextSwapList *rewrites,
-                                   StringList *taken, const char **stores)
+// A variable stands in for the place during the loop. It adds to `stores` the line that hands the result in.
+static const char *splice_stand_in(Proposer *proposer, const Reduction *reduction, const Node *loop,
+                                   TextSwapList *rewrites, StringList *taken, const char **stores)
 {
-    const char *name = tree_fresh_name(proposer->scratch, loop, SAY("%s_sum", access_name(proposer, place)), taken);
-    splice_lines_before(proposer, loop, SAY("%s %s = 0;", place->type->plain, name));
-    *stores = SAY("%s\nif (%s != 0)\n\t%s += %s;", *stores, name, rewritten(proposer, place, *rewrites), name);
+    const Node *place = reduction->place;
+    bool is_sum = !is_extreme(reduction);
+    const char *name = tree_fresh_name(proposer->scratch, loop,
+                                       SAY("%s_%s", access_name(proposer, place), is_sum ? "sum" : "best"), taken);
+    const char *text = rewritten(proposer, place, *rewrites), *start = is_sum ? "0" : text;
+    splice_lines_before(proposer, loop, SAY("%s %s = %s;", place->type->plain, name, start));
+    *stores = SAY("%s\nif (%s != %s)\n\t%s %s %s;", *stores, name, start, text, is_sum ? "+=" : "=", name);
     EACH_NODE (node, loop->body)
         if (nodes_are_equal(node, place)) {
             rewrites_drop(rewrites, node);
@@ -422,13 +435,13 @@ void splice_reductions(Proposer *proposer, ReductionList reductions, const Strid
     StringList taken = {0};
     const Node *loop = stride->loop;
     const char *offset = tree_fresh_name(proposer->scratch, loop, "offset", &taken), *starts = "", *joins = "",
-               *stores = "";
+               *stores = "", *after = "";
     const char *element = tree_fresh_name(proposer->scratch, loop, "element", &taken);
     Shuffle shuffle = {lanes->mask, offset, stride->counts_down ? ">" : "<"};
     EACH (const Reduction, reduction, reductions) {
         const Node *place = reduction->place;
         if (reduction->is_flag) {
-            splice_lines_after(proposer, loop, flag_lines(proposer, reduction, lanes->mask));
+            after = lines_joined(proposer, after, flag_lines(proposer, reduction, lanes->mask));
             continue;
         }
         if (place->type->kind == TYPE_RECORD) {
@@ -440,18 +453,15 @@ void splice_reductions(Proposer *proposer, ReductionList reductions, const Strid
             }
             continue;
         }
-        if (!is_followed(place) || !variable_is_own(node_root(place)) ||
-            node_root(place)->type->kind == TYPE_REFERENCE) {
-            const char *sum = splice_stand_in(proposer, place, loop, rewrites, lasting, &stores);
-            joins = lines_joined(proposer, joins, SAY("%s += %s;", sum, shuffled(proposer, shuffle, sum)));
-            continue;
-        }
-        const char *name =
-            reduction->is_search ? splice_search(proposer, stride, lasting) : place_text(proposer, place, element);
+        bool is_own = is_followed(place) && variable_is_own(node_root(place));
+        const char *name = !is_own ? splice_stand_in(proposer, reduction, loop, rewrites, lasting, &stores)
+                           : reduction->is_search ? splice_search(proposer, stride, lasting)
+                                                  : place_text(proposer, place, element);
         const char *other = shuffled(proposer, shuffle, name);
-        const char *each = place->kind != NODE_SUBSCRIPT ? NULL
-                                                         : SAY("for (int %s = 0; %s < %u; %s++)", element, element,
-                                                               (unsigned)place->left->type->count, element);
+        const char *each =
+            !is_own || place->kind != NODE_SUBSCRIPT
+                ? NULL
+                : SAY("for (int %s = 0; %s < %u; %s++)", element, element, (unsigned)place->left->type->count, element);
         Operator op = reduction->op;
         bool compares = op == OPERATOR_LESS || op == OPERATOR_GREATER;
         const char *join = reduction->function ? SAY("%s = %s(%s, %s);", name, reduction->function, name, other)
@@ -459,7 +469,7 @@ void splice_reductions(Proposer *proposer, ReductionList reductions, const Strid
                                                : SAY("%s %s= %s;", name, operator_text(op), other);
         joins = lines_joined(proposer, joins, headed(proposer, each, join));
         if (op == OPERATOR_MULTIPLY ||
-            ((op == OPERATOR_ADD || op == OPERATOR_BIT_XOR) && !starts_at_zero(node_variable(place), loop)))
+            ((op == OPERATOR_ADD || op == OPERATOR_BIT_XOR) && is_own && !starts_at_zero(node_variable(place), loop)))
             starts =
                 lines_joined(proposer, starts, headed(proposer, each, SAY("%s = %d;", name, op == OPERATOR_MULTIPLY)));
     }
@@ -467,7 +477,10 @@ void splice_reductions(Proposer *proposer, ReductionList reductions, const Strid
         splice_lines_before(proposer, loop, headed(proposer, SAY("if (%s != 0)", lanes->lane), starts));
     const char *steps = SAY("for (int %s = %u; %s > 0; %s /= 2)", offset, lanes->count / 2, offset, offset);
     if (*joins)
-        splice_lines_after(proposer, loop, headed(proposer, steps, joins));
+        after = lines_joined(proposer, after, headed(proposer, steps, joins));
+    if (*after)
+        splice_lines_after(proposer, loop,
+                           node_function(loop)->is_host ? SAY("#ifdef __CUDA_ARCH__\n%s\n#endif", after) : after);
     if (*stores)
         splice_lines_after(proposer, loop, headed(proposer, SAY("if (%s == 0)", lanes->lane), stores + 1));
 }

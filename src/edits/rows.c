@@ -187,15 +187,22 @@ static const char *as_before(Proposer *proposer, const Node *node, uint32_t lane
     }
 }
 
-// Nothing but the kernel runs it, as far as this file shows.
+static bool is_on_host(const Node *use)
+{
+    const Node *function = node_function(use);
+    return function && !function->is_device && !function->is_global && !node_above(use, NODE_LAMBDA) &&
+           !node_find_word(function, (TextRange){function->range.begin, function->name_at}, "constexpr").end;
+}
+
+// On the device nothing but the kernel runs it, as far as this file shows.
 static bool is_exclusive(const Proposer *proposer, const Node *function, int depth)
 {
     if (function == proposer->kernel)
         return true;
-    bool is = depth < LONGEST_CHAIN && !function->is_host && function->file == proposer->kernel->file &&
+    bool is = depth < LONGEST_CHAIN && function->is_device && function->file == proposer->kernel->file &&
               function_is_only_called(function);
     EACH_OF (use, function->uses)
-        is = is && node_function(use) && is_exclusive(proposer, node_function(use), depth + 1);
+        is = is && node_function(use) && (is_on_host(use) || is_exclusive(proposer, node_function(use), depth + 1));
     return is;
 }
 
@@ -263,16 +270,21 @@ static RowLanes splice_lanes(const Dealing *spread, const Node *function, bool h
         return (RowLanes){0};
     while (first->parent != function->body)
         first = first->parent;
-    RowLanes lanes = {count, tree_fresh_name(proposer->scratch, first, "lane", NULL), "0xffffffff"};
-    splice_lines_before(proposer, first, SAY("const int %s = threadIdx.x %% %u;", lanes.lane, count));
-    if (count == WARP)
-        return lanes;
-    lanes.mask = tree_fresh_name(proposer->scratch, first, "row_lanes", NULL);
-    splice_lines_before(
-        proposer, first,
-        SAY("const unsigned %s = 0x%xu << (%s & %u);", lanes.mask, (1U << count) - 1,
-            has_whole_warps ? "threadIdx.x" : "(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z))",
-            WARP - count));
+    RowLanes lanes = {count, tree_fresh_name(proposer->scratch, first, "lane", NULL), "0xffffffff", SAY("%u", count)};
+    const char *lines = SAY("const int %s = threadIdx.x %% %u;", lanes.lane, count);
+    if (count != WARP) {
+        lanes.mask = tree_fresh_name(proposer->scratch, first, "row_lanes", NULL);
+        lines = SAY("%s\nconst unsigned %s = 0x%xu << (%s & %u);", lines, lanes.mask, (1U << count) - 1,
+                    has_whole_warps ? "threadIdx.x"
+                                    : "(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z))",
+                    WARP - count);
+    }
+    if (function->is_host) {
+        lanes.size = tree_fresh_name(proposer->scratch, first, "lanes", NULL);
+        lines = SAY("#ifdef __CUDA_ARCH__\n%s\nconst int %s = %u;\n#else\nconst int %s = 0, %s = 1;\n#endif", lines,
+                    lanes.size, count, lanes.lane, lanes.size);
+    }
+    splice_lines_before(proposer, first, lines);
     return lanes;
 }
 
@@ -294,7 +306,7 @@ static bool relies_on_warps(const Indices *indices)
 static bool is_called_by_all(const Dealing *spread, const Node *function)
 {
     EACH_OF (use, function->uses) {
-        bool is_shared = false;
+        bool is_shared = is_on_host(use);
         EACH_OF (part, spread->parts)
             is_shared |=
                 !node_is_loop(part) &&
@@ -311,7 +323,8 @@ static void find_rows(Dealing *spread, const Indices *indices)
     Proposer *proposer = spread->proposer;
     const Node *body = proposer->kernel->body, *call = body->children.count == 1 ? body->children.items[0] : NULL;
     const Node *worker = node_is(call, NODE_CALL) ? call->declaration : NULL;
-    bool hands_on = worker && worker->body && worker->uses.count == 1 && is_exclusive(proposer, worker, 0);
+    bool hands_on =
+        worker && worker->body && !worker->is_host && worker->uses.count == 1 && is_exclusive(proposer, worker, 0);
     if (hands_on)
         EACH_OF (argument, call->arguments)
             hands_on &= node_is_pure(argument);
@@ -350,7 +363,7 @@ static void splice_function(Dealing *spread, const Node *function, bool has_whol
     RowLanes lanes = splice_lanes(spread, function, has_whole_warps);
     EACH (const StrideLoop, loop, spread->loops)
         if (node_function(loop->loop) == function) {
-            splice_dealt(proposer, loop, lanes.lane, SAY("%u", lanes.count), rewrites);
+            splice_dealt(proposer, loop, lanes.lane, lanes.size, rewrites);
             splice_reductions(proposer, iterations_judge(proposer, loop->loop, loop->variable).reductions, loop, &lanes,
                               rewrites, &taken);
         }

@@ -20,14 +20,19 @@ static bool read_raise(const Node *use, Reduction *flag)
         return !node_mentions(value, variable) && value->value >= -variable->type->is_signed &&
                value->value <= (is_bool ? 1 : INT8_MAX);
     }
-    if (!op && value->kind == NODE_BINARY && node_variable(value->left) == variable) {
+    if (!op && value->kind == NODE_BINARY && !value->is_overloaded) {
+        bool is_first = node_variable(value->left) == variable;
+        if (!is_first && node_variable(value->right) != variable)
+            return false;
         op = value->op;
-        value = value->right;
+        value = is_first ? value->right : value->left;
+        bool skips = is_first && (op == OPERATOR_OR || op == OPERATOR_AND);
+        if (skips && !node_is_pure(value))
+            return false;
+        flag->skips |= skips;
     }
     flag->raised = op == OPERATOR_OR || op == OPERATOR_BIT_OR;
-    flag->skips |= op == OPERATOR_OR || op == OPERATOR_AND;
-    return is_bool && (flag->raised || op == OPERATOR_AND || op == OPERATOR_BIT_AND) && node_is_pure(value) &&
-           !node_mentions(value, variable);
+    return is_bool && (flag->raised || op == OPERATOR_AND || op == OPERATOR_BIT_AND) && !node_mentions(value, variable);
 }
 
 bool flag_read(const Node *variable, const Node *loop, Reduction *flag)

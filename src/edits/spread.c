@@ -111,10 +111,10 @@ void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index,
     bool is_unit = !step || (step->has_value && step->value == 1);
     bool may_wrap = variable->type->size != 4 && start->type->is_signed &&
                     (loop->counts_down || !(start->has_value && start->value >= 0));
-    proposer->is_spoiled |=
-        loop->counts_down && variable->type->size != 4 && !(start->type->is_signed && (!step || step->type->is_signed));
-    const char *cast =
-        (may_wrap || node_find_word(variable, variable->range, "auto").end) && strchr(index, '.') ? "(int)" : "";
+    bool takes_type = may_wrap || node_find_word(variable, variable->range, "auto").end;
+    const char *cast = takes_type && strchr(index, '.') ? "(int)" : "";
+    proposer->is_spoiled |= loop->counts_down && (takes_type || variable->type->size != 4) &&
+                            !(start->type->is_signed && (!step || step->type->is_signed));
     const char *steps = is_unit ? "" : SAY(" * %s", node_operand_text(proposer->scratch, step));
     splice_start(proposer, start, SAY("%s%s%s", cast, index, steps), sign, rewrites);
     splice_over(proposer, loop->advance, SAY("%s %c= %s%s%s", variable->name, sign, size, steps, more));

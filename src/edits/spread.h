@@ -24,16 +24,17 @@ const char *splice_search(Proposer *proposer, const StrideLoop *loop, StringList
 
 // Empty unless the loop does nothing else with the variable.
 ReductionList variable_reductions(Proposer *proposer, const Node *variable, const Node *loop, const Node *index);
-// Whether the loop only adds to this place in memory, as in `y[row] += x[i]`.
-bool store_is_sum(Proposer *proposer, const Node *store, const Node *loop, const Effects *effects, Premises *premises);
+// Whether the loop only gathers a sum or an extreme at found->place, as in `y[row] += x[i]`. It fills in the rest.
+bool store_reduces(Proposer *proposer, Reduction *found, const Node *loop, const Effects *effects, Premises *premises);
 bool reduction_rounds(const Reduction *reduction);
 
 typedef struct RowLanes {
     uint32_t count;
     const char *lane, *mask; // the names of a thread's place among them, and of them all
+    const char *size;        // the count, or a name for it where the host has one lane
 } RowLanes;
 
-// After the loop, each lane has what they all have gathered, or the first has added it to memory.
+// After the loop, each lane has what they all have gathered, or the first has put it in memory.
 // `lasting` has the names that are taken beyond the loop.
 void splice_reductions(Proposer *proposer, ReductionList reductions, const StrideLoop *stride, const RowLanes *lanes,
                        TextSwapList *rewrites, StringList *lasting);

@@ -654,6 +654,65 @@ __global__ void lambda_reads_last(const float *x, float *y, int n)
     y[threadIdx.x] = twice();
 }
 
+// offers: warp-per-row:assumes
+// launch: grid=4 block=64
+__global__ void extremes_in_memory(const float *__restrict__ x, Pair *__restrict__ y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows)
+        return;
+    y[row].re = 3;
+    for (int j = 0; j < n; j++) {
+        y[row].re = fmaxf(y[row].re, x[row * n + j] - j);
+        if (x[row * n + j] + j < y[row].im)
+            y[row].im = x[row * n + j] + j;
+        y[row].scale++;
+    }
+}
+
+// refuses: warp-per-row spread-loop
+// launch: grid=4 block=64
+__global__ void no_extremes_in_memory(const float *__restrict__ x, float *__restrict__ y, int *__restrict__ at, int n)
+{
+    for (int j = 0; j < n; j++) {
+        y[threadIdx.x] = fmaxf(y[threadIdx.x], x[j]);
+        y[threadIdx.x] += 1;
+    }
+    for (int j = 0; j < n; j++)
+        if (x[j] > y[threadIdx.x]) {
+            y[threadIdx.x] = x[j];
+            at[threadIdx.x] = j;
+        }
+    for (int j = 0; j < n; j++) {
+        y[threadIdx.x] = fmaxf(y[threadIdx.x], x[j]);
+        y[n] = fminf(y[n], x[j]);
+    }
+    for (int j = 0; j < n; j++) // the library's function writes through the pointer
+        y[threadIdx.x * n + j] = frexpf(x[j], at + threadIdx.x);
+}
+
+__host__ __device__ float total_anywhere(const float *a, int n)
+{
+    float sum = 1;
+    for (int j = 0; j < n; j++)
+        sum += a[j];
+    return sum;
+}
+
+float total_on_host(const float *a, int n)
+{
+    return total_anywhere(a, n);
+}
+
+// offers: warp-per-row:rounding
+// launch: grid=4 block=64
+__global__ void calls_with_host(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row < rows)
+        y[row] = total_anywhere(x + row * n, n);
+}
+
 #define RUN(kernel) show(#kernel, y, rows), y = zeroed<float>(rows)
 
 int main()
@@ -699,6 +758,10 @@ int main()
         RUN(struct_sums);
         by_pointer<<<2, 64>>>(x, copy, rows, n);
         show("by_pointer", copy, rows * n + 1);
+        calls_with_host<<<2, 64>>>(x, y, rows, n);
+        RUN(calls_with_host);
+        extremes_in_memory<<<2, 64>>>(x, (Pair *)pairs, rows, n);
+        show("extremes_in_memory", pairs, 3 * rows);
         dim3 block(20), grid((rows + block.x - 1) / block.x);
         tiled<<<grid, block>>>(x, y, rows, n);
         RUN(tiled);
