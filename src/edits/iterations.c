@@ -178,7 +178,8 @@ static bool hands_on_state(Proposer *proposer, const Node *call, const Node *loo
         return false;
     EACH_OF (argument, call->arguments) {
         const NodeType *type = argument->converted;
-        if (type->kind == TYPE_POINTER && !type->target->is_const &&
+        bool is_listed = node_is_operator(argument, OPERATOR_ADDRESS); // among the effects
+        if (!is_listed && type->kind == TYPE_POINTER && !type->target->is_const &&
             stands_still(proposer, argument, loop, index, cursors))
             return true;
     }

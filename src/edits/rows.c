@@ -254,6 +254,43 @@ static TextSwapList rewrite_indices(const Indices *indices, uint32_t lanes, bool
     return rewrites;
 }
 
+// The statement after which the first lane goes on alone, if what follows in its block is more than one plain store.
+static const Node *last_for_all(const Dealing *spread, const Node *function)
+{
+    Proposer *proposer = spread->proposer;
+    const Node *last = LAST(spread->loops).loop;
+    if (node_function(last) != function || node_function(spread->loops.items[0].loop) != function ||
+        function->type->target->kind != TYPE_VOID || node_effects(proposer->scratch, proposer->kernel).synchronises)
+        return NULL;
+    while (node_loop(last) || last->parent->kind != NODE_BLOCK)
+        last = last->parent;
+    unsigned weight = 0;
+    EACH_OF (part, spread->parts)
+        if (part >= last->after && node_holds(last->parent, part) && is_for_one(proposer, part))
+            weight += 1 + (part->kind != NODE_ASSIGN && !access_is_atomic(part)) +
+                      (node_effects(proposer->scratch, part).writes.count > 0);
+    bool is_rest = true; // no barrier that follows can wait for the lanes that have left
+    EACH_OF (part, spread->parts)
+        is_rest &= part < last->parent->after || !is_for_one(proposer, part);
+    return weight > 1 && is_rest && !node_above(last, NODE_SWITCH) ? last : NULL;
+}
+
+// They shuffle there, or wait for each other.
+static bool lanes_meet(const Dealing *spread, const Node *function)
+{
+    Proposer *proposer = spread->proposer;
+    bool meet = last_for_all(spread, function);
+    EACH (const StrideLoop, loop, spread->loops)
+        meet |= node_function(loop->loop) == function &&
+                iterations_judge(proposer, loop->loop, loop->variable).reductions.count;
+    EACH_OF (part, spread->parts)
+        if (!meet && node_function(part) == function && is_for_one(proposer, part)) {
+            NodeList stores = node_effects(proposer->scratch, part).stores;
+            meet = needs_barrier(spread, part, stores, true) || needs_barrier(spread, part, stores, false);
+        }
+    return meet;
+}
+
 // Before the function's first statement that needs them, if any does.
 static RowLanes splice_lanes(const Dealing *spread, const Node *function, bool has_whole_warps)
 {
@@ -272,7 +309,7 @@ static RowLanes splice_lanes(const Dealing *spread, const Node *function, bool h
         first = first->parent;
     RowLanes lanes = {count, tree_fresh_name(proposer->scratch, first, "lane", NULL), "0xffffffff", SAY("%u", count)};
     const char *lines = SAY("const int %s = threadIdx.x %% %u;", lanes.lane, count);
-    if (count != WARP) {
+    if (count != WARP && lanes_meet(spread, function)) {
         lanes.mask = tree_fresh_name(proposer->scratch, first, "row_lanes", NULL);
         lines = SAY("%s\nconst unsigned %s = 0x%xu << (%s & %u);", lines, lanes.mask, (1U << count) - 1,
                     has_whole_warps ? "threadIdx.x"
@@ -333,27 +370,6 @@ static void find_rows(Dealing *spread, const Indices *indices)
         if (function != proposer->kernel && is_exclusive(proposer, function, 0) &&
             !is_for_one(proposer, function->body) && is_called_by_all(spread, function))
             dealing_find_parts(spread, function->body, choose_for_lanes);
-}
-
-// The statement after which the first lane goes on alone, if what follows in its block is more than one plain store.
-static const Node *last_for_all(const Dealing *spread, const Node *function)
-{
-    Proposer *proposer = spread->proposer;
-    const Node *last = LAST(spread->loops).loop;
-    if (node_function(last) != function || node_function(spread->loops.items[0].loop) != function ||
-        function->type->target->kind != TYPE_VOID || node_effects(proposer->scratch, proposer->kernel).synchronises)
-        return NULL;
-    while (node_loop(last) || last->parent->kind != NODE_BLOCK)
-        last = last->parent;
-    unsigned weight = 0;
-    EACH_OF (part, spread->parts)
-        if (part >= last->after && node_holds(last->parent, part) && is_for_one(proposer, part))
-            weight += 1 + (part->kind != NODE_ASSIGN && !access_is_atomic(part)) +
-                      (node_effects(proposer->scratch, part).writes.count > 0);
-    bool is_rest = true; // no barrier that follows can wait for the lanes that have left
-    EACH_OF (part, spread->parts)
-        is_rest &= part < last->parent->after || !is_for_one(proposer, part);
-    return weight > 1 && is_rest && !node_above(last, NODE_SWITCH) ? last : NULL;
 }
 
 static void splice_function(Dealing *spread, const Node *function, bool has_whole_warps, TextSwapList *rewrites)

@@ -713,6 +713,21 @@ __global__ void calls_with_host(const float *x, float *y, int rows, int n)
         y[row] = total_anywhere(x + row * n, n);
 }
 
+// offers: warp-per-row:rounding
+// launch: grid=4 block=64
+__global__ void results_by_address(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows)
+        return;
+    float sum = 0, sine, cosine;
+    for (int j = 0; j < n; j++) {
+        sincosf(x[row * n + j], &sine, &cosine);
+        sum += 2 + sine * cosine;
+    }
+    y[row] = sum;
+}
+
 #define RUN(kernel) show(#kernel, y, rows), y = zeroed<float>(rows)
 
 int main()
@@ -762,6 +777,8 @@ int main()
         RUN(calls_with_host);
         extremes_in_memory<<<2, 64>>>(x, (Pair *)pairs, rows, n);
         show("extremes_in_memory", pairs, 3 * rows);
+        results_by_address<<<2, 64>>>(x, y, rows, n);
+        RUN(results_by_address);
         dim3 block(20), grid((rows + block.x - 1) / block.x);
         tiled<<<grid, block>>>(x, y, rows, n);
         RUN(tiled);
