@@ -210,11 +210,12 @@ static bool read_stride(const Node *loop, const Node *step, StrideLoop *stride)
         (!assigns && node_loop(variable) != loop && node_loop(variable) != node_loop(loop)))
         return false;
     stride->start = assigns ? init->right : stride->start;
-    EACH_OF (use, variable->uses)
+    EACH_OF (use, variable->uses) {
         if (node_holds(loop, use) ? node_touch(use) & TOUCH_WRITE && use != name && use->parent != init : !assigns)
             return false;
-        else if (node_holds(loop->init, use) && !node_holds(init, use)) // it would see the start move
+        if (node_holds(loop->init, use) && !node_holds(init, use)) // it would see the start move
             return false;
+    }
     EACH_NODE (node, body)
         if (node->kind == NODE_GOTO || (node->kind == NODE_CONTINUE && !loop->step && jump_target(node) == loop))
             return false;

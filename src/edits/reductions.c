@@ -13,7 +13,7 @@ static bool can_shuffle(const NodeType *type)
 
 static bool is_plain_assignment(const Node *node)
 {
-    return node_is(node, NODE_ASSIGN) && !node->op && !node->is_overloaded;
+    return node && node->kind == NODE_ASSIGN && !node->op && !node->is_overloaded;
 }
 
 static unsigned count_of(const Node *root, const Node *place)
