@@ -69,7 +69,7 @@ def report(options: argparse.Namespace, program: Program, command: str, *words: 
 def watch(options: argparse.Namespace, program: Program, kernel: str) -> tuple[float, Any]:
     """The time of all the kernel's launches, and what must not change."""
     whole, printed = report(options, program, "run")
-    times = [each["total_us"] for each in whole["kernels"] if each["name"] == kernel]
+    times = [each["total_us"] for each in whole["kernels"] if each["name"] == kernel and each["total_us"]]
     if not times:
         raise ValueError(f"{kernel} was not launched")
     return sum(times), (whole["program"]["status"], collections.Counter(re.findall(options.verdicts, printed)))
@@ -95,7 +95,7 @@ def search(options: argparse.Namespace, given: Program, scratch: Path) -> Attemp
     words = ["--tolerance", options.tolerance, "--budget", options.budget, "--nvcc-flags", given.flags]
     try:
         (fix,) = report(options, copy, "fix", given.source, *words, "--build", given.build, "--debug")[0]["kernels"]
-        attempt.kernel, attempt.claimed = fix["name"], fix["speedup"]
+        attempt.kernel, attempt.claimed = fix["name"], fix["speedup"] or 1
         attempt.words = "; ".join(edit["title"] for edit in fix["edits"])
         if fix["edits"]:
             rebuild(copy, fix)
