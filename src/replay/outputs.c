@@ -74,40 +74,50 @@ static double element_value(const uint8_t *at, ElementType type)
     }
 }
 
-// The geometric mean over the pages that differ, which a few huge values do not sway. 0 if all are zero.
-static double typical_size(Bytes expected, const uint8_t *actual, ElementType type)
+// What an output's errors are measured against.
+typedef struct Magnitude {
+    double typical; // the geometric mean, which a few huge values do not sway. 0 if all are zero
+    bool fades;     // some values are so small that subnormal ones are to be expected
+} Magnitude;
+
+// Of the pages that differ.
+static Magnitude magnitude_of(Bytes expected, const uint8_t *actual, ElementType type)
 {
-    double exponents = 0, count = 0;
+    double exponents = 0, count = 0, least = formats[type].least_normal;
+    bool fades = false;
     size_t step = expected.size > SLICE ? 31 : 1; // a sample will do
     for (size_t page = 0, size = element_size(type); page < expected.size; page += PAGE) {
         size_t end = MIN(page + PAGE, expected.size);
         if (!memcmp(expected.data + page, actual + page, end - page))
             continue;
         for (size_t at = page + page / PAGE % step * size; at + size <= end; at += step * size) {
-            double value = element_value(expected.data + at, type);
+            double value = fabs(element_value(expected.data + at, type));
             exponents += isnormal(value) ? ilogb(value) : 0;
             count += isnormal(value) ? 1 : 0;
+            fades |= value > 0x1p36 * least && value < 0x1p72 * least; // as an integer, above 300 million
         }
     }
-    return count ? exp2(exponents / count) : 0;
+    return (Magnitude){count ? exp2(exponents / count) : 0, fades};
 }
 
 // A sum that nearly cancels keeps the error of its terms, so small values are measured against the typical one.
-static double relative_error(double expected, double actual, double typical, ElementType type)
+// Integers among floats read as subnormals, and must be equal.
+static double relative_error(double expected, double actual, Magnitude magnitude, ElementType type)
 {
     if (expected == actual || (isnan(expected) && isnan(actual)))
         return 0;
     double larger = MAX(fabs(expected), fabs(actual));
-    bool are_integers = type == ELEMENT_BYTES || larger < formats[type].least_normal; // small ones read as subnormals
+    bool are_integers = type == ELEMENT_BYTES || (larger < formats[type].least_normal && !magnitude.fades);
     if (are_integers || !isfinite(expected) || !isfinite(actual))
         return INFINITY;
-    return fabs(expected - actual) / MAX(larger, typical);
+    return fabs(expected - actual) / MAX(larger, magnitude.typical);
 }
 
 typedef struct Pairing {
     Stretch expected;
     const uint8_t *actual;
-    double typical, tolerance;
+    Magnitude magnitude;
+    double tolerance;
     Difference *difference;
 } Pairing;
 
@@ -117,7 +127,7 @@ static void compare_element(const Pairing *pairing, size_t at, ElementType type)
     if (!memcmp(left, right, element_size(type)))
         return;
     double expected = element_value(left, type), actual = element_value(right, type);
-    double error = relative_error(expected, actual, pairing->typical, type);
+    double error = relative_error(expected, actual, pairing->magnitude, type);
     OutputMatch match = error > pairing->tolerance ? OUTPUTS_DIFFERENT : OUTPUTS_CLOSE;
     Difference *difference = pairing->difference;
     difference->differing++;
@@ -174,8 +184,8 @@ static void compare_as(ElementType type, Stretch expected, const uint8_t *actual
 {
     Arena scratch = {0};
     uint32_t count = (uint32_t)(round_up(expected.bytes.size, SLICE) / SLICE);
-    double typical = type == ELEMENT_BYTES ? 0 : typical_size(expected.bytes, actual, type);
-    Slices slices = {{expected, actual, typical, element_tolerance(type, tolerance), NULL},
+    Magnitude magnitude = type == ELEMENT_BYTES ? (Magnitude){0} : magnitude_of(expected.bytes, actual, type);
+    Slices slices = {{expected, actual, magnitude, element_tolerance(type, tolerance), NULL},
                      type,
                      NEW_ARRAY(&scratch, Difference, count)};
     parallel_for(count, parallel_cores(), compare_slice, &slices);

@@ -13,8 +13,9 @@ enum { MOST_LAUNCHES = 7 };
 
 // Shared with the child, so that a crash loses only the launch that it ends.
 typedef struct RaceBoard {
-    double first_launch;    // by clock_now
-    double repeat_deadline; // set once every build has had its turn
+    double start, first_launch; // by clock_now
+    double deadline;            // the experiment's, put off by the child's start; or 0
+    double repeat_deadline;     // set once every build has had its turn
     RaceTime times[];
 } RaceBoard;
 
@@ -25,7 +26,7 @@ static bool is_due(const Experiment *experiment, const RaceBoard *board, uint32_
     if (*time->failure || time->launches != pass)
         return false;
     if (!time->us)
-        return is_needed || !experiment->deadline || clock_now() < experiment->deadline;
+        return is_needed || !board->deadline || clock_now() < board->deadline;
     bool has_lost = !is_needed && time->us > (pass > 1 ? 1.1 : 2) * board->times[0].us;
     return !has_lost && clock_now() < board->repeat_deadline;
 }
@@ -52,11 +53,11 @@ static void note_failure(RaceTime *time, const Error *error)
 }
 
 // Repeats get as long as the first launches took, and a second at least.
-static void limit_repeats(const Experiment *experiment, RaceBoard *board)
+static void limit_repeats(RaceBoard *board)
 {
     double now = clock_now(), limit = now + MAX(now - board->first_launch, 1);
     if (!board->repeat_deadline)
-        board->repeat_deadline = experiment->deadline ? MIN(limit, MAX(experiment->deadline, now + 0.2)) : limit;
+        board->repeat_deadline = board->deadline ? MIN(limit, MAX(board->deadline, now + 0.2)) : limit;
 }
 
 static bool run_passes(Stage *stage, const void *context, Text *unused, Error *error)
@@ -69,6 +70,7 @@ static bool run_passes(Stage *stage, const void *context, Text *unused, Error *e
     if (!timer)
         return false;
     board->first_launch = board->first_launch ? board->first_launch : clock_now();
+    board->deadline = experiment->deadline ? experiment->deadline + board->first_launch - board->start : 0;
     for (uint32_t pass = 0; pass < MOST_LAUNCHES; pass++) {
         for (uint32_t build = 0; build < experiment->builds.count && !*board->times[0].failure; build++) {
             if (!is_due(experiment, board, build, pass) ||
@@ -79,7 +81,7 @@ static bool run_passes(Stage *stage, const void *context, Text *unused, Error *e
             note_failure(&board->times[build], error);
             stage_leave(stage);
         }
-        limit_repeats(experiment, board);
+        limit_repeats(board);
     }
     return true;
 }
@@ -92,14 +94,14 @@ bool race_run(Arena *arena, const Experiment *experiment, Race *race, Error *err
         return fail(error, "cannot share memory with a child process: %s", strerror(errno));
     progress_tell(experiment->progress, "trying %u variant%s", experiment->builds.count,
                   plural(experiment->builds.count));
-    double start = clock_now();
+    board->start = clock_now();
     Bytes unused;
     int failed_build = NO_BUILD;
     bool ok;
     while (!(ok = stage_run(arena, experiment, run_passes, (const void *)&board, &unused, &failed_build, error)) &&
            failed_build != NO_BUILD)
         note_failure(&board->times[failed_build], error);
-    *race = (Race){arena_copy(arena, board->times, size), board->first_launch - start};
+    *race = (Race){arena_copy(arena, board->times, size), board->first_launch - board->start};
     munmap(board, sizeof *board + size);
     return ok;
 }

@@ -15,6 +15,7 @@ typedef struct Race {
     double setup_seconds; // that a child process takes before its first launch
 } Race;
 
+// The time that the child takes to start, which is long on a busy machine, is added to the deadline.
 // Builds start in their order. A build that crashes or hangs fails alone. False only if the capture cannot be replayed.
 bool race_run(Arena *arena, const Experiment *experiment, Race *race, Error *error);
 

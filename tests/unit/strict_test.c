@@ -412,6 +412,23 @@ static void a_large_output_is_compared_to_its_end(void **state)
     assert_true(difference.differing == 3 && difference.beyond == 2 && difference.offset == COUNT / 2 * sizeof(float));
 }
 
+static OutputMatch match_beside(float neighbour)
+{
+    float expected[] = {1, neighbour, 5.01327e-39F}, actual[] = {1, neighbour, 5.01329e-39F};
+    Difference difference = {0};
+    outputs_compare((Stretch){"a", 0, {(uint8_t *)expected, sizeof expected}}, (uint8_t *)actual,
+                    (Layout){&(TypedSpan){0, ELEMENT_F32}, 1, 1}, 1e-3, &difference);
+    return difference.match;
+}
+
+static void subnormals_are_integers_unless_the_values_fade_to_zero(void **state)
+{
+    (void)state;
+    assert_int_equal(match_beside(0.001F), OUTPUTS_DIFFERENT);
+    assert_int_equal(match_beside(1e-37F), OUTPUTS_DIFFERENT); // an index of 34 million
+    assert_int_equal(match_beside(1e-22F), OUTPUTS_CLOSE);
+}
+
 static bool halve_grid(void *context, uint32_t build, const Capture *launch, ReplayBuild *fitted)
 {
     (void)context;
@@ -495,6 +512,7 @@ int main(void)
         cmocka_unit_test(rounding_passes_within_the_tolerance),
         cmocka_unit_test(only_the_count_of_a_queue_may_end_otherwise),
         cmocka_unit_test(a_large_output_is_compared_to_its_end),
+        cmocka_unit_test(subnormals_are_integers_unless_the_values_fade_to_zero),
         cmocka_unit_test(a_build_with_its_own_grid_needs_a_rule_for_other_sizes),
         cmocka_unit_test(the_deadline_drops_later_launches_but_not_the_first),
         cmocka_unit_test(what_the_deadline_drops_is_not_claimed),

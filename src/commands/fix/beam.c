@@ -366,7 +366,7 @@ static bool race_queue(Beam *beam, DraftList queue)
     uint32_t needed = raced.count;
     EACH (Draft *, draft, queue)
         draft_list_add(search->arena, &raced, *draft);
-    double seconds = MAX(RACE_PART * seconds_left(search), 2 + search->seconds.child); // even if the builds ran late
+    double seconds = MAX(RACE_PART * seconds_left(search), 2); // even if the builds ran late
     if (!drafts_race(search, raced, needed, clock_now() + (left > 0 ? seconds : 0)))
         return false;
     EACH (Draft *, draft, queue) {
