@@ -19,7 +19,7 @@ LAYERS = [
     "rules",
     "diff gate",
     "edits replay",
-    "profile",
+    "profile timeline",
     "render launch",
     "report",
     "commands",

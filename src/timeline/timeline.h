@@ -1,0 +1,108 @@
+// A whole program's time: what its processes did, where the time went, and what would save some of it.
+#pragma once
+
+#include "gpu/events.h"
+#include "rules/finding.h"
+
+// A call site in the user's terms.
+typedef struct HostPlace {
+    Place place;          // the user's own line, past the runtime and frameworks; without a file if it is unknown
+    const char *function; // that holds it, or NULL
+    const char *call;     // as the user knows it, such as "cudaMemcpy" or, where that shows, "Tensor.item"
+    PlaceList callers;    // the user's own, innermost first
+    const char *lacks;    // how to get a line, if it has none
+    bool is_python;
+    uint32_t group; // equal for the sites of a process that the user would call one: one line, reached one way
+} HostPlace;
+
+typedef enum ArgumentUse { ARGUMENT_READ = 1, ARGUMENT_WRITTEN = 2 } ArgumentUse;
+
+// What is known of a kernel from its code. A pointer that is not listed may be read and written.
+typedef struct KernelUses {
+    const char *name; // short, for messages
+    bool is_closed;   // NVIDIA's own, which the user cannot change
+    LIST(struct PointerUse {
+        uint32_t offset;
+        unsigned use;
+    })
+    pointers;
+} KernelUses;
+
+typedef struct TimelineProcess {
+    EventLog log;              // with its events in order of their start
+    const HostPlace *places;   // by site
+    const KernelUses *kernels; // by kernel
+    const uint32_t *partners;  // by event: a work's call, and a call's first work; or NO_EVENT
+} TimelineProcess;
+
+#define NO_EVENT UINT32_MAX
+
+// Each moment counts for the first of these that holds in it.
+typedef enum TimePart {
+    TIME_KERNELS,
+    TIME_COPIES,  // and memsets; with the host's staging of pageable memory
+    TIME_STARTUP, // and compilation
+    TIME_ALLOCATION,
+    TIME_LAUNCHING, // the GPU idles while the host launches,
+    TIME_WAITING,   // waits,
+    TIME_WATCHING,  // is held up by cuwhy,
+    TIME_HOST,      // or computes
+    TIME_PARTS,
+} TimePart;
+
+typedef struct TimeSplit {
+    double whole_ns, ns[TIME_PARTS]; // the parts add up to the whole
+} TimeSplit;
+
+// The NVTX ranges of one name.
+typedef struct RangeTotal {
+    const char *name;
+    uint64_t count;
+    TimeSplit split;
+} RangeTotal;
+
+typedef struct TimeSpan {
+    uint64_t start, end;
+} TimeSpan;
+
+typedef struct ProgramFinding {
+    const char *rule;
+    Severity severity;
+    HostPlace where;
+    PlaceList other_lines;
+    const char *message, *evidence, *why, *fix; // as a kernel's finding has them
+    const char *doubt;                          // what keeps it from being a warning, or NULL
+    const char *range;                          // the innermost NVTX range that holds most of it, or NULL
+    double stake_ns;                            // what the fix would save, by a replay of the timeline
+    uint64_t count;                             // of the calls to blame
+    uint32_t process;                           // the first that has it
+    IndexList events;                           // to blame there
+} ProgramFinding;
+typedef LIST(ProgramFinding) ProgramFindingList;
+
+// Where a kernel is launched.
+typedef struct LaunchSite {
+    EventKernel kernel;
+    HostPlace where;
+    double launches, ns;
+} LaunchSite;
+
+typedef struct Timeline {
+    LIST(TimelineProcess) processes;
+    TimeSpan span;                 // from the first use of a GPU to the last
+    TimeSplit split;               // of that
+    double working_ns;             // the time in which the program uses the GPU, of which a warning saves a tenth
+    LIST(RangeTotal) ranges;       // costliest first
+    LIST(LaunchSite) launch_sites; // likewise
+    ProgramFindingList findings;   // likewise
+    StringList remarks;            // on what was dropped, or is unknown
+} Timeline;
+
+const char *time_part_name(TimePart part); // as in JSON
+
+// The steps, in order. The first reads the logs in a run's folder, and skips one that is damaged with a remark.
+Timeline *timeline_read(Arena *arena, const char *folder);
+void timeline_find_places(Arena *arena, Timeline *timeline);
+void timeline_find_uses(Arena *arena, Timeline *timeline, const char *folder, TraceKernelList kernels);
+void timeline_split(Arena *arena, Timeline *timeline);    // with `ranges` and `launch_sites`
+void timeline_diagnose(Arena *arena, Timeline *timeline); // with `working_ns`
