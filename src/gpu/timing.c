@@ -17,11 +17,11 @@ struct Timer {
 };
 
 // From the first start to the last end of the kernels since it was last taken. CUPTI may report on its own thread.
-typedef struct TimeSpan {
+typedef struct KernelSpan {
     uint64_t start, end;
-} TimeSpan;
+} KernelSpan;
 
-static TimeSpan span;
+static KernelSpan span;
 static pthread_mutex_t span_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
@@ -38,18 +38,19 @@ static void CUPTIAPI read_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     for (CUpti_Activity *record = NULL; !cupti.cuptiActivityGetNextRecord(buffer, used, &record);) {
         const KernelActivity *kernel = (const KernelActivity *)record;
         if (record->kind == CUPTI_ACTIVITY_KIND_KERNEL && kernel->start && kernel->end >= kernel->start)
-            span = (TimeSpan){span.start ? MIN(span.start, kernel->start) : kernel->start, MAX(span.end, kernel->end)};
+            span =
+                (KernelSpan){span.start ? MIN(span.start, kernel->start) : kernel->start, MAX(span.end, kernel->end)};
     }
     pthread_mutex_unlock(&span_lock);
     free(buffer);
 }
 
-static TimeSpan take_span(void)
+static KernelSpan take_span(void)
 {
     cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     pthread_mutex_lock(&span_lock);
-    TimeSpan taken = span;
-    span = (TimeSpan){0};
+    KernelSpan taken = span;
+    span = (KernelSpan){0};
     pthread_mutex_unlock(&span_lock);
     return taken;
 }
@@ -106,7 +107,7 @@ bool timer_launch(Timer *timer, Replay *replay, ReplayKernel *kernel, double *us
     take_span(); // of launches that were not timed
     if (!replay_launch(replay, kernel, error) || !replay_wait(error))
         return false;
-    TimeSpan taken = take_span();
+    KernelSpan taken = take_span();
     *us = (double)(taken.end - taken.start) / 1000;
     return true;
 }

@@ -14,7 +14,7 @@ typedef struct Scoreboards {
     Pending of[SCOREBOARDS];
 } Scoreboards;
 
-typedef struct Timeline {
+typedef struct WarpTimeline {
     const Gpu *gpu;
     const Analysis *analysis;
     const Counts *counts;
@@ -22,7 +22,7 @@ typedef struct Timeline {
     double now, l1_free;
     Scoreboards pending;
     Scoreboards *carried; // by loop: what is pending at its end, counted from there
-} Timeline;
+} WarpTimeline;
 
 // One sector from DRAM holds up the whole warp.
 double miss_latency(const Gpu *gpu, const Access *access, const Count *count)
@@ -40,7 +40,7 @@ static double load_latency(const Gpu *gpu, const Access *access, const Count *co
     return gpu->latency.l1 + count->misses / count->executions * (miss_latency(gpu, access, count) - gpu->latency.l1);
 }
 
-static double result_latency(Timeline *line, uint32_t index, Resource *kind)
+static double result_latency(WarpTimeline *line, uint32_t index, Resource *kind)
 {
     const Gpu *gpu = line->gpu;
     const Instruction *in = &line->analysis->kernel->code.items[index];
@@ -62,14 +62,14 @@ static double result_latency(Timeline *line, uint32_t index, Resource *kind)
     }
 }
 
-static void charge(Timeline *line, uint32_t index, Resource kind, double cycles, double executions)
+static void charge(WarpTimeline *line, uint32_t index, Resource kind, double cycles, double executions)
 {
     if (line->costs)
         line->costs[index].cycles[kind] += (float)(cycles * executions);
 }
 
 // A block that seldom runs leaves the wait to those that follow.
-static void wait_for(Timeline *line, Pending *pending, double executions)
+static void wait_for(WarpTimeline *line, Pending *pending, double executions)
 {
     if (!(pending->ready > line->now))
         return;
@@ -82,7 +82,7 @@ static void wait_for(Timeline *line, Pending *pending, double executions)
         line->now = pending->ready;
 }
 
-static void hold(Timeline *line, unsigned scoreboard, Pending next)
+static void hold(WarpTimeline *line, unsigned scoreboard, Pending next)
 {
     if (scoreboard >= SCOREBOARDS)
         return;
@@ -105,7 +105,7 @@ static double fence_cycles(const Gpu *gpu, const Instruction *in)
     return has_modifier(in, MOD_CTA) ? gpu->latency.barrier : gpu->latency.fence;
 }
 
-static void time_block(Timeline *line, const Block *block)
+static void time_block(WarpTimeline *line, const Block *block)
 {
     const Gpu *gpu = line->gpu;
     double executions = line->counts->of_block[block->index].peak, pipe_free = 0;
@@ -133,7 +133,7 @@ static void time_block(Timeline *line, const Block *block)
     }
 }
 
-static void follow_edges(Timeline *line, const Block *block)
+static void follow_edges(WarpTimeline *line, const Block *block)
 {
     const Instruction *last = block_last(line->analysis->cfg, block);
     double taken = last->operation == OP_BRA || last->operation == OP_CALL || last->operation == OP_RET ||
@@ -152,7 +152,7 @@ static void follow_edges(Timeline *line, const Block *block)
            line->counts->of_block[block->index].peak);
 }
 
-static void time_kernel(Timeline *line)
+static void time_kernel(WarpTimeline *line)
 {
     line->pending = (Scoreboards){0};
     EACH (Block *, at, line->analysis->cfg->blocks) {
@@ -172,7 +172,7 @@ static void time_kernel(Timeline *line)
 // The first pass finds the loads that one iteration starts and the next waits for.
 void latency_estimate(Arena *arena, const Gpu *gpu, const Analysis *analysis, const Counts *counts, Cost *costs)
 {
-    Timeline line = {gpu, analysis, counts, .carried = NEW_ARRAY(arena, Scoreboards, analysis->cfg->loops.count)};
+    WarpTimeline line = {gpu, analysis, counts, .carried = NEW_ARRAY(arena, Scoreboards, analysis->cfg->loops.count)};
     if (analysis->cfg->loops.count)
         time_kernel(&line);
     line.costs = costs;
