@@ -2,6 +2,7 @@
 // them to a file as it goes, so a program that is killed leaves one too.
 #pragma once
 
+#include "base/text.h"
 #include "gpu/trace.h"
 
 #define EVENTS_SUFFIX ".events"
@@ -51,11 +52,12 @@ typedef enum Residence { IN_UNKNOWN, IN_DEVICE, IN_PINNED, IN_PAGEABLE, IN_MANAG
 // Times are in nanoseconds, on one clock for all processes and GPUs. Indices count in the lists of an EventLog.
 typedef struct Event {
     uint64_t start, end;
-    uint32_t correlation; // a call and the work that it caused have the same
-    uint32_t lane;        // a host thread, numbered from 0; for work, the device
-    uint32_t stream;      // a call and its work have the same number; NO_STREAM if it names none
-    uint32_t site;        // of a call: its stack, or 0 if that is unknown. Of a range: its name
-    uint32_t own_ns;      // what watching added to the call, as far as that was measured. It is in `end - start`
+    uint32_t correlation;  // a call and the work that it caused have the same
+    uint32_t lane;         // a host thread, numbered from 0; for work, the device
+    uint32_t stream;       // a call and its work have the same number; NO_STREAM if it names none
+    uint32_t site;         // of a call: its stack, or 0 if that is unknown. Of a range: its name
+    uint32_t own_ns;       // what watching added to the call, as far as that was measured. It is in `end - start`
+    uint32_t own_after_ns; // the part of that which came after the driver had returned
     uint16_t flags;
     uint8_t kind;
     uint8_t to_residence : 4, from_residence : 4; // of a copy; the first for a memset or an allocation too
@@ -80,6 +82,7 @@ typedef struct StackFrame {
     uint64_t address;     // of the call, as that file's own symbols count; 0 for Python
     const char *function; // only for Python
     uint32_t line;        // likewise
+    uint64_t stamp;       // of the file's size and time during the run, to tell if it has changed since
 } StackFrame;
 
 // The calls that come from one stack.
@@ -105,7 +108,8 @@ typedef struct LaunchForm {
     LIST(PointerArgument) pointers;
 } LaunchForm;
 
-// A span in which every event was kept. A short run is one stretch; of a long one, ever fewer are kept.
+// A span in which every event was kept. A short run is one stretch; of a long one, ever fewer are kept. An
+// event is kept if it touches a stretch, so near the ends a call may lack its work, and work its call.
 typedef struct EventStretch {
     uint64_t start, end;
 } EventStretch;
@@ -115,7 +119,7 @@ typedef struct EventLog {
     const char *program;    // its name
     uint64_t start, end;    // of its first call, and of the last call or work that was seen, kept or not
     uint64_t dropped;       // events outside the stretches
-    uint32_t unmeasured_ns; // what CUPTI adds to each call beyond `own_ns`
+    uint32_t unmeasured_ns; // what CUPTI adds, beyond `own_ns`, to each call that gives the GPU work
     LIST(EventStretch) stretches;
     EventList events;     // in no order
     LIST(CallSite) sites; // the first is empty
@@ -128,3 +132,21 @@ typedef struct EventLog {
 // what it has.
 bool events_decode(Arena *arena, Bytes bytes, EventLog *log, Error *error);
 Bytes events_encode(Arena *arena, const EventLog *log);
+
+// The file is a row of zstd frames, or their contents: this start, and then records in any order but that the items of
+// a list come in theirs. A writer that appends as it goes uses the following.
+#define EVENTS_MAGIC "CUWHYEV1"
+
+// Marks the stream of work as CUPTI's number. Decoding gives such work the stream and addresses of its call, and the
+// call the residences of its work.
+#define FOREIGN_STREAM (UINT32_C(1) << 31)
+
+void events_put_summary(Text *out, const EventLog *log); // its numbers, name and stretches. The last one holds
+void events_put_event(Text *out, const Event *event);
+void events_put_site(Text *out, const CallSite *site);   // from the second on
+void events_put_form(Text *out, const LaunchForm *form); // likewise
+void events_put_kernel(Text *out, EventKernel kernel);
+void events_put_name(Text *out, const char *name);
+void events_put_hash(Text *out, uint32_t correlation, uint64_t hash); // of a copy that was put earlier
+void events_put_compilation(Text *out, EventStretch span);            // marks the calls that loaded code meanwhile
+Bytes events_compress(Arena *arena, Bytes records);                   // into one frame

@@ -71,6 +71,7 @@ static void walk_request(Walk *walk, WatchRequest *request)
 {
     request->opens = walk_seconds(walk, request->opens);
     request->closes = walk_seconds(walk, request->closes);
+    WALK(walk, request->logs_events);
     WALK(walk, request->gathers);
     WALK(walk, request->takes_all);
     WALK(walk, request->wants_results);

@@ -19,6 +19,7 @@ typedef LIST(CaptureTarget) CaptureTargetList;
 
 typedef struct WatchRequest {
     double opens, closes; // the window, by clock_now; 0 for no bound
+    bool logs_events;     // write an EventLog
     bool gathers;         // save a launch of each kernel that turns out to matter
     bool takes_all;       // all that the globs match matter
     StringList globs;

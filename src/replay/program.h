@@ -33,7 +33,7 @@ typedef struct ProgramRun {
 // the program cannot start. A program that ran and failed is no failure here.
 bool program_watch(Arena *arena, StringList words, TimeWindow window, ProgramRun *run, Error *error);
 
-// Likewise, with a request for captures. The window's times are filled in.
+// Likewise, with a request for captures or for logs of events. The window's times are filled in.
 bool program_run(Arena *arena, StringList words, TimeWindow window, const WatchRequest *request, ProgramRun *run,
                  Error *error);
 
