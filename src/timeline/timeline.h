@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/events.h"
+#include "model/gpu.h"
 #include "rules/finding.h"
 
 // A call site in the user's terms.
@@ -88,7 +89,8 @@ typedef struct LaunchSite {
 } LaunchSite;
 
 typedef struct Timeline {
-    LIST(TimelineProcess) processes;
+    LIST(TimelineProcess) processes; // in order of their start
+    Gpu gpu;
     TimeSpan span;                 // from the first use of a GPU to the last
     TimeSplit split;               // of that
     double working_ns;             // the time in which the program uses the GPU, of which a warning saves a tenth
@@ -99,6 +101,10 @@ typedef struct Timeline {
 } Timeline;
 
 const char *time_part_name(TimePart part); // as in JSON
+
+// For logs that are not in files. The GPU is an H100, and the log's events are sorted in place.
+Timeline *timeline_new(Arena *arena);
+void timeline_add(Arena *arena, Timeline *timeline, EventLog log);
 
 // The steps, in order. The first reads the logs in a run's folder, and skips one that is damaged with a remark.
 Timeline *timeline_read(Arena *arena, const char *folder);
