@@ -18,6 +18,24 @@ const Symbol *access_base(const Access *access)
     return base;
 }
 
+bool access_argument(const Warp *warp, const Access *access, uint32_t *offset)
+{
+    EACH (const Term, term, *access->address.sum) {
+        const Symbol *symbol = term->symbol;
+        *offset = symbol->offset - warp->kernel->info->parameter_base;
+        if (term->scale == 1 && symbol->kind == SYMBOL_CONSTANT && symbol->origins == ORIGIN_PARAMETER &&
+            *offset % sizeof(uint64_t) == 0 && config_memory_at(warp->config, *offset) != MEMORY_NONE)
+            return true;
+    }
+    return false;
+}
+
+bool access_is_global(const Access *access)
+{
+    return access->space == SPACE_GLOBAL ||
+           (access->space == SPACE_GENERIC && !(access->address.sum->origins & (ORIGIN_SHARED_WINDOW | ORIGIN_STACK)));
+}
+
 bool access_is_plain_global(const Access *access)
 {
     return (access->space == SPACE_GLOBAL || access->space == SPACE_GENERIC) && access->kind != ACCESS_ATOMIC &&

@@ -55,6 +55,12 @@ Accesses *accesses_collect(Arena *arena, Warp *warp);
 // The pointer that the address counts from: a parameter, a variable or a loaded pointer. NULL if unclear.
 const Symbol *access_base(const Access *access);
 
+// Where the pointer that it counts from lies among the parameters of a watched launch. False if it is no argument.
+bool access_argument(const Warp *warp, const Access *access, uint32_t *offset);
+
+// Whether it may be in global memory.
+bool access_is_global(const Access *access);
+
 // Whether it is an ordinary load or store of global memory on an ordinary path: not volatile, not rare.
 bool access_is_plain_global(const Access *access);
 

@@ -65,6 +65,9 @@ typedef struct Gpu {
     double branch;          // that is taken, with the reconvergence around it
     double print;           // a call of printf
 
+    // GB/s of the host, estimated likewise
+    double host_pin, host_copy; // pinning memory; one thread's memcpy
+
     // The instruction caches, and what an instruction waits when a loop outgrows each, or straight code the larger
     uint32_t near_code_bytes, far_code_bytes;
     double near_fetch, far_fetch, straight_fetch;

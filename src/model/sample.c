@@ -229,23 +229,34 @@ static void keep_counts(const Sampler *sampler)
     }
 }
 
-bool sample_launch(Arena *arena, Analysis *analysis, CacheShare caches, Counts *counts)
+static bool can_sample(const Analysis *analysis)
 {
     const LaunchConfig *config = &analysis->config;
-    if (!config->is_exact || !config->grid[0] || config->threads > MAX_THREADS ||
-        analysis->kernel->is_device_function || analysis->kernel->undecoded || !analysis->cfg->blocks.count ||
-        analysis->cfg->is_flattened)
-        return false;
+    return config->is_exact && config->grid[0] && config->threads <= MAX_THREADS &&
+           !analysis->kernel->is_device_function && !analysis->kernel->undecoded && analysis->cfg->blocks.count &&
+           !analysis->cfg->is_flattened;
+}
+
+static Sampler sampler_new(Arena *arena, Analysis *analysis, CacheShare caches, Counts *counts)
+{
     Registers *registers = NEW(arena, Registers);
     registers->kernel = analysis->kernel;
-    Counts sampled = *counts;
     Sampler sampler = {arena,
                        analysis,
-                       &sampled,
+                       counts,
                        walker_new(arena, analysis, registers, caches),
                        .executions = NEW_ARRAY(arena, double, analysis->cfg->blocks.count),
                        .peak = NEW_ARRAY(arena, double, analysis->cfg->blocks.count)};
     fill_bank(&sampler, registers);
+    return sampler;
+}
+
+bool sample_launch(Arena *arena, Analysis *analysis, CacheShare caches, Counts *counts)
+{
+    if (!can_sample(analysis))
+        return false;
+    Counts sampled = *counts;
+    Sampler sampler = sampler_new(arena, analysis, caches, &sampled);
     find_working_blocks(&sampler);
     sampled.blocks = (double)sampler.grid[0] * sampler.grid[1] * sampler.grid[2];
     sampled.empty_blocks = counts->blocks - sampled.blocks;
@@ -254,4 +265,39 @@ bool sample_launch(Arena *arena, Analysis *analysis, CacheShare caches, Counts *
     keep_counts(&sampler);
     *counts = sampled;
     return true;
+}
+
+static void widen_reach(Reach *reach, const Access *access, const Count *count, uint64_t pointer)
+{
+    int64_t start = (int64_t)(count->lowest - pointer), end = (int64_t)(count->highest - pointer);
+    reach->start = reach->bytes > 0 ? MIN(reach->start, start) : start;
+    reach->end = reach->bytes > 0 ? MAX(reach->end, end) : end;
+    reach->bytes += count->followed < count->executions ? INFINITY : (double)count->lanes * access->bytes;
+}
+
+ArgumentReach *sample_reach(Arena *arena, Analysis *analysis, const uint32_t block_index[3])
+{
+    if (!can_sample(analysis))
+        return NULL;
+    Sampler sampler = sampler_new(arena, analysis, (CacheShare){0}, NEW(arena, Counts));
+    sampler.walker->most_steps = MOST_STEPS / (2 * FEWEST_WARPS);
+    if (!sample_block(&sampler, block_index, analysis->config.warps, analysis->config.warps))
+        return NULL;
+    ArgumentReach *reaches = NEW_ARRAY(arena, ArgumentReach, analysis->launch->arguments.size / sizeof(uint64_t));
+    EACH (Access *const, each, analysis->accesses->all) {
+        const Access *access = *each;
+        const Count *count = &sampler.walker->counts[access->index];
+        uint32_t offset = 0;
+        uint64_t pointer = 0;
+        if (!(count->executions > 0) || !access_argument(analysis->warp, access, &offset) ||
+            offset + sizeof pointer > analysis->kernel->info->parameter_bytes)
+            continue;
+        memcpy(&pointer, &sampler.bank[(analysis->kernel->info->parameter_base + offset) / 4], sizeof pointer);
+        ArgumentReach *reach = &reaches[offset / sizeof pointer];
+        if (access->kind != ACCESS_STORE)
+            widen_reach(&reach->loads, access, count, pointer);
+        if (access->kind != ACCESS_LOAD)
+            widen_reach(&reach->stores, access, count, pointer);
+    }
+    return reaches;
 }

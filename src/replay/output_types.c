@@ -27,11 +27,8 @@ static unsigned *target_of(const Capture *capture, const Analysis *analysis, con
     for (uint32_t i = 0; base && base->name && i < capture->globals.count; i++)
         if (!strcmp(base->name, capture->globals.items[i].name))
             return &stores->by_global[i];
-    if (!base || base->kind != SYMBOL_CONSTANT || base->origins != ORIGIN_PARAMETER)
-        return &stores->stray;
-    uint32_t offset = base->offset - analysis->kernel->info->parameter_base;
-    return config_memory_at(&analysis->config, offset) != MEMORY_NONE ? &stores->by_word[offset / WORD]
-                                                                      : &stores->stray;
+    uint32_t offset = 0;
+    return access_argument(analysis->warp, access, &offset) ? &stores->by_word[offset / WORD] : &stores->stray;
 }
 
 static void note_stores(Arena *arena, const Capture *capture, const Kernel *kernel, Stores *stores, Stores *reads,
@@ -43,9 +40,7 @@ static void note_stores(Arena *arena, const Capture *capture, const Kernel *kern
     const uint8_t *types = value_types(arena, analysis->ssa);
     EACH (Access *const, each, analysis->accesses->all) {
         const Access *access = *each;
-        bool is_global =
-            access->space == SPACE_GLOBAL ||
-            (access->space == SPACE_GENERIC && !(access->address.sum->origins & (ORIGIN_SHARED_WINDOW | ORIGIN_STACK)));
+        bool is_global = access_is_global(access);
         if (is_global && (access->kind == ACCESS_LOAD || access->kind == ACCESS_ATOMIC))
             *target_of(capture, analysis, access, reads) |= access->kind == ACCESS_LOAD ? LOADED_FROM : UPDATED;
         if (access->kind == ACCESS_LOAD)
