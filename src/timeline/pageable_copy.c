@@ -101,11 +101,14 @@ static void consider_buffers(HostRun *run, Pinning *pinning, PageableCopyList co
 static void consider_tensors(HostRun *run, Pinning *pinning, const CallGroup *group)
 {
     PageableCopyList copies = {0};
-    uint64_t largest = 0;
+    uint64_t largest = 0, start = UINT64_MAX, end = 0;
     add_copies(run, group, &copies);
-    EACH (const PageableCopy, copy, copies)
+    EACH (const PageableCopy, copy, copies) {
         largest = MAX(largest, copy->host.bytes);
-    consider(run, pinning, copies, CACHED_BLOCKS * largest);
+        start = MIN(start, copy->host.address);
+        end = MAX(end, copy->host.address + copy->host.bytes);
+    }
+    consider(run, pinning, copies, MIN(CACHED_BLOCKS * largest, end - start));
 }
 
 static const char *advise(const HostRun *run, const Pinning *pinning)
