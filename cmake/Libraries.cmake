@@ -22,6 +22,16 @@ need_library(iberty libiberty/demangle.h libiberty-dev)
 need_library(jansson jansson.h libjansson-dev)
 need_library(xxhash xxhash.h libxxhash-dev)
 
+# libdw is loaded only when it is needed. A wheel carries it under a name of its own.
+set(linked ${libraries})
+need_library(dw elfutils/libdw.h libdw-dev)
+set(libraries ${linked})
+set(libdw_name libdw.so.1)
+if(SKBUILD)
+    set(libdw_name libcuwhy_dw.so.1)
+endif()
+set_source_files_properties(src/timeline/places_file.c PROPERTIES COMPILE_DEFINITIONS LIBDW_NAME="${libdw_name}")
+
 if(missing_packages)
     message(FATAL_ERROR "Libraries that cuwhy is built with are missing. On Debian or Ubuntu, run:\n"
                         "  sudo apt-get install${missing_packages}\n"

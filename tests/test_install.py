@@ -180,7 +180,7 @@ def test_uninstall_removes_what_was_installed_and_no_more(make, tmp_path):
 def test_the_deb_names_its_libraries_and_is_readable_by_all(deb):
     depends = run("dpkg-deb", "--field", deb, "Depends")
     assert all(
-        name in depends for name in ["libc6", "libelf1", "libjansson4", "liblz4", "libxxhash", "libzstd", "zlib"]
+        name in depends for name in ["libc6", "libdw1", "libelf1", "libjansson4", "liblz4", "libxxhash", "libzstd", "zlib"]
     )
     assert "libclang1-22" in run("dpkg-deb", "--field", deb, "Recommends")
     owners = {tuple(line.split()[:2]) for line in run("dpkg-deb", "--contents", deb).splitlines()}
@@ -202,7 +202,7 @@ def test_the_wheel_has_the_licence_of_all_that_it_carries(wheel):
     names = {Path(name).name: name for name in archive.namelist()}
     carried = {name.replace("cuwhy_", "") for name in names if re.match(r"libcuwhy_.*\.so\.", name)}
     noticed = {archive.read(path).split()[0].decode() for name, path in names.items() if name.endswith(".copyright")}
-    assert "libelf.so.1" in carried and noticed == {*carried, "libiberty.a"}
+    assert {"libelf.so.1", "libdw.so.1"} <= {*carried} and noticed == {*carried, "libiberty.a"}
     assert {"LGPL-2.1", "LGPL-3", "GPL-3"} <= set(names)
 
 
