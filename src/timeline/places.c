@@ -12,14 +12,14 @@ enum { MOST_CALLERS = 4 };
 typedef struct PlaceFinder {
     Arena *arena;
     Map files, addresses, sources;
-    LIST(HostFile *) file_list;
+    LIST(ProgramFile *) file_list;
     Map kernels, groups; // of one process
 } PlaceFinder;
 
 // One function of a site's native stack.
 typedef struct StackStep {
     const HostFrame *frame;
-    const HostFile *file;
+    const ProgramFile *file;
     const HostAddress *address;
 } StackStep;
 typedef LIST(StackStep) StackSteps;
@@ -35,18 +35,19 @@ typedef struct PlaceDraft {
     uint64_t key; // of all the user's frames
 } PlaceDraft;
 
-static HostFile *file_of(PlaceFinder *finder, const StackFrame *frame)
+static ProgramFile *file_of(PlaceFinder *finder, const StackFrame *frame)
 {
     uint64_t key = hash_bytes(frame->file, strlen(frame->file), frame->stamp);
-    HostFile *file = MAP_SLOT(&finder->files, &key, sizeof key, HostFile);
+    ProgramFile *file = MAP_SLOT(&finder->files, &key, sizeof key, ProgramFile);
     if (!file->path) {
-        *file = (HostFile){frame->file, frame->stamp, host_file_is_framework(frame->file), .lowest_caller = UINT64_MAX};
+        *file =
+            (ProgramFile){frame->file, frame->stamp, host_file_is_framework(frame->file), .lowest_caller = UINT64_MAX};
         PUSH(finder->arena, finder->file_list, file);
     }
     return file;
 }
 
-static HostAddress *address_of(PlaceFinder *finder, HostFile *file, uint64_t address)
+static HostAddress *address_of(PlaceFinder *finder, ProgramFile *file, uint64_t address)
 {
     uint64_t key[] = {(uintptr_t)file, address};
     MapEntry *entry = map_entry(&finder->addresses, key, sizeof key);
@@ -68,7 +69,7 @@ static void want_addresses(PlaceFinder *finder, const CallSite *site)
 {
     for (uint32_t i = 0; i < native_count(site); i++) {
         const StackFrame *frame = &site->native.items[i];
-        HostFile *file = file_of(finder, frame);
+        ProgramFile *file = file_of(finder, frame);
         address_of(finder, file, frame->address);
         if (!i)
             file->lowest_caller = MIN(file->lowest_caller, frame->address);
@@ -79,7 +80,7 @@ static StackSteps steps_of(PlaceFinder *finder, Arena *scratch, const CallSite *
 {
     StackSteps steps = {0};
     for (uint32_t i = 0; i < native_count(site); i++) {
-        HostFile *file = file_of(finder, &site->native.items[i]);
+        ProgramFile *file = file_of(finder, &site->native.items[i]);
         const HostAddress *address = address_of(finder, file, site->native.items[i].address);
         EACH (HostFrame, frame, address->frames)
             PUSH(scratch, steps, (StackStep){frame, file, address});
@@ -277,8 +278,8 @@ void timeline_find_places(Arena *arena, Timeline *timeline)
     EACH (TimelineProcess, process, timeline->processes)
         EACH (CallSite, site, process->log.sites)
             want_addresses(&finder, site);
-    EACH (HostFile *, file, finder.file_list)
-        host_file_read(arena, *file);
+    EACH (ProgramFile *, file, finder.file_list)
+        program_file_read(arena, *file);
     EACH (TimelineProcess, process, timeline->processes)
         find_places(&finder, process);
 }

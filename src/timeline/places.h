@@ -19,7 +19,7 @@ typedef struct HostAddress {
 } HostAddress;
 
 // An executable or library, as it was during the run.
-typedef struct HostFile {
+typedef struct ProgramFile {
     const char *path;
     uint64_t stamp;
     bool is_framework;          // so that its lines are not wanted
@@ -27,10 +27,10 @@ typedef struct HostFile {
     uint64_t lowest_caller;     // of the driver
     const char *lacks;          // why an address has no line
     bool has_symbols;
-} HostFile;
+} ProgramFile;
 
 // Fills in the addresses, from the file and its debug information on this machine.
-void host_file_read(Arena *arena, HostFile *file);
+void program_file_read(Arena *arena, ProgramFile *file);
 
 const char *host_name(Arena *arena, const char *symbol); // as HostFrame has it
 bool host_file_is_framework(const char *path);

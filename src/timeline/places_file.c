@@ -33,7 +33,7 @@ static struct {
 // One compilation unit.
 typedef struct LineSearch {
     Arena *arena;
-    HostFile *file;
+    ProgramFile *file;
     Dwarf_Die unit;
     const char *folder;
 } LineSearch;
@@ -68,7 +68,7 @@ static int address_compare(const void *a, const void *b)
 }
 
 // The index of the first wanted address that is not below this one.
-static uint32_t first_from(const HostFile *file, uint64_t address)
+static uint32_t first_from(const ProgramFile *file, uint64_t address)
 {
     uint32_t low = 0, high = file->wanted.count;
     while (low < high) {
@@ -82,7 +82,7 @@ static uint32_t first_from(const HostFile *file, uint64_t address)
 }
 
 // A table may hold a million symbols, so it is passed once and never sorted.
-static void read_symbols(Arena *arena, HostFile *file, Elf *elf)
+static void read_symbols(Arena *arena, ProgramFile *file, Elf *elf)
 {
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
@@ -174,7 +174,7 @@ static void describe(LineSearch *search, HostAddress *wanted, Dwarf_Die *functio
 
 // The first address within the entry's code that has no frames yet, from the index `*at` on. Code that the linker
 // dropped seems to lie at 0.
-static HostAddress *next_within(const HostFile *file, Dwarf_Die *entry, uint32_t *at)
+static HostAddress *next_within(const ProgramFile *file, Dwarf_Die *entry, uint32_t *at)
 {
     Dwarf_Addr base, start, end;
     uint32_t first = UINT32_MAX;
@@ -204,7 +204,7 @@ static void visit_functions(LineSearch *search, Dwarf_Die *parent, int depth)
     }
 }
 
-static bool read_lines(Arena *arena, HostFile *file, Elf *elf)
+static bool read_lines(Arena *arena, ProgramFile *file, Elf *elf)
 {
     Dwarf *dwarf = dw.dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     LineSearch search = {.arena = arena, .file = file};
@@ -252,7 +252,7 @@ static Elf *open_debug_file(Arena *arena, const char *path, Elf *elf)
     return open_elf(arena_format(arena, "/usr/lib/debug/.build-id/%s.debug", text_string(&name)), NULL);
 }
 
-static void read_debug_information(Arena *arena, HostFile *file, Elf *elf)
+static void read_debug_information(Arena *arena, ProgramFile *file, Elf *elf)
 {
     const char *name = path_base(file->path);
     if (!load_libdw()) {
@@ -269,7 +269,7 @@ static void read_debug_information(Arena *arena, HostFile *file, Elf *elf)
                                file->has_symbols ? "" : ", and do not strip it,");
 }
 
-void host_file_read(Arena *arena, HostFile *file)
+void program_file_read(Arena *arena, ProgramFile *file)
 {
     SORT(file->wanted, address_compare);
     Elf *elf = open_elf(file->path, &file->stamp);
