@@ -20,7 +20,7 @@ PREFIX ?= /usr/local
 DIST ?= $(BUILD)/dist
 WHEEL_SOURCE ?= .
 TESTS ?=
-FUZZ ?= fatbin cubin lines decoder ptx capture baseline
+FUZZ ?= fatbin cubin lines decoder ptx capture events baseline
 FUZZ_SECONDS ?= 600
 EXAMPLE_FLAGS ?= -arch=native
 

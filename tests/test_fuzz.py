@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 COPIES = {"fatbin": 1000, "cubin": 300, "lines": 200, "decoder": 60, "ptx": 60, "capture": 1000, "baseline": 2000}
+COPIES["events"] = 3000
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,12 @@
 #include "base/error.h"
 #include "gpu/cupti_ranges.h"
 
-// Later versions of this record only add to the fields that cuwhy reads.
+// Later versions of these records only add to the fields that cuwhy reads.
 typedef CUpti_ActivityKernel9 KernelActivity;
+typedef CUpti_ActivityMemcpy5 CopyActivity;
+typedef CUpti_ActivityMemcpyPtoP4 PeerCopyActivity;
+typedef CUpti_ActivityMemset4 SetActivity;
+typedef CUpti_ActivityJit JitActivity;
 
 // A function that this copy lacks returns CUPTI_ERROR_NOT_SUPPORTED.
 typedef struct Cupti {

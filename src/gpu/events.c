@@ -339,18 +339,17 @@ static bool is_in_range(const EventLog *log, const Event *event)
     return event->kind < EVENT_KINDS && event->site < log->sites.count;
 }
 
-static int by_start(const void *a, const void *b)
+static int by_end(const void *a, const void *b)
 {
-    return COMPARE(((const EventStretch *)a)->start, ((const EventStretch *)b)->start);
+    return COMPARE(((const EventStretch *)a)->end, ((const EventStretch *)b)->end);
 }
 
-// Whether one began during the call.
 static bool has_compilation(const EventDecoder *decoder, const Event *call)
 {
     uint32_t low = 0, high = decoder->compilations.count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (decoder->compilations.items[middle].start < call->start)
+        if (decoder->compilations.items[middle].end < call->start)
             low = middle + 1;
         else
             high = middle;
@@ -405,7 +404,7 @@ static void join_work(Arena *scratch, EventList events)
     LIST(CallEntry) calls = {0};
     Map streams = {.arena = scratch};
     for (uint32_t i = 0; i < events.count; i++)
-        if (events.items[i].kind < WORK_KERNEL)
+        if (events.items[i].kind >= CALL_LAUNCH && events.items[i].kind <= CALL_SET)
             PUSH(scratch, calls, (CallEntry){events.items[i].correlation, i});
     SORT(calls, by_correlation);
     EACH (Event, work, events) {
@@ -436,7 +435,7 @@ static bool decode(EventDecoder *decoder, Bytes bytes)
     if (!bytes_start_with(bytes, EVENTS_MAGIC, strlen(EVENTS_MAGIC)) ||
         !read_records(decoder, reader_at(bytes, strlen(EVENTS_MAGIC))))
         return false;
-    SORT(decoder->compilations, by_start);
+    SORT(decoder->compilations, by_end);
     EACH (Event, event, decoder->log->events) {
         if (!is_in_range(decoder->log, event))
             return false;

@@ -11,6 +11,9 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "inject/calls.h"
+#include "inject/log.h"
+#include "inject/recorder.h"
+#include "inject/stacks.h"
 #include "inject/tally.h"
 
 enum {
@@ -81,8 +84,9 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     (void)size;
     CUpti_Activity *record = NULL;
     while (used && !cupti.cuptiActivityGetNextRecord(buffer, used, &record))
-        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-            tally_time((const KernelActivity *)record);
+        recorder_take_activity(record, record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
+                                           ? tally_time((const KernelActivity *)record)
+                                           : NULL);
     size_t dropped = 0;
     if (!cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped) && dropped)
         tally_note_dropped(dropped);
@@ -93,6 +97,7 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 static void update(void)
 {
     cupti.cuptiActivityFlushAll(0);
+    log_write();
     double start = clock_now();
     if (start < journal.next_write || !tally_has_news())
         return;
@@ -141,6 +146,8 @@ static bool close_journal(void)
         flush(true);
         tally_stop();
         write_trace(true);
+        ranges_end_all();
+        log_close();
     }
     pthread_mutex_unlock(&journal.lock);
     return was_open;
@@ -168,6 +175,7 @@ static void close_window(void)
     if (!journal.is_exiting) {
         calls_ignore_all();
         cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+        recorder_stop();
     }
     pthread_mutex_unlock(&journal.quieting);
 }
@@ -184,14 +192,25 @@ static void *keep_updating(void *unused)
     return unused;
 }
 
+static void open_log(uint64_t opens, uint64_t closes)
+{
+    char path[sizeof journal.path + sizeof EVENTS_SUFFIX];
+    snprintf(path, sizeof path, "%.*s" EVENTS_SUFFIX, (int)(strlen(journal.path) - strlen(TRACE_SUFFIX)), journal.path);
+    log_open(path, opens, closes);
+}
+
 static bool set_window(const WatchRequest *request, Error *error)
 {
     uint64_t now = 0;
     if (!cupti_check(cupti.cuptiGetTimestamp(&now), "tell the time", error))
         return false;
     double start = clock_now();
-    tally_set_window(now + (uint64_t)(1e9 * MAX(request->opens - start, 0)),
-                     request->closes ? now + (uint64_t)(1e9 * MAX(request->closes - start, 0)) : UINT64_MAX);
+    uint64_t opens = now + (uint64_t)(1e9 * MAX(request->opens - start, 0));
+    uint64_t closes = request->closes ? now + (uint64_t)(1e9 * MAX(request->closes - start, 0)) : UINT64_MAX;
+    if (request->opens || request->closes)
+        tally_set_window(opens, closes);
+    if (request->logs_events)
+        open_log(request->opens > start ? opens : 0, closes);
     journal.closes = request->closes;
     return true;
 }
@@ -201,7 +220,7 @@ bool journal_start(const WatchRequest *request, void (*on_window_end)(void), Err
     journal.on_window_end = on_window_end;
     if (!cupti_check(cupti.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), "collect GPU times", error) ||
         !cupti_check(cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "time kernels", error) ||
-        ((request->opens || request->closes) && !set_window(request, error)))
+        !set_window(request, error))
         return false;
     atexit(close_at_exit);
     pthread_t thread;

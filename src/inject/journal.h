@@ -1,4 +1,4 @@
-// Collects GPU times from CUPTI, and keeps this process's trace file up to date.
+// Collects GPU times from CUPTI, and keeps this process's trace file and log up to date.
 #pragma once
 
 #include "gpu/request.h"

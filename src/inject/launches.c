@@ -4,6 +4,7 @@
 #include "gpu/driver.h"
 #include "inject/arguments.h"
 #include "inject/calls.h"
+#include "inject/recorder.h"
 #include "inject/snapshot.h"
 
 // A launch call in whichever form it came.
@@ -16,6 +17,7 @@ typedef struct LaunchCall {
 // Of the call that this thread is in.
 static _Thread_local struct {
     Arguments arguments;
+    TraceConfig config;
     WatchedLaunch launch;
     TalliedKernel *counted;
     bool is_in_snapshot;
@@ -77,12 +79,14 @@ static void enter_launch(LaunchCall request, const CUpti_CallbackData *call)
     *launch = request.launch;
     if (!modules_bind(call->context, request.handle, &launch->binding))
         return;
-    TraceConfig config =
+    current.config =
         arguments_read(&current.arguments, &launch->binding, launch->geometry, request.each, request.extra);
     launch->context = call->context;
-    launch->arguments = config.arguments;
+    launch->arguments = current.config.arguments;
     current.counted = stream_is_capturing(launch->stream) ? NULL : launch->binding.kernel;
-    launch->index = current.counted ? tally_launch(current.counted, &config, call->correlationId) : NO_LAUNCH;
+    launch->index = current.counted ? tally_launch(current.counted, &current.config, call->correlationId) : NO_LAUNCH;
+    recorder_note_launch((EventKernel){launch->binding.mangled_name, launch->binding.cubin_hash}, &current.config,
+                         !current.counted);
     current.is_in_snapshot = snapshot_before(launch);
 }
 

@@ -40,7 +40,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, writing = PTHREAD_MUTEX
 static atomic_bool is_open, is_in_stretch;
 static Arena memory;
 static const char *file_path;
-static uint64_t window_opens, window_closes;
+static uint64_t opened, window_opens, window_closes;
 
 static EventLog summary;
 static Text waiting = {.arena = &memory}, spare = {.arena = &memory};
@@ -158,6 +158,7 @@ void log_open(const char *path, uint64_t opens, uint64_t closes)
     events_put_name(&waiting, "(other ranges)");
     events_put_kernel(&waiting, (EventKernel){"(unknown)", 0});
     names.count = kernels.count = 1;
+    cupti.cuptiGetTimestamp(&opened);
     pthread_atfork(NULL, NULL, stop);
     is_open = is_in_stretch = true;
     log_write();
@@ -186,21 +187,22 @@ static void end_stretches(uint64_t end)
     gap_ends = UINT64_MAX;
 }
 
+// The bounds lie past all that has been seen, since work may be told of long after its time.
 static void move_on(void)
 {
     uint64_t seen = kept + summary.dropped;
     if (is_in_stretch && kept >= stretch_ends) {
-        LAST(summary.stretches).end = log_now();
+        LAST(summary.stretches).end = summary.end;
         gap_ends = seen + seen / GAP_SHARE;
         is_in_stretch = false;
     } else if (!is_in_stretch && seen >= gap_ends) {
         is_in_stretch = true;
-        PUSH(&memory, summary.stretches, (EventStretch){log_now(), STILL_OPEN});
+        PUSH(&memory, summary.stretches, (EventStretch){summary.end + 1, STILL_OPEN});
         stretch_ends = kept + STRETCH_EVENTS;
     }
 }
 
-void log_add(const Event *event)
+static void offer(const Event *event, bool is_whole)
 {
     if (!enter())
         return;
@@ -210,7 +212,7 @@ void log_add(const Event *event)
             summary.start = summary.end ? MIN(summary.start, start) : start;
             summary.end = MAX(summary.end, MIN(event->end, window_closes));
         }
-        bool is_kept = kept < MOST_EVENTS && touches_stretch(event);
+        bool is_kept = is_whole && kept < MOST_EVENTS && touches_stretch(event);
         if (is_kept)
             events_put_event(&waiting, event);
         if (is_kept && ++kept == MOST_EVENTS)
@@ -224,8 +226,19 @@ void log_add(const Event *event)
         log_write();
 }
 
+void log_add(const Event *event)
+{
+    offer(event, true);
+}
+
+void log_skip(uint64_t start, uint64_t end)
+{
+    offer(&(Event){start, MAX(start, end), .kind = CALL_START}, false);
+}
+
 void log_range(uint32_t name, uint64_t start, uint64_t end)
 {
+    start = MAX(start, opened);
     log_add(
         &(Event){start, MAX(start, end), .lane = log_lane(), .stream = NO_STREAM, .site = name, .kind = RANGE_NVTX});
 }

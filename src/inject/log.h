@@ -13,8 +13,9 @@ void log_close(void);
 uint64_t log_now(void);  // by CUPTI's clock
 uint32_t log_lane(void); // this thread's
 
-// Whether an event that ends now would be kept. If not, its details need not be found, but it is still to be added.
+// Whether an event that ends now would be kept. If not, its details need not be found, and it is only counted.
 bool log_keeps(uint64_t now);
+void log_skip(uint64_t start, uint64_t end);
 
 void log_add(const Event *event);
 void log_range(uint32_t name, uint64_t start, uint64_t end); // of NVTX, on this thread

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "base/reader.h"
 #include "gpu/driver.h"
+#include "inject/recorder.h"
 
 enum { FATBIN_HEADER_BYTES = 16, LARGEST_SOURCE = 64 << 20 };
 
@@ -274,6 +275,7 @@ static ParameterList ask_parameters(Arena *scratch, void *handle, bool is_kernel
 static bool ask_driver(Arena *scratch, void *handle, Binding *binding)
 {
     size_t offset = 0, size = 0;
+    recorder_begin_loading();
     bool is_kernel = driver.cuFuncGetParamInfo(handle, 0, &offset, &size) == CUDA_ERROR_INVALID_HANDLE;
     *binding = (Binding){.function = handle};
     modules_enter_load_call(); // with lazy loading, these may be what loads it
@@ -281,6 +283,7 @@ static bool ask_driver(Arena *scratch, void *handle, Binding *binding)
                     !driver.cuFuncGetName(&binding->mangled_name, binding->function) &&
                     !driver.cuFuncGetModule(&binding->module, binding->function);
     modules_leave_load_call(binding->module);
+    recorder_end_loading();
     if (!is_known)
         return false;
     binding->parameters = ask_parameters(scratch, handle, is_kernel);

@@ -339,7 +339,7 @@ void tally_stop(void)
     is_stopped = true;
 }
 
-void tally_time(const KernelActivity *record)
+const TraceKernel *tally_time(const KernelActivity *record)
 {
     TraceConfig seen = {.geometry = {{record->gridX, record->gridY, record->gridZ},
                                      {record->blockX, record->blockY, record->blockZ},
@@ -349,13 +349,14 @@ void tally_time(const KernelActivity *record)
                             record->cacheConfig.config.requested)};
     bool has_ended = record->start && record->end >= record->start;
     if (is_stopped || (window_closes && (!has_ended || record->start < window_opens || record->start >= window_closes)))
-        return;
+        return NULL;
     enter();
     LaunchOwner owner = find_owner(record, &seen);
     owner.kernel->totals.launches += record->graphNodeId || window_closes; // else it was counted when it was made
     if (has_ended)
         add_time(owner, &seen, record->end - record->start);
     leave();
+    return &owner.kernel->totals;
 }
 
 void tally_note_disturbed(TalliedKernel *kernel, uint64_t index, bool moves_pages)

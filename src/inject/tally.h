@@ -25,7 +25,8 @@ void tally_set_window(uint64_t opens_ns, uint64_t closes_ns);
 
 void tally_stop(void); // times that come later are ignored
 
-void tally_time(const KernelActivity *record);
+// Gives the kernel that it counted for, whose name and cubin hash last; or NULL.
+const TraceKernel *tally_time(const KernelActivity *record);
 
 // Memory is being copied ahead of this launch, which changes what it finds in L2. If the next launch of its
 // configuration takes about as long, that time counts in place of its own. If the copy moves pages, it does anyway.

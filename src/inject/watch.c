@@ -9,6 +9,8 @@
 #include "inject/arguments.h"
 #include "inject/calls.h"
 #include "inject/journal.h"
+#include "inject/log.h"
+#include "inject/recorder.h"
 #include "inject/snapshot.h"
 
 _Thread_local bool calls_are_own;
@@ -156,23 +158,29 @@ static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     if (calls_are_own)
         return;
     calls_are_own = true;
+    uint64_t opened = recorder_open_callback(id, call);
     CallHandler *handler = id < COUNT_OF(HANDLERS) ? HANDLERS[id] : NULL;
     if (handler)
         handler(id, call);
     if (handler != launches_on_kernel)
         snapshot_call(id, call);
+    recorder_close_callback(id, call, opened);
     calls_are_own = false;
 }
 
 // These pass the guard above: with lazy loading, a cubin may arrive inside one of our own questions.
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
-    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+        uint64_t start = log_now();
         modules_note_load(resource->context, resource->resourceDescriptor);
-    else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+        recorder_note_module(start);
+    } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
         modules_note_unload(resource->resourceDescriptor);
-    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
         snapshot_note_context_end(resource->context);
+        recorder_note_context_end();
+    }
 }
 
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -213,6 +221,7 @@ __attribute__((visibility("default"))) int InitializeInjection(void)
     if (!folder || has_started)
         return 1;
     has_started = true;
+    double began = clock_now();
     static Arena memory;
     static WatchRequest request;
     folder = arena_string(&memory, folder);
@@ -225,5 +234,7 @@ __attribute__((visibility("default"))) int InitializeInjection(void)
     if (!driver_load(&error) || !cupti_load(&error) || !subscribe(&request, folder, &error) ||
         !journal_start(&request, snapshot_close_window, &error))
         journal_give_up(error.message);
+    else if (request.logs_events)
+        recorder_start(subscriber, began, snapshot_is_wanted());
     return 1;
 }

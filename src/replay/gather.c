@@ -94,7 +94,8 @@ static void run_again(Arena *arena, const GatherRequest *request, const WatchReq
 
 bool gather_captures(Arena *arena, const GatherRequest *request, Gathered *gathered, Error *error)
 {
-    WatchRequest asked = {.gathers = true,
+    WatchRequest asked = {.logs_events = true,
+                          .gathers = true,
                           .takes_all = request->takes_all,
                           .globs = request->globs,
                           .max_bytes = request->max_bytes ? request->max_bytes : RECORD_DEFAULT_MAX_BYTES};

@@ -170,6 +170,8 @@ bool program_run(Arena *arena, StringList words, TimeWindow window, const WatchR
         return false;
     StringList settings = {0};
     PUSH(arena, settings, arena_format(arena, "CUDA_INJECTION64_PATH=%s", library));
+    if (request->logs_events && !getenv("NVTX_INJECTION64_PATH"))
+        PUSH(arena, settings, arena_format(arena, "NVTX_INJECTION64_PATH=%s", library));
     PUSH(arena, settings, arena_format(arena, TRACE_FOLDER_VARIABLE "=%s", run->folder));
     if (!follow(arena, words, settings, window, *request, run, error))
         return false;
@@ -179,7 +181,7 @@ bool program_run(Arena *arena, StringList words, TimeWindow window, const WatchR
 
 bool program_watch(Arena *arena, StringList words, TimeWindow window, ProgramRun *run, Error *error)
 {
-    return program_run(arena, words, window, &(WatchRequest){0}, run, error);
+    return program_run(arena, words, window, &(WatchRequest){.logs_events = true}, run, error);
 }
 
 // The program may run for days, and a file that is still mapped would keep its room.

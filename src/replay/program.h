@@ -30,10 +30,11 @@ typedef struct ProgramRun {
 } ProgramRun;
 
 // Only launches in the window count, and it returns when the window or the program ends. Fails if there is no GPU or
-// the program cannot start. A program that ran and failed is no failure here.
+// the program cannot start. A program that ran and failed is no failure here. Its processes leave their logs
+// of events in the folder.
 bool program_watch(Arena *arena, StringList words, TimeWindow window, ProgramRun *run, Error *error);
 
-// Likewise, with a request for captures or for logs of events. The window's times are filled in.
+// Likewise, with any request. The window's times are filled in.
 bool program_run(Arena *arena, StringList words, TimeWindow window, const WatchRequest *request, ProgramRun *run,
                  Error *error);
 

@@ -137,7 +137,7 @@ static bool record(Arena *arena, const RecordRequest *request, const char *answe
                               .stable_name = request->stable_names.count ? request->stable_names.items[0] : NULL,
                               .launch.index = request->index};
     if (!(is_direct ? run_for(arena, request, answer, *target, run, error)
-                    : program_watch(arena, request->program, (TimeWindow){0}, run, error)))
+                    : program_run(arena, request->program, (TimeWindow){0}, &(WatchRequest){0}, run, error)))
         return false;
     if (path_exists(answer))
         return true;

@@ -66,14 +66,37 @@ def capture_body(*fields):
     return b"".join(word + bytes(-len(word) % 8) for word in words)
 
 
+def zstd_frame(body):
+    return struct.pack("<IBI", 0xFD2FB528, 0xA0, len(body)) + (len(body) << 3 | 1).to_bytes(3, "little") + body
+
+
 def build_captures(work):
     launch = [b"tile", b"GPU", 90, 2, 1, 1, 32, 8, 1, 0, 0, 0, 0, 0, 0, 0, b"cubin", bytes(16), 2, 0, 8, 8, 4]
     ranges = [2, b"argument 1", 0x1000, 0, 1, b"first", b"argument 2", 0x2000, 1, 2, b"second"]
     rest = [1, b"total", 0, 3, bytes(4), 1, 3, 2, 0, 1, 2, 0, 4, bytes(12), 1, 1, *[0] * 19]
     body = capture_body(*launch, *ranges, *rest)
-    frame = struct.pack("<IBI", 0xFD2FB528, 0xA0, len(body)) + (len(body) << 3 | 1).to_bytes(3, "little") + body
     (work / "body.capture").write_bytes(body)
-    (work / "file.capture").write_bytes(b"CUWHYCAP" + struct.pack("<3Q", 1, len(body), 0) + frame)
+    (work / "file.capture").write_bytes(b"CUWHYCAP" + struct.pack("<3Q", 1, len(body), 0) + zstd_frame(body))
+
+
+def build_events(work):
+    """One record of each type, and an event of each kind; plain, and in a zstd frame."""
+    frame = struct.pack("<IQIQ", 1, 0x1000, 7, 0) + b"app\0main\0"
+    records = [
+        (1, struct.pack("<II3Q", 1, 2000, 0, 999, 5) + b"app\0" + struct.pack("<4Q", 0, 500, 600, 999)),
+        (3, b"cuMemcpy\0" + 2 * frame),
+        (4, struct.pack("<8I2Q", *[1] * 7, 0, 0x1000, 64)),
+        (5, struct.pack("<Q", 9) + b"tile\0"),
+        (6, b"step\0"),
+        (7, struct.pack("<2Q", 0, 77)),
+        (8, struct.pack("<2Q", 10, 20)),
+    ]
+    for kind in range(17):
+        numbers = [kind % 4, 0, (kind > 11) << 31 | 7, kind < 12, 5, 2]
+        records.append((2, struct.pack("<6Q6IH2B", 10 * kind, 9, 1 << 32, 0, 8, 0, *numbers, 16, kind, 0x31)))
+    body = b"CUWHYEV1" + b"".join(struct.pack("<I", tag | len(data) << 8) + data for tag, data in records)
+    (work / "plain.events").write_bytes(body)
+    (work / "frame.events").write_bytes(zstd_frame(body))
 
 
 def build(folder):
@@ -83,8 +106,9 @@ def build(folder):
         build_kernels(work)
         build_containers(work)
         build_captures(work)
+        build_events(work)
         shutil.copy(HERE.parent / "baselines" / "version-1.json", work)
-        for target, suffixes in {**kinds, "capture": "capture", "baseline": "json"}.items():
+        for target, suffixes in {**kinds, "capture": "capture", "events": "events", "baseline": "json"}.items():
             (folder / target).mkdir(parents=True, exist_ok=True)
             for path in work.iterdir():
                 if path.suffix[1:] in suffixes.split():

@@ -1,4 +1,4 @@
-// The files that cuwhy itself writes: captures and baselines.
+// The files that cuwhy itself writes: captures, logs of events and baselines.
 #include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -7,6 +7,7 @@
 #include "base/reader.h"
 #include "gate/baseline.h"
 #include "gpu/capture.h"
+#include "gpu/events.h"
 #include "targets.h"
 
 typedef struct CaptureHeader {
@@ -56,6 +57,29 @@ bool fuzz_capture(Arena *arena, Bytes input)
         touch(global->before);
     EACH (const CapturedArray, array, capture->arrays)
         touch((Bytes){array->before.data, capture_array_size(array)});
+    return true;
+}
+
+static void require_sound(const EventLog *log, const Event *event)
+{
+    REQUIRE(event->kind < EVENT_KINDS && event->start <= event->end && event->own_ns <= event->end - event->start);
+    REQUIRE(event->to_residence <= IN_ARRAY && event->from_residence <= IN_ARRAY);
+    touch_string(event->kind == RANGE_NVTX ? log->names.items[event->site] : log->sites.items[event->site].call);
+    if (event->kind == CALL_LAUNCH || event->kind == WORK_KERNEL)
+        REQUIRE(event->kernel < log->kernels.count && event->form < log->forms.count);
+}
+
+// What is accepted must also survive being written and read again.
+bool fuzz_events(Arena *arena, Bytes input)
+{
+    Error error;
+    EventLog log, again;
+    if (!events_decode(arena, input, &log, &error))
+        return false;
+    EACH (const Event, event, log.events)
+        require_sound(&log, event);
+    REQUIRE(events_decode(arena, events_encode(arena, &log), &again, &error));
+    REQUIRE(again.events.count == log.events.count && again.sites.count == log.sites.count);
     return true;
 }
 

@@ -6,13 +6,10 @@
 enum { HANG_CPU_SECONDS = 10 };
 
 static const Target TARGETS[] = {
-    {"fatbin", fuzz_fatbin, NULL},
-    {"cubin", fuzz_cubin, NULL},
-    {"lines", fuzz_lines, NULL},
-    {"decoder", fuzz_decoder, mutate_code},
-    {"ptx", fuzz_ptx, mutate_text},
-    {"capture", fuzz_capture, NULL},
-    {"baseline", fuzz_baseline, mutate_text},
+    {"fatbin", fuzz_fatbin, NULL},  {"cubin", fuzz_cubin, NULL},
+    {"lines", fuzz_lines, NULL},    {"decoder", fuzz_decoder, mutate_code},
+    {"ptx", fuzz_ptx, mutate_text}, {"capture", fuzz_capture, NULL},
+    {"events", fuzz_events, NULL},  {"baseline", fuzz_baseline, mutate_text},
 };
 
 const Target *target_named(const char *name)

@@ -19,7 +19,7 @@ typedef struct Target {
     TargetMutate *mutate; // or NULL
 } Target;
 
-TargetRun fuzz_fatbin, fuzz_cubin, fuzz_lines, fuzz_decoder, fuzz_ptx, fuzz_capture, fuzz_baseline;
+TargetRun fuzz_fatbin, fuzz_cubin, fuzz_lines, fuzz_decoder, fuzz_ptx, fuzz_capture, fuzz_events, fuzz_baseline;
 TargetMutate mutate_code, mutate_text;
 
 const Target *target_named(const char *name);       // ends the program if there is none

@@ -3,7 +3,7 @@ set(CMAKE_SKIP_BUILD_RPATH ON) # the program takes the real driver unless LD_LIB
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/recorded)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/recorded)
 
-add_library(stand_in_core OBJECT driver.c cupti.c graphs.c recording.c cubin.c)
+add_library(stand_in_core OBJECT driver.c cupti.c graphs.c streams.c recording.c cubin.c)
 set_target_properties(stand_in_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(stand_in_core PUBLIC ${CMAKE_DL_LIBS} pthread)
 
@@ -19,7 +19,12 @@ set_target_properties(old_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT
 add_executable(program program.c)
 target_link_libraries(program PRIVATE stand_in)
 add_executable(scripted scripted.c)
-target_link_libraries(scripted PRIVATE stand_in)
+target_link_libraries(scripted PRIVATE stand_in pthread)
+
+# It prints a log of events.
+add_executable(events_probe events_probe.c)
+set_target_properties(events_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(events_probe PRIVATE cuwhy_core)
 
 # cuwhy itself, with the recorder between it and the driver. It lies beside the injected library, to find that.
 add_executable(cuwhy_recording ${PROJECT_SOURCE_DIR}/src/cli/main.c recorder.c cubin.c)

@@ -11,17 +11,27 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 enum { MOST_PENDING = 64 }; // they fit the smallest buffer that cuwhy lends
+enum { CUPTI_STREAM = 7, BYTES_PER_NS = 16 };
 
 static CUpti_CallbackFunc subscriber;
 static bool is_watched[CUPTI_DRIVER_TRACE_CBID_SIZE];
-static uint32_t launches; // so far, which is the correlation of the next
+static _Atomic uint32_t calls; // so far
+static _Thread_local uint32_t correlation;
 static uint64_t node;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // the injected library flushes on a thread of its own
 static CUpti_BuffersCallbackRequestFunc borrow_buffer;
 static CUpti_BuffersCallbackCompleteFunc return_buffer;
-static CUpti_ActivityKind activity;
-static KernelActivity pending[MOST_PENDING];
+typedef union AnyActivity {
+    CUpti_Activity any;
+    KernelActivity kernel;
+    CopyActivity copy;
+    SetActivity set;
+    JitActivity jit;
+} AnyActivity;
+
+static bool is_recorded[CUPTI_ACTIVITY_KIND_COUNT];
+static AnyActivity pending[MOST_PENDING];
 static size_t pending_count, dropped;
 
 static const char *latest_kernel;
@@ -48,7 +58,7 @@ static uint64_t nanoseconds(void)
 }
 
 DOES(cuptiGetTimestamp, *now = nanoseconds(), uint64_t *now)
-DOES(cuptiActivityDisable, activity = 0, CUpti_ActivityKind kind)
+DOES(cuptiActivityDisable, is_recorded[kind] = false, CUpti_ActivityKind kind)
 DOES(cuptiEnableAllDomains, memset(is_watched, (int)enable, sizeof is_watched), uint32_t enable,
      CUpti_SubscriberHandle handle)
 DOES(cuptiSubscribe, subscriber = callback, CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
@@ -56,7 +66,7 @@ DOES(cuptiEnableCallback, domain == CUPTI_CB_DOMAIN_DRIVER_API && (is_watched[id
      CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id)
 DOES(cuptiActivityRegisterCallbacks, (borrow_buffer = request, return_buffer = complete),
      CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete)
-DOES(cuptiActivityEnable, activity = kind, CUpti_ActivityKind kind)
+DOES(cuptiActivityEnable, is_recorded[kind] = true, CUpti_ActivityKind kind)
 DOES(cuptiActivityGetNumDroppedRecords, (*count = dropped, dropped = 0), CUcontext context, uint32_t stream,
      size_t *count)
 DOES(cuptiPCSamplingEnable, unread_samples = NULL, CUpti_PCSamplingEnableParams *call)
@@ -87,8 +97,9 @@ Line recording_latest(void)
 
 void tell_call(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *parameters, CUresult result)
 {
+    correlation = site == CUPTI_API_ENTER ? ++calls : correlation;
     CUpti_CallbackData call = {site, .functionParams = parameters, .functionReturnValue = &result,
-                               .context = THE_CONTEXT, .correlationId = launches};
+                               .context = THE_CONTEXT, .correlationId = correlation};
     if (is_watched[id])
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
 }
@@ -112,17 +123,56 @@ void tell_context_end(void)
 void tell_node(uint64_t number)
 {
     node = number;
-    launches += !number;
+}
+
+// Only kernels are dropped for want of room.
+static void keep(AnyActivity record)
+{
+    if (pending_count == MOST_PENDING && is_recorded[record.any.kind] &&
+        record.any.kind != CUPTI_ACTIVITY_KIND_KERNEL && record.any.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        cuptiActivityFlushAll(0);
+    pthread_mutex_lock(&lock);
+    if (is_recorded[record.any.kind] && pending_count < MOST_PENDING)
+        pending[pending_count++] = record;
+    else if (is_recorded[record.any.kind])
+        dropped++;
+    pthread_mutex_unlock(&lock);
+}
+
+void tell_copy(CUpti_ActivityMemoryKind to, CUpti_ActivityMemoryKind from, size_t bytes)
+{
+    uint64_t now = nanoseconds();
+    keep((AnyActivity){.copy = {CUPTI_ACTIVITY_KIND_MEMCPY, .srcKind = from, .dstKind = to, .bytes = bytes,
+                                .start = now, .end = now + bytes / BYTES_PER_NS, .streamId = CUPTI_STREAM,
+                                .correlationId = correlation}});
+}
+
+void tell_set(size_t bytes)
+{
+    uint64_t now = nanoseconds();
+    keep((AnyActivity){.set = {CUPTI_ACTIVITY_KIND_MEMSET, .bytes = bytes, .start = now, .end = now + 1,
+                               .streamId = CUPTI_STREAM, .correlationId = correlation,
+                               .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE}});
+}
+
+void tell_compilation(void)
+{
+    uint64_t start = nanoseconds();
+    nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+    keep((AnyActivity){.jit = {CUPTI_ACTIVITY_KIND_JIT, .jitOperationType = CUPTI_ACTIVITY_JIT_OPERATION_COMPILE,
+                               .start = start, .end = nanoseconds()}});
 }
 
 void tell_launch(const char *kernel, const CUlaunchConfig *config, Line recorded, uint64_t ns)
 {
     uint64_t now = nanoseconds();
-    KernelActivity record = {.kind = activity,
+    KernelActivity record = {.kind = is_recorded[CUPTI_ACTIVITY_KIND_KERNEL] ? CUPTI_ACTIVITY_KIND_KERNEL
+                                                                             : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                              .name = kernel,
                              .start = now,
                              .end = now + ns,
-                             .correlationId = node ? launches : launches++,
+                             .correlationId = correlation,
+                             .streamId = CUPTI_STREAM,
                              .graphNodeId = node,
                              .gridX = (int32_t)config->gridDimX,
                              .gridY = (int32_t)config->gridDimY,
@@ -133,12 +183,7 @@ void tell_launch(const char *kernel, const CUlaunchConfig *config, Line recorded
                              .dynamicSharedMemory = (int32_t)config->sharedMemBytes};
     latest_kernel = kernel;
     latest_launch = recorded;
-    pthread_mutex_lock(&lock);
-    if (activity && pending_count < MOST_PENDING)
-        pending[pending_count++] = record;
-    else if (activity)
-        dropped++;
-    pthread_mutex_unlock(&lock);
+    keep((AnyActivity){.kernel = record});
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
@@ -157,7 +202,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, CUpti_Activity **record)
 {
-    uint8_t *next = *record ? (uint8_t *)*record + sizeof(KernelActivity) : buffer;
+    uint8_t *next = *record ? (uint8_t *)*record + sizeof(AnyActivity) : buffer;
     *record = (CUpti_Activity *)next;
     return next < buffer + used ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
 }

@@ -11,7 +11,7 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 enum { MOST_ALLOCATIONS = 1024, MOST_VARIABLES = 16 };
-enum { SPACING = 32 << 20, LARGEST_BUFFER = 16 << 20, LARGEST_PARAMETERS = 256 };
+enum { SPACING = 32 << 20, LARGEST_PARAMETERS = 256 };
 #define FIRST_ADDRESS 0x300000000000 // free in every process, also under AddressSanitizer
 #define GPU_BYTES (UINT64_C(64) << 30)
 
@@ -39,7 +39,7 @@ static size_t mapped_bytes;
 static size_t latest_copy; // its bytes
 static char *crash;        // "NUMBER NAME WORDS". As on a GPU, the process does not recover
 
-static CUresult status(void)
+CUresult driver_status(void)
 {
     return crash ? (CUresult)take_number(&(char *){crash}) : CUDA_SUCCESS;
 }
@@ -47,7 +47,7 @@ static CUresult status(void)
 #define SUCCEEDS(function, ...)                                                                                        \
     CUresult function(__VA_ARGS__)                                                                                     \
     {                                                                                                                  \
-        return status();                                                                                               \
+        return driver_status();                                                                                        \
     }
 
 #define GIVES(function, value, ...)                                                                                    \
@@ -59,16 +59,8 @@ static CUresult status(void)
 
 SUCCEEDS(cuCtxSetCurrent, CUcontext context)
 SUCCEEDS(cuFuncSetAttribute, CUfunction function, CUfunction_attribute attribute, int value)
-SUCCEEDS(cuStreamSynchronize, CUstream stream)
-SUCCEEDS(cuEventCreate, CUevent *event, unsigned flags)
-SUCCEEDS(cuEventRecord, CUevent event, CUstream stream)
-SUCCEEDS(cuEventSynchronize, CUevent event)
-SUCCEEDS(cuEventQuery, CUevent event)
-SUCCEEDS(cuStreamCreate, CUstream *stream, unsigned flags)
 SUCCEEDS(cuCtxPushCurrent, CUcontext context)
 SUCCEEDS(cuCtxPopCurrent, CUcontext *context)
-SUCCEEDS(cuMemFree, CUdeviceptr address)
-SUCCEEDS(cuMemFreeHost, void *address)
 SUCCEEDS(cuMemHostRegister, void *address, size_t size, unsigned flags)
 SUCCEEDS(cuMemHostUnregister, void *address)
 SUCCEEDS(cuMemCreate, CUmemGenericAllocationHandle *memory, size_t size, const CUmemAllocationProp *properties,
@@ -77,7 +69,6 @@ SUCCEEDS(cuMemMap, CUdeviceptr address, size_t size, size_t offset, CUmemGeneric
          unsigned long long flags)
 GIVES(cuDriverGetVersion, (int)take_number(&(char *){recording_find(recording_gpu(), "driver")}), int *out)
 GIVES(cuDeviceGetCount, 1, int *out)
-GIVES(cuDevicePrimaryCtxRetain, THE_CONTEXT, CUcontext *out, CUdevice device)
 GIVES(cuCtxGetCurrent, THE_CONTEXT, CUcontext *out)
 GIVES(cuCtxGetDevice, 0, CUdevice *out)
 GIVES(cuFuncGetName, function->name, const char **out, CUfunction function)
@@ -90,6 +81,11 @@ CUresult cuInit(unsigned flags)
     if (library)
         ((int (*)(void))dlsym(library, "InitializeInjection"))();
     return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
+{
+    WATCHED(cuDevicePrimaryCtxRetain, (*context = THE_CONTEXT, CUDA_SUCCESS), context, device);
 }
 
 static char *error_text(CUresult error)
@@ -238,34 +234,7 @@ CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size)
     latest_copy = size;
     if (size <= LARGEST_BUFFER)
         memcpy((void *)to, (const void *)from, size);
-    return status();
-}
-
-CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t size)
-{
-    if (size <= LARGEST_BUFFER)
-        memset((void *)to, value, size);
-    return status();
-}
-
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstream stream)
-{
-    return cuMemsetD8(to, value, size);
-}
-
-CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
-{
-    return cuMemcpy(to, from, size);
-}
-
-CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size)
-{
-    return cuMemcpy(to, (CUdeviceptr)from, size);
-}
-
-CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size)
-{
-    return cuMemcpy((CUdeviceptr)to, from, size);
+    return driver_status();
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)
@@ -282,15 +251,15 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)
 
 CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *data, unsigned flags)
 {
-    callback(stream, status(), data);
+    callback(stream, driver_status(), data);
     return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSynchronize(void)
 {
     tell_call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, CUPTI_API_ENTER, NULL, CUDA_SUCCESS);
-    tell_call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, CUPTI_API_EXIT, NULL, status());
-    return status();
+    tell_call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, CUPTI_API_EXIT, NULL, driver_status());
+    return driver_status();
 }
 
 static void *lasting_copy(const void *bytes, size_t size)
@@ -304,6 +273,8 @@ static void *lasting_copy(const void *bytes, size_t size)
 static CUresult load(CUmodule *module, const uint8_t *cubin)
 {
     *module = lasting_copy(&(struct CUmod_st){.cubin = lasting_copy(cubin, image_size(cubin))}, sizeof **module);
+    if (getenv("COMPILES"))
+        tell_compilation();
     tell_module((*module)->cubin);
     return CUDA_SUCCESS;
 }
@@ -371,7 +342,7 @@ static CUresult play(CUfunction function, const CUlaunchConfig *config, const ui
                (unsigned[]){config->blockDimX, config->blockDimY, config->blockDimZ}, function->code_hash);
     Line recorded = recording_launch(key);
     if (crash || !recorded)
-        return crash ? status() : CUDA_ERROR_NOT_FOUND;
+        return crash ? driver_status() : CUDA_ERROR_NOT_FOUND;
     crash = recording_find(recorded, "crash");
     write_results(function, recorded, parameters);
     if (!*function->times && recording_find(recorded, "ns"))

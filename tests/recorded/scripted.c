@@ -6,10 +6,21 @@
 //     take=MIB         allocates                   free             prints how many MiB are free
 //     grid=BLOCKS      for later launches          count=N          likewise their third argument
 //     sleep=MS         waits                       reset            resets the device
+//     up=BYTES         copies to the device        down=BYTES       and back; `later=BYTES` does so in the stream
+//     host=BYTE        fills the host's buffer     pin              makes that buffer a pinned one
+//     stream=FLAGS     creates one for later steps wait, poll       for the stream; `sync` is for the device
+//     mark             records an event, has the default stream wait for it, and waits for it
+//     rows             copies 3 rows of 16 bytes   bad              makes a copy that fails
+//     cycle=BYTES      allocates and frees         thread           copies a byte on a new thread
+//     fork             a child that only exits     kill             ends it by a signal
 #include <cuda.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { BYTES = 1 << 20 };
@@ -26,6 +37,9 @@ static CUdeviceptr out, in;
 static int count = 64;
 static unsigned grid = 1024;
 static void *arguments[] = {&out, &in, &count};
+static char pageable[BYTES];
+static void *host = pageable;
+static CUstream stream;
 static CUgraph graph;
 static CUgraphExec executable;
 
@@ -69,6 +83,72 @@ static void launch_graph(void)
     check(cuGraphLaunch(executable, NULL));
 }
 
+static void *copy_a_byte(void *unused)
+{
+    check(cuMemcpyHtoD(out, host, 1));
+    return unused;
+}
+
+static bool move_data(const char *step, size_t number)
+{
+    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                          .srcHost = host,
+                          .srcPitch = 64,
+                          .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                          .dstDevice = out,
+                          .dstY = 2,
+                          .dstPitch = 32,
+                          .WidthInBytes = 16,
+                          .Height = 3};
+    CUdeviceptr memory = 0;
+    if (!strcmp(step, "up"))
+        check(cuMemcpyHtoD(out, host, number));
+    else if (!strcmp(step, "down"))
+        check(cuMemcpyDtoH(host, out, number));
+    else if (!strcmp(step, "later"))
+        check(cuMemcpyDtoHAsync(host, out, number, stream));
+    else if (!strcmp(step, "rows"))
+        check(cuMemcpy2D(&rows));
+    else if (!strcmp(step, "bad"))
+        check(!cuMemcpyHtoD(out, NULL, BYTES));
+    else if (!strcmp(step, "host"))
+        memset(host, (int)number, BYTES);
+    else if (!strcmp(step, "pin"))
+        check(cuMemHostAlloc(&host, BYTES, 0));
+    else if (!strcmp(step, "cycle"))
+        check(cuMemAlloc(&memory, number) || cuMemFree(memory));
+    else
+        return false;
+    return true;
+}
+
+static bool order_work(const char *step, size_t number)
+{
+    CUevent event = NULL;
+    pthread_t thread;
+    if (!strcmp(step, "stream"))
+        check(cuStreamCreate(&stream, (unsigned)number));
+    else if (!strcmp(step, "wait"))
+        check(cuStreamSynchronize(stream));
+    else if (!strcmp(step, "sync"))
+        check(cuCtxSynchronize());
+    else if (!strcmp(step, "poll"))
+        while (cuStreamQuery(stream) == CUDA_ERROR_NOT_READY)
+            continue;
+    else if (!strcmp(step, "mark"))
+        check(cuEventCreate(&event, 0) || cuEventRecord(event, stream) || cuStreamWaitEvent(NULL, event, 0) ||
+              cuEventSynchronize(event));
+    else if (!strcmp(step, "thread"))
+        check(pthread_create(&thread, NULL, copy_a_byte, NULL) || pthread_join(thread, NULL));
+    else if (!strcmp(step, "fork"))
+        fork() ? (void)wait(NULL) : exit(0);
+    else if (!strcmp(step, "kill"))
+        raise(SIGKILL);
+    else
+        return false;
+    return true;
+}
+
 static void perform(const char *step, const char *value)
 {
     size_t number = strtoul(value, NULL, 0), free = 0;
@@ -96,8 +176,8 @@ static void perform(const char *step, const char *value)
         usleep((useconds_t)(1000 * number));
     } else if (!strcmp(step, "reset")) {
         check(cuDevicePrimaryCtxReset(0));
-    } else {
-        check(cuLaunchKernel(kernel_named(step), grid, 1, 1, 256, 1, 1, 0, NULL, arguments, NULL));
+    } else if (!move_data(step, number) && !order_work(step, number)) {
+        check(cuLaunchKernel(kernel_named(step), grid, 1, 1, 256, 1, 1, 0, stream, arguments, NULL));
     }
 }
 

@@ -6,6 +6,8 @@
 
 #include "cubin.h"
 
+enum { LARGEST_BUFFER = 16 << 20 };
+
 // A line of the recording. A paragraph is the lines up to an empty one, and the first is about the GPU.
 typedef char *const *Line;
 
@@ -24,8 +26,12 @@ void tell_call(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *para
 void tell_module(const uint8_t *cubin);
 void tell_launch(const char *kernel, const CUlaunchConfig *config, Line recorded, uint64_t ns);
 void tell_node(uint64_t number); // of the launches that follow; 0 ends a launch of a graph
+void tell_copy(CUpti_ActivityMemoryKind to, CUpti_ActivityMemoryKind from, size_t bytes);
+void tell_set(size_t bytes);
+void tell_compilation(void); // which takes a while
 void tell_context_end(void);
 
+CUresult driver_status(void); // the error of a kernel that has crashed
 CUresult play_launch(const CUDA_KERNEL_NODE_PARAMS *launch);
 
 // Does `work` between the two callbacks of a call that the program makes.
