@@ -249,8 +249,8 @@ CUstream call_read(const CallShape *shape, const void *parameters, Event *event)
         event->bytes = word_at(parameters, shape->bytes, 0) * word_at(parameters, shape->rows, 1) * MAX(shape->unit, 1);
     }
     if (shape->traits & TRAIT_GIVES && event->to)
-        event->to = *(const uint64_t *)(uintptr_t)event->to;
+        event->to = *(const uint64_t *)(uintptr_t)event->to; // NOLINT(*-int-to-ptr)
     if (shape->read)
         shape->read(parameters, event);
-    return (CUstream)(uintptr_t)word_at(parameters, shape->stream, 0);
+    return (CUstream)(uintptr_t)word_at(parameters, shape->stream, 0); // NOLINT(*-int-to-ptr)
 }

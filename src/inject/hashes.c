@@ -60,7 +60,8 @@ static bool is_on_host(Residence residence)
 
 static uint64_t hash_side(const Event *copy, uint64_t address)
 {
-    uint64_t start = log_now(), hash = hash_bytes((const void *)(uintptr_t)address, copy->bytes, 0);
+    const void *data = (const void *)(uintptr_t)address; // NOLINT(*-int-to-ptr)
+    uint64_t start = log_now(), hash = hash_bytes(data, copy->bytes, 0);
     uint64_t end = log_now(), ns = end - MIN(start, end);
     sites[copy->site % SITES].ns += ns;
     all_ns += ns;

@@ -263,7 +263,8 @@ void log_add_compilation(uint64_t start, uint64_t end)
 
 static uint32_t find_item(const LoggedList *list, uint64_t key)
 {
-    return (uint32_t)(uintptr_t)map_get(&list->indices, &key, sizeof key);
+    const uint32_t *index = map_get(&list->indices, &key, sizeof key);
+    return index ? *index : 0;
 }
 
 static bool has_room(const LoggedList *list, size_t most_bytes)
@@ -276,7 +277,7 @@ static uint32_t count_item(LoggedList *list, uint64_t key, size_t start)
 {
     list->bytes += waiting.size - start;
     if (list->indices.arena)
-        map_entry(&list->indices, &key, sizeof key)->value = (void *)(uintptr_t)list->count;
+        *MAP_SLOT(&list->indices, &key, sizeof key, uint32_t) = list->count;
     return list->count++;
 }
 

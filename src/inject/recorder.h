@@ -5,8 +5,8 @@
 #include "gpu/cupti.h"
 #include "gpu/events.h"
 
-// Once the log is open, and still inside cuInit. Watching began at `since`, by clock_now.
-void recorder_start(CUpti_SubscriberHandle subscriber, double since, bool makes_own_copies);
+// Once the log is open, and still inside cuInit. Watching began at `began`, by clock_now.
+void recorder_start(CUpti_SubscriberHandle subscriber, double began, bool makes_own_copies);
 void recorder_stop(void); // CUPTI is to keep no more records for it
 
 // Around all else that a callback does, on entering and on leaving. The first gives the time for the second.
@@ -20,7 +20,7 @@ void recorder_note_launch(EventKernel kernel, const TraceConfig *config, bool is
 void recorder_begin_loading(void);
 void recorder_end_loading(void);
 
-void recorder_note_module(uint64_t since); // one was loaded, and we have been busy with it since then
+void recorder_note_module(uint64_t start); // one was loaded, and we have been busy with it since then
 void recorder_note_context_end(void);
 
 // `kernel` is what the tally made of a kernel's record, or NULL.
