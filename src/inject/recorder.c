@@ -151,7 +151,6 @@ static void add_call(uint64_t now, uint64_t after_ns)
 // CUPTI need not tell of the end of a call whose start it missed, so the next call ends it at the latest.
 static void end_init(uint64_t now)
 {
-    thread.call.event.site = log_add_site(&(CallSite){.call = thread.call.shape->name});
     add_call(now, 0);
     thread.call.shape = NULL;
 }
@@ -340,9 +339,12 @@ void recorder_start(CUpti_SubscriberHandle subscriber, double began, bool makes_
             calls_watch(subscriber, &id, 1);
     for (size_t i = 0; i < COUNT_OF(ACTIVITIES); i++)
         cupti.cuptiActivityEnable(ACTIVITIES[i]);
+    const CallShape *init = call_shape(CUPTI_DRIVER_TRACE_CBID_cuInit);
+    uint32_t site = stacks_site(init->name, CUPTI_DRIVER_TRACE_CBID_cuInit);
     uint64_t now = log_now();
     add_own_range(since((uint64_t)(1e9 * (clock_now() - began)), now), now);
-    open_call(call_shape(CUPTI_DRIVER_TRACE_CBID_cuInit), 0, now);
+    open_call(init, 0, now);
+    thread.call.event.site = site;
 }
 
 void recorder_stop(void)

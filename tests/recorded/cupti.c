@@ -102,6 +102,7 @@ void tell_call(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *para
                                .context = THE_CONTEXT, .correlationId = correlation};
     if (is_watched[id])
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+    correlation = call.correlationId; // the subscriber may have made calls of its own
 }
 
 void tell_module(const uint8_t *cubin)
