@@ -247,6 +247,11 @@ static HostPlace place_of(PlaceFinder *finder, const CallSite *site)
         own = add_python(finder, &draft, site, true);
     const char *call = place->is_python ? python_call(arena, site, own, steps) : NULL;
     place->call = call ? call : place->call;
+    // Without lines, the user's code cannot be told from a template that it was inlined into, as a thread's lambda is.
+    EACH (StackStep, step, steps)
+        if (!draft.key && !step->file->is_framework && !step->frame->place.file &&
+            starts_with(step->frame->name, "std::"))
+            add_native(arena, &draft, step);
     if (!draft.key) {
         place->lacks = "no code of yours was found on its stack";
         draft.key = hash_bytes(place->call, strlen(place->call), 0);

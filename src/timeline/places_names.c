@@ -112,7 +112,7 @@ const char *host_call_name(Arena *arena, const HostFrame *frame)
     if (starts_with(name, "__cudaLaunchKernel"))
         return "cudaLaunchKernel";
     if (matches("thrust::* cub::* at::* c10::* torch::* cutlass::*", name))
-        return name;
+        return strstr(name, "::detail::") ? NULL : name;
     // Debug information has only the plain name of a template that is given a lambda.
     const char *space = strstr(file, "/thrust/") ? "thrust" : strstr(file, "/cub/") ? "cub" : NULL;
     return space && *name && !strchr(name, ':') ? arena_format(arena, "%s::%s", space, name) : NULL;
