@@ -246,6 +246,191 @@ __global__ void shuffles(const float *x, float *y, int n)
     y[threadIdx.x] = __shfl_down_sync(~0u, sum, 1);
 }
 
+__device__ void add_to(const float *a, float *sums)
+{
+    for (int i = 0; i < 2; i++)
+        sums[i] += *a;
+}
+
+__device__ void put(const float *a, float *to)
+{
+    *to = *a;
+}
+
+// Its parameters lead to no known array, and so neither do those of what it calls.
+__device__ void uncalled(const float *a, float *to)
+{
+    add_to(a, to);
+    put(a, to);
+}
+
+// refuses: warp-per-row spread-loop
+// launch: grid=4 block=64
+__global__ void callee_sums_in_memory(const float *x, float *y, int n)
+{
+    for (int j = 0; j < n; j++)
+        add_to(&x[threadIdx.x * n + j], &y[2 * threadIdx.x]);
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void callee_fills_variable(const float *x, float *y, int n)
+{
+    float parts[64] = {};
+    for (int j = 0; j < n; j++)
+        put(&x[threadIdx.x * n + j], parts + j);
+    y[threadIdx.x] = parts[n / 2];
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void callee_sets_factor(const float *x, float *y, int n)
+{
+    float factor, sum = 0;
+    put(x, &factor);
+    for (int j = 0; j < n; j++)
+        sum += x[threadIdx.x * n + j] * factor;
+    y[threadIdx.x] = sum;
+}
+
+// offers: warp-per-row:assumes
+// launch: grid=4 block=64
+__global__ void callee_copies(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row < rows)
+        for (int j = 0; j < n; j++)
+            put(&x[row * n + j], &y[row * n + j]);
+}
+
+#define AT_LEAST(a, b) ({ int a_ = (a), b_ = (b); a_ > b_ ? a_ : b_; })
+#define LESSER(a, b) ({ int a_ = (a), b_ = (b); a_ < b_ ? a_ : b_; })
+
+// offers: warp-per-row:assumes
+// launch: grid=4 block=32
+__global__ void relays(const float *x, Pair *y, int rows, int n)
+{
+    int row = blockIdx.x * 32 + threadIdx.x;
+    float re, im;
+    for (int first = 0; first < n; first += 32) {
+        if (row < rows)
+            for (int j = 0; j <= LESSER(31, n - first - 1); j += 1) {
+                re = y[row].re + x[row * n + first + j];
+                im = y[row].im - j;
+                y[row].re = re;
+                y[row].im = im;
+            }
+        __syncthreads();
+    }
+}
+
+// refuses: warp-per-row
+// launch: grid=4 block=64
+__global__ void relay_loses_update(const float *x, Pair *y, int k, int n)
+{
+    for (int j = 0; j < n; j++) {
+        float re;
+        re = y[threadIdx.x].re + x[j];
+        y[k].re += 1;
+        y[threadIdx.x].re = re;
+    }
+}
+
+// offers: warp-per-row:assumes
+// launch: grid=4 block=64
+__global__ void walks(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows)
+        return;
+    const float *along = x + row * n, *down = x + row;
+    float sum = 0;
+    for (int j = 0, back = row * n + n - 1; j < n; back--, j++) {
+        sum += *along++ * *down + j * x[back];
+        down += rows;
+    }
+    y[row] = sum;
+}
+
+// offers: warp-per-row:assumes spread-loop:assumes
+// launch: grid=4 block=64
+__global__ void walks_up(const float *x, float *y, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x, up = -rows;
+    if (row >= rows)
+        return;
+    long at = (n - 1) * rows + row;
+    for (int j = 0; j < n; j++) {
+        y[at] = x[at] + j;
+        at += up;
+    }
+}
+
+// refuses: warp-per-row spread-loop
+// launch: grid=4 block=64
+__global__ void walks_unevenly(const float *x, float *y, int n)
+{
+    int packed = 0, skipped = 0, early = 0, kept = 0, onward = 0, growing = 0;
+    for (int j = 0; j < n; j++)
+        if (x[j] > 0)
+            y[packed++] = x[j];
+    for (int j = 0; j < n; j++) {
+        if (x[j] > 0)
+            continue;
+        y[skipped++] = x[j];
+    }
+    for (int j = 0; j < n; j++) {
+        early++;
+        y[early] = x[j];
+    }
+    for (int j = 0; j < n; j++)
+        y[kept++] = x[j];
+    for (int pass = 0; pass < x[0]; pass++) {
+        for (int j = 0; j < n; j++)
+            y[onward++] = x[j];
+    }
+    for (int j = 0; j < n; j++) {
+        y[growing] = x[j];
+        growing += j;
+    }
+    for (int j = 0; j < n; j++, y[j] = 1)
+        y[j] += x[j];
+    y[kept] = 0;
+}
+
+// offers: warp-per-row:assumes
+// launch: grid=4 block=64
+__global__ void ends_alone(const float *x, float *y, int *counts, int rows, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row < rows) {
+        int sum = 0;
+        for (int j = AT_LEAST(0, row - 50); j < n; j++)
+            sum += (int)x[row * n + j];
+        int before = atomicAdd(&counts[row], 2);
+        float copy;
+        put(x, &copy);
+        y[row] = sum + before + copy + counts[row];
+    }
+}
+
+// offers: warp-per-row:rounding
+// launch: grid=4 block=64
+__global__ void other_field(Pair *__restrict__ y, int rows)
+{
+    float step;
+    int j;
+    if (blockIdx.x * blockDim.x + threadIdx.x > 0)
+        return;
+    float sum = 0;
+    for (j = 1; j < rows; j++) {
+        step = y[j - 1].scale, (void)0;
+        y[j].re = step;
+        sum += step;
+    }
+    y[0].im = sum;
+}
+
 #define RUN(kernel) show(#kernel, y, rows), y = zeroed<float>(rows)
 
 int main()
@@ -266,6 +451,19 @@ int main()
         float *pairs = filled<float>(3 * rows);
         in_memory<<<2, 64>>>(x, (Pair *)pairs, rows, n);
         show("in_memory", pairs, 3 * rows);
+        relays<<<3, 32>>>(x, (Pair *)pairs, rows, n);
+        show("relays", pairs, 3 * rows);
+        float *copy = zeroed<float>(rows * n + 1);
+        callee_copies<<<2, 64>>>(x, copy, rows, n);
+        show("callee_copies", copy, rows * n + 1);
+        walks<<<2, 64>>>(x, y, rows, n);
+        RUN(walks);
+        walks_up<<<2, 64>>>(x, copy, rows, n);
+        show("walks_up", copy, rows * n + 1);
+        ends_alone<<<2, 64>>>(x, y, zeroed<int>(rows), rows, n);
+        RUN(ends_alone);
+        other_field<<<1, 64>>>((Pair *)pairs, rows);
+        show("other_field", pairs, 3 * rows);
         dim3 block(20), grid((rows + block.x - 1) / block.x);
         tiled<<<grid, block>>>(x, y, rows, n);
         RUN(tiled);
