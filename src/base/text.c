@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/list.h"
+
 static char *reserve(Text *text, size_t more)
 {
     if (text->size + more >= text->capacity) {
@@ -83,4 +85,26 @@ const char *plural(size_t count)
 const char *list_separator(size_t index, size_t count)
 {
     return !index ? "" : index + 1 < count ? ", " : " and ";
+}
+
+const char *duration_words(Arena *arena, double ns)
+{
+    static const char *const units[] = {"us", "ms", "s"};
+    double amount = ns / 1000;
+    size_t unit = 0;
+    for (; amount >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1000;
+    return arena_format(arena, "%.*f %s", amount < 9.995 ? 2 : amount < 99.95, amount, units[unit]);
+}
+
+const char *bytes_words(Arena *arena, uint64_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+    if (bytes < 1024)
+        return arena_format(arena, "%u byte%s", (unsigned)bytes, plural(bytes));
+    unsigned unit = 0;
+    double amount = (double)bytes / 1024;
+    for (; amount >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1024;
+    return arena_format(arena, "%.1f %s", amount, units[unit]);
 }

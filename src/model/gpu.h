@@ -57,6 +57,23 @@ typedef struct Gpu {
     double block_cycles; // from the start of one empty block to the next on an SM
     double warp_cycles;  // the same for each warp, where the blocks are large
 
+    // Nanoseconds between the host and the GPU, unwatched. A program's own timeline comes first, where it shows them.
+    struct {
+        double call;       // of the driver, to queue a launch or a copy
+        double runtime;    // that the CUDA runtime adds to a call
+        double idle_wait;  // a wait with nothing to wait for
+        double start;      // from such a call's return until an idle GPU starts the work
+        double wake;       // from the end of work until a wait for it returns
+        double gap;        // between two kernels that are queued in a stream
+        double copy_gap;   // the same, where one or both are copies
+        double graph_gap;  // between two kernels in a graph
+        double graph_node; // of the host's time to launch a graph, for each node
+        double copy;       // the GPU's time for a copy of a few bytes over PCIe
+        double least_kernel; // a kernel's time that is its start and its first misses, which a loop inside it pays once
+    } host_ns;
+    uint32_t queue_depth;  // launches that a stream holds before the next blocks
+    uint32_t staged_bytes; // the largest copy from pageable memory that the driver takes without waiting
+
     // Cycles of an SM that are estimated, and the same for all GPUs
     double constant_cycles; // for each distinct address of a load from constant memory
     double store_bytes;     // a cycle, from one SM to L2

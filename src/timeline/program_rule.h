@@ -10,7 +10,9 @@ typedef struct CallGroup {
     IndexList calls; // in WhatIf.calls, ascending; none that failed or was captured
     double count;    // with those that were dropped
     double ns;       // that the host spends in them, waits included
+    uint32_t loop; // equal for repeated groups whose calls mingle; 0 if it does not repeat
 } CallGroup;
+typedef LIST(CallGroup) CallGroupList;
 
 typedef struct Proposal {
     IndexList calls;        // to blame, ascending. They give the count, the range and the other lines
@@ -19,6 +21,7 @@ typedef struct Proposal {
     const char *message, *evidence, *why, *fix; // the message is one line, and the saving is not in it
     const char *doubt;                          // what keeps it from being a warning, or NULL
     bool is_setup;                              // work done once, and so a note at most
+    double masked_ns; // what it would save once other problems are fixed, which earns it a note
 } Proposal;
 
 typedef struct HostRun {
@@ -26,7 +29,7 @@ typedef struct HostRun {
     Arena *scratch; // for the rest, `calls` and `changes` included
     const TimelineProcess *process;
     const WhatIf *whatif;
-    LIST(CallGroup) groups;   // costliest first
+    CallGroupList groups;   // costliest first
     double working_ns;        // of this process
     LIST(Proposal) proposals; // of the rule at work
 } HostRun;
@@ -47,7 +50,7 @@ static inline void change_call(HostRun *run, CallChangeList *changes, uint32_t c
     PUSH(run->scratch, *changes, (CallChange){call, kind, (float)ns});
 }
 
-static inline const HostCall *call_at(const HostRun *run, uint32_t call)
+static inline const TimedCall *call_at(const HostRun *run, uint32_t call)
 {
     return &run->whatif->calls.items[call];
 }
@@ -57,6 +60,12 @@ static inline const HostPlace *place_of_call(const HostRun *run, uint32_t call)
     return &run->process->places[call_at(run, call)->event->site];
 }
 
-#define PROGRAM_RULE(id, function, summary) void function(HostRun *run);
+// The place's call as the user knows it, or else `usual`.
+static inline const char *call_name(const HostPlace *where, const char *usual)
+{
+    return where->call && *where->call ? where->call : usual;
+}
+
+#define PROGRAM_RULE(id, function) void function(HostRun *run);
 #include "timeline/program_rules.def"
 #undef PROGRAM_RULE

@@ -16,27 +16,63 @@ typedef struct HostPlace {
     uint32_t group; // equal for the sites of a process that the user would call one: one line, reached one way
 } HostPlace;
 
-typedef enum ArgumentUse { ARGUMENT_READ = 1, ARGUMENT_WRITTEN = 2 } ArgumentUse;
+// Equal for the places of one line, or without lines of one function, in any process.
+static inline const char *host_place_key(Arena *arena, const HostPlace *where)
+{
+    const char *name = where->place.file ? where->place.file : where->function;
+    return arena_format(arena, "%s:%u", name ? name : "", where->place.line);
+}
 
-// What is known of a kernel from its code. A pointer that is not listed may be read and written.
+// What is known of a kernel from its code.
 typedef struct KernelUses {
-    const char *name; // short, for messages
-    bool is_closed;   // NVIDIA's own, which the user cannot change
-    LIST(struct PointerUse {
-        uint32_t offset;
-        unsigned use;
-    })
-    pointers;
+    const char *name;            // short, for messages
+    bool is_closed;              // NVIDIA's own, which the user cannot change
+    struct KernelSource *source; // for uses.h; NULL if its code is not at hand
 } KernelUses;
+
+// A stretch that also stands for the dropped time next to it.
+typedef struct KeptStretch {
+    uint64_t start, end;
+    double weight; // 1, or more where events were dropped
+} KeptStretch;
+
+// A sum of such weights, rounded.
+static inline uint64_t whole_count(double count)
+{
+    return (uint64_t)MIN(count + 0.5, 1e18);
+}
 
 typedef struct TimelineProcess {
     EventLog log;              // with its events in order of their start
     const HostPlace *places;   // by site
     const KernelUses *kernels; // by kernel
     const uint32_t *partners;  // by event: a work's call, and a call's first work; or NO_EVENT
+    LIST(KeptStretch) stretches; // in order; never empty. With their weights they add up to the log's time
 } TimelineProcess;
 
 #define NO_EVENT UINT32_MAX
+
+static inline bool event_is_call(const Event *event)
+{
+    return event->kind < WORK_KERNEL;
+}
+
+static inline bool event_is_work(const Event *event)
+{
+    return event->kind >= WORK_KERNEL && event->kind <= WORK_SET;
+}
+
+// Whether it is a call of a kind that gives the GPU work.
+static inline bool event_gives_work(const Event *event)
+{
+    return event->kind >= CALL_LAUNCH && event->kind <= CALL_SET;
+}
+
+// Starting the driver, or loading code, also inside another call.
+static inline bool event_is_startup(const Event *event)
+{
+    return event->kind <= CALL_LOAD || (event_is_call(event) && event->flags & (EVENT_LOADS | EVENT_COMPILES));
+}
 
 // Each moment counts for the first of these that holds in it.
 typedef enum TimePart {
@@ -59,7 +95,8 @@ typedef struct TimeSplit {
 typedef struct RangeTotal {
     const char *name;
     uint64_t count;
-    TimeSplit split;
+    TimeSplit split; // of the time in which one is open
+    double gpu_ns;   // of the work that was launched meanwhile, whenever it ran
 } RangeTotal;
 
 typedef struct TimeSpan {
@@ -105,6 +142,9 @@ const char *time_part_name(TimePart part); // as in JSON
 // For logs that are not in files. The GPU is an H100, and the log's events are sorted in place.
 Timeline *timeline_new(Arena *arena);
 void timeline_add(Arena *arena, Timeline *timeline, EventLog log);
+
+// The stretch that holds a moment, or else the next or the last.
+uint32_t timeline_stretch_at(const TimelineProcess *process, uint64_t time);
 
 // The steps, in order. The first reads the logs in a run's folder, and skips one that is damaged with a remark.
 Timeline *timeline_read(Arena *arena, const char *folder);

@@ -17,24 +17,25 @@ typedef enum HostWait {
 } HostWait;
 
 // One call with the GPU work that it caused. Times are in nanoseconds, in the unchanged replay.
-typedef struct HostCall {
+typedef struct TimedCall {
     const Event *event;
     const Event *work;       // the first, or NULL
     uint32_t group;          // of its HostPlace
     uint32_t previous, next; // the calls of its thread, or NO_CALL
+    uint32_t stretch;
     HostWait wait;
-    bool is_in_loop; // it lies among repeated launches or copies
+    bool is_in_loop; // it lies among repeated launches, or is a repeated copy or wait; set before the rules run
     float weight;    // how many calls it stands for, where events were dropped
     float host_ns;   // the host's own work before it
     float call_ns;   // the call, without its wait
     float work_ns;   // from the start of its first work to the end of its last
     double start, end, work_start, work_end;
-} HostCall;
+} TimedCall;
 
 typedef struct WhatIf {
     const TimelineProcess *process;
     const Gpu *gpu;
-    LIST(HostCall) calls;    // in order of their start
+    LIST(TimedCall) calls;    // in order of their start
     const uint32_t *call_of; // by event: the index in `calls` of a call or of a work's call, else NO_CALL
     double launch_ns;        // the usual `call_ns` of a launch
     double ns;               // the whole
