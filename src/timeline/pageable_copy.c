@@ -155,7 +155,8 @@ void rule_pageable_copy(HostRun *run)
     if (!pinning.proposal.calls.count)
         return;
     pinning.proposal.calls = indices_sort_unique(pinning.proposal.calls);
-    uint32_t first = pinning.proposal.calls.items[0];
+    // The host pins before a copy, but the replay has no time before a thread's first call.
+    uint32_t first = pinning.proposal.calls.items[call_at(run, pinning.proposal.calls.items[0])->previous == NO_CALL];
     change_call(run, &pinning.proposal.changes, first, CHANGE_HOST,
                 call_at(run, first)->host_ns + pinning.bytes / pinning.rate);
     describe(run, &pinning);

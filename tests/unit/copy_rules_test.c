@@ -23,7 +23,7 @@ static const char SOURCE[] =
     "K in_block(float *o, float *x, int n) { o[I] = x[I] - x[blockIdx.x * blockDim.x]; }\n"
     "K stride(float *o, float *x, int n) { for (int i = I; i < n; i += gridDim.x * blockDim.x) o[i] = x[i] + 1; }\n"
     "K indirect(float **o, float *x, int n) { o[0][I] = x[I]; }\n"
-    "K either(float *o, float *x, int n) { (threadIdx.x % n ? o : x)[I] = 1; }\n"
+    "K either(float *o, float *x, int n) { (threadIdx.x & n ? o : x)[I] = 1; }\n"
     "K sometimes(float *o, float *x, int n) { o[I] = x[I]; if (n == 7) x[I] = 0; }\n";
 
 enum { STEPS = 40, FLOATS = 1 << 22, BYTES = 4 * FLOATS, BLOCKS = FLOATS / 256, KERNEL_NS = 12000 };
@@ -45,7 +45,7 @@ static void launch_on(uint32_t line, const char *name, uint64_t out, uint64_t in
 {
     static const uint8_t kinds[] = {MEMORY_DEVICE, MEMORY_DEVICE, MEMORY_NONE};
     static const uint64_t extents[] = {BYTES, BYTES, 0};
-    LaunchForm form = {{{blocks, 1, 1}, {256, 1, 1}, 0}};
+    LaunchForm form = {.geometry = {{blocks, 1, 1}, {256, 1, 1}, 0}};
     PUSH(&arena, form.pointers, (PointerArgument){0, out, BYTES});
     PUSH(&arena, form.pointers, (PointerArgument){8, in, BYTES});
     b.form = b.log.forms.count;
