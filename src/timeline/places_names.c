@@ -109,7 +109,7 @@ const char *host_call_name(Arena *arena, const HostFrame *frame)
     const char *name = frame->name, *file = frame->place.file ? frame->place.file : "";
     if (host_name_is_runtime(name) || host_name_is_library(name))
         return arena_copy(arena, name, strcspn(name, "_")); // without _v2 or _ptsz
-    if (starts_with(name, "__cudaLaunchKernel"))
+    if (matches("__cudaLaunchKernel* __cudaGetKernel", name))
         return "cudaLaunchKernel";
     if (matches("thrust::* cub::* at::* c10::* torch::* cutlass::*", name))
         return strstr(name, "::detail::") ? NULL : name;
