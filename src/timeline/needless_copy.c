@@ -94,8 +94,9 @@ static bool is_unchanged(CopySearch *search, uint32_t call)
     uint32_t previous = search->history[call].previous;
     const Event *copy = event_at(search, call), *before = event_at(search, previous);
     bool is_upload = copy_way(copy) == COPY_UP;
-    if (is_upload ? copy_way(before) == COPY_WITHIN
-                  : search->history[previous].is_raced || copy_host_side(before).address != copy_host_side(copy).address)
+    if (is_upload
+            ? copy_way(before) == COPY_WITHIN
+            : search->history[previous].is_raced || copy_host_side(before).address != copy_host_side(copy).address)
         return false;
     return !is_written_between(search, previous, call, copy_device_side(copy)) &&
            (is_upload || !is_written_between(search, previous, call, copy_host_side(copy)));

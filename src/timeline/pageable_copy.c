@@ -128,9 +128,9 @@ static void describe(HostRun *run, Pinning *pinning)
     it->where = place_of_call(run, pinning->costliest);
     it->message = arena_format(run->arena, "copies %s pageable memory run at %.1f GB/s; pinned memory would reach %.0f",
                                way, pinning->moved / pinning->ns, pinning->moved / pinning->pinned_ns);
-    it->evidence = arena_format(run->arena, "%u copies move %s in %s", it->calls.count,
-                                bytes_words(run->arena, (uint64_t)pinning->moved),
-                                duration_words(run->arena, pinning->ns));
+    it->evidence =
+        arena_format(run->arena, "%u copies move %s in %s", it->calls.count,
+                     bytes_words(run->arena, (uint64_t)pinning->moved), duration_words(run->arena, pinning->ns));
     it->why = arena_format(run->arena,
                            "The driver copies pageable memory through a pinned buffer of its own, and the host waits "
                            "for that even in an Async call. The saving allows %s for pinning %s once.",

@@ -53,8 +53,8 @@ static Spacing spacing_of(const HostRun *run, IndexList calls)
                    b->from - a->from == second->from - first->from;
     }
     // Allocations of one size are evenly spaced too, but a 2D copy cannot span them.
-    is_even &= second->site == first->site && (on_device || on_host) && second->to > first->to &&
-               second->from > first->from;
+    is_even &=
+        second->site == first->site && (on_device || on_host) && second->to > first->to && second->from > first->from;
     return on_device && on_host ? SPACING_ADJACENT
            : is_even            ? SPACING_EVEN
            : on_device          ? SPACING_DEVICE_ADJACENT
@@ -142,9 +142,9 @@ static void offer(HostRun *run, const Joining *joining)
     uint32_t count = it.calls.count;
     it.message = arena_format(run->arena, "%u copies in a row %s, of %s each, could be one", count / joining->rows,
                               ways[joining->way], bytes_words(run->arena, (uint64_t)(joining->bytes / count)));
-    it.evidence = arena_format(run->arena, "%u calls take %s to move %s, with no kernel between those of a row", count,
-                               duration_words(run->arena, joining->ns),
-                               bytes_words(run->arena, (uint64_t)joining->bytes));
+    it.evidence =
+        arena_format(run->arena, "%u calls take %s to move %s, with no kernel between those of a row", count,
+                     duration_words(run->arena, joining->ns), bytes_words(run->arena, (uint64_t)joining->bytes));
     it.why = "Each copy costs microseconds of the host and of the GPU, however few bytes it moves.";
     it.fix = advise(place_of_call(run, it.calls.items[0]), joining);
     it.is_setup = joining->rows < FEWEST_REPEATS && count < MANY_JOINED;

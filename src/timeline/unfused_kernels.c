@@ -183,7 +183,8 @@ static bool read_side(const HostRun *run, uint32_t call, PairSide *side, KernelP
     if (side->uses->anywhere || side->uses->any_argument || !(side->reach = reach_of_launch(run->process, launch)))
         return false;
     EACH (const PointerArgument, pointer, side->form->pointers)
-        pair->moved += (double)span_used(side, pointer, uses_at(side->uses, pointer) & USE_READ ? USE_READ : USE_WRITTEN).bytes;
+        pair->moved +=
+            (double)span_used(side, pointer, uses_at(side->uses, pointer) & USE_READ ? USE_READ : USE_WRITTEN).bytes;
     return true;
 }
 
@@ -209,7 +210,8 @@ static bool judge_code(const HostRun *run, uint32_t first, uint32_t second, Kern
 // PyTorch's pointwise kernels are known by their names, and take their result's pointer first.
 static bool judge_operations(const HostRun *run, uint32_t first, uint32_t second)
 {
-    return strstr(symbol_of(run, first), "elementwise_kernel") && strstr(symbol_of(run, second), "elementwise_kernel") &&
+    return strstr(symbol_of(run, first), "elementwise_kernel") &&
+           strstr(symbol_of(run, second), "elementwise_kernel") &&
            takes(form_of(run, second), form_of(run, first)->pointers.items[0].address);
 }
 
@@ -314,8 +316,10 @@ static void offer(HostRun *run, const Fusion *fusion)
     it.why = "Each kernel costs a launch, and a trip through memory for what it hands on. In one kernel those values "
              "stay in registers or shared memory.";
     if (is_pytorch(run, fusion->first)) {
-        it.message = arena_format(run->arena, "%u pointwise operations in a row each run as a kernel of their own", length);
-        it.evidence = arena_format(run->arena, "in %u such chains, each kernel takes the result of the one before", fusion->chains);
+        it.message =
+            arena_format(run->arena, "%u pointwise operations in a row each run as a kernel of their own", length);
+        it.evidence = arena_format(run->arena, "in %u such chains, each kernel takes the result of the one before",
+                                   fusion->chains);
         it.fix = "put the chain in a function under torch.compile, or use a fused operation such as torch.addcmul";
         propose(run, it);
         return;

@@ -24,6 +24,7 @@ static const char SOURCE[] =
     "K stride(float *o, float *x, int n) { for (int i = I; i < n; i += gridDim.x * blockDim.x) o[i] = x[i] + 1; }\n"
     "K indirect(float **o, float *x, int n) { o[0][I] = x[I]; }\n"
     "K either(float *o, float *x, int n) { (threadIdx.x & n ? o : x)[I] = 1; }\n"
+    "K aligned(float *o, float *x, int n) { ((float *)((size_t)o / 4096 * 4096))[I] = 1; }\n"
     "K sometimes(float *o, float *x, int n) { o[I] = x[I]; if (n == 7) x[I] = 0; }\n";
 
 enum { STEPS = 40, FLOATS = 1 << 22, BYTES = 4 * FLOATS, BLOCKS = FLOATS / 256, KERNEL_NS = 12000 };
@@ -168,7 +169,8 @@ static void an_upload_is_needed_if_either_side_may_have_changed(void **state)
     const ProgramFinding *same = upload_each_step("add", B, A, false);
     assert_warns(same, 10, "before the loop");
     assert_int_equal(same->count, STEPS - 1);
-    assert_non_null(upload_each_step("either", B, C, false));
+    assert_non_null(upload_each_step("aligned", B, C, false));
+    assert_null(upload_each_step("aligned", A, C, false));
     assert_null(upload_each_step("add", B, A, true));
     assert_null(upload_each_step("add", A, B, false));
     assert_null(upload_each_step("total", A + 64, B, false));
