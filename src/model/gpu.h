@@ -83,7 +83,7 @@ typedef struct Gpu {
     double print;           // a call of printf
 
     // GB/s of the host, estimated likewise
-    double host_pin, host_copy; // pinning memory; one thread's memcpy
+    double host_pin, host_copy; // pinning memory, beyond the page faults of any new memory; one thread's memcpy
 
     // The instruction caches, and what an instruction waits when a loop outgrows each, or straight code the larger
     uint32_t near_code_bytes, far_code_bytes;

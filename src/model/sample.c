@@ -269,6 +269,10 @@ bool sample_launch(Arena *arena, Analysis *analysis, CacheShare caches, Counts *
 
 static void widen_reach(Reach *reach, const Access *access, const Count *count, uint64_t pointer)
 {
+    if (!(count->executions > 0)) { // other data may lead to it
+        reach->bytes += access->depends_on_data ? INFINITY : 0;
+        return;
+    }
     int64_t start = (int64_t)(count->lowest - pointer), end = (int64_t)(count->highest - pointer);
     reach->start = reach->bytes > 0 ? MIN(reach->start, start) : start;
     reach->end = reach->bytes > 0 ? MAX(reach->end, end) : end;
@@ -289,7 +293,7 @@ ArgumentReach *sample_reach(Arena *arena, Analysis *analysis, const uint32_t blo
         const Count *count = &sampler.walker->counts[access->index];
         uint32_t offset = 0;
         uint64_t pointer = 0;
-        if (!(count->executions > 0) || !access_argument(analysis->warp, access, &offset) ||
+        if (!access_argument(analysis->warp, access, &offset) ||
             offset + sizeof pointer > analysis->kernel->info->parameter_bytes)
             continue;
         memcpy(&pointer, &sampler.bank[(analysis->kernel->info->parameter_base + offset) / 4], sizeof pointer);

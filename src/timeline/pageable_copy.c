@@ -2,8 +2,8 @@
 #include "timeline/program_rule.h"
 #include "timeline/uses.h"
 
-// A smaller upload travels with its command, and gains nothing. Memory is pinned in large pages.
-enum { LARGEST_INLINE_COPY = 64 << 10, PINNED_PAGE = 2 << 20 };
+// Less than this takes as long to pin.
+enum { PINNED_PAGE = 2 << 20 };
 
 // PyTorch keeps pinned blocks for reuse, so a line needs only those that are in flight.
 enum { CACHED_BLOCKS = 3 };
@@ -23,20 +23,6 @@ typedef struct Pinning {
     uint32_t costliest, counts[COPY_OTHER];
 } Pinning;
 
-static double pinning_rate(const HostRun *run)
-{
-    double bytes = 0, ns = 0;
-    EACH (const TimedCall, call, run->whatif->calls) {
-        const Event *event = call->event;
-        if (event->kind != CALL_ALLOC || event->to_residence != IN_PINNED || event->flags & EVENT_FAILED ||
-            event->bytes < 4 * (uint64_t)PINNED_PAGE)
-            continue;
-        bytes += (double)event->bytes;
-        ns += call->call_ns;
-    }
-    return ns > 0 ? bytes / ns : run->whatif->gpu->host_pin;
-}
-
 // The staging is partly in the call and partly in the work, which overlap.
 static double copy_ns(const TimedCall *call)
 {
@@ -49,7 +35,7 @@ static void add_copies(HostRun *run, const CallGroup *group, PageableCopyList *c
         const TimedCall *call = call_at(run, *index);
         const Event *event = call->event;
         bool is_pageable = event->to_residence == IN_PAGEABLE || event->from_residence == IN_PAGEABLE;
-        if (is_pageable && copy_way(event) != COPY_OTHER && call->work && event->bytes > LARGEST_INLINE_COPY)
+        if (is_pageable && copy_way(event) != COPY_OTHER && call->work && event->bytes > run->whatif->gpu->staged_bytes)
             PUSH(run->scratch, *copies,
                  (PageableCopy){copy_host_side(event), *index,
                                 copy_ns(call) - whatif_pinned_ns(run->whatif, event->bytes)});
@@ -141,7 +127,7 @@ static void describe(HostRun *run, Pinning *pinning)
 
 void rule_pageable_copy(HostRun *run)
 {
-    Pinning pinning = {.rate = pinning_rate(run)};
+    Pinning pinning = {.rate = run->whatif->gpu->host_pin};
     PageableCopyList copies = {0};
     EACH (const CallGroup, group, run->groups) {
         if (group->kind != CALL_COPY || group->count < FEWEST_REPEATS)

@@ -29,6 +29,7 @@ typedef struct Fusion {
     Proposal proposal;
     uint32_t first, second, chains;
     double passed, ns;
+    bool is_cut; // at LONGEST_CHAIN
 } Fusion;
 
 static const LaunchForm *form_of(const HostRun *run, uint32_t call)
@@ -137,18 +138,21 @@ static bool stays_in_block(const PairSide *writer, const PointerArgument *to, co
             (loads.bytes > 0 && (loads.start < stores.start || loads.end > stores.end)))
             return false;
     }
-    return true;
+    return bytes_moved(reader, from, USE_READ) > 0;
 }
 
-// With another grid, the reader can still compute each value where it needs it, if it needs each once.
+// With another grid, the reader can still compute each value where it needs it, if it needs each once and has the
+// threads for that work.
 static bool can_inline(const PairSide *writer, const PointerArgument *to, const PairSide *reader,
                        const PointerArgument *from)
 {
+    enum { THREADS_TO_FILL_A_GPU = 1 << 15 };
     const double rounding = 1.002, stored = bytes_moved(writer, to, USE_WRITTEN);
-    double threads = geometry_threads(&reader->form->geometry) / geometry_threads(&writer->form->geometry);
+    double loaded = bytes_moved(reader, from, USE_READ), needed = geometry_threads(&writer->form->geometry);
+    needed = writer->uses->has_loops ? needed : fmin(needed, THREADS_TO_FILL_A_GPU);
     return blocks_in(writer->form) != blocks_in(reader->form) && to->address == from->address &&
-           !writer->uses->cooperates && (!writer->uses->has_loops || threads >= 1) && isfinite(stored) &&
-           bytes_moved(reader, from, USE_READ) <= rounding * stored;
+           !writer->uses->cooperates && geometry_threads(&reader->form->geometry) * rounding >= needed &&
+           isfinite(stored) && loaded > 0 && loaded <= rounding * stored;
 }
 
 static bool feeds(const PairSide *writer, const PointerArgument *to, const PairSide *reader,
@@ -287,6 +291,7 @@ static void fuse(HostRun *run, KernelPair **pairs, uint32_t first, Fusion *fusio
         pairs[at] = NULL;
         at = follower_of(run, at);
         const TimedCall *call = call_at(run, at);
+        fusion->is_cut |= length == LONGEST_CHAIN;
         if (length == LONGEST_CHAIN || (!is_framework && call->event->kernel == head->event->kernel))
             break;
         work_ns = fmax(work_ns + added_ns(run, at, pair), call->work_ns);
@@ -316,8 +321,8 @@ static void offer(HostRun *run, const Fusion *fusion)
     it.why = "Each kernel costs a launch, and a trip through memory for what it hands on. In one kernel those values "
              "stay in registers or shared memory.";
     if (is_pytorch(run, fusion->first)) {
-        it.message =
-            arena_format(run->arena, "%u pointwise operations in a row each run as a kernel of their own", length);
+        it.message = arena_format(run->arena, "%u%s pointwise operations in a row each run as a kernel of their own",
+                                  fusion->is_cut ? LONGEST_CHAIN : length, fusion->is_cut ? " or more" : "");
         it.evidence = arena_format(run->arena, "in %u such chains, each kernel takes the result of the one before",
                                    fusion->chains);
         it.fix = "put the chain in a function under torch.compile, or use a fused operation such as torch.addcmul";

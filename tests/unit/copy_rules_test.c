@@ -19,6 +19,7 @@ static const char SOURCE[] =
     "K blur(float *o, float *x, int n) { if (I && I < n - 1) o[I] = x[I - 1] + x[I + 1]; }\n"
     "K reverse(float *o, float *x, int n) { o[I] = x[n - 1 - I]; }\n"
     "K gather(float *o, float *x, int n) { o[I] = x[(int)o[I]]; }\n"
+    "K repair(float *o, float *x, int n) { float v = x[I]; if (v < 0) v = x[I + 1]; o[I] = v; }\n"
     "K total(float *o, float *x, int n) { atomicAdd(o, x[I]); }\n"
     "K in_block(float *o, float *x, int n) { o[I] = x[I] - x[blockIdx.x * blockDim.x]; }\n"
     "K stride(float *o, float *x, int n) { for (int i = I; i < n; i += gridDim.x * blockDim.x) o[i] = x[i] + 1; }\n"
@@ -244,9 +245,20 @@ static void kernels_fuse_only_if_no_block_needs_another(void **state)
     assert_null(run_pair("twice", "blur", C, BLOCKS));
     assert_null(run_pair("twice", "reverse", C, BLOCKS));
     assert_null(run_pair("twice", "gather", C, BLOCKS));
+    assert_null(run_pair("twice", "repair", C, BLOCKS));
+    assert_null(run_pair("twice", "stride", C, 1));
     assert_null(run_pair("total", "add", C, BLOCKS));
     assert_null(run_pair("twice", "closed", C, BLOCKS));
     assert_null(run_pair("add", "add", B, BLOCKS));
+}
+
+static void a_stencil_whose_input_is_overwritten_needs_two_buffers(void **state)
+{
+    (void)state;
+    assert_warns(run_pair("blur", "add", C, BLOCKS), 10, "merge");
+    const ProgramFinding *in_place = run_pair("blur", "add", A, BLOCKS);
+    assert_int_equal(in_place->severity, SEVERITY_NOTE);
+    assert_non_null(strstr(in_place->doubt, "two buffers"));
 }
 
 static void what_a_third_reads_must_be_written(void **state)
@@ -301,6 +313,7 @@ int main(void)
                                        cmocka_unit_test(a_download_is_needless_if_the_host_still_has_it),
                                        cmocka_unit_test(a_round_trip_is_told_from_new_or_restored_input),
                                        cmocka_unit_test(kernels_fuse_only_if_no_block_needs_another),
+                                       cmocka_unit_test(a_stencil_whose_input_is_overwritten_needs_two_buffers),
                                        cmocka_unit_test(what_a_third_reads_must_be_written),
                                        cmocka_unit_test(pytorch_operations_are_known_by_name)};
     return cmocka_run_group_tests(tests, compile, NULL);
