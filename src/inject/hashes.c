@@ -8,10 +8,14 @@
 #include "inject/log.h"
 
 // After its first copies, a site has a few in a row hashed at each power of two.
-enum { FIRST_COPIES = 16, COPIES_IN_A_ROW = 4, LEAST_COPIES = 3 };
+enum { FIRST_COPIES = 16, COPIES_IN_A_ROW = 4, LEAST_COPIES = 4 };
 
 // Hashing may take this long, and a share of the time since it began: at one site, and at all.
 enum { SITE_NS = 20000000, SITE_SHARE = 100, ALL_NS = 500000000, ALL_SHARE = 20 };
+
+// Large copies have a budget of their own, so that loading the inputs leaves time for a loop's small ones. A huge one
+// is hashed only once its site repeats.
+enum { LARGE_BYTES = 4 << 20, HUGE_BYTES = 64 << 20 };
 
 enum { SITES = 1 << 16, MOST_AWAITED = 8 };
 
@@ -19,7 +23,7 @@ static struct {
     _Atomic uint32_t copies;
     _Atomic uint64_t ns;
 } sites[SITES];
-static _Atomic uint64_t began, all_ns;
+static _Atomic uint64_t began, all_ns[2]; // for small copies, and for large ones
 
 // Is held for reading while the memory of an earlier call is read.
 static pthread_rwlock_t reading = PTHREAD_RWLOCK_INITIALIZER;
@@ -36,10 +40,12 @@ static bool is_sampled(const Event *copy)
     uint32_t earlier = sites[copy->site % SITES].copies++;
     if (earlier >= FIRST_COPIES && earlier - (UINT32_C(1) << (31 - __builtin_clz(earlier))) >= COPIES_IN_A_ROW)
         return false;
+    if (!earlier && copy->bytes > HUGE_BYTES)
+        return false;
     if (!began)
         began = copy->start;
     uint64_t elapsed = copy->start - MIN(began, copy->start);
-    return all_ns < ALL_NS + elapsed / ALL_SHARE &&
+    return all_ns[copy->bytes > LARGE_BYTES] < ALL_NS + elapsed / ALL_SHARE &&
            (earlier < LEAST_COPIES || sites[copy->site % SITES].ns < SITE_NS + elapsed / SITE_SHARE);
 }
 
@@ -64,7 +70,7 @@ static uint64_t hash_side(const Event *copy, uint64_t address)
     uint64_t start = log_now(), hash = hash_bytes(data, copy->bytes, 0);
     uint64_t end = log_now(), ns = end - MIN(start, end);
     sites[copy->site % SITES].ns += ns;
-    all_ns += ns;
+    all_ns[copy->bytes > LARGE_BYTES] += ns;
     return hash;
 }
 

@@ -5,28 +5,32 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/map.h"
 #include "gpu/cupti.h"
+#include "inject/python.h"
 
 enum {
     FIRST_STRETCH_EVENTS = 1000000,
     STRETCH_EVENTS = 20000,
     GAP_SHARE = 6,         // a gap skips this fraction of all the events so far
     MOST_EVENTS = 2000000, // the later stretches reach this after some billions
+    READY_BYTES = 3 << 20, // of each buffer: what launches without a pause bring between two writes
     MOST_WAITING_BYTES = 8 << 20,
     MOST_SITE_BYTES = 24 << 20,
     MOST_LIST_BYTES = 8 << 20, // of each other list
     MOST_ITEMS = 1 << 16,
     LONGEST_NAME = 256,
     MOST_LATE_RECORDS = 1 << 18,
+    RECENT_ITEMS = 512,
 };
 
-// What CUPTI adds to a call that gives the GPU work, as bench/watch_cost.py measures it on an H100. To find it anew
+// What CUPTI adds to a call that gives the GPU work, as bench/watch_cost.py measures it on an H200. To find it anew
 // would take launches of our own in the program's context.
-enum { UNMEASURED_NS = 2000 };
+enum { UNMEASURED_NS = 2300 };
 
 #define STILL_OPEN UINT64_MAX
 
@@ -36,7 +40,16 @@ typedef struct LoggedList {
     size_t bytes;
 } LoggedList;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, writing = PTHREAD_MUTEX_INITIALIZER;
+// Each thread's latest answers, which spare it the lock.
+typedef struct RecentItem {
+    uint64_t key;
+    uint32_t index;
+} RecentItem;
+
+static _Thread_local RecentItem recent_kernels[RECENT_ITEMS], recent_forms[RECENT_ITEMS];
+
+// CUPTI's thread takes the lock for each record of work. To spin that long costs a launch less than to sleep.
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, writing = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_open, is_in_stretch;
 static Arena memory;
 static const char *file_path;
@@ -146,6 +159,14 @@ void log_close(void)
     stop();
 }
 
+// A fresh page in the middle of a launch may cost more than the launch.
+static void make_ready(Text *buffer)
+{
+    char *pages = mmap(NULL, READY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (pages != MAP_FAILED)
+        *buffer = (Text){&memory, pages, .capacity = READY_BYTES};
+}
+
 void log_open(const char *path, uint64_t opens, uint64_t closes)
 {
     file_path = arena_string(&memory, path);
@@ -154,6 +175,8 @@ void log_open(const char *path, uint64_t opens, uint64_t closes)
     summary = (EventLog){(uint32_t)getpid(), arena_string(&memory, program_invocation_short_name),
                          .unmeasured_ns = UNMEASURED_NS};
     PUSH(&memory, summary.stretches, (EventStretch){opens, STILL_OPEN});
+    make_ready(&waiting);
+    make_ready(&spare);
     text_add(&waiting, EVENTS_MAGIC);
     events_put_name(&waiting, "(other ranges)");
     events_put_kernel(&waiting, (EventKernel){"(unknown)", 0});
@@ -313,9 +336,12 @@ uint32_t log_name(const char *name)
 
 uint32_t log_kernel(EventKernel kernel)
 {
+    uint64_t key = key_mix(key_mix(1, (uintptr_t)kernel.mangled_name), kernel.cubin_hash);
+    RecentItem *recent = &recent_kernels[key % RECENT_ITEMS];
+    if (recent->key == key)
+        return recent->index;
     if (!enter())
         return 0;
-    uint64_t key = (uintptr_t)kernel.mangled_name ^ kernel.cubin_hash;
     uint32_t index = find_item(&kernels, key);
     size_t start = waiting.size;
     if (!index && has_room(&kernels, MOST_LIST_BYTES)) {
@@ -323,6 +349,7 @@ uint32_t log_kernel(EventKernel kernel)
         index = count_item(&kernels, key, start);
     }
     leave();
+    *recent = (RecentItem){key, index};
     return index;
 }
 
@@ -330,7 +357,10 @@ uint32_t log_form(const LaunchForm *form)
 {
     uint64_t key = hash_bytes(&form->geometry, sizeof form->geometry, 0);
     EACH (const PointerArgument, pointer, form->pointers)
-        key = hash_bytes((uint64_t[]){key, pointer->offset, pointer->address, pointer->extent}, 4 * sizeof key, 0);
+        key = key_mix(key_mix(key_mix(key, pointer->offset), pointer->address), pointer->extent);
+    RecentItem *recent = &recent_forms[key % RECENT_ITEMS];
+    if (recent->key == key)
+        return recent->index;
     if (!enter())
         return 0;
     uint32_t index = find_item(&forms, key);
@@ -340,5 +370,6 @@ uint32_t log_form(const LaunchForm *form)
         index = count_item(&forms, key, start);
     }
     leave();
+    *recent = (RecentItem){key, index};
     return index;
 }

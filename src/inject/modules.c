@@ -2,6 +2,7 @@
 #include "inject/modules.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <strings.h>
 
 #include "base/file.h"
@@ -292,11 +293,14 @@ static bool ask_driver(Arena *scratch, void *handle, Binding *binding)
     return true;
 }
 
+// Asking takes a millisecond, and only the first answer is kept.
 static void note_device(void)
 {
+    static atomic_bool is_noted;
     char name[256] = "";
-    if (driver_device_name(name, sizeof name))
+    if (is_noted || driver_device_name(name, sizeof name))
         return;
+    is_noted = true;
     DeviceAttributes attributes = {.sm = driver_device_sm(),
                                    .sms = driver_device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                                    .clock_khz = driver_device_attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),

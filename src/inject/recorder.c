@@ -10,6 +10,7 @@
 #include "inject/calls.h"
 #include "inject/hashes.h"
 #include "inject/log.h"
+#include "inject/python.h"
 #include "inject/stacks.h"
 
 enum {
@@ -17,6 +18,7 @@ enum {
     LONG_LOOK_UP_NS = 50000, // it must have loaded a function
     POLL_GAP_NS = 2000000,   // a thread that asks more rarely is not waiting
     MOST_POINTERS = 256,
+    KNOWN_STREAMS = 64,
     RECENT_COPIES = 1 << 18,
 };
 
@@ -42,18 +44,22 @@ static _Thread_local struct {
 static _Atomic uint32_t *recent_copies;
 
 typedef struct KnownStream {
-    uint32_t number, generation; // the first is 0 until it is given
+    CUcontext context;
+    CUstream stream;
+    uint32_t number, generation;
     uint16_t flags;
-    bool has_flags;
 } KnownStream;
+
+static _Thread_local KnownStream known_streams[KNOWN_STREAMS];
 
 // The numbers are our own, and decoding gives work that of its call. That takes no question to CUPTI.
 static struct {
     pthread_mutex_t lock;
     Arena arena;
-    Map known;
-    uint32_t count, generation;
-} streams = {PTHREAD_MUTEX_INITIALIZER, .known.arena = &streams.arena};
+    Map numbers;
+    uint32_t count;
+    _Atomic uint32_t generation; // moves on when a handle may come to mean another stream
+} streams = {PTHREAD_MUTEX_INITIALIZER, .numbers.arena = &streams.arena, .generation = 1};
 
 static uint64_t since(uint64_t start, uint64_t now)
 {
@@ -65,36 +71,43 @@ static bool is_default(CUstream stream)
     return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
-static KnownStream *lock_stream(CUcontext context, CUstream stream)
+static uint32_t *lock_stream(CUcontext context, CUstream stream)
 {
     uintptr_t key[] = {(uintptr_t)stream, is_default(stream) ? (uintptr_t)context : 0,
                        stream == CU_STREAM_PER_THREAD ? log_lane() : 0};
     pthread_mutex_lock(&streams.lock);
-    return MAP_SLOT(&streams.known, key, sizeof key, KnownStream);
+    return MAP_SLOT(&streams.numbers, key, sizeof key, uint32_t);
 }
 
 // A question about a stream may break its capture into a graph.
+static KnownStream ask_stream(CUcontext context, CUstream stream)
+{
+    unsigned flags = 0;
+    bool has_flags = is_default(stream) || (!stream_is_capturing(stream) && !driver.cuStreamGetFlags(stream, &flags));
+    uint32_t *number = lock_stream(context, stream);
+    if (!*number)
+        *number = ++streams.count;
+    KnownStream known = {context, stream, *number, has_flags ? streams.generation : 0,
+                         stream == CU_STREAM_LEGACY       ? EVENT_LEGACY
+                         : flags & CU_STREAM_NON_BLOCKING ? EVENT_APART
+                                                          : 0};
+    pthread_mutex_unlock(&streams.lock);
+    return known;
+}
+
 static void number_stream(CUcontext context, CUstream stream, Event *event)
 {
-    KnownStream *known = lock_stream(context, stream);
-    if (!known->number)
-        known->number = ++streams.count;
-    bool must_ask = !is_default(stream) && (!known->has_flags || known->generation != streams.generation);
+    KnownStream *known = &known_streams[key_mix(1, (uintptr_t)stream) % KNOWN_STREAMS];
+    if (known->stream != stream || known->context != context || known->generation != streams.generation)
+        *known = ask_stream(context, stream);
     event->stream = known->number;
-    event->flags |= stream == CU_STREAM_LEGACY ? EVENT_LEGACY : must_ask ? 0 : known->flags;
-    pthread_mutex_unlock(&streams.lock);
-    unsigned flags = 0;
-    if (!must_ask || stream_is_capturing(stream) || driver.cuStreamGetFlags(stream, &flags))
-        return;
-    known = lock_stream(context, stream);
-    *known = (KnownStream){known->number, streams.generation, flags & CU_STREAM_NON_BLOCKING ? EVENT_APART : 0, true};
     event->flags |= known->flags;
-    pthread_mutex_unlock(&streams.lock);
 }
 
 static void forget_stream(CUstream stream)
 {
-    *lock_stream(NULL, stream) = (KnownStream){0};
+    *lock_stream(NULL, stream) = 0;
+    streams.generation++;
     pthread_mutex_unlock(&streams.lock);
 }
 
@@ -103,9 +116,7 @@ void recorder_note_context_end(void)
     if (!log_is_open())
         return;
     hashes_forget();
-    pthread_mutex_lock(&streams.lock);
     streams.generation++;
-    pthread_mutex_unlock(&streams.lock);
 }
 
 static uint32_t site_of(CUpti_CallbackId id)

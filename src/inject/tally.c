@@ -33,7 +33,7 @@ struct TalliedKernel {
     TalliedKernel *namesake; // the one before it of the same name, from another cubin
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; // launches and their times contend for it
 static atomic_bool has_news, has_new_kernel, is_stopped;
 static Arena memory;
 static Trace header;
