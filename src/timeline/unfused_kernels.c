@@ -125,7 +125,8 @@ static MemorySpan span_used(const PairSide *side, const PointerArgument *pointer
     return (MemorySpan){pointer->address, is_known ? (uint64_t)end : pointer->extent};
 }
 
-// Whether each block of the reader loads only what the same block of the writer stores.
+// Whether each block of the reader loads only what the same block of the writer stores. What lies before the first
+// block and after the last is a border that no block stores.
 static bool stays_in_block(const PairSide *writer, const PointerArgument *to, const PairSide *reader,
                            const PointerArgument *from)
 {
@@ -134,8 +135,9 @@ static bool stays_in_block(const PairSide *writer, const PointerArgument *to, co
         return false;
     for (int block = 0; block < SAMPLED_BLOCKS; block++) {
         Reach stores = reach_at(writer, to, block).stores, loads = reach_at(reader, from, block).loads;
-        if (!isfinite(stores.bytes + loads.bytes) ||
-            (loads.bytes > 0 && (loads.start < stores.start || loads.end > stores.end)))
+        bool is_outside =
+            (block > 0 && loads.start < stores.start) || (block < SAMPLED_BLOCKS - 1 && loads.end > stores.end);
+        if (!isfinite(stores.bytes + loads.bytes) || (loads.bytes > 0 && is_outside))
             return false;
     }
     return bytes_moved(reader, from, USE_READ) > 0;

@@ -25,7 +25,7 @@ static inline unsigned uses_at(const CodeUses *uses, const PointerArgument *poin
     return uses->any_argument | (word < uses->word_count ? uses->words[word] : 0);
 }
 
-enum { SAMPLED_BLOCKS = 4, INNER_BLOCK = 1 };
+enum { SAMPLED_BLOCKS = 4 };
 
 // Equal grids have the same blocks sampled: the first, two inner ones and the last.
 typedef struct LaunchReach {
