@@ -210,7 +210,8 @@ static KernelSource *source_new(Arena *arena, const char *folder, const TraceKer
         size = MAX(size, (uint64_t)parameter->offset + parameter->size);
     uint32_t words = (uint32_t)words_in(MIN(size, LARGEST_ARGUMENTS));
     KernelSource *source = NEW(arena, KernelSource);
-    *source = (KernelSource){arena, folder, trace, NEW_ARRAY(arena, uint8_t, words), words, .reaches = {arena}};
+    *source =
+        (KernelSource){arena, folder, trace, NEW_ARRAY(arena, uint8_t, words), words, .reaches = {.arena = arena}};
     return source;
 }
 
