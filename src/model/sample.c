@@ -267,7 +267,7 @@ bool sample_launch(Arena *arena, Analysis *analysis, CacheShare caches, Counts *
     return true;
 }
 
-static void widen_reach(Reach *reach, const Access *access, const Count *count, uint64_t pointer)
+static void widen_reach(BlockReach *reach, const Access *access, const Count *count, uint64_t pointer)
 {
     if (!(count->executions > 0)) { // other data may lead to it
         reach->bytes += access->depends_on_data ? INFINITY : 0;

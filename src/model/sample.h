@@ -7,13 +7,13 @@
 bool sample_launch(Arena *arena, Analysis *analysis, CacheShare caches, Counts *counts);
 
 // What one thread block does with the memory behind a pointer.
-typedef struct Reach {
+typedef struct BlockReach {
     int64_t start, end; // counted from the pointer
     double bytes;       // that its threads move, repeats included; infinite if an address is not known
-} Reach;
+} BlockReach;
 
 typedef struct ArgumentReach {
-    Reach loads, stores;
+    BlockReach loads, stores;
 } ArgumentReach;
 
 // One for each 8 bytes of the arguments of a watched launch, from all the warps of a block. NULL if it cannot be told.

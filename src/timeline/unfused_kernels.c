@@ -96,11 +96,11 @@ typedef struct PairSide {
 static ArgumentReach reach_at(const PairSide *side, const PointerArgument *pointer, int block)
 {
     uint32_t word = pointer->offset / sizeof(uint64_t);
-    const Reach unknown = {.bytes = INFINITY};
+    const BlockReach unknown = {.bytes = INFINITY};
     return word < side->reach->word_count ? side->reach->blocks[block][word] : (ArgumentReach){unknown, unknown};
 }
 
-static Reach side_reach(const PairSide *side, const PointerArgument *pointer, unsigned use, int block)
+static BlockReach side_reach(const PairSide *side, const PointerArgument *pointer, unsigned use, int block)
 {
     ArgumentReach both = reach_at(side, pointer, block);
     return use == USE_READ ? both.loads : both.stores;
@@ -134,7 +134,7 @@ static bool stays_in_block(const PairSide *writer, const PointerArgument *to, co
         to->address != from->address)
         return false;
     for (int block = 0; block < SAMPLED_BLOCKS; block++) {
-        Reach stores = reach_at(writer, to, block).stores, loads = reach_at(reader, from, block).loads;
+        BlockReach stores = reach_at(writer, to, block).stores, loads = reach_at(reader, from, block).loads;
         bool is_outside =
             (block > 0 && loads.start < stores.start) || (block < SAMPLED_BLOCKS - 1 && loads.end > stores.end);
         if (!isfinite(stores.bytes + loads.bytes) || (loads.bytes > 0 && is_outside))
