@@ -15,8 +15,9 @@ enum { MOST_JOBS = 1024 };
 enum { MOST_ROUNDS = 100000, MOST_SECONDS = 86400 };
 
 // In the order of their enums.
-static const char all_formats[] = "text|json|sarif|markdown|html|short|patch";
-static const char check_gates[] = "warning|note", diff_gates[] = "change|regression";
+static const char all_formats[] = "text|json|sarif|markdown|html|short|patch|trace";
+static const char check_gates[] = "warning|note", run_gates[] = "warning|note|program",
+                  diff_gates[] = "change|regression";
 
 static bool set_block(Settings *settings, const char *value, Error *error)
 {
@@ -153,6 +154,11 @@ static bool set_check_gate(Settings *settings, const char *value, Error *error)
     return read_gate(settings, value, check_gates, FAIL_ON_WARNING, error);
 }
 
+static bool set_run_gate(Settings *settings, const char *value, Error *error)
+{
+    return read_gate(settings, value, run_gates, FAIL_ON_WARNING, error);
+}
+
 static bool set_diff_gate(Settings *settings, const char *value, Error *error)
 {
     return read_gate(settings, value, diff_gates, FAIL_ON_CHANGE, error);
@@ -220,8 +226,9 @@ const Option option_table[] = {
      SIZE(max_size)},
 
     {GROUP_RUN, NULL, "--all", NULL, "list every kernel, however many", FLAG(lists_all)},
-    {GROUP_RUN, NULL, "--fail-on", check_gates, "exit with 1 on a finding of this level or above",
-     PARSED(set_check_gate)},
+    {GROUP_RUN, NULL, "--fail-on", run_gates,
+     "exit with 1 on a kernel's finding of this level or above; program: on any warning, the host's too",
+     PARSED(set_run_gate)},
     {GROUP_RUN, NULL, "--debug", NULL, "print what each analysis found, to stderr", FLAG(wants_debug)},
 
     {GROUP_WINDOW, NULL, "--after", "TIME", "start watching then, such as 30s or 5m", PARSED(set_after)},
@@ -300,7 +307,8 @@ const Option option_table[] = {
     {GROUP_JOBS, "-j", "--jobs", "N", "threads to work on (default: all cores)", NUMBER(input.jobs, 1, MOST_JOBS)},
 
     {GROUP_REPORT, NULL, "--format", "text|json|sarif|markdown|html|short", FORMATS},
-    {GROUP_RUN_REPORT, NULL, "--format", "text|json|markdown|html|short", FORMATS},
+    {GROUP_RUN_REPORT, NULL, "--format", "text|json|markdown|html|short|trace",
+     "the report's format, or the timeline for Perfetto (default: text)", .kind = OPTION_FORMAT},
     {GROUP_TIMED_REPORT, NULL, "--format", "text|json|markdown|html", FORMATS},
     {GROUP_PLAIN_REPORT, NULL, "--format", "text|json", FORMATS},
 

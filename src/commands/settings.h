@@ -15,10 +15,18 @@ typedef enum Format {
     FORMAT_MARKDOWN,
     FORMAT_HTML,
     FORMAT_SHORT,
-    FORMAT_PATCH
+    FORMAT_PATCH,
+    FORMAT_TRACE
 } Format;
 typedef enum Color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } Color;
-typedef enum FailOn { FAIL_NEVER, FAIL_ON_WARNING, FAIL_ON_NOTE, FAIL_ON_CHANGE, FAIL_ON_REGRESSION } FailOn;
+typedef enum FailOn {
+    FAIL_NEVER,
+    FAIL_ON_WARNING,
+    FAIL_ON_NOTE,
+    FAIL_ON_PROGRAM,
+    FAIL_ON_CHANGE,
+    FAIL_ON_REGRESSION
+} FailOn;
 
 typedef struct Settings {
     Arena *arena;

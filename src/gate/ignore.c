@@ -30,6 +30,18 @@ typedef struct Ignores {
     IgnoreList all;
 } Ignores;
 
+static bool is_program_rule(const char *name)
+{
+    static const char *const rules[] = {
+#define PROGRAM_RULE(id, ...) id,
+#include "timeline/program_rules.def"
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (!strcmp(rules[i], name))
+            return true;
+    return false;
+}
+
 static bool is_rule(const char *name)
 {
     static const char *const rules[] = {
@@ -39,7 +51,7 @@ static bool is_rule(const char *name)
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (!strcmp(rules[i], name))
             return true;
-    return false;
+    return is_program_rule(name);
 }
 
 static const char *skip_blanks(const char *at)
@@ -64,14 +76,18 @@ static StringList read_rules(Arena *arena, const char *at)
     return rules;
 }
 
+// From the marker on. None if it is no ignore comment.
+static StringList rules_of_comment(Arena *arena, const char *text)
+{
+    const char *at = skip_blanks(text + strlen(MARKER));
+    return starts_with(at, "ignore") ? read_rules(arena, skip_blanks(at + strlen("ignore"))) : (StringList){0};
+}
+
 static void read_comment(Ignores *ignores, IgnoreList *list, const SourceFile *file, const char *path, Comment comment)
 {
-    const char *at = skip_blanks(comment.text + strlen(MARKER));
-    if (!starts_with(at, "ignore"))
-        return;
     comment.subject = source_skip_template_head(file, comment.subject);
     const SourceFunction *function = source_function_at(file, comment.subject);
-    StringList rules = read_rules(ignores->arena, skip_blanks(at + strlen("ignore")));
+    StringList rules = rules_of_comment(ignores->arena, comment.text);
     EACH (const char *, rule, rules) {
         Ignore *ignore = NEW(ignores->arena, Ignore);
         *ignore = (Ignore){.rule = *rule,
@@ -128,9 +144,14 @@ static bool function_holds(const Ignore *ignore, uint32_t line)
     return ignore->function && source_function_at(ignore->file, line) == ignore->function;
 }
 
-static bool is_for(const Ignore *ignore, const Finding *finding)
+static bool is_for(const Ignore *ignore, const char *rule)
 {
-    return ignore->rule && !strcmp(ignore->rule, finding->rule);
+    return ignore->rule && !strcmp(ignore->rule, rule);
+}
+
+static bool reaches(const Ignore *ignore, uint32_t line)
+{
+    return ignore->is_on_signature ? function_holds(ignore, line) : ignore->subject && ignore->subject == line;
 }
 
 // Every comment that applies counts as used.
@@ -140,9 +161,8 @@ static bool suppress_at(const Map *files, const Finding *finding, Place place, b
     IgnoreList list = ignores_in(files, place.file);
     EACH (Ignore *, item, list) {
         Ignore *ignore = *item;
-        bool is_here = ignore->is_on_signature ? function_holds(ignore, place.line)
-                                               : !by_signature_only && ignore->subject && ignore->subject == place.line;
-        if (is_here && is_for(ignore, finding))
+        if (is_for(ignore, finding->rule) && reaches(ignore, place.line) &&
+            (ignore->is_on_signature || !by_signature_only))
             is_suppressed = ignore->is_used = true;
     }
     return is_suppressed;
@@ -153,7 +173,7 @@ static void note_merged_lines(const Map *files, const Finding *finding)
     EACH (const Place, place, finding->other_lines) {
         IgnoreList list = ignores_in(files, place->file);
         EACH (Ignore *, ignore, list)
-            if (is_for(*ignore, finding) && (*ignore)->subject == place->line)
+            if (is_for(*ignore, finding->rule) && (*ignore)->subject == place->line)
                 (*ignore)->merged_into = finding->place;
     }
 }
@@ -235,7 +255,7 @@ static void screen(Ignores *ignores, Screening *kernel, bool is_partial)
 // Under #if or `if constexpr`, another build may have code that this one lacks.
 static bool is_stale(const Ignore *ignore)
 {
-    if (ignore->is_used || ignore->may_be_needed || !ignore->function_has_code)
+    if (ignore->is_used || ignore->may_be_needed || !ignore->function_has_code || is_program_rule(ignore->rule))
         return false;
     bool is_conditional = ignore->function && ignore->function->is_conditional;
     return !is_conditional || (ignore->subject_has_code && !ignore->is_on_signature);
@@ -284,4 +304,49 @@ IdleIgnoreList ignores_apply(Arena *arena, ScreeningList kernels, Sources *sourc
     }
     SORT(idle, by_place);
     return idle;
+}
+
+// NULL if the line has none. A string that began on an earlier line is not seen.
+static const char *python_comment(const char *line)
+{
+    for (char quote = 0; *line; line++) {
+        if (quote && *line == '\\' && line[1])
+            line++;
+        else if (quote ? *line == quote : *line == '"' || *line == '\'')
+            quote = (char)(quote ? 0 : *line);
+        else if (!quote && *line == '#')
+            return line;
+    }
+    return NULL;
+}
+
+// By a comment on the line, or among those right above it.
+static bool python_ignores(Arena *arena, const SourceFile *file, uint32_t subject, const char *rule)
+{
+    for (uint32_t line = subject; line; line--) {
+        const char *text = source_line(file, line), *at = text ? python_comment(text) : NULL;
+        if (line < subject && (!at || at != skip_blanks(text)))
+            break;
+        for (; at && (at = strstr(at, MARKER)); at++) {
+            StringList rules = rules_of_comment(arena, at);
+            EACH (const char *, each, rules)
+                if (*each && !strcmp(*each, rule))
+                    return true;
+        }
+    }
+    return false;
+}
+
+bool ignores_cover(Arena *arena, const SourceFile *file, Place place, const char *rule)
+{
+    if (!file)
+        return false;
+    if (ends_with(place.file, ".py"))
+        return python_ignores(arena, file, place.line, rule);
+    Ignores ignores = {.arena = arena, .by_real_path = {.arena = arena}};
+    read_file(&ignores, file, place.file);
+    EACH (Ignore *, ignore, ignores.all)
+        if (is_for(*ignore, rule) && reaches(*ignore, place.line))
+            return true;
+    return false;
 }

@@ -84,6 +84,11 @@ Item *say_uses(Arena *arena, ItemList *items, const Limit *limit)
     return add(arena, items, (Item){ITEM_USES, IN_PRINT, .limit = limit});
 }
 
+Item *say_timeline(Arena *arena, ItemList *items, const struct Timeline *timeline)
+{
+    return add(arena, items, (Item){ITEM_TIMELINE, IN_PRINT, .timeline = timeline});
+}
+
 void items_hide(ItemList items, uint32_t first, unsigned formats)
 {
     for (uint32_t i = first; i < items.count; i++)
@@ -121,6 +126,11 @@ Cell cell_count(Arena *arena, uint64_t count)
 Cell cell_share(Style style, double share, const char *text)
 {
     return (Cell){style, text, share, .is_number = true, .has_bar = true};
+}
+
+const char *card_evidence_label(const Card *card)
+{
+    return card->program_finding ? "seen" : "code";
 }
 
 StringList table_titles(Arena *arena, const Table *table)

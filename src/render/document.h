@@ -8,6 +8,8 @@
 #include "rules/finding.h"
 #include "source/source.h"
 
+struct Timeline;
+
 // Text and Markdown are read from top to bottom and must be short. The page has room for everything.
 enum { IN_TEXT = 1, IN_MARKDOWN = 2, IN_PAGE = 4, IN_PRINT = IN_TEXT | IN_MARKDOWN };
 
@@ -93,6 +95,7 @@ typedef struct Card {
     const char *repeat; // stands for all that in print, where an earlier card said it; or NULL
     bool is_folded;     // on the page
     const Finding *finding;
+    const struct ProgramFinding *program_finding;
     const CodeView *view; // under whose line the page shows it; or NULL
 } Card;
 
@@ -103,8 +106,9 @@ typedef enum ItemKind {
     ITEM_CARD,
     ITEM_TABLE,
     ITEM_PATCH,
-    ITEM_TIMINGS, // histograms, which only the page can draw
-    ITEM_USES,    // likewise: how far a launch uses each unit, and fills the GPU
+    ITEM_TIMINGS,  // histograms, which only the page can draw
+    ITEM_USES,     // likewise: how far a launch uses each unit, and fills the GPU
+    ITEM_TIMELINE, // likewise: what a program did, and when
 } ItemKind;
 
 typedef struct Item {
@@ -117,6 +121,7 @@ typedef struct Item {
         Table table;
         Bytes file; // a patch as it is, for saving; empty if it is not one to apply
         LIST(Timing) timings;
+        const struct Timeline *timeline;
         struct {
             const Limit *limit;
             const struct Profile *profile; // for a roofline; or NULL
@@ -165,6 +170,7 @@ Table *say_table(Arena *arena, ItemList *items, TableKind kind, const char *capt
 Item *say_patch(Arena *arena, ItemList *items, const char *caption, const char *lines);
 Item *say_timings(Arena *arena, ItemList *items, const char *caption);
 Item *say_uses(Arena *arena, ItemList *items, const Limit *limit);
+Item *say_timeline(Arena *arena, ItemList *items, const struct Timeline *timeline);
 
 // Hides the items from `first` on.
 void items_hide(ItemList items, uint32_t first, unsigned formats);
@@ -182,6 +188,7 @@ Cell cell_share(Style style, double share, const char *text);
 // For the renderers
 
 StringList table_titles(Arena *arena, const Table *table); // as many as are printed
+const char *card_evidence_label(const Card *card);
 uint32_t table_printed_rows(const Table *table);
 bool table_column_is_numeric(const Table *table, uint32_t column);
 Section **sections_to_print(const Document *document, unsigned format); // ends with NULL

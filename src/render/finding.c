@@ -26,7 +26,7 @@ static void add_rest(Text *text, uint32_t count)
         text_format(text, " and %u more", count - MOST_LISTED);
 }
 
-static const char *list_places(Arena *arena, PlaceList places)
+const char *list_places(Arena *arena, PlaceList places)
 {
     Text text = {.arena = arena};
     for (uint32_t i = 0; i < MIN(places.count, MOST_LISTED); i++) {

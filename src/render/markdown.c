@@ -199,9 +199,10 @@ static void add_card(Text *out, const Item *item, size_t budget)
     if (card->repeat)
         return;
     if (card->source)
-        add_fenced(out, "cuda", one_line(arena, unindented(card->source)));
+        add_fenced(out, card->place.file && ends_with(card->place.file, ".py") ? "python" : "cuda",
+                   one_line(arena, unindented(card->source)));
     if (card->evidence)
-        text_format(out, "%c **code:** %s\n", CARD_BULLET, prose(arena, card->evidence));
+        text_format(out, "%c **%s:** %s\n", CARD_BULLET, card_evidence_label(card), prose(arena, card->evidence));
     add_items(out, card->items, budget, CARD_BULLET);
 }
 

@@ -160,7 +160,7 @@ static json_t *add_card_blocks(Arena *arena, json_t *blocks, const Card *card)
 {
     if (!card->place.file || !card->view)
         add_sentence(blocks, STYLE_STRONG, "where", card->where);
-    add_sentence(blocks, STYLE_STRONG, "code", card->evidence);
+    add_sentence(blocks, STYLE_STRONG, card_evidence_label(card), card->evidence);
     return add_blocks(arena, blocks, card->items);
 }
 

@@ -8,6 +8,9 @@ void render_text(Printer *printer, const Document *document);
 // For a pull request's comment, so it stops short of GitHub's limit. Nothing of the user's becomes markup or a link.
 void render_markdown(Text *out, const Document *document);
 
+// The Chrome trace format, which Perfetto opens.
+void render_trace(Text *out, const struct Timeline *timeline);
+
 typedef struct PageOptions {
     const char *subject; // what the command was given, for the title
     unsigned jobs;

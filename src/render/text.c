@@ -209,7 +209,9 @@ static void print_card(Printer *printer, const Item *item)
     if (card->source && !card->repeat)
         print_marked_line(printer, item, gutter);
     else if (card->evidence && !card->repeat)
-        print_sentence(printer, &(Item){.style = STYLE_STRONG, .label = "code", .words = card->evidence}, margin);
+        print_sentence(printer,
+                       &(Item){.style = STYLE_STRONG, .label = card_evidence_label(card), .words = card->evidence},
+                       margin);
     if (!card->repeat)
         print_items(printer, card->items, margin);
     print_gap(printer);
@@ -236,7 +238,8 @@ static void print_item(Printer *printer, const Item *item, Margin margin)
         print_patch(printer, item->file.size ? item->file : string_bytes(item->words));
         break;
     case ITEM_TIMINGS:
-    case ITEM_USES: break;
+    case ITEM_USES:
+    case ITEM_TIMELINE: break;
     }
 }
 

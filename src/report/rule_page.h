@@ -1,4 +1,4 @@
-// The rules' pages, docs/rules/ID.md, which the build embeds in the order of rules.def.
+// The rules' pages, docs/rules/ID.md, which the build embeds in the order of rules.def and program_rules.def.
 #pragma once
 
 #include <stddef.h>

@@ -1,10 +1,11 @@
-// cuwhy run: which kernels take the time, and why, given their real launches?
+// cuwhy run: where does the program's time go, and why?
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "commands/output.h"
 #include "commands/run/run.h"
+#include "render/render.h"
 #include "report/report.h"
 
 // NULL unless this process is one rank of several.
@@ -46,6 +47,13 @@ const char *rank_output_path(Arena *arena, const char *pattern)
     return is_own ? path : arena_format(arena, "%.*s.rank%s%s", (int)(extension - path), path, rank, extension);
 }
 
+// The program's findings rest on one run's timing, so they fail only a gate that asks for them.
+static bool gate_fails(const Settings *settings, const RunReport *report)
+{
+    return settings_gate_fails(settings, &report->analysed.gate) ||
+           (settings->fail_on == FAIL_ON_PROGRAM && host_warnings(report));
+}
+
 static Status deliver(const Settings *settings, const RunReport *report)
 {
     Printer printer = output_printer(settings);
@@ -54,12 +62,15 @@ static Status deliver(const Settings *settings, const RunReport *report)
     switch (settings->format) {
     case FORMAT_JSON: run_write_json(&printer.text, report); break;
     case FORMAT_SHORT: run_print_short(&printer, report); break;
+    case FORMAT_TRACE:
+        render_trace(&printer.text, report->timeline ? report->timeline : timeline_new(settings->arena));
+        break;
     default:
         output_render(&printer, settings, run_describe(settings->arena, report, settings->lists_all),
                       settings->lists_all);
     }
     Status status = output_write(settings, &printer.text);
-    if (status == STATUS_DONE && settings_gate_fails(settings, &report->analysed.gate))
+    if (status == STATUS_DONE && gate_fails(settings, report))
         status = STATUS_GATE;
     EACH (const char *, problem, report->analysed.problems)
         status = output_error(*problem);
@@ -94,8 +105,8 @@ static Status run(const Settings *given)
         return output_error("name the program after --, as in `cuwhy run -- ./app`");
     ProgramRun program;
     Error error;
-    if (!run_prepare(&settings, &error) ||
-        !program_watch(settings.arena, settings.program, settings.window, &program, &error))
+    if (!run_prepare(&settings, &error) || !program_run(settings.arena, settings.program, settings.window,
+                                                        &(WatchRequest){.logs_events = true}, &program, &error))
         return output_error(error.message);
     RunReport report = {.run = &program, .runs = 1};
     RunStudy *study = run_study_new(&settings, &report);
@@ -106,10 +117,11 @@ static Status run(const Settings *given)
 const Subcommand run_command = {
     .name = "run",
     .operands = "-- PROGRAM [ARGUMENT...]",
-    .question = "Which kernels take the time, and why, given their real launches?",
-    .description = "Runs the program unchanged, lists its kernels by GPU time, and checks each with its real launch "
-                   "configuration, arguments and kinds of memory. Findings are ranked by their estimated saving. It "
-                   "needs a GPU, but no rebuild, root or hardware counters.",
+    .question = "Where does the program's time go, and why?",
+    .description = "Runs the program unchanged, and splits its time among kernels, copies, allocation, start-up and an "
+                   "idle GPU. It names the lines of host code that lose time, lists the kernels by GPU time, and "
+                   "checks each with its real launch configuration, arguments and kinds of memory. Findings are ranked "
+                   "by their estimated saving. It needs a GPU, but no rebuild, root or hardware counters.",
     .groups = GROUP_RUN | GROUP_WINDOW | GROUP_READ | GROUP_RUN_REPORT | GROUP_GENERAL,
     .run = run,
 };

@@ -1,5 +1,5 @@
-// A table of the kernels by GPU time, then their findings: in that order for a profile, else from the kernel whose
-// finding would save most.
+// The program as a whole, a table of the kernels by GPU time, then their findings: in that order for a profile, else
+// from the kernel whose finding would save most.
 #include <inttypes.h>
 
 #include "base/map.h"
@@ -12,6 +12,12 @@ enum { LISTED_KERNELS = 15, LISTED_FINDINGS = 10, LEADING_FINDINGS = 2 };
 
 // A kernel with this part of the GPU time has its limit explained in print, even without findings.
 static const double EXPLAINED_SHARE = 0.05;
+
+// Beside a warning about the program, print leaves out what is less than that part of the program's working time.
+static double least_printed_ns(const RunReport *report)
+{
+    return host_warnings(report) && !report->is_gated ? EXPLAINED_SHARE * report->timeline->working_ns : 0;
+}
 
 // Kernels that look alike, such as the variants of one Triton function, are numbered.
 static const char **titles_of(Arena *arena, RunKernelList kernels)
@@ -28,6 +34,8 @@ static const char **titles_of(Arena *arena, RunKernelList kernels)
 
 static const char *totals_of(Arena *arena, const ProgramRun *run)
 {
+    if (!run->kernels.count)
+        return "no launch of a kernel was seen";
     uint64_t launches = 0;
     EACH (const TraceKernel, kernel, run->kernels)
         launches += kernel->launches;
@@ -63,7 +71,7 @@ static Cell outcome_cell(Arena *arena, const RunKernel *kernel)
     return cell_text(warnings ? STYLE_WARNING : count ? STYLE_NOTE : STYLE_FAINT, text.data);
 }
 
-static void add_cells(Arena *arena, Row *row, const RunKernel *kernel, uint64_t total_ns)
+static void add_cells(Arena *arena, Row *row, const RunKernel *kernel, uint64_t total_ns, bool has_sites)
 {
     const TraceKernel *trace = kernel->trace;
     const Diagnosis *diagnosis = kernel->result.diagnosis;
@@ -73,6 +81,8 @@ static void add_cells(Arena *arena, Row *row, const RunKernel *kernel, uint64_t 
               cell_share(STYLE_PLAIN, share, arena_format(arena, "%.1f%%", 100 * share)),
               cell_count(arena, trace->launches), duration_cell(arena, ns / (double)MAX(trace->timed_launches, 1)),
               diagnosis ? cell_limit(&diagnosis->limit) : blank, outcome_cell(arena, kernel));
+    if (has_sites)
+        ADD_CELLS(arena, row, cell_text(STYLE_PLAIN, host_launch_words(arena, kernel)));
     if (!diagnosis) {
         ADD_CELLS(arena, row, blank, blank, blank, blank);
         return;
@@ -164,13 +174,15 @@ static void say_findings(Document *document, const RunReport *report, bool lists
     Arena *arena = document->arena;
     RankedFindingList ranked = run_rank_findings(arena, report);
     uint32_t rest = 0;
+    double least_ns = least_printed_ns(report);
     for (uint32_t i = 0; i < ranked.count; i++) {
         const RankedFinding *found = &ranked.items[i];
         const RunKernel *kernel = &report->kernels.items[found->kernel];
         Section *section = document->sections.items[found->kernel];
         Item *item = say_finding(arena, &section->items, found->finding, section->views.items[0]);
         say_saving(arena, item, found, kernel);
-        bool is_listed = i < LISTED_FINDINGS && !(report->is_profile && section->hidden);
+        bool is_listed =
+            i < LISTED_FINDINGS && found->saving_ns >= least_ns && !(report->is_profile && section->hidden);
         if (lists_all || kernel->profile)
             is_listed = lists_all || fits_screen(item, kernel->result.diagnosis, found->position);
         rest += !is_listed;
@@ -181,7 +193,8 @@ static void say_findings(Document *document, const RunReport *report, bool lists
     uint32_t analysed = report->analysed.kernels.count;
     if (rest)
         say(arena, &document->closing, STYLE_PLAIN, NULL,
-            arena_format(arena, "%u more finding%s that would save less (--all lists them)", rest, plural(rest)))
+            arena_format(arena, "%u %sfinding%s %sthat would save less (--all lists them)", rest,
+                         rest < ranked.count ? "more " : "", plural(rest), host_warnings(report) ? "in kernels " : ""))
             ->hidden = IN_PAGE;
     else if (!ranked.count && analysed > report->is_profile) // a profiled kernel has said so itself
         say(arena, &document->closing, STYLE_GOOD, NULL,
@@ -228,34 +241,47 @@ static void say_ending(Document *document, const RunReport *report)
                  arena_format(arena, "%s %s%s", run->name, report->runs > 1 ? "ran twice, and " : "", ending));
 }
 
+// There, a kernel's name seldom tells which line it stands for.
+static bool launches_from_python(const RunReport *report)
+{
+    EACH (const RunKernel, kernel, report->kernels)
+        if (kernel->sites.count && kernel->sites.items[0]->where.is_python)
+            return true;
+    return false;
+}
+
 Document *run_describe(Arena *arena, const RunReport *report, bool lists_all)
 {
-    Document *document =
-        document_new(arena, report->is_profile ? "profile" : "run",
-                     arena_format(arena,
-                                  "Kernel|GPU time|Share|Launches|Each|Limit|Findings|Worst finding|Estimated saving%s|"
-                                  "Registers|Occupancy",
-                                  report->is_profile ? "" : " (modelled)"));
-    document->index.most_columns = report->saved ? 0 : 7;
+    bool has_sites = launches_from_python(report);
+    Document *document = document_new(
+        arena, report->is_profile ? "profile" : "run",
+        arena_format(arena,
+                     "Kernel|GPU time|Share|Launches|Each|Limit|Findings%s|Worst finding|Estimated saving%s|"
+                     "Registers|Occupancy",
+                     has_sites ? "|Launched at" : "", report->is_profile ? "" : " (modelled)"));
+    document->index.most_columns = report->saved ? 0 : 7 + has_sites;
     document->index.most_rows = lists_all ? 0 : LISTED_KERNELS;
     document->index.rest = unlisted_words(arena, report);
     document->index.is_first_column_last = true; // as names have any length
+    host_say_opening(document, report, lists_all);
     say_headline(arena, &document->opening, STYLE_STRONG, report->run->name, totals_of(arena, report->run));
     const char **titles = titles_of(arena, report->kernels);
     uint64_t total_ns = run_total_ns(report->run), asked_ns = 1;
     EACH (const RunKernel, kernel, report->kernels)
         asked_ns += kernel->trace->total_ns;
+    double least_ns = MAX(EXPLAINED_SHARE * (double)asked_ns, least_printed_ns(report));
     EACH (const RunKernel, kernel, report->kernels) {
         Section *section = document_add_section(document, *titles++, kernel->name);
-        bool is_explained =
-            lists_all || kernel->is_chosen || (double)kernel->trace->total_ns >= EXPLAINED_SHARE * (double)asked_ns;
+        bool is_explained = lists_all || kernel->is_chosen || (double)kernel->trace->total_ns >= least_ns;
         section->hidden = kernel->result.diagnosis && is_explained ? 0 : IN_PRINT;
-        add_cells(arena, section->row, kernel, total_ns);
+        add_cells(arena, section->row, kernel, total_ns, has_sites);
+        host_say_launches(arena, &section->items, report, kernel);
         if (kernel->result.diagnosis)
             say_analysis(arena, section, kernel, lists_all);
         say(arena, &section->items, STYLE_STRONG, "not analysed", kernel->unanalysed);
         say_configs(arena, &section->items, kernel->trace);
     }
+    host_say_closing(document, report, lists_all);
     say_findings(document, report, lists_all);
     say_unanalysed(document, report);
     say_remarks(arena, &document->closing, &report->analysed);

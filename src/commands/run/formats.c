@@ -1,5 +1,6 @@
 // What `cuwhy run` and `cuwhy profile` write for programs: JSON and the short format.
 #include "commands/run/run.h"
+#include "render/finding.h"
 #include "render/names.h"
 #include "report/json.h"
 #include "report/short.h"
@@ -136,7 +137,28 @@ static void add_profile(json_t *object, const RunKernel *kernel)
     json_object_set_new(object, "profile", profile_json(kernel));
 }
 
-static json_t *kernel_json(Arena *arena, const RunKernel *kernel, bool is_profile)
+static json_t *host_place_json(const RunReport *report, const HostPlace *where)
+{
+    return json_with_place(json_pack("{so so so so so}", "source", json_text(host_source(report, where)), "function",
+                                     json_text(where->function), "call", json_text(*where->call ? where->call : NULL),
+                                     "callers", places_json(where->callers), "no_line",
+                                     json_text(where->place.file ? NULL : where->lacks)),
+                           where->place);
+}
+
+static json_t *launch_sites_json(const RunReport *report, const RunKernel *kernel)
+{
+    json_t *array = json_array();
+    EACH (const LaunchSite *const, each, kernel->sites) {
+        json_t *site = host_place_json(report, &(*each)->where);
+        json_object_set_new(site, "launches", json_integer((json_int_t)whole_count((*each)->launches)));
+        json_object_set_new(site, "total_us", microseconds_json((*each)->ns));
+        json_array_append_new(array, site);
+    }
+    return array;
+}
+
+static json_t *kernel_json(Arena *arena, const RunReport *report, const RunKernel *kernel)
 {
     const TraceKernel *trace = kernel->trace;
     json_t *object =
@@ -146,7 +168,8 @@ static json_t *kernel_json(Arena *arena, const RunKernel *kernel, bool is_profil
                   microseconds_json((double)trace->total_ns), "shapes", configs_json(trace), "closed_library",
                   json_text(trace->closed_library), "not_analysed", json_text(kernel->unanalysed));
     json_object_update_new(object, analysis_json(arena, kernel));
-    if (is_profile)
+    json_object_set_new(object, "launch_sites", launch_sites_json(report, kernel));
+    if (report->is_profile)
         add_profile(object, kernel);
     return object;
 }
@@ -161,12 +184,59 @@ static json_t *ranking_json(Arena *arena, const RunReport *report)
     return array;
 }
 
+static json_t *split_json(const TimeSplit *split)
+{
+    json_t *parts = json_object();
+    for (TimePart part = 0; part < TIME_PARTS; part++)
+        json_object_set_new(parts, time_part_name(part), microseconds_json(split->ns[part]));
+    return json_pack("{so so}", "whole_us", microseconds_json(split->whole_ns), "parts", parts);
+}
+
+static json_t *range_json(const RangeTotal *range)
+{
+    json_t *object = json_pack("{so sI so}", "name", json_text(range->name), "count", (json_int_t)range->count,
+                               "gpu_us", microseconds_json(range->gpu_ns));
+    json_object_update_new(object, split_json(&range->split));
+    return object;
+}
+
+static json_t *program_finding_json(const RunReport *report, const ProgramFinding *finding)
+{
+    json_t *object = json_pack("{ss ss so so so so so so sI so so}", "rule", finding->rule, "severity",
+                               severity_name(finding->severity), "message", json_text(finding->message), "evidence",
+                               json_text(finding->evidence), "why", json_text(finding->why), "fix",
+                               json_text(finding->fix), "doubt", json_text(finding->doubt), "stake_us",
+                               microseconds_json(finding->stake_ns), "count", (json_int_t)finding->count, "range",
+                               json_text(finding->range), "other_lines", places_json(finding->other_lines));
+    json_object_update_new(object, host_place_json(report, &finding->where));
+    return object;
+}
+
+static void add_timeline(json_t *program, const RunReport *report)
+{
+    const Timeline *timeline = report->timeline;
+    json_t *time = timeline ? split_json(&timeline->split) : json_null(), *ranges = json_array(),
+           *findings = json_array();
+    json_object_update_new(program, json_pack("{so so so si}", "time", time, "ranges", ranges, "findings", findings,
+                                              "suppressed", (int)report->suppressed));
+    if (!timeline)
+        return;
+    json_object_set_new(time, "working_us", microseconds_json(timeline->working_ns));
+    EACH (const RangeTotal, range, timeline->ranges)
+        json_array_append_new(ranges, range_json(range));
+    EACH (const ProgramFinding, finding, timeline->findings)
+        json_array_append_new(findings, program_finding_json(report, finding));
+}
+
 static json_t *program_json(const RunReport *report)
 {
     const ProgramRun *run = report->run;
-    return json_pack("{so si so si si sb sb}", "name", json_text(run->name), "status", run->status, "signal",
-                     run->signal ? json_integer(run->signal) : json_null(), "processes", (int)run->processes, "runs",
-                     (int)report->runs, "is_running", run->is_running, "was_stopped", run->was_stopped);
+    json_t *program =
+        json_pack("{so si so si si sb sb}", "name", json_text(run->name), "status", run->status, "signal",
+                  run->signal ? json_integer(run->signal) : json_null(), "processes", (int)run->processes, "runs",
+                  (int)report->runs, "is_running", run->is_running, "was_stopped", run->was_stopped);
+    add_timeline(program, report);
+    return program;
 }
 
 // Where it differs from kernel to kernel, each says its own.
@@ -204,6 +274,11 @@ void run_write_json(Text *out, const RunReport *report)
         {"suppressed", "modelled"},
         {"first_us", "measured"},
         {"shortest_us", "measured"},
+        {"whole_us", "measured"},
+        {"working_us", "measured"},
+        {"parts", "measured"},
+        {"gpu_us", "measured"},
+        {"count", "measured"},
         LIMIT_BASIS,
         {0},
     };
@@ -213,7 +288,7 @@ void run_write_json(Text *out, const RunReport *report)
     if (report->is_profile)
         add_profile_basis(json_object_get(root, "basis"));
     EACH (const RunKernel, kernel, report->kernels)
-        json_array_append_new(json_object_get(root, "kernels"), kernel_json(out->arena, kernel, report->is_profile));
+        json_array_append_new(json_object_get(root, "kernels"), kernel_json(out->arena, report, kernel));
     json_object_set_new(root, "ranking", ranking_json(out->arena, report));
     json_object_set_new(root, "program", program_json(report));
     json_object_set_new(root, "device", json_text(*report->run->device_name ? report->run->device_name : NULL));
@@ -235,9 +310,19 @@ static void print_outcome(Printer *printer, About about, const RunKernel *kernel
                    "limit", diagnosis->limit.message);
 }
 
+static void print_program_findings(Printer *printer, const RunReport *report)
+{
+    EACH (const ProgramFinding, finding, report->timeline->findings)
+        short_line(printer, (About){report->run->name, finding->where.place.file ? NULL : finding->where.function},
+                   finding->where.place, finding->severity, finding->rule,
+                   arena_format(printer->text.arena, "%s; fix: %s", finding->message, finding->fix));
+}
+
 void run_print_short(Printer *printer, const RunReport *report)
 {
     Arena *arena = printer->text.arena;
+    if (report->timeline)
+        print_program_findings(printer, report);
     RankedFindingList ranked = run_rank_findings(arena, report);
     EACH (const RankedFinding, item, ranked)
         short_finding(printer,

@@ -1,4 +1,4 @@
-// What `cuwhy run` and `cuwhy profile` found: the program's kernels by GPU time, and their findings by saving.
+// What `cuwhy run` and `cuwhy profile` found: where the program's time went, its kernels by GPU time, and the findings.
 #pragma once
 
 #include "analysis/launch.h"
@@ -8,6 +8,7 @@
 #include "render/document.h"
 #include "replay/program.h"
 #include "report/report.h"
+#include "timeline/timeline.h"
 
 typedef struct RunKernel {
     const TraceKernel *trace;
@@ -15,7 +16,8 @@ typedef struct RunKernel {
     KernelReport result;    // of its costliest launch configuration; without a diagnosis if it was not analysed
     const char *unanalysed; // then why, in a few words
     bool launches_from_device;
-    Launch launch; // that it was analysed with
+    Launch launch;                  // that it was analysed with
+    LIST(const LaunchSite *) sites; // costliest first
 
     // Of `profile`
     const Kernel *code;       // while it waits for its replay
@@ -34,6 +36,11 @@ typedef struct RunReport {
     bool is_profile;
     uint32_t runs;        // of the program; 0 for a launch from a file
     const Capture *saved; // that launch, or NULL
+
+    Timeline *timeline;  // NULL if no process left a log
+    uint32_t suppressed; // findings that ignore comments took out of it
+    Sources *sources;
+    bool is_gated;
 } RunReport;
 
 typedef struct RankedFinding {
@@ -61,6 +68,18 @@ void run_study_read(RunStudy *study); // analyses the kernels that matter, but f
 void run_study_profile(RunStudy *study, RunKernel *kernel, Rig *rig, ProfileRequest request);
 void run_study_gather(RunStudy *study);
 void run_study_free(RunStudy *study);
+
+// The program as a whole. The first reads its timeline, and needs the kernels' analyses.
+void host_study(Arena *arena, RunReport *report, const Gpu *gpu);
+const char *host_source(const RunReport *report, const HostPlace *where); // the line's text, or NULL
+uint32_t host_warnings(const RunReport *report);
+bool host_used_gpu(const RunReport *report);
+
+// Its part of the document: what comes before the kernels, what comes after them, and where one is launched.
+void host_say_opening(Document *document, const RunReport *report, bool lists_all);
+void host_say_closing(Document *document, const RunReport *report, bool lists_all);
+void host_say_launches(Arena *arena, ItemList *items, const RunReport *report, const RunKernel *kernel);
+const char *host_launch_words(Arena *arena, const RunKernel *kernel); // for its row; or NULL
 
 Document *run_describe(Arena *arena, const RunReport *report, bool lists_all);
 void run_write_json(Text *out, const RunReport *report);

@@ -188,19 +188,29 @@ static void add_problem(Arena *arena, Report *report, const char *problem)
         PUSH(arena, report->problems, arena_string(arena, problem));
 }
 
+// A program that only copies has its report, but nothing for --kernel or for a gate on kernels.
+static const char *what_lacks(const Settings *settings, const RunReport *report)
+{
+    Error error;
+    bool needs_kernel =
+        settings->input.kernel_globs.count || (report->is_gated && settings->fail_on != FAIL_ON_PROGRAM);
+    if (!program_saw_kernels(report->run, &error))
+        return needs_kernel || !host_used_gpu(report) ? arena_string(settings->arena, error.message) : NULL;
+    if (!report->kernels.count)
+        return "no kernel that was launched matches --kernel; run without it to see their names";
+    if (settings->fail_on == FAIL_ON_PROGRAM && !report->timeline)
+        return "the gate cannot pass, as there is no timeline of the program";
+    return NULL;
+}
+
 void run_study_gather(RunStudy *study)
 {
     RunReport *report = study->report;
     Arena *arena = study->settings->arena;
     Report *analysed = &report->analysed;
-    Error error;
     analysed->remarks = report->run->remarks;
     EACH (const char *, problem, report->run->problems)
         add_problem(arena, analysed, *problem);
-    if (!program_saw_kernels(report->run, &error))
-        add_problem(arena, analysed, error.message);
-    else if (!report->kernels.count)
-        add_problem(arena, analysed, "no kernel that was launched matches --kernel; run without it to see their names");
     EACH (const RunKernel, kernel, report->kernels) {
         if (!kernel->trace->closed_library && !is_seen(kernel->trace))
             PUSH(arena, analysed->skipped, arena_format(arena, "%s: %s.", kernel->bare_name, kernel->unanalysed));
@@ -219,6 +229,11 @@ void run_study_gather(RunStudy *study)
         }
     }
     ignores_apply(arena, analysed->gate.kernels, study->sources, true);
+    if (!report->saved)
+        host_study(arena, report, &study->gpu);
+    const char *lack = what_lacks(study->settings, report);
+    if (lack)
+        add_problem(arena, analysed, lack);
 }
 
 RunStudy *run_study_new(const Settings *settings, RunReport *report)
@@ -229,6 +244,8 @@ RunStudy *run_study_new(const Settings *settings, RunReport *report)
                         .gpu = gpu_of_device(report->run->device_name, &report->run->device),
                         .sources = sources_new()};
     study->launches = launch_finder_new(NULL, &(LaunchRequest){0});
+    report->sources = study->sources;
+    report->is_gated = settings->fail_on != FAIL_NEVER;
     report->kernels = select_kernels(settings, report->run);
     return study;
 }
