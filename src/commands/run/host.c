@@ -87,5 +87,5 @@ uint32_t host_warnings(const RunReport *report)
 
 bool host_used_gpu(const RunReport *report)
 {
-    return report->timeline && report->timeline->working_ns > 0;
+    return report->timeline && report->timeline->split.ns[TIME_KERNELS] + report->timeline->split.ns[TIME_COPIES] > 0;
 }

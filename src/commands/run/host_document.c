@@ -49,7 +49,7 @@ static void say_verdict(Arena *arena, ItemList *items, const RunReport *report)
     bool is_small = working_share(timeline) < SMALL_SHARE;
     const char *whole = name_duration(arena, timeline->split.whole_ns);
     Text text = {.arena = arena};
-    if (!report->run->kernels.count)
+    if (!timeline->split.ns[TIME_KERNELS])
         text_format(&text, "none of its %s goes to kernels", whole);
     else if (share >= SMALL_SHARE)
         text_format(&text, "kernels take %s of its %s", name_percent(arena, share), whole);
@@ -88,9 +88,10 @@ static void say_parts(Arena *arena, ItemList *items, const Timeline *timeline)
         add_part(arena, table, STYLE_PLAIN, minor_ns, split->whole_ns, rest.data);
     add_part(arena, table, STYLE_STRONG, split->whole_ns, split->whole_ns,
              "in all, from the first use of the GPU to the last");
-    say(arena, items, STYLE_STRONG, "working time",
-        arena_format(arena, "%s of that, without start-up, set-up and watching",
-                     name_duration(arena, timeline->working_ns)));
+    if (timeline->working_ns > 0)
+        say(arena, items, STYLE_STRONG, "working time",
+            arena_format(arena, "%s of that, without start-up, set-up and watching",
+                         name_duration(arena, timeline->working_ns)));
 }
 
 static Cell range_findings_cell(Arena *arena, const Timeline *timeline, const char *name)
@@ -165,7 +166,7 @@ static Item *say_program_finding(Arena *arena, ItemList *items, const RunReport 
     say(arena, details, STYLE_STRONG, "in range", finding->range);
     say(arena, details, STYLE_STRONG, "why", finding->why);
     say(arena, details, STYLE_STRONG, "fix", finding->fix);
-    say(arena, details, STYLE_STRONG, "only a note because", finding->doubt);
+    say(arena, details, STYLE_STRONG, "only a note", finding->doubt);
     say(arena, details, STYLE_STRONG, "estimated saving", saving_words(arena, report->timeline, finding));
     return item;
 }
