@@ -9,6 +9,7 @@ from markers import launch_options, nvcc_flags
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = ROOT / "docs" / "rules"
 RULES = re.findall(r'^RULE\("([^"]+)"', (ROOT / "src" / "rules" / "rules.def").read_text(), re.M)
+PROGRAM_RULES = re.findall(r'^PROGRAM_RULE\("([^"]+)"', (ROOT / "src/timeline/program_rules.def").read_text(), re.M)
 
 
 def page(rule):
@@ -33,16 +34,16 @@ def test_fixed_example_gives_no_warning_of_it(cuwhy, nvcc, rule):
 
 
 def test_every_page_belongs_to_a_rule():
-    assert {path.stem for path in PAGES.glob("*.md")} - {"README"} == set(RULES)
+    assert {path.stem for path in PAGES.glob("*.md")} - {"README"} == set(RULES + PROGRAM_RULES)
 
 
 def test_the_list_gives_each_rule_with_its_summary(cuwhy):
     rows = [line.split(None, 1) for line in cuwhy("explain").stdout.split("\n\n")[0].splitlines()]
-    assert rows == [[rule, page(rule).split("\n\n")[1].replace("\n", " ")] for rule in RULES]
+    assert rows == [[rule, page(rule).split("\n\n")[1].replace("\n", " ")] for rule in RULES + PROGRAM_RULES]
 
 
 def test_pages_are_built_into_the_binary(cuwhy, tmp_path):
-    for rule in RULES:
+    for rule in RULES + PROGRAM_RULES:
         wanted = [re.sub(r"^#+ ", "", line).strip() for line in page(rule).splitlines() if not line.startswith("```")]
         assert [line.strip() for line in cuwhy("explain", rule, cwd=tmp_path).stdout.splitlines()] == wanted
 

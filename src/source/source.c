@@ -162,10 +162,12 @@ static bool could_be_source(const struct stat *status)
     return S_ISREG(status->st_mode) && status->st_size <= LARGEST_SOURCE;
 }
 
-static bool holds_device_code(Bytes text)
+static bool holds_cuda_code(Bytes text)
 {
-    static const char *const signs[] = {"__global__", "__device__",  "threadIdx", "triton.jit", "gluon.jit", "cuda.jit",
-                                        "cute.jit",   "cute.kernel", "wp.kernel", "wp.func",    "(global)",  ".entry"};
+    static const char *const signs[] = {"__global__",   "__device__",    "threadIdx",   "triton.jit", "gluon.jit",
+                                        "cuda.jit",     "cute.jit",      "cute.kernel", "wp.kernel",  "wp.func",
+                                        "(global)",     ".entry",        "<<<",         "cudaMemcpy", "cudaMalloc",
+                                        "Synchronize(", "cuLaunchKernel"};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (memmem(text.data, text.size, signs[i], strlen(signs[i])))
             return true;
@@ -173,7 +175,7 @@ static bool holds_device_code(Bytes text)
 }
 
 // A #line or a line table can name any file, and reports get published. So a file that no compiler was seen to read
-// needs two of three signs: a source's name, a place in the project, and device code.
+// needs two of three signs: a source's name, a place in the project, and CUDA code.
 static bool is_source(Arena *arena, const char *path, Bytes text)
 {
     const char *real = path_real(arena, path);
@@ -182,7 +184,7 @@ static bool is_source(Arena *arena, const char *path, Bytes text)
     bool is_c = path_has_extension(real, C_EXTENSIONS), is_in_project = user_files_in_project(real);
     if (is_c && is_in_project)
         return true;
-    return (is_c || is_in_project || path_has_extension(real, OTHER_SOURCE_EXTENSIONS)) && holds_device_code(text);
+    return (is_c || is_in_project || path_has_extension(real, OTHER_SOURCE_EXTENSIONS)) && holds_cuda_code(text);
 }
 
 static SourceFile *read_file(Sources *sources, const char *path)
