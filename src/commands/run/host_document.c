@@ -1,4 +1,5 @@
 // What the document says of the program as a whole: where its time went, its ranges, its findings and its launches.
+#include "base/path.h"
 #include "commands/run/run.h"
 #include "render/finding.h"
 #include "render/names.h"
