@@ -1,50 +1,10 @@
 // What the iterations of a loop hand to each other, through variables and through memory.
 #include "edits/spread.h"
+#include "tree/effects.h"
 
 const char *assumptions_join(Proposer *proposer, const char *first, const char *second)
 {
     return first && second && !strstr(first, second) ? SAY("%s %s", first, second) : first ? first : second;
-}
-
-// The statement that gives the variable a whole new value at this use, or NULL.
-static const Node *overwriting(const Node *use)
-{
-    const Node *parent = use->parent;
-    if (!parent || (parent->kind == NODE_ASSIGN && !parent->op && parent->left == use))
-        return parent;
-    bool is_result = node_is_operator(parent, OPERATOR_ADDRESS) &&
-                     node_is_call(parent->parent, "sincos sincosf __sincosf sincospi sincospif");
-    return is_result ? parent->parent : NULL;
-}
-
-static bool comes_before(const Node *write, const Node *read)
-{
-    const Node *around = write->parent;
-    return write->after <= read && node_holds(around, read) && (around->kind == NODE_BLOCK || around->init == write);
-}
-
-// The same for a member: `r.x = ...`, given the `r`.
-static const Node *overwriting_member(const Node *use)
-{
-    const Node *member = use->parent;
-    bool is_union = use->type->declaration && use->type->declaration->is_union;
-    return member->kind == NODE_MEMBER && !member->is_arrow && !is_union ? overwriting(member) : NULL;
-}
-
-bool variable_is_carried(const Node *variable, const Node *within)
-{
-    EACH_OF (use, variable->uses) {
-        bool is_set = !node_holds(within, use) || overwriting(use) || overwriting_member(use);
-        EACH_OF (other, variable->uses) {
-            const Node *write = overwriting(other);
-            if (!write && use->parent->kind == NODE_MEMBER && !strcmp(use->parent->name, other->parent->name))
-                write = overwriting_member(other);
-            is_set = is_set || (node_holds(within, other) && write && comes_before(write, use));
-        }
-        if (!is_set)
-            return true;
-    }
-    return false;
 }
 
 const Node *place_origin(const Node *place)
@@ -107,21 +67,6 @@ static bool add_reduction(Proposer *proposer, Independence *found, ReductionList
     return reductions.count;
 }
 
-bool variable_outlives(const Node *variable, const Node *loop)
-{
-    EACH_OF (use, variable->uses) {
-        bool is_set = node_holds(loop, use) || overwriting(use) || (use < loop && !node_loop(loop));
-        EACH_OF (other, variable->uses) {
-            const Node *write = overwriting(other);
-            is_set = is_set || (write && comes_before(write, use) && !node_holds(loop, write) &&
-                                (write > loop || !node_holds(write->parent, loop)));
-        }
-        if (!is_set)
-            return true;
-    }
-    return false;
-}
-
 // `if (bad) ok = false;` ends the same in any order, if each thread acts on its own flag.
 static bool is_flag(const Node *variable, const Node *loop)
 {
@@ -139,11 +84,87 @@ static bool is_fresh_or_fixed(const Node *variable, const Node *loop)
     return node_holds(loop->body, variable) || (node_holds(loop, variable) && !variable_changes(variable));
 }
 
+// What goes into an address, through variables and through the calls that one statement makes.
+typedef struct AddressTrail {
+    const Node *within;
+    NodeList functions; // that statement, and what it calls
+    NodeList variables;
+    bool is_open;        // it may differ each time, whatever those hold
+    const Node *lasting; // a variable of the thread's, from before the statement, that it may lead into
+} AddressTrail;
+
+static void trail_follow(Arena *arena, AddressTrail *trail, const Node *root);
+
+static void trail_follow_variable(Arena *arena, AddressTrail *trail, const Node *variable)
+{
+    PUSH(arena, trail->variables, variable);
+    trail_follow(arena, trail, variable->init);
+    EACH_OF (use, variable->uses)
+        if (node_touch(use) & TOUCH_WRITE)
+            trail_follow(arena, trail, node_whole_place(use)->parent);
+    if (variable->kind != NODE_PARAMETER || variable->parent == node_function(trail->within))
+        return;
+    const Node *function = variable->parent;
+    bool is_called = false;
+    EACH_OF (caller, trail->functions)
+        EACH_NODE (call, caller)
+            for (uint32_t i = 0; i < MIN(call->arguments.count, function->arguments.count); i++)
+                if (call->kind == NODE_CALL && call->declaration == function &&
+                    function->arguments.items[i] == variable) {
+                    trail_follow(arena, trail, call->arguments.items[i]);
+                    is_called = true;
+                }
+    trail->is_open |= !is_called;
+}
+
+static void trail_follow(Arena *arena, AddressTrail *trail, const Node *root)
+{
+    EACH_NODE (node, root) {
+        const Node *variable = node_variable(node);
+        trail->is_open |=
+            access_is_atomic(node) || node->kind == NODE_THIS || (node->kind == NODE_MEMBER && !node->operand);
+        if (!variable || !variable->is_local)
+            continue;
+        const Node *scope = node_is_loop(trail->within) ? trail->within->body : trail->within;
+        bool is_older = node_function(variable) == node_function(scope) && !node_holds(scope, variable);
+        const Node *user = node_whole_place(node)->parent;
+        bool is_bound = user->kind == NODE_CALL && node_touch(node) & TOUCH_WRITE;
+        if (variable_is_own(variable) && variable->type->kind != TYPE_POINTER &&
+            (node_touch(node) & TOUCH_ESCAPE || is_bound)) {
+            trail->lasting = is_older ? variable : trail->lasting;
+            trail->is_open |= !is_older;
+        } else if (!nodes_have(trail->variables, variable)) {
+            trail->is_open |= !is_older && variable_is_own(variable) && variable_escapes(variable);
+            trail_follow_variable(arena, trail, variable);
+        }
+    }
+}
+
+static AddressTrail trail_of(Proposer *proposer, const Node *store, const Node *within)
+{
+    AddressTrail trail = {within, .functions = function_reach(proposer->scratch, within)};
+    trail_follow(proposer->scratch, &trail, store);
+    return trail;
+}
+
+const Node *store_own_variable(Proposer *proposer, const Node *store, const Node *within)
+{
+    return access_arrays(proposer, store).count ? access_own_variable(proposer, store)
+                                                : trail_of(proposer, store, within).lasting;
+}
+
 // Through a pointer or a reference.
 static bool changes_lasting_variable(Proposer *proposer, const Node *store, const Node *loop)
 {
-    const Node *own = access_own_variable(proposer, store);
+    const Node *own = store_own_variable(proposer, store, loop);
     return node_holds(node_function(loop), own) && !node_holds(loop->body, own);
+}
+
+// All iterations store to the same places, as when they pass one pointer to a function that fills it.
+static bool stands_still(Proposer *proposer, const Node *store, const Node *loop, const Node *index)
+{
+    AddressTrail trail = trail_of(proposer, store, loop);
+    return !trail.is_open && !nodes_have(trail.variables, index);
 }
 
 static void judge_variables(Proposer *proposer, Independence *found, const Effects *effects, const Node *loop,
@@ -157,7 +178,10 @@ static void judge_variables(Proposer *proposer, Independence *found, const Effec
         if (!escapes && is_carried &&
             add_reduction(proposer, found, variable_reductions(proposer, variable, loop, index), &riders))
             continue;
-        if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop)) {
+        LoopCursor cursor;
+        if (!escapes && cursor_read(variable, loop, &cursor)) {
+            PUSH(proposer->scratch, found->cursors, cursor);
+        } else if (variable->type->kind == TYPE_ARRAY || is_flag(variable, loop)) {
             found->carries_unseen = true;
             EACH_OF (use, variable->uses)
                 found->has_scratch |= !node_holds(loop, use);
@@ -222,6 +246,8 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
     found->holds &= !place_is_shared(store) && !(is_seen && address == next);
     if (changes_lasting_variable(proposer, store, loop))
         found->has_scratch = found->carries_unseen = true;
+    else if (!node_holds(loop, store) && stands_still(proposer, store, loop, index))
+        found->holds = false;
     found->carries_unseen |= !is_seen;
     if (is_seen && may_stand_still(proposer, store, index, loop))
         found->assumption = assumptions_join(proposer, found->assumption, "No store of the loop has a stride of zero.");
@@ -229,6 +255,8 @@ static void judge_store(Proposer *proposer, Independence *found, const Effects *
     for (size_t i = 0; i < COUNT_OF(accesses); i++)
         EACH_OF (other, accesses[i]) {
             const Node *origin = place_origin(other);
+            if (fields_differ(store, other))
+                continue;
             if (origin && origin == place_origin(store))
                 found->holds &= !node_holds(loop, other) || address_at(other, index, loop, 0) == address;
             else if (accesses_share_array(proposer, store, other) ||
@@ -327,7 +355,7 @@ static bool may_meet(Proposer *proposer, const StrideLoop *stride, const Effects
         writes |= !access_is_atomic(store) && !is_atomic_operand(store) && (is_read || !store_is_constant(store));
     }
     Independence found = iterations_judge(proposer, stride->loop, stride->variable);
-    return writes && (!found.holds || found.carries_unseen || found.reductions.count);
+    return writes && (!found.holds || found.carries_unseen || found.reductions.count || found.cursors.count);
 }
 
 bool strides_may_move(const Indices *indices, StrideLoopList strides, Edit *edit)

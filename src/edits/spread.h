@@ -4,6 +4,13 @@
 #include "edits/launches.h"
 #include "edits/overlap.h"
 
+// iterations.c: like access_own_variable, but where other callers hide the store's arrays, by the calls in `within`.
+const Node *store_own_variable(Proposer *proposer, const Node *store, const Node *within);
+
+// carried.c
+
+bool cursor_read(const Node *variable, const Node *loop, LoopCursor *cursor);
+
 // reductions.c
 
 // Empty unless the loop does nothing else with the variable.
@@ -29,8 +36,9 @@ typedef struct Dealing {
     StrideLoopList loops;
     NodeList parts; // those loops, and the expressions and declarations around them, in order
     Edit edit;
-    uint32_t lanes;   // for each row
-    bool goes_inward; // to the innermost loops that will do
+    uint32_t lanes;     // for each row
+    bool goes_inward;   // to the innermost loops that will do
+    const Node *synced; // the last part that got a barrier after it
 } Dealing;
 
 typedef bool Chooser(Dealing *spread, const StrideLoop *loop);
@@ -39,8 +47,9 @@ void dealing_find_parts(Dealing *spread, const Node *node, Chooser *choose);
 bool dealing_take(Dealing *spread, const Independence *found); // its grade and assumption; always true
 Edit dealing_edit(const Dealing *spread, uint32_t steps);      // with what it assumes to take so many at once
 
-// The loop starts `index` steps later, and takes `size` steps at once. `rewrites` are those within its start.
+// The loop starts `index` steps later, and takes `size` steps at once. So do its cursors. It uses up the `rewrites` in
+// their starts.
 void splice_dealt(Proposer *proposer, const StrideLoop *loop, const char *index, const char *size,
-                  TextSwapList rewrites);
+                  TextSwapList *rewrites);
 void rewrites_drop(TextSwapList *rewrites, const Node *node);                 // those within it
 uint64_t stride_iterations(const Proposer *proposer, const StrideLoop *loop); // at most; 0 if unknown
