@@ -30,7 +30,7 @@ bool access_argument(const Warp *warp, const Access *access, uint32_t *offset)
     return false;
 }
 
-bool access_is_global(const Access *access)
+bool access_reaches_global(const Access *access)
 {
     return access->space == SPACE_GLOBAL ||
            (access->space == SPACE_GENERIC && !(access->address.sum->origins & (ORIGIN_SHARED_WINDOW | ORIGIN_STACK)));

@@ -59,7 +59,7 @@ const Symbol *access_base(const Access *access);
 bool access_argument(const Warp *warp, const Access *access, uint32_t *offset);
 
 // Whether it may be in global memory.
-bool access_is_global(const Access *access);
+bool access_reaches_global(const Access *access);
 
 // Whether it is an ordinary load or store of global memory on an ordinary path: not volatile, not rare.
 bool access_is_plain_global(const Access *access);

@@ -40,7 +40,7 @@ static void note_stores(Arena *arena, const Capture *capture, const Kernel *kern
     const uint8_t *types = value_types(arena, analysis->ssa);
     EACH (Access *const, each, analysis->accesses->all) {
         const Access *access = *each;
-        bool is_global = access_is_global(access);
+        bool is_global = access_reaches_global(access);
         if (is_global && (access->kind == ACCESS_LOAD || access->kind == ACCESS_ATOMIC))
             *target_of(capture, analysis, access, reads) |= access->kind == ACCESS_LOAD ? LOADED_FROM : UPDATED;
         if (access->kind == ACCESS_LOAD)

@@ -50,7 +50,7 @@ static void trace_history(CopySearch *search)
     uint32_t stretch = 0, stretch_start = 0, last_launch = 0;
     double busy_until = 0;
     for (uint32_t at = 0; at < run->whatif->calls.count; at++) {
-        const HostCall *call = call_at(run, at);
+        const TimedCall *call = call_at(run, at);
         const Event *event = call->event;
         for (; stretch + 1 < log->stretches.count && event->start > log->stretches.items[stretch].end; stretch++)
             last_launch = stretch_start = at;

@@ -26,7 +26,7 @@ typedef struct Pinning {
 static double pinning_rate(const HostRun *run)
 {
     double bytes = 0, ns = 0;
-    EACH (const HostCall, call, run->whatif->calls) {
+    EACH (const TimedCall, call, run->whatif->calls) {
         const Event *event = call->event;
         if (event->kind != CALL_ALLOC || event->to_residence != IN_PINNED || event->flags & EVENT_FAILED ||
             event->bytes < 4 * (uint64_t)PINNED_PAGE)
@@ -38,7 +38,7 @@ static double pinning_rate(const HostRun *run)
 }
 
 // The staging is partly in the call and partly in the work, which overlap.
-static double copy_ns(const HostCall *call)
+static double copy_ns(const TimedCall *call)
 {
     return MAX(call->work_ns, MIN(call->call_ns + call->work_ns, call->end - call->start));
 }
@@ -46,7 +46,7 @@ static double copy_ns(const HostCall *call)
 static void add_copies(HostRun *run, const CallGroup *group, PageableCopyList *copies)
 {
     EACH (const uint32_t, index, group->calls) {
-        const HostCall *call = call_at(run, *index);
+        const TimedCall *call = call_at(run, *index);
         const Event *event = call->event;
         bool is_pageable = event->to_residence == IN_PAGEABLE || event->from_residence == IN_PAGEABLE;
         if (is_pageable && copy_way(event) != COPY_OTHER && call->work && event->bytes > LARGEST_INLINE_COPY)
@@ -70,7 +70,7 @@ static void consider(HostRun *run, Pinning *pinning, PageableCopyList copies, ui
         pinning->costliest = copies.items[0].call;
     }
     EACH (const PageableCopy, copy, copies) {
-        const HostCall *call = call_at(run, copy->call);
+        const TimedCall *call = call_at(run, copy->call);
         pinning->moved += (double)copy->host.bytes;
         pinning->ns += copy_ns(call);
         pinning->pinned_ns += copy_ns(call) - copy->gain_ns;

@@ -27,7 +27,7 @@ typedef struct Joining {
     CopyWay way;
 } Joining;
 
-static bool is_small_copy(const HostCall *call)
+static bool is_small_copy(const TimedCall *call)
 {
     return copy_way(call->event) != COPY_OTHER && call->work && call->event->bytes <= LARGEST_SMALL_COPY;
 }
@@ -73,7 +73,7 @@ static void gather(HostRun *run, uint32_t first, CopyRow *row)
     row->bytes = 0;
     uint32_t waits = 0;
     for (uint32_t at = first; at != NO_CALL; at = call_at(run, at)->next) {
-        const HostCall *call = call_at(run, at);
+        const TimedCall *call = call_at(run, at);
         uint32_t last = row->calls.count ? LAST(row->calls) : first;
         if (call->event->kind == CALL_WAIT && is_part_of(place_of_call(run, at), place_of_call(run, last))) {
             PUSH(run->scratch, row->waits, at);
@@ -94,7 +94,7 @@ static void gather(HostRun *run, uint32_t first, CopyRow *row)
 static void join(HostRun *run, const CopyRow *row, Joining *joining)
 {
     const Gpu *gpu = run->whatif->gpu;
-    const HostCall *last = call_at(run, LAST(row->calls));
+    const TimedCall *last = call_at(run, LAST(row->calls));
     CallChangeList *changes = &joining->proposal.changes;
     EACH (const uint32_t, call, row->calls) {
         PUSH(run->scratch, joining->proposal.calls, *call);
@@ -163,7 +163,7 @@ void rule_small_copies(HostRun *run)
     bool *is_taken = NEW_ARRAY(run->scratch, bool, run->whatif->calls.count);
     CopyRow row = {0};
     for (uint32_t first = 0; first < run->whatif->calls.count; first++) {
-        const HostCall *call = call_at(run, first);
+        const TimedCall *call = call_at(run, first);
         if (is_taken[first] || !is_small_copy(call))
             continue;
         gather(run, first, &row);

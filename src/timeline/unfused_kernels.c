@@ -48,7 +48,7 @@ static bool is_pytorch(const HostRun *run, uint32_t call)
 
 static bool is_open_launch(const HostRun *run, uint32_t call)
 {
-    const HostCall *it = call_at(run, call);
+    const TimedCall *it = call_at(run, call);
     return it->event->kind == CALL_LAUNCH && it->work && it->event->form &&
            !run->process->kernels[it->event->kernel].is_closed;
 }
@@ -228,7 +228,7 @@ static KernelPair **find_pairs(HostRun *run)
         uint32_t second = is_open_launch(run, first) ? follower_of(run, first) : NO_CALL;
         if (second == NO_CALL || !share_pointer(form_of(run, first), form_of(run, second)))
             continue;
-        const HostCall *a = call_at(run, first), *b = call_at(run, second);
+        const TimedCall *a = call_at(run, first), *b = call_at(run, second);
         const struct {
             uint32_t groups[2], kernels[2];
             Geometry geometries[2];
@@ -275,7 +275,7 @@ static double added_ns(const HostRun *run, uint32_t second, const KernelPair *pa
 // The first launch stays, and does the work of all. A chain of the program's own kernels ends where its loop repeats.
 static void fuse(HostRun *run, KernelPair **pairs, uint32_t first, Fusion *fusion)
 {
-    const HostCall *head = call_at(run, first);
+    const TimedCall *head = call_at(run, first);
     CallChangeList *changes = &fusion->proposal.changes;
     bool is_framework = is_pytorch(run, first);
     double work_ns = head->work_ns;
@@ -284,7 +284,7 @@ static void fuse(HostRun *run, KernelPair **pairs, uint32_t first, Fusion *fusio
         const KernelPair *pair = pairs[at];
         pairs[at] = NULL;
         at = follower_of(run, at);
-        const HostCall *call = call_at(run, at);
+        const TimedCall *call = call_at(run, at);
         if (length == LONGEST_CHAIN || (!is_framework && call->event->kernel == head->event->kernel))
             break;
         work_ns = fmax(work_ns + added_ns(run, at, pair), call->work_ns);

@@ -46,7 +46,7 @@ static void note_access(const Analysis *analysis, const Access *access, CodeUses
     uint32_t offset = 0;
     if (access_argument(analysis->warp, access, &offset))
         words[offset / WORD] |= use;
-    else if (!access_is_global(access) || (use == USE_READ && base && base->name))
+    else if (!access_reaches_global(access) || (use == USE_READ && base && base->name))
         return;
     else if (origins & ORIGIN_PARAMETER && !(origins & (ORIGIN_MEMORY | ORIGIN_GLOBAL | ORIGIN_OTHER)))
         uses->any_argument |= use;
