@@ -139,7 +139,12 @@ def test_json_has_the_finding(host):
 def test_documents_give_the_time_and_the_finding_before_the_kernels(host, form):
     text, time, (finding,) = host.show(form), host.show("json")["program"]["time"], host.findings()
     words = " ".join(re.sub(r"\\(\W|_)", r"\1", text).split())
-    wanted = ["kernels take only", f"warning[{RULE}]", finding["source"].strip(), f"host.c:{line_of(HOST, CALL)}"]
+    wanted = [
+        "the kernels are a small part",
+        f"warning[{RULE}]",
+        finding["source"].strip(),
+        f"host.c:{line_of(HOST, CALL)}",
+    ]
     places = [words.index(each) for each in [*wanted, finding["fix"], "20 launches"]]
     assert places == sorted(places)
     assert shows(words, time["whole_us"] / 1e3, time["parts"]["copies"] / 1e3, finding["stake_us"] / 1e3)
@@ -173,7 +178,7 @@ def test_without_debug_information_it_gives_the_function_and_advice(program):
     (finding,) = program.build().findings()
     assert (finding["file"], finding["function"]) == (None, "upload") and "-g" in finding["no_line"]
     text = program.show("text")
-    assert "--> upload\n" in text and finding["no_line"] in text
+    assert "--> function upload\n" in text and finding["no_line"] in text
     assert program.show("short").startswith("sh: warning: in upload, ")
 
 
@@ -231,6 +236,11 @@ def test_a_program_that_only_copies_gets_its_report(program, command):
     for options in (["--fail-on", "warning"], ["--kernel", "cool"]):
         program(command, "up=1000000", *options, status=2)
         assert "no launch of a kernel" in program.done.stderr
+
+
+def test_time_in_the_hosts_own_code_gets_a_hint(program, host):
+    assert "CPU profiler" in program.record(program.program, "cool", "sleep=500", "cool").show("text")
+    assert "CPU profiler" not in host.show("text")
 
 
 def test_without_a_log_the_kernels_are_still_reported(program):

@@ -105,8 +105,8 @@ static Status run(const Settings *given)
         return output_error("name the program after --, as in `cuwhy run -- ./app`");
     ProgramRun program;
     Error error;
-    if (!run_prepare(&settings, &error) || !program_run(settings.arena, settings.program, settings.window,
-                                                        &(WatchRequest){.logs_events = true}, &program, &error))
+    if (!run_prepare(&settings, &error) ||
+        !program_watch(settings.arena, settings.program, settings.window, &program, &error))
         return output_error(error.message);
     RunReport report = {.run = &program, .runs = 1};
     RunStudy *study = run_study_new(&settings, &report);

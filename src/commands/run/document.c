@@ -13,6 +13,9 @@ enum { LISTED_KERNELS = 15, LISTED_FINDINGS = 10, LEADING_FINDINGS = 2 };
 // A kernel with this part of the GPU time has its limit explained in print, even without findings.
 static const double EXPLAINED_SHARE = 0.05;
 
+// Kernels that cover less than this part of the sum of their times are said to overlap.
+static const double OVERLAPPED_SHARE = 0.95;
+
 // Beside a warning about the program, print leaves out what is less than that part of the program's working time.
 static double least_printed_ns(const RunReport *report)
 {
@@ -32,8 +35,9 @@ static const char **titles_of(Arena *arena, RunKernelList kernels)
     return titles;
 }
 
-static const char *totals_of(Arena *arena, const ProgramRun *run)
+static const char *totals_of(Arena *arena, const RunReport *report)
 {
+    const ProgramRun *run = report->run;
     if (!run->kernels.count)
         return "no launch of a kernel was seen";
     uint64_t launches = 0;
@@ -47,6 +51,9 @@ static const char *totals_of(Arena *arena, const ProgramRun *run)
     if (run_total_ns(run))
         text_format(&text, " took %s on %s (measured)", name_duration(arena, (double)run_total_ns(run)),
                     *run->device_name ? run->device_name : "the GPU");
+    double covered_ns = report->timeline ? report->timeline->split.ns[TIME_KERNELS] : 0;
+    if (covered_ns > 0 && covered_ns < OVERLAPPED_SHARE * (double)run_total_ns(run) && !report->timeline->remarks.count)
+        text_format(&text, ", overlapping within %s", name_duration(arena, covered_ns));
     return text.data;
 }
 
@@ -264,7 +271,7 @@ Document *run_describe(Arena *arena, const RunReport *report, bool lists_all)
     document->index.rest = unlisted_words(arena, report);
     document->index.is_first_column_last = true; // as names have any length
     host_say_opening(document, report, lists_all);
-    say_headline(arena, &document->opening, STYLE_STRONG, report->run->name, totals_of(arena, report->run));
+    say_headline(arena, &document->opening, STYLE_STRONG, report->run->name, totals_of(arena, report));
     const char **titles = titles_of(arena, report->kernels);
     uint64_t total_ns = run_total_ns(report->run), asked_ns = 1;
     EACH (const RunKernel, kernel, report->kernels)

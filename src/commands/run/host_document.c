@@ -42,22 +42,27 @@ static double working_share(const Timeline *timeline)
     return share_of(timeline->split.ns[TIME_KERNELS], timeline->working_ns);
 }
 
-// Start-up outweighs the kernels of any short program, so they are judged by the working time too.
-static void say_verdict(Arena *arena, ItemList *items, const RunReport *report)
+static const char *percent_words(Arena *arena, double share)
 {
-    const Timeline *timeline = report->timeline;
-    double share = share_of(timeline->split.ns[TIME_KERNELS], timeline->split.whole_ns);
-    bool is_small = working_share(timeline) < SMALL_SHARE;
-    const char *whole = name_duration(arena, timeline->split.whole_ns);
-    Text text = {.arena = arena};
-    if (!timeline->split.ns[TIME_KERNELS])
-        text_format(&text, "none of its %s goes to kernels", whole);
-    else if (share >= SMALL_SHARE)
-        text_format(&text, "kernels take %s of its %s", name_percent(arena, share), whole);
-    else
-        text_format(&text, "kernels take only %s of its %s, %s %s of its working time", name_percent(arena, share),
-                    whole, is_small ? "and" : "but", name_percent(arena, working_share(timeline)));
-    say_headline(arena, items, STYLE_STRONG, report->run->name, text.data);
+    return share < 0.001 ? "under 0.1%" : name_percent(arena, share);
+}
+
+// Start-up outweighs the kernels of any short program, so they are judged by the working time first.
+static const char *verdict_words(Arena *arena, const Timeline *timeline)
+{
+    const TimeSplit *split = &timeline->split;
+    double share = share_of(split->ns[TIME_KERNELS], split->whole_ns);
+    const char *whole = name_duration(arena, split->whole_ns), *of_whole = percent_words(arena, share),
+               *of_working = percent_words(arena, working_share(timeline));
+    if (!share)
+        return arena_format(arena, "none of its %s goes to kernels", whole);
+    if (share >= SMALL_SHARE)
+        return arena_format(arena, "kernels take %s of its %s", of_whole, whole);
+    if (working_share(timeline) < SMALL_SHARE)
+        return arena_format(arena, "the kernels are a small part: %s of its working time, and %s of all its %s",
+                            of_working, of_whole, whole);
+    return arena_format(arena, "kernels take %s of its working time, but only %s of all its %s", of_working, of_whole,
+                        whole);
 }
 
 static void add_part(Arena *arena, Table *table, Style style, double ns, double whole_ns, const char *words)
@@ -91,8 +96,18 @@ static void say_parts(Arena *arena, ItemList *items, const Timeline *timeline)
              "in all, from the first use of the GPU to the last");
     if (timeline->working_ns > 0)
         say(arena, items, STYLE_STRONG, "working time",
-            arena_format(arena, "%s of that, without start-up, set-up and watching",
+            arena_format(arena, "%s of that, in kernels and the loops that use the GPU",
                          name_duration(arena, timeline->working_ns)));
+}
+
+// No rule looks at the host's own work, and silence must not send the user to the kernels.
+static void say_host_code(Arena *arena, ItemList *items, const RunReport *report)
+{
+    const TimeSplit *split = &report->timeline->split;
+    if (!host_warnings(report) && share_of(split->ns[TIME_HOST], split->whole_ns) >= SMALL_SHARE)
+        say(arena, items, STYLE_STRONG, "hint",
+            "most of the time goes to the host's own code, outside CUDA; a CPU profiler such as perf or py-spy shows "
+            "where");
 }
 
 static Cell range_findings_cell(Arena *arena, const Timeline *timeline, const char *name)
@@ -134,7 +149,7 @@ static const char *place_words(Arena *arena, const HostPlace *where)
 {
     if (where->place.file)
         return name_place(arena, where->place);
-    return where->function ? where->function : "an unknown place";
+    return where->function ? arena_format(arena, "function %s", where->function) : "an unknown place";
 }
 
 static const char *saving_words(Arena *arena, const Timeline *timeline, const ProgramFinding *finding)
@@ -197,8 +212,9 @@ void host_say_opening(Document *document, const RunReport *report, bool lists_al
         return;
     Arena *arena = document->arena;
     ItemList *items = &document->opening;
-    say_verdict(arena, items, report);
+    say_headline(arena, items, STYLE_STRONG, report->run->name, verdict_words(arena, report->timeline));
     say_parts(arena, items, report->timeline);
+    say_host_code(arena, items, report);
     say_timeline(arena, items, report->timeline);
     say_ranges(arena, items, report->timeline, lists_all);
     say_findings_of(arena, items, report, SEVERITY_WARNING, lists_all);
@@ -215,8 +231,9 @@ static void say_reminder(Document *document, const RunReport *report)
         if (finding->severity != SEVERITY_WARNING)
             continue;
         say(arena, &document->summary, STYLE_WARNING, "outside the kernels",
-            arena_format(arena, "%s at %s would save about %s (see above)", finding->rule,
-                         place_words(arena, &finding->where), name_duration(arena, finding->stake_ns)))
+            arena_format(arena, "fixing %s %s %s would save about %s", finding->rule,
+                         finding->where.place.file ? "at" : "in", place_words(arena, &finding->where),
+                         name_duration(arena, finding->stake_ns)))
             ->hidden = IN_MARKDOWN | IN_PAGE;
         return;
     }
@@ -242,8 +259,13 @@ const char *host_launch_words(Arena *arena, const RunKernel *kernel)
     const HostPlace *where = kernel->sites.count ? &kernel->sites.items[0]->where : NULL;
     if (!where || !where->place.file)
         return NULL;
-    const char *first = arena_format(arena, "%s:%u", path_base(where->place.file), where->place.line);
-    return kernel->sites.count > 1 ? arena_format(arena, "%s +%u", first, kernel->sites.count - 1) : first;
+    Text text = {.arena = arena};
+    text_format(&text, "%s:%u", path_base(where->place.file), where->place.line);
+    if (where->is_python && strchr(where->call, '.')) // a framework's, not the driver's
+        text_format(&text, " %s", where->call);
+    if (kernel->sites.count > 1)
+        text_format(&text, " +%u", kernel->sites.count - 1);
+    return text.data;
 }
 
 // Outside Python a kernel's name tells where it is launched, so print has no need of this.
