@@ -51,8 +51,9 @@ static const char *totals_of(Arena *arena, const RunReport *report)
     if (run_total_ns(run))
         text_format(&text, " took %s on %s (measured)", name_duration(arena, (double)run_total_ns(run)),
                     *run->device_name ? run->device_name : "the GPU");
-    double covered_ns = report->timeline ? report->timeline->split.ns[TIME_KERNELS] : 0;
-    if (covered_ns > 0 && covered_ns < OVERLAPPED_SHARE * (double)run_total_ns(run) && !report->timeline->remarks.count)
+    const Timeline *timeline = report->timeline; // whose figures are rough if it has remarks
+    double covered_ns = timeline && !timeline->remarks.count ? timeline->split.ns[TIME_KERNELS] : 0;
+    if (covered_ns > 0 && covered_ns < OVERLAPPED_SHARE * (double)run_total_ns(run))
         text_format(&text, ", overlapping within %s", name_duration(arena, covered_ns));
     return text.data;
 }
