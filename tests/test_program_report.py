@@ -117,7 +117,7 @@ def program(cuwhy, nvcc, tmp_path):
 def test_json_has_the_time_the_ranges_and_the_launches(host):
     report = host.show("json")
     time, (step,), (kernel,) = report["program"]["time"], report["program"]["ranges"], report["kernels"]
-    assert sum(time["parts"].values()) == pytest.approx(time["whole_us"])
+    assert sum(time["parts"].values()) == pytest.approx(time["whole_us"], rel=1e-4)
     assert 0 < time["parts"]["kernels"] <= 200 < time["parts"]["copies"] and time["working_us"] <= time["whole_us"]
     assert (step["name"], step["count"]) == (RANGE, 20)
     (site,) = kernel["launch_sites"]

@@ -29,6 +29,7 @@ typedef struct Fusion {
     Proposal proposal;
     uint32_t first, second, chains;
     double passed, ns;
+    bool is_cut; // at LONGEST_CHAIN
 } Fusion;
 
 static const LaunchForm *form_of(const HostRun *run, uint32_t call)
@@ -95,11 +96,11 @@ typedef struct PairSide {
 static ArgumentReach reach_at(const PairSide *side, const PointerArgument *pointer, int block)
 {
     uint32_t word = pointer->offset / sizeof(uint64_t);
-    const Reach unknown = {.bytes = INFINITY};
+    const BlockReach unknown = {.bytes = INFINITY};
     return word < side->reach->word_count ? side->reach->blocks[block][word] : (ArgumentReach){unknown, unknown};
 }
 
-static Reach side_reach(const PairSide *side, const PointerArgument *pointer, unsigned use, int block)
+static BlockReach side_reach(const PairSide *side, const PointerArgument *pointer, unsigned use, int block)
 {
     ArgumentReach both = reach_at(side, pointer, block);
     return use == USE_READ ? both.loads : both.stores;
@@ -124,7 +125,8 @@ static MemorySpan span_used(const PairSide *side, const PointerArgument *pointer
     return (MemorySpan){pointer->address, is_known ? (uint64_t)end : pointer->extent};
 }
 
-// Whether each block of the reader loads only what the same block of the writer stores.
+// Whether each block of the reader loads only what the same block of the writer stores. What lies before the first
+// block and after the last is a border that no block stores.
 static bool stays_in_block(const PairSide *writer, const PointerArgument *to, const PairSide *reader,
                            const PointerArgument *from)
 {
@@ -132,23 +134,27 @@ static bool stays_in_block(const PairSide *writer, const PointerArgument *to, co
         to->address != from->address)
         return false;
     for (int block = 0; block < SAMPLED_BLOCKS; block++) {
-        Reach stores = reach_at(writer, to, block).stores, loads = reach_at(reader, from, block).loads;
-        if (!isfinite(stores.bytes + loads.bytes) ||
-            (loads.bytes > 0 && (loads.start < stores.start || loads.end > stores.end)))
+        BlockReach stores = reach_at(writer, to, block).stores, loads = reach_at(reader, from, block).loads;
+        bool is_outside =
+            (block > 0 && loads.start < stores.start) || (block < SAMPLED_BLOCKS - 1 && loads.end > stores.end);
+        if (!isfinite(stores.bytes + loads.bytes) || (loads.bytes > 0 && is_outside))
             return false;
     }
-    return true;
+    return bytes_moved(reader, from, USE_READ) > 0;
 }
 
-// With another grid, the reader can still compute each value where it needs it, if it needs each once.
+// With another grid, the reader can still compute each value where it needs it, if it needs each once and has the
+// threads for that work.
 static bool can_inline(const PairSide *writer, const PointerArgument *to, const PairSide *reader,
                        const PointerArgument *from)
 {
+    enum { THREADS_TO_FILL_A_GPU = 1 << 15 };
     const double rounding = 1.002, stored = bytes_moved(writer, to, USE_WRITTEN);
-    double threads = geometry_threads(&reader->form->geometry) / geometry_threads(&writer->form->geometry);
+    double loaded = bytes_moved(reader, from, USE_READ), needed = geometry_threads(&writer->form->geometry);
+    needed = writer->uses->has_loops ? needed : fmin(needed, THREADS_TO_FILL_A_GPU);
     return blocks_in(writer->form) != blocks_in(reader->form) && to->address == from->address &&
-           !writer->uses->cooperates && (!writer->uses->has_loops || threads >= 1) && isfinite(stored) &&
-           bytes_moved(reader, from, USE_READ) <= rounding * stored;
+           !writer->uses->cooperates && geometry_threads(&reader->form->geometry) * rounding >= needed &&
+           isfinite(stored) && loaded > 0 && loaded <= rounding * stored;
 }
 
 static bool feeds(const PairSide *writer, const PointerArgument *to, const PairSide *reader,
@@ -183,7 +189,8 @@ static bool read_side(const HostRun *run, uint32_t call, PairSide *side, KernelP
     if (side->uses->anywhere || side->uses->any_argument || !(side->reach = reach_of_launch(run->process, launch)))
         return false;
     EACH (const PointerArgument, pointer, side->form->pointers)
-        pair->moved += (double)span_used(side, pointer, uses_at(side->uses, pointer) & USE_READ ? USE_READ : USE_WRITTEN).bytes;
+        pair->moved +=
+            (double)span_used(side, pointer, uses_at(side->uses, pointer) & USE_READ ? USE_READ : USE_WRITTEN).bytes;
     return true;
 }
 
@@ -209,7 +216,8 @@ static bool judge_code(const HostRun *run, uint32_t first, uint32_t second, Kern
 // PyTorch's pointwise kernels are known by their names, and take their result's pointer first.
 static bool judge_operations(const HostRun *run, uint32_t first, uint32_t second)
 {
-    return strstr(symbol_of(run, first), "elementwise_kernel") && strstr(symbol_of(run, second), "elementwise_kernel") &&
+    return strstr(symbol_of(run, first), "elementwise_kernel") &&
+           strstr(symbol_of(run, second), "elementwise_kernel") &&
            takes(form_of(run, second), form_of(run, first)->pointers.items[0].address);
 }
 
@@ -285,6 +293,7 @@ static void fuse(HostRun *run, KernelPair **pairs, uint32_t first, Fusion *fusio
         pairs[at] = NULL;
         at = follower_of(run, at);
         const TimedCall *call = call_at(run, at);
+        fusion->is_cut |= length == LONGEST_CHAIN;
         if (length == LONGEST_CHAIN || (!is_framework && call->event->kernel == head->event->kernel))
             break;
         work_ns = fmax(work_ns + added_ns(run, at, pair), call->work_ns);
@@ -314,8 +323,10 @@ static void offer(HostRun *run, const Fusion *fusion)
     it.why = "Each kernel costs a launch, and a trip through memory for what it hands on. In one kernel those values "
              "stay in registers or shared memory.";
     if (is_pytorch(run, fusion->first)) {
-        it.message = arena_format(run->arena, "%u pointwise operations in a row each run as a kernel of their own", length);
-        it.evidence = arena_format(run->arena, "in %u such chains, each kernel takes the result of the one before", fusion->chains);
+        it.message = arena_format(run->arena, "%u%s pointwise operations in a row each run as a kernel of their own",
+                                  fusion->is_cut ? LONGEST_CHAIN : length, fusion->is_cut ? " or more" : "");
+        it.evidence = arena_format(run->arena, "in %u such chains, each kernel takes the result of the one before",
+                                   fusion->chains);
         it.fix = "put the chain in a function under torch.compile, or use a fused operation such as torch.addcmul";
         propose(run, it);
         return;

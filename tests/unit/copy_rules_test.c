@@ -19,11 +19,13 @@ static const char SOURCE[] =
     "K blur(float *o, float *x, int n) { if (I && I < n - 1) o[I] = x[I - 1] + x[I + 1]; }\n"
     "K reverse(float *o, float *x, int n) { o[I] = x[n - 1 - I]; }\n"
     "K gather(float *o, float *x, int n) { o[I] = x[(int)o[I]]; }\n"
+    "K repair(float *o, float *x, int n) { float v = x[I]; if (v < 0) v = x[I + 1]; o[I] = v; }\n"
     "K total(float *o, float *x, int n) { atomicAdd(o, x[I]); }\n"
     "K in_block(float *o, float *x, int n) { o[I] = x[I] - x[blockIdx.x * blockDim.x]; }\n"
     "K stride(float *o, float *x, int n) { for (int i = I; i < n; i += gridDim.x * blockDim.x) o[i] = x[i] + 1; }\n"
     "K indirect(float **o, float *x, int n) { o[0][I] = x[I]; }\n"
-    "K either(float *o, float *x, int n) { (threadIdx.x % n ? o : x)[I] = 1; }\n"
+    "K either(float *o, float *x, int n) { (threadIdx.x & n ? o : x)[I] = 1; }\n"
+    "K aligned(float *o, float *x, int n) { ((float *)((size_t)o / 4096 * 4096))[I] = 1; }\n"
     "K sometimes(float *o, float *x, int n) { o[I] = x[I]; if (n == 7) x[I] = 0; }\n";
 
 enum { STEPS = 40, FLOATS = 1 << 22, BYTES = 4 * FLOATS, BLOCKS = FLOATS / 256, KERNEL_NS = 12000 };
@@ -45,7 +47,7 @@ static void launch_on(uint32_t line, const char *name, uint64_t out, uint64_t in
 {
     static const uint8_t kinds[] = {MEMORY_DEVICE, MEMORY_DEVICE, MEMORY_NONE};
     static const uint64_t extents[] = {BYTES, BYTES, 0};
-    LaunchForm form = {{{blocks, 1, 1}, {256, 1, 1}, 0}};
+    LaunchForm form = {.geometry = {{blocks, 1, 1}, {256, 1, 1}, 0}};
     PUSH(&arena, form.pointers, (PointerArgument){0, out, BYTES});
     PUSH(&arena, form.pointers, (PointerArgument){8, in, BYTES});
     b.form = b.log.forms.count;
@@ -168,7 +170,8 @@ static void an_upload_is_needed_if_either_side_may_have_changed(void **state)
     const ProgramFinding *same = upload_each_step("add", B, A, false);
     assert_warns(same, 10, "before the loop");
     assert_int_equal(same->count, STEPS - 1);
-    assert_non_null(upload_each_step("either", B, C, false));
+    assert_non_null(upload_each_step("aligned", B, C, false));
+    assert_null(upload_each_step("aligned", A, C, false));
     assert_null(upload_each_step("add", B, A, true));
     assert_null(upload_each_step("add", A, B, false));
     assert_null(upload_each_step("total", A + 64, B, false));
@@ -242,9 +245,20 @@ static void kernels_fuse_only_if_no_block_needs_another(void **state)
     assert_null(run_pair("twice", "blur", C, BLOCKS));
     assert_null(run_pair("twice", "reverse", C, BLOCKS));
     assert_null(run_pair("twice", "gather", C, BLOCKS));
+    assert_null(run_pair("twice", "repair", C, BLOCKS));
+    assert_null(run_pair("twice", "stride", C, 1));
     assert_null(run_pair("total", "add", C, BLOCKS));
     assert_null(run_pair("twice", "closed", C, BLOCKS));
     assert_null(run_pair("add", "add", B, BLOCKS));
+}
+
+static void a_stencil_whose_input_is_overwritten_needs_two_buffers(void **state)
+{
+    (void)state;
+    assert_warns(run_pair("blur", "add", C, BLOCKS), 10, "merge");
+    const ProgramFinding *in_place = run_pair("blur", "add", A, BLOCKS);
+    assert_int_equal(in_place->severity, SEVERITY_NOTE);
+    assert_non_null(strstr(in_place->doubt, "two buffers"));
 }
 
 static void what_a_third_reads_must_be_written(void **state)
@@ -299,6 +313,7 @@ int main(void)
                                        cmocka_unit_test(a_download_is_needless_if_the_host_still_has_it),
                                        cmocka_unit_test(a_round_trip_is_told_from_new_or_restored_input),
                                        cmocka_unit_test(kernels_fuse_only_if_no_block_needs_another),
+                                       cmocka_unit_test(a_stencil_whose_input_is_overwritten_needs_two_buffers),
                                        cmocka_unit_test(what_a_third_reads_must_be_written),
                                        cmocka_unit_test(pytorch_operations_are_known_by_name)};
     return cmocka_run_group_tests(tests, compile, NULL);
