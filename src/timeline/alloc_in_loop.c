@@ -65,17 +65,20 @@ static const char *fix_for(const LoopMemory *memory)
 static void propose_memory(HostRun *run, const LoopMemory *memory)
 {
     Arena *arena = run->arena;
-    Proposal proposal = {
+    ProposedFix proposal = {
         .calls = indices_sort_unique(memory->calls),
         .where = memory->lead->where,
-        .message = arena_format(arena, "%s allocates %smemory %llu times in a loop that frees it again",
-                                call_name(memory->lead->where, "a call"), memory->residence == IN_PINNED ? "pinned " : "",
-                                (unsigned long long)whole_count(memory->lead->count)),
-        .evidence = arena_format(arena, "an allocation of up to %s takes %s, and freeing it %s",
-                                 bytes_words(arena, memory->largest), duration_words(arena, memory->alloc_ns / memory->count),
-                                 duration_words(arena, memory->free_ns / memory->count)),
-        .why = "The driver maps and unmaps the memory each time, and freeing it first waits for all the GPU's work. The "
-               "GPU idles meanwhile.",
+        .message =
+            arena_format(arena, "%s allocates %smemory %llu times in a loop that frees it again",
+                         call_name(memory->lead->where, "a call"), memory->residence == IN_PINNED ? "pinned " : "",
+                         (unsigned long long)whole_count(memory->lead->count)),
+        .evidence =
+            arena_format(arena, "an allocation of up to %s takes %s, and freeing it %s",
+                         bytes_words(arena, memory->largest), duration_words(arena, memory->alloc_ns / memory->count),
+                         duration_words(arena, memory->free_ns / memory->count)),
+        .why =
+            "The driver maps and unmaps the memory each time, and freeing it first waits for all the GPU's work. The "
+            "GPU idles meanwhile.",
         .fix = fix_for(memory),
     };
     EACH (const uint32_t, call, proposal.calls)

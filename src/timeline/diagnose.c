@@ -9,6 +9,9 @@
 // A saving below this is lost in the noise of any timing.
 #define LEAST_WARNING_NS 100e3
 
+// Of a finding's calls, or of its saving.
+#define MOST 0.8
+
 enum { MOST_NOTES_A_RULE = 3, MOST_OTHER_LINES = 8 };
 
 static const struct {
@@ -22,8 +25,7 @@ static const struct {
 
 typedef struct PricedFinding {
     ProgramFinding finding;
-    double masked_ns;
-    bool is_setup;
+    bool is_setup, is_listed;
 } PricedFinding;
 
 typedef struct Grader {
@@ -115,7 +117,7 @@ static void blame(const HostRun *run, IndexList calls, ProgramFinding *finding, 
 }
 
 // One finding for a line, however it was reached and in whichever process.
-static void add_finding(Grader *grader, const HostRun *run, const char *rule, const Proposal *proposal, double ns)
+static void add_finding(Grader *grader, const HostRun *run, const char *rule, const ProposedFix *proposal, double ns)
 {
     const HostPlace *where = proposal->where ? proposal->where : place_of_call(run, proposal->calls.items[0]);
     const char *key = arena_format(run->scratch, "%s %d %d %s", rule, proposal->is_setup, !proposal->doubt,
@@ -131,12 +133,11 @@ static void add_finding(Grader *grader, const HostRun *run, const char *rule, co
                                   .doubt = proposal->doubt,
                                   .range = range_of(run, proposal->calls),
                                   .process = grader->process};
-        PUSH(grader->arena, grader->findings, (PricedFinding){finding, 0, proposal->is_setup});
+        PUSH(grader->arena, grader->findings, (PricedFinding){finding, proposal->is_setup, proposal->is_listed});
         *number = grader->findings.count;
     }
     PricedFinding *priced = &grader->findings.items[*number - 1];
     priced->finding.stake_ns += grader->part * ns;
-    priced->masked_ns += grader->part * proposal->masked_ns;
     blame(run, proposal->calls, &priced->finding, priced->finding.process == grader->process);
 }
 
@@ -152,9 +153,9 @@ static double judge_process(Grader *grader, const TimelineProcess *process, cons
         HostRun run = {grader->arena, &scratch, process, whatif, groups, working_ns, {0}};
         rules[i].run(&run);
         run.proposals.count = MIN(run.proposals.count, MOST_PROPOSALS);
-        EACH (const Proposal, proposal, run.proposals) {
+        EACH (const ProposedFix, proposal, run.proposals) {
             double ns = whatif_saving(whatif, proposal->changes);
-            if (proposal->calls.count && MAX(ns, proposal->masked_ns) > 0)
+            if (proposal->calls.count && (ns > 0 || proposal->is_listed))
                 add_finding(grader, &run, rules[i].id, proposal, MAX(ns, 0));
         }
         arena_free(&scratch);
@@ -169,6 +170,37 @@ static Severity grade(const PricedFinding *priced, double working_ns)
     return pays && !priced->is_setup && !priced->finding.doubt ? SEVERITY_WARNING : SEVERITY_NOTE;
 }
 
+static bool blame_same_calls(const ProgramFinding *a, const ProgramFinding *b)
+{
+    uint32_t shared = 0;
+    for (uint32_t i = 0, k = 0; a->process == b->process && i < a->events.count && k < b->events.count;) {
+        int order = COMPARE(a->events.items[i], b->events.items[k]);
+        shared += !order;
+        i += order <= 0;
+        k += order >= 0;
+    }
+    return shared >= MOST * MAX(a->events.count, b->events.count);
+}
+
+// Two fixes for the same calls are one problem. The earlier rule's stays a warning, unless the other saves much more.
+static void grade_all(Grader *grader, double working_ns)
+{
+    EACH (PricedFinding, priced, grader->findings) {
+        ProgramFinding *later = &priced->finding;
+        later->severity = grade(priced, working_ns);
+        for (PricedFinding *other = grader->findings.items; other < priced; other++) {
+            ProgramFinding *earlier = &other->finding;
+            if (earlier->severity != SEVERITY_WARNING || later->severity != SEVERITY_WARNING ||
+                !blame_same_calls(earlier, later))
+                continue;
+            ProgramFinding *lesser = earlier->stake_ns < MOST * later->stake_ns ? earlier : later;
+            lesser->severity = SEVERITY_NOTE;
+            lesser->doubt = arena_format(grader->arena, "The fix for %s saves the same time.",
+                                         (lesser == later ? earlier : later)->rule);
+        }
+    }
+}
+
 static int compare_findings(const void *a, const void *b)
 {
     const ProgramFinding *x = &((const PricedFinding *)a)->finding, *y = &((const PricedFinding *)b)->finding;
@@ -179,13 +211,13 @@ static int compare_findings(const void *a, const void *b)
 
 static void list_findings(Grader *grader, Timeline *timeline)
 {
+    grade_all(grader, timeline->working_ns);
     SORT(grader->findings, compare_findings);
     Map notes = {.arena = grader->arena};
     EACH (PricedFinding, priced, grader->findings) {
         ProgramFinding *finding = &priced->finding;
-        finding->severity = grade(priced, timeline->working_ns);
         if (finding->severity == SEVERITY_WARNING ||
-            (MAX(finding->stake_ns, priced->masked_ns) >= NOTE_SHARE * timeline->working_ns &&
+            ((priced->is_listed || finding->stake_ns >= NOTE_SHARE * timeline->working_ns) &&
              ++*MAP_SLOT(&notes, finding->rule, strlen(finding->rule), uint32_t) <= MOST_NOTES_A_RULE))
             PUSH(grader->arena, timeline->findings, *finding);
     }

@@ -7,7 +7,8 @@
 CallGroupList loops_find(Arena *arena, WhatIf *whatif);
 
 // The time in which the process uses the GPU, without what watching added:
-// - all of it from a kernel's launch until the same place launches it again, if it does so repeatedly, and so the host's
+// - all of it from a kernel's launch until the same place launches it again, if it does so repeatedly, and so the
+// host's
 //   work inside a loop; but not where code is loaded in between, as in a first iteration;
 // - wherever they are, kernels, and calls that repeat;
 // - copies that are made once, up to as much again as all that.

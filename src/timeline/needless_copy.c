@@ -25,7 +25,7 @@ typedef enum Waste { WASTE_UP, WASTE_DOWN, WASTE_WITHIN, WASTE_RETURN, WASTE_DET
 typedef struct CopySearch {
     HostRun *run;
     CopyHistory *history; // by call
-    Proposal proposals[WASTES];
+    ProposedFix proposals[WASTES];
     int64_t budget; // of calls to scan
 } CopySearch;
 
@@ -140,7 +140,7 @@ static void find_unchanged(CopySearch *search, const CallGroup *group)
 
 static void blame(CopySearch *search, Waste waste, uint32_t call, bool drops)
 {
-    Proposal *proposal = &search->proposals[waste];
+    ProposedFix *proposal = &search->proposals[waste];
     proposal->where = proposal->where ? proposal->where : place_of_call(search->run, call);
     PUSH(search->run->scratch, proposal->calls, call);
     if (drops)
@@ -238,7 +238,7 @@ static const struct {
                       "do the step with torch operations on the GPU, without .cpu() or .numpy()"},
 };
 
-static void offer(HostRun *run, Proposal it, Waste waste)
+static void offer(HostRun *run, ProposedFix it, Waste waste)
 {
     it.calls = indices_sort_unique(it.calls);
     double bytes = 0;

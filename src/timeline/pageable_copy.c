@@ -16,7 +16,7 @@ typedef struct PageableCopy {
 typedef LIST(PageableCopy) PageableCopyList;
 
 typedef struct Pinning {
-    Proposal proposal;
+    ProposedFix proposal;
     double rate;         // GB/s
     double bytes, moved; // to pin; by the copies
     double ns, pinned_ns, best_gain_ns;
@@ -109,7 +109,7 @@ static const char *advise(const HostRun *run, const Pinning *pinning)
 
 static void describe(HostRun *run, Pinning *pinning)
 {
-    Proposal *it = &pinning->proposal;
+    ProposedFix *it = &pinning->proposal;
     const char *way = !pinning->counts[COPY_DOWN] ? "from" : !pinning->counts[COPY_UP] ? "to" : "to and from";
     it->where = place_of_call(run, pinning->costliest);
     it->message = arena_format(run->arena, "copies %s pageable memory run at %.1f GB/s; pinned memory would reach %.0f",

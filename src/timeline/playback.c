@@ -20,7 +20,8 @@ double queues_ready(const GpuQueues *queues, uint32_t slot)
     const StreamState *stream = &queues->streams.items[slot];
     if (slot == NO_SLOT || stream->is_apart)
         return stream->free_at;
-    double others = stream->is_legacy ? queues->devices[stream->device].blocking : queues->devices[stream->device].legacy;
+    double others =
+        stream->is_legacy ? queues->devices[stream->device].blocking : queues->devices[stream->device].legacy;
     return MAX(stream->free_at, others);
 }
 
@@ -29,18 +30,14 @@ double queues_awaited(const GpuQueues *queues, const CallDelays *delays, double 
     const StreamState *stream = &queues->streams.items[delays->stream];
     double latest = NEVER_BUSY;
     switch (delays->wait) {
-    case WAITS_OWN_WORK:
-        return own;
-    case WAITS_STREAM:
-        return stream->is_legacy ? queues_ready(queues, delays->stream) : stream->free_at;
-    case WAITS_EVENT:
-        return queues->marks.items[delays->mark];
+    case WAITS_OWN_WORK: return own;
+    case WAITS_STREAM: return stream->is_legacy ? queues_ready(queues, delays->stream) : stream->free_at;
+    case WAITS_EVENT: return queues->marks.items[delays->mark];
     case WAITS_DEVICE:
         for (uint32_t left = delays->devices; left; left &= left - 1)
             latest = MAX(latest, queues->devices[__builtin_ctz(left)].all);
         return latest;
-    default:
-        return latest;
+    default: return latest;
     }
 }
 
@@ -139,27 +136,19 @@ static void apply(const WhatIf *whatif, const CallChange *change, CallDelays *de
                                .anchor = delays->anchor,
                                .queue = NO_CALL};
         break;
-    case CHANGE_NO_WAIT:
-        stop_waiting(whatif, delays);
-        break;
+    case CHANGE_NO_WAIT: stop_waiting(whatif, delays); break;
     case CHANGE_CALL:
         delays->before = change->ns;
         delays->after = 0;
         break;
-    case CHANGE_WORK:
-        delays->work = change->ns;
-        break;
-    case CHANGE_HOST:
-        delays->host = delays->anchor == NO_CALL ? delays->host : change->ns;
-        break;
+    case CHANGE_WORK: delays->work = change->ns; break;
+    case CHANGE_HOST: delays->host = delays->anchor == NO_CALL ? delays->host : change->ns; break;
     case CHANGE_GAP:
         delays->gap = MIN(delays->gap, change->ns);
         delays->engine_lag = MIN(delays->engine_lag, change->ns);
         delays->queue = NO_CALL;
         break;
-    case CHANGE_PINNED:
-        pin(whatif, whatif->calls.items[change->call].event, delays);
-        break;
+    case CHANGE_PINNED: pin(whatif, whatif->calls.items[change->call].event, delays); break;
     }
 }
 

@@ -6,15 +6,15 @@
 enum { MOST_DEVICES = 32, NO_SLOT = 0 };
 
 // A call starts `host` after its anchor ends, and `before` later it has queued its work. That starts `latency` after
-// this, `gap` after its stream is free, or `engine_lag` after its engine is, whichever is latest. A call that waits goes
-// on `wake` after what it waits for. It returns `after` later.
+// this, `gap` after its stream is free, or `engine_lag` after its engine is, whichever is latest. A call that waits
+// goes on `wake` after what it waits for. It returns `after` later.
 typedef struct CallDelays {
     double host, before, latency, gap, work, wake, after;
     double queue_lag, engine_lag;
-    double unexplained; // the part of a wait that is for nothing in the log, and so outlasts any change
-    uint32_t anchor;    // the call that it follows, as a rule in its own thread; or NO_CALL
-    uint32_t queue;     // the call whose work must end to make room for its own, or NO_CALL
-    uint32_t engine;    // the call whose work had the same copy engine, or all the SMs, before; or NO_CALL
+    double unexplained;    // the part of a wait that is for nothing in the log, and so outlasts any change
+    uint32_t anchor;       // the call that it follows, as a rule in its own thread; or NO_CALL
+    uint32_t queue;        // the call whose work must end to make room for its own, or NO_CALL
+    uint32_t engine;       // the call whose work had the same copy engine, or all the SMs, before; or NO_CALL
     uint32_t stream, mark; // slots
     uint32_t devices;      // bits: those that a wait for the device is for
     HostWait wait;
@@ -43,7 +43,7 @@ typedef struct CallTimes {
 typedef struct Playback {
     CallDelays *delays; // by call
     GpuQueues queues;
-    CallTimes *times;   // by call, of the latest replay
+    CallTimes *times;    // by call, of the latest replay
     CallDelays *changed; // room for the delays after a change
     double pinned_bytes_a_ns, copy_latency, copy_gap, wake;
 } Playback;

@@ -10,28 +10,28 @@ typedef struct CallGroup {
     IndexList calls; // in WhatIf.calls, ascending; none that failed or was captured
     double count;    // with those that were dropped
     double ns;       // that the host spends in them, waits included
-    uint32_t loop; // equal for repeated groups whose calls mingle; 0 if it does not repeat
+    uint32_t loop;   // equal for repeated groups whose calls mingle; 0 if it does not repeat
 } CallGroup;
 typedef LIST(CallGroup) CallGroupList;
 
-typedef struct Proposal {
+typedef struct ProposedFix {
     IndexList calls;        // to blame, ascending. They give the count, the range and the other lines
     const HostPlace *where; // NULL for the place of the first of them
     CallChangeList changes;
     const char *message, *evidence, *why, *fix; // the message is one line, and the saving is not in it
     const char *doubt;                          // what keeps it from being a warning, or NULL
     bool is_setup;                              // work done once, and so a note at most
-    double masked_ns; // what it would save once other problems are fixed, which earns it a note
-} Proposal;
+    bool is_listed;                             // it spoils a timing, and so is a note however little it saves
+} ProposedFix;
 
 typedef struct HostRun {
     Arena *arena;   // for words, which must last
     Arena *scratch; // for the rest, `calls` and `changes` included
     const TimelineProcess *process;
     const WhatIf *whatif;
-    CallGroupList groups;   // costliest first
-    double working_ns;        // of this process
-    LIST(Proposal) proposals; // of the rule at work
+    CallGroupList groups;        // costliest first
+    double working_ns;           // of this process
+    LIST(ProposedFix) proposals; // of the rule at work
 } HostRun;
 
 // Each proposal costs a replay, so only a rule's first MOST_PROPOSALS count: offer the costliest first.
@@ -40,7 +40,7 @@ enum { MOST_PROPOSALS = 24 };
 // Fewer calls than this are no loop.
 enum { FEWEST_REPEATS = 4 };
 
-static inline void propose(HostRun *run, Proposal proposal)
+static inline void propose(HostRun *run, ProposedFix proposal)
 {
     PUSH(run->scratch, run->proposals, proposal);
 }

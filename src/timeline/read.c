@@ -126,7 +126,8 @@ static void read_log(Arena *arena, Timeline *timeline, const char *path)
     EventLog log;
     Error error;
     if (!file_read(arena, path, &bytes, &error) || !events_decode(arena, bytes, &log, &error))
-        PUSH(arena, timeline->remarks, arena_format(arena, "A process is left out of the timeline: %s.", error.message));
+        PUSH(arena, timeline->remarks,
+             arena_format(arena, "A process is left out of the timeline: %s.", error.message));
     else if (log.events.count)
         timeline_add(arena, timeline, log);
 }

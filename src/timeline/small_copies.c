@@ -20,7 +20,7 @@ typedef struct CopyRow {
 
 // The rows that start at one place.
 typedef struct Joining {
-    Proposal proposal;
+    ProposedFix proposal;
     uint32_t rows;
     double bytes, ns;
     Spacing spacing;
@@ -137,7 +137,7 @@ static const char *advise(const HostPlace *where, const Joining *joining)
 static void offer(HostRun *run, const Joining *joining)
 {
     static const char *const ways[] = {"to the GPU", "from the GPU", "within the GPU"};
-    Proposal it = joining->proposal;
+    ProposedFix it = joining->proposal;
     it.calls = indices_sort_unique(it.calls);
     uint32_t count = it.calls.count;
     it.message = arena_format(run->arena, "%u copies in a row %s, of %s each, could be one", count / joining->rows,

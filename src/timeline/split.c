@@ -31,26 +31,20 @@ static TimePart part_of(const Event *event)
     if (event_is_startup(event))
         return TIME_STARTUP;
     switch (event->kind) {
-    case WORK_KERNEL:
-        return TIME_KERNELS;
+    case WORK_KERNEL: return TIME_KERNELS;
     case WORK_COPY:
-    case WORK_SET:
-        return TIME_COPIES;
+    case WORK_SET: return TIME_COPIES;
     case CALL_COPY:
         if (event->to_residence == IN_PAGEABLE || event->from_residence == IN_PAGEABLE)
             return TIME_COPIES;
         return event->flags & EVENT_BLOCKS && event->to_residence != event->from_residence ? TIME_WAITING
                                                                                            : TIME_LAUNCHING;
     case CALL_ALLOC:
-    case CALL_FREE:
-        return TIME_ALLOCATION;
+    case CALL_FREE: return TIME_ALLOCATION;
     case CALL_WAIT:
-    case CALL_ELAPSED:
-        return TIME_WAITING;
-    case RANGE_OWN:
-        return TIME_WATCHING;
-    default:
-        return event_is_call(event) ? TIME_LAUNCHING : TIME_HOST;
+    case CALL_ELAPSED: return TIME_WAITING;
+    case RANGE_OWN: return TIME_WATCHING;
+    default: return event_is_call(event) ? TIME_LAUNCHING : TIME_HOST;
     }
 }
 

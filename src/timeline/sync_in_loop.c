@@ -153,6 +153,12 @@ static WaitPurpose purpose_of(const HostRun *run, uint32_t index, const bool *is
                                                                           : PURPOSES;
 }
 
+// A value that C reads back mostly ends the loop, and one that Python reads is mostly only logged.
+static bool is_decision(const LoopWait *wait)
+{
+    return wait->purpose == FOR_VALUE && !wait->group->where->is_python;
+}
+
 static void remove_wait(HostRun *run, LoopWait *wait, uint32_t index)
 {
     const TimedCall *call = call_at(run, index);
@@ -194,7 +200,7 @@ static bool read_wait(HostRun *run, const CallGroup *group, const bool *is_share
             wait->purpose = purpose;
     // The last wait stays, since the results are wanted in the end.
     for (uint32_t i = 0; i + 1 < wait->calls.count; i++)
-        if (wait->purpose != FOR_VALUE || (i + 1) % ITERATIONS_A_LOOK)
+        if (!is_decision(wait) || (i + 1) % ITERATIONS_A_LOOK)
             remove_wait(run, wait, wait->calls.items[i]);
     wait->ns = whatif_saving(run->whatif, wait->changes);
     return true;
@@ -213,20 +219,16 @@ static const char *fix_for(WaitPurpose purpose, bool is_python)
     case FOR_UPLOAD:
         return "make the tensor on the GPU, or once before the loop; or copy it from pinned memory with "
                "non_blocking=True";
-    case FOR_FREE:
-        return "free the memory after the loop, or with cudaFreeAsync";
+    case FOR_FREE: return "free the memory after the loop, or with cudaFreeAsync";
     case FOR_VALUE:
         return is_python ? "keep the value in a tensor, as in `total += loss.detach()`, and read it after the loop or "
-                           "every tenth step; choose with torch.where, not with `if`"
+                           "only now and then; choose with torch.where, not with `if`"
                          : "keep the value on the GPU, and let the next kernel read it there. If it ends the loop, "
                            "copy it only every tenth iteration";
-    case FOR_ROUND_TRIP:
-        return "do the host's step in a small kernel, so that the value stays on the GPU";
+    case FOR_ROUND_TRIP: return "do the host's step in a small kernel, so that the value stays on the GPU";
     case FOR_DATA:
-    case FOR_BUFFER:
-        return "use two buffers in turn, and wait only for the event of the one that the host needs";
-    default:
-        return "if the host does not touch that memory in the loop, wait once after it";
+    case FOR_BUFFER: return "use two buffers in turn, and wait only for the event of the one that the host needs";
+    default: return "if the host does not touch that memory in the loop, wait once after it";
     }
 }
 
@@ -242,21 +244,26 @@ static const char *message_for(const HostRun *run, const LoopWait *wait)
                         wait->purpose == FOR_TIMING ? " to time it" : "");
 }
 
-static Proposal describe(const HostRun *run, const LoopWait *wait)
+static ProposedFix describe(const HostRun *run, const LoopWait *wait)
 {
     const CallGroup *group = wait->group;
     const char *why = "While the host waits, it queues nothing. After each wait the GPU has no work until the host has "
                       "woken, done its own part and launched again.";
-    if (wait->purpose == FOR_VALUE)
-        why = arena_format(run->arena, "%s The host may need this value, so the saving is for reading it once in %d "
-                           "iterations.", why, ITERATIONS_A_LOOK);
-    return (Proposal){
+    if (wait->purpose == FOR_VALUE && !is_decision(wait))
+        why = arena_format(run->arena, "%s The saving assumes that the next step does not depend on the value.", why);
+    if (is_decision(wait))
+        why = arena_format(run->arena,
+                           "%s The host may need this value, so the saving is for reading it once in %d "
+                           "iterations.",
+                           why, ITERATIONS_A_LOOK);
+    return (ProposedFix){
         .calls = wait->calls,
         .where = group->where,
         .changes = wait->changes,
         .message = message_for(run, wait),
-        .evidence = arena_format(run->arena, "the host spends %s in these calls, %s in each",
-                                 duration_words(run->arena, group->ns), duration_words(run->arena, group->ns / group->count)),
+        .evidence =
+            arena_format(run->arena, "the host spends %s in these calls, %s in each",
+                         duration_words(run->arena, group->ns), duration_words(run->arena, group->ns / group->count)),
         .why = why,
         .fix = fix_for(wait->purpose, group->where->is_python),
         .doubt = doubts[wait->purpose],
@@ -279,11 +286,12 @@ static void propose_loop(HostRun *run, LoopWaitList waits, uint32_t loop)
         bool is_as_hard = lead && (wait->purpose == FOR_VALUE) == (lead->purpose == FOR_VALUE);
         lead = !lead || is_harder || (is_as_hard && wait->ns > lead->ns) ? wait : lead;
     }
-    bool is_joint = lead && all.calls.count > lead->calls.count && best < MOST_OF_IT * whatif_saving(run->whatif, all.changes);
+    bool is_joint =
+        lead && all.calls.count > lead->calls.count && best < MOST_OF_IT * whatif_saving(run->whatif, all.changes);
     EACH (const LoopWait, wait, waits) {
         if (wait->group->loop != loop || (is_joint && wait != lead && wait->purpose <= FOR_TIMING))
             continue;
-        Proposal proposal = describe(run, wait);
+        ProposedFix proposal = describe(run, wait);
         if (is_joint && wait == lead) {
             proposal.calls = indices_sort_unique(all.calls);
             proposal.changes = all.changes;

@@ -43,10 +43,10 @@ static inline uint64_t whole_count(double count)
 }
 
 typedef struct TimelineProcess {
-    EventLog log;              // with its events in order of their start
-    const HostPlace *places;   // by site
-    const KernelUses *kernels; // by kernel
-    const uint32_t *partners;  // by event: a work's call, and a call's first work; or NO_EVENT
+    EventLog log;                // with its events in order of their start
+    const HostPlace *places;     // by site
+    const KernelUses *kernels;   // by kernel
+    const uint32_t *partners;    // by event: a work's call, and a call's first work; or NO_EVENT
     LIST(KeptStretch) stretches; // in order; never empty. With their weights they add up to the log's time
 } TimelineProcess;
 

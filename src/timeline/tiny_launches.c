@@ -18,7 +18,7 @@ typedef struct TinyLaunches {
     IndexList calls;
     CallChangeList changes;
     double count, kernel_ns, launch_ns;
-    uint32_t rows; // of them, with no other launch between
+    uint32_t rows;   // of them, with no other launch between
     bool fits_block; // one kernel follows itself, and its threads would make one block
 } TinyLaunches;
 
@@ -85,7 +85,8 @@ static TinyLaunches read_launches(HostRun *run, const CallGroup *group, const ui
         tiny.kernel_ns += call->weight * call->work_ns;
         tiny.launch_ns += call->weight * launch_ns(run, *index);
         tiny.rows += !follows_itself(run, call);
-        tiny.fits_block &= call->work->threads <= LARGEST_BLOCK && !run->process->kernels[call->work->kernel].is_closed &&
+        tiny.fits_block &= call->work->threads <= LARGEST_BLOCK &&
+                           !run->process->kernels[call->work->kernel].is_closed &&
                            call->work->kernel == call_at(run, tiny.calls.items[0])->work->kernel;
     }
     tiny.fits_block &= tiny.calls.count >= SHORTEST_LINE * tiny.rows;
@@ -117,8 +118,8 @@ static const char *fix_for(const TinyLaunches *tiny, bool is_joint)
                         : "do it in a few operations on whole tensors, or fuse the chain with torch.compile, or replay "
                           "it with torch.cuda.graph";
     if (tiny->fits_block)
-        return "move the loop into the kernel: its threads fit one block, with __syncthreads() between iterations. A "
-               "CUDA graph saves less";
+        return "move the loop into the kernel: its threads fit one block, with __syncthreads() between iterations. If "
+               "they are independent, give one launch all the work. A CUDA graph saves less";
     return "capture the launches in a CUDA graph and launch that; or give each launch a batch of the work, or move the "
            "loop into the kernel";
 }
@@ -129,21 +130,27 @@ static void propose_launches(HostRun *run, const TinyLaunches *tiny, const TinyL
     if (tiny->count < FEWEST_LAUNCHES)
         return;
     bool is_joint = tiny->calls.count > lead->calls.count;
-    const char *message = arena_format(arena, "%llu launches of kernels that run for %s each: launching them takes the time",
+    const char *message = arena_format(
+        arena, "%llu launches of kernels that run for %s each: launching them takes the time",
         (unsigned long long)whole_count(tiny->count), duration_words(arena, tiny->kernel_ns / tiny->count));
-    const char *evidence = arena_format(arena, "the host needs %s for a launch", duration_words(arena, tiny->launch_ns / tiny->count));
+    const char *evidence =
+        arena_format(arena, "the host needs %s for a launch", duration_words(arena, tiny->launch_ns / tiny->count));
     if (is_joint)
-        evidence = arena_format(arena, "%s; %llu of them come from here", evidence, (unsigned long long)whole_count(lead->count));
-    propose(run, (Proposal){
-        .calls = indices_sort_unique(tiny->calls),
-        .where = lead->group->where,
-        .changes = tiny->changes,
-        .message = message,
-        .evidence = evidence,
-        .why = "Each launch costs the host microseconds, and the GPU a pause between two kernels. With kernels this "
-               "short, the GPU idles for much of the loop.",
-        .fix = fix_for(lead, is_joint),
-    });
+        evidence = arena_format(arena, "%s; %llu of them come from here", evidence,
+                                (unsigned long long)whole_count(lead->count));
+    propose(
+        run,
+        (ProposedFix){
+            .calls = indices_sort_unique(tiny->calls),
+            .where = lead->group->where,
+            .changes = tiny->changes,
+            .message = message,
+            .evidence = evidence,
+            .why =
+                "Each launch costs the host microseconds, and the GPU a pause between two kernels. With kernels this "
+                "short, the GPU idles for much of the loop.",
+            .fix = fix_for(lead, is_joint),
+        });
 }
 
 static void add_launches(Arena *arena, TinyLaunches *all, const TinyLaunches *more)
@@ -158,7 +165,8 @@ static void add_launches(Arena *arena, TinyLaunches *all, const TinyLaunches *mo
 static int compare_costs(const void *a, const void *b)
 {
     const TinyLaunches *x = a, *y = b;
-    return x->launch_ns != y->launch_ns ? COMPARE(y->launch_ns, x->launch_ns) : COMPARE(x->calls.items[0], y->calls.items[0]);
+    return x->launch_ns != y->launch_ns ? COMPARE(y->launch_ns, x->launch_ns)
+                                        : COMPARE(x->calls.items[0], y->calls.items[0]);
 }
 
 // A loop's launches are one finding, at the line with the most. In Python, other lines with a chain are named too.
@@ -167,7 +175,8 @@ void rule_tiny_launches(HostRun *run)
     const uint32_t *ranks = find_chains(run);
     LIST(TinyLaunches) places = {0};
     EACH (const CallGroup, group, run->groups) {
-        TinyLaunches tiny = group->kind == CALL_LAUNCH && group->loop ? read_launches(run, group, ranks) : (TinyLaunches){0};
+        TinyLaunches tiny =
+            group->kind == CALL_LAUNCH && group->loop ? read_launches(run, group, ranks) : (TinyLaunches){0};
         join_launches(run, &tiny, ranks);
         if (tiny.calls.count)
             PUSH(run->scratch, places, tiny);
@@ -184,7 +193,8 @@ void rule_tiny_launches(HostRun *run)
         const TinyLaunches *all = &by_loop[tiny->group->loop];
         if (all->group == tiny->group)
             propose_launches(run, all, tiny);
-        else if (tiny->group->where->is_python && tiny->calls.count >= SHORTEST_LINE * tiny->rows && lines++ < MOST_LINES)
+        else if (tiny->group->where->is_python && tiny->calls.count >= SHORTEST_LINE * tiny->rows &&
+                 lines++ < MOST_LINES)
             propose_launches(run, tiny, tiny);
     }
 }

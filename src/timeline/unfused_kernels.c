@@ -26,7 +26,7 @@ typedef struct KernelPair {
 
 // Launches that one could replace, and all that start at the same place.
 typedef struct Fusion {
-    Proposal proposal;
+    ProposedFix proposal;
     uint32_t first, second, chains;
     double passed, ns;
     bool is_cut; // at LONGEST_CHAIN
@@ -315,7 +315,7 @@ static void fuse(HostRun *run, KernelPair **pairs, uint32_t first, Fusion *fusio
 
 static void offer(HostRun *run, const Fusion *fusion)
 {
-    Proposal it = fusion->proposal;
+    ProposedFix it = fusion->proposal;
     it.calls = indices_sort_unique(it.calls);
     const char *first = run->process->kernels[call_at(run, fusion->first)->event->kernel].name;
     const char *second = run->process->kernels[call_at(run, fusion->second)->event->kernel].name;

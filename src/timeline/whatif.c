@@ -198,7 +198,8 @@ static void find_anchors(Learner *learner)
     for (uint32_t i = 0; i < learner->whatif->calls.count; i++) {
         CallDelays *delays = &learner->delays[i];
         delays->anchor = anchor_of(learner, i);
-        double host = learner->recorded[i].start - (delays->anchor == NO_CALL ? 0 : learner->recorded[delays->anchor].end);
+        double host =
+            learner->recorded[i].start - (delays->anchor == NO_CALL ? 0 : learner->recorded[delays->anchor].end);
         delays->host = delays->anchor == NO_CALL ? host : MAX(host + delays->host, MIN(host, 0));
     }
 }
@@ -330,7 +331,8 @@ static void learn_usual_calls(Learner *learner)
         const CallFacts *facts = &learner->facts[i];
         double returned = times->end - facts->added_after, ns = unwatched(learner, i, returned - times->start);
         double work_ns = times->work_end - times->work_start - learner->gpu->host_ns.copy;
-        if (event->kind == CALL_LAUNCH && !facts->has_backlog && !event_is_startup(event))
+        if (event->kind == CALL_LAUNCH && !facts->has_backlog && !event_is_startup(event) &&
+            learner->delays[i].host < SLACK_NS)
             PUSH(learner->scratch, launches, ns);
         else if (event->kind == CALL_WAIT && facts->awaited < times->start - SLACK_NS)
             PUSH(learner->scratch, idle_waits, ns);
@@ -340,6 +342,7 @@ static void learn_usual_calls(Learner *learner)
                  (event->to_residence == IN_PINNED) != (event->from_residence == IN_PINNED))
             PUSH(learner->scratch, rates, (double)MAX(event->bytes, 1) / work_ns);
     }
+    // A launch after long work on the host finds the caches cold, and is no measure.
     whatif->launch_ns = usual(launches, learner->gpu->host_ns.call);
     learner->idle_wait = usual(idle_waits, learner->gpu->host_ns.idle_wait);
     learner->wake = usual(wakes, learner->gpu->host_ns.wake);
@@ -419,6 +422,18 @@ static void learn_work(Learner *learner, uint32_t index, double queued)
     delays->work = times->work_end - times->work_start;
 }
 
+// Watching also makes some launches of a row far slower than the others, which is not measured.
+static void leave_out_watching(Learner *learner, uint32_t index)
+{
+    const TimedCall *calls = learner->whatif->calls.items, *call = &calls[index];
+    CallDelays *delays = &learner->delays[index];
+    delays->before = unwatched(learner, index, delays->before);
+    delays->after -= learner->facts[index].added_after;
+    if (call->event->kind == CALL_LAUNCH && call->work && !event_is_startup(call->event) && delays->host < SLACK_NS &&
+        call->previous != NO_CALL && calls[call->previous].event->kind == CALL_LAUNCH)
+        delays->before = MIN(delays->before, learner->whatif->launch_ns);
+}
+
 static void learn_delays(Learner *learner)
 {
     uint32_t count = learner->whatif->calls.count;
@@ -428,13 +443,10 @@ static void learn_delays(Learner *learner)
         queued[i] = learn_call(learner, i);
     learn_usual_work(learner, queued);
     for (uint32_t i = 0; i < count; i++) {
-        CallDelays *delays = &learner->delays[i];
-        if (delays->has_work)
+        if (learner->delays[i].has_work)
             learn_work(learner, i, queued[i]);
-        if (learner->keeps_watching)
-            continue;
-        delays->before = unwatched(learner, i, delays->before);
-        delays->after -= learner->facts[i].added_after;
+        if (!learner->keeps_watching)
+            leave_out_watching(learner, i);
     }
     Playback *playback = learner->whatif->playback;
     playback->copy_latency = learner->latency[WORK_OF_COPY];
@@ -477,8 +489,9 @@ WhatIf *whatif_new(Arena *arena, const TimelineProcess *process, const Gpu *gpu,
     *whatif = (WhatIf){process, gpu, {NEW_ARRAY(arena, TimedCall, count), 0, count}, .playback = playback};
 
     Arena scratch = {0};
-    Learner learner = {arena, &scratch, whatif, gpu, keeps_watching, playback->delays, playback->times,
-                       .facts = NEW_ARRAY(&scratch, CallFacts, count)};
+    Learner learner = {
+        arena,          &scratch,         whatif,          gpu,
+        keeps_watching, playback->delays, playback->times, .facts = NEW_ARRAY(&scratch, CallFacts, count)};
     learner.threads.arena = learner.streams.arena = learner.marks.arena = &scratch;
     list_calls(&learner);
     find_anchors(&learner);

@@ -35,7 +35,7 @@ typedef struct TimedCall {
 typedef struct WhatIf {
     const TimelineProcess *process;
     const Gpu *gpu;
-    LIST(TimedCall) calls;    // in order of their start
+    LIST(TimedCall) calls;   // in order of their start
     const uint32_t *call_of; // by event: the index in `calls` of a call or of a work's call, else NO_CALL
     double launch_ns;        // the usual `call_ns` of a launch
     double ns;               // the whole
