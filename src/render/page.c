@@ -98,7 +98,7 @@ static int32_t complete_view(Arena *arena, CodeView *view, const ViewJob *job, S
     return absence ? -1 : (int32_t)job->index;
 }
 
-// One line for the document, then one for each view's code.
+// One line for the document, then one for each view's code, and one for a timeline's events.
 static void add_lines(Text *out, const Document *document, const ViewWork *work, const int32_t *codes)
 {
     json_t *model = page_model(document, codes), *files = json_object();
@@ -106,9 +106,15 @@ static void add_lines(Text *out, const Document *document, const ViewWork *work,
     EACH (ViewJob *const, job, work->jobs)
         excerpts_copy(files, &copied, (*job)->code.excerpts);
     json_object_set_new(model, "files", files);
+    const char *events = NULL;
+    EACH (Item *, item, document->opening)
+        if ((*item)->kind == ITEM_TIMELINE)
+            json_object_set_new(model, "timeline", page_timeline(out->arena, (*item)->timeline, &events));
     text_add(out, pack_json(out->arena, model));
     EACH (ViewJob *const, job, work->jobs)
         text_format(out, "\n%s", (*job)->failure ? "" : (*job)->code.packed);
+    if (events)
+        text_format(out, "\n%s", events);
 }
 
 // Earlier views are served first.

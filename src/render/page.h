@@ -14,14 +14,21 @@
 // As text that means nothing to an HTML parser.
 const char *pack_base64(Arena *arena, Bytes bytes);
 
-// Deflated, as a browser's DecompressionStream reads it, and then as base64. Frees the value.
-const char *pack_json(Arena *arena, json_t *value);
+// Deflated, as a browser's DecompressionStream reads it, and then as base64.
+const char *pack_bytes(Arena *arena, Bytes bytes);
+const char *pack_json(Arena *arena, json_t *value); // frees the value
 
 // With controls and invalid UTF-8 as visible escapes. Null for NULL.
 json_t *page_text(const char *string);
 
 // `codes` has for each view, in order, the index of its machine code among the page's, or -1.
 json_t *page_model(const Document *document, const int32_t *codes);
+
+// All of a timeline but its events, which it packs apart.
+json_t *page_timeline(Arena *arena, const struct Timeline *timeline, const char **events);
+
+// What joins a finding's card to its row of the timeline.
+json_t *page_finding_key(const struct ProgramFinding *finding);
 
 // The source that a page holds: the functions that the machine code comes from, and no more of their files.
 

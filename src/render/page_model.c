@@ -164,6 +164,14 @@ static json_t *add_card_blocks(Arena *arena, json_t *blocks, const Card *card)
     return add_blocks(arena, blocks, card->items);
 }
 
+static json_t *program_card_json(Arena *arena, const Item *item)
+{
+    const Card *card = &item->card;
+    return json_pack("{ss so ss so so so so}", "kind", "finding", "key", page_finding_key(card->program_finding), "tone", tone_of(item->style), "label",
+                     page_text(item->label), "message", page_text(item->words), "where", page_text(card->where),
+                     "blocks", add_card_blocks(arena, json_array(), card));
+}
+
 // Cards that stand in a view of the code are left to that.
 static json_t *add_blocks(Arena *arena, json_t *blocks, ItemList items)
 {
@@ -171,6 +179,10 @@ static json_t *add_blocks(Arena *arena, json_t *blocks, ItemList items)
         const Item *item = *each;
         if (item->hidden & IN_PAGE || (item->kind == ITEM_CARD && item->card.view))
             continue;
+        if (item->kind == ITEM_CARD && item->card.program_finding) {
+            json_array_append_new(blocks, program_card_json(arena, item));
+            continue;
+        }
         if (item->kind == ITEM_SENTENCE || item->kind == ITEM_HEADLINE || item->kind == ITEM_CARD)
             add_sentence(blocks, item->style, item->label, item->words);
         if (item->kind == ITEM_CARD)
@@ -183,6 +195,8 @@ static json_t *add_blocks(Arena *arena, json_t *blocks, ItemList items)
             json_array_append_new(blocks, timings_json(item));
         else if (item->kind == ITEM_USES)
             json_array_append_new(blocks, uses_json(item->limit, item->profile));
+        else if (item->kind == ITEM_TIMELINE)
+            json_array_append_new(blocks, json_pack("{ss}", "kind", "timeline"));
     }
     return blocks;
 }
@@ -282,17 +296,25 @@ const char *pack_base64(Arena *arena, Bytes bytes)
     return text;
 }
 
+const char *pack_bytes(Arena *arena, Bytes bytes)
+{
+    Arena scratch = {0};
+    uLongf size = compressBound(bytes.size);
+    uint8_t *deflated = NEW_ARRAY(&scratch, uint8_t, size);
+    if (compress(deflated, &size, bytes.data, bytes.size) != Z_OK)
+        arena_out_of_memory(); // there is room for any result, so nothing else can fail
+    const char *text = pack_base64(arena, (Bytes){deflated, size});
+    arena_free(&scratch);
+    return text;
+}
+
 const char *pack_json(Arena *arena, json_t *value)
 {
     Arena scratch = {0};
     Text json = {.arena = &scratch};
     json_dump_callback(value, text_sink, &json, JSON_COMPACT | JSON_REAL_PRECISION(7));
     json_decref(value);
-    uLongf size = compressBound(json.size);
-    uint8_t *deflated = NEW_ARRAY(&scratch, uint8_t, size);
-    if (compress(deflated, &size, (const uint8_t *)json.data, json.size) != Z_OK)
-        arena_out_of_memory(); // there is room for any result, so nothing else can fail
-    const char *text = pack_base64(arena, (Bytes){deflated, size});
+    const char *text = pack_bytes(arena, text_bytes(&json));
     arena_free(&scratch);
     return text;
 }

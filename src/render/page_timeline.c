@@ -33,21 +33,30 @@ static void put_row(Text *columns, const TrackGroup *group, IndexList row, uint6
     }
 }
 
+json_t *page_finding_key(const ProgramFinding *finding)
+{
+    Arena scratch = {0};
+    json_t *key = page_text(arena_format(&scratch, "%s %u %u %s", finding->rule, finding->process,
+                                         finding->events.count ? finding->events.items[0] : NO_EVENT, finding->message));
+    arena_free(&scratch);
+    return key;
+}
+
 static json_t *span_json(TimeSpan span, uint64_t origin)
 {
     return json_pack("[II]", (json_int_t)(span.start - origin), (json_int_t)(span.end - origin));
 }
 
-static json_t *group_json(Text *columns, const Timeline *timeline, const TrackGroup *group, uint64_t origin)
+static json_t *group_json(Text *columns, const TrackGroup *group, uint64_t origin)
 {
     json_t *rows = json_array(), *gaps = json_array();
     EACH (const Track, track, group->tracks)
         EACH (const IndexList, level, track->levels) {
             const ProgramFinding *finding = track->finding;
             bool is_first = !track->is_overflow && level == track->levels.items;
-            json_array_append_new(rows, json_pack("{ss sI sb so*}", "name", is_first ? track->name : "", "count",
-                                                  (json_int_t)level->count, "isWork", track->is_work, "finding",
-                                                  finding ? json_integer(finding - timeline->findings.items) : NULL));
+            json_array_append_new(rows, json_pack("{ss sI sb sb so*}", "name", is_first ? track->name : "", "count",
+                                                  (json_int_t)level->count, "isWork", track->is_work, "isCalls", track->is_calls, "finding",
+                                                  finding ? page_finding_key(finding) : NULL));
             put_row(columns, group, *level, origin);
         }
     EACH (const TimeSpan, gap, group->gaps)
@@ -139,7 +148,7 @@ json_t *page_timeline(Arena *arena, const Timeline *timeline, const char **event
         columns[column] = (Text){.arena = &scratch};
     json_t *processes = json_array(), *labels = json_array();
     EACH (const TrackGroup, group, layout.groups)
-        json_array_append_new(processes, group_json(columns, timeline, group, layout.span.start));
+        json_array_append_new(processes, group_json(columns, group, layout.span.start));
     EACH (const EventLabel, label, layout.labels)
         json_array_append_new(labels, json_pack("{ss so so so ss?}", "tone", label->tone, "name",
                                                 page_text(label->name), "detail", page_text(label->detail), "place",

@@ -96,7 +96,7 @@ static void add_finding(TraceWriter *writer, const Track *track)
     IndexList calls = track->levels.items[0];
     begin_slice(writer, events[calls.items[0]].start, events[LAST(calls)].end);
     text_format(out, "\"cat\":\"finding\",\"name\":%s,\"args\":{", quoted(writer->scratch, finding->message));
-    add_argument(out, writer->scratch, "at", name_host_place(writer->scratch, &finding->where));
+    add_argument(out, writer->scratch, "at", host_place_name(writer->scratch, &finding->where));
     add_argument(out, writer->scratch, "seen", finding->evidence);
     add_argument(out, writer->scratch, "why", finding->why);
     add_argument(out, writer->scratch, "fix", finding->fix);

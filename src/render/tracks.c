@@ -41,7 +41,7 @@ uint32_t event_cause(const TimelineProcess *process, uint32_t index)
     return partner == NO_EVENT || event_is_work(&process->log.events.items[index]) ? partner : index;
 }
 
-static const char *place_of(Arena *arena, const HostPlace *where)
+const char *host_place_name(Arena *arena, const HostPlace *where)
 {
     return where->place.file ? name_place(arena, where->place) : where->function;
 }
@@ -107,7 +107,7 @@ static EventLabel make_label(Arena *arena, const TimelineProcess *process, const
     label.detail = flag_words(event->flags);
     if (event_is_call(event) && subject && *subject)
         label.detail = label.detail ? arena_format(arena, "%s (%s)", subject, label.detail) : subject;
-    label.place = place_of(arena, &process->places[site]);
+    label.place = host_place_name(arena, &process->places[site]);
     label.unit = has_kernel(event) ? "threads" : "bytes";
     return label;
 }
@@ -202,7 +202,7 @@ static uint32_t add_strand(Arena *arena, TrackGroup *group, Strand *strand)
 {
     const Event *events = group->process->log.events.items;
     Track empty = {.name = strand_name(arena, strand->key, &events[strand->events.items[0].index]),
-                   .is_work = strand->key.is_work};
+                   .is_work = strand->key.is_work, .is_calls = strand->key.is_calls};
     if (!strand->key.is_work && !strand->key.is_calls)
         SORT(strand->events, compare_outer_first);
     uint32_t first = group->tracks.count, left_out = 0;

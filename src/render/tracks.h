@@ -16,7 +16,7 @@ typedef struct EventLabel {
 typedef struct Track {
     const char *name;
     bool is_overflow; // it has what overlaps the track before, of the same name
-    bool is_work;
+    bool is_work, is_calls;
     const ProgramFinding *finding; // whose calls these are, or NULL
     LIST(IndexList) levels;
 } Track;
@@ -36,6 +36,9 @@ typedef struct TrackLayout {
 } TrackLayout;
 
 TrackLayout tracks_lay_out(Arena *arena, const Timeline *timeline);
+
+// Its line, or else its function, or NULL.
+const char *host_place_name(Arena *arena, const HostPlace *where);
 
 // Its bytes or threads, or 0.
 uint64_t event_amount(const Event *event);

@@ -2,7 +2,7 @@
 
 /**
  * What a block may ask of the page around it.
- * @typedef {{files: Model["files"], goTo?: (row: BarRow) => void}} Surroundings
+ * @typedef {{files: Model["files"], goTo?: (row: BarRow) => void, timeline?: TimelineView}} Surroundings
  */
 
 /**
@@ -71,6 +71,7 @@ function makePatch({caption, text, base64}) {
 /**
  * @param {Block[]} blocks
  * @param {Surroundings} around
+ * @returns {HTMLElement}
  */
 function makeBlocks(blocks, around) {
     return html("div", "blocks", blocks.map(block => {
@@ -81,6 +82,8 @@ function makeBlocks(blocks, around) {
         case "timings": return drawTimings(block);
         case "uses": return drawUses(block);
         case "patch": return makePatch(block);
+        case "timeline": return around.timeline?.element;
+        case "finding": return around.timeline?.makeCard(block, makeBlocks(block.blocks, around));
         }
     }));
 }

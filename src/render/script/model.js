@@ -15,7 +15,16 @@
  *     seconds: number}} Roofline
  * @typedef {{kind: "uses", gpu: string, basis: string, units: {name: string, use: number}[], sms: number,
  *     busySms: number, waves: number, roofline?: Roofline}} Uses
- * @typedef {Sentence | Table | Bars | Timings | Patch | Uses} Block
+ * @typedef {{kind: "finding", key: string, tone: string, label: string, message: string, where: string,
+ *     blocks: Block[]}} ProgramCard
+ * @typedef {Sentence | Table | Bars | Timings | Patch | Uses | ProgramCard | {kind: "timeline"}} Block
+ *
+ * A span is its start and end, in nanoseconds. A row's `finding` is the key of a card.
+ * @typedef {{name: string, count: number, isWork: boolean, isCalls?: boolean, finding?: string}} PackedRow
+ * @typedef {{name: string, id: number, rows: PackedRow[], gaps: number[][]}} TimelineProcess
+ * @typedef {{tone: string, name: string, detail: ?string, place: ?string, unit: ?string}} EventLabel
+ * @typedef {{whole: number[], opening: number[], parts: {tone: string, ns: number}[], labels: EventLabel[],
+ *     processes: TimelineProcess[]}} TimelineModel
  *
  * @typedef {Place & {tone: string, label: string, message: string, blocks: Block[], isFolded?: boolean, rule?: string,
  *     drawing?: ?string, worstOffset?: number, source?: ?string, section?: string, offsets?: number[],
@@ -25,7 +34,7 @@
  *     measured: (Place & {share: number})[]}} Build
  * @typedef {{name: string, cells: Cell[], blocks: Block[], builds: Build[], opensFirst?: boolean}} Row
  * @typedef {{titles: string, opening: Block[], closing: Block[], rows: Row[], firstRow?: number,
- *     files: Object<string, Object<number, string>>}} Model
+ *     files: Object<string, Object<number, string>>, timeline?: TimelineModel}} Model
  *
  * `run` is the span, from a lane's address, that this access and its neighbours in the code cover together.
  * @typedef {{space: string, bytes: number, addresses: Array<?number>, isStrided: boolean, isQueued: boolean,
@@ -40,7 +49,7 @@
  *     functions: {name: string, section: string, first: number}[], accesses: Object<number, Access[]>}} Code
  */
 
-/** @type {string[]} The model, then the code of each build, which stays packed until it is shown. */
+/** @type {string[]} The model, then the code of each build, which stays packed until it is shown, then any events. */
 let packedParts = [];
 
 /** @param {string} base64 */
@@ -52,16 +61,16 @@ function decodeBase64(base64) {
 }
 
 /** @param {string} packed */
-function unpack(packed) {
+function inflate(packed) {
     const inflater = new (/** @type {any} */ (window).DecompressionStream)("deflate"); // newer than the type checker
     const stream = /** @type {any} */ (new Blob([decodeBase64(packed)]).stream());
-    return new Response(stream.pipeThrough(inflater)).json();
+    return new Response(stream.pipeThrough(inflater));
 }
 
 /** @returns {Promise<Model>} */
 function loadModel() {
     packedParts = (document.getElementById("data")?.textContent ?? "").split("\n");
-    return unpack(packedParts[0]);
+    return inflate(packedParts[0]).json();
 }
 
 /**
@@ -69,7 +78,11 @@ function loadModel() {
  * @returns {Promise<Code>}
  */
 function loadCode(index) {
-    return unpack(packedParts[index + 1]);
+    return inflate(packedParts[index + 1]).json();
+}
+
+async function loadEvents() {
+    return new Uint8Array(await inflate(packedParts[packedParts.length - 1]).arrayBuffer());
 }
 
 /**

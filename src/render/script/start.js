@@ -34,9 +34,12 @@ function onPageKey(event, table, kernel) {
     action();
 }
 
-/** @param {Model} model */
-function makePage(model) {
-    const kernel = new KernelView(model), around = {files: model.files};
+/**
+ * @param {Model} model
+ * @param {TimelineView | undefined} timeline
+ */
+function makePage(model, timeline) {
+    const kernel = new KernelView(model), around = {files: model.files, timeline};
     let linkTimer = 0;
     const table = new KernelTable(model, index => {
         kernel.show(model.rows[index]);
@@ -55,7 +58,9 @@ function makePage(model) {
 }
 
 async function start() {
-    const model = await loadModel(), {page, table} = makePage(model);
+    const model = await loadModel();
+    const timeline = model.timeline && new TimelineView(new TimelineData(model.timeline, await loadEvents()));
+    const {page, table} = makePage(model, timeline);
     document.getElementById("plain")?.replaceWith(page);
     const followLink = () => {
         const linked = Number(location.hash.slice(1)) - 1;

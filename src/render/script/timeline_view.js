@@ -30,7 +30,7 @@ class TimelineView {
     constructor(data) {
         this.data = data;
         this.span = data.model.whole;
-        /** @type {Map<number, {card: HTMLElement, finding: ProgramCard}>} */
+        /** @type {Map<string | undefined, {card: HTMLElement, finding: ProgramCard}>} */
         this.cards = new Map();
         /** @type {TimeRow | undefined} The finding whose calls are shaded. */
         this.lit = undefined;
@@ -187,7 +187,7 @@ class TimelineView {
 
     /** @param {MouseEvent} event */
     onClick(event) {
-        const row = this.spotAt(event)?.row, card = this.cards.get(row?.finding ?? -1)?.card;
+        const row = this.spotAt(event)?.row, card = this.cards.get(row?.finding)?.card;
         this.light(card && row);
         this.point(card ? undefined : event);
         card?.scrollIntoView({block: "nearest"});
@@ -228,7 +228,7 @@ class TimelineView {
      * @param {TimeSpot} spot
      */
     tipLines({row, time, event, partner}) {
-        const {starts, ends, amounts} = this.data, finding = this.cards.get(row.finding ?? -1)?.finding;
+        const {starts, ends, amounts} = this.data, finding = this.cards.get(row.finding)?.finding;
         if (finding)
             return [finding.label, finding.message, finding.where, "Click for its card"];
         if (event === undefined) {
@@ -288,17 +288,17 @@ class TimelineView {
      * @param {HTMLElement} details
      */
     makeCard(finding, details) {
-        const row = this.data.rows.find(row => row.finding === finding.number);
+        const row = this.data.rows.find(row => row.finding === finding.key);
         const heading = html("p", "strong", [html("span", finding.tone, [`${finding.label}: `]), finding.message]);
         const card = html("article", {class: `card program-card ${finding.tone}-card`, tabindex: -1},
             [heading, details, row && button("chip", ["Show on the timeline"], () => this.goTo(row))]);
-        this.cards.set(finding.number, {card, finding});
+        this.cards.set(finding.key, {card, finding});
         return card;
     }
 
     /** @param {TimeRow} row */
     toneOf(row) {
-        return this.cards.get(row.finding ?? -1)?.finding.tone;
+        return this.cards.get(row.finding)?.finding.tone;
     }
 
     paintMap() {
@@ -306,7 +306,7 @@ class TimelineView {
         for (const process of model.processes)
             painter.gaps(process, 0, painter.height);
         for (const row of rows)
-            if (row.name.startsWith("thread") && row.name.endsWith("calls") || row.isWork)
+            if (row.isCalls || row.isWork)
                 painter.events(row, row.isWork ? 11 : 2, 8);
     }
 
