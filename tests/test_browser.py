@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from html_page import HtmlPage, blocks_of
+from made_up_run import made_up_run
 from terminal import CONTROLS, RAW
 
 pytestmark = [pytest.mark.plain, pytest.mark.xdist_group("browser")]
@@ -53,7 +54,7 @@ def visit(browser):
 
 
 def settled(page):
-    page.wait_for_selector(".kernel[aria-busy=false]", state="attached")
+    page.wait_for_selector(".kernel[aria-busy=false], .timeline", state="attached")
     return page
 
 
@@ -455,3 +456,121 @@ def test_5000_kernels_make_only_the_rows_in_sight(visit, write, tmp_path):
     assert page.locator(f"{ROWS}[aria-selected=true]").is_visible() and page.locator("*").count() < 1500
     page.get_by_role("searchbox").fill("copy07_")
     assert page.locator(".tools [role=status]").text_content() == "100 of 5000"
+
+
+class TimelinePage:
+    """Of timeline_probe.c, whose loop starts after 300 ms."""
+
+    def __init__(self, page, path):
+        self.page, processes = page, HtmlPage(path).model["timeline"]["processes"]
+        self.rows = [(each["id"], row["name"]) for each in processes for row in [{"name": None}, *each["rows"]]]
+
+    def span(self):
+        """In milliseconds: its start, its length and the whole's."""
+        words = re.findall(r"([\d.]+) (\w+)", self.page.locator(".timeline [role=status]").text_content())
+        length, start, whole = (float(n) * {"ns": 1e-6, "us": 1e-3, "ms": 1, "s": 1e3}[unit] for n, unit in words)
+        return start, length, whole
+
+    def place(self, row, ms=None, process=1):
+        """On the canvas; in the middle unless a time is given."""
+        at = next(at for at, (pid, name) in enumerate(self.rows) if pid == process and name and name.endswith(row))
+        start, length, _ = self.span()
+        width = self.page.locator(".rows canvas").bounding_box()["width"] - 170
+        return {"x": 170 + width * (0.5 if ms is None else (ms - start) / length), "y": 30 + 20 * at}
+
+    def tip(self, *place):
+        self.page.locator(".rows canvas").hover(position=self.place(*place))
+        return self.page.locator(".tip div").all_text_contents()
+
+    def pixel(self, *place):
+        read = """async (canvas, {x, y}) => {
+            await new Promise(requestAnimationFrame);
+            const copy = new OffscreenCanvas(1, 1).getContext("2d");
+            copy.drawImage(canvas, -Math.floor(x), 7 - y);
+            return [...copy.getImageData(0, 0, 1, 1).data];
+        }"""
+        return self.page.locator(".rows canvas").evaluate(read, self.place(*place))
+
+
+@pytest.fixture(scope="module")
+def made_up(cuwhy, tmp_path_factory):
+    return made_up_run(cuwhy.path, tmp_path_factory.mktemp("timeline") / "run.html", 400, MARKUP + CONTROLS)
+
+
+@pytest.fixture
+def timeline(visit, made_up):
+    return TimelinePage(visit(made_up, viewport={"width": 1400, "height": 1000}), made_up)
+
+
+def test_the_bar_of_parts_is_to_scale(timeline):
+    whole, part = (timeline.page.locator(each).bounding_box()["width"] for each in (".parts div", "[title^=start-up]"))
+    assert part / whole == pytest.approx(200 / timeline.span()[2], abs=0.005)
+
+
+def test_the_timeline_opens_on_the_work_and_zooms_and_pans(timeline):
+    page, (start, length, whole) = timeline.page, timeline.span()
+    assert 280 < start < 300 and start + length == pytest.approx(whole, abs=2)
+    timeline.tip("calls", 400)
+    page.mouse.wheel(0, -400)
+    page.get_by_text(re.compile(r"^\d\d\.\d ms from")).wait_for()
+    assert timeline.span()[:2] == pytest.approx((400 - (400 - start) / 4, length / 4), abs=1)
+    start, length, _ = timeline.span()
+    canvas = page.locator(".rows canvas")
+    canvas.drag_to(canvas, source_position=timeline.place("calls", 400), target_position=timeline.place("calls", 410))
+    assert timeline.span()[:2] == pytest.approx((start - 10, length), abs=0.3)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("+")
+    assert timeline.span()[:2] == pytest.approx((start - 10 + length * 0.45, length / 2), abs=0.3)
+    page.keyboard.press("0")
+    assert timeline.span() == (0, whole, whole)
+    page.get_by_role("button", name="GPU's work").click()
+    assert 280 < timeline.span()[0] < 300
+    page.locator(".map").click(position={"x": 1, "y": 5})
+    assert timeline.span()[0] == 0
+
+
+def test_a_tooltip_has_the_name_the_time_the_bytes_and_the_line(timeline):
+    timeline.page.get_by_role("button", name="Whole run").click()
+    assert timeline.tip("calls", 100) == ["cuInit", "200 ms, from 0 ms", "train.py:1"]
+    assert timeline.tip("calls", 250) == []
+    timeline.page.locator(".rows canvas").dblclick(position=timeline.place("default stream", 200))
+    assert timeline.tip("default stream") == [
+        "copy, pageable to device",
+        "106 us, from 200.01 ms",
+        "1.0 MiB, 9.86 GB/s",
+        "starts on the GPU 5.00 us after the call",
+        "train.py:2",
+    ]
+
+
+def test_a_finding_and_its_card_lead_to_each_other(timeline):
+    card = timeline.page.locator(".program-card", has_text="[sync-in-loop]")
+    card.get_by_role("button", name="Show on the timeline").click()
+    start, length, _ = timeline.span()
+    assert length < 5
+    tips = (timeline.tip("calls", ms) + [ms] for ms in (start + length * at / 60 for at in range(20, 40)))
+    ms = [tip[-1] for tip in tips if tip[0] == "cudaDeviceSynchronize"][1]
+    assert "train.py:6" in timeline.tip("[sync-in-loop]", ms)
+    timeline.page.locator(".rows canvas").click(position=timeline.place("[sync-in-loop]", ms))
+    assert card.evaluate("card => card === document.activeElement")
+
+
+def test_events_narrower_than_a_pixel_are_painted_in_the_themes_colours(timeline):
+    timeline.page.get_by_role("button", name="Whole run").click()
+    assert timeline.pixel("stream 2", 270)[3] == 0
+    assert 0 < max(timeline.pixel("stream 2", ms)[3] for ms in (420, 420.4, 420.8)) < 255
+    light = timeline.pixel("calls", 120)
+    timeline.page.locator(".theme").click()
+    assert light[3] == 255 and sum(timeline.pixel("calls", 120)) < sum(light)
+
+
+def test_gaps_are_shown_and_names_stay_text_on_the_timeline(timeline):
+    assert timeline.tip("thread 1 calls", 311, 2)[0] == "not kept"
+    assert timeline.tip("overlapping", 301.05, 2)[0].startswith(f"{MARKUP}\\x1b[2J")
+    assert (timeline.page.locator("img").count(), timeline.page.locator("script").count()) == (0, 2)
+
+
+def test_the_timeline_fits_a_narrow_window(visit, made_up):
+    page = visit(made_up, viewport={"width": 420, "height": 500})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 420
+    assert page.locator(".rows").evaluate("rows => rows.scrollHeight > rows.clientHeight")

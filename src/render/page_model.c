@@ -167,9 +167,9 @@ static json_t *add_card_blocks(Arena *arena, json_t *blocks, const Card *card)
 static json_t *program_card_json(Arena *arena, const Item *item)
 {
     const Card *card = &item->card;
-    return json_pack("{ss so ss so so so so}", "kind", "finding", "key", page_finding_key(card->program_finding), "tone", tone_of(item->style), "label",
-                     page_text(item->label), "message", page_text(item->words), "where", page_text(card->where),
-                     "blocks", add_card_blocks(arena, json_array(), card));
+    return json_pack("{ss so ss so so so so}", "kind", "finding", "key", page_finding_key(card->program_finding),
+                     "tone", tone_of(item->style), "label", page_text(item->label), "message", page_text(item->words),
+                     "where", page_text(card->where), "blocks", add_card_blocks(arena, json_array(), card));
 }
 
 // Cards that stand in a view of the code are left to that.

@@ -3,7 +3,14 @@
 #include "render/page.h"
 #include "render/tracks.h"
 
-typedef enum EventColumn { COLUMN_IDLE, COLUMN_NS, COLUMN_LABEL, COLUMN_AMOUNT, COLUMN_CAUSE, EVENT_COLUMNS } EventColumn;
+typedef enum EventColumn {
+    COLUMN_IDLE,
+    COLUMN_NS,
+    COLUMN_LABEL,
+    COLUMN_AMOUNT,
+    COLUMN_CAUSE,
+    EVENT_COLUMNS
+} EventColumn;
 
 // Seven bits a byte, lowest first.
 static void put_number(Text *out, uint64_t number)
@@ -36,8 +43,9 @@ static void put_row(Text *columns, const TrackGroup *group, IndexList row, uint6
 json_t *page_finding_key(const ProgramFinding *finding)
 {
     Arena scratch = {0};
-    json_t *key = page_text(arena_format(&scratch, "%s %u %u %s", finding->rule, finding->process,
-                                         finding->events.count ? finding->events.items[0] : NO_EVENT, finding->message));
+    json_t *key =
+        page_text(arena_format(&scratch, "%s %u %u %s", finding->rule, finding->process,
+                               finding->events.count ? finding->events.items[0] : NO_EVENT, finding->message));
     arena_free(&scratch);
     return key;
 }
@@ -53,9 +61,9 @@ static json_t *group_json(Text *columns, const TrackGroup *group, uint64_t origi
     EACH (const Track, track, group->tracks)
         EACH (const IndexList, level, track->levels) {
             const ProgramFinding *finding = track->finding;
-            bool is_first = !track->is_overflow && level == track->levels.items;
-            json_array_append_new(rows, json_pack("{ss sI sb sb so*}", "name", is_first ? track->name : "", "count",
-                                                  (json_int_t)level->count, "isWork", track->is_work, "isCalls", track->is_calls, "finding",
+            const char *name = level != track->levels.items ? "" : track->is_overflow ? "  overlapping" : track->name;
+            json_array_append_new(rows, json_pack("{ss sI sb sb so*}", "name", name, "count", (json_int_t)level->count,
+                                                  "isWork", track->is_work, "isCalls", track->is_calls, "finding",
                                                   finding ? page_finding_key(finding) : NULL));
             put_row(columns, group, *level, origin);
         }
@@ -111,24 +119,27 @@ static TimeSpan bulk_of(const TimelineProcess *process, WorkSum all)
         if (!is_late && (count > LITTLE * all.count || ns > LITTLE * all.ns))
             bulk = span_with(bulk, event->start, event->end);
     }
-    uint64_t margin = (bulk.end - bulk.start) / 8;
+    uint64_t margin = (bulk.end - bulk.start) / 16;
     return (TimeSpan){bulk.start - MIN(margin, bulk.start - all.span.start),
                       bulk.end + MIN(margin, all.span.end - bulk.end)};
 }
 
+// The work of all processes, unless the busiest has gaps.
 static TimeSpan opening_span(Arena *scratch, const Timeline *timeline)
 {
-    TimeSpan span = {0};
+    TimeSpan all = {0}, stretch = {0};
+    double most = 0;
     EACH (const TimelineProcess, process, timeline->processes) {
         WorkSum work = busiest_stretch(scratch, process);
         if (!work.count)
             continue;
         TimeSpan bulk = bulk_of(process, work);
-        if (process->log.dropped)
-            return bulk;
-        span = span_with(span, bulk.start, bulk.end);
+        all = span_with(all, bulk.start, bulk.end);
+        if (work.count > most)
+            stretch = process->log.dropped ? bulk : (TimeSpan){0};
+        most = MAX(most, work.count);
     }
-    return span.end ? span : timeline->span;
+    return stretch.end ? stretch : all.end ? all : timeline->span;
 }
 
 static json_t *parts_json(const TimeSplit *split)

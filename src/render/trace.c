@@ -56,8 +56,7 @@ static void begin_thread(TraceWriter *writer, const char *name)
 static void begin_slice(TraceWriter *writer, uint64_t start, uint64_t end)
 {
     uint64_t since = start - writer->layout.span.start, ns = end - start;
-    text_format(writer->out,
-                ",\n{\"ph\":\"X\",\"pid\":%u,\"tid\":%u,\"ts\":%" PRIu64 ".%03u,\"dur\":%" PRIu64 ".%03u,",
+    text_format(writer->out, ",\n{\"ph\":\"X\",\"pid\":%u,\"tid\":%u,\"ts\":%" PRIu64 ".%03u,\"dur\":%" PRIu64 ".%03u,",
                 writer->group->process->log.process, writer->thread, since / 1000, (unsigned)(since % 1000), ns / 1000,
                 (unsigned)(ns % 1000));
 }

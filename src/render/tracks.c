@@ -1,5 +1,6 @@
 #include "render/tracks.h"
 #include "base/map.h"
+#include "render/finding.h"
 #include "render/names.h"
 
 // Of one thread or stream.
@@ -121,8 +122,12 @@ static const uint32_t *label_events(Arena *arena, TrackLayout *layout, const Tim
         const Event *event = &events.items[i];
         uint32_t call = event_is_work(event) ? process->partners[i] : i;
         uint32_t site = call == NO_EVENT ? 0 : events.items[call].site;
-        uint32_t key[] = {site,         has_kernel(event) ? event->kernel : 0, event->kind,
-                          event->flags, event->to_residence,                   event->from_residence};
+        uint32_t key[] = {site,
+                          has_kernel(event) ? event->kernel : 0,
+                          event->kind,
+                          event->flags,
+                          event->to_residence,
+                          event->from_residence};
         uint32_t *number = MAP_SLOT(&numbers, key, sizeof key, uint32_t);
         if (!*number) {
             PUSH(arena, layout->labels, make_label(arena, process, event, site));
@@ -202,7 +207,8 @@ static uint32_t add_strand(Arena *arena, TrackGroup *group, Strand *strand)
 {
     const Event *events = group->process->log.events.items;
     Track empty = {.name = strand_name(arena, strand->key, &events[strand->events.items[0].index]),
-                   .is_work = strand->key.is_work, .is_calls = strand->key.is_calls};
+                   .is_work = strand->key.is_work,
+                   .is_calls = strand->key.is_calls};
     if (!strand->key.is_work && !strand->key.is_calls)
         SORT(strand->events, compare_outer_first);
     uint32_t first = group->tracks.count, left_out = 0;

@@ -5,6 +5,8 @@
  * @typedef {PackedRow & {first: number, last: number, process: TimelineProcess}} TimeRow
  */
 
+const EVENT_BLOCK = 64; // the time of so many events is added up beforehand, by tone
+
 /**
  * The first index from `low` whose value is over `bound`, or `high`.
  * @param {Float64Array} values
@@ -24,7 +26,7 @@ function firstOver(values, bound, low, high) {
 }
 
 /**
- * Gives a function that fills an array with the next numbers.
+ * Gives a function that reads the next numbers.
  * @param {Uint8Array} bytes
  */
 function numberReader(bytes) {
@@ -62,16 +64,18 @@ class TimelineData {
         this.labels = new Uint32Array(read(count));
         this.amounts = read(count);
         this.causes = read(count); // equal for a call and its work, or 0
-        this.before = new Float64Array(count + 1); // the time of all earlier events
+        this.tones = [...new Set(model.labels.map(label => label.tone))];
+        this.toneNumbers = Uint8Array.from(model.labels, label => this.tones.indexOf(label.tone));
+        this.blocks = new Float64Array(Math.ceil(count / EVENT_BLOCK) * this.tones.length);
         for (const row of this.rows)
             this.addUpSteps(row);
     }
 
     /** @param {TimeRow} row */
     addUpSteps({first, last}) {
-        const {starts, ends, causes, before} = this;
+        const {starts, ends, causes, labels, tones, toneNumbers, blocks} = this;
         for (let i = first, reached = 0, cause = 0; i < last; i++) {
-            before[i + 1] = before[i] + ends[i];
+            blocks[Math.floor(i / EVENT_BLOCK) * tones.length + toneNumbers[labels[i]]] += ends[i];
             starts[i] += reached;
             reached = ends[i] += starts[i];
             if (causes[i])
@@ -115,29 +119,47 @@ class TimelineData {
     }
 
     /**
+     * The time of some events, by tone.
+     * @param {number} first
+     * @param {number} last
+     */
+    timeByTone(first, last) {
+        const {starts, ends, labels, toneNumbers, blocks} = this, sums = this.tones.map(() => 0);
+        for (let at = first; at < last; at++) {
+            if (at % EVENT_BLOCK || at + EVENT_BLOCK > last) {
+                sums[toneNumbers[labels[at]]] += ends[at] - starts[at] || 1;
+                continue;
+            }
+            for (let tone = 0; tone < sums.length; tone++)
+                sums[tone] += blocks[at / EVENT_BLOCK * sums.length + tone];
+            at += EVENT_BLOCK - 1;
+        }
+        return sums;
+    }
+
+    /**
      * Tells what a row looks like, in steps that are bounded by the pixels, however many events there are. An event
-     * wider than a pixel comes alone, with a `cover` of 1. Narrower ones come a pixel at a time, with the share of it
-     * that they cover, and the event in the middle of their time.
+     * wider than a pixel comes alone. Narrower ones come a pixel at a time.
      * @param {TimeRow} row
      * @param {Scale} scale
-     * @param {(left: number, right: number, event: number, cover: number, isAlone: boolean) => void} visit
+     * @param {(left: number, right: number, event: number) => void} onEvent
+     * @param {(pixel: number, timeByTone: number[]) => void} onPixel
      */
-    walk({first, last}, {from, perPixel, width}, visit) {
-        const {starts, ends, before} = this;
+    walk({first, last}, {from, perPixel, width}, onEvent, onPixel) {
+        const {starts, ends} = this;
         for (let at = firstOver(ends, from - 1, first, last); at < last;) {
             const left = (starts[at] - from) / perPixel, right = (ends[at] - from) / perPixel;
             if (left >= width)
                 return;
             if (right - left > 1) {
-                visit(Math.max(left, -2), Math.min(right, width + 2), at++, 1, true);
+                onEvent(Math.max(left, -2), Math.min(right, width + 2), at++);
                 continue;
             }
             const pixel = Math.floor(left);
             let next = firstOver(starts, from + (pixel + 1) * perPixel, at + 1, last);
             if (next > at + 1 && ends[next - 1] - starts[next - 1] > perPixel)
                 next--;
-            const middle = firstOver(before, (before[at] + before[next]) / 2, at + 1, next) - 1;
-            visit(pixel, pixel + 1, middle, Math.min((before[next] - before[at]) / perPixel, 1), false);
+            onPixel(pixel, this.timeByTone(at, next));
             at = next;
         }
     }

@@ -69,32 +69,42 @@ class TimePainter {
     }
 
     /**
-     * Where events are narrower than a pixel, the colour is paler the less of it they cover. Neighbouring pixels that
-     * look alike are painted at once.
+     * Where events are narrower than a pixel, a pale column shows that there are some, and it is filled as far as each
+     * tone fills its time. Neighbouring columns that look alike are painted at once.
      * @param {TimeRow} row
      * @param {number} top
      * @param {number} height
      * @param {string} [color] for all events, which then have no names
-     * @param {number} [strength]
+     * @param {number} [opacity]
      */
-    events(row, top, height, color, strength = 1) {
-        let run = {left: 0, right: 0, tone: "", opacity: 0};
-        const flush = () => this.fill(run.tone, run.opacity * strength, run.left, top, run.right - run.left, height);
-        this.data.walk(row, this.scale, (left, right, event, cover, isAlone) => {
-            const {name, tone: own} = this.data.labelOf(event), tone = color ?? own;
-            const opacity = 0.4 + Math.round(6 * cover) / 10;
-            if (!isAlone && left === run.right && tone === run.tone && opacity === run.opacity) {
-                run.right = right;
-                return;
-            }
-            flush();
-            run = {left, right: right - left > 4 ? right - 0.7 : right, tone, opacity};
-            if (color || height < 12 || right - left < 28)
-                return;
-            flush();
-            run.right = left;
-            this.write("on-event", name, Math.max(left, 0) + 3, top + height / 2 + 1, right - Math.max(left, 0) - 8);
-        });
+    events(row, top, height, color, opacity = 1) {
+        const {data, scale} = this;
+        let run = {left: 0, right: 0, main: 0, heights: [0]};
+        const flush = () => {
+            const {left, right, main, heights} = run;
+            let bottom = top + height;
+            this.fill(color ?? data.tones[main], 0.35 * opacity, left, top, right - left, height);
+            heights.forEach((part, tone) => part &&
+                    this.fill(color ?? data.tones[tone], opacity, left, bottom -= part, right - left, part));
+        };
+        data.walk(row, scale,
+            (left, right, event) => {
+                const {name, tone} = data.labelOf(event), width = right - left;
+                this.fill(color ?? tone, opacity, left, top, width > 4 ? width - 0.7 : width, height);
+                if (!color && height > 12 && width > 28)
+                    this.write("on-event", name, left + 4, top + height / 2 + 1, width - 8);
+            },
+            (pixel, times) => {
+                const full = Math.max(scale.perPixel, times.reduce((sum, ns) => sum + ns));
+                const heights = times.map(ns => Math.floor(height * ns / full + 0.3));
+                const main = times.indexOf(Math.max(...times));
+                if (pixel !== run.right || main !== run.main ||
+                    heights.some((part, tone) => part !== run.heights[tone])) {
+                    flush();
+                    run = {left: pixel, right: pixel, main, heights};
+                }
+                run.right++;
+            });
         flush();
     }
 
@@ -122,7 +132,7 @@ class TimePainter {
         pen.strokeStyle = this.color("rule");
         pen.stroke();
         pen.restore();
-        for (const [left, right] of shown.filter(([left, right]) => right - left > 60))
+        for (const [left, right] of shown.filter(([left, right]) => right - left > 60 && height >= 2 * TIME_ROW))
             this.write("faint", "not kept", (left + right) / 2 - 22, top + TIME_ROW / 2 + 1, 50);
     }
 
