@@ -558,7 +558,7 @@ def test_a_finding_and_its_card_lead_to_each_other(timeline):
 def test_events_narrower_than_a_pixel_are_painted_in_the_themes_colours(timeline):
     timeline.page.get_by_role("button", name="Whole run").click()
     assert timeline.pixel("stream 2", 270)[3] == 0
-    assert 0 < max(timeline.pixel("stream 2", ms)[3] for ms in (420, 420.4, 420.8)) < 255
+    assert max(timeline.pixel("stream 2", ms)[3] for ms in (420, 420.4, 420.8)) > 0
     light = timeline.pixel("calls", 120)
     timeline.page.locator(".theme").click()
     assert light[3] == 255 and sum(timeline.pixel("calls", 120)) < sum(light)

@@ -70,7 +70,7 @@ class TimePainter {
 
     /**
      * Where events are narrower than a pixel, a pale column shows that there are some, and it is filled as far as each
-     * tone fills its time. Neighbouring columns that look alike are painted at once.
+     * tone fills its time. A lone column is not pale, and neighbours that look alike are painted at once.
      * @param {TimeRow} row
      * @param {number} top
      * @param {number} height
@@ -79,33 +79,33 @@ class TimePainter {
      */
     events(row, top, height, color, opacity = 1) {
         const {data, scale} = this;
-        let run = {left: 0, right: 0, main: 0, heights: [0]};
-        const flush = () => {
-            const {left, right, main, heights} = run;
+        let run = {left: -2, right: -2, main: 0, heights: [0], isApart: true};
+        const flush = (/** @type {boolean} */ endsApart) => {
+            const {left, right, main, heights} = run, isLone = run.isApart && endsApart && right - left === 1;
             let bottom = top + height;
-            this.fill(color ?? data.tones[main], 0.35 * opacity, left, top, right - left, height);
-            heights.forEach((part, tone) => part &&
-                    this.fill(color ?? data.tones[tone], opacity, left, bottom -= part, right - left, part));
+            this.fill(color ?? data.tones[main], (isLone ? 1 : 0.35) * opacity, left, top, right - left, height);
+            for (const [tone, part] of heights.entries())
+                if (part)
+                    this.fill(color ?? data.tones[tone], opacity, left, bottom -= part, right - left, part);
         };
-        data.walk(row, scale,
-            (left, right, event) => {
-                const {name, tone} = data.labelOf(event), width = right - left;
-                this.fill(color ?? tone, opacity, left, top, width > 4 ? width - 0.7 : width, height);
-                if (!color && height > 12 && width > 28)
-                    this.write("on-event", name, left + 4, top + height / 2 + 1, width - 8);
-            },
-            (pixel, times) => {
-                const full = Math.max(scale.perPixel, times.reduce((sum, ns) => sum + ns));
-                const heights = times.map(ns => Math.floor(height * ns / full + 0.3));
-                const main = times.indexOf(Math.max(...times));
-                if (pixel !== run.right || main !== run.main ||
-                    heights.some((part, tone) => part !== run.heights[tone])) {
-                    flush();
-                    run = {left: pixel, right: pixel, main, heights};
-                }
-                run.right++;
-            });
-        flush();
+        /** @type {(left: number, right: number, event: number) => void} */
+        const onEvent = (left, right, event) => {
+            const {name, tone} = data.labelOf(event), width = right - left;
+            this.fill(color ?? tone, opacity, left, top, width > 4 ? width - 0.7 : width, height);
+            if (!color && height > 12 && width > 28)
+                this.write("on-event", name, left + 4, top + height / 2 + 1, width - 8);
+        };
+        data.walk(row, scale, onEvent, (pixel, times) => {
+            const full = Math.max(scale.perPixel, times.reduce((sum, ns) => sum + ns));
+            const heights = times.map(ns => Math.floor(height * ns / full + 0.3));
+            const main = times.indexOf(Math.max(...times)), isApart = pixel > run.right;
+            if (pixel !== run.right || main !== run.main || heights.some((part, tone) => part !== run.heights[tone])) {
+                flush(isApart);
+                run = {left: pixel, right: pixel, main, heights, isApart};
+            }
+            run.right++;
+        });
+        flush(true);
     }
 
     /**
