@@ -1,80 +1,121 @@
-// Prints the split and the findings of a kept folder of logs, for tests/test_timelines.py. With a second word it also
-// lists each call as the replay sees it.
-#include <glob.h>
-#include <math.h>
-#include <stdio.h>
-
+// usage: cuwhy run -- timeline_probe STEPS [NAME]
+// Leaves the log of a made-up training loop, with 25 events a step whose times vary. With NAME, a second process of
+// that name follows, which has all that is awkward to draw.
 #include "base/file.h"
-#include "timeline/whatif.h"
+#include "unit/log_builder.h"
 
-static TraceKernelList read_kernels(Arena *arena, const char *folder)
+enum { LINE_START = 1, LINE_WEIGHTS, LINE_BATCH, LINE_LAYER, LINE_SAVE, LINE_LOSS, LINE_GRAPH };
+enum { NAME_STEP = 1, NAME_FORWARD, NAME_ODD };
+enum { US = 1000, MS = 1000 * US };
+
+static uint64_t about(uint64_t ns)
 {
-    TraceKernelList kernels = {0};
-    glob_t found = {0};
-    glob(path_join(arena, folder, "*" TRACE_SUFFIX), 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        Bytes bytes;
-        Trace trace;
-        Error error;
-        if (file_read(arena, found.gl_pathv[i], &bytes, &error) && trace_decode(arena, bytes, &trace, &error))
-            APPEND(arena, kernels, trace.kernels);
-    }
-    globfree(&found);
-    return trace_merge(arena, kernels);
+    static uint64_t draws;
+    draws++;
+    return ns + hash_bytes(&draws, sizeof draws, 0) % (ns / 4);
 }
 
-// How far the unchanged replay is from the recording, at most.
-static double replay_error(Arena *arena, const Timeline *timeline, const TimelineProcess *process)
+static void add_range(LogBuilder *b, uint32_t name, uint64_t start, uint64_t end)
 {
-    double error = 0;
-    const WhatIf *whatif = whatif_new(arena, process, &timeline->gpu, true);
-    EACH (const TimedCall, call, whatif->calls) {
-        error = fmax(error, fabs(call->end - (double)(call->event->end - process->log.start)));
-        if (call->work)
-            error = fmax(error, fabs(call->work_start - (double)(call->work->start - process->log.start)));
-    }
-    return error;
+    PUSH(b->arena, b->log.events, (Event){start, end, .site = name, .kind = RANGE_NVTX, .stream = NO_STREAM});
 }
 
-static void print_calls(Arena *arena, const Timeline *timeline, const TimelineProcess *process)
+static void upload(LogBuilder *b, uint32_t line, uint64_t bytes)
 {
-    const WhatIf *whatif = whatif_new(arena, process, &timeline->gpu, false);
-    EACH (const TimedCall, call, whatif->calls) {
-        const HostPlace *where = &process->places[call->event->site];
-        printf("call\t%.20s:%u\tthread %u flags %x\tat %.1f host %.1f call %.1f wait %.1f\tgpu at %.1f for %.1f\n",
-               where->call, where->place.line, call->event->lane, call->event->flags, call->start / 1e3,
-               call->host_ns / 1e3, call->call_ns / 1e3, (call->end - call->start - call->call_ns) / 1e3,
-               call->work_start / 1e3, call->work_ns / 1e3);
+    log_copy(b, line,
+             (Event){.flags = EVENT_BLOCKS, .to_residence = IN_DEVICE, .from_residence = IN_PAGEABLE, .bytes = bytes});
+}
+
+static void step(LogBuilder *b)
+{
+    uint64_t start = b->now;
+    upload(b, LINE_BATCH, 2 << 20);
+    uint64_t forward = b->now;
+    for (uint32_t layer = 0; layer < 9; layer++) {
+        b->own_ns = (uint32_t)about(2 * US);
+        log_launch(b, LINE_LAYER, 1 + layer % 3, about(layer % 3 ? 6 * US : 40 * US));
+        log_host(b, about(4 * US));
     }
+    add_range(b, NAME_FORWARD, forward, b->now);
+    b->stream = 2;
+    log_copy(b, LINE_SAVE, (Event){.to_residence = IN_PINNED, .from_residence = IN_DEVICE, .bytes = 1 << 20});
+    b->stream = 0;
+    log_wait(b, LINE_LOSS);
+    log_host(b, about(150 * US));
+    add_range(b, NAME_STEP, start, b->now);
+}
+
+// Ranges that cross, share a start and take no time, and a graph whose kernels overlap, on a second thread.
+static void be_awkward(LogBuilder *b)
+{
+    uint64_t at = b->now;
+    add_range(b, NAME_ODD, at, at + 50 * US);
+    add_range(b, NAME_FORWARD, at, at + 20 * US);
+    add_range(b, NAME_ODD, at + 10 * US, at + 90 * US);
+    add_range(b, NAME_FORWARD, at + 20 * US, at + 20 * US);
+    b->thread = 1;
+    log_work(b, LINE_GRAPH, "cuGraphLaunch", (Event){.kernel = 1}, CALL_GRAPH, 30 * US, false);
+    Event node = b->log.events.items[b->log.events.count - 2];
+    for (int i = 0; i < 2; i++) {
+        node.start += US;
+        node.end += US;
+        PUSH(b->arena, b->log.events, node);
+    }
+    b->thread = 0;
+    log_host(b, 100 * US);
+}
+
+static bool save(LogBuilder *b, const char *odd_name)
+{
+    static const char *const kernels[] = {"", "_Z6matmulPf", "_Z4biasPf", "_Z4reluPf"};
+    static const char *const names[] = {"", "step", "forward"};
+    for (size_t i = 0; i < COUNT_OF(kernels); i++)
+        b->log.kernels.items[i].mangled_name = kernels[i];
+    for (size_t i = 0; i <= COUNT_OF(names); i++)
+        PUSH(b->arena, b->log.names, i < COUNT_OF(names) ? names[i] : odd_name);
+    for (uint32_t line = 1; line < LOG_LINES; line++) {
+        b->log.sites.items[line].call = b->places[line].call;
+        PUSH(b->arena, b->log.sites.items[line].python, (StackFrame){"train.py", .function = "main", .line = line});
+    }
+    b->log.end = MAX(b->now, log_device_free(b));
+    uint64_t start = b->log.stretches.count ? b->log.end - MS : b->log.start;
+    PUSH(b->arena, b->log.stretches, (EventStretch){start, b->log.end});
+    const char *path = arena_format(b->arena, "%s/%u" EVENTS_SUFFIX, getenv("CUWHY_TRACE_FOLDER"), b->log.process);
+    Error error;
+    return file_write(path, events_encode(b->arena, &b->log), &error);
+}
+
+static bool train(Arena *arena, long steps)
+{
+    LogBuilder b = log_begin(arena);
+    b.log.program = "train";
+    log_call(&b, LINE_START, "cuInit", (Event){.kind = CALL_START, .stream = NO_STREAM}, 200 * MS, 0);
+    upload(&b, LINE_WEIGHTS, 1 << 20);
+    log_host(&b, 100 * MS);
+    for (long i = 0; i < steps; i++)
+        step(&b);
+    return save(&b, "");
+}
+
+// It keeps its first events and its last millisecond.
+static bool help(Arena *arena, const char *name)
+{
+    LogBuilder b = log_begin(arena);
+    b.log.process = 2;
+    b.log.program = name;
+    b.log.start = b.now = 302 * MS;
+    be_awkward(&b);
+    PUSH(arena, b.log.stretches, (EventStretch){b.log.start, b.now});
+    b.log.dropped = 1000;
+    log_host(&b, 20 * MS);
+    step(&b);
+    return save(&b, name);
 }
 
 int main(int count, char **words)
 {
-    if (count < 2) {
-        puts("name a folder");
-        return 1;
-    }
     Arena arena = {0};
-    Timeline *timeline = timeline_read(&arena, words[1]);
-    timeline_find_places(&arena, timeline);
-    timeline_find_uses(&arena, timeline, words[1], read_kernels(&arena, words[1]));
-    timeline_split(&arena, timeline);
-    timeline_diagnose(&arena, timeline);
-    printf("time\twhole\t%.0f\ntime\tworking\t%.0f\n", timeline->split.whole_ns, timeline->working_ns);
-    for (TimePart part = 0; part < TIME_PARTS; part++)
-        printf("part\t%s\t%.0f\n", time_part_name(part), timeline->split.ns[part]);
-    EACH (const RangeTotal, range, timeline->ranges)
-        printf("range\t%s\t%llu\n", range->name, (unsigned long long)range->count);
-    EACH (const char *, remark, timeline->remarks)
-        printf("remark\t%s\n", *remark);
-    EACH (const ProgramFinding, finding, timeline->findings)
-        printf("%s\t%s\t%.0f\t%u\t%s\t%s\t%s\n", finding->severity == SEVERITY_WARNING ? "warning" : "note",
-               finding->rule, finding->stake_ns, finding->where.place.line, finding->message, finding->evidence,
-               finding->doubt ? finding->doubt : "");
-    EACH (const TimelineProcess, process, timeline->processes) {
-        printf("time\terror\t%.0f\n", replay_error(&arena, timeline, process));
-        if (count > 2)
-            print_calls(&arena, timeline, process);
-    }
+    bool worked = count > 1 && train(&arena, strtol(words[1], NULL, 10)) && (count < 3 || help(&arena, words[2]));
     arena_free(&arena);
+    return !worked;
 }
