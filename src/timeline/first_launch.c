@@ -92,7 +92,8 @@ static uint32_t remove_loading(HostRun *run, uint32_t launch, FirstLaunch *found
     uint32_t i = launch;
     for (; i != NO_CALL; i = call_at(run, i)->previous) {
         const TimedCall *call = call_at(run, i);
-        if (i != launch && (call->event->kind != CALL_LOAD || call->group != call_at(run, launch)->group))
+        bool is_elsewhere = call->group != call_at(run, launch)->group && place_of_call(run, i)->place.file;
+        if (i != launch && (call->event->kind != CALL_LOAD || is_elsewhere))
             break;
         double left = i == launch ? MIN(call->call_ns, run->whatif->launch_ns) : 0;
         change_call(run, &found->proposal.changes, i, CHANGE_CALL, left);

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include <cmocka.h>
+#undef fail
 
 #include "log_builder.h"
 #include "timeline/whatif.h"
@@ -89,10 +90,12 @@ static void the_unchanged_replay_is_the_recording(void **state)
         LogBuilder b = random_log(seed);
         const WhatIf *whatif = replay_of(&b, true);
         double start = (double)whatif->process->log.start;
-        EACH (const TimedCall, call, whatif->calls)
-            if (start + call->start != (double)call->event->start || start + call->end != (double)call->event->end ||
-                (call->work && start + call->work_end != (double)call->work->end))
-                fail_msg("seed %d, call %d", (int)seed, (int)(call - whatif->calls.items));
+        EACH (const TimedCall, call, whatif->calls) {
+            assert_int_equal(start + call->start, call->event->start);
+            assert_int_equal(start + call->end, call->event->end);
+            if (call->work)
+                assert_int_equal(start + call->work_end, call->work->end);
+        }
         assert_true(saving_without(whatif, 7) >= 0);
         assert_true(saving_without(whatif, 99) == 0);
         assert_true(replay_of(&b, false)->ns < whatif->ns);
