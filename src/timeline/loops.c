@@ -33,7 +33,7 @@ static CallGroupList group_calls(Arena *arena, const WhatIf *whatif)
         if (does_nothing(call))
             continue;
         uint32_t key[2] = {call->group, call->event->kind}, *number = MAP_SLOT(&numbers, key, sizeof key, uint32_t);
-        if (!*number) {
+        if (!groups.count || !*number) {
             PUSH(arena, groups, (CallGroup){call->event->kind, &whatif->process->places[call->event->site], .ns = 0});
             *number = groups.count;
         }
@@ -94,9 +94,8 @@ static int compare_starts(const void *a, const void *b)
 
 static void add_span(Arena *arena, WeightedSpanList *spans, WeightedSpan span)
 {
-    WeightedSpan *last = spans->count ? &LAST(*spans) : NULL;
-    if (last && span.start >= last->start && span.start <= last->end)
-        last->end = MAX(last->end, span.end);
+    if (spans->count && span.start >= LAST(*spans).start && span.start <= LAST(*spans).end)
+        LAST(*spans).end = MAX(LAST(*spans).end, span.end);
     else
         PUSH(arena, *spans, span);
 }

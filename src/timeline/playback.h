@@ -87,7 +87,7 @@ typedef struct Playback {
 } Playback;
 
 void queues_clear(GpuQueues *queues);
-double queues_ready(const GpuQueues *queues, uint32_t stream);                        // for more work in it
+double queues_ready(const GpuQueues *queues, uint32_t slot);                          // for more work in a stream
 double queues_awaited(const GpuQueues *queues, const CallDelays *delays, double own); // with the end of its own work
 void queues_advance(GpuQueues *queues, const Event *call, const CallDelays *delays, double work_end);
 

@@ -47,9 +47,12 @@ static const uint32_t *find_partners(Arena *arena, EventList events)
     for (uint32_t i = 0; i < events.count; i++) {
         if (!event_is_work(&events.items[i]))
             continue;
-        partners[i] = *slot_of(calls, size, events.items, events.items[i].correlation) - 1;
-        if (partners[i] != NO_EVENT && partners[partners[i]] == NO_EVENT)
-            partners[partners[i]] = i;
+        uint32_t call = *slot_of(calls, size, events.items, events.items[i].correlation) - 1;
+        // The rules count on a launch's work being a kernel.
+        if (call == NO_EVENT || (events.items[call].kind == CALL_LAUNCH && events.items[i].kind != WORK_KERNEL))
+            continue;
+        partners[i] = call;
+        partners[call] = MIN(partners[call], i);
     }
     arena_free(&scratch);
     return partners;

@@ -117,6 +117,33 @@ static void the_parts_add_up(void **state)
     }
 }
 
+// Only its kinds and indices can be trusted in a log.
+static void nonsense_is_survived(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed < 60; seed++, arena_free(&arena)) {
+        LogBuilder b = random_log(seed);
+        uint64_t drawn = seed;
+        EACH (Event, event, b.log.events) {
+            if (draw(&drawn, 4))
+                continue;
+            event->correlation = draw(&drawn, b.log.events.count);
+            event->lane = draw(&drawn, 100);
+            event->stream = draw(&drawn, 9) - 1;
+            event->flags = (uint16_t)draw(&drawn, 2048);
+            event->own_ns = event->own_after_ns = draw(&drawn, MS);
+            event->end += seed % 2 ? draw(&drawn, MS) : drawn >> 1;
+        }
+        b.log.dropped = seed % 3;
+        for (int i = 0; i < 3; i++)
+            PUSH(&arena, b.log.stretches, (EventStretch){draw(&drawn, 9 * MS), draw(&drawn, 9 * MS)});
+        const Timeline *timeline = log_diagnose(&b);
+        assert_true(isfinite(timeline->working_ns) && timeline->split.whole_ns > 0);
+        EACH (const ProgramFinding, finding, timeline->findings)
+            assert_true(isfinite(finding->stake_ns));
+    }
+}
+
 // Steps of host work, a kernel and a wait.
 static void add_steps(LogBuilder *b, int steps, uint64_t host_ns, uint64_t kernel_ns, bool waits)
 {
@@ -376,6 +403,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(the_unchanged_replay_is_the_recording),
         TEST(the_parts_add_up),
+        TEST(nonsense_is_survived),
         TEST(the_saving_is_what_the_changed_program_saves),
         TEST(streams_keep_their_order),
         TEST(a_full_queue_holds_the_host),
