@@ -154,7 +154,8 @@ def test_documents_give_the_time_and_the_finding_before_the_kernels(host, form):
 
 def test_minor_findings_of_kernels_do_not_bury_the_programs(host):
     assert "accidental-fp64" not in host.show("text") and "--all lists them" in host.show("text")
-    assert "accidental-fp64" in host.show("text", "--all") and "accidental-fp64" in host.show("html")
+    for asked in (["text", "--all"], ["text", "--kernel", "cool"], ["html"]):
+        assert "accidental-fp64" in host.show(*asked)
 
 
 def test_the_short_format_starts_with_the_programs_finding(host):

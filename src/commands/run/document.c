@@ -19,7 +19,7 @@ static const double OVERLAPPED_SHARE = 0.95;
 // Beside a warning about the program, print leaves out what is less than that part of the program's working time.
 static double least_printed_ns(const RunReport *report)
 {
-    return host_warnings(report) && !report->is_gated ? EXPLAINED_SHARE * report->timeline->working_ns : 0;
+    return host_warnings(report) && !report->asks_for_kernels ? EXPLAINED_SHARE * report->timeline->working_ns : 0;
 }
 
 // Kernels that look alike, such as the variants of one Triton function, are numbered.

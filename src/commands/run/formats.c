@@ -310,24 +310,27 @@ static void print_outcome(Printer *printer, About about, const RunKernel *kernel
                    "limit", diagnosis->limit.message);
 }
 
-static void print_program_findings(Printer *printer, const RunReport *report)
+static void print_program_findings(Printer *printer, const RunReport *report, Severity severity)
 {
+    if (!report->timeline)
+        return;
     EACH (const ProgramFinding, finding, report->timeline->findings)
-        short_line(printer, (About){report->run->name, finding->where.place.file ? NULL : finding->where.function},
-                   finding->where.place, finding->severity, finding->rule,
-                   arena_format(printer->text.arena, "%s; fix: %s", finding->message, finding->fix));
+        if (finding->severity == severity)
+            short_line(printer, (About){report->run->name, finding->where.place.file ? NULL : finding->where.function},
+                       finding->where.place, finding->severity, finding->rule,
+                       arena_format(printer->text.arena, "%s; fix: %s", finding->message, finding->fix));
 }
 
 void run_print_short(Printer *printer, const RunReport *report)
 {
     Arena *arena = printer->text.arena;
-    if (report->timeline)
-        print_program_findings(printer, report);
+    print_program_findings(printer, report, SEVERITY_WARNING);
     RankedFindingList ranked = run_rank_findings(arena, report);
     EACH (const RankedFinding, item, ranked)
         short_finding(printer,
                       (About){report->run->name, name_shorten(arena, report->kernels.items[item->kernel].name)},
                       item->finding);
+    print_program_findings(printer, report, SEVERITY_NOTE);
     EACH (const RunKernel, kernel, report->kernels)
         if (kernel->is_chosen && kernel->result.diagnosis)
             print_outcome(printer, (About){report->run->name, name_shorten(arena, kernel->name)}, kernel);

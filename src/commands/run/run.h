@@ -40,7 +40,7 @@ typedef struct RunReport {
     Timeline *timeline;  // NULL if no process left a log
     uint32_t suppressed; // findings that ignore comments took out of it
     Sources *sources;
-    bool is_gated;
+    bool asks_for_kernels; // by --kernel or a gate
 } RunReport;
 
 typedef struct RankedFinding {

@@ -193,7 +193,7 @@ static const char *what_lacks(const Settings *settings, const RunReport *report)
 {
     Error error;
     bool needs_kernel =
-        settings->input.kernel_globs.count || (report->is_gated && settings->fail_on != FAIL_ON_PROGRAM);
+        settings->fail_on == FAIL_ON_PROGRAM ? settings->input.kernel_globs.count > 0 : report->asks_for_kernels;
     if (!program_saw_kernels(report->run, &error))
         return needs_kernel || !host_used_gpu(report) ? arena_string(settings->arena, error.message) : NULL;
     if (!report->kernels.count)
@@ -245,7 +245,7 @@ RunStudy *run_study_new(const Settings *settings, RunReport *report)
                         .sources = sources_new()};
     study->launches = launch_finder_new(NULL, &(LaunchRequest){0});
     report->sources = study->sources;
-    report->is_gated = settings->fail_on != FAIL_NEVER;
+    report->asks_for_kernels = settings->input.kernel_globs.count || settings->fail_on != FAIL_NEVER;
     report->kernels = select_kernels(settings, report->run);
     return study;
 }
