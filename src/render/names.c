@@ -135,33 +135,11 @@ const char *name_time(Arena *arena, double us)
     return arena_format(arena, "%.*f us", us < 100 ? 2 : 1, us);
 }
 
-const char *name_duration(Arena *arena, double ns)
-{
-    static const char *const units[] = {"us", "ms", "s"};
-    double amount = ns / 1000;
-    size_t unit = 0;
-    for (; amount >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
-        amount /= 1000;
-    return arena_format(arena, "%.*f %s", amount < 9.995 ? 2 : amount < 99.95, amount, units[unit]);
-}
-
 const char *name_dimensions(Arena *arena, const uint32_t sizes[3])
 {
     if (sizes[2] > 1)
         return arena_format(arena, "%ux%ux%u", sizes[0], sizes[1], sizes[2]);
     return sizes[1] > 1 ? arena_format(arena, "%ux%u", sizes[0], sizes[1]) : arena_format(arena, "%u", sizes[0]);
-}
-
-const char *name_bytes(Arena *arena, uint64_t bytes)
-{
-    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
-    if (bytes < 1024)
-        return arena_format(arena, "%u byte%s", (unsigned)bytes, plural(bytes));
-    unsigned unit = 0;
-    double amount = (double)bytes / 1024;
-    for (; amount >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        amount /= 1024;
-    return arena_format(arena, "%.1f %s", amount, units[unit]);
 }
 
 const char *name_percent(Arena *arena, double share)

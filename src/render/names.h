@@ -19,8 +19,6 @@ const char *name_path(const char *path);
 const char *name_place(Arena *arena, Place place); // "k.cu:17"; the place must have a file
 
 const char *name_time(Arena *arena, double us);                     // such as "63.20 us" or "10.36 ms"
-const char *name_duration(Arena *arena, double ns);                 // to three digits, such as "63.2 us" or "1.04 s"
-const char *name_bytes(Arena *arena, uint64_t bytes);               // such as "1.5 MiB"
 const char *name_dimensions(Arena *arena, const uint32_t sizes[3]); // such as "32x8"
 const char *name_percent(Arena *arena, double share);               // such as "38%" or "0.4%"
 const char *name_rough_percent(Arena *arena, double share);         // for a modelled one: "about 38%" or "under 1%"

@@ -100,7 +100,7 @@ static void add_finding(TraceWriter *writer, const Track *track)
     add_argument(out, writer->scratch, "why", finding->why);
     add_argument(out, writer->scratch, "fix", finding->fix);
     add_argument(out, writer->scratch, "only a note", finding->doubt);
-    add_argument(out, writer->scratch, "estimated saving", name_duration(writer->scratch, finding->stake_ns));
+    add_argument(out, writer->scratch, "estimated saving", duration_words(writer->scratch, finding->stake_ns));
     text_add(out, "}}");
     EACH (const uint32_t, call, calls) {
         begin_slice(writer, events[*call].start, events[*call].end);

@@ -65,14 +65,14 @@ static const char *words_time(Arena *arena, const Limit *limit, double measured_
 {
     Text text = {.arena = arena};
     if (measured_us > 0)
-        text_format(&text, "%s a launch (measured)", name_duration(arena, 1000 * measured_us));
+        text_format(&text, "%s a launch (measured)", duration_words(arena, 1000 * measured_us));
     if (limit->predicted_us > 0)
         text_format(&text, "%s%s predicted for %s%s, with a floor %s (modelled)", text.size ? "; " : "",
-                    name_duration(arena, 1000 * limit->predicted_us), limit->gpu,
+                    duration_words(arena, 1000 * limit->predicted_us), limit->gpu,
                     limit->floor_us > limit->predicted_us ? ", but it does more work than guessed" : "",
                     limit->floor_us < 0.01
                         ? "under 0.01 us"
-                        : arena_format(arena, "of %s", name_duration(arena, 1000 * limit->floor_us)));
+                        : arena_format(arena, "of %s", duration_words(arena, 1000 * limit->floor_us)));
     return text.data;
 }
 

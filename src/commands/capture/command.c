@@ -39,7 +39,7 @@ static const char *totals_words(Arena *arena, const Capture *capture)
     EACH (const CapturedTexture, texture, capture->textures)
         surfaces += texture->is_surface;
     Text text = {.arena = arena};
-    text_format(&text, "%s in %u range%s", name_bytes(arena, bytes), capture->ranges.count,
+    text_format(&text, "%s in %u range%s", bytes_words(arena, bytes), capture->ranges.count,
                 plural(capture->ranges.count));
     add_count(&text, capture->globals.count, "global");
     add_count(&text, capture->textures.count - surfaces, "texture");
@@ -71,7 +71,7 @@ static Document *describe(Arena *arena, const Capture *capture, uint64_t index, 
         PUSH(arena, ranges, *range);
     SORT(ranges, compare_sizes);
     EACH (const CapturedRange, range, ranges)
-        ADD_ROW(arena, table, cell_number(STYLE_PLAIN, 0, name_bytes(arena, range->before.size)),
+        ADD_ROW(arena, table, cell_number(STYLE_PLAIN, 0, bytes_words(arena, range->before.size)),
                 cell_text(STYLE_PLAIN, kinds[range->kind]), cell_text(STYLE_PLAIN, range->name));
     return document;
 }

@@ -49,18 +49,18 @@ static const char *totals_of(Arena *arena, const RunReport *report)
     if (run->processes > 1)
         text_format(&text, " in %u processes", run->processes);
     if (run_total_ns(run))
-        text_format(&text, " took %s on %s (measured)", name_duration(arena, (double)run_total_ns(run)),
+        text_format(&text, " took %s on %s (measured)", duration_words(arena, (double)run_total_ns(run)),
                     *run->device_name ? run->device_name : "the GPU");
     const Timeline *timeline = report->timeline; // whose figures are rough if it has remarks
     double covered_ns = timeline && !timeline->remarks.count ? timeline->split.ns[TIME_KERNELS] : 0;
     if (covered_ns > 0 && covered_ns < OVERLAPPED_SHARE * (double)run_total_ns(run))
-        text_format(&text, ", overlapping within %s", name_duration(arena, covered_ns));
+        text_format(&text, ", overlapping within %s", duration_words(arena, covered_ns));
     return text.data;
 }
 
 static Cell duration_cell(Arena *arena, double ns)
 {
-    return ns > 0 ? cell_number(STYLE_PLAIN, ns, name_duration(arena, ns)) : cell_text(STYLE_PLAIN, NULL);
+    return ns > 0 ? cell_number(STYLE_PLAIN, ns, duration_words(arena, ns)) : cell_text(STYLE_PLAIN, NULL);
 }
 
 static Cell outcome_cell(Arena *arena, const RunKernel *kernel)
@@ -162,9 +162,9 @@ static void say_saving(Arena *arena, Item *item, const RankedFinding *found, con
 {
     if (found->saving_ns > 0)
         say(arena, &item->card.items, STYLE_STRONG, "estimated saving",
-            arena_format(arena, "about %s%s of its %s (measured)", name_duration(arena, found->saving_ns),
+            arena_format(arena, "about %s%s of its %s (measured)", duration_words(arena, found->saving_ns),
                          found->finding->experiment ? "" : " (modelled)",
-                         name_duration(arena, (double)kernel->trace->total_ns)));
+                         duration_words(arena, (double)kernel->trace->total_ns)));
 }
 
 // A profiled kernel is to fit a screen: only its first finding says why, and a note does not follow a warning.
@@ -228,7 +228,7 @@ static const char *unlisted_words(Arena *arena, const RunReport *report)
     double ns = 0;
     for (uint32_t i = LISTED_KERNELS; i < report->kernels.count; i++)
         ns += (double)report->kernels.items[i].trace->total_ns;
-    return arena_format(arena, ", with %s or %.1f%% together (--all lists them)", name_duration(arena, ns),
+    return arena_format(arena, ", with %s or %.1f%% together (--all lists them)", duration_words(arena, ns),
                         100 * ns / (double)MAX(run_total_ns(report->run), 1));
 }
 

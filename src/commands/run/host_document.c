@@ -52,7 +52,7 @@ static const char *verdict_words(Arena *arena, const Timeline *timeline)
 {
     const TimeSplit *split = &timeline->split;
     double share = share_of(split->ns[TIME_KERNELS], split->whole_ns);
-    const char *whole = name_duration(arena, split->whole_ns), *of_whole = percent_words(arena, share),
+    const char *whole = duration_words(arena, split->whole_ns), *of_whole = percent_words(arena, share),
                *of_working = percent_words(arena, working_share(timeline));
     if (!share)
         return arena_format(arena, "none of its %s goes to kernels", whole);
@@ -68,7 +68,7 @@ static const char *verdict_words(Arena *arena, const Timeline *timeline)
 static void add_part(Arena *arena, Table *table, Style style, double ns, double whole_ns, const char *words)
 {
     double share = share_of(ns, whole_ns);
-    ADD_ROW(arena, table, cell_number(style, ns, name_duration(arena, ns)),
+    ADD_ROW(arena, table, cell_number(style, ns, duration_words(arena, ns)),
             cell_share(style, share, arena_format(arena, "%.1f%%", 100 * share)), cell_text(style, words));
 }
 
@@ -97,7 +97,7 @@ static void say_parts(Arena *arena, ItemList *items, const Timeline *timeline)
     if (timeline->working_ns > 0)
         say(arena, items, STYLE_STRONG, "working time",
             arena_format(arena, "%s of that, in kernels and the loops that use the GPU",
-                         name_duration(arena, timeline->working_ns)));
+                         duration_words(arena, timeline->working_ns)));
 }
 
 // No rule looks at the host's own work, and silence must not send the user to the kernels.
@@ -138,9 +138,9 @@ static void say_ranges(Arena *arena, ItemList *items, const Timeline *timeline, 
                                   : arena_format(arena, "%s, %s", parts[part].name,
                                                  name_percent(arena, share_of(split->ns[part], split->whole_ns)));
         ADD_ROW(arena, table, cell_text(STYLE_PLAIN, range->name),
-                cell_number(STYLE_PLAIN, split->whole_ns, name_duration(arena, split->whole_ns)),
+                cell_number(STYLE_PLAIN, split->whole_ns, duration_words(arena, split->whole_ns)),
                 cell_count(arena, range->count),
-                cell_number(STYLE_PLAIN, range->gpu_ns, range->gpu_ns > 0 ? name_duration(arena, range->gpu_ns) : ""),
+                cell_number(STYLE_PLAIN, range->gpu_ns, range->gpu_ns > 0 ? duration_words(arena, range->gpu_ns) : ""),
                 cell_text(STYLE_PLAIN, largest), range_findings_cell(arena, timeline, range->name));
     }
 }
@@ -156,7 +156,7 @@ static const char *saving_words(Arena *arena, const Timeline *timeline, const Pr
 {
     if (finding->stake_ns <= 0)
         return NULL;
-    const char *saving = name_duration(arena, finding->stake_ns);
+    const char *saving = duration_words(arena, finding->stake_ns);
     if (finding->stake_ns > timeline->working_ns) // so it lies in the start-up
         return arena_format(arena, "about %s (modelled)", saving);
     return arena_format(arena, "about %s (modelled), %s of the working time", saving,
@@ -233,7 +233,7 @@ static void say_reminder(Document *document, const RunReport *report)
         say(arena, &document->summary, STYLE_WARNING, "outside the kernels",
             arena_format(arena, "fixing %s %s %s would save about %s", finding->rule,
                          finding->where.place.file ? "at" : "in", place_words(arena, &finding->where),
-                         name_duration(arena, finding->stake_ns)))
+                         duration_words(arena, finding->stake_ns)))
             ->hidden = IN_MARKDOWN | IN_PAGE;
         return;
     }
@@ -277,7 +277,7 @@ void host_say_launches(Arena *arena, ItemList *items, const RunReport *report, c
         Text text = {.arena = arena};
         text_add(&text, place_words(arena, &site->where));
         if (kernel->sites.count > 1)
-            text_format(&text, " (%s)", name_duration(arena, site->ns));
+            text_format(&text, " (%s)", duration_words(arena, site->ns));
         if (source)
             text_format(&text, ": %s", source + strspn(source, " \t"));
         say(arena, items, STYLE_STRONG, site->where.place.file ? "launched at" : "launched in", text.data)->hidden =

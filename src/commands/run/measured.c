@@ -31,12 +31,12 @@ static const char *words_time(Arena *arena, const RunKernel *kernel)
     const Observed *observed = &kernel->profile->observed;
     Text text = {.arena = arena};
     if (kernel->launch.measured_us > 0)
-        text_format(&text, "%s in the program, ", name_duration(arena, 1000 * kernel->launch.measured_us));
-    text_format(&text, "%s replayed with L2 %s", name_duration(arena, 1000 * observed->us),
+        text_format(&text, "%s in the program, ", duration_words(arena, 1000 * kernel->launch.measured_us));
+    text_format(&text, "%s replayed with L2 %s", duration_words(arena, 1000 * observed->us),
                 observed->is_cold ? "cold" : "warm");
     if (limit->floor_us > 0)
         text_format(&text, "; the floor is %s",
-                    limit->floor_us < 0.01 ? "under 0.01 us" : name_duration(arena, 1000 * limit->floor_us));
+                    limit->floor_us < 0.01 ? "under 0.01 us" : duration_words(arena, 1000 * limit->floor_us));
     return text.data;
 }
 
