@@ -20,7 +20,8 @@ double queues_ready(const GpuQueues *queues, uint32_t slot)
     const StreamState *stream = &queues->streams.items[slot];
     if (slot == NO_SLOT || stream->is_apart)
         return stream->free_at;
-    double others = stream->is_legacy ? queues->devices[stream->device].blocking : queues->devices[stream->device].legacy;
+    double others =
+        stream->is_legacy ? queues->devices[stream->device].blocking : queues->devices[stream->device].legacy;
     return MAX(stream->free_at, others);
 }
 
@@ -29,18 +30,14 @@ double queues_awaited(const GpuQueues *queues, const CallDelays *delays, double 
     const StreamState *stream = &queues->streams.items[delays->stream];
     double latest = NEVER_BUSY;
     switch (delays->wait) {
-    case WAITS_OWN_WORK:
-        return own;
-    case WAITS_STREAM:
-        return stream->is_legacy ? queues_ready(queues, delays->stream) : stream->free_at;
-    case WAITS_EVENT:
-        return queues->marks.items[delays->mark];
+    case WAITS_OWN_WORK: return own;
+    case WAITS_STREAM: return stream->is_legacy ? queues_ready(queues, delays->stream) : stream->free_at;
+    case WAITS_EVENT: return queues->marks.items[delays->mark];
     case WAITS_DEVICE:
         for (uint32_t left = delays->devices; left; left &= left - 1)
             latest = MAX(latest, queues->devices[__builtin_ctz(left)].all);
         return latest;
-    default:
-        return latest;
+    default: return latest;
     }
 }
 
@@ -104,72 +101,4 @@ double playback_play(const WhatIf *whatif, const CallDelays *delays)
         whole += (end - whatif->playback->delays[first].host) * calls[first].weight;
     }
     return whole;
-}
-
-double whatif_pinned_ns(const WhatIf *whatif, uint64_t bytes)
-{
-    return whatif->gpu->host_ns.copy + (double)bytes / whatif->playback->pinned_bytes_a_ns;
-}
-
-static void stop_waiting(const WhatIf *whatif, CallDelays *delays)
-{
-    if (delays->wait == WAITS_OWN_WORK)
-        delays->latency = MIN(delays->latency, whatif->playback->copy_latency);
-    delays->wait = WAITS_NOT;
-}
-
-static void pin(const WhatIf *whatif, const Event *copy, CallDelays *delays)
-{
-    const Playback *playback = whatif->playback;
-    delays->before = MIN(delays->before, whatif->launch_ns);
-    delays->latency = MIN(delays->latency, playback->copy_latency);
-    delays->gap = MIN(delays->gap, playback->copy_gap);
-    delays->work = MIN(delays->work, whatif_pinned_ns(whatif, copy->bytes));
-    delays->wait = copy->flags & EVENT_BLOCKS && delays->has_work ? WAITS_OWN_WORK : WAITS_NOT;
-    delays->wake = playback->wake;
-}
-
-static void apply(const WhatIf *whatif, const CallChange *change, CallDelays *delays)
-{
-    switch (change->kind) {
-    case CHANGE_DROP:
-        // The runtime's part of the call goes too.
-        *delays = (CallDelays){.host = MAX(0, delays->host - whatif->gpu->host_ns.runtime),
-                               .unexplained = delays->unexplained,
-                               .anchor = delays->anchor,
-                               .queue = NO_CALL};
-        break;
-    case CHANGE_NO_WAIT:
-        stop_waiting(whatif, delays);
-        break;
-    case CHANGE_CALL:
-        delays->before = change->ns;
-        delays->after = 0;
-        break;
-    case CHANGE_WORK:
-        delays->work = change->ns;
-        break;
-    case CHANGE_HOST:
-        delays->host = delays->anchor == NO_CALL ? delays->host : change->ns;
-        break;
-    case CHANGE_GAP:
-        delays->gap = MIN(delays->gap, change->ns);
-        delays->engine_lag = MIN(delays->engine_lag, change->ns);
-        delays->queue = NO_CALL;
-        break;
-    case CHANGE_PINNED:
-        pin(whatif, whatif->calls.items[change->call].event, delays);
-        break;
-    }
-}
-
-double whatif_saving(const WhatIf *whatif, CallChangeList changes)
-{
-    Playback *playback = whatif->playback;
-    EACH (const CallChange, change, changes)
-        apply(whatif, change, &playback->changed[change->call]);
-    double ns = playback_play(whatif, playback->changed);
-    EACH (const CallChange, change, changes)
-        playback->changed[change->call] = playback->delays[change->call];
-    return whatif->ns - ns;
 }

@@ -2,45 +2,7 @@
 // kept, the GPU's work ordered as CUDA orders it, and without what watching added.
 #pragma once
 
-#include "model/gpu.h"
-#include "timeline/timeline.h"
-
-#define NO_CALL UINT32_MAX
-
-// What a call waits for before it returns.
-typedef enum HostWait {
-    WAITS_NOT,
-    WAITS_OWN_WORK, // a blocking or pageable copy, and so all that is before it in its stream
-    WAITS_STREAM,
-    WAITS_EVENT,
-    WAITS_DEVICE, // also cudaFree
-} HostWait;
-
-// One call with the GPU work that it caused. Times are in nanoseconds, in the unchanged replay.
-typedef struct TimedCall {
-    const Event *event;
-    const Event *work;       // the first, or NULL
-    uint32_t group;          // of its HostPlace
-    uint32_t previous, next; // the calls of its thread, or NO_CALL
-    uint32_t stretch;
-    HostWait wait;
-    bool is_in_loop; // it lies among repeated launches, or is a repeated copy or wait; set before the rules run
-    float weight;    // how many calls it stands for, where events were dropped
-    float host_ns;   // the host's own work before it
-    float call_ns;   // the call, without its wait
-    float work_ns;   // from the start of its first work to the end of its last
-    double start, end, work_start, work_end;
-} TimedCall;
-
-typedef struct WhatIf {
-    const TimelineProcess *process;
-    const Gpu *gpu;
-    LIST(TimedCall) calls;    // in order of their start
-    const uint32_t *call_of; // by event: the index in `calls` of a call or of a work's call, else NO_CALL
-    double launch_ns;        // the usual `call_ns` of a launch
-    double ns;               // the whole
-    struct Playback *playback;
-} WhatIf;
+#include "timeline/playback.h"
 
 typedef enum CallChangeKind {
     CHANGE_DROP,    // the call and its work are gone. To merge calls, drop all but one, and give that their work
