@@ -3,7 +3,7 @@
 #include "edits/spread.h"
 #include "tree/effects.h"
 
-enum { LONGEST_ARRAY = 32 };
+enum { LONGEST_ARRAY = 32, MOST_MEMBERS = 8 };
 
 static bool can_shuffle(const NodeType *type)
 {
@@ -13,7 +13,7 @@ static bool can_shuffle(const NodeType *type)
 
 static bool is_plain_assignment(const Node *node)
 {
-    return node_is(node, NODE_ASSIGN) && !node->op && !node->is_overloaded;
+    return node && node->kind == NODE_ASSIGN && !node->op && !node->is_overloaded;
 }
 
 static unsigned count_of(const Node *root, const Node *place)
@@ -70,7 +70,8 @@ static bool is_only_use(const Node *name, const Node *loop)
 static bool read_takeover(Arena *arena, const Node *choice, const Node *loop, const Node *index, Reduction *found)
 {
     const Node *place = found->place, *rival = rival_in(choice->condition, place, &found->op);
-    if (!rival || choice->otherwise || choice->init || place->kind == NODE_SUBSCRIPT || count_of(choice, place) != 2)
+    if (!rival || choice->otherwise || choice->init || (place->kind == NODE_SUBSCRIPT && node_is_array(place->left)) ||
+        count_of(choice, place) != 2)
         return false;
     NodeList statements = node_statements(arena, choice->then);
     EACH_OF (statement, statements) {
@@ -208,13 +209,75 @@ static bool is_cut(Proposer *proposer, const Node *place)
     return value && numeric_of(proposer, place).kind == TYPE_INTEGER && numeric_of(proposer, value).kind == TYPE_FLOAT;
 }
 
+// Of a small struct of numbers, or of a vector such as float3. Else empty.
+static StringList members_of(Arena *arena, const NodeType *type)
+{
+    static const char *const axes[] = {"x", "y", "z", "w"}, *const elements[] = {"float", "double", "int", "uint"};
+    StringList members = {0};
+    const Node *record = type->declaration;
+    for (size_t i = 0; i < COUNT_OF(elements) && !(record && record->file); i++)
+        for (int count = 2; count <= 4; count++)
+            if (!strcmp(type->canonical, arena_format(arena, "%s%d", elements[i], count)))
+                for (int axis = 0; axis < count; axis++)
+                    PUSH(arena, members, axes[axis]);
+    if (type->kind != TYPE_RECORD || !record || !record->file)
+        return members;
+    uint64_t size = 0; // it tells of a base class
+    EACH_OF (field, record->children)
+        if (field->kind == NODE_FIELD && can_shuffle(field->type) && !field->is_bit_field) {
+            PUSH(arena, members, field->name);
+            size += field->type->size;
+        }
+    bool is_open =
+        !node_find_word(record, record->range, "class").end && !node_find_word(record, record->range, "private").end;
+    return size == type->size && is_open && !record->is_union && members.count <= MOST_MEMBERS ? members
+                                                                                               : (StringList){0};
+}
+
+// `sum += v`, `sum = sum + v` or `sum = cuCadd(sum, v)`, of a whole struct.
+static bool adds_whole(const Node *use)
+{
+    const Node *statement = node_statement(use), *value = statement->right;
+    if (statement->kind != NODE_ASSIGN || !nodes_are_equal(statement->left, use) ||
+        count_of(value, use) != !statement->op)
+        return false;
+    if (statement->op)
+        return statement->op == OPERATOR_ADD || statement->op == OPERATOR_SUBTRACT;
+    if (node_is_call(value, "cuCadd cuCaddf cuCfma cuCfmaf") && value->arguments.count)
+        return nodes_are_equal(LAST(value->arguments), use) ||
+               (value->arguments.count == 2 && nodes_are_equal(value->arguments.items[0], use));
+    return is_term(value, use, OPERATOR_ADD);
+}
+
+static ReductionList struct_sum(Arena *arena, const Node *variable, const Node *loop)
+{
+    ReductionList all = {0};
+    EACH_OF (use, variable->uses) {
+        if (node_holds(loop, use) && !adds_whole(use))
+            return (ReductionList){0};
+        if (node_holds(loop, use) && !all.count && members_of(arena, use->type).count)
+            PUSH(arena, all, (Reduction){use, .op = OPERATOR_ADD});
+    }
+    return all;
+}
+
+// The `sum = 0` in `for (sum = 0, i = 0; ...`, which all lanes may do.
+static bool is_cleared_first(const Node *use, const Node *loop)
+{
+    const Node *setting = use->parent, *value = setting->right;
+    return node_holds(loop->init, use) && use->type->kind != TYPE_RECORD && is_plain_assignment(setting) &&
+           setting->left == use && ((value->has_value && !value->value) || (value->has_real && value->real == 0));
+}
+
 ReductionList variable_reductions(Proposer *proposer, const Node *variable, const Node *loop, const Node *index)
 {
     Arena *arena = proposer->scratch;
-    ReductionList all = {0};
+    ReductionList all = struct_sum(arena, variable, loop);
+    if (all.count)
+        return all;
     EACH_OF (use, variable->uses) {
         Reduction found = {.place = node_whole_place(use)}, *known = NULL;
-        if (!node_holds(loop, use))
+        if (!node_holds(loop, use) || is_cleared_first(use, loop))
             continue;
         if (!can_shuffle(found.place->type) || !is_followed(found.place) || node_touch(use) & TOUCH_ESCAPE)
             return (ReductionList){0};
@@ -233,27 +296,35 @@ ReductionList variable_reductions(Proposer *proposer, const Node *variable, cons
     return all;
 }
 
-static bool is_added_to(Proposer *proposer, const Node *place, const Node *loop, const Effects *effects,
-                        Premises *premises)
+static bool is_extreme(const Reduction *reduction)
 {
-    Reduction found = {.place = place};
-    const Node *statement = node_statement(place), *relay = relayed(statement, place, loop);
+    return reduction->function || reduction->op == OPERATOR_LESS || reduction->op == OPERATOR_GREATER;
+}
+
+static bool gathers_in_memory(Proposer *proposer, Reduction *found, const Node *loop, const Effects *effects,
+                              Premises *premises)
+{
+    const Node *place = found->place;
     return node_holds(loop->body, place) && place->can_splice && place->kind != NODE_CALL && can_shuffle(place->type) &&
-           (relay || statement->kind != NODE_ASSIGN || nodes_are_equal(statement->left, place)) &&
-           read_update(relay ? relay : statement, &found) && found.op == OPERATOR_ADD && !is_cut(proposer, place) &&
+           read_use(proposer->scratch, loop, NULL, found) && !found->riders.count &&
+           (found->op == OPERATOR_ADD || is_extreme(found)) && !is_cut(proposer, place) &&
            !access_own_variable(proposer, place) && address_is_steady(proposer, place, true, loop, effects, premises);
 }
 
-bool store_is_sum(Proposer *proposer, const Node *store, const Node *loop, const Effects *effects, Premises *premises)
+bool store_reduces(Proposer *proposer, Reduction *found, const Node *loop, const Effects *effects, Premises *premises)
 {
+    const Node *store = found->place;
     Premises more = *premises;
-    if (!is_added_to(proposer, store, loop, effects, &more))
+    if (!gathers_in_memory(proposer, found, loop, effects, &more))
         return false;
     const NodeList accesses[] = {effects->loads, effects->stores};
     for (size_t i = 0; i < COUNT_OF(accesses); i++)
         EACH_OF (access, accesses[i]) {
+            Reduction other = {.place = access};
             bool commutes = !strcmp(access->type->canonical, store->type->canonical) &&
-                            is_added_to(proposer, access, loop, effects, &more);
+                            gathers_in_memory(proposer, &other, loop, effects, &more) && join_alike(found, &other) &&
+                            (!is_extreme(found) || nodes_are_equal(access, store));
+            found->takes_nan |= commutes && other.takes_nan;
             if (!commutes && !fields_differ(access, store) && !accesses_are_apart(proposer, access, store, &more))
                 return false;
         }
@@ -264,7 +335,8 @@ bool store_is_sum(Proposer *proposer, const Node *store, const Node *loop, const
 // Of two zeros, a comparison may keep the other.
 bool reduction_rounds(const Reduction *reduction)
 {
-    return !reduction->function && !reduction->position && reduction->place->type->kind != TYPE_INTEGER;
+    return !reduction->is_flag && !reduction->function && !reduction->position &&
+           reduction->place->type->kind != TYPE_INTEGER;
 }
 
 static bool starts_at_zero(const Node *variable, const Node *loop)
@@ -289,6 +361,7 @@ static const char *place_text(Proposer *proposer, const Node *place, const char 
 
 typedef struct Shuffle {
     const char *mask, *offset;
+    const char *earlier; // how the index of an earlier iteration compares
 } Shuffle;
 
 static const char *shuffled(Proposer *proposer, Shuffle shuffle, const char *name)
@@ -308,27 +381,33 @@ static const char *headed(Proposer *proposer, const char *head, const char *line
 static const char *takeover_lines(Proposer *proposer, const Reduction *reduction, const char *name, Shuffle shuffle,
                                   StringList *taken)
 {
+    const char *op = reduction->is_search ? shuffle.earlier : operator_text(reduction->op);
     const Node *place = reduction->place;
-    const char *rival = tree_fresh_name(proposer->scratch, place, SAY("other_%s", node_root(place)->name), taken);
+    const char *rival = tree_fresh_name(proposer->scratch, place,
+                                        SAY("other_%s", strpbrk(name, ".[") ? node_root(place)->name : name), taken);
     const char *copies = SAY("const auto %s = %s;", rival, shuffled(proposer, shuffle, name));
-    const char *test = SAY("%s %s %s", rival, operator_text(reduction->op), name), *sets = SAY("%s = %s;", name, rival);
+    const char *test = SAY("%s %s %s", rival, op, name), *sets = SAY("%s = %s;", name, rival);
     EACH_OF (rider, reduction->riders) {
         const char *other = tree_fresh_name(proposer->scratch, place, SAY("other_%s", rider->name), taken);
         copies = SAY("%s\nconst auto %s = %s;", copies, other, shuffled(proposer, shuffle, rider->name));
         sets = SAY("%s\n%s = %s;", sets, rider->name, other);
         if (rider == reduction->position)
-            test = SAY("%s || (%s == %s && %s < %s)", test, rival, name, other, rider->name);
+            test = SAY("%s || (%s == %s && %s %s %s)", test, rival, name, other, shuffle.earlier, rider->name);
     }
     return SAY("%s\n%s", copies, headed(proposer, SAY("if (%s)", test), sets));
 }
 
-// A variable stands in for the place during the loop. It adds to `stores` the line that hands the sum in.
-static const char *splice_stand_in(Proposer *proposer, const Node *place, const Node *loop, TextSwapList *rewrites,
-                                   StringList *taken, const char **stores)
+// A variable stands in for the place during the loop. It adds to `stores` the line that hands the result in.
+static const char *splice_stand_in(Proposer *proposer, const Reduction *reduction, const Node *loop,
+                                   TextSwapList *rewrites, StringList *taken, const char **stores)
 {
-    const char *name = tree_fresh_name(proposer->scratch, loop, SAY("%s_sum", access_name(proposer, place)), taken);
-    splice_lines_before(proposer, loop, SAY("%s %s = 0;", place->type->plain, name));
-    *stores = SAY("%s\nif (%s != 0)\n\t%s += %s;", *stores, name, rewritten(proposer, place, *rewrites), name);
+    const Node *place = reduction->place;
+    bool is_sum = !is_extreme(reduction);
+    const char *name = tree_fresh_name(proposer->scratch, loop,
+                                       SAY("%s_%s", access_name(proposer, place), is_sum ? "sum" : "best"), taken);
+    const char *text = rewritten(proposer, place, *rewrites), *start = is_sum ? "0" : text;
+    splice_lines_before(proposer, loop, SAY("%s %s = %s;", place->type->plain, name, start));
+    *stores = SAY("%s\nif (%s != %s)\n\t%s %s %s;", *stores, name, start, text, is_sum ? "+=" : "=", name);
     EACH_NODE (node, loop->body)
         if (nodes_are_equal(node, place)) {
             rewrites_drop(rewrites, node);
@@ -337,42 +416,71 @@ static const char *splice_stand_in(Proposer *proposer, const Node *place, const 
     return name;
 }
 
-void splice_reductions(Proposer *proposer, ReductionList reductions, const Node *loop, const RowLanes *lanes,
+static const char *flag_lines(Proposer *proposer, const Reduction *flag, const char *mask)
+{
+    const char *name = flag->place->name;
+    if (flag->place->type->kind == TYPE_BOOL)
+        return SAY("%s = __%s_sync(%s, %s);", name, flag->raised ? "any" : "all", mask, name);
+    return SAY("if (__any_sync(%s, %s == %d))\n\t%s = %d;", mask, name, (int)flag->raised, name, (int)flag->raised);
+}
+
+static const char *lines_joined(Proposer *proposer, const char *first, const char *second)
+{
+    return *first ? SAY("%s\n%s", first, second) : second;
+}
+
+void splice_reductions(Proposer *proposer, ReductionList reductions, const StrideLoop *stride, const RowLanes *lanes,
                        TextSwapList *rewrites, StringList *lasting)
 {
     StringList taken = {0};
+    const Node *loop = stride->loop;
     const char *offset = tree_fresh_name(proposer->scratch, loop, "offset", &taken), *starts = "", *joins = "",
-               *stores = "";
+               *stores = "", *after = "";
     const char *element = tree_fresh_name(proposer->scratch, loop, "element", &taken);
-    Shuffle shuffle = {lanes->mask, offset};
+    Shuffle shuffle = {lanes->mask, offset, stride->counts_down ? ">" : "<"};
     EACH (const Reduction, reduction, reductions) {
         const Node *place = reduction->place;
-        if (!is_followed(place) || !variable_is_own(node_root(place)) ||
-            node_root(place)->type->kind == TYPE_REFERENCE) {
-            const char *sum = splice_stand_in(proposer, place, loop, rewrites, lasting, &stores);
-            joins = SAY("%s%s%s += %s;", joins, *joins ? "\n" : "", sum, shuffled(proposer, shuffle, sum));
+        if (reduction->is_flag) {
+            after = lines_joined(proposer, after, flag_lines(proposer, reduction, lanes->mask));
             continue;
         }
-        const char *name = place_text(proposer, place, element), *other = shuffled(proposer, shuffle, name);
-        const char *each = place->kind != NODE_SUBSCRIPT ? NULL
-                                                         : SAY("for (int %s = 0; %s < %u; %s++)", element, element,
-                                                               (unsigned)place->left->type->count, element);
+        if (place->type->kind == TYPE_RECORD) {
+            StringList members = members_of(proposer->scratch, place->type);
+            for (uint32_t i = 0; i < members.count; i++) {
+                const char *name = SAY("%s.%s", place->name, members.items[i]);
+                starts = lines_joined(proposer, starts, SAY("%s = 0;", name));
+                joins = lines_joined(proposer, joins, SAY("%s += %s;", name, shuffled(proposer, shuffle, name)));
+            }
+            continue;
+        }
+        bool is_own = is_followed(place) && variable_is_own(node_root(place));
+        const char *name = !is_own ? splice_stand_in(proposer, reduction, loop, rewrites, lasting, &stores)
+                           : reduction->is_search ? splice_search(proposer, stride, lasting)
+                                                  : place_text(proposer, place, element);
+        const char *other = shuffled(proposer, shuffle, name);
+        const char *each =
+            !is_own || place->kind != NODE_SUBSCRIPT
+                ? NULL
+                : SAY("for (int %s = 0; %s < %u; %s++)", element, element, (unsigned)place->left->type->count, element);
         Operator op = reduction->op;
         bool compares = op == OPERATOR_LESS || op == OPERATOR_GREATER;
         const char *join = reduction->function ? SAY("%s = %s(%s, %s);", name, reduction->function, name, other)
                            : compares          ? takeover_lines(proposer, reduction, name, shuffle, &taken)
                                                : SAY("%s %s= %s;", name, operator_text(op), other);
-        joins = SAY("%s%s%s", joins, *joins ? "\n" : "", headed(proposer, each, join));
+        joins = lines_joined(proposer, joins, headed(proposer, each, join));
         if (op == OPERATOR_MULTIPLY ||
-            ((op == OPERATOR_ADD || op == OPERATOR_BIT_XOR) && !starts_at_zero(node_variable(place), loop)))
-            starts = SAY("%s%s%s", starts, *starts ? "\n" : "",
-                         headed(proposer, each, SAY("%s = %d;", name, op == OPERATOR_MULTIPLY)));
+            ((op == OPERATOR_ADD || op == OPERATOR_BIT_XOR) && is_own && !starts_at_zero(node_variable(place), loop)))
+            starts =
+                lines_joined(proposer, starts, headed(proposer, each, SAY("%s = %d;", name, op == OPERATOR_MULTIPLY)));
     }
     if (*starts)
         splice_lines_before(proposer, loop, headed(proposer, SAY("if (%s != 0)", lanes->lane), starts));
     const char *steps = SAY("for (int %s = %u; %s > 0; %s /= 2)", offset, lanes->count / 2, offset, offset);
     if (*joins)
-        splice_lines_after(proposer, loop, headed(proposer, steps, joins));
+        after = lines_joined(proposer, after, headed(proposer, steps, joins));
+    if (*after)
+        splice_lines_after(proposer, loop,
+                           node_function(loop)->is_host ? SAY("#ifdef __CUDA_ARCH__\n%s\n#endif", after) : after);
     if (*stores)
         splice_lines_after(proposer, loop, headed(proposer, SAY("if (%s == 0)", lanes->lane), stores + 1));
 }

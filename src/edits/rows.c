@@ -187,15 +187,22 @@ static const char *as_before(Proposer *proposer, const Node *node, uint32_t lane
     }
 }
 
-// Nothing but the kernel runs it, as far as this file shows.
+static bool is_on_host(const Node *use)
+{
+    const Node *function = node_function(use);
+    return function && !function->is_device && !function->is_global && !node_above(use, NODE_LAMBDA) &&
+           !node_find_word(function, (TextRange){function->range.begin, function->name_at}, "constexpr").end;
+}
+
+// On the device nothing but the kernel runs it, as far as this file shows.
 static bool is_exclusive(const Proposer *proposer, const Node *function, int depth)
 {
     if (function == proposer->kernel)
         return true;
-    bool is = depth < LONGEST_CHAIN && !function->is_host && function->file == proposer->kernel->file &&
+    bool is = depth < LONGEST_CHAIN && function->is_device && function->file == proposer->kernel->file &&
               function_is_only_called(function);
     EACH_OF (use, function->uses)
-        is = is && node_function(use) && is_exclusive(proposer, node_function(use), depth + 1);
+        is = is && node_function(use) && (is_on_host(use) || is_exclusive(proposer, node_function(use), depth + 1));
     return is;
 }
 
@@ -247,81 +254,6 @@ static TextSwapList rewrite_indices(const Indices *indices, uint32_t lanes, bool
     return rewrites;
 }
 
-// Before the function's first statement that needs them, if any does.
-static RowLanes splice_lanes(const Dealing *spread, const Node *function, bool has_whole_warps)
-{
-    Proposer *proposer = spread->proposer;
-    const Node *first = function->after;
-    uint32_t count = spread->lanes;
-    EACH (const StrideLoop, loop, spread->loops)
-        if (node_function(loop->loop) == function)
-            first = MIN(first, loop->start);
-    EACH_OF (part, spread->parts)
-        if (part < first && node_function(part) == function && is_for_one(proposer, part))
-            first = part;
-    if (first == function->after)
-        return (RowLanes){0};
-    while (first->parent != function->body)
-        first = first->parent;
-    RowLanes lanes = {count, tree_fresh_name(proposer->scratch, first, "lane", NULL), "0xffffffff"};
-    splice_lines_before(proposer, first, SAY("const int %s = threadIdx.x %% %u;", lanes.lane, count));
-    if (count == WARP)
-        return lanes;
-    lanes.mask = tree_fresh_name(proposer->scratch, first, "row_lanes", NULL);
-    splice_lines_before(
-        proposer, first,
-        SAY("const unsigned %s = 0x%xu << (%s & %u);", lanes.mask, (1U << count) - 1,
-            has_whole_warps ? "threadIdx.x" : "(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z))",
-            WARP - count));
-    return lanes;
-}
-
-// Warps get other threads, so only a block's barriers may join them.
-static bool relies_on_warps(const Indices *indices)
-{
-    EACH_OF (function, indices->functions)
-        EACH_NODE (node, function) {
-            bool is_library = node->kind == NODE_CALL && !(node->declaration && node->declaration->file);
-            if (node->kind == NODE_ASM || node->type->is_volatile ||
-                (is_library && !node_is_call(node, "__syncthreads") &&
-                 node_effects(indices->proposer->scratch, node).synchronises))
-                return true;
-        }
-    return false;
-}
-
-// Each call of it is made by all lanes, with equal arguments.
-static bool is_called_by_all(const Dealing *spread, const Node *function)
-{
-    EACH_OF (use, function->uses) {
-        bool is_shared = false;
-        EACH_OF (part, spread->parts)
-            is_shared |=
-                !node_is_loop(part) &&
-                node_holds(is_for_one(spread->proposer, part) ? stored_value(spread->proposer, part) : part, use);
-        if (!is_shared || node_above(use, NODE_LAMBDA))
-            return false;
-    }
-    return function->uses.count;
-}
-
-// In the kernel, or in the one function that it hands all its work to; and in what these call for a value.
-static void find_rows(Dealing *spread, const Indices *indices)
-{
-    Proposer *proposer = spread->proposer;
-    const Node *body = proposer->kernel->body, *call = body->children.count == 1 ? body->children.items[0] : NULL;
-    const Node *worker = node_is(call, NODE_CALL) ? call->declaration : NULL;
-    bool hands_on = worker && worker->body && worker->uses.count == 1 && is_exclusive(proposer, worker, 0);
-    if (hands_on)
-        EACH_OF (argument, call->arguments)
-            hands_on &= node_is_pure(argument);
-    dealing_find_parts(spread, hands_on ? worker->body : body, choose_for_lanes);
-    EACH_OF (function, indices->functions)
-        if (function != proposer->kernel && is_exclusive(proposer, function, 0) &&
-            !is_for_one(proposer, function->body) && is_called_by_all(spread, function))
-            dealing_find_parts(spread, function->body, choose_for_lanes);
-}
-
 // The statement after which the first lane goes on alone, if what follows in its block is more than one plain store.
 static const Node *last_for_all(const Dealing *spread, const Node *function)
 {
@@ -343,6 +275,103 @@ static const Node *last_for_all(const Dealing *spread, const Node *function)
     return weight > 1 && is_rest && !node_above(last, NODE_SWITCH) ? last : NULL;
 }
 
+// They shuffle there, or wait for each other.
+static bool lanes_meet(const Dealing *spread, const Node *function)
+{
+    Proposer *proposer = spread->proposer;
+    bool meet = last_for_all(spread, function);
+    EACH (const StrideLoop, loop, spread->loops)
+        meet |= node_function(loop->loop) == function &&
+                iterations_judge(proposer, loop->loop, loop->variable).reductions.count;
+    EACH_OF (part, spread->parts)
+        if (!meet && node_function(part) == function && is_for_one(proposer, part)) {
+            NodeList stores = node_effects(proposer->scratch, part).stores;
+            meet = needs_barrier(spread, part, stores, true) || needs_barrier(spread, part, stores, false);
+        }
+    return meet;
+}
+
+// Before the function's first statement that needs them, if any does.
+static RowLanes splice_lanes(const Dealing *spread, const Node *function, bool has_whole_warps)
+{
+    Proposer *proposer = spread->proposer;
+    const Node *first = function->after;
+    uint32_t count = spread->lanes;
+    EACH (const StrideLoop, loop, spread->loops)
+        if (node_function(loop->loop) == function)
+            first = MIN(first, loop->start);
+    EACH_OF (part, spread->parts)
+        if (part < first && node_function(part) == function && is_for_one(proposer, part))
+            first = part;
+    if (first == function->after)
+        return (RowLanes){0};
+    while (first->parent != function->body)
+        first = first->parent;
+    RowLanes lanes = {count, tree_fresh_name(proposer->scratch, first, "lane", NULL), "0xffffffff", SAY("%u", count)};
+    const char *lines = SAY("const int %s = threadIdx.x %% %u;", lanes.lane, count);
+    if (count != WARP && lanes_meet(spread, function)) {
+        lanes.mask = tree_fresh_name(proposer->scratch, first, "row_lanes", NULL);
+        lines = SAY("%s\nconst unsigned %s = 0x%xu << (%s & %u);", lines, lanes.mask, (1U << count) - 1,
+                    has_whole_warps ? "threadIdx.x"
+                                    : "(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z))",
+                    WARP - count);
+    }
+    if (function->is_host) {
+        lanes.size = tree_fresh_name(proposer->scratch, first, "lanes", NULL);
+        lines = SAY("#ifdef __CUDA_ARCH__\n%s\nconst int %s = %u;\n#else\nconst int %s = 0, %s = 1;\n#endif", lines,
+                    lanes.size, count, lanes.lane, lanes.size);
+    }
+    splice_lines_before(proposer, first, lines);
+    return lanes;
+}
+
+// Warps get other threads, so only a block's barriers may join them.
+static bool relies_on_warps(const Indices *indices)
+{
+    EACH_OF (function, indices->functions)
+        EACH_NODE (node, function) {
+            bool is_library = node->kind == NODE_CALL && !(node->declaration && node->declaration->file);
+            if (node->kind == NODE_ASM || node->type->is_volatile ||
+                (is_library && !node_is_call(node, "__syncthreads") &&
+                 node_effects(indices->proposer->scratch, node).synchronises))
+                return true;
+        }
+    return false;
+}
+
+// Each call of it is made by all lanes, with equal arguments.
+static bool is_called_by_all(const Dealing *spread, const Node *function)
+{
+    EACH_OF (use, function->uses) {
+        bool is_shared = is_on_host(use);
+        EACH_OF (part, spread->parts)
+            is_shared |=
+                !node_is_loop(part) &&
+                node_holds(is_for_one(spread->proposer, part) ? stored_value(spread->proposer, part) : part, use);
+        if (!is_shared || node_above(use, NODE_LAMBDA))
+            return false;
+    }
+    return function->uses.count;
+}
+
+// In the kernel, or in the one function that it hands all its work to; and in what these call for a value.
+static void find_rows(Dealing *spread, const Indices *indices)
+{
+    Proposer *proposer = spread->proposer;
+    const Node *body = proposer->kernel->body, *call = body->children.count == 1 ? body->children.items[0] : NULL;
+    const Node *worker = node_is(call, NODE_CALL) ? call->declaration : NULL;
+    bool hands_on =
+        worker && worker->body && !worker->is_host && worker->uses.count == 1 && is_exclusive(proposer, worker, 0);
+    if (hands_on)
+        EACH_OF (argument, call->arguments)
+            hands_on &= node_is_pure(argument);
+    dealing_find_parts(spread, hands_on ? worker->body : body, choose_for_lanes);
+    EACH_OF (function, indices->functions)
+        if (function != proposer->kernel && is_exclusive(proposer, function, 0) &&
+            !is_for_one(proposer, function->body) && is_called_by_all(spread, function))
+            dealing_find_parts(spread, function->body, choose_for_lanes);
+}
+
 static void splice_function(Dealing *spread, const Node *function, bool has_whole_warps, TextSwapList *rewrites)
 {
     Proposer *proposer = spread->proposer;
@@ -350,9 +379,9 @@ static void splice_function(Dealing *spread, const Node *function, bool has_whol
     RowLanes lanes = splice_lanes(spread, function, has_whole_warps);
     EACH (const StrideLoop, loop, spread->loops)
         if (node_function(loop->loop) == function) {
-            splice_dealt(proposer, loop, lanes.lane, SAY("%u", lanes.count), rewrites);
-            splice_reductions(proposer, iterations_judge(proposer, loop->loop, loop->variable).reductions, loop->loop,
-                              &lanes, rewrites, &taken);
+            splice_dealt(proposer, loop, lanes.lane, lanes.size, rewrites);
+            splice_reductions(proposer, iterations_judge(proposer, loop->loop, loop->variable).reductions, loop, &lanes,
+                              rewrites, &taken);
         }
     const Node *last = last_for_all(spread, function);
     bool must_wait = false;

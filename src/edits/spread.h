@@ -11,22 +11,32 @@ const Node *store_own_variable(Proposer *proposer, const Node *store, const Node
 
 bool cursor_read(const Node *variable, const Node *loop, LoopCursor *cursor);
 
+// searches.c
+
+bool use_is_repeated(const Node *use, const Node *loop); // it is in the loop, but not in its init
+bool flag_read(const Node *variable, const Node *loop, Reduction *flag);
+NodeList loop_breaks(Arena *arena, const Node *loop);
+bool variable_notes_find(const Node *variable, const Node *loop, NodeList breaks); // it changes only on the way to one
+// The name that says, after the loop, how far a lane came.
+const char *splice_search(Proposer *proposer, const StrideLoop *loop, StringList *taken);
+
 // reductions.c
 
 // Empty unless the loop does nothing else with the variable.
 ReductionList variable_reductions(Proposer *proposer, const Node *variable, const Node *loop, const Node *index);
-// Whether the loop only adds to this place in memory, as in `y[row] += x[i]`.
-bool store_is_sum(Proposer *proposer, const Node *store, const Node *loop, const Effects *effects, Premises *premises);
+// Whether the loop only gathers a sum or an extreme at found->place, as in `y[row] += x[i]`. It fills in the rest.
+bool store_reduces(Proposer *proposer, Reduction *found, const Node *loop, const Effects *effects, Premises *premises);
 bool reduction_rounds(const Reduction *reduction);
 
 typedef struct RowLanes {
     uint32_t count;
     const char *lane, *mask; // the names of a thread's place among them, and of them all
+    const char *size;        // the count, or a name for it where the host has one lane
 } RowLanes;
 
-// After the loop, each lane has what they all have gathered, or the first has added it to memory.
+// After the loop, each lane has what they all have gathered, or the first has put it in memory.
 // `lasting` has the names that are taken beyond the loop.
-void splice_reductions(Proposer *proposer, ReductionList reductions, const Node *loop, const RowLanes *lanes,
+void splice_reductions(Proposer *proposer, ReductionList reductions, const StrideLoop *stride, const RowLanes *lanes,
                        TextSwapList *rewrites, StringList *lasting);
 
 // spread.c
