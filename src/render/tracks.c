@@ -47,24 +47,6 @@ const char *host_place_name(Arena *arena, const HostPlace *where)
     return where->place.file ? name_place(arena, where->place) : where->function;
 }
 
-static TimePart part_of(const Event *event)
-{
-    if (event_is_startup(event))
-        return TIME_STARTUP;
-    switch (event->kind) {
-    case WORK_KERNEL: return TIME_KERNELS;
-    case WORK_COPY:
-    case WORK_SET:
-    case CALL_COPY: return TIME_COPIES;
-    case CALL_ALLOC:
-    case CALL_FREE: return TIME_ALLOCATION;
-    case CALL_WAIT:
-    case CALL_ELAPSED: return TIME_WAITING;
-    case RANGE_OWN: return TIME_WATCHING;
-    default: return TIME_LAUNCHING;
-    }
-}
-
 static const char *copy_words(Arena *arena, const Event *copy)
 {
     static const char *const names[16] = {[IN_DEVICE] = "device",
@@ -96,7 +78,9 @@ static EventLabel make_label(Arena *arena, const TimelineProcess *process, const
 {
     if (event->kind == RANGE_NVTX)
         return (EventLabel){.tone = "range", .name = process->log.names.items[site]};
-    EventLabel label = {.tone = time_part_name(part_of(event)), .name = "cuwhy's own watching"};
+    EventLabel label = {.tone = time_part_name(
+                            event->kind == CALL_COPY && !event_is_startup(event) ? TIME_COPIES : time_part_of(event)),
+                        .name = "cuwhy's own watching"};
     if (event->kind == RANGE_OWN)
         return label;
     const char *subject = has_kernel(event)                                      ? process->kernels[event->kernel].name

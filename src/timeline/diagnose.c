@@ -9,7 +9,7 @@
 // A saving below this is lost in the noise of any timing.
 #define LEAST_WARNING_NS 100e3
 
-// Of a finding's calls, or of its saving.
+// Of a finding's calls, of its saving, or of a process's time.
 #define MOST 0.8
 
 enum { MOST_NOTES_A_RULE = 3, MOST_OTHER_LINES = 8 };
@@ -31,9 +31,10 @@ typedef struct PricedFinding {
 typedef struct Grader {
     Arena *arena;
     LIST(PricedFinding) findings;
-    Map numbers;      // of those, from 1, by rule and line
-    uint32_t process; // that is being judged,
-    double part;      // and how much of its time is the program's
+    Map numbers;         // of those, from 1, by rule and line
+    uint32_t process;    // that is being judged,
+    double part;         // and how much of its time is the program's
+    WorkingTime working; // of all so far
 } Grader;
 
 // From its first work to its last.
@@ -142,15 +143,18 @@ static void add_finding(Grader *grader, const HostRun *run, const char *rule, co
 }
 
 // Each proposal is priced alone, so two that would save the same time are both warnings only if either does it.
-static double judge_process(Grader *grader, const TimelineProcess *process, const Gpu *gpu)
+static void judge_process(Grader *grader, const TimelineProcess *process, const Gpu *gpu)
 {
     Arena lasting = {0};
     WhatIf *whatif = whatif_new(&lasting, process, gpu, false);
     CallGroupList groups = loops_find(&lasting, whatif);
-    double working_ns = loops_working_ns(whatif, groups);
+    const CallNeeds *needs = needs_find(&lasting, whatif);
+    WorkingTime working = loops_working_time(whatif, groups);
+    grader->working.ns += grader->part * working.ns;
+    grader->working.repeated_ns += grader->part * working.repeated_ns;
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         Arena scratch = {0};
-        HostRun run = {grader->arena, &scratch, process, whatif, groups, working_ns, {0}};
+        HostRun run = {grader->arena, &scratch, process, whatif, needs, grader->part < MOST, groups, working.ns, {0}};
         rules[i].run(&run);
         run.proposals.count = MIN(run.proposals.count, MOST_PROPOSALS);
         EACH (const ProposedFix, proposal, run.proposals) {
@@ -161,13 +165,16 @@ static double judge_process(Grader *grader, const TimelineProcess *process, cons
         arena_free(&scratch);
     }
     arena_free(&lasting);
-    return working_ns;
 }
 
-static Severity grade(const PricedFinding *priced, double working_ns)
+static void grade(PricedFinding *priced, WorkingTime working)
 {
-    bool pays = priced->finding.stake_ns >= MAX(WARNING_SHARE * working_ns, LEAST_WARNING_NS);
-    return pays && !priced->is_setup && !priced->finding.doubt ? SEVERITY_WARNING : SEVERITY_NOTE;
+    ProgramFinding *finding = &priced->finding;
+    bool may_warn = !priced->is_setup && !finding->doubt && finding->stake_ns >= LEAST_WARNING_NS;
+    finding->severity = may_warn && finding->stake_ns >= WARNING_SHARE * working.ns ? SEVERITY_WARNING : SEVERITY_NOTE;
+    if (may_warn && finding->severity == SEVERITY_NOTE && finding->stake_ns >= WARNING_SHARE * working.repeated_ns)
+        finding->doubt = "It saves over a tenth of the repeated work, but less with the copies that are made once. "
+                         "In a longer run it would be a warning.";
 }
 
 static bool blame_same_calls(const ProgramFinding *a, const ProgramFinding *b)
@@ -183,11 +190,11 @@ static bool blame_same_calls(const ProgramFinding *a, const ProgramFinding *b)
 }
 
 // Two fixes for the same calls are one problem. The earlier rule's stays a warning, unless the other saves much more.
-static void grade_all(Grader *grader, double working_ns)
+static void grade_all(Grader *grader)
 {
     EACH (PricedFinding, priced, grader->findings) {
         ProgramFinding *later = &priced->finding;
-        later->severity = grade(priced, working_ns);
+        grade(priced, grader->working);
         for (PricedFinding *other = grader->findings.items; other < priced; other++) {
             ProgramFinding *earlier = &other->finding;
             if (earlier->severity != SEVERITY_WARNING || later->severity != SEVERITY_WARNING ||
@@ -211,7 +218,8 @@ static int compare_findings(const void *a, const void *b)
 
 static void list_findings(Grader *grader, Timeline *timeline)
 {
-    grade_all(grader, timeline->working_ns);
+    timeline->working_ns = grader->working.ns;
+    grade_all(grader);
     SORT(grader->findings, compare_findings);
     Map notes = {.arena = grader->arena};
     EACH (PricedFinding, priced, grader->findings) {
@@ -234,8 +242,7 @@ void timeline_diagnose(Arena *arena, Timeline *timeline)
         if (!spans[grader.process].end)
             continue;
         grader.part = part_of_process(spans, count, spans[grader.process]);
-        timeline->working_ns +=
-            grader.part * judge_process(&grader, &timeline->processes.items[grader.process], &timeline->gpu);
+        judge_process(&grader, &timeline->processes.items[grader.process], &timeline->gpu);
     }
     list_findings(&grader, timeline);
 }

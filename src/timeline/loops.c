@@ -157,7 +157,7 @@ static void add_work(Arena *arena, const WhatIf *whatif, bool is_once, WeightedS
     }
 }
 
-double loops_working_ns(const WhatIf *whatif, CallGroupList groups)
+WorkingTime loops_working_time(const WhatIf *whatif, CallGroupList groups)
 {
     Arena scratch = {0};
     WeightedSpanList spans = {0};
@@ -168,5 +168,5 @@ double loops_working_ns(const WhatIf *whatif, CallGroupList groups)
     add_work(&scratch, whatif, true, &spans);
     double all = covered_ns(spans);
     arena_free(&scratch);
-    return MIN(all, 2 * repeated);
+    return (WorkingTime){MIN(all, 2 * repeated), repeated};
 }

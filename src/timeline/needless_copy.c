@@ -20,7 +20,16 @@ typedef struct CopyHistory {
     bool is_needless;
 } CopyHistory;
 
-typedef enum Waste { WASTE_UP, WASTE_DOWN, WASTE_WITHIN, WASTE_RETURN, WASTE_DETOUR, WASTE_MAYBE_DETOUR, WASTES } Waste;
+typedef enum Waste {
+    WASTE_UP,
+    WASTE_DOWN,
+    WASTE_WITHIN,
+    WASTE_RETURN,
+    WASTE_MOVE,
+    WASTE_DETOUR,
+    WASTE_MAYBE_DETOUR,
+    WASTES
+} Waste;
 
 typedef struct CopySearch {
     HostRun *run;
@@ -45,14 +54,13 @@ static uint32_t latest(Map *map, MemorySpan key, uint32_t since, uint32_t call)
 static void trace_history(CopySearch *search)
 {
     const HostRun *run = search->run;
-    const EventLog *log = &run->process->log;
     Map on_device = {.arena = run->scratch}, downloads = {.arena = run->scratch};
-    uint32_t stretch = 0, stretch_start = 0, last_launch = 0;
+    uint32_t stretch_start = 0, last_launch = 0;
     double busy_until = 0;
     for (uint32_t at = 0; at < run->whatif->calls.count; at++) {
         const TimedCall *call = call_at(run, at);
         const Event *event = call->event;
-        for (; stretch + 1 < log->stretches.count && event->start > log->stretches.items[stretch].end; stretch++)
+        if (at && call->stretch != call[-1].stretch)
             last_launch = stretch_start = at;
         if (event->kind == CALL_LAUNCH || event->kind == CALL_GRAPH) {
             last_launch = at;
@@ -88,15 +96,16 @@ static bool is_written_between(CopySearch *search, uint32_t first, uint32_t last
     return false;
 }
 
-// What the host's own code writes shows only in the hashes.
+// What the host's own code writes shows only in the hashes. Equal data from another address in C is other input that
+// happens to be the same, as black frames are.
 static bool is_unchanged(CopySearch *search, uint32_t call)
 {
     uint32_t previous = search->history[call].previous;
     const Event *copy = event_at(search, call), *before = event_at(search, previous);
     bool is_upload = copy_way(copy) == COPY_UP;
-    if (is_upload
-            ? copy_way(before) == COPY_WITHIN
-            : search->history[previous].is_raced || copy_host_side(before).address != copy_host_side(copy).address)
+    bool is_elsewhere = copy_host_side(before).address != copy_host_side(copy).address;
+    if (is_upload ? copy_way(before) == COPY_WITHIN || (is_elsewhere && !place_of_call(search->run, call)->is_python)
+                  : search->history[previous].is_raced || is_elsewhere)
         return false;
     return !is_written_between(search, previous, call, copy_device_side(copy)) &&
            (is_upload || !is_written_between(search, previous, call, copy_host_side(copy)));
@@ -118,18 +127,34 @@ static bool all_agree(HashTally hashes)
     return hashes.same >= 2 && !hashes.different;
 }
 
+// The copies that repeat an earlier one, as far as hashes tell. An upload needs a pair that agrees for its own memory.
+// A download whose data keeps changing has a writer that the log lacks, such as another process.
+static IndexList find_repeats(CopySearch *search, const CallGroup *group)
+{
+    Map by_memory = {.arena = search->run->scratch};
+    IndexList repeats = {0};
+    HashTally uploads = {0};
+    for (int pass = 0; pass < 2; pass++)
+        EACH (const uint32_t, call, group->calls) {
+            if (search->history[*call].previous == NO_CALL)
+                continue;
+            MemorySpan memory = copy_device_side(event_at(search, *call));
+            HashTally *own = MAP_SLOT(&by_memory, &memory, sizeof memory, HashTally);
+            bool is_upload = copy_way(event_at(search, *call)) == COPY_UP;
+            if (!pass)
+                tally(search, own, *call, search->history[*call].hashed);
+            if (!pass && is_upload)
+                tally(search, &uploads, *call, search->history[*call].hashed);
+            if (pass && (is_upload ? own->same && all_agree(uploads) : own->different <= own->same / 2))
+                PUSH(search->run->scratch, repeats, *call);
+        }
+    return repeats;
+}
+
 // Where every copy of the sample is needless, so are those between.
 static void find_unchanged(CopySearch *search, const CallGroup *group)
 {
-    IndexList repeats = {0};
-    HashTally hashes = {0};
-    EACH (const uint32_t, call, group->calls)
-        if (copy_way(event_at(search, *call)) == COPY_UP)
-            tally(search, &hashes, *call, search->history[*call].hashed);
-    EACH (const uint32_t, call, group->calls)
-        if (search->history[*call].previous != NO_CALL &&
-            (copy_way(event_at(search, *call)) != COPY_UP || all_agree(hashes)))
-            PUSH(search->run->scratch, repeats, *call);
+    IndexList repeats = find_repeats(search, group);
     uint32_t judged = 0, needless = 0, step = repeats.count / MOST_JUDGED | 1;
     search->budget = MOST_CALLS_SCANNED;
     for (uint32_t i = 0; i < repeats.count && search->budget > 0; i += step, judged++)
@@ -164,6 +189,9 @@ static RoundTrips gather_trips(const CopySearch *search, const CallGroup *group)
         if (download == NO_CALL || search->history[download].is_needless)
             continue;
         const Event *up = event_at(search, *call), *down = event_at(search, download);
+        const Event *sent = call_at(search->run, *call)->work, *fetched = call_at(search->run, download)->work;
+        if (sent && fetched && sent->lane != fetched->lane)
+            continue; // from one GPU to another, which may have no other way
         PUSH(search->run->scratch, trips.uploads, *call);
         tally(search, &trips.with_download, *call, download);
         tally(search, &trips.with_last, *call, hashed);
@@ -181,7 +209,7 @@ static Waste judge_trips(const CopySearch *search, const CallGroup *group, const
     if (trips->uploads.count < FEWEST_REPEATS || 2 * trips->uploads.count < group->calls.count)
         return WASTES;
     if (all_agree(trips->with_download) && (trips->shares_host || trips->shares_device || trips->with_last.different))
-        return WASTE_RETURN;
+        return trips->shares_device || group->where->is_python ? WASTE_RETURN : WASTE_MOVE;
     bool is_flag = event_at(search, trips->uploads.items[0])->bytes <= LARGEST_FLAG;
     bool starts_with_download = trips->uploads.items[0] == group->calls.items[0];
     bool is_same_data = trips->shares_host || (group->where->is_python && !is_flag);
@@ -220,22 +248,31 @@ static const struct {
 } WORDS[WASTES] = {
     [WASTE_UP] = {"are copied to the GPU again, though they have not changed",
                   "nothing wrote the GPU's copy since the last, and the sampled hashes of the host's are equal",
-                  "copy them once, before the loop", "move the tensor to the GPU once, before the loop"},
+                  "copy them once, before the loop, and again only if the host or a kernel changes them",
+                  "move the tensor to the GPU once, before the loop, and again only if it changes"},
     [WASTE_DOWN] = {"are copied back from the GPU, though nothing there has written them",
                     "no kernel, copy or memset wrote that memory since its last copy with the same host buffer",
-                    "drop the copy: the host has had this data, so fetch only what the kernels write",
-                    "call .cpu() once, and keep its result"},
+                    "fetch only what a kernel has written since. If the host overwrites or frees its buffer in "
+                    "between, keep a copy there",
+                    "call .cpu() only after the tensor has changed, and keep its result"},
     [WASTE_WITHIN] = {"are copied within the GPU again, though they have not changed",
                       "no kernel, copy or memset wrote either side since the same copy",
-                      "copy them once, before the loop", "copy or clone the tensor once, before the loop"},
+                      "copy them once, before the loop, and again only if either side changes",
+                      "copy or clone the tensor once, before the loop, and again only if either changes"},
     [WASTE_RETURN] = {"go to the host and come back unchanged on every step",
                       "the sampled hashes of each download and of the upload after it are equal",
-                      "leave the data on the GPU between the steps, and fetch it only when the host needs it",
+                      "leave the data on the GPU between the steps: fetch it only when the host needs it, and send it "
+                      "only if the host changed it",
                       "keep the tensor on the GPU between the steps, without .cpu() or .numpy()"},
-    [WASTE_DETOUR] = {"go to the host and come back on every step",
-                      "each upload follows a download of the same size, with no kernel between them",
-                      "do the host's part of the step in a kernel, so that the data stays on the GPU",
-                      "do the step with torch operations on the GPU, without .cpu() or .numpy()"},
+    [WASTE_MOVE] = {"go through the host, unchanged, to another place on the same GPU",
+                    "the sampled hashes of each download and of the upload after it are equal",
+                    "unless the host needs the data too, copy it with cudaMemcpyDeviceToDevice or swap the pointers"},
+    [WASTE_DETOUR] =
+        {"go to the host and come back on every step",
+         "each upload follows a download of the same size, with no kernel between them",
+         "if the host only computes on the data, and does not exchange it with a file or by MPI, do that "
+         "in a kernel, so that the data stays on the GPU",
+         "if the host only computes on the data, do that with torch operations, without .cpu() or .numpy()"},
 };
 
 static void offer(HostRun *run, ProposedFix it, Waste waste)
@@ -248,13 +285,15 @@ static void offer(HostRun *run, ProposedFix it, Waste waste)
         it.doubt = "The host may be uploading new input instead.";
         waste = WASTE_DETOUR;
     }
-    it.message = arena_format(run->arena, "%s %s", bytes_words(run->arena, (uint64_t)(bytes / it.calls.count)),
+    if (run->has_peers && waste >= WASTE_RETURN)
+        it.doubt = "Other processes run beside this one, and the data may go to them, as by MPI.";
+    it.message = arena_format(run->arena, "%s %s", bytes_words(run->arena, whole_count(bytes / it.calls.count)),
                               WORDS[waste].message);
     it.evidence = arena_format(run->arena, "%u copies move %s; %s", it.calls.count,
-                               bytes_words(run->arena, (uint64_t)bytes), WORDS[waste].seen);
+                               bytes_words(run->arena, whole_count(bytes)), WORDS[waste].seen);
     it.why = waste < WASTE_RETURN ? "Memory on the GPU keeps its contents from one kernel to the next."
                                   : "The data crosses PCIe twice, and the GPU idles from the download to the upload.";
-    it.fix = it.where->is_python ? WORDS[waste].python_fix : WORDS[waste].fix;
+    it.fix = it.where->is_python && WORDS[waste].python_fix ? WORDS[waste].python_fix : WORDS[waste].fix;
     propose(run, it);
 }
 

@@ -21,6 +21,7 @@ typedef struct Pinning {
     double bytes, moved; // to pin; by the copies
     double ns, pinned_ns, best_gain_ns;
     uint32_t costliest, counts[COPY_OTHER];
+    bool has_async;
 } Pinning;
 
 // The staging is partly in the call and partly in the work, which overlap.
@@ -60,6 +61,7 @@ static void consider(HostRun *run, Pinning *pinning, PageableCopyList copies, ui
         pinning->moved += (double)copy->host.bytes;
         pinning->ns += copy_ns(call);
         pinning->pinned_ns += copy_ns(call) - copy->gain_ns;
+        pinning->has_async |= !(call->event->flags & EVENT_BLOCKS);
         pinning->counts[copy_way(call->event)]++;
         PUSH(run->scratch, pinning->proposal.calls, copy->call);
         change_call(run, &pinning->proposal.changes, copy->call, CHANGE_PINNED, 0);
@@ -100,9 +102,13 @@ static void consider_tensors(HostRun *run, Pinning *pinning, const CallGroup *gr
 static const char *advise(const HostRun *run, const Pinning *pinning)
 {
     if (!place_of_call(run, pinning->costliest)->is_python)
-        return "allocate the host buffer once with cudaMallocHost, or pin it once with cudaHostRegister";
+        return arena_format(
+            run->arena, "allocate the host buffer once with cudaMallocHost, or pin it once with cudaHostRegister%s",
+            pinning->has_async
+                ? ". An Async copy then returns at once, so wait for it before the host reads or refills the buffer"
+                : "");
     if (copy_way(call_at(run, pinning->costliest)->event) == COPY_DOWN)
-        return "copy into a tensor that is made once with pin_memory=True: out.copy_(x, non_blocking=True)";
+        return "copy into a tensor that is made once with pin_memory=True: out.copy_(x)";
     return "give the DataLoader pin_memory=True, or call .pin_memory() once on the data, and copy with "
            ".to(device, non_blocking=True)";
 }
@@ -116,12 +122,12 @@ static void describe(HostRun *run, Pinning *pinning)
                                way, pinning->moved / pinning->ns, pinning->moved / pinning->pinned_ns);
     it->evidence =
         arena_format(run->arena, "%u copies move %s in %s", it->calls.count,
-                     bytes_words(run->arena, (uint64_t)pinning->moved), duration_words(run->arena, pinning->ns));
+                     bytes_words(run->arena, whole_count(pinning->moved)), duration_words(run->arena, pinning->ns));
     it->why = arena_format(run->arena,
                            "The driver copies pageable memory through a pinned buffer of its own, and the host waits "
                            "for that even in an Async call. The saving allows %s for pinning %s once.",
                            duration_words(run->arena, pinning->bytes / pinning->rate),
-                           bytes_words(run->arena, (uint64_t)pinning->bytes));
+                           bytes_words(run->arena, whole_count(pinning->bytes)));
     it->fix = advise(run, pinning);
 }
 

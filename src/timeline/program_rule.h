@@ -1,7 +1,7 @@
 // What a rule about the whole program sees and says. It states a change; diagnose.c prices, merges and grades it.
 #pragma once
 
-#include "timeline/whatif.h"
+#include "timeline/needs.h"
 
 // The calls of one kind that the user would call one: one line, reached one way.
 typedef struct CallGroup {
@@ -29,6 +29,8 @@ typedef struct HostRun {
     Arena *scratch; // for the rest, `calls` and `changes` included
     const TimelineProcess *process;
     const WhatIf *whatif;
+    const CallNeeds *needs;      // by call
+    bool has_peers;              // other processes use a GPU at the same time, as the ranks of an MPI program do
     CallGroupList groups;        // costliest first
     double working_ns;           // of this process
     LIST(ProposedFix) proposals; // of the rule at work

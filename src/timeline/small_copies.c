@@ -41,20 +41,29 @@ static bool can_join(const Event *first, const Event *last, const Event *copy)
            !spans_overlap(source, (MemorySpan){last->to, last->bytes});
 }
 
-static Spacing spacing_of(const HostRun *run, IndexList calls)
+// Allocations may adjoin, or be evenly spaced, but one copy cannot span them.
+static bool is_allocation(Map *allocations, uint64_t address)
+{
+    return *MAP_SLOT(allocations, &address, sizeof address, bool);
+}
+
+static Spacing spacing_of(const HostRun *run, Map *allocations, IndexList calls)
 {
     const Event *first = call_at(run, calls.items[0])->event, *second = call_at(run, calls.items[1])->event;
     bool on_device = true, on_host = true, is_even = calls.count > 2;
     for (uint32_t i = 1; i < calls.count; i++) {
         const Event *a = call_at(run, calls.items[i - 1])->event, *b = call_at(run, calls.items[i])->event;
-        on_device &= copy_device_side(b).address == copy_device_side(a).address + a->bytes;
-        on_host &= copy_host_side(b).address == copy_host_side(a).address + a->bytes;
+        uint64_t device = copy_device_side(b).address, host = copy_host_side(b).address;
+        bool is_apart = is_allocation(allocations, device), is_host_apart = is_allocation(allocations, host);
+        on_device &= !is_apart && device == copy_device_side(a).address + a->bytes;
+        on_host &= !is_host_apart && host == copy_host_side(a).address + a->bytes;
+        is_even &= !is_apart && !is_host_apart;
         is_even &= b->bytes == a->bytes && b->to - a->to == second->to - first->to &&
                    b->from - a->from == second->from - first->from;
     }
-    // Allocations of one size are evenly spaced too, but a 2D copy cannot span them.
-    is_even &=
-        second->site == first->site && (on_device || on_host) && second->to > first->to && second->from > first->from;
+    // Unseen allocations of one size are evenly spaced too. And no pitch is less than the width.
+    is_even &= second->site == first->site && (on_device || on_host) && second->to >= first->to + first->bytes &&
+               second->from >= first->from + first->bytes;
     return on_device && on_host ? SPACING_ADJACENT
            : is_even            ? SPACING_EVEN
            : on_device          ? SPACING_DEVICE_ADJACENT
@@ -67,7 +76,7 @@ static bool is_part_of(const HostPlace *wait, const HostPlace *copy)
 }
 
 // A wait that the program asks for ends the row, unless the copy has waited anyway.
-static void gather(HostRun *run, uint32_t first, CopyRow *row)
+static void gather(HostRun *run, Map *allocations, uint32_t first, CopyRow *row)
 {
     row->calls.count = row->waits.count = 0;
     row->bytes = 0;
@@ -87,7 +96,7 @@ static void gather(HostRun *run, uint32_t first, CopyRow *row)
         }
     }
     row->waits.count = waits;
-    row->spacing = row->calls.count > 1 ? spacing_of(run, row->calls) : SPACING_SCATTERED;
+    row->spacing = row->calls.count > 1 ? spacing_of(run, allocations, row->calls) : SPACING_SCATTERED;
 }
 
 // The last copy stays, and moves the bytes of all.
@@ -122,7 +131,8 @@ static const char *advise(const HostPlace *where, const Joining *joining)
 {
     static const char *const fixes[] = {
         [SPACING_ADJACENT] = "copy them with one call: the pieces are adjacent on both sides",
-        [SPACING_EVEN] = "copy them with one cudaMemcpy2D: the pieces are evenly spaced",
+        [SPACING_EVEN] = "copy them with one cudaMemcpy2D: the pieces are evenly spaced. If they are separate "
+                         "allocations, keep them in one first",
         [SPACING_DEVICE_ADJACENT] = "keep the pieces in one host buffer, as they lie on the device, and copy that",
         [SPACING_SCATTERED] = "keep the pieces in one buffer on each side, and copy that with one call",
     };
@@ -158,15 +168,17 @@ static int by_cost(const void *left, const void *right)
 
 void rule_small_copies(HostRun *run)
 {
-    Map by_place = {.arena = run->scratch};
+    Map by_place = {.arena = run->scratch}, allocations = {.arena = run->scratch};
     LIST(Joining *) joinings = {0};
     bool *is_taken = NEW_ARRAY(run->scratch, bool, run->whatif->calls.count);
     CopyRow row = {0};
     for (uint32_t first = 0; first < run->whatif->calls.count; first++) {
         const TimedCall *call = call_at(run, first);
+        if (call->event->kind == CALL_ALLOC || call->event->kind == CALL_FREE)
+            *MAP_SLOT(&allocations, &call->event->to, sizeof call->event->to, bool) = call->event->kind == CALL_ALLOC;
         if (is_taken[first] || !is_small_copy(call))
             continue;
-        gather(run, first, &row);
+        gather(run, &allocations, first, &row);
         EACH (const uint32_t, taken, row.calls)
             is_taken[*taken] = true;
         if (row.calls.count < (row.spacing == SPACING_ADJACENT ? 2 : FEWEST_REPEATS))

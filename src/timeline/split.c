@@ -26,7 +26,7 @@ const char *time_part_name(TimePart part)
     return names[part];
 }
 
-static TimePart part_of(const Event *event)
+TimePart time_part_of(const Event *event)
 {
     if (event_is_startup(event))
         return TIME_STARTUP;
@@ -71,7 +71,7 @@ static void unite(TimeSpanList *spans)
 
 static void add_event(Arena *scratch, TimeSpanList *busy, const EventLog *log, const Event *event)
 {
-    TimePart part = part_of(event);
+    TimePart part = time_part_of(event);
     TimeSpan span = {event->start, event->end};
     if (event_is_call(event)) {
         PUSH(scratch, busy[TIME_WATCHING], span);

@@ -1,8 +1,6 @@
 // The host waits for the GPU in each iteration, so the GPU then waits for the host.
 #include "timeline/program_rule.h"
-
-// A copy up to this size is a value or a few, such as a loss or a flag.
-enum { VALUE_BYTES = 1024 };
+#include "timeline/uses.h"
 
 // Where the host needs a value to decide on, it can still ask for it only once in so many iterations.
 enum { ITERATIONS_A_LOOK = 10 };
@@ -19,6 +17,8 @@ typedef enum WaitPurpose {
     FOR_UPLOAD,
     FOR_FREE,
     FOR_VALUE,
+    FOR_ORDER,
+    FOR_PEERS,
     FOR_ROUND_TRIP,
     FOR_DATA,
     FOR_BUFFER,
@@ -31,57 +31,30 @@ typedef struct LoopWait {
     WaitPurpose purpose;
     IndexList calls;
     CallChangeList changes;
-    double ns; // that it saves alone
+    double ns;       // that it saves alone
+    uint32_t needed; // calls that are for something harder, and stay
 } LoopWait;
 typedef LIST(LoopWait) LoopWaitList;
 
 static const char *const doubts[PURPOSES] = {
+    [FOR_ORDER] = "The loop uses several streams or GPUs, and the wait may be what keeps their work in order.",
+    [FOR_PEERS] = "Other processes run beside this one, and the wait may be for an exchange with them, as by MPI.",
     [FOR_ROUND_TRIP] = "The host seems to need the value: it sends something back before the next launch.",
     [FOR_DATA] = "The host seems to need the data that it waits for.",
     [FOR_BUFFER] = "The host seems to refill the pinned buffer that the copy reads, and so needs a wait.",
     [FOR_SHARED_MEMORY] = "The kernels use managed or pinned memory, which the host may touch after the wait.",
 };
 
-static bool is_download(const Event *call)
-{
-    return call->kind == CALL_COPY && (call->to_residence == IN_PINNED || call->to_residence == IN_PAGEABLE);
-}
-
-static bool is_upload(const Event *call)
-{
-    return call->kind == CALL_COPY && (call->from_residence == IN_PINNED || call->from_residence == IN_PAGEABLE);
-}
-
 static bool is_launch(const Event *call)
 {
     return call->kind == CALL_LAUNCH || call->kind == CALL_GRAPH;
 }
 
-// By launch form: whether it points to memory that the host can touch too.
-static const bool *find_shared_forms(const HostRun *run)
-{
-    enum { MOST_BUFFERS = 256 };
-    const EventLog *log = &run->process->log;
-    bool *is_shared = NEW_ARRAY(run->scratch, bool, log->forms.count + 1);
-    uint32_t buffers = 0;
-    EACH (const Event, event, log->events) {
-        if (event->kind != CALL_ALLOC || (event->to_residence != IN_MANAGED && event->to_residence != IN_PINNED))
-            continue;
-        is_shared[0] |= event->to_residence == IN_MANAGED;
-        if (++buffers > MOST_BUFFERS)
-            break;
-        for (uint32_t i = 1; i < log->forms.count; i++)
-            EACH (const PointerArgument, pointer, log->forms.items[i].pointers)
-                is_shared[i] |= pointer->address - event->to < event->bytes;
-    }
-    return is_shared;
-}
-
 // What follows a wait, up to the next launch or wait.
-static bool is_followed_by(const HostRun *run, uint32_t index, bool (*is_wanted)(const Event *))
+static bool is_followed_by(const HostRun *run, uint32_t index, bool (*is_wanted)(const HostRun *, uint32_t))
 {
     for (uint32_t i = call_at(run, index)->next; i != NO_CALL; i = call_at(run, i)->next) {
-        if (is_wanted(call_at(run, i)->event))
+        if (is_wanted(run, i))
             return true;
         if (is_launch(call_at(run, i)->event) || call_at(run, i)->wait)
             break;
@@ -89,68 +62,76 @@ static bool is_followed_by(const HostRun *run, uint32_t index, bool (*is_wanted)
     return false;
 }
 
-static bool is_elapsed(const Event *call)
+static bool is_elapsed(const HostRun *run, uint32_t call)
 {
-    return call->kind == CALL_ELAPSED;
+    return call_at(run, call)->event->kind == CALL_ELAPSED;
 }
 
 // Setting a flag back before each launch is no answer to the value.
-static bool is_answer(const Event *call)
+static bool is_answer(const HostRun *run, uint32_t call)
 {
-    return is_upload(call) && call->bytes > sizeof(uint64_t);
+    const Event *event = call_at(run, call)->event;
+    return copy_is_from_host(event) && (event->bytes > sizeof(uint64_t) || run->needs[call].is_fresh);
 }
 
-static WaitPurpose purpose_of_download(const HostRun *run, const Event *copy, uint32_t wait)
+static bool is_value_download(const Event *call)
 {
-    if (copy->bytes > VALUE_BYTES)
-        return FOR_DATA;
-    return !place_of_call(run, wait)->is_python && is_followed_by(run, wait, is_answer) ? FOR_ROUND_TRIP : FOR_VALUE;
+    return copy_is_to_host(call) && call->bytes <= VALUE_BYTES;
 }
 
-// By what the thread queued since its last wait. `upload` is the pinned copy before the group's previous wait.
-static WaitPurpose purpose_of_wait(const HostRun *run, uint32_t index, const bool *is_shared, const Event **upload)
+// A framework's copy is followed by its own wait, which stands for both.
+static bool is_pair(const HostRun *run, uint32_t copy, uint32_t wait)
 {
-    const TimedCall *wait = call_at(run, index);
-    const Event *earlier = *upload;
-    WaitPurpose purpose = is_followed_by(run, index, is_elapsed) ? FOR_TIMING : FOR_NOTHING;
-    for (uint32_t i = wait->previous; i != NO_CALL; i = call_at(run, i)->previous) {
-        const TimedCall *call = call_at(run, i);
-        const Event *event = call->event;
-        bool is_own = call->group == wait->group;
-        if (event->kind == CALL_WAIT || (call->wait && !is_own))
-            break;
-        if (is_download(event))
-            purpose = MAX(purpose, purpose_of_download(run, event, index));
-        else if (event->kind == CALL_LAUNCH && is_shared[event->form])
-            purpose = FOR_SHARED_MEMORY;
-        else if (is_upload(event) && is_own && place_of_call(run, index)->is_python)
-            purpose = MAX(purpose, FOR_UPLOAD);
-        else if (is_upload(event) && event->from_residence == IN_PINNED) {
-            bool is_same = earlier && earlier->flags & event->flags & EVENT_HASHED && earlier->hash == event->hash;
-            if (earlier && earlier->from == event->from && !is_same && event->flags & EVENT_HASHED)
-                purpose = MAX(purpose, FOR_BUFFER);
-            *upload = event;
-        }
-    }
-    return purpose;
+    return copy != NO_CALL && wait != NO_CALL && call_at(run, copy)->group == call_at(run, wait)->group &&
+           call_at(run, copy)->event->kind == CALL_COPY && call_at(run, wait)->event->kind == CALL_WAIT;
 }
 
-// PURPOSES for a call that is no wait, or another rule's.
-static WaitPurpose purpose_of(const HostRun *run, uint32_t index, const bool *is_shared, const Event **upload)
+// What the call is there for, whatever else it waits for. PURPOSES if it is no wait, or another rule's.
+static WaitPurpose own_purpose(const HostRun *run, uint32_t index)
 {
     const TimedCall *call = call_at(run, index);
-    const Event *event = call->event;
-    if (!call->wait || event->flags & EVENT_POLLED)
+    if (!call->wait || call->event->flags & EVENT_POLLED)
         return PURPOSES;
-    if (event->kind == CALL_WAIT)
-        return purpose_of_wait(run, index, is_shared, upload);
-    if (event->kind == CALL_FREE)
+    if (call->event->kind == CALL_FREE)
         return call->is_in_loop ? FOR_FREE : PURPOSES;
-    // A framework's copy is followed by its own wait, which stands for both.
-    bool has_wait = call->next != NO_CALL && call_at(run, call->next)->group == call->group &&
-                    call_at(run, call->next)->event->kind == CALL_WAIT;
-    return is_download(event) && event->bytes <= VALUE_BYTES && !has_wait ? purpose_of_download(run, event, index)
-                                                                          : PURPOSES;
+    if (call->event->kind != CALL_WAIT)
+        return is_value_download(call->event) && !is_pair(run, index, call->next) ? FOR_VALUE : PURPOSES;
+    if (place_of_call(run, index)->is_python && is_pair(run, call->previous, index) &&
+        copy_is_from_host(call_at(run, call->previous)->event))
+        return FOR_UPLOAD;
+    return is_followed_by(run, index, is_elapsed) ? FOR_TIMING : FOR_NOTHING;
+}
+
+static WaitPurpose purpose_of(const HostRun *run, uint32_t index)
+{
+    WaitPurpose purpose = own_purpose(run, index);
+    unsigned needs = run->needs[index].awaited;
+    bool is_python = place_of_call(run, index)->is_python;
+    if (purpose == PURPOSES || needs & NEED_SHARED)
+        return MAX(purpose, FOR_SHARED_MEMORY);
+    if (needs & NEED_DATA || (needs & NEED_VALUE && purpose == FOR_FREE))
+        return FOR_DATA;
+    purpose = needs & NEED_VALUE ? FOR_VALUE : purpose;
+    // PyTorch does not hand out a pinned block again before its copy is done, so only a bare wait can be for that.
+    if (needs & NEED_BUFFER && (!is_python || purpose <= FOR_TIMING))
+        return FOR_BUFFER;
+    return purpose == FOR_VALUE && !is_python && is_followed_by(run, index, is_answer) ? FOR_ROUND_TRIP : purpose;
+}
+
+// Whether the work between these calls keeps changing to a stream or GPU that does not wait for the one before.
+static bool changes_streams(const HostRun *run, IndexList calls)
+{
+    const Event *last = NULL;
+    uint32_t changes = 0, last_lane = 0;
+    for (uint32_t i = calls.items[0]; i < LAST(calls); i++) {
+        const TimedCall *call = call_at(run, i);
+        if (!call->work)
+            continue;
+        changes += last && (call->work->lane != last_lane || !streams_are_ordered(last, call->event));
+        last = call->event;
+        last_lane = call->work->lane;
+    }
+    return changes + 2 >= FEWEST_REPEATS;
 }
 
 // A value that C reads back mostly ends the loop, and one that Python reads is mostly only logged.
@@ -167,8 +148,7 @@ static void remove_wait(HostRun *run, LoopWait *wait, uint32_t index)
         return;
     }
     change_call(run, &wait->changes, index, CHANGE_DROP, 0);
-    const TimedCall *copy = call->previous == NO_CALL ? NULL : call_at(run, call->previous);
-    if (copy && copy->group == call->group && is_download(copy->event) && copy->event->bytes <= VALUE_BYTES)
+    if (is_pair(run, call->previous, index) && is_value_download(call_at(run, call->previous)->event))
         change_call(run, &wait->changes, call->previous, CHANGE_DROP, 0);
 }
 
@@ -181,23 +161,38 @@ static bool loop_allocates(const HostRun *run, uint32_t loop)
     return false;
 }
 
-static bool read_wait(HostRun *run, const CallGroup *group, const bool *is_shared, LoopWait *wait)
+// The hardest that a quarter of the calls have; or what the log cannot rule out.
+static WaitPurpose judge_purpose(const HostRun *run, const LoopWait *wait, const uint32_t *votes)
+{
+    WaitPurpose found = FOR_NOTHING;
+    for (uint32_t purpose = 0, harder = wait->calls.count; purpose < PURPOSES; harder -= votes[purpose++])
+        if (votes[purpose] && harder >= (wait->calls.count + 3) / 4)
+            found = purpose;
+    if (doubts[found] || found == FOR_FREE)
+        return found;
+    if (run->has_peers && !wait->group->where->is_python)
+        return FOR_PEERS;
+    return found <= FOR_TIMING && changes_streams(run, wait->calls) ? FOR_ORDER : found;
+}
+
+static bool read_wait(HostRun *run, const CallGroup *group, LoopWait *wait)
 {
     *wait = (LoopWait){.group = group};
-    uint32_t votes[PURPOSES + 1] = {0};
-    const Event *upload = NULL;
+    uint32_t votes[PURPOSES + 1] = {0}, kept = 0;
     EACH (const uint32_t, index, group->calls) {
-        WaitPurpose purpose = purpose_of(run, *index, is_shared, &upload);
+        WaitPurpose purpose = purpose_of(run, *index);
         votes[purpose]++;
         if (purpose != PURPOSES)
             PUSH(run->scratch, wait->calls, *index);
     }
     if (wait->calls.count < FEWEST_REPEATS)
         return false;
-    // Only the first few copies are hashed, so those speak for the rest.
-    for (WaitPurpose purpose = 0; purpose < PURPOSES; purpose++)
-        if (votes[purpose] >= (purpose == FOR_BUFFER ? 2 : (wait->calls.count + 3) / 4))
-            wait->purpose = purpose;
+    wait->purpose = judge_purpose(run, wait, votes);
+    EACH (const uint32_t, index, wait->calls)
+        if (purpose_of(run, *index) <= MAX(wait->purpose, FOR_FREE))
+            wait->calls.items[kept++] = *index;
+    wait->needed = wait->calls.count - kept;
+    wait->calls.count = kept;
     // The last wait stays, since the results are wanted in the end.
     for (uint32_t i = 0; i + 1 < wait->calls.count; i++)
         if (!is_decision(wait) || (i + 1) % ITERATIONS_A_LOOK)
@@ -210,21 +205,25 @@ static const char *fix_for(WaitPurpose purpose, bool is_python)
 {
     switch (purpose) {
     case FOR_NOTHING:
-        return is_python ? "remove the synchronize(): a stream already runs its work in order. To time the loop, wait "
-                           "once after it"
-                         : "remove the wait: a stream already runs its work in order. Wait once after the loop, also "
-                           "to time it, and order two streams with cudaStreamWaitEvent";
+        return is_python ? "remove the synchronize(), unless MPI, a file or another thread takes the GPU's results "
+                           "there: a stream already runs its work in order. To time the loop, wait once after it"
+                         : "remove the wait, unless MPI, a file or another thread takes the GPU's results there: a "
+                           "stream already runs its work in order. Wait once after the loop, also to time it";
     case FOR_TIMING:
         return "time the whole loop with one pair of events, or keep a pair for each iteration and read them after it";
     case FOR_UPLOAD:
         return "make the tensor on the GPU, or once before the loop; or copy it from pinned memory with "
                "non_blocking=True";
-    case FOR_FREE: return "free the memory after the loop, or with cudaFreeAsync";
+    case FOR_FREE: return "free the memory after the loop, or device memory with cudaFreeAsync";
     case FOR_VALUE:
         return is_python ? "keep the value in a tensor, as in `total += loss.detach()`, and read it after the loop or "
                            "only now and then; choose with torch.where, not with `if`"
-                         : "keep the value on the GPU, and let the next kernel read it there. If it ends the loop, "
-                           "copy it only every tenth iteration";
+                         : "keep the value on the GPU, and let the next kernel read it there. If it only ends the "
+                           "loop, and a few more iterations do no harm, copy it only every tenth iteration";
+    case FOR_ORDER:
+        return "order the streams with cudaEventRecord and cudaStreamWaitEvent where one needs another's work, and "
+               "wait once after the loop";
+    case FOR_PEERS: return "if no other process takes the GPU's results there, wait once after the loop";
     case FOR_ROUND_TRIP: return "do the host's step in a small kernel, so that the value stays on the GPU";
     case FOR_DATA:
     case FOR_BUFFER: return "use two buffers in turn, and wait only for the event of the one that the host needs";
@@ -256,6 +255,11 @@ static ProposedFix describe(const HostRun *run, const LoopWait *wait)
                            "%s The host may need this value, so the saving is for reading it once in %d "
                            "iterations.",
                            why, ITERATIONS_A_LOOK);
+    const char *fix = fix_for(wait->purpose, group->where->is_python);
+    if (wait->needed && !doubts[wait->purpose])
+        fix = arena_format(run->arena,
+                           "%s. Keep the %u of these waits that end a copy or kernel whose memory the host uses", fix,
+                           wait->needed);
     return (ProposedFix){
         .calls = wait->calls,
         .where = group->where,
@@ -265,7 +269,7 @@ static ProposedFix describe(const HostRun *run, const LoopWait *wait)
             arena_format(run->arena, "the host spends %s in these calls, %s in each",
                          duration_words(run->arena, group->ns), duration_words(run->arena, group->ns / group->count)),
         .why = why,
-        .fix = fix_for(wait->purpose, group->where->is_python),
+        .fix = fix,
         .doubt = doubts[wait->purpose],
     };
 }
@@ -295,7 +299,7 @@ static void propose_loop(HostRun *run, LoopWaitList waits, uint32_t loop)
         if (is_joint && wait == lead) {
             proposal.calls = indices_sort_unique(all.calls);
             proposal.changes = all.changes;
-            proposal.fix = arena_format(run->arena, "%s. The loop's other waits must go too", proposal.fix);
+            proposal.fix = arena_format(run->arena, "%s. The waits at the other lines must go too", proposal.fix);
         }
         propose(run, proposal);
     }
@@ -303,14 +307,13 @@ static void propose_loop(HostRun *run, LoopWaitList waits, uint32_t loop)
 
 void rule_sync_in_loop(HostRun *run)
 {
-    const bool *is_shared = find_shared_forms(run);
     LoopWaitList waits = {0};
     IndexList loops = {0};
     EACH (const CallGroup, group, run->groups) {
         bool may_wait = group->kind == CALL_WAIT || group->kind == CALL_COPY ||
                         (group->kind == CALL_FREE && group->loop && !loop_allocates(run, group->loop));
         LoopWait wait;
-        if (!group->loop || !may_wait || waits.count == MOST_WAITS || !read_wait(run, group, is_shared, &wait))
+        if (!group->loop || !may_wait || waits.count == MOST_WAITS || !read_wait(run, group, &wait))
             continue;
         PUSH(run->scratch, waits, wait);
         if (!indices_have(loops, group->loop))

@@ -27,6 +27,7 @@ static inline const char *host_place_key(Arena *arena, const HostPlace *where)
 typedef struct KernelUses {
     const char *name;            // short, for messages
     bool is_closed;              // NVIDIA's own, which the user cannot change
+    bool takes_host_memory;      // some launch had a pointer to managed or pinned memory
     struct KernelSource *source; // for uses.h; NULL if its code is not at hand
 } KernelUses;
 
@@ -138,6 +139,7 @@ typedef struct Timeline {
 } Timeline;
 
 const char *time_part_name(TimePart part); // as in JSON
+TimePart time_part_of(const Event *event);
 
 // For logs that are not in files. The GPU is an H100, and the log's events are sorted in place.
 Timeline *timeline_new(Arena *arena);

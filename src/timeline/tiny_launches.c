@@ -120,8 +120,8 @@ static const char *fix_for(const TinyLaunches *tiny, bool is_joint)
     if (tiny->fits_block)
         return "move the loop into the kernel: its threads fit one block, with __syncthreads() between iterations. If "
                "they are independent, give one launch all the work. A CUDA graph saves less";
-    return "capture the launches in a CUDA graph and launch that; or give each launch a batch of the work, or move the "
-           "loop into the kernel";
+    return "capture the launches in a CUDA graph and launch that, if their arguments repeat; or give each launch a "
+           "batch of the work, or move the loop into the kernel";
 }
 
 static void propose_launches(HostRun *run, const TinyLaunches *tiny, const TinyLaunches *lead)

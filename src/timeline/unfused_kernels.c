@@ -54,11 +54,13 @@ static bool is_open_launch(const HostRun *run, uint32_t call)
            !run->process->kernels[it->event->kernel].is_closed;
 }
 
-// The next launch, if it is in the same stream and nothing but waits lies between.
+// The next launch, if it is in the same stream and nothing but waits lies between. The host or another process may
+// use the data in such a wait, though.
 static uint32_t follower_of(const HostRun *run, uint32_t call)
 {
     uint32_t next = call_at(run, call)->next;
-    while (next != NO_CALL && call_at(run, next)->event->kind == CALL_WAIT)
+    while (next != NO_CALL && call_at(run, next)->event->kind == CALL_WAIT && !run->has_peers &&
+           !(run->needs[next].awaited & NEED_SHARED))
         next = call_at(run, next)->next;
     bool follows = next != NO_CALL && is_open_launch(run, next) &&
                    call_at(run, next)->event->stream == call_at(run, call)->event->stream;
@@ -125,22 +127,22 @@ static MemorySpan span_used(const PairSide *side, const PointerArgument *pointer
     return (MemorySpan){pointer->address, is_known ? (uint64_t)end : pointer->extent};
 }
 
-// Whether each block of the reader loads only what the same block of the writer stores. What lies before the first
-// block and after the last is a border that no block stores.
+// Whether each block of the reader loads, or stores to, only what the same block of the writer stores. What lies before
+// the first block and after the last is a border that no block stores.
 static bool stays_in_block(const PairSide *writer, const PointerArgument *to, const PairSide *reader,
-                           const PointerArgument *from)
+                           const PointerArgument *from, unsigned use)
 {
     if (memcmp(writer->form->geometry.grid, reader->form->geometry.grid, sizeof writer->form->geometry.grid) != 0 ||
         to->address != from->address)
         return false;
     for (int block = 0; block < SAMPLED_BLOCKS; block++) {
-        BlockReach stores = reach_at(writer, to, block).stores, loads = reach_at(reader, from, block).loads;
+        BlockReach stores = reach_at(writer, to, block).stores, loads = side_reach(reader, from, use, block);
         bool is_outside =
             (block > 0 && loads.start < stores.start) || (block < SAMPLED_BLOCKS - 1 && loads.end > stores.end);
         if (!isfinite(stores.bytes + loads.bytes) || (loads.bytes > 0 && is_outside))
             return false;
     }
-    return bytes_moved(reader, from, USE_READ) > 0;
+    return bytes_moved(reader, from, use) > 0;
 }
 
 // With another grid, the reader can still compute each value where it needs it, if it needs each once and has the
@@ -157,11 +159,12 @@ static bool can_inline(const PairSide *writer, const PointerArgument *to, const 
            isfinite(stored) && loaded > 0 && loaded <= rounding * stored;
 }
 
-static bool feeds(const PairSide *writer, const PointerArgument *to, const PairSide *reader,
-                  const PointerArgument *from)
+// Whether the one writes what the other uses in this way.
+static bool meets(const PairSide *writer, const PointerArgument *to, const PairSide *other, const PointerArgument *from,
+                  unsigned use)
 {
-    return uses_at(writer->uses, to) & USE_WRITTEN && uses_at(reader->uses, from) & USE_READ &&
-           spans_overlap(span_used(writer, to, USE_WRITTEN), span_used(reader, from, USE_READ));
+    return uses_at(writer->uses, to) & USE_WRITTEN && uses_at(other->uses, from) & use &&
+           spans_overlap(span_used(writer, to, USE_WRITTEN), span_used(other, from, use));
 }
 
 // Whether anything reads the memory after this call, before it is written anew.
@@ -201,11 +204,13 @@ static bool judge_code(const HostRun *run, uint32_t first, uint32_t second, Kern
         return false;
     EACH (const PointerArgument, early, a.form->pointers)
         EACH (const PointerArgument, late, b.form->pointers) {
-            pair->has_hazard |= feeds(&b, late, &a, early) && !stays_in_block(&b, late, &a, early);
-            if (!feeds(&a, early, &b, late))
+            pair->has_hazard |= meets(&b, late, &a, early, USE_READ) && !stays_in_block(&b, late, &a, early, USE_READ);
+            if (meets(&a, early, &b, late, USE_WRITTEN) && !stays_in_block(&a, early, &b, late, USE_WRITTEN))
+                return false;
+            if (!meets(&a, early, &b, late, USE_READ))
                 continue;
             if (uses_at(a.uses, early) & USE_ATOMIC ||
-                !(stays_in_block(&a, early, &b, late) || can_inline(&a, early, &b, late)))
+                !(stays_in_block(&a, early, &b, late, USE_READ) || can_inline(&a, early, &b, late)))
                 return false;
             if (!is_read_later(run, second, span_used(&a, early, USE_WRITTEN)))
                 pair->passed += bytes_moved(&a, early, USE_WRITTEN);
@@ -334,10 +339,11 @@ static void offer(HostRun *run, const Fusion *fusion)
     it.message = arena_format(run->arena, "`%s` writes what only the next kernel, `%s`, reads%s", first, second,
                               length > 2 ? arena_format(run->arena, ", in a chain of %u", length) : "");
     it.evidence = arena_format(run->arena, "%u times, %s pass through memory; no block needs another block's results",
-                               fusion->chains, bytes_words(run->arena, (uint64_t)(fusion->passed / fusion->chains)));
+                               fusion->chains, bytes_words(run->arena, whole_count(fusion->passed / fusion->chains)));
     it.fix = strstr(symbol_of(run, fusion->first), "thrust") || starts_with(symbol_of(run, fusion->first), "_ZN3cub")
                  ? "do the steps in one functor, or give the second a transform iterator"
-                 : "merge them into one kernel, with __syncthreads() where a thread needs the results of others";
+                 : "merge them into one kernel, with __syncthreads() where a thread needs the results of others. "
+                   "If an argument such as a stride changes, check that blocks still need only their own";
     propose(run, it);
 }
 

@@ -1,13 +1,20 @@
 #include "timeline/uses.h"
 
 #include "analysis/paths.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "binary/cubin_reader.h"
 #include "binary/names.h"
 #include "input/input.h"
 
 enum { WORD = sizeof(uint64_t) };
 
 static const CodeUses ANYTHING = {.anywhere = USE_ANY, .has_loops = true, .cooperates = true};
+
+// What the kernels of one cubin share.
+typedef struct CubinVariables {
+    bool is_read, has_managed;
+} CubinVariables;
 
 typedef struct KernelSource {
     Arena *arena;
@@ -17,6 +24,7 @@ typedef struct KernelSource {
     uint32_t word_count;
     const CodeUses *uses; // once it was asked for
     Map reaches;          // by geometry
+    CubinVariables *cubin;
 } KernelSource;
 
 // The caller closes `input`, also after a failure.
@@ -114,13 +122,48 @@ const CodeUses *uses_of_launch(const TimelineProcess *process, const Event *laun
     return source ? source->uses : &ANYTHING;
 }
 
+bool kernel_has_managed_variable(const KernelUses *kernel)
+{
+    const KernelSource *source = kernel->source;
+    if (source->cubin->is_read)
+        return source->cubin->has_managed;
+    Arena scratch = {0};
+    Bytes bytes;
+    Error ignored;
+    const char *path = trace_cubin_path(&scratch, source->folder, source->trace->cubin_hash);
+    const Cubin *cubin = file_read(&scratch, path, &bytes, &ignored) ? cubin_read(&scratch, bytes, &ignored) : NULL;
+    source->cubin->is_read = true;
+    for (uint32_t i = 0; cubin && i < cubin->symbols.count; i++)
+        source->cubin->has_managed |= cubin->symbols.items[i].is_managed;
+    arena_free(&scratch);
+    return source->cubin->has_managed;
+}
+
+// A pointer past a grid's border cells is used with negative indices too.
+static bool stores_below(const TimelineProcess *process, const Event *launch, const PointerArgument *pointer,
+                         MemorySpan memory)
+{
+    enum { WIDEST_BORDER = 16 << 20 };
+    uint64_t distance = pointer->address - (memory.address + memory.bytes);
+    const LaunchReach *reach = distance < WIDEST_BORDER ? reach_of_launch(process, launch) : NULL;
+    for (int i = 0; reach && pointer->offset / WORD < reach->word_count && i < SAMPLED_BLOCKS; i++)
+        if (reach->blocks[i][pointer->offset / WORD].stores.start < -(int64_t)distance)
+            return true;
+    return false;
+}
+
 static bool launch_may_use(const TimelineProcess *process, const Event *launch, MemorySpan memory, unsigned use)
 {
     const CodeUses *uses = uses_of_launch(process, launch);
-    EACH (const PointerArgument, pointer, process->log.forms.items[launch->form].pointers)
-        if (uses_at(uses, pointer) & use && spans_overlap(memory, (MemorySpan){pointer->address, pointer->extent}))
+    if (uses->anywhere & use)
+        return true;
+    EACH (const PointerArgument, pointer, process->log.forms.items[launch->form].pointers) {
+        unsigned used = uses_at(uses, pointer) & use;
+        if ((used && spans_overlap(memory, (MemorySpan){pointer->address, pointer->extent})) ||
+            (used & USE_WRITTEN && stores_below(process, launch, pointer, memory)))
             return true;
-    return uses->anywhere & use;
+    }
+    return false;
 }
 
 // How far a strided one reaches is not known, nor is anything of one without an address.
@@ -215,6 +258,15 @@ static KernelSource *source_new(Arena *arena, const char *folder, const TraceKer
     return source;
 }
 
+static bool takes_host_memory(const TraceKernel *trace)
+{
+    EACH (const TraceConfig, config, trace->configs)
+        for (size_t i = 0; i < config->memory_kinds.size; i++)
+            if (config->memory_kinds.data[i] == MEMORY_PINNED || config->memory_kinds.data[i] == MEMORY_MANAGED)
+                return true;
+    return false;
+}
+
 static void mark_pointers(const TimelineProcess *process)
 {
     EACH (const Event, event, process->log.events) {
@@ -235,11 +287,14 @@ static MapEntry *entry_of(Map *map, const char *mangled_name, uint64_t cubin_has
 
 void timeline_find_uses(Arena *arena, Timeline *timeline, const char *folder, TraceKernelList kernels)
 {
-    Map known = {.arena = arena};
+    Map known = {.arena = arena}, cubins = {.arena = arena};
     EACH (const TraceKernel, trace, kernels) {
         KernelUses *it = entry_of(&known, trace->mangled_name, trace->cubin_hash)->value = NEW(arena, KernelUses);
         it->is_closed = trace->closed_library;
         it->source = trace->cubin_hash && !it->is_closed ? source_new(arena, folder, trace) : NULL;
+        it->takes_host_memory = takes_host_memory(trace);
+        if (it->source)
+            it->source->cubin = MAP_SLOT(&cubins, &trace->cubin_hash, sizeof trace->cubin_hash, CubinVariables);
     }
     EACH (TimelineProcess, process, timeline->processes) {
         KernelUses *all = NEW_ARRAY(arena, KernelUses, process->log.kernels.count);

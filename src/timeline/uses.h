@@ -19,6 +19,9 @@ typedef struct CodeUses {
 // Code that is closed or missing may do anything anywhere, as may a launch whose arguments were not seen.
 const CodeUses *uses_of_launch(const TimelineProcess *process, const Event *launch);
 
+// Whether its cubin has a __managed__ variable. It must have a `source`.
+bool kernel_has_managed_variable(const KernelUses *kernel);
+
 static inline unsigned uses_at(const CodeUses *uses, const PointerArgument *pointer)
 {
     uint32_t word = pointer->offset / sizeof(uint64_t);
@@ -36,18 +39,26 @@ typedef struct LaunchReach {
 // For the numbers that were passed to the kernel's first launch of that geometry. NULL if it cannot be told.
 const LaunchReach *reach_of_launch(const TimelineProcess *process, const Event *launch);
 
+static inline bool copy_is_to_host(const Event *call)
+{
+    return call->kind == CALL_COPY && (call->to_residence == IN_PINNED || call->to_residence == IN_PAGEABLE);
+}
+
+static inline bool copy_is_from_host(const Event *call)
+{
+    return call->kind == CALL_COPY && (call->from_residence == IN_PINNED || call->from_residence == IN_PAGEABLE);
+}
+
 typedef enum CopyWay { COPY_UP, COPY_DOWN, COPY_WITHIN, COPY_OTHER } CopyWay;
 
 // Any other call is COPY_OTHER too, as is a copy of managed memory or of an array.
 static inline CopyWay copy_way(const Event *call)
 {
-    bool to_host = call->to_residence == IN_PINNED || call->to_residence == IN_PAGEABLE;
-    bool from_host = call->from_residence == IN_PINNED || call->from_residence == IN_PAGEABLE;
     if (call->kind != CALL_COPY || call->flags & (EVENT_FAILED | EVENT_CAPTURED) || !call->bytes)
         return COPY_OTHER;
     if (call->from_residence == IN_DEVICE)
-        return to_host ? COPY_DOWN : call->to_residence == IN_DEVICE ? COPY_WITHIN : COPY_OTHER;
-    return from_host && call->to_residence == IN_DEVICE ? COPY_UP : COPY_OTHER;
+        return copy_is_to_host(call) ? COPY_DOWN : call->to_residence == IN_DEVICE ? COPY_WITHIN : COPY_OTHER;
+    return copy_is_from_host(call) && call->to_residence == IN_DEVICE ? COPY_UP : COPY_OTHER;
 }
 
 typedef struct MemorySpan {

@@ -26,13 +26,24 @@ static const char SOURCE[] =
     "K indirect(float **o, float *x, int n) { o[0][I] = x[I]; }\n"
     "K either(float *o, float *x, int n) { (threadIdx.x & n ? o : x)[I] = 1; }\n"
     "K aligned(float *o, float *x, int n) { ((float *)((size_t)o / 4096 * 4096))[I] = 1; }\n"
+    "__device__ float *where, table[256];\n"
+    "__constant__ float *fixed;\n"
+    "K by_global(float *o, float *x, int n) { where[I] = x[I]; }\n"
+    "K by_constant(float *o, float *x, int n) { fixed[I] = x[I]; }\n"
+    "K fill_table(float *o, float *x, int n) { table[threadIdx.x] = x[I]; }\n"
+    "K read_table(float *o, float *x, int n) { o[I] = table[threadIdx.x]; }\n"
+    "K border(float *o, float *x, int n) { o[(int)I - 256] = x[I]; }\n"
+    "K clear(float *o, float *x, int n) { o[I] = 2; x[I] = 0; }\n"
+    "K scatter(float *o, float *x, int n) { o[n - 1 - I] = x[I]; }\n"
     "K sometimes(float *o, float *x, int n) { o[I] = x[I]; if (n == 7) x[I] = 0; }\n";
+static const char MANAGED_SOURCE[] =
+    "__managed__ int flag;\n"
+    "extern \"C\" __global__ void raise_flag(float *o, float *x, int n) { flag = 1; }\n";
 
 enum { STEPS = 40, FLOATS = 1 << 22, BYTES = 4 * FLOATS, BLOCKS = FLOATS / 256, KERNEL_NS = 12000 };
 enum { A = 0x10000000, B = 0x20000000, C = 0x30000000, D = 0x40000000, HOST = 0x50000000, OTHER_HOST = 0x60000000 };
 
 static Arena arena;
-static Input *input;
 static LogBuilder b;
 static TraceKernelList traces;
 
@@ -56,13 +67,13 @@ static void launch_on(uint32_t line, const char *name, uint64_t out, uint64_t in
     while (kernel < traces.count && strcmp(traces.items[kernel].mangled_name, name) != 0)
         kernel++;
     if (kernel == traces.count) {
-        TraceKernel trace = {name, .cubin_hash = 1};
+        TraceKernel trace = {name, .cubin_hash = strcmp(name, "raise_flag") ? 1 : 2};
         Bytes arguments = {arena_copy(&arena, (uint64_t[]){out, in, FLOATS}, 20), 20};
         PUSH(&arena, trace.parameters, (Parameter){0, 20});
         PUSH(&arena, trace.configs,
              (TraceConfig){form.geometry, .arguments = arguments, .memory_kinds = {kinds, 3}, .extents = extents});
         PUSH(&arena, traces, trace);
-        b.log.kernels.items[kernel] = (EventKernel){name, 1};
+        b.log.kernels.items[kernel] = (EventKernel){name, trace.cubin_hash};
     }
     log_launch(&b, line, kernel, KERNEL_NS);
 }
@@ -179,6 +190,120 @@ static void an_upload_is_needed_if_either_side_may_have_changed(void **state)
     assert_null(upload_each_step("sometimes", B, A, false));
     assert_null(upload_each_step("indirect", B, C, false));
     assert_null(upload_each_step("closed", B, C, false));
+    assert_null(upload_each_step("by_global", B, C, false));
+    assert_null(upload_each_step("by_constant", B, C, false));
+    assert_null(upload_each_step("fill_table", B, C, false));
+    assert_non_null(upload_each_step("read_table", B, C, false));
+    assert_null(upload_each_step("border", A + BYTES, C, false));
+    assert_non_null(upload_each_step("twice", A + BYTES, C, false));
+}
+
+static void equal_hashes_speak_only_for_their_own_memory(void **state)
+{
+    (void)state;
+    begin();
+    for (int step = 0; step < STEPS; step++) { // a film that starts black
+        move(10, A, HOST + (uint64_t)step * BYTES, step, 0);
+        launch(11, "add", B, A);
+    }
+    assert_null(found("needless-copy"));
+    begin();
+    for (int step = 0; step < STEPS; step++) {
+        move(10, A, HOST, step, 0);
+        move(10, C, OTHER_HOST, STEPS, 0);
+        launch(11, "add", B, A);
+    }
+    assert_int_equal(found("needless-copy")->count, STEPS - 1);
+    begin();
+    for (int step = 0; step < STEPS; step++) { // another process writes it
+        launch(10, "add", B, C);
+        move(11, HOST, A, step, step);
+    }
+    assert_null(found("needless-copy"));
+}
+
+static void memory_that_is_allocated_anew_needs_its_upload(void **state)
+{
+    (void)state;
+    begin();
+    for (int step = 0; step < STEPS; step++) {
+        log_alloc(&b, 9, A, BYTES, 1000);
+        move(10, A, HOST, step, 0);
+        launch(11, "add", B, A);
+        log_free(&b, 12, A, 1000);
+    }
+    assert_null(found("needless-copy"));
+}
+
+static const ProgramFinding *pass_on(uint32_t device)
+{
+    begin();
+    for (int step = 0; step < STEPS; step++) {
+        launch(10, "add", A, B);
+        move(11, HOST, A, step, step);
+        move(12, C, HOST, step, step);
+        (&LAST(b.log.events))[-1].lane = device;
+    }
+    return found("needless-copy");
+}
+
+static void data_for_another_place_must_still_get_there(void **state)
+{
+    (void)state;
+    assert_warns(pass_on(0), 11, "cudaMemcpyDeviceToDevice");
+    assert_null(pass_on(1));
+}
+
+static void one_copy_cannot_span_allocations(void **state)
+{
+    (void)state;
+    begin();
+    for (uint64_t row = 0; row < 32; row++)
+        log_alloc(&b, 9, A + row * 1024, 1024, 1000);
+    for (int step = 0; step < STEPS; step++) {
+        for (uint64_t row = 0; row < 32; row++)
+            copy(10, A + row * 1024, HOST + row * 1024, 1024, 0, IN_PINNED);
+        launch(11, "add", B, A);
+    }
+    assert_warns(found("small-copies"), 10, "one buffer on each side");
+    assert_warns(upload_rows(1024, 512, false), 10, "one host buffer");
+}
+
+static void a_pinned_async_copy_needs_a_wait(void **state)
+{
+    (void)state;
+    for (int blocks = 0; blocks < 2; blocks++) {
+        begin();
+        for (int step = 0; step < STEPS; step++) {
+            launch(10, "add", A, B);
+            copy(11, HOST, A, BYTES, 0, IN_PAGEABLE)->flags &= blocks ? ~0 : ~EVENT_BLOCKS;
+        }
+        assert_int_equal(strstr(found("pageable-copy")->fix, "wait for it") == NULL, blocks);
+    }
+}
+
+// With a buffer of host memory that no argument points to.
+static Severity wait_after(const char *kernel, Residence buffer)
+{
+    begin();
+    log_alloc(&b, 9, HOST, 4096, 1000)->to_residence = buffer;
+    for (int step = 0; step < STEPS; step++) {
+        launch(10, kernel, B, A);
+        log_wait(&b, 11);
+        log_host(&b, KERNEL_NS);
+    }
+    return found("sync-in-loop")->severity;
+}
+
+static void a_kernel_may_reach_the_host_without_an_argument(void **state)
+{
+    (void)state;
+    assert_int_equal(wait_after("raise_flag", IN_DEVICE), SEVERITY_NOTE);
+    assert_int_equal(wait_after("by_global", IN_PINNED), SEVERITY_NOTE);
+    assert_int_equal(wait_after("by_constant", IN_PINNED), SEVERITY_NOTE);
+    assert_int_equal(wait_after("indirect", IN_MANAGED), SEVERITY_NOTE);
+    assert_int_equal(wait_after("by_global", IN_DEVICE), SEVERITY_WARNING);
+    assert_int_equal(wait_after("twice", IN_MANAGED), SEVERITY_WARNING);
 }
 
 static const ProgramFinding *fetch_each_step(uint64_t fetched, bool shares_buffer)
@@ -261,6 +386,28 @@ static void a_stencil_whose_input_is_overwritten_needs_two_buffers(void **state)
     assert_non_null(strstr(in_place->doubt, "two buffers"));
 }
 
+static void stores_of_both_must_keep_their_order(void **state)
+{
+    (void)state;
+    assert_warns(run_pair("clear", "twice", A, BLOCKS), 10, "merge");
+    assert_null(run_pair("clear", "scatter", A, BLOCKS));
+}
+
+static void the_host_may_change_managed_memory_between_two_kernels(void **state)
+{
+    (void)state;
+    for (int is_managed = 0; is_managed < 2; is_managed++) {
+        begin();
+        log_alloc(&b, 9, B, BYTES, 1000)->to_residence = is_managed ? IN_MANAGED : IN_DEVICE;
+        for (int step = 0; step < STEPS; step++) {
+            launch(10, "twice", B, A);
+            log_wait(&b, 11);
+            launch(12, "add", C, B);
+        }
+        assert_int_equal(found("unfused-kernels") == NULL, is_managed);
+    }
+}
+
 static void what_a_third_reads_must_be_written(void **state)
 {
     (void)state;
@@ -295,14 +442,23 @@ static void pytorch_operations_are_known_by_name(void **state)
     }
 }
 
+static bool save_cubin(const char *source, uint64_t hash)
+{
+    const char *path = "copies.cu";
+    Error error;
+    Input *input = file_write(path, string_bytes(source), &error)
+                       ? input_open((StringList){&path, 1, 1}, &(InputOptions){0}, &error)
+                       : NULL;
+    bool is_saved =
+        input && file_write(trace_cubin_path(&arena, ".", hash), input->kernels.items[0].cubin->bytes, &error);
+    input_close(input);
+    return is_saved;
+}
+
 static int compile(void **state)
 {
     (void)state;
-    const char *path = "copies.cu";
-    Error error;
-    if (file_write(path, string_bytes(SOURCE), &error))
-        input = input_open((StringList){&path, 1, 1}, &(InputOptions){0}, &error);
-    return !input || !file_write(trace_cubin_path(&arena, ".", 1), input->kernels.items[0].cubin->bytes, &error);
+    return !save_cubin(SOURCE, 1) || !save_cubin(MANAGED_SOURCE, 2);
 }
 
 int main(void)
@@ -314,6 +470,14 @@ int main(void)
                                        cmocka_unit_test(a_round_trip_is_told_from_new_or_restored_input),
                                        cmocka_unit_test(kernels_fuse_only_if_no_block_needs_another),
                                        cmocka_unit_test(a_stencil_whose_input_is_overwritten_needs_two_buffers),
+                                       cmocka_unit_test(equal_hashes_speak_only_for_their_own_memory),
+                                       cmocka_unit_test(memory_that_is_allocated_anew_needs_its_upload),
+                                       cmocka_unit_test(data_for_another_place_must_still_get_there),
+                                       cmocka_unit_test(one_copy_cannot_span_allocations),
+                                       cmocka_unit_test(a_pinned_async_copy_needs_a_wait),
+                                       cmocka_unit_test(a_kernel_may_reach_the_host_without_an_argument),
+                                       cmocka_unit_test(stores_of_both_must_keep_their_order),
+                                       cmocka_unit_test(the_host_may_change_managed_memory_between_two_kernels),
                                        cmocka_unit_test(what_a_third_reads_must_be_written),
                                        cmocka_unit_test(pytorch_operations_are_known_by_name)};
     return cmocka_run_group_tests(tests, compile, NULL);

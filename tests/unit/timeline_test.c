@@ -336,6 +336,262 @@ static void a_wait_for_managed_memory_is_a_note(void **state)
     assert_non_null(strstr(finding->doubt, "managed"));
 }
 
+// Of an asynchronous copy between the device and pinned memory. A hash of 0 is none.
+static void add_pinned_copy(LogBuilder *b, uint32_t line, bool is_upload, uint64_t host, uint64_t bytes, uint64_t hash)
+{
+    Event copy =
+        copy_of(is_upload ? IN_DEVICE : IN_PINNED, is_upload ? IN_PINNED : IN_DEVICE, bytes, hash ? EVENT_HASHED : 0);
+    *(is_upload ? &copy.from : &copy.to) = host << 20;
+    copy.hash = hash;
+    log_copy(b, line, copy);
+}
+
+// The words that keep the finding of a line from being a warning: "" if it is one, and NULL if there is none.
+static const char *doubt_at(const Timeline *timeline, uint32_t line)
+{
+    EACH (const ProgramFinding, finding, timeline->findings)
+        if (!strcmp(finding->rule, "sync-in-loop") && finding->where.place.line == line)
+            return finding->severity == SEVERITY_WARNING ? "" : finding->doubt ? finding->doubt : "small";
+    return NULL;
+}
+
+static void assert_doubt(LogBuilder *b, uint32_t line, const char *words)
+{
+    const char *doubt = doubt_at(log_diagnose(b), line);
+    assert_non_null(doubt);
+    if (!*words || !strstr(doubt, words))
+        assert_string_equal(doubt, words);
+}
+
+static void a_download_is_awaited_past_other_waits(void **state)
+{
+    (void)state;
+    for (int way = 0; way < 3; way++) {
+        LogBuilder b = log_begin(&arena);
+        for (int i = 0; i < 100; i++) {
+            log_host(&b, 100 * US);
+            b.stream = 2;
+            log_launch(&b, 10, 0, 100 * US);
+            add_pinned_copy(&b, 11, false, 1, 4096, 0);
+            log_record(&b, 12, 1);
+            b.stream = 3;
+            log_wait_stream(&b, 13);
+            if (way == 2)
+                log_order(&b, 14, 1);
+            b.stream = way ? 3 : 2;
+            way == 1 ? log_wait_event(&b, 15, 1) : log_wait_stream(&b, 15);
+        }
+        assert_doubt(&b, 15, "need the data");
+    }
+}
+
+static void a_graph_may_hold_the_download(void **state)
+{
+    (void)state;
+    for (int downloads = 0; downloads < 2; downloads++) {
+        LogBuilder b = log_begin(&arena);
+        for (int i = 0; i < 100; i++) {
+            log_host(&b, 100 * US);
+            Event *graph = log_work(&b, 10, "cudaGraphLaunch", (Event){0}, CALL_GRAPH, 100 * US, false);
+            Event copy = copy_of(downloads ? IN_PINNED : IN_DEVICE, IN_DEVICE, 4096, EVENT_IN_GRAPH);
+            copy.correlation = graph->correlation;
+            copy.start = copy.end = b.free_at[0];
+            PUSH(&arena, b.log.events, log_event(&b, copy, WORK_COPY));
+            log_wait(&b, 11);
+        }
+        assert_doubt(&b, 11, downloads ? "need the data" : "");
+    }
+}
+
+static void a_wait_guards_any_buffer_that_is_refilled(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t buffers, hashed, change;
+        const char *doubt;
+    } cases[] = {{1, 16, 1, "refill"}, {3, 16, 1, "refill"}, {1, 0, 0, "refill"}, {1, 16, 0, ""}, {100, 16, 1, ""}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        LogBuilder b = log_begin(&arena);
+        for (uint64_t i = 0; i < 100; i++) {
+            log_host(&b, 100 * US);
+            add_pinned_copy(&b, 8, true, 1, 256, i < 16);
+            add_pinned_copy(&b, 9, true, 2 + i % cases[k].buffers, 256,
+                            i < cases[k].hashed ? 1 + i * cases[k].change : 0);
+            add_steps(&b, 1, 0, 100 * US, true);
+        }
+        assert_doubt(&b, 11, cases[k].doubt);
+    }
+}
+
+static void pytorch_guards_its_own_pinned_batches(void **state)
+{
+    (void)state;
+    LogBuilder b = log_begin(&arena);
+    b.places[9].is_python = b.places[10].is_python = b.places[11].is_python = true;
+    for (uint64_t i = 0; i < 100; i++) {
+        log_host(&b, 100 * US);
+        add_pinned_copy(&b, 9, true, 2 + i % 3, 4096, 1 + i);
+        log_launch(&b, 10, 0, 100 * US);
+        add_pinned_copy(&b, 11, false, 1, 4, 0);
+        log_wait_stream(&b, 11);
+    }
+    assert_doubt(&b, 11, "");
+}
+
+static void the_few_waits_that_are_needed_stay(void **state)
+{
+    (void)state;
+    LogBuilder b = log_begin(&arena);
+    for (int i = 1; i <= 100; i++) {
+        log_host(&b, 100 * US);
+        log_launch(&b, 9, 0, 100 * US);
+        if (i % 10 == 0)
+            add_pinned_copy(&b, 10, false, 1, 4096, 0);
+        log_wait(&b, 11);
+    }
+    const ProgramFinding *finding = log_finding(log_diagnose(&b), "sync-in-loop");
+    assert_int_equal(finding->count, 90);
+    assert_non_null(strstr(finding->fix, "Keep the 10 "));
+}
+
+static void a_wait_may_order_streams_threads_or_gpus(void **state)
+{
+    (void)state;
+    static const struct {
+        uint32_t first, second, thread, device;
+        const char *doubt;
+    } cases[] = {{2, 3, 0, 0, "in order"}, {2, 3, 1, 0, "in order"}, {0, 1, 0, 1, "in order"}, {0, 1, 0, 0, ""}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        LogBuilder b = log_begin(&arena);
+        for (int i = 0; i < 100; i++) {
+            b.thread = 0;
+            b.stream = cases[k].first;
+            add_steps(&b, 1, 100 * US, 100 * US, true);
+            b.thread = cases[k].thread;
+            b.stream = cases[k].second;
+            log_launch(&b, 12, 1, 10 * US)[-1].lane = cases[k].device;
+        }
+        assert_doubt(&b, 11, cases[k].doubt);
+    }
+}
+
+static void ranks_may_wait_for_an_exchange(void **state)
+{
+    (void)state;
+    for (uint64_t in_turn = 0; in_turn < 2; in_turn++) {
+        Timeline *timeline = timeline_new(&arena);
+        for (uint64_t rank = 0; rank < 2; rank++) {
+            LogBuilder b = log_begin(&arena);
+            b.log.start = b.now += rank * in_turn * 100 * MS;
+            add_steps(&b, 100, 100 * US, 100 * US, true);
+            log_finish(&b, timeline);
+        }
+        timeline_diagnose(&arena, timeline);
+        assert_int_equal(strstr(doubt_at(timeline, 11), "MPI") == NULL, in_turn);
+    }
+}
+
+static void one_changing_number_is_an_answer(void **state)
+{
+    (void)state;
+    for (uint64_t changes = 0; changes < 2; changes++) {
+        LogBuilder b = log_begin(&arena);
+        for (uint64_t i = 0; i < 100; i++) {
+            log_launch(&b, 10, 0, 20 * US);
+            log_copy(&b, 11, copy_of(IN_PAGEABLE, IN_DEVICE, 8, EVENT_BLOCKS));
+            log_host(&b, 20 * US);
+            Event answer = copy_of(IN_DEVICE, IN_PAGEABLE, 8, EVENT_BLOCKS | EVENT_HASHED);
+            answer.hash = i * changes;
+            log_copy(&b, 12, answer);
+        }
+        assert_doubt(&b, 11, changes ? "sends something back" : "");
+    }
+}
+
+static void copies_made_once_are_named_where_they_outweigh_a_saving(void **state)
+{
+    (void)state;
+    for (int copies = 0; copies < 2; copies++) {
+        LogBuilder b = log_begin(&arena);
+        if (copies)
+            log_copy(&b, 2, copy_of(IN_DEVICE, IN_PAGEABLE, 1 << 30, EVENT_BLOCKS));
+        add_steps(&b, 200, 10 * US, 100 * US, true);
+        assert_doubt(&b, 11, copies ? "made once" : "");
+    }
+}
+
+static void a_free_that_guards_a_buffer_leaves_its_wait(void **state)
+{
+    (void)state;
+    double stakes[2];
+    for (int is_pinned = 0; is_pinned < 2; is_pinned++) {
+        LogBuilder b = log_begin(&arena);
+        for (uint64_t i = 0; i < 20; i++) {
+            log_alloc(&b, 5, 1 << 20, 4096, 100 * US)->to_residence = is_pinned ? IN_PINNED : IN_DEVICE;
+            log_host(&b, 200 * US);
+            add_pinned_copy(&b, 6, true, is_pinned ? 1 : 2 + i, 4096, 1 + i);
+            log_launch(&b, 7, 0, 200 * US);
+            log_free(&b, 8, 1 << 20, 100 * US)->to_residence = is_pinned ? IN_PINNED : IN_DEVICE;
+        }
+        const ProgramFinding *finding = log_finding(log_diagnose(&b), "alloc-in-loop");
+        assert_int_equal(strstr(finding->fix, "wait for the stream") != NULL, is_pinned);
+        stakes[is_pinned] = finding->stake_ns;
+    }
+    assert_near(stakes[0], 19 * 400 * US);
+    assert_near(stakes[1], 19 * 200 * US);
+}
+
+static void other_memory_cannot_be_pinned_once(void **state)
+{
+    (void)state;
+    for (uint64_t moves = 0; moves < 2; moves++) {
+        LogBuilder b = log_begin(&arena);
+        b.log.sites.items[5].call = "cuMemHostRegister";
+        for (uint64_t i = 0; i < 20; i++) {
+            log_alloc(&b, 5, (1 + i * moves) << 20, 1 << 20, 100 * US)->to_residence = IN_PINNED;
+            log_launch(&b, 6, 0, 100 * US);
+            log_free(&b, 7, (1 + i * moves) << 20, 100 * US);
+        }
+        assert_int_equal(warns(&b, "alloc-in-loop", 5), !moves);
+    }
+}
+
+static void a_growing_array_needs_two_buffers_and_its_largest_allocation(void **state)
+{
+    (void)state;
+    LogBuilder b = log_begin(&arena);
+    for (uint64_t i = 1; i <= 8; i++) {
+        log_alloc(&b, 5, i << 30, 1 << (20 + i), 100 * US << i);
+        log_launch(&b, 6, 0, US);
+        if (i > 1)
+            log_free(&b, 7, (i - 1) << 30, US);
+    }
+    const ProgramFinding *finding = log_finding(log_diagnose(&b), "alloc-in-loop");
+    assert_non_null(strstr(finding->fix, "take turns"));
+    assert_near(finding->stake_ns, (8 + 16 + 32 + 64 + 128) * 100 * US);
+}
+
+static void times_may_be_zero_or_huge(void **state)
+{
+    (void)state;
+    static const uint64_t scales[] = {0, UINT64_C(1) << 38, UINT64_MAX / 3};
+    for (uint64_t seed = 0; seed < 30; seed++, arena_free(&arena)) {
+        LogBuilder b = random_log(seed);
+        uint64_t scale = scales[seed / 10];
+        EACH (Event, event, b.log.events) {
+            event->start *= scale;
+            event->end = MAX(event->start, event->end * scale);
+            event->bytes *= event->kind == CALL_COPY ? scale : 1;
+        }
+        b.log.events.count = seed % 10 == 1 ? 0 : b.log.events.count;
+        const Timeline *timeline = log_diagnose(&b);
+        assert_true(isfinite(timeline->working_ns) && timeline->working_ns >= 0);
+        assert_true(scale || !timeline->findings.count);
+        EACH (const ProgramFinding, finding, timeline->findings)
+            assert_true(isfinite(finding->stake_ns));
+    }
+}
+
 static void only_memory_that_is_freed_can_be_reused(void **state)
 {
     (void)state;
@@ -414,6 +670,19 @@ int main(void)
         TEST(set_up_hides_no_loop_but_work_inside_it_counts),
         TEST(a_hidden_wait_is_found_unless_the_host_needs_it),
         TEST(a_wait_for_managed_memory_is_a_note),
+        TEST(a_download_is_awaited_past_other_waits),
+        TEST(a_graph_may_hold_the_download),
+        TEST(a_wait_guards_any_buffer_that_is_refilled),
+        TEST(pytorch_guards_its_own_pinned_batches),
+        TEST(the_few_waits_that_are_needed_stay),
+        TEST(a_wait_may_order_streams_threads_or_gpus),
+        TEST(ranks_may_wait_for_an_exchange),
+        TEST(one_changing_number_is_an_answer),
+        TEST(copies_made_once_are_named_where_they_outweigh_a_saving),
+        TEST(a_free_that_guards_a_buffer_leaves_its_wait),
+        TEST(other_memory_cannot_be_pinned_once),
+        TEST(a_growing_array_needs_two_buffers_and_its_largest_allocation),
+        TEST(times_may_be_zero_or_huge),
         TEST(only_memory_that_is_freed_can_be_reused),
         TEST(launches_are_tiny_beside_their_own_cost),
         TEST(a_warm_up_is_no_timed_first_launch),
