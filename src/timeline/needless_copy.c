@@ -266,7 +266,8 @@ static const struct {
                       "keep the tensor on the GPU between the steps, without .cpu() or .numpy()"},
     [WASTE_MOVE] = {"go through the host, unchanged, to another place on the same GPU",
                     "the sampled hashes of each download and of the upload after it are equal",
-                    "unless the host needs the data too, copy it with cudaMemcpyDeviceToDevice or swap the pointers"},
+                    "unless the host needs the data too, copy it with cudaMemcpyDeviceToDevice or swap the pointers",
+                    "unless the host needs the data too, use .clone() on the GPU"},
     [WASTE_DETOUR] =
         {"go to the host and come back on every step",
          "each upload follows a download of the same size, with no kernel between them",
@@ -293,7 +294,7 @@ static void offer(HostRun *run, ProposedFix it, Waste waste)
                                bytes_words(run->arena, whole_count(bytes)), WORDS[waste].seen);
     it.why = waste < WASTE_RETURN ? "Memory on the GPU keeps its contents from one kernel to the next."
                                   : "The data crosses PCIe twice, and the GPU idles from the download to the upload.";
-    it.fix = it.where->is_python && WORDS[waste].python_fix ? WORDS[waste].python_fix : WORDS[waste].fix;
+    it.fix = it.where->is_python ? WORDS[waste].python_fix : WORDS[waste].fix;
     propose(run, it);
 }
 

@@ -131,8 +131,7 @@ static const char *advise(const HostPlace *where, const Joining *joining)
 {
     static const char *const fixes[] = {
         [SPACING_ADJACENT] = "copy them with one call: the pieces are adjacent on both sides",
-        [SPACING_EVEN] = "copy them with one cudaMemcpy2D: the pieces are evenly spaced. If they are separate "
-                         "allocations, keep them in one first",
+        [SPACING_EVEN] = "copy them with one cudaMemcpy2D: they are evenly spaced, but must be in one allocation",
         [SPACING_DEVICE_ADJACENT] = "keep the pieces in one host buffer, as they lie on the device, and copy that",
         [SPACING_SCATTERED] = "keep the pieces in one buffer on each side, and copy that with one call",
     };

@@ -295,6 +295,19 @@ static Severity wait_after(const char *kernel, Residence buffer)
     return found("sync-in-loop")->severity;
 }
 
+static void managed_memory_is_known_where_its_allocation_was_dropped(void **state)
+{
+    (void)state;
+    static const uint8_t kinds[] = {MEMORY_MANAGED, MEMORY_DEVICE, MEMORY_NONE};
+    begin();
+    for (int step = 0; step < STEPS; step++) {
+        launch(10, "twice", B, A);
+        log_wait(&b, 11);
+    }
+    traces.items[0].configs.items[0].memory_kinds.data = kinds;
+    assert_non_null(strstr(found("sync-in-loop")->doubt, "managed"));
+}
+
 static void a_kernel_may_reach_the_host_without_an_argument(void **state)
 {
     (void)state;
@@ -475,6 +488,7 @@ int main(void)
                                        cmocka_unit_test(data_for_another_place_must_still_get_there),
                                        cmocka_unit_test(one_copy_cannot_span_allocations),
                                        cmocka_unit_test(a_pinned_async_copy_needs_a_wait),
+                                       cmocka_unit_test(managed_memory_is_known_where_its_allocation_was_dropped),
                                        cmocka_unit_test(a_kernel_may_reach_the_host_without_an_argument),
                                        cmocka_unit_test(stores_of_both_must_keep_their_order),
                                        cmocka_unit_test(the_host_may_change_managed_memory_between_two_kernels),

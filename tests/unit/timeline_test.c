@@ -215,19 +215,25 @@ static void a_wait_for_unseen_work_stays(void **state)
     assert_true(saving_without(replay_of(&b, false), 2) < 100 * US);
 }
 
+static Timeline *two_processes(uint64_t in_turn)
+{
+    Timeline *timeline = timeline_new(&arena);
+    for (uint64_t rank = 0; rank < 2; rank++) {
+        LogBuilder b = log_begin(&arena);
+        b.log.start = b.now += rank * in_turn * 100 * MS;
+        add_steps(&b, 100, 100 * US, 100 * US, true);
+        log_finish(&b, timeline);
+    }
+    timeline_split(&arena, timeline);
+    timeline_diagnose(&arena, timeline);
+    return timeline;
+}
+
 static void overlaps_count_once_and_ranks_share_a_finding(void **state)
 {
     (void)state;
     for (int in_turn = 0; in_turn < 2; in_turn++) {
-        Timeline *timeline = timeline_new(&arena);
-        for (uint64_t rank = 0; rank < 2; rank++) {
-            LogBuilder b = log_begin(&arena);
-            b.log.start = b.now += rank * in_turn * 100 * MS;
-            add_steps(&b, 100, 100 * US, 100 * US, true);
-            log_finish(&b, timeline);
-        }
-        timeline_split(&arena, timeline);
-        timeline_diagnose(&arena, timeline);
+        const Timeline *timeline = two_processes(in_turn);
         assert_int_equal(timeline->split.ns[TIME_KERNELS], (1 + in_turn) * 10 * MS);
         assert_int_equal(timeline->launch_sites.count, 1);
         assert_int_equal(timeline->launch_sites.items[0].launches, 200);
@@ -478,17 +484,8 @@ static void a_wait_may_order_streams_threads_or_gpus(void **state)
 static void ranks_may_wait_for_an_exchange(void **state)
 {
     (void)state;
-    for (uint64_t in_turn = 0; in_turn < 2; in_turn++) {
-        Timeline *timeline = timeline_new(&arena);
-        for (uint64_t rank = 0; rank < 2; rank++) {
-            LogBuilder b = log_begin(&arena);
-            b.log.start = b.now += rank * in_turn * 100 * MS;
-            add_steps(&b, 100, 100 * US, 100 * US, true);
-            log_finish(&b, timeline);
-        }
-        timeline_diagnose(&arena, timeline);
-        assert_int_equal(strstr(doubt_at(timeline, 11), "MPI") == NULL, in_turn);
-    }
+    assert_non_null(strstr(doubt_at(two_processes(false), 11), "MPI"));
+    assert_string_equal(doubt_at(two_processes(true), 11), "");
 }
 
 static void one_changing_number_is_an_answer(void **state)
