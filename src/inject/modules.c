@@ -2,12 +2,14 @@
 #include "inject/modules.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <strings.h>
 
 #include "base/file.h"
 #include "base/map.h"
 #include "base/reader.h"
 #include "gpu/driver.h"
+#include "inject/recorder.h"
 
 enum { FATBIN_HEADER_BYTES = 16, LARGEST_SOURCE = 64 << 20 };
 
@@ -274,6 +276,7 @@ static ParameterList ask_parameters(Arena *scratch, void *handle, bool is_kernel
 static bool ask_driver(Arena *scratch, void *handle, Binding *binding)
 {
     size_t offset = 0, size = 0;
+    recorder_begin_loading();
     bool is_kernel = driver.cuFuncGetParamInfo(handle, 0, &offset, &size) == CUDA_ERROR_INVALID_HANDLE;
     *binding = (Binding){.function = handle};
     modules_enter_load_call(); // with lazy loading, these may be what loads it
@@ -281,6 +284,7 @@ static bool ask_driver(Arena *scratch, void *handle, Binding *binding)
                     !driver.cuFuncGetName(&binding->mangled_name, binding->function) &&
                     !driver.cuFuncGetModule(&binding->module, binding->function);
     modules_leave_load_call(binding->module);
+    recorder_end_loading();
     if (!is_known)
         return false;
     binding->parameters = ask_parameters(scratch, handle, is_kernel);
@@ -289,11 +293,14 @@ static bool ask_driver(Arena *scratch, void *handle, Binding *binding)
     return true;
 }
 
+// Asking takes a millisecond, and only the first answer is kept.
 static void note_device(void)
 {
+    static atomic_bool is_noted;
     char name[256] = "";
-    if (driver_device_name(name, sizeof name))
+    if (is_noted || driver_device_name(name, sizeof name))
         return;
+    is_noted = true;
     DeviceAttributes attributes = {.sm = driver_device_sm(),
                                    .sms = driver_device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                                    .clock_khz = driver_device_attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),

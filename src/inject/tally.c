@@ -33,7 +33,7 @@ struct TalliedKernel {
     TalliedKernel *namesake; // the one before it of the same name, from another cubin
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; // launches and their times contend for it
 static atomic_bool has_news, has_new_kernel, is_stopped;
 static Arena memory;
 static Trace header;
@@ -339,7 +339,7 @@ void tally_stop(void)
     is_stopped = true;
 }
 
-void tally_time(const KernelActivity *record)
+const TraceKernel *tally_time(const KernelActivity *record)
 {
     TraceConfig seen = {.geometry = {{record->gridX, record->gridY, record->gridZ},
                                      {record->blockX, record->blockY, record->blockZ},
@@ -349,13 +349,14 @@ void tally_time(const KernelActivity *record)
                             record->cacheConfig.config.requested)};
     bool has_ended = record->start && record->end >= record->start;
     if (is_stopped || (window_closes && (!has_ended || record->start < window_opens || record->start >= window_closes)))
-        return;
+        return NULL;
     enter();
     LaunchOwner owner = find_owner(record, &seen);
     owner.kernel->totals.launches += record->graphNodeId || window_closes; // else it was counted when it was made
     if (has_ended)
         add_time(owner, &seen, record->end - record->start);
     leave();
+    return &owner.kernel->totals;
 }
 
 void tally_note_disturbed(TalliedKernel *kernel, uint64_t index, bool moves_pages)

@@ -137,7 +137,7 @@ static bool record(Arena *arena, const RecordRequest *request, const char *answe
                               .stable_name = request->stable_names.count ? request->stable_names.items[0] : NULL,
                               .launch.index = request->index};
     if (!(is_direct ? run_for(arena, request, answer, *target, run, error)
-                    : program_watch(arena, request->program, (TimeWindow){0}, run, error)))
+                    : program_run(arena, request->program, (TimeWindow){0}, &(WatchRequest){0}, run, error)))
         return false;
     const TraceKernel *kernel = costliest_wanted(arena, request, run, &(Error){0});
     *total = kernel ? (KernelTotal){kernel->timed_launches, kernel->total_ns} : (KernelTotal){0};
