@@ -119,7 +119,7 @@ typedef struct EventLog {
     const char *program;    // its name
     uint64_t start, end;    // of its first call, and of the last call or work that was seen, kept or not
     uint64_t dropped;       // events outside the stretches
-    uint32_t unmeasured_ns; // what CUPTI adds, beyond `own_ns`, to each call that gives the GPU work
+    uint32_t unmeasured_ns; // the most that CUPTI adds, beyond `own_ns`, to each call that gives the GPU work
     LIST(EventStretch) stretches;
     EventList events;     // in no order
     LIST(CallSite) sites; // the first is empty

@@ -28,7 +28,7 @@ enum {
     RECENT_ITEMS = 512,
 };
 
-// What CUPTI adds to a call that gives the GPU work, as bench/watch_cost.py measures it on an H200. To find it anew
+// What CUPTI adds to a call that gives the GPU work, as bench/watch_cost.py measures it on a slow host. To find it anew
 // would take launches of our own in the program's context.
 enum { UNMEASURED_NS = 2300 };
 
