@@ -33,6 +33,8 @@ KERNEL = re.compile(r"((?:^ *//.*\n)+)(?:^template.*\n)?.*__global__[^;{]*?\b(?!
 LAUNCH = re.compile(r"((\w+)(?:<[^<>;]*>)?)\s*<<<(.*?)>>>", re.S)
 HELPER = re.compile(r"^\w.*?(\w+)(?:\(| \{|$)", re.M)
 DYNAMIC = re.compile(r"extern __shared__ (?:__align__\(\d+\) )?([\w ]+) (\w+)\[\];")
+DEFINITION = re.compile(r"(__global__ void \w+\(([^{;]*)\)\s*\{)(.*?\}\n(?=\S|\n|\Z))", re.S)
+RESTRICTED = re.compile(r"(?:^|,)(?!\s*const)[^,]*__restrict__ (\w+)")
 APPROXIMATION = re.compile(r'asm\("(\w+)\.approx\.ftz\.f32 %0, %1;" : "=f"\((\w+)\) : "f"(.*)\);')
 
 
@@ -120,9 +122,17 @@ def compile_for_host(text, *inputs):
     return output
 
 
+def unshared(kernel):
+    """Lanes that wait for each other do not see each other's stores through a __restrict__ parameter."""
+    head, parameters, body = kernel.groups()
+    names = RESTRICTED.findall(parameters) if "__syncwarp(" in body and "atomic" not in body else []
+    return head + "".join(f"emulator::Unshared own_{name}({name});" for name in names) + body
+
+
 def emulate(text, backwards=False):
     """Runs a CUDA program on the CPU. Its launches are listed in the result's stderr."""
     text = LAUNCH.sub(r'emulator::launch("\2", [&](auto... given) { \1(given...); }, \3)', text)
+    text = DEFINITION.sub(unshared, text)
     text = DYNAMIC.sub(r"\1 *\2 = (\1 *)emulator::dynamic_shared;", text)
     text = APPROXIMATION.sub(r"\2 = emulator::\1\3;", text)
     program = compile_for_host(text, compile_for_host((EMULATOR / "emulator.cpp").read_text(), "-c", "-O1"))

@@ -79,6 +79,24 @@ def test_the_emulator_shuffles_and_shows_a_missing_barrier():
     assert results_of(emulate(sound)) == [["k", *(str((63 - i) ^ 1) for i in range(64))]]
 
 
+def test_the_emulator_shows_a_store_that_lanes_pass_on_through_a_restricted_pointer():
+    sound = PLANTED % "if (i % 32 == 0) x[i] = -3; __syncwarp(); x[i] = x[i & 32];"
+    assert results_of(emulate(sound)) == [["k", *["-3"] * 64]]
+    assert results_of(emulate(sound.replace("k(float *x)", "k(float *__restrict__ x)"))) != results_of(emulate(sound))
+
+
+def test_restrict_spares_an_array_that_threads_pass_values_through(tmp_path):
+    (tmp_path / "k.cu").write_text("""__global__ void k(const float *x, float *y, float *z, int n) {
+        for (int j = 0; j < n; j++) {
+            y[threadIdx.x] = x[j];
+            __syncwarp();
+            z[j * 32 + threadIdx.x] = y[0] + x[j];
+        }
+    }""")
+    titles = {edit["title"] for edit in propose(tmp_path / "k.cu", ["k"]) if edit["kind"] == "restrict"}
+    assert titles == {"declare x and z __restrict__"}
+
+
 def test_an_intrinsic_stays_out_of_the_hosts_copy_of_a_function(tmp_path):
     program = next(program for program in PROGRAMS if program.stem == "maths")
     edit = next(edit for edit in edits_of(program) if edit["kernel"] == "host_too" and "__sinf" in edit["title"])

@@ -87,14 +87,17 @@ static void offer_per_sm(const Indices *indices, StrideLoopList strides, Edit ed
     }
 }
 
-static void offer_factors(const Indices *indices, unsigned axis, Edit edit)
+static void offer_factors(const Indices *indices, StrideLoopList strides, unsigned axis, Edit edit)
 {
     Proposer *proposer = indices->proposer;
+    const Launch *launch = proposer->facts->launch;
+    uint64_t count = count_in(proposer, size_of(proposer, strides)), along = launch->grid[axis];
     uint64_t blocks = launch_blocks(proposer), resident = blocks_resident(proposer);
     for (uint32_t by = 4; by <= 256; by *= 4) {
         LaunchChange change = {0};
-        bool grows = blocks * by <= 8 * resident && !axis && !indices_may_wait(indices);
-        if (!grows && (blocks / by < resident || proposer->facts->launch->grid[axis] < by))
+        bool grows = blocks * by <= 8 * resident && !indices_may_wait(indices) &&
+                     (!count || along * (by / 4) * launch->block[axis] < count);
+        if (!grows && (blocks / by < resident || along < by))
             return;
         change.grid[axis] = (AxisChange){grows ? GRID_TIMES : GRID_OVER, .by = by};
         edit.title = SAY("%u times %s blocks along %c", by, grows ? "more" : "fewer", 'x' + axis);
@@ -143,6 +146,6 @@ void propose_grid_size(Proposer *proposer, const Finding *finding)
         if (is_line && !axis)
             offer_per_sm(&indices, strides, edit);
         else
-            offer_factors(&indices, axis, edit);
+            offer_factors(&indices, strides, axis, edit);
     }
 }

@@ -564,11 +564,23 @@ static const char *rule_of(Proposer *proposer, const LaunchChange *change)
     return text_string(&rule);
 }
 
+static bool is_seen_to_fit(const Proposer *proposer, unsigned axis, uint32_t times)
+{
+    NodeList launches = kernel_launches(proposer);
+    bool is_seen = launches.count;
+    EACH_OF (launch, launches) {
+        uint64_t blocks = dim_constant(launch, launch->grid, axis);
+        is_seen &= blocks && blocks <= MOST_BLOCKS_Y / times;
+    }
+    return is_seen;
+}
+
 static const char *assume_fits(Proposer *proposer, const LaunchChange *change)
 {
     for (unsigned axis = 1; axis < 3; axis++) {
         AxisChange grid = change->grid[axis];
-        if (grid.how == GRID_FOLLOW && change->block[grid.by] < proposer->facts->launch->block[grid.by])
+        if ((grid.how == GRID_FOLLOW && change->block[grid.by] < proposer->facts->launch->block[grid.by]) ||
+            (grid.how == GRID_TIMES && !is_seen_to_fit(proposer, axis, grid.by)))
             return SAY("The grid stays within %d blocks along %c.", MOST_BLOCKS_Y, 'x' + axis);
     }
     return NULL;

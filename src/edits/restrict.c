@@ -1,5 +1,24 @@
 // Promises that pointers do not overlap, so that loads can move past stores.
+#include "edits/indices.h"
+#include "edits/overlap.h"
 #include "edits/passages.h"
+
+// Threads may pass values through it, and the compiler moves a restricted pointer's accesses across barriers.
+static bool crosses_barrier(Proposer *proposer, const Node *pointer)
+{
+    Effects effects = node_effects(proposer->scratch, node_function(pointer));
+    NodeList reached = function_reach(proposer->scratch, node_function(pointer));
+    bool has_barrier = false, is_loaded = false, is_stored = false;
+    EACH_OF (function, reached)
+        EACH_NODE (node, function)
+            has_barrier |= node->kind == NODE_CALL && (starts_with(node->name, "__sync") || node_is_call(node, "sync"));
+    EACH_OF (load, has_barrier ? effects.loads : (NodeList){0})
+        is_loaded |= node_root(load) == pointer || nodes_have(access_arrays(proposer, load), pointer);
+    EACH_OF (store, is_loaded ? effects.stores : (NodeList){0})
+        is_stored |= !access_is_atomic(store) &&
+                     (node_root(store) == pointer || nodes_have(access_arrays(proposer, store), pointer));
+    return is_stored;
+}
 
 // The word has no place in `float a[]`, nor after a bare `auto`.
 static bool can_restrict(const Proposer *proposer, const Node *variable)
@@ -15,7 +34,7 @@ static bool can_restrict(const Proposer *proposer, const Node *variable)
 
 static void restrict_one(Proposer *proposer, const Node *variable, StringList *names)
 {
-    if (!can_restrict(proposer, variable))
+    if (!can_restrict(proposer, variable) || (proposer->kernel && crosses_barrier(proposer, variable)))
         return;
     splice_at(proposer, variable->file, variable->name_at, "__restrict__ ");
     names_add(proposer, names, variable->name);

@@ -1,5 +1,6 @@
 // Gives each thread's loops to a warp, or to a part of one. All these lanes run what is around the loops, with equal
 // values, so they stay together; the first of them stores.
+#include "edits/passages.h"
 #include "edits/spread.h"
 #include "tree/effects.h"
 
@@ -402,6 +403,52 @@ static void splice_function(Dealing *spread, const Node *function, bool has_whol
             assumptions_join(proposer, spread->edit.assumption, SAY("No other file calls %s.", function->name));
 }
 
+// The stores whose memory another part reaches too, and so maybe another lane.
+static NodeList shared_stores(const Dealing *spread)
+{
+    Arena *arena = spread->proposer->scratch;
+    NodeList shared = {0};
+    EACH_OF (part, spread->parts) {
+        NodeList stores = node_effects(arena, part).stores;
+        EACH_OF (other, stores.count ? spread->parts : (NodeList){0}) {
+            Effects effects = node_effects(arena, other);
+            bool repeats = other == part && node_loop(part) && node_is_loop(part);
+            for (uint32_t i = 0; i < stores.count && (other != part || repeats); i++)
+                if (!nodes_have(shared, stores.items[i]) && may_meet((NodeList){stores.items + i, 1, 1}, &effects))
+                    PUSH(arena, shared, stores.items[i]);
+        }
+    }
+    return shared;
+}
+
+// With __restrict__ the compiler takes the memory for one thread's alone, and moves its accesses across barriers.
+static void splice_restricts_out(const Dealing *spread, const Indices *indices)
+{
+    Proposer *proposer = spread->proposer;
+    NodeList stores = shared_stores(spread);
+    EACH_OF (function, indices->functions)
+        EACH_NODE (pointer, function) {
+            if (!node_is_declaration(pointer) || pointer->type->kind != TYPE_POINTER || !pointer->type->is_restrict ||
+                pointer->type->target->is_const)
+                continue;
+            bool is_shared = false;
+            EACH_OF (store, stores) {
+                NodeList arrays = access_arrays(proposer, store);
+                is_shared |= pointer->parent != proposer->kernel || !arrays.count || nodes_have(arrays, pointer);
+            }
+            if (!is_shared)
+                continue;
+            Passage found = {0}, head = {pointer->file, {pointer->range.begin, pointer->name_at}};
+            EACH_WORD (word, head)
+                if (word_is(word, "*") || strcasestr(passage_text(proposer, word), "restrict"))
+                    found = word;
+            proposer->is_spoiled |= !found.file || word_is(found, "*") || !pointer->can_splice;
+            if (!proposer->is_spoiled)
+                splice_range(proposer, found.file,
+                             (TextRange){found.range.begin, tree_skip_blanks(found.file, found.range.end)}, "");
+        }
+}
+
 static bool offer_rows(const Indices *indices, uint32_t count, bool goes_inward)
 {
     Proposer *proposer = indices->proposer;
@@ -430,6 +477,7 @@ static bool offer_rows(const Indices *indices, uint32_t count, bool goes_inward)
     EACH_OF (function, indices->functions)
         splice_function(&spread, function, (is_fixed || block[1] * block[2] == 1) && block[0] % WARP == 0, &rewrites);
     splice_rewrites(proposer, proposer->kernel->file, rewrites);
+    splice_restricts_out(&spread, indices);
     if (!is_fixed && widens_block)
         spread.edit.assumption = assumptions_join(
             proposer, spread.edit.assumption, SAY("Every launch has blocks of this shape, %u threads wide.", block[0]));

@@ -387,7 +387,8 @@ static const char *call_text(Proposer *proposer, const char *name, FixedArgument
             text_format(&text, "%s%s", separator, child->name);
             separator = ", ";
         }
-    separator = *separator == '<' ? "(" : ">(";
+    text_add(&text, *separator == '<' ? "(" : ">(");
+    separator = "";
     EACH_OF (parameter, proposer->kernel->arguments) {
         const FixedArgument *candidate = candidate_for(fixed, parameter);
         text_format(&text, "%s%s", separator, candidate ? candidate->literal : parameter->name);

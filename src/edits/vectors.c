@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "edits/coarsen.h"
+#include "edits/loops.h"
 #include "edits/numbers.h"
 #include "edits/overlap.h"
 #include "tree/effects.h"
@@ -361,13 +362,29 @@ static bool width_suits(Vectors *vectors)
     return bytes == VECTOR_BYTES || (bytes && vectors->width == USUAL_WIDTH) || (vectors->is_row && bytes == SECTOR);
 }
 
-// The time goes to that loop, whose code would be repeated. Its accesses are not staged, so those that neighbouring
-// threads made side by side would lie apart.
+// Or it may: what a callee reaches, and a variable that is set after its declaration, are not followed.
+static bool accesses_by_index(const Vectors *vectors, const Node *loop)
+{
+    Effects effects = node_effects(vectors->proposer->scratch, loop);
+    APPEND(vectors->proposer->scratch, effects.loads, effects.stores);
+    bool does = effects.is_opaque;
+    EACH_OF (access, effects.loads)
+        EACH_NODE (node, access) {
+            const Node *variable = node_variable(node);
+            does |= !node_holds(loop, access) || node->kind == NODE_THREAD_IDX || variable == vectors->variable ||
+                    (variable && variable->is_local && variable->init && slope_of(vectors, variable->init)) ||
+                    (variable && variable_changes(variable) && !loop_counts(node_loop(access), variable));
+        }
+    return does;
+}
+
+// The time goes to that loop. Its accesses are not staged, so those that neighbouring threads made side by side would
+// lie apart.
 static bool has_busy_loop(const Vectors *vectors)
 {
     EACH_OF (statement, vectors->work)
         EACH_NODE (node, statement)
-            if (node_is_loop(node) &&
+            if (node_is_loop(node) && accesses_by_index(vectors, node) &&
                 (loop_jump(vectors->proposer, node) || (node_effects(vectors->proposer->scratch, node).stores.count &&
                                                         node_share(vectors->proposer, node) > LOOP_SHARE)))
                 return true;

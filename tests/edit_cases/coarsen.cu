@@ -178,6 +178,26 @@ __global__ void walks_column(const double *__restrict__ x, double *__restrict__ 
         y[row * n + i] = first * x[row * n + i];
 }
 
+// Its loops load only what all threads load, and four neighbours a thread make a warp's branches uniform.
+// offers: vector-access
+__global__ void orbits(const int *__restrict__ x, int *__restrict__ y, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n)
+        return;
+    unsigned value = x[i];
+    switch (i % 4) {
+    case 0:
+        for (int k = 0; k < n % 11; k++)
+            value = value * 5 + x[k];
+        break;
+    default:
+        for (int k = 0; k < n % 13; k++)
+            value = value * value + 1;
+    }
+    y[i] = value;
+}
+
 struct Job {
     const int *from;
     int *to, count;
@@ -226,6 +246,9 @@ void run(int n, int skew)
     int blocks = (n + threads - 1) / threads;
     returns_early<<<blocks, threads>>>(filled<int>(n), odd, n);
     show("returns_early", odd, n);
+    int *ends = zeroed<int>(n, skew);
+    orbits<<<(n + 63) / 64, 64>>>(filled<int>(n), ends, n);
+    show("orbits", ends, n);
     cut_short<<<n / 256 + (n < 256), 256>>>(odd, n);
 
     unsigned short *pixels = filled<unsigned short>(8 * (n % 3 + 1) * 32, 60000, 1, skew);

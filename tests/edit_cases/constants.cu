@@ -73,6 +73,21 @@ extern "C" __global__ void ranged(int *y, signed char from, float radius)
         y[threadIdx.x] += k * y[threadIdx.x] % 7;
 }
 
+__device__ int tallies[100];
+
+// offers: specialise-argument
+// launch: block=32
+__global__ void no_parameters()
+{
+    for (int j = threadIdx.x; j < 100; j += blockDim.x)
+        tallies[j] += j / blockDim.x;
+}
+
+__global__ void copy_tallies(int *y)
+{
+    y[threadIdx.x] = tallies[threadIdx.x];
+}
+
 // The size of the data is no constant of the program.
 // refuses: specialise-argument
 // launch: 1=1000
@@ -200,6 +215,11 @@ int main()
         halving<<<1, size>>>(z);
         show("halving", z, 64);
     }
+    int *counted = zeroed<int>(100);
+    for (int size : {32, 7})
+        no_parameters<<<1, size>>>();
+    copy_tallies<<<1, 100>>>(counted);
+    show("no_parameters", counted, 100);
     int *sums = filled<int>(32);
     in_struct<<<1, 32>>>(sums, Window{5, 3});
     show("in_struct", sums, 32);

@@ -53,6 +53,16 @@ __global__ void planes(float *y, int rows, int planes, int width)
                 y[(r * planes + p) * width + c] += r - p;
 }
 
+// The grid is too small along both axes.
+// offers: grid-size
+// launch: grid=1,1,128 block=1,4,8
+__global__ void ragged(float *y, int rows, int width)
+{
+    for (int r = threadIdx.z + blockIdx.z * blockDim.z; r < rows; r += gridDim.z * blockDim.z)
+        for (int c = r + threadIdx.y + blockIdx.y * blockDim.y; c < width; c += gridDim.y * blockDim.y)
+            y[r * width + c] += r - c;
+}
+
 // offers: block-size:safe
 // refuses: grid-size block-size:assumes
 __global__ void add(const float *x, float *y, int n)
@@ -236,6 +246,11 @@ void run(int n, int threads)
     dim3 slices(5, 9);
     planes<<<slices, 32>>>(volume, 5, 9, n % 97);
     show("planes", volume, 5 * 9 * (n % 97));
+
+    dim3 tall;
+    tall.z = n % 2 + 1;
+    ragged<<<tall, dim3(1, 4, 8)>>>(volume, 45, n % 97);
+    show("ragged", volume, 45 * (n % 97));
 
     y = filled<float>(n, 7);
     add<<<(n + ADD_THREADS - 1) / ADD_THREADS, ADD_THREADS>>>(x, y, n);

@@ -661,7 +661,7 @@ __global__ void extremes_in_memory(const float *__restrict__ x, Pair *__restrict
     int row = blockIdx.x * blockDim.x + threadIdx.x;
     if (row >= rows)
         return;
-    y[row].re = 3;
+    y[row].re = 3; // the other lanes must see it, which __restrict__ would not promise
     for (int j = 0; j < n; j++) {
         y[row].re = fmaxf(y[row].re, x[row * n + j] - j);
         if (x[row * n + j] + j < y[row].im)

@@ -200,6 +200,24 @@ void forget(void *at)
     free(at);
 }
 
+char *Unshared::copy(char *inside)
+{
+    auto after = device_memory.upper_bound(inside);
+    if (after == device_memory.begin())
+        fail("a restricted pointer leads to no device memory");
+    home = (char *)(--after)->first, size = after->second;
+    seen = (char *)memcpy(junk(size), home, size), own = (char *)memcpy(junk(size), home, size);
+    return own + (inside - home);
+}
+
+Unshared::~Unshared()
+{
+    if (memcmp(own, seen, size))
+        for (size_t i = 0; i < size; i++)
+            home[i] = own[i] != seen[i] ? own[i] : home[i];
+    free(seen), free(own);
+}
+
 OnDevice::OnDevice()
 {
     for (auto [at, size] : device_memory)

@@ -164,6 +164,15 @@ namespace emulator {
 void *allocate(size_t size);
 void forget(void *at);
 struct OnDevice { OnDevice(); ~OnDevice(); }; // device memory can be reached only while one lives
+// A thread's own copy of the memory behind a pointer, which others see only once the thread has ended: the compiler may
+// treat a __restrict__ pointer so, whatever barriers there are.
+struct Unshared {
+    char *home, *seen, *own;
+    size_t size;
+    template <class P> Unshared(P &pointer) { pointer = (P)copy((char *)pointer); }
+    char *copy(char *inside);
+    ~Unshared();
+};
 inline float rcp(float x) { return 1 / x; } // PTX's approximations
 inline float rsqrt(float x) { return 1 / sqrtf(x); }
 inline float sqrt(float x) { return sqrtf(x); }
