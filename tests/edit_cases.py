@@ -156,7 +156,8 @@ def launches_of(done, rules):
         words = {"sms": 1, "ceil": lambda a, b: -(-a // b), "arg": [*map(int, arguments.split())].__getitem__, **old}
         rule = (rules.get(name) or "").replace(".", "_").replace("/", "//").replace("if(", "choose(")
         words["choose"] = lambda test, a, b: a if test > 0 else b
-        launches.append((name, old | {key: eval(value, words) for key, value in re.findall(r"(\w+) = ([^;]+)", rule)}))
+        new = {key: eval(value, words) for key, value in re.findall(r"(\w+) = ([^;]+)", rule) if key != "append"}
+        launches.append((name, old | new))
     return launches
 
 

@@ -99,3 +99,15 @@ def test_launch_may_be_given_more_than_once(app):
     assert "another kernel" in run("bench", *TWICE, *both, "--launch", "foreign", status=2).stderr
     assert "this input" in run("bench", *TWICE, *both, "-o", "small", status=2).stderr
     assert "give --launch once" in run("cost", SOURCE, *both, status=2).stderr
+
+
+def test_fix_replays_a_kernel_to_which_an_edit_adds_the_former_grid(app):
+    source = app.folder / "kernels.cu"
+    source.write_text(SOURCE.read_text() + "void go(float *x, int n) { cool<<<n, 256>>>(x, x + n, 64); }\n")
+    writes(app, {39063: 4096, 1001: 4096})
+    with app.env["RECORDING"].open("a") as recording:
+        for grid in (9766, 251):
+            key = f"launch {NAMES['cool']}j grid {grid},1,1 block 256,1,1 code 0"
+            recording.write(f"\n{key}\nns {1000 * grid}\npointer 0 0 4096 {ONES}\n")
+    report = str(app("fix", "grid=39063 cool grid=1001 cool", source, "--kernel", "cool", "--arch", "sm_90"))
+    assert "cool<<<(n + 3) / 4, 256>>>(x, x + n, 64, n);" in report and "compared on 2 launches" in report

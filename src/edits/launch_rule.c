@@ -5,10 +5,10 @@
 #include "base/reader.h"
 #include "base/text.h"
 
-enum { SETTINGS = 7, FIRST_GRID_SETTING = 4, MOST_OPERANDS = 3, MOST_THREADS = 1024, MOST_BLOCK_Z = 64 };
+enum { SETTINGS = 8, FIRST_GRID_SETTING = 4, MOST_OPERANDS = 3, MOST_THREADS = 1024, MOST_BLOCK_Z = 64 };
 
 static const char *const setting_names[SETTINGS] = {"block.x", "block.y", "block.z", "shared",
-                                                    "grid.x",  "grid.y",  "grid.z"};
+                                                    "grid.x",  "grid.y",  "grid.z",  "append"};
 
 typedef struct RuleReader {
     const char *at;
@@ -147,9 +147,9 @@ static bool read_rule(RuleReader *reader, const char *rule, int64_t after[SETTIN
 static const char *find_illegal_setting(Arena *arena, const int64_t settings[SETTINGS])
 {
     static const int64_t most[SETTINGS] = {MOST_THREADS, MOST_THREADS, MOST_BLOCK_Z, INT32_MAX,
-                                           INT32_MAX,    UINT16_MAX,   UINT16_MAX};
+                                           INT32_MAX,    UINT16_MAX,   UINT16_MAX,   INT32_MAX};
     for (int i = 0; i < SETTINGS; i++)
-        if (settings[i] < (i != FIRST_GRID_SETTING - 1) || settings[i] > most[i])
+        if (settings[i] < (i != FIRST_GRID_SETTING - 1 && i != SETTINGS - 1) || settings[i] > most[i])
             return arena_format(arena, "makes %s %lld", setting_names[i], (long long)settings[i]);
     long long threads = settings[0] * settings[1] * settings[2];
     return threads > MOST_THREADS ? arena_format(arena, "gives a block of %lld threads", threads) : NULL;
@@ -167,11 +167,26 @@ static uint32_t resident_blocks(RuleInputs inputs, const int64_t settings[SETTIN
     return occupancy_of(inputs.arch, demand).blocks;
 }
 
+static void append_argument(Arena *arena, Launch *launch)
+{
+    size_t old = launch->arguments.size, at = round_up(old, sizeof launch->appended),
+           size = at + sizeof launch->appended;
+    uint8_t *bytes = NEW_ARRAY(arena, uint8_t, size);
+    bool *is_given = NEW_ARRAY(arena, bool, size);
+    for (size_t i = 0; i < size; i++) {
+        bytes[i] = i < old ? launch->arguments.data[i] : 0;
+        is_given[i] = i >= old || !launch->is_given || launch->is_given[i];
+    }
+    memcpy(bytes + at, &launch->appended, sizeof launch->appended);
+    launch->arguments = (Bytes){bytes, size};
+    launch->is_given = launch->is_given ? is_given : NULL;
+}
+
 // It is read twice, since `resident` depends on the block that it gives.
 const char *launch_rule_apply(Arena *arena, const char *rule, RuleInputs inputs, Launch *launch)
 {
     uint32_t *settings[SETTINGS] = {launch->block, launch->block + 1, launch->block + 2, &launch->shared_bytes,
-                                    launch->grid,  launch->grid + 1,  launch->grid + 2};
+                                    launch->grid,  launch->grid + 1,  launch->grid + 2,  &launch->appended};
     RuleReader reader = {.inputs = inputs, .arguments = launch->arguments, .resident = 1};
     for (int i = 0; i < SETTINGS; i++)
         reader.before[i] = *settings[i];
@@ -188,5 +203,7 @@ const char *launch_rule_apply(Arena *arena, const char *rule, RuleInputs inputs,
     }
     for (int i = 0; i < SETTINGS; i++)
         *settings[i] = (uint32_t)after[i];
+    if (launch->appended && !reader.before[SETTINGS - 1])
+        append_argument(arena, launch);
     return NULL;
 }

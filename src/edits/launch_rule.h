@@ -2,6 +2,8 @@
 //
 //     block.x = 512; grid.x = min(ceil(grid.x * block.x, 512), 4 * sms)
 //
+// `append = grid.x` passes that as one more argument, an unsigned, to a parameter that the edit has added.
+//
 // The right sides all read the launch as it was. They have 64-bit integers, + - * / % ( ), and:
 //
 //     min(a, b)  max(a, b)  ceil(a, b)   the last is a / b, rounded up

@@ -483,6 +483,21 @@ static void splice_axes(HostEdit *rewrite, const Node *dim, const char *texts[3]
     splice_dim(rewrite, dim, texts);
 }
 
+static void splice_former_size(const HostEdit *rewrite, unsigned axis)
+{
+    Proposer *proposer = rewrite->proposer;
+    const Node *launch = rewrite->launch;
+    uint32_t end = launch->range.end - 1;
+    proposer->is_spoiled |= rewrite->in_declarations || launch->is_from_macro || launch->is_in_argument ||
+                            launch->file->text.data[end] != ')' || !node_is_pure(launch->grid) ||
+                            launch->arguments.count != proposer->kernel->arguments.count;
+    EACH_OF (argument, launch->arguments)
+        proposer->is_spoiled |= node_effects(proposer->scratch, argument).writes.count > 0;
+    if (!proposer->is_spoiled)
+        splice_range(proposer, launch->file, (TextRange){end, end},
+                     SAY(", %s", axis_text(rewrite, launch->grid, axis, launch->grid, false)));
+}
+
 // It leaves the draft as it was if it fails.
 static bool splice_launches(HostEdit rewrite)
 {
@@ -495,6 +510,8 @@ static bool splice_launches(HostEdit rewrite)
         for (unsigned axis = 0; axis < 3; axis++) {
             grids[axis] = new_grid_text(&rewrite, grid, axis);
             blocks[axis] = rewrite.change->block[axis] ? SAY("%u", rewrite.change->block[axis]) : NULL;
+            if (rewrite.change->grid[axis].is_passed)
+                splice_former_size(&rewrite, axis);
         }
         const char *stays = remainder_text(&rewrite);
         splice_axes(&rewrite, grid, grids, stays);
@@ -560,6 +577,8 @@ static const char *rule_of(Proposer *proposer, const LaunchChange *change)
             add_setting(&rule, "grid", axis, stays, axis_rule(proposer, change, axis));
         if (change->grid[axis].how == GRID_SWAP)
             add_setting(&rule, "block", axis, stays, SAY("block.%c", 'x' + change->grid[axis].by));
+        if (change->grid[axis].is_passed)
+            text_format(&rule, "; append = grid.%c", 'x' + axis);
     }
     return text_string(&rule);
 }
@@ -622,6 +641,8 @@ bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit)
         edit.launch = rule_of(proposer, change);
         edit.lacks_host =
             !are_all || !(splice_launches(declared) || splice_launches(rewrite) || splice_launches(defined));
+        for (unsigned axis = 0; axis < 3; axis++) // the launches would lack an argument
+            proposer->is_spoiled |= edit.lacks_host && change->grid[axis].is_passed;
     }
     edit.assumption = assumptions_join(proposer, edit.assumption, assume_fits(proposer, change));
     edit.assumption = assumptions_join(proposer, edit.assumption, assume_alike(&rewrite));

@@ -21,6 +21,7 @@ typedef struct AxisChange {
     uint32_t by;
     const Node *size; // the kernel's parameter that counts the elements; may be NULL but for the last two
     bool must_divide; // with GRID_FOLLOW: a launch whose threads do not fill the new blocks stays as it is
+    bool is_passed;   // the former size becomes the last argument, for a parameter that the draft adds
 } AxisChange;
 
 typedef struct LaunchChange {

@@ -82,7 +82,28 @@ typedef struct Tail {
     const char *count; // of the former blocks, if the kernel is to test for that
     const char *assumption;
     bool must_divide; // nothing does
+    bool is_passed;   // the count is a new parameter
 } Tail;
+
+// The name for a new last parameter. NULL if it has one already, or if some other text would have to follow.
+static const char *count_parameter(Proposer *proposer, unsigned axis)
+{
+    const Node *kernel = proposer->kernel, *last = kernel->arguments.count ? LAST(kernel->arguments) : NULL;
+    if (!last || last->init || last->is_from_macro || starts_with(last->name, "num_blocks_") ||
+        kernel->file->text.data[tree_skip_blanks(kernel->file, last->range.end)] != ')' ||
+        strstr(node_text(proposer->scratch, last), "...") || declarations_of(proposer, kernel).count > 1 ||
+        tree_functions_named(proposer->scratch, proposer->tree, kernel->name).count > 1)
+        return NULL;
+    return tree_fresh_name(proposer->scratch, kernel->body->children.items[0], SAY("num_blocks_%c", 'x' + axis), NULL);
+}
+
+static void splice_count_parameter(Proposer *proposer, Tail tail)
+{
+    if (!tail.is_passed)
+        return;
+    const Node *last = LAST(proposer->kernel->arguments);
+    splice_range(proposer, last->file, (TextRange){last->range.end, last->range.end}, SAY(", unsigned %s", tail.count));
+}
 
 static bool read_tail(const Indices *indices, unsigned axis, uint32_t by, Tail *tail)
 {
@@ -100,6 +121,8 @@ static bool read_tail(const Indices *indices, unsigned axis, uint32_t by, Tail *
         tail->assumption = ASSUME_GUARDED;
     else if (!guard && count)
         *tail = (Tail){count, .assumption = SAY("The grid stays at %s blocks along %c.", count, 'x' + axis)};
+    else if (!guard && !divides && (count = count_parameter(proposer, axis)))
+        *tail = (Tail){count, .is_passed = true};
     else
         tail->must_divide = !guard;
     return divides || !tail->must_divide;
@@ -107,7 +130,9 @@ static bool read_tail(const Indices *indices, unsigned axis, uint32_t by, Tail *
 
 static const char *former_grid(Proposer *proposer, Tail tail, unsigned axis, const char *factor)
 {
-    return tail.count ? SAY("(unsigned)%s", tail.count) : SAY("(gridDim.%c * %s)", 'x' + axis, factor);
+    return tail.is_passed ? tail.count
+           : tail.count   ? SAY("(unsigned)%s", tail.count)
+                          : SAY("(gridDim.%c * %s)", 'x' + axis, factor);
 }
 
 static bool is_thread_bound(const Node *jump)
@@ -229,8 +254,9 @@ static bool offer_looped(const Indices *indices, unsigned axis, uint32_t by)
         edit.assumption = assumptions_join(proposer, edit.assumption, "No block waits for a later one.");
     edit.moves_accesses = indices->cooperates;
     splice_block_loop(indices, axis, by, tail);
+    splice_count_parameter(proposer, tail);
     LaunchChange change = {0};
-    change.grid[axis] = (AxisChange){GRID_OVER, .by = by};
+    change.grid[axis] = (AxisChange){GRID_OVER, .by = by, .is_passed = tail.is_passed};
     return offer_launch(proposer, &change, edit);
 }
 
@@ -337,9 +363,11 @@ static bool offer_stacked(const Indices *indices, unsigned axis, uint32_t thread
             assumptions_join(proposer, tail.assumption,
                              "All blocks pass the same barriers, and only those order their shared accesses.");
     }
+    splice_count_parameter(proposer, tail);
     LaunchChange change = {0};
     change.block[along] = by;
-    change.grid[axis] = (AxisChange){GRID_FOLLOW, .by = along, .must_divide = tail.must_divide};
+    change.grid[axis] =
+        (AxisChange){GRID_FOLLOW, .by = along, .must_divide = tail.must_divide, .is_passed = tail.is_passed};
     return offer_launch(proposer, &change,
                         (Edit){.kind = "stack-blocks",
                                .title = SAY("%u blocks along %c side by side in one", by, 'x' + axis),

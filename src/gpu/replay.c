@@ -194,7 +194,10 @@ Replay *replay_open(const Capture *capture, Error *error)
 {
     static Replay replay;
     replay = (Replay){.capture = capture};
-    replay.arguments = arena_copy(&replay.arena, capture->arguments.data, capture->arguments.size);
+    replay.arguments =
+        NEW_ARRAY(&replay.arena, uint8_t, capture->arguments.size + 2 * sizeof(uint32_t)); // see appended
+    if (capture->arguments.size)
+        memcpy(replay.arguments, capture->arguments.data, capture->arguments.size);
     if (!driver_start(error))
         return NULL;
     CUdevice device = choose_device(capture->sm);
@@ -390,6 +393,10 @@ bool replay_launch(Replay *replay, ReplayKernel *kernel, Error *error)
                              .attrs = attributes,
                              .numAttrs = launch_attributes(replay->capture, attributes)};
     size_t size = replay->capture->arguments.size;
+    if (kernel->build.appended) {
+        size = round_up(size, sizeof(uint32_t)) + sizeof(uint32_t);
+        memcpy(replay->arguments + size - sizeof(uint32_t), &kernel->build.appended, sizeof(uint32_t));
+    }
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's own markers
     void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, replay->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, NULL};
     mark_dirty(replay, kernel);

@@ -14,6 +14,7 @@ typedef struct ReplayBuild {
     const char *mangled_name;
     uint32_t grid[3], block[3], shared_bytes;
     const char *counter; // an output that only hands out work, and ends otherwise in this build; or NULL
+    uint32_t appended;   // an argument that it takes after those of the capture; 0 for none
 } ReplayBuild;
 
 // Starts the driver, makes a context current, and maps and fills the memory. One Replay at a time in a process.

@@ -51,6 +51,22 @@ const KernelEntry *fit_namesake(Arena *arena, const Input *input, const char *ma
     return NULL;
 }
 
+bool fit_is_extended(Arena *arena, const char *mangled_name, const char *original)
+{
+    const char *old = name_stable(arena, original);
+    return ends_with(old, ")") && !strcmp(name_stable(arena, mangled_name),
+                                          arena_format(arena, "%.*s, unsigned int)", (int)strlen(old) - 1, old));
+}
+
+const KernelEntry *fit_edited(Arena *arena, const Input *input, const char *original)
+{
+    const KernelEntry *found = fit_namesake(arena, input, original);
+    EACH (const KernelEntry, entry, input->kernels)
+        if (!found && fit_is_extended(arena, entry->mangled_name, original))
+            found = entry;
+    return found;
+}
+
 void fit_launch(Arena *arena, Launch *launch, const Capture *capture)
 {
     if (!launch->grid[0])
@@ -79,6 +95,7 @@ void fit_launch(Arena *arena, Launch *launch, const Capture *capture)
 ReplayBuild fit_build(Bytes cubin, const char *mangled_name, const Launch *launch)
 {
     ReplayBuild build = {.cubin = cubin, .mangled_name = mangled_name, .shared_bytes = launch->shared_bytes};
+    build.appended = launch->appended;
     memcpy(build.grid, launch->grid, sizeof build.grid);
     memcpy(build.block, launch->block, sizeof build.block);
     return build;

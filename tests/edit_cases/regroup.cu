@@ -116,14 +116,33 @@ __global__ void says_its_block(int *x, int n)
     x[blockIdx.y * n + i] += i;
 }
 
-// An added block would write a sum too many.
-// refuses: block-loop
+// An added block would write a sum too many, so it is told how many there were.
+// offers: block-loop:safe
 // launch: grid=39063
 __global__ void entry_per_block(const int *x, int *sums, int n)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     int count = __syncthreads_count(i < n && x[i] > 50);
     sums[blockIdx.x] = count;
+}
+
+// offers: block-loop:safe stack-blocks:assumes
+// launch: grid=39063 block=8
+template <int TEAM> __global__ void uncounted_teams(const int *x, int *sums, bool doubles)
+{
+    __shared__ int partial[TEAM];
+    partial[threadIdx.x] = x[blockIdx.x * TEAM + threadIdx.x] << doubles;
+    __syncthreads();
+    if (threadIdx.x == 0)
+        sums[blockIdx.x] = partial[1] + partial[TEAM - 1] + gridDim.x;
+}
+
+// No parameter can follow one with a default.
+// refuses: block-loop stack-blocks
+// launch: grid=39063 block=32
+__global__ void has_a_default(int *x, int step = 1)
+{
+    x[blockIdx.x * 32 + threadIdx.x] += step;
 }
 
 // refuses: block-loop
@@ -306,6 +325,12 @@ static void run(int n)
     lone_threads<<<n, 1>>>(sums, n);
     show("lone_threads", sums, n);
     entry_per_block<<<(count + 255) / 256, 256>>>(x, sums, count);
+    show("entry_per_block", sums, n);
+    dim3 teams(n);
+    uncounted_teams<8><<<teams, 8>>>(x, sums, true);
+    uncounted_teams<8><<<(n + 1) / 2, 8>>>(x, sums, false);
+    show("uncounted_teams", sums, n);
+    has_a_default<<<n, 32>>>(x);
 
     x = filled<int>(3 * count);
     says_its_block<<<dim3((count + 63) / 64, 3), 64>>>(x, count);

@@ -33,8 +33,21 @@ static void parameters_must_agree_in_count_size_and_sort(void **state)
     expect("_Z1kmPf", 2, 8, "parameter 1 is an integer or a struct here, and a pointer in the capture");
 }
 
+static void a_kernel_is_known_again_with_one_more_unsigned(void **state)
+{
+    (void)state;
+    Arena arena = {0};
+    KernelEntry entries[] = {{.mangled_name = "_Z1kILi128EEvPibj"}, {.mangled_name = "_Z1kILi64EEvPibj"}};
+    Input input = {.kernels = {entries, 2, 2}};
+    assert_ptr_equal(fit_edited(&arena, &input, "_Z1kILi64EEvPib"), &entries[1]);
+    assert_null(fit_edited(&arena, &input, "_Z1kILi64EEvPi"));
+    assert_int_equal(fit_build((Bytes){0}, "k", &(Launch){.appended = 101}).appended, 101);
+    arena_free(&arena);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(parameters_must_agree_in_count_size_and_sort)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(parameters_must_agree_in_count_size_and_sort),
+                                       cmocka_unit_test(a_kernel_is_known_again_with_one_more_unsigned)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

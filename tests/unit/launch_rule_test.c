@@ -36,6 +36,18 @@ static void right_sides_read_the_launch_as_it_was(void **state)
     expect("grid.x = resident * sms; block.x = 128", "1056,1 128,1 64");
 }
 
+static void an_appended_argument_is_aligned_and_outlasts_later_rules(void **state)
+{
+    (void)state;
+    CubinFunction kernel = {.registers = 32, .parameters = {(Parameter[]){{0, 1}, {4, 4}}, 2, 2}};
+    RuleInputs inputs = {&kernel, arch_facts(90), 132};
+    Launch launch = {{64, 1, 1}, {101, 1, 1}, .arguments = {(const uint8_t[]){7}, 1}};
+    assert_null(launch_rule_apply(&arena, "grid.x = ceil(grid.x, 4); append = grid.x", inputs, &launch));
+    assert_true(launch.grid[0] == 26 && launch.appended == 101);
+    assert_null(launch_rule_apply(&arena, "grid.x = arg(1) + arg(0)", inputs, &launch));
+    assert_true(launch.grid[0] == 108 && launch.appended == 101 && launch.arguments.size == 8);
+}
+
 static void what_cannot_be_launched_is_refused(void **state)
 {
     (void)state;
@@ -59,6 +71,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(right_sides_read_the_launch_as_it_was),
+        cmocka_unit_test(an_appended_argument_is_aligned_and_outlasts_later_rules),
         cmocka_unit_test(what_cannot_be_launched_is_refused),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

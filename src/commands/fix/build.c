@@ -16,12 +16,23 @@ uint64_t kernel_code_hash(const KernelEntry *entry)
     return hash;
 }
 
-static bool find_kernels(const Fix *fix, Draft *draft, Error *error)
+static bool appends_argument(const Search *search, const Draft *draft)
 {
+    EACH (const uint32_t, edit, draft->edits) {
+        const char *rule = attempt_at(search, *edit)->edit.launch;
+        if (rule && strstr(rule, "append ="))
+            return true;
+    }
+    return false;
+}
+
+static bool find_kernels(const Search *search, Draft *draft, Error *error)
+{
+    const Fix *fix = search->fix;
     Fingerprinter fingerprinter = fingerprinter_new(&draft->arena, draft->input->kernels.items[0].cubin);
     draft->code_hash = fingerprint_shared_data(&fingerprinter);
     EACH (const KernelEntry, wanted, fix->kernels) {
-        draft->entry = fit_namesake(&draft->arena, draft->input, wanted->mangled_name);
+        draft->entry = fit_edited(&draft->arena, draft->input, wanted->mangled_name);
         if (!draft->entry && wanted->is_device_function) // it may have been inlined
             continue;
         if (!draft->entry)
@@ -32,7 +43,9 @@ static bool find_kernels(const Fix *fix, Draft *draft, Error *error)
     if (!fix->capture || !draft->entry)
         return true;
     kernel_expect(draft->entry);
-    const char *misfit = fit_parameters(&draft->arena, draft->entry->function, fix->capture);
+    CubinFunction function = *draft->entry->function;
+    function.parameters.count -= appends_argument(search, draft) && function.parameters.count;
+    const char *misfit = fit_parameters(&draft->arena, &function, fix->capture);
     return !misfit || fail(error, "changes how the arguments are passed, so it cannot be timed: %s", misfit);
 }
 
@@ -41,7 +54,7 @@ static bool take_cubin(const Search *search, Draft *draft, Bytes cubin, Error *e
     const Fix *fix = search->fix;
     draft->is_borrowed = false;
     draft->input = input_open_cubin(cubin, fix->source, fix->options, error);
-    if (!draft->input || !find_kernels(fix, draft, error))
+    if (!draft->input || !find_kernels(search, draft, error))
         return false;
     draft_settle_launch(search, draft);
     return true;

@@ -2,6 +2,7 @@
 #include "binary/names.h"
 #include "commands/fix/search.h"
 #include "edits/launch_rule.h"
+#include "replay/fit.h"
 
 IndexList edit_set_with(Arena *arena, IndexList edits, uint32_t edit)
 {
@@ -188,6 +189,10 @@ int search_kernel_index(const Search *search, const char *mangled_name)
     int index = (int)search->fix->kernels.count - 1;
     while (index >= 0 && strcmp(name_stable(&scratch, search->fix->kernels.items[index].mangled_name), wanted) != 0)
         index--;
+    EACH (const KernelEntry, kernel, search->fix->kernels)
+        if (index < 0 && fit_is_extended(&scratch, mangled_name, kernel->mangled_name) &&
+            !fit_namesake(&scratch, original_of(search)->input, mangled_name))
+            index = (int)(kernel - search->fix->kernels.items);
     arena_free(&scratch);
     return index;
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "binary/names.h"
 #include "commands/fix/search.h"
+#include "replay/fit.h"
 
 double tolerance_for(double error)
 {
@@ -97,6 +98,10 @@ static const Diagnosis *namesake_in(const Draft *draft, const Diagnosis *other)
     const Diagnosis *found = NULL;
     EACH (const Diagnosis *const, own, draft->diagnoses)
         if (!found && !strcmp(name_stable(&scratch, (*own)->mangled_name), wanted))
+            found = *own;
+    EACH (const Diagnosis *const, own, draft->diagnoses)
+        if (!found && (fit_is_extended(&scratch, (*own)->mangled_name, other->mangled_name) ||
+                       fit_is_extended(&scratch, other->mangled_name, (*own)->mangled_name)))
             found = *own;
     arena_free(&scratch);
     return found;

@@ -43,7 +43,7 @@ static Proof compare_kernels(Search *search, const Draft *base, const Draft *dra
     Proof proof = {0};
     search->prover.launch = draft->launch;
     EACH (const KernelEntry, before, base->input->kernels) {
-        const KernelEntry *after = fit_namesake(search->arena, draft->input, before->mangled_name);
+        const KernelEntry *after = fit_edited(search->arena, draft->input, before->mangled_name);
         bool is_fixed = search_kernel_index(search, before->mangled_name) >= 0;
         if (after)
             prove_launches(&search->prover, before, after, &proof);

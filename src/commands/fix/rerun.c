@@ -141,7 +141,8 @@ static const Capture *run_program(Workshop *shop, Recording *recording, Error *e
     const Fix *fix = shop->search->fix;
     const char *launcher[] = {"sh", "-c", "cd \"$0\" && exec timeout --foreground -k 5 \"$@\" >/dev/null", shop->folder,
                               SAY("%.0f", ceil(30 + 3 * fix->program.seconds))};
-    const char *name = name_stable(shop->arena, fix->capture->mangled_name);
+    const char *name = name_stable(shop->arena, shop->draft->launch.appended ? shop->draft->entry->mangled_name
+                                                                             : fix->capture->mangled_name);
     RecordRequest request = {.program = {launcher, COUNT_OF(launcher), 0},
                              .stable_names = {&name, 1, 1},
                              .has_index = true,

@@ -130,7 +130,7 @@ static void remark_on_reach(Search *search, const Draft *best)
     const Fix *fix = search->fix;
     StringList kernels = {0}, headers = {0};
     EACH (const KernelEntry, before, original_of(search)->input->kernels) {
-        const KernelEntry *after = fit_namesake(arena, best->input, before->mangled_name);
+        const KernelEntry *after = fit_edited(arena, best->input, before->mangled_name);
         if (!before->is_device_function && search_kernel_index(search, before->mangled_name) < 0 &&
             (!after || kernel_code_hash(before) != kernel_code_hash(after)))
             PUSH(arena, kernels, arena_copy(arena, before->name, strcspn(before->name + 1, "(") + 1));
