@@ -483,6 +483,21 @@ static void splice_axes(HostEdit *rewrite, const Node *dim, const char *texts[3]
     splice_dim(rewrite, dim, texts);
 }
 
+static void splice_former_size(const HostEdit *rewrite, unsigned axis)
+{
+    Proposer *proposer = rewrite->proposer;
+    const Node *launch = rewrite->launch;
+    uint32_t end = launch->range.end - 1;
+    proposer->is_spoiled |= rewrite->in_declarations || launch->is_from_macro || launch->is_in_argument ||
+                            launch->file->text.data[end] != ')' || !node_is_pure(launch->grid) ||
+                            launch->arguments.count != proposer->kernel->arguments.count;
+    EACH_OF (argument, launch->arguments)
+        proposer->is_spoiled |= node_effects(proposer->scratch, argument).writes.count > 0;
+    if (!proposer->is_spoiled)
+        splice_range(proposer, launch->file, (TextRange){end, end},
+                     SAY(", %s", axis_text(rewrite, launch->grid, axis, launch->grid, false)));
+}
+
 // It leaves the draft as it was if it fails.
 static bool splice_launches(HostEdit rewrite)
 {
@@ -495,6 +510,8 @@ static bool splice_launches(HostEdit rewrite)
         for (unsigned axis = 0; axis < 3; axis++) {
             grids[axis] = new_grid_text(&rewrite, grid, axis);
             blocks[axis] = rewrite.change->block[axis] ? SAY("%u", rewrite.change->block[axis]) : NULL;
+            if (rewrite.change->grid[axis].is_passed)
+                splice_former_size(&rewrite, axis);
         }
         const char *stays = remainder_text(&rewrite);
         splice_axes(&rewrite, grid, grids, stays);
@@ -560,15 +577,29 @@ static const char *rule_of(Proposer *proposer, const LaunchChange *change)
             add_setting(&rule, "grid", axis, stays, axis_rule(proposer, change, axis));
         if (change->grid[axis].how == GRID_SWAP)
             add_setting(&rule, "block", axis, stays, SAY("block.%c", 'x' + change->grid[axis].by));
+        if (change->grid[axis].is_passed)
+            text_format(&rule, "; append = grid.%c", 'x' + axis);
     }
     return text_string(&rule);
+}
+
+static bool is_seen_to_fit(const Proposer *proposer, unsigned axis, uint32_t times)
+{
+    NodeList launches = kernel_launches(proposer);
+    bool is_seen = launches.count;
+    EACH_OF (launch, launches) {
+        uint64_t blocks = dim_constant(launch, launch->grid, axis);
+        is_seen &= blocks && blocks <= MOST_BLOCKS_Y / times;
+    }
+    return is_seen;
 }
 
 static const char *assume_fits(Proposer *proposer, const LaunchChange *change)
 {
     for (unsigned axis = 1; axis < 3; axis++) {
         AxisChange grid = change->grid[axis];
-        if (grid.how == GRID_FOLLOW && change->block[grid.by] < proposer->facts->launch->block[grid.by])
+        if ((grid.how == GRID_FOLLOW && change->block[grid.by] < proposer->facts->launch->block[grid.by]) ||
+            (grid.how == GRID_TIMES && !is_seen_to_fit(proposer, axis, grid.by)))
             return SAY("The grid stays within %d blocks along %c.", MOST_BLOCKS_Y, 'x' + axis);
     }
     return NULL;
@@ -610,6 +641,8 @@ bool offer_launch(Proposer *proposer, const LaunchChange *change, Edit edit)
         edit.launch = rule_of(proposer, change);
         edit.lacks_host =
             !are_all || !(splice_launches(declared) || splice_launches(rewrite) || splice_launches(defined));
+        for (unsigned axis = 0; axis < 3; axis++) // the launches would lack an argument
+            proposer->is_spoiled |= edit.lacks_host && change->grid[axis].is_passed;
     }
     edit.assumption = assumptions_join(proposer, edit.assumption, assume_fits(proposer, change));
     edit.assumption = assumptions_join(proposer, edit.assumption, assume_alike(&rewrite));
