@@ -69,7 +69,8 @@ def report(options: argparse.Namespace, program: Program, command: str, *words: 
 def watch(options: argparse.Namespace, program: Program, kernel: str) -> tuple[float, Any]:
     """The time of all the kernel's launches, and what must not change."""
     whole, printed = report(options, program, "run")
-    times = [each["total_us"] for each in whole["kernels"] if each["name"] == kernel and each["total_us"]]
+    names = kernel, kernel[:-1] + ", unsigned int)"  # a patch may pass the former grid
+    times = [each["total_us"] for each in whole["kernels"] if each["name"] in names and each["total_us"]]
     if not times:
         raise ValueError(f"{kernel} was not launched")
     return sum(times), (whole["program"]["status"], collections.Counter(re.findall(options.verdicts, printed)))

@@ -9,9 +9,10 @@
 const KernelEntry *fit_kernel(Arena *arena, const Input *input, const Capture *capture, StringList globs, Error *error);
 
 // The kernel of that name, but for the hashes in it that differ from build to build; or NULL.
+const KernelEntry *fit_namesake(Arena *arena, const Input *input, const char *mangled_name);
+
 bool fit_is_extended(Arena *arena, const char *mangled_name, const char *original);    // by a last, unsigned parameter
 const KernelEntry *fit_edited(Arena *arena, const Input *input, const char *original); // its namesake, or else that
-const KernelEntry *fit_namesake(Arena *arena, const Input *input, const char *mangled_name);
 
 // Fills in from the capture what the launch lacks.
 void fit_launch(Arena *arena, Launch *launch, const Capture *capture);
