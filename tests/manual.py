@@ -168,8 +168,8 @@ def keys_in(value):
 
 
 def undocumented_fields(folder):
-    """The keys that docs/json.md lacks, of the JSON reports that a page's commands left."""
-    spans = re.findall(r"`([^`]+)`", prose_of(JSON_PAGE))
+    """The keys that docs/json.md and docs/facts.md lack, of the JSON reports that a page's commands left."""
+    spans = re.findall(r"`([^`]+)`", prose_of(JSON_PAGE) + prose_of("docs/facts.md"))
     documented = {word for span in spans for word in re.findall(r"\w+", span)}
     files = [json.loads(path.read_text()) for path in (folder / "build").glob("*.json")]
     return keys_in([report for report in files if "schema" in report]) - documented

@@ -1,8 +1,11 @@
 #include "report/json.h"
 
+#include <math.h>
+
 #include "base/safe.h"
 #include "edits/propose.h"
 #include "render/finding.h"
+#include "rules/check.h"
 
 enum { SCHEMA = 1 };
 
@@ -106,6 +109,44 @@ json_t *places_json(PlaceList places)
     return array;
 }
 
+static json_t *fact_json(const Fact *fact)
+{
+    const double largest_exact = 0x1p53;
+    if (fact->text || !isfinite(fact->number))
+        return json_text(fact->text);
+    bool is_whole = fact->number == trunc(fact->number) && fabs(fact->number) <= largest_exact;
+    return is_whole ? json_integer((json_int_t)fact->number) : json_real(fact->number);
+}
+
+static json_t *facts_json(FactList facts)
+{
+    json_t *object = json_object();
+    EACH (const Fact, fact, facts)
+        json_object_set_new(object, fact->name, fact_json(fact));
+    return object;
+}
+
+static json_t *reason_json(const char *kind, const char *message)
+{
+    return json_pack("{ss so}", "kind", kind, "message", json_text(message));
+}
+
+static json_t *only_note_json(const Finding *finding)
+{
+    const char *doubt = finding->doubt ? finding->doubt : finding->first_doubt;
+    if (finding->severity != SEVERITY_NOTE)
+        return json_null();
+    if (finding->is_nominal && !doubt)
+        return reason_json("unpriced", "the model cannot tell what the fix would save");
+    if (finding->share < WARNING_SHARE && !finding->doubt && !finding->is_nominal)
+        return reason_json("small", "the fix would save less than a tenth of the time");
+    if (doubt)
+        return reason_json("doubt", doubt);
+    if (finding->behind)
+        return reason_json("behind", "the fix will not show until the kernel's wait is fixed");
+    return reason_json("margin", "the saving is too near a tenth of the time for the model to be sure of that much");
+}
+
 json_t *finding_json(const Finding *finding)
 {
     json_t *object = json_pack("{ss ss}", "rule", finding->rule, "severity", severity_name(finding->severity));
@@ -119,6 +160,9 @@ json_t *finding_json(const Finding *finding)
     json_object_set_new(object, "evidence", json_text(finding->evidence));
     json_object_set_new(object, "why", json_text(finding->why));
     json_object_set_new(object, "fix", json_text(finding->fix));
+    json_object_set_new(object, "facts", facts_json(finding->has_moved ? (FactList){0} : finding->facts));
+    json_object_set_new(object, "assumptions", facts_json(finding->assumptions));
+    json_object_set_new(object, "only_note", only_note_json(finding));
     json_object_set_new(object, "has_edit", json_boolean(edits_may_answer(finding)));
     json_object_set_new(object, "share", json_real(finding->share));
     json_object_set_new(object, "behind", json_text(finding->behind));

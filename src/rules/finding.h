@@ -26,6 +26,14 @@ typedef struct FindingLine {
     double weight; // beside that of the finding's other lines
 } FindingLine;
 
+// One field of a finding's "facts" or "assumptions" in JSON. docs/facts.md lists the names.
+typedef struct Fact {
+    const char *name;
+    const char *text; // NULL for a number
+    double number;
+} Fact;
+typedef LIST(Fact) FactList;
+
 typedef struct Finding {
     const char *rule;
     Severity severity;
@@ -40,6 +48,9 @@ typedef struct Finding {
     const char *message;     // the cause, in one line
     const char *evidence;    // read from the machine code
     const char *why, *fix;
+    FactList facts, assumptions; // of the line that the words were written for
+    const char *first_doubt;     // even if it was a note already: no share makes it a warning. Or NULL
+
     const char *doubt;   // what keeps it from being a warning, which `why` ends with; or NULL
     const char *guess;   // what its share assumes, which `why` tells too; or NULL
     const char *pinned;  // the argument to blame that a watched launch had in pinned host memory, or NULL
@@ -49,7 +60,6 @@ typedef struct Finding {
     const char *behind;  // the rule of such a finding that takes most of the kernel's time, or NULL
     double share_left;   // `share`, were there no queue of atomics; 0 if unknown
     double behind_share; // its share, or 0: `share` is a part of what that leaves
-    bool has_doubt;      // so that no share makes it a warning
     bool is_nominal;     // the share only ranks it: there is no optimised code to model
     bool is_partial;     // ignore comments cover some of the lines that it had
     bool has_moved;      // it lost the line that its words were written for

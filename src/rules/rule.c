@@ -58,7 +58,7 @@ void finding_take_saving(const Check *check, Finding *finding, const MeasuredSav
     finding->behind = NULL;
     finding->behind_share = 0;
     finding->is_nominal = false;
-    finding->severity = finding->share >= WARNING_SHARE && !finding->has_doubt ? SEVERITY_WARNING : SEVERITY_NOTE;
+    finding->severity = finding->share >= WARNING_SHARE && !finding->first_doubt ? SEVERITY_WARNING : SEVERITY_NOTE;
 }
 
 // What the model does not explain of a measured time, no fix can claim.
@@ -79,7 +79,7 @@ void finding_doubt(Finding *finding, const char *reason)
 {
     if (!reason)
         return;
-    finding->has_doubt = true;
+    finding->first_doubt = finding->first_doubt ? finding->first_doubt : reason;
     finding->doubt = finding->severity == SEVERITY_WARNING ? reason : finding->doubt;
     finding->severity = SEVERITY_NOTE;
 }
@@ -101,6 +101,8 @@ Finding *report_at(Check *check, const Location *location, double share)
                        .inlined_at = line.inlined_at,
                        .function = check->diagnosis->mangled_name};
     finding_set_share(check, &finding, share);
+    if (check->rests_on_guesses)
+        state_assumption(check, &finding, "workload", "the launch, or how often the code runs, is partly guessed");
     PUSH(check->arena, finding.lines, line);
     PUSH(check->arena, check->diagnosis->findings, finding);
     return &LAST(check->diagnosis->findings);
@@ -235,6 +237,7 @@ static void weigh_loops(Check *check, const Group *group, const Workload *before
     finding->guess = SAY("the length of %s: with %s the guess the fix saves %.0f%%, and with four times, %.0f%%",
                          location ? SAY("the loop at line %u", location->line) : "a loop",
                          loop->is_divergent ? "half" : "a quarter of", 100 * shorter, 100 * longer);
+    state_assumption(check, finding, "loop_length", finding->guess);
 }
 
 static double saving_without_queues(const Check *check, Workload before, Workload after)
@@ -271,8 +274,13 @@ Finding *report_change(Check *check, const Group *group, const Workload *after)
     finding->cycles = cost_time(group->saved) + group->stall;
     finding->is_wait = group->stall + group->saved.cycles[RESOURCE_ATOMIC] > finding->cycles / 2;
     const Access *access = access_at(check, group->worst);
-    if (access && !finding->guess && rests_on_block(check, access))
-        finding->guess = "the block: that a warp's threads differ only in threadIdx.x";
+    if (access && rests_on_block(check, access)) {
+        state_assumption(check, finding, "block", "a warp's threads differ only in threadIdx.x");
+        if (!finding->guess)
+            finding->guess = "the block: that a warp's threads differ only in threadIdx.x";
+    }
+    if (access)
+        state_access(check, finding, access);
     finding->pinned = access && access->is_pinned ? array_name(check, access, "the array") : NULL;
     EACH (const uint32_t, index, group->blamed)
         if (access_at(check, *index) && access_at(check, *index)->address.sum->origins & ORIGIN_FAST_DIVISION)

@@ -34,6 +34,15 @@ double saving_of(const Check *check, const Workload *after);
 // Adds a finding about the whole kernel, or one at a line that has no instructions.
 Finding *report_at(Check *check, const Location *location, double share);
 
+// A fact is a field of the finding in JSON. `name` is a literal that docs/facts.md lists, and a second statement
+// replaces the first. Texts are copied, and NULL states nothing.
+void state_number(const Check *check, Finding *finding, const char *name, double number);
+void state_text(const Check *check, Finding *finding, const char *name, const char *text);
+void state_array(const Check *check, Finding *finding, const char *name, const Access *access); // if it has a name
+void state_access(const Check *check, Finding *finding, const Access *access); // `report` does, for the worst one
+void state_stride(const Check *check, Finding *finding, const Access *access); // between neighbouring lanes
+void state_assumption(const Check *check, Finding *finding, const char *name, const char *sentence);
+
 // Only these two and finding_doubt decide a severity.
 void finding_set_share(const Check *check, Finding *finding, double share);
 void finding_take_saving(const Check *check, Finding *finding, const MeasuredSaving *saving);
