@@ -163,8 +163,8 @@ static void suggest_format(GivenList options, const Subcommand *command, const S
     for (size_t i = 0; option && i < COUNT_OF(formats); i++)
         if (path_has_extension(settings->output, formats[i][0]) &&
             value_read_choice(formats[i][1], option->value, &(unsigned){0}, &ignored))
-            output_error(arena_format(settings->arena, "%s will hold text; did you mean to add --format %s?",
-                                      settings->output, formats[i][1]));
+            output_remark(arena_format(settings->arena, "%s will hold text; did you mean to add --format %s?",
+                                       settings->output, formats[i][1]));
 }
 
 bool arguments_parse(char **words, Settings *settings, const Subcommand **command, Error *error)
@@ -188,4 +188,18 @@ bool arguments_parse(char **words, Settings *settings, const Subcommand **comman
         return false;
     suggest_format(options, *command, settings);
     return true;
+}
+
+bool arguments_ask_for_json(Arena *arena, char **words)
+{
+    GivenList options = {0};
+    Error ignored;
+    for (char **at = words; *at && strcmp(*at, "--") != 0; at++)
+        if (**at == '-' && (*at)[1])
+            take_option(arena, &at, &options, &ignored);
+    bool is_json = false;
+    EACH (const Given, given, options)
+        if (given->option->kind == OPTION_FORMAT)
+            is_json = !strcmp(given->value, "json");
+    return is_json;
 }

@@ -21,3 +21,9 @@ void help_print(Printer *printer, const Subcommand *command);
 // Reads the command line. Options may stand anywhere, as `--name value`, `--name=value`, `-I dir` or `-Idir`.
 // `words` ends with NULL. The command stays NULL if the line names neither a command nor a file.
 bool arguments_parse(char **words, Settings *settings, const Subcommand **command, Error *error);
+
+// Whether the last --format is json, however wrong the other words are.
+bool arguments_ask_for_json(Arena *arena, char **words);
+
+// Writes the errors so far as JSON, unless a report was written. `command` may be NULL.
+void failure_write(const Settings *settings, const Subcommand *command, bool is_understood);

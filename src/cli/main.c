@@ -28,12 +28,8 @@ static void note_user_files(const Settings *settings)
         user_files_add_project(settings->program.items[0]);
 }
 
-static Status run(char **words, Settings *settings)
+static Status dispatch(const Subcommand *command, Settings *settings)
 {
-    const Subcommand *command = NULL;
-    Error error;
-    if (!arguments_parse(words, settings, &command, &error))
-        return output_error(error.message);
     note_user_files(settings);
     if (!settings->wants_help && !settings->wants_version)
         return command ? command->run(settings)
@@ -45,6 +41,17 @@ static Status run(char **words, Settings *settings)
     else
         print(&printer, STYLE_PLAIN, "cuwhy %s\n", CUWHY_VERSION);
     return output_write(settings, &printer.text);
+}
+
+static Status run(char **words, Settings *settings)
+{
+    const Subcommand *command = NULL;
+    Error error;
+    bool is_understood = arguments_parse(words, settings, &command, &error);
+    Status status = is_understood ? dispatch(command, settings) : output_error(error.message);
+    if (status == STATUS_FAILED && arguments_ask_for_json(settings->arena, words))
+        failure_write(settings, command, is_understood);
+    return status;
 }
 
 int main(int argc, char **argv)

@@ -16,6 +16,11 @@
 #include "render/names.h"
 #include "render/render.h"
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Arena errors_arena;
+static StringList errors;
+static bool was_written;
+
 static bool uses_stdout(const Settings *settings)
 {
     return !settings->output || !strcmp(settings->output, "-");
@@ -104,22 +109,41 @@ Status output_write(const Settings *settings, const Text *text)
 {
     Error error;
     Bytes bytes = {(const uint8_t *)text_string(text), text->size};
-    if (!uses_stdout(settings))
-        return spares_precious(settings, false, &error) && file_write(settings->output, bytes, &error)
-                   ? STATUS_DONE
-                   : output_error(error.message);
+    if (!uses_stdout(settings)) {
+        was_written = spares_precious(settings, false, &error) && file_write(settings->output, bytes, &error);
+        return was_written ? STATUS_DONE : output_error(error.message);
+    }
+    was_written = true;
     if (fwrite(bytes.data, 1, bytes.size, stdout) == bytes.size && !fflush(stdout))
         return STATUS_DONE;
     return output_error(arena_format(settings->arena, "cannot write to stdout: %s", strerror(errno)));
 }
 
-Status output_error(const char *message)
+bool output_was_written(void)
+{
+    return was_written;
+}
+
+void output_remark(const char *message)
 {
     Arena scratch = {0};
     const char *safe = safe_message(&scratch, message);
     fprintf(stderr, "cuwhy: %s%s", safe, ends_with(safe, "\n") ? "" : "\n");
     arena_free(&scratch);
+}
+
+Status output_error(const char *message)
+{
+    output_remark(message);
+    pthread_mutex_lock(&lock);
+    PUSH(&errors_arena, errors, arena_string(&errors_arena, message));
+    pthread_mutex_unlock(&lock);
     return STATUS_FAILED;
+}
+
+StringList output_errors(void)
+{
+    return errors;
 }
 
 void output_progress(const char *step)
@@ -187,7 +211,6 @@ bool output_check_capture(const Settings *settings, Error *error)
 
 enum { FEW_THINGS = 20, REDRAWS_A_SECOND = 10, SECONDS_BETWEEN_LINES = 30, LONGEST_PROGRESS = 72 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static double next_time; // 0 before the first call
 static bool redraws, is_drawn;
 static const char *current_subject;

@@ -24,8 +24,14 @@ void output_render(Printer *printer, const Settings *settings, const Document *d
 
 Status output_write(const Settings *settings, const Text *text);
 
+bool output_was_written(void); // a report, or some of one
+
 // Always returns STATUS_FAILED.
 Status output_error(const char *message);
+StringList output_errors(void); // all so far
+
+// Like an error, but the command goes on and may succeed.
+void output_remark(const char *message);
 
 void output_progress(const char *step);
 

@@ -101,6 +101,25 @@ json_t *json_report(const char *command, const Report *report, json_t *kernels, 
     return root;
 }
 
+// It has no "kernels", so that no script takes it for a clean report. "error" comes first, and tells such a file.
+json_t *json_failure(const char *command, StringList errors)
+{
+    return json_pack("{so si ss so so}", "error", json_text(errors.count ? errors.items[0] : "the command failed"),
+                     "schema", SCHEMA, "version", CUWHY_VERSION, "command", json_text(command), "problems",
+                     json_texts(errors));
+}
+
+bool json_is_failure(Bytes written)
+{
+    static const char start[] = "{\n  \"error\": ";
+    if (!bytes_start_with(written, start, strlen(start)))
+        return false;
+    json_t *root = json_loadb((const char *)written.data, written.size, 0, NULL);
+    bool is_ours = json_object_get(root, "schema") && json_object_get(root, "problems");
+    json_decref(root);
+    return is_ours;
+}
+
 json_t *places_json(PlaceList places)
 {
     json_t *array = json_array();

@@ -33,6 +33,10 @@ json_t *json_with_place(json_t *object, Place place);
 // the report's kernels. `basis` ends with a zeroed row.
 json_t *json_report(const char *command, const Report *report, json_t *kernels, const Basis *basis);
 
+// What a command prints in place of a report. `command` may be NULL.
+json_t *json_failure(const char *command, StringList errors);
+bool json_is_failure(Bytes written);
+
 // The rows of a Basis for the fields of a limit, and for all those of diagnosis_json.
 // clang-format off
 #define LIMIT_BASIS \

@@ -6,11 +6,6 @@
 
 enum { DEFAULT_BUDGET = 60, MOST_EXPERIMENTS = 3 };
 
-static void tell(const char *sentence)
-{
-    output_error(sentence);
-}
-
 // A launch from a file stands for a program that made only that launch.
 static void gather_saved(Arena *arena, const char *path, const Capture *capture, Gathered *gathered)
 {
@@ -68,7 +63,7 @@ static bool gather(const Settings *settings, Gathered *gathered, RunReport *repo
                              .takes_all = settings->lists_all,
                              .window = settings->window,
                              .max_bytes = settings->max_size,
-                             .tell = tell};
+                             .tell = output_remark};
     return gather_captures(arena, &request, gathered, error);
 }
 
