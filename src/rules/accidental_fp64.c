@@ -178,6 +178,7 @@ void rule_accidental_fp64(Check *check)
         finding->message = literal
                                ? SAY("float arithmetic is done in double precision, because `%s` is a double", literal)
                                : "floats are converted to double, worked on, and converted back";
+        state_text(check, finding, "literal", literal);
         finding->evidence = count_mnemonics(check, *group);
         finding->why =
             check->estimate->arch->double_lanes < WARP_SIZE

@@ -120,6 +120,7 @@ static void report_queue(Check *check, const Group *group)
         "atomics on one address are done one at a time, so the threads queue up however many run in parallel.";
     if (may_have_few_bins(check, access)) {
         finding_set_share(check, finding, WARNING_SHARE / 2);
+        state_assumption(check, finding, "bins", "the table has few bins");
         finding->is_nominal = true;
         finding->message =
             SAY("if the bins of %s are few, the whole grid queues at them", array_name(check, access, "the table"));
@@ -134,6 +135,8 @@ static void report_queue(Check *check, const Group *group)
         finding->fix = "if the grid is large, let each thread handle many elements and sum them first, or sum the "
                        "whole block (cub::BlockReduce)";
     } else if (is_one_address(access)) {
+        state_number(check, finding, "addresses", 1);
+        state_number(check, finding, "lanes", __builtin_popcount(access->lanes));
         finding->message = SAY("all threads of a warp%s update one address in %s memory atomically",
                                access->depends_on_data ? " that get here" : "", space);
         finding->evidence = SAY("%s, with one address for all %d lanes", count_mnemonics(check, group),
@@ -147,17 +150,20 @@ static void report_queue(Check *check, const Group *group)
         finding->fix = SAY("for the busiest entries, %s", PRIVATE_TABLE);
     } else if (access->space == SPACE_SHARED || !(count_targets(check, access) > 0)) {
         const Count *count = count_at(check, access->index);
+        state_number(check, finding, "turns", count->turns / count->executions);
         finding->message = SAY("many threads of a warp update the same address in %s memory atomically", space);
         finding->evidence =
             SAY("%s, whose lanes take %.0f turns", count_mnemonics(check, group), count->turns / count->executions);
         finding->fix = "combine the lanes that share an address first (cooperative_groups::labeled_partition and "
                        "reduce), and let one of them do the atomic; or let each thread sum a run of equal indices";
     } else if (count_at(check, access->index)->targets > 0) {
+        state_number(check, finding, "addresses", count_targets(check, access));
         finding->message = SAY("the grid's atomics on %s crowd into about %.0f addresses",
                                array_name(check, access, "global memory"), count_targets(check, access));
         finding->evidence = SAY("%s, whose addresses were counted", count_mnemonics(check, group));
         finding->fix = PRIVATE_TABLE;
     } else {
+        state_number(check, finding, "addresses", count_targets(check, access));
         finding->message =
             SAY("the whole grid updates only %.0f addresses in global memory atomically", count_targets(check, access));
         finding->evidence = SAY(

@@ -68,6 +68,7 @@ void rule_code_size(Check *check)
                            describe_bytes(check, (uint64_t)worst->bytes));
     finding->evidence =
         SAY("%.0f instructions of 16 bytes; the caches hold about 32 KB and 128 KB", worst->bytes / INSTRUCTION_BYTES);
+    state_number(check, finding, "code_bytes", worst->bytes);
     finding->why = "by the time a warp needs an instruction again it has been pushed out, so the code itself streams "
                    "from L2, and warps stall waiting for instructions.";
     finding->fix = "unroll less (`#pragma unroll 4` or 8 in place of a full unroll), or keep a large function that is "

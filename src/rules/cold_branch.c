@@ -117,6 +117,8 @@ void rule_cold_branch(Check *check)
         Finding *finding = report(check, group);
         finding_set_share(check, finding, group->stall / (2 * cost_time(rest) + group->stall));
         finding_doubt(finding, looks_rare ? NULL : "nothing shows how often the path is taken");
+        state_number(check, finding, "copies", count);
+        state_number(check, finding, "instructions", copies->all.instructions);
         finding->message = SAY("a path that %s is copied %u times into unrolled code",
                                looks_rare ? "is rarely taken" : "may be rarely taken", count);
         finding->evidence =

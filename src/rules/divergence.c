@@ -98,6 +98,7 @@ static void report_fork(Check *check, const Group *group)
     Finding *finding = report(check, group);
     finding->message = "the threads of a warp take different branches here, and the warp runs one after the other";
     finding->evidence = SAY("%s; one way runs with %.3g of 32 lanes", count_mnemonics(check, group), lanes);
+    state_number(check, finding, "lanes", lanes);
     finding->why = "a warp issues one instruction at a time. While it runs one branch, the lanes of the others wait.";
     finding->fix = tests_data(check, check->analysis->cfg->block_of[group->worst])
                        ? "sort the elements by the branch that they take, in the whole array or within each block; or "
@@ -130,6 +131,7 @@ static void report_loops(Check *check, const Group *group)
     finding->message = "a few threads of a warp go round this loop far longer than the others, which wait for them";
     finding->evidence = SAY("%s; it runs with %.2g of the %.2g lanes that come to it", count_mnemonics(check, group),
                             counts[loop->header->index].lanes, counts[loop->header->dominator->index].lanes);
+    state_number(check, finding, "lanes", counts[loop->header->index].lanes);
     finding->why = "a warp stays in a loop until its last lane is done, and takes as long with one lane as with 32.";
     finding->fix = "sort the elements by their length, so that those of a warp are alike; or share a long element's "
                    "iterations among the warp; or let a thread that is done take the next element from a counter";

@@ -42,6 +42,7 @@ void rule_divergent_constant(Check *check)
         Finding *finding = report(check, *group);
         finding->message = SAY("threads of a warp read different entries of %s",
                                is_argument ? "an array that is passed by value" : table_name(check, access));
+        state_number(check, finding, "addresses", access->footprint.addresses);
         finding->evidence = SAY("%s, with %s%u different addresses a warp", count_mnemonics(check, *group),
                                 access->spread == SPREAD_DATA ? "up to " : "", access->footprint.addresses);
         finding->why =

@@ -14,6 +14,8 @@ static void report_empty_blocks(Check *check)
     Finding *finding = report_at(check, kernel_location(check->kernel), saving_of(check, &after));
     finding->message = SAY("only %.0f of the %.0f blocks have any work", after.blocks, all);
     finding->evidence = "the others leave before they touch memory";
+    state_number(check, finding, "blocks", all);
+    state_number(check, finding, "working_blocks", after.blocks);
     finding->why = "an SM takes as long to start a block that has nothing to do as any other.";
     finding->fix =
         "size the grid as (n + threads - 1) / threads, where n is the number of elements and threads those of a block";
@@ -35,6 +37,7 @@ static void report_uneven_blocks(Check *check)
     finding->message = "a few blocks have most of the work, and the rest of the GPU waits for them";
     finding->evidence =
         SAY("the busiest block executes %.0f times the instructions of the average one", check->estimate->work.longest);
+    state_number(check, finding, "longest_block", check->estimate->work.longest);
     finding->why = "a launch ends with its last block, and a block runs on one SM however many are free.";
     finding->fix = "cut the long items into pieces of about the average size, and give each piece a block; or at least "
                    "start the longest first";
@@ -67,6 +70,7 @@ static void report_idle_lanes(Check *check, double used, uint32_t widest)
                                : SAY("only %.0f%% of the launched threads have any work", 100 * used);
     finding->evidence =
         SAY("%s, on %.3g of a warp's 32 lanes, and nothing uses more", count_mnemonics(check, group), used * WARP_SIZE);
+    state_number(check, finding, "lanes", used * WARP_SIZE);
     finding->why = "a warp takes as long over an instruction with one lane as with 32, and an idle thread holds its "
                    "place on the SM.";
     finding->fix =

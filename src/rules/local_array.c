@@ -283,6 +283,11 @@ void rule_local_array(Check *check)
     }
     Finding *finding = report(check, group);
     finding_doubt(finding, is_beside_main_loop(check, accesses) ? BESIDE_MAIN_LOOP : NULL);
+    finding->facts.count = 0; // the worst instruction may be the load of an index
+    state_text(check, finding, "space", "local");
+    state_number(check, finding, "stack_bytes", check->diagnosis->stack_bytes);
+    state_text(check, finding, "array", culprits.variables.count == 1 ? culprits.variables.items[0]->name : NULL);
+    state_text(check, finding, "index", culprits.index);
     finding->evidence = SAY("%s; the stack frame is %u bytes", evidence, check->diagnosis->stack_bytes);
     describe(check, finding, reason, &culprits, call);
     if (reason == REASON_INDEX && !fits_on_chip(check, &culprits)) {

@@ -66,6 +66,9 @@ static void describe(const Check *check, Finding *finding)
     finding->message = SAY("occupancy is %.0f%%, because %s", 100 * check->estimate->occupancy.fraction, cause);
     finding->evidence =
         SAY("%u of %u warps fit on an SM", check->estimate->occupancy.warps, check->estimate->arch->max_warps);
+    state_number(check, finding, "warps", check->estimate->occupancy.warps);
+    state_number(check, finding, "max_warps", check->estimate->arch->max_warps);
+    state_text(check, finding, "limiter", check->diagnosis->occupancy_limiter);
     finding->why = "a load from global memory takes hundreds of cycles, which the GPU fills by running other warps. "
                    "This kernel does too little between loads for so few warps to cover the wait.";
 }

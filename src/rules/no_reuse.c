@@ -75,6 +75,8 @@ static void report_loop(Check *check, const Group *group, double repeats)
                            array_name(check, worst, is_shared ? "shared memory" : "an array"), repeats);
     finding->evidence = SAY("%s; %.2g loads for each FMA or other operation on them", count_mnemonics(check, group),
                             loads / operations);
+    state_number(check, finding, "loads_per_element", repeats);
+    state_number(check, finding, "loads_per_operation", loads / operations);
     finding->why = "the caches and shared memory save the way to DRAM, but an SM does several FMAs in the time of one "
                    "load. Only a value in a register is reused for free.";
     finding->fix = SAY(

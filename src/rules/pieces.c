@@ -151,6 +151,15 @@ const char *describe_run(const Check *check, const Run *run)
                first->bytes, is_load ? "loads" : "stores");
 }
 
+void state_run(const Check *check, Finding *finding, const Run *run)
+{
+    Pieces pieces = run_pieces(run);
+    state_number(check, finding, "value_bytes", run->bytes);
+    state_number(check, finding, "pieces", pieces.count);
+    state_number(check, finding, "ideal_pieces", pieces.needed);
+    state_number(check, finding, "ideal_access_bytes", pieces.widest);
+}
+
 // A wide access to the same record shows that the compiler knows its alignment.
 static bool is_known_aligned(const Check *check, const Access *piece, unsigned alignment)
 {

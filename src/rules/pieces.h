@@ -32,6 +32,7 @@ bool run_is_members(const Run *run);
 
 // Such as "one 4-byte value is written as 4 separate 1-byte stores".
 const char *describe_run(const Check *check, const Run *run);
+void state_run(const Check *check, Finding *finding, const Run *run); // the same as facts
 
 // What keeps the compiler from joining the pieces, and the edit to the struct that lets it: NULL if there is no struct.
 typedef struct Remedy {

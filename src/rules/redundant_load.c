@@ -112,6 +112,7 @@ static void describe(Check *check, const Group *group, Finding *finding)
                            "and each load waits behind that store.",
                            other_name);
     }
+    state_array(check, finding, "other_array", other);
     finding->evidence = SAY("%s at an address that has not changed, after %s", count_mnemonics(check, group),
                             instruction_mnemonic(check->scratch, other->in));
     finding->fix =

@@ -82,6 +82,9 @@ void rule_register_spill(Check *check)
     finding->message = SAY("registers spill to local memory, because %s", causes[limit]);
     finding->evidence =
         SAY("%s; %u bytes of spill stores and %u of loads", count_mnemonics(check, group), stored, loaded);
+    state_number(check, finding, "registers", registers);
+    state_number(check, finding, "spill_store_bytes", stored);
+    state_number(check, finding, "spill_load_bytes", loaded);
     finding->why = "values that do not fit in registers are stored to the thread's stack frame and loaded back. That "
                    "is off-chip memory behind the cache, so arithmetic turns into memory traffic.";
     finding->fix = fixes[limit];

@@ -93,6 +93,8 @@ static void report_loop(Check *check, const Group *group)
     finding->message = SAY("each iteration waits for its load from %s before the next one starts",
                            array_name(check, worst, "global memory"));
     finding->evidence = SAY("%s; %.0f in flight at a time", count_mnemonics(check, group), in_flight);
+    state_number(check, finding, "in_flight", in_flight);
+    state_number(check, finding, "batch", round(fmin(batch * in_flight, BATCH)));
     finding->why = SAY("a load takes hundreds of cycles, and there are too few warps to fill them. A thread could have "
                        "many in flight, but the compiler %s.",
                        words[obstacle].why);

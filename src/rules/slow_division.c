@@ -195,6 +195,9 @@ static void describe(Check *check, const Group *group, bool is_inherent, Finding
         count += instruction_at(check, *index)->operation != OP_CALL;
     finding->message =
         SAY("%s runs %s", names[division->kind], is_in_loop ? "on every iteration of a loop" : "for every element");
+    static const char *const types[] = {"int32", "int64", "float", "double"};
+    state_text(check, finding, "type", types[division->kind]);
+    state_number(check, finding, "divisions", MAX(count, 1));
     finding->evidence = SAY("%u x (%s)", MAX(count, 1), sequences[division->kind]);
     finding->why = "the GPU has no instruction that divides. The compiler builds one from a reciprocal, on a unit with "
                    "an eighth of the usual rate, and then corrects the result.";

@@ -125,6 +125,8 @@ void rule_slow_math(Check *check)
         SAY("%s takes many instructions, and runs %s", worst->name,
             check->analysis->cfg->block_of[group->worst]->loop ? "on every iteration of a loop" : "for every element");
     finding->evidence = SAY("%u instructions on this line", worst->instructions.count);
+    state_text(check, finding, "callee", worst->name);
+    state_number(check, finding, "instructions", worst->instructions.count);
     finding->why = "the library's functions are right to the last bit or two for every argument, however large or odd. "
                    "The hardware's approximations are one to three instructions.";
     finding->fix = worst->function->cheaper;

@@ -151,6 +151,8 @@ static Finding *report_loop(Check *check, const Spreadable *loops, const Workloa
                             ? SAY("the compiled loop runs %.0f times", loops->main->iterations)
                             : "the loop's length is not known";
     finding->fix = SAY("%s%s", advise_on_loop(check, loops, after), launch_place(check));
+    if (loops->main->has_known_iterations)
+        state_number(check, finding, "iterations", loops->main->iterations);
     // A measured time that is far above a launch's own shows that there is work to share.
     bool is_long = check->estimate->measured_us >= check->estimate->prediction.us / MODEL_ERROR;
     finding_doubt(finding, loops->main->has_known_iterations || is_long ? NULL : "the loop's length is a guess");
@@ -191,6 +193,9 @@ void rule_small_grid(Check *check)
                                 "one, or run them in streams of their own");
         finding->is_nominal = true;
     }
+    state_number(check, finding, "working_blocks", estimate->work.blocks);
+    state_number(check, finding, "sms", check->gpu->sms);
+    state_number(check, finding, "waves", estimate->prediction.waves);
     finding->why = "a block runs on one SM, and an SM hides each warp's waits behind its other warps. With so few, "
                    "most of the GPU has nothing to do.";
 }

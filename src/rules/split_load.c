@@ -70,6 +70,7 @@ void rule_split_load(Check *check)
         Finding *finding = report(check, *group);
         if (may_be_unrolled(run))
             finding_doubt(finding, "the pieces may be the steps of an unrolled loop, which can start at any address");
+        state_run(check, finding, run);
         finding->message = describe_run(check, run);
         finding->evidence = describe_wider(check, *group, run_pieces(run));
         finding->why = SAY("%s. Each piece is an instruction of its "

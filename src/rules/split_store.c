@@ -123,6 +123,10 @@ void rule_split_store(Check *check)
         if (pinned > in_device)
             finding_set_share(check, finding, pinned);
         finding->share = in_device + PINNED_CHANCE * (finding->share - in_device);
+        state_run(check, finding, run);
+        if (pinned > in_device && !run->accesses.items[0]->is_pinned)
+            state_assumption(check, finding, "memory",
+                             "the array may be in pinned host memory, where the stores cost most");
         (overlaps(run) ? describe_overlap : describe_pieces)(check, *group, run, finding);
     }
 }

@@ -63,7 +63,9 @@ void state_stride(const Check *check, Finding *finding, const Access *access)
     if (stride_growth(term->symbol->factors[0]))
         return;
     state_number(check, finding, "stride_unit_bytes", (double)stride_unit(term));
-    state_text(check, finding, "stride_factor", symbol_name(check, term->symbol->factors[0]));
+    const char *factor = symbol_name(check, term->symbol->factors[0]);
+    if (factor && !strstr(factor, "a member") && !strstr(factor, "argument "))
+        state_text(check, finding, "stride_factor", factor);
     if (!(count_at(check, access->index)->followed > 0))
         state_assumption(check, finding, "stride", "the run-time stride is a large multiple of 32");
 }

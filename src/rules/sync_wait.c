@@ -17,6 +17,7 @@ static void report_lock(Check *check, const Access *spin)
         SAY("%.0f blocks wait for their turn at %s, and go on one at a time",
             blocks_taking_turns(check->analysis, check->estimate->counts, spin), array_name(check, spin, "a lock"));
     finding->evidence = SAY("%s in a loop that spins", count_mnemonics(check, group));
+    state_number(check, finding, "blocks", blocks_taking_turns(check->analysis, check->estimate->counts, spin));
     finding->why = "each turn takes several round trips to L2, for the data, the fences and the flag, and the turns do "
                    "not overlap.";
     finding->fix = "do without the lock: write each block's part to an array, and combine the parts in a second "
@@ -108,6 +109,7 @@ static void report_tree(Check *check)
     Finding *finding = report(check, group);
     finding->message = "a reduction in shared memory stops the whole block at a barrier on each step";
     finding->evidence = SAY("%s, run %.0f times", count_mnemonics(check, group), steps);
+    state_number(check, finding, "steps", steps);
     finding->why = "on each step fewer threads have work, but all the warps go through the test and the barrier, and "
                    "wait for the one that has.";
     finding->fix = "reduce within each warp by __shfl_down_sync, and combine the warps' results after one barrier; or "

@@ -6,6 +6,7 @@
 enum { FEW_LINES = 2 };
 
 typedef enum LaneLayout { LAYOUT_CHUNKS, LAYOUT_SWAPPED, LAYOUT_RECORDS, LAYOUT_COLUMN, LAYOUT_GATHER } LaneLayout;
+static const char *const LAYOUT_NAMES[] = {"chunks", "swapped", "records", "column", "gather"};
 
 // Whether another index moves the address by single elements, which is the index that the lanes should have had.
 static bool has_dense_index(const Access *access)
@@ -248,6 +249,11 @@ void rule_uncoalesced(Check *check)
                 footprint.least_sectors,
                 stride_term(access) && !(count_at(check, access->index)->followed > 0) ? ", unless the stride is small"
                                                                                        : "");
+        state_stride(check, finding, access);
+        state_number(check, finding, "sectors", footprint.sectors);
+        state_number(check, finding, "ideal_sectors", footprint.least_sectors);
+        state_number(check, finding, "cache_lines", footprint.lines);
+        state_text(check, finding, "layout", LAYOUT_NAMES[layout_of(access)]);
         finding->why = "memory moves in 32-byte sectors, and the cache serves one 128-byte line a cycle. A warp's "
                        "access takes as long as all the lines that it touches, however little of each it uses.";
         finding->fix = advise(check, access);

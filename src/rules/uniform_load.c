@@ -121,6 +121,7 @@ void rule_uniform_load(Check *check)
         finding->share = MAX(finding->share, LEAST_SHARE);
         finding->message =
             SAY("every thread loads the same values of %s from global memory", array_name(check, access, "an array"));
+        state_number(check, finding, "loads", loads);
         finding->evidence = SAY("%s, with one address for all threads", count_mnemonics(check, *group));
         finding->why = SAY("each goes through the cache and takes a register.%s",
                            size == TABLE_LARGE
