@@ -18,7 +18,8 @@ def page(rule):
 
 def example_severities(cuwhy, nvcc, rule, heading):
     source = re.search(rf"^## {heading}\n.*?^```cuda\n(.*?)^```", page(rule), re.M | re.S)[1]
-    kernels = cuwhy.json("check", nvcc(source, *nvcc_flags(source)), *launch_options(source.split("\n")[0]))["kernels"]
+    cubin = nvcc(source, *nvcc_flags(source), arch="sm_90a" if "-arch=sm_90a" in nvcc_flags(source) else "sm_90")
+    kernels = cuwhy.json("check", cubin, *launch_options(source.split("\n")[0]))["kernels"]
     assert kernels and not any(kernel["gaps"] for kernel in kernels)
     return [finding["severity"] for kernel in kernels for finding in kernel["findings"] if finding["rule"] == rule]
 

@@ -71,6 +71,8 @@ typedef struct Cubin {
     LIST(CubinFunction) functions;
     const CubinSection *addresses; // .nv.constant4, whose relocations name globals and external functions; or NULL
     struct LineTable *lines;       // NULL without line information
+    bool is_compiled;              // by cuwhy, which has then heard ptxas
+    StringList notices;            // ptxas's on performance, each of which names a function
 } Cubin;
 
 const CubinSection *cubin_section(const Cubin *cubin, const char *name);             // NULL if none

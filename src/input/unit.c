@@ -70,8 +70,11 @@ static bool take_build(CodeUnit *unit, const Build *build, Error *error)
     unit->is_unlinked = build->is_unlinked;
     unit->notes = build->notes;
     Cubin *cubin = cubin_read(&unit->arena, build->cubin, error);
-    if (cubin)
+    if (cubin) {
         cubin->arch = build->arch; // an `f` target shows nowhere in a cubin
+        cubin->is_compiled = true;
+        cubin->notices = build->notices;
+    }
     unit->cubin = cubin;
     return cubin;
 }

@@ -3,6 +3,7 @@
 #include "model/latency.h"
 #include "rules/check.h"
 #include "rules/rule.h"
+#include "rules/tensor.h"
 
 static const struct Rule {
     const char *id;
@@ -232,6 +233,7 @@ Diagnosis *diagnose_estimate(Arena *arena, Arena *scratch, const Estimate *estim
     diagnosis->limit = limit_describe(&check);
     remark_on_launch(&check);
     remark_on_sources(&check);
+    remark_on_notices(&check);
     run_rules(&check);
     remark_on_addresses(&check);
     doubt_shares(&check);

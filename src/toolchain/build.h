@@ -34,4 +34,5 @@ typedef struct Build {
     const char *arch_reason; // such as "this machine's GPU"; NULL if --arch chose it
     bool is_unlinked;        // it needs code from other files, so it was built as -rdc=true builds it
     StringList notes;        // sentences on where it departs from what its flags asked for; in the arena
+    StringList notices;      // ptxas's own on performance, each of which names a function; in the arena
 } Build;

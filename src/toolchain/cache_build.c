@@ -10,9 +10,9 @@
 #include "base/text.h"
 #include "base/user_files.h"
 
-#define FORMAT "cuwhy " CUWHY_VERSION ", cache 2"
+#define FORMAT "cuwhy " CUWHY_VERSION ", cache 3"
 
-enum { PART_FILES, PART_DIGEST, PART_IS_UNLINKED, PART_CUBIN, PART_PTX, PARTS };
+enum { PART_FILES, PART_DIGEST, PART_IS_UNLINKED, PART_CUBIN, PART_NOTICES, PART_PTX, PARTS };
 
 struct CachedBuild {
     Arena *arena;
@@ -209,6 +209,7 @@ bool cached_build_restore(CachedBuild *build, bool *is_unlinked)
     if (!take_digest(build, &inputs, parts[PART_IS_UNLINKED].size, &digest) ||
         !bytes_start_with(parts[PART_DIGEST], &digest, sizeof digest) ||
         !file_write(scratch_path(build, "out.cubin"), parts[PART_CUBIN], &ignored) ||
+        !file_write(scratch_path(build, "notices"), parts[PART_NOTICES], &ignored) ||
         (build->recipe.keeps_ptx && !file_write(scratch_path(build, "input.ptx"), parts[PART_PTX], &ignored)))
         return false;
     *is_unlinked = parts[PART_IS_UNLINKED].size;
@@ -245,7 +246,7 @@ void cached_build_save(CachedBuild *build, bool is_unlinked)
                           [PART_IS_UNLINKED] = {(const uint8_t *)"y", is_unlinked}};
     if (build && (build->recipe.ptx.size || read_dependencies(build, &parts[PART_FILES])) &&
         take_digest(build, &build->inputs, is_unlinked, &digest) &&
-        read_output(build, "out.cubin", &parts[PART_CUBIN]) &&
+        read_output(build, "out.cubin", &parts[PART_CUBIN]) && read_output(build, "notices", &parts[PART_NOTICES]) &&
         (!build->recipe.keeps_ptx || read_output(build, "input.ptx", &parts[PART_PTX])))
         cache_put(&build->cache, build->key, parts, PARTS);
 }

@@ -21,7 +21,8 @@ typedef struct CachedBuild CachedBuild;
 // NULL if there is no cache, or if this build cannot be kept in it. The other two allow NULL.
 CachedBuild *cached_build_open(Arena *arena, CacheOptions options, const Recipe *recipe);
 
-// The files are "out.cubin" and perhaps "input.ptx". To save a build of source, "dependencies" must be there too.
+// The files are "out.cubin", "notices" and perhaps "input.ptx". To save a build of source, "dependencies" must be there
+// too.
 bool cached_build_restore(CachedBuild *build, bool *is_unlinked);
 void cached_build_save(CachedBuild *build, bool is_unlinked);
 

@@ -22,9 +22,25 @@ bool job_start(Job *job, Tool tool)
     return job->scratch;
 }
 
+// One that names no function is about the whole build.
+static void take_notices(Job *job, Arena *arena)
+{
+    Bytes text;
+    Error ignored;
+    if (!file_read(&job->arena, job_path(job, "notices"), &text, &ignored))
+        return;
+    for (char *rest = (char *)text.data, *line; (line = strsep(&rest, "\n"));)
+        if (strstr(line, "function '"))
+            PUSH(arena, job->build->notices, arena_string(arena, line));
+        else if (*line)
+            PUSH(&job->arena, job->build->notes, arena_format(&job->arena, "ptxas says: %s", line));
+}
+
 bool job_finish(Job *job, bool ok, Arena *arena)
 {
     ok = ok && (!arena || file_read(arena, job_path(job, "out.cubin"), &job->build->cubin, job->error));
+    if (ok && arena)
+        take_notices(job, arena);
     StringList notes = job->build->notes;
     job->build->notes = (StringList){0};
     EACH (const char *, note, notes)
@@ -95,6 +111,18 @@ Command job_command(Job *job, Tool tool, StringList flags, const char *input, co
     return command;
 }
 
+// From lines such as "ptxas info    : (C7514) Potential Performance Loss: ...", one notice a line.
+static Bytes performance_notices(Arena *arena, const char *errors)
+{
+    Text text = {.arena = arena};
+    for (char *rest = arena_string(arena, errors), *line; (line = strsep(&rest, "\n"));) {
+        const char *words = starts_with(line, "ptxas ") ? strstr(line, ": ") : NULL;
+        if (words && (starts_with(words, ": (C") || strstr(words, "Performance ")))
+            text_format(&text, "%s\n", words + strlen(": "));
+    }
+    return string_bytes(text_string(&text));
+}
+
 bool job_run(Job *job, Tool tool, StringList flags, const char *input, const char *output)
 {
     Command command = job_command(job, tool, flags, input, output);
@@ -102,7 +130,9 @@ bool job_run(Job *job, Tool tool, StringList flags, const char *input, const cha
     command.words = job->launcher;
     command.words.capacity = command.words.count; // so that it is copied
     APPEND(&job->arena, command.words, words);
-    return tool_run(&job->arena, tool, &command, NULL, job->error);
+    Outcome outcome;
+    return tool_run_for_outcome(&job->arena, tool, &command, &outcome, job->error) &&
+           file_write(job_path(job, "notices"), performance_notices(&job->arena, outcome.errors), job->error);
 }
 
 static bool needs_other_files(const Error *failure)

@@ -94,14 +94,11 @@ static const char *complaint(Arena *arena, const Command *command, const Outcome
     return text_string(&text);
 }
 
-bool tool_run(Arena *arena, Tool tool, const Command *command, Bytes *output, Error *error)
+bool tool_run_for_outcome(Arena *arena, Tool tool, const Command *command, Outcome *outcome, Error *error)
 {
-    Outcome outcome;
-    if (!process_run(arena, command, &outcome, error))
+    if (!process_run(arena, command, outcome, error))
         return false;
-    if (output)
-        *output = outcome.output;
-    if (!outcome.status)
+    if (!outcome->status)
         return true;
     static const char *const advice[] = {
         [TOOL_NVCC] = ("fix what it reports, or pass what it needs with -I, -D, --nvcc-flags or -p BUILD_DIR, the "
@@ -109,9 +106,18 @@ bool tool_run(Arena *arena, Tool tool, const Command *command, Bytes *output, Er
         [TOOL_PTXAS] = "fix what it reports, or name a newer ptxas with CUWHY_PTXAS",
         [TOOL_NVDISASM] = "build the file again, or name a newer nvdisasm with CUWHY_NVDISASM",
     };
-    const char *said = complaint(arena, command, &outcome);
-    return fail(error, "%s failed with status %d; %s%s%s", TOOLS[tool].name, outcome.status, advice[tool],
+    const char *said = complaint(arena, command, outcome);
+    return fail(error, "%s failed with status %d; %s%s%s", TOOLS[tool].name, outcome->status, advice[tool],
                 *said ? ":\n" : "", said);
+}
+
+bool tool_run(Arena *arena, Tool tool, const Command *command, Bytes *output, Error *error)
+{
+    Outcome outcome = {0};
+    bool ok = tool_run_for_outcome(arena, tool, command, &outcome, error);
+    if (output)
+        *output = outcome.output;
+    return ok;
 }
 
 static const char *comma_separated(Arena *arena, IndexList symbols)

@@ -17,6 +17,7 @@ bool tool_is_chosen(const char *nvcc); // whether the user has named an nvcc, by
 
 // Fails, with the tool's own words, unless it ends with status 0. Paths in `command->tmpdir` lose their folder.
 bool tool_run(Arena *arena, Tool tool, const Command *command, Bytes *output, Error *error);
+bool tool_run_for_outcome(Arena *arena, Tool tool, const Command *command, Outcome *outcome, Error *error);
 
 // Asks nvdisasm for a cubin's listing.
 
