@@ -48,7 +48,7 @@ static Finding *report_waits(Check *check, const Group *group, bool is_sure)
 {
     Finding *finding = report(check, group);
     finding->doubt = finding->guess = NULL;
-    finding->has_doubt = false;
+    finding->first_doubt = NULL;
     finding->is_nominal = true;
     finding_set_share(check, finding, is_sure ? SURE_SHARE : UNSURE_SHARE);
     finding->why = "wgmma is asynchronous, so that the next can start while one runs. With a wait after each, the "
@@ -98,7 +98,7 @@ static void report_code(Check *check, Group *group)
         return;
     Finding *finding = report_waits(check, group, check->diagnosis->has_lines);
     if (!check->diagnosis->has_lines)
-        finding->doubt = "without line information, the waits may be the source's own";
+        finding->doubt = finding->first_doubt = "without line information, the waits may be the source's own";
     finding->message = "each wgmma is waited for before the next starts";
     finding->fix = "unless the source waits after each, look for \"Potential Performance Loss\" in the build's output, "
                    "or give cuwhy the source. Usually: " WAIT_FIX ", and call no function";
