@@ -21,6 +21,7 @@ need_library(lz4 lz4.h liblz4-dev)
 need_library(iberty libiberty/demangle.h libiberty-dev)
 need_library(jansson jansson.h libjansson-dev)
 need_library(xxhash xxhash.h libxxhash-dev)
+need_library(zip zip.h libzip-dev)
 
 # libdw is loaded only when it is needed. A wheel carries it under a name of its own.
 set(linked ${libraries})

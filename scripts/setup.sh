@@ -110,7 +110,7 @@ need_libclang() {
         echo "setup: going on without libclang, which fix needs to edit source; cuwhy doctor says how to get it" >&2
 }
 
-packages=(gcc g++ make cmake libelf-dev zlib1g-dev libzstd-dev liblz4-dev libiberty-dev libjansson-dev libxxhash-dev libdw-dev)
+packages=(gcc g++ make cmake libelf-dev zlib1g-dev libzstd-dev liblz4-dev libiberty-dev libjansson-dev libxxhash-dev libzip-dev libdw-dev)
 deb_tools=(dpkg-dev file)
 newest_runtime='nvidia-cuda-runtime==13.5.*' # its occupancy header knows every architecture
 wheel_tool='wheel==0.48.*'

@@ -26,7 +26,7 @@ jobs:
       - name: Install the libraries that cuwhy is built with
         run: |
           sudo apt-get update
-          sudo apt-get install -y libelf-dev zlib1g-dev libzstd-dev liblz4-dev libiberty-dev libjansson-dev libxxhash-dev libdw-dev
+          sudo apt-get install -y libelf-dev zlib1g-dev libzstd-dev liblz4-dev libiberty-dev libjansson-dev libxxhash-dev libzip-dev libdw-dev
 
       - name: Install cuwhy and nvcc
         run: |

@@ -12,7 +12,7 @@
 static const uint8_t SIGNATURE[] = {0x50, 0xed, 0x55, 0xba, 0x01, 0x00, 0x10, 0x00};
 
 enum { MAGIC_BYTES = 4, ENTRY_HEADER_BYTES = 64, LZ4_BEST_RATIO = 255 };
-enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8 };
+enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8, KIND_TILE = 128 };
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_OPAQUE = 0x10000, FLAG_SPECIFIC = 0x100000, FLAG_FAMILY = 0x200000 };
 
 bool fatbin_is(Bytes bytes)
@@ -34,6 +34,7 @@ static bool read_image(Reader *entries, Image *image)
     image->kind = kind == KIND_PTX     ? IMAGE_PTX
                   : kind == KIND_CUBIN ? IMAGE_CUBIN
                   : kind == KIND_LTO   ? IMAGE_LTO
+                  : kind == KIND_TILE  ? IMAGE_TILE
                                        : IMAGE_OTHER;
     image->arch.sm = (uint16_t)field(header, 28, 4);
     image->arch.suffix = (char)(flags & FLAG_SPECIFIC ? 'a' : flags & FLAG_FAMILY ? 'f' : 0);

@@ -6,7 +6,7 @@
 #include "binary/arch.h"
 #include "binary/elf_file.h"
 
-typedef enum ImageKind { IMAGE_CUBIN, IMAGE_PTX, IMAGE_LTO, IMAGE_OTHER } ImageKind;
+typedef enum ImageKind { IMAGE_CUBIN, IMAGE_PTX, IMAGE_LTO, IMAGE_TILE, IMAGE_OTHER } ImageKind;
 typedef enum Packing { PACKING_NONE, PACKING_LZ4, PACKING_ZSTD, PACKING_UNKNOWN } Packing;
 
 typedef struct Image {

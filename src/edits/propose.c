@@ -1,6 +1,7 @@
 // Asks each kind of edit about each finding, costliest first, and then for its sweeps.
 #include "edits/propose.h"
 
+#include "base/path.h"
 #include "base/text.h"
 #include "binary/names.h"
 #include "edits/proposer.h"
@@ -26,8 +27,8 @@ static bool is_asked(const struct Kind *kind, const Finding *finding)
 
 bool edits_may_answer(const Finding *finding)
 {
-    bool may = false;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+    bool may = false, is_python = finding->place.file && path_has_extension(finding->place.file, ".py");
+    for (size_t i = 0; i < COUNT_OF(kinds) && !is_python; i++)
         may |= is_asked(&kinds[i], finding);
     return may;
 }

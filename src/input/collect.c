@@ -14,9 +14,14 @@
 #include "input/folder.h"
 #include "input/lazy_cubin.h"
 #include "input/project.h"
+#include "input/wheel.h"
+#include "source/source.h"
+#include "source/syntax.h"
 #include "toolchain/database.h"
 #include "toolchain/diagnostics.h"
 #include "toolchain/ptx_text.h"
+
+#define TILE_KERNEL "__tile_global__"
 
 enum { MOST_ARCHIVE_DEPTH = 8 };
 
@@ -152,10 +157,22 @@ static bool is_binary(Bytes bytes)
     return archive_is(bytes) || elf_file_is(bytes) || fatbin_is(bytes);
 }
 
+// In its cache, CuPy puts a SHA-1 in hexadecimal before each cubin.
+static Bytes without_cupys_hash(Piece piece)
+{
+    enum { DIGITS = 40 };
+    if (piece.bytes.size <= DIGITS || !ends_with(piece.name, ".cubin"))
+        return piece.bytes;
+    for (size_t i = 0; i < DIGITS; i++)
+        if (!isxdigit(piece.bytes.data[i]))
+            return piece.bytes;
+    return (Bytes){piece.bytes.data + DIGITS, piece.bytes.size - DIGITS};
+}
+
 // False if it is no binary, and no PTX either.
 static bool add_piece(CodeFinder *collector, Piece piece)
 {
-    Bytes bytes = piece.bytes;
+    Bytes bytes = without_cupys_hash(piece);
     bool may_be_ptx = piece.depth || !collector->is_folder || is_named_as_gpu_code(piece.name);
     bool is_ptx = !is_binary(bytes) && may_be_ptx && ptx_read_target(bytes, &(PtxTarget){0});
     if (is_ptx)
@@ -210,8 +227,48 @@ static void add_unrecognised(CodeFinder *collector, const char *path, Bytes byte
     add_problem(collector, path);
 }
 
+// The first name before a parenthesis that is no attribute's.
+static const char *declared_name(const Token *token)
+{
+    for (; token->kind != TOKEN_END && !token_is(token, ";") && !token_is(token, "{"); token++)
+        if (token->kind == TOKEN_WORD && token_is(token + 1, "(") && token->name->role != ROLE_ATTRIBUTE)
+            return token->name->text;
+    return NULL;
+}
+
+// nvcc -cubin drops them without a word. One under an #if may not be built at all, so it fails no gate.
+static void omit_tile_kernels(CodeFinder *collector, const char *path)
+{
+    static const char *const why = "as nvcc puts tile kernels in no ordinary cubin; build an object with `nvcc -c "
+                                   "--enable-tile`, and give cuwhy that";
+    Arena *arena = collector->arena;
+    Bytes text;
+    Error ignored;
+    if (!file_map(checkout_path(arena, collector->options->checkout, path), &text, &ignored))
+        return;
+    Sources *sources = sources_new();
+    bool has_any = text.size && memmem(text.data, text.size, TILE_KERNEL, strlen(TILE_KERNEL));
+    const SourceFile *file = has_any ? sources_add_text(sources, (const char *)text.data, text.size) : NULL;
+    TokenList code = file ? source_syntax(file)->tokens.code : (TokenList){0};
+    StringList certain = {0}, guarded = {0};
+    EACH (const Token, token, code) {
+        const char *name = token->kind == TOKEN_WORD && token_is(token, TILE_KERNEL) ? declared_name(token) : NULL;
+        StringList *names = token->depth ? &guarded : &certain;
+        name = name ? arena_format(arena, "tile kernel %s", name) : NULL;
+        if (name && !strings_have(*names, name))
+            PUSH(arena, *names, name);
+    }
+    omit(collector, certain, false, why);
+    if (guarded.count)
+        PUSH(arena, collector->found.notices,
+             arena_format(arena, "%s: skipped %s, %s.", path, project_name_files(arena, guarded), why));
+    sources_free(sources);
+    file_unmap(text);
+}
+
 static void add_source(CodeFinder *collector, const char *path, const char *flags_lender)
 {
+    omit_tile_kernels(collector, path);
     add_unit(collector, (CodeUnit){UNIT_OF_SOURCE, .origin = path, .source = path, .flags_lender = flags_lender});
 }
 
@@ -247,11 +304,44 @@ static bool add_text_file(CodeFinder *collector, const char *path)
     return true;
 }
 
+static void add_wheel(CodeFinder *collector, const char *path, Bytes bytes)
+{
+    Arena *arena = collector->arena;
+    Collection *found = &collector->found;
+    Wheel wheel;
+    if (!wheel_read(arena, bytes, &wheel, &collector->error)) {
+        add_problem(collector, path);
+        return;
+    }
+    pages_release(bytes);
+    EACH (const char *, problem, wheel.problems)
+        PUSH(arena, found->problems, arena_format(arena, "%s%s", path, *problem));
+    EACH (const Member, member, wheel.members) {
+        PUSH(arena, found->mappings, member->bytes);
+        add_piece(collector,
+                  (Piece){arena_format(arena, "%s(%s)", path, member->name), member->name, NULL, member->bytes, 1});
+        pages_release(member->bytes);
+    }
+    if (wheel.closed.count)
+        PUSH(arena, *(found->units.count ? &found->notices : &found->problems),
+             arena_format(arena,
+                          "%s: left out %s, as the licence of NVIDIA's closed libraries forbids disassembling them.",
+                          path, project_name_files(arena, wheel.closed)));
+    if (wheel.sources.count)
+        PUSH(arena, *(found->units.count ? &found->notices : &found->problems),
+             arena_format(arena, "%s: did not compile %s; for its sources, unzip it and name them.", path,
+                          project_name_files(arena, wheel.sources)));
+}
+
 static void add_named_file(CodeFinder *collector, const char *path)
 {
     Bytes bytes;
     if (!map_file(collector, path, &bytes) || add_built_file(collector, path, bytes))
         return;
+    if (path_has_extension(path, ".whl") && bytes.size && !git_is_lfs_pointer(bytes)) {
+        add_wheel(collector, path, bytes);
+        return;
+    }
     if ((!bytes.size && !is_named_as_source(path)) || !add_text_file(collector, path))
         add_unrecognised(collector, path, bytes);
 }

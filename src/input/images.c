@@ -50,8 +50,11 @@ static int compare_images(const void *left, const void *right)
 
 const char *images_describe(Arena *arena, Fatbin images, Arch except)
 {
-    static const char *const prefixes[] = {
-        [IMAGE_OTHER] = "unknown code for ", [IMAGE_PTX] = "PTX for ", [IMAGE_CUBIN] = "", [IMAGE_LTO] = "LTO IR for "};
+    static const char *const prefixes[] = {[IMAGE_OTHER] = "unknown code for ",
+                                           [IMAGE_PTX] = "PTX for ",
+                                           [IMAGE_CUBIN] = "",
+                                           [IMAGE_LTO] = "LTO IR for ",
+                                           [IMAGE_TILE] = "Tile IR for "};
     images.items = arena_copy(arena, images.items, images.count * sizeof(Image));
     SORT(images, compare_images);
     StringList names = {0};

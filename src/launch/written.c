@@ -233,6 +233,8 @@ WrittenLaunch launch_find(Arena *arena, LaunchFinder *finder, const KernelEntry 
     bool has_text = home && (home->has_launches || finder->has_launches || mentions(file, "cuwhy:"));
     if (!entry->is_device_function && (has_text || request->arguments.count))
         list_parameters(arena, &written, entry, file, file ? location->line : 0);
+    if (!request->skips_statements)
+        launch_read_triton(arena, &written, entry);
     if (has_text) {
         Place definition = {arena_string(arena, home->path), location->line};
         written.has_skipped = request->skips_statements && (home->has_launches || finder->has_launches);
@@ -318,5 +320,7 @@ const char *launch_provenance(Arena *arena, const WrittenLaunch *written)
         if (written->statements.count > 1)
             text_format(&text, " and %u more", written->statements.count - 1);
     }
+    if (takes_from(written, LAUNCH_IN_METADATA))
+        text_format(&text, "%s from %s", text.size ? " and" : "launch read", written->metadata);
     return text.data;
 }

@@ -8,7 +8,13 @@
 #include "source/constant.h"
 
 // A later one takes the place of an earlier one.
-typedef enum LaunchOrigin { LAUNCH_UNKNOWN, LAUNCH_IN_SOURCE, LAUNCH_IN_COMMENT, LAUNCH_IN_OPTIONS } LaunchOrigin;
+typedef enum LaunchOrigin {
+    LAUNCH_UNKNOWN,
+    LAUNCH_IN_METADATA,
+    LAUNCH_IN_SOURCE,
+    LAUNCH_IN_COMMENT,
+    LAUNCH_IN_OPTIONS
+} LaunchOrigin;
 
 typedef struct LaunchArgument {
     const char *name; // NULL where the source does not tell
@@ -24,8 +30,9 @@ typedef struct WrittenLaunch {
     LIST(LaunchArgument) arguments; // one for each parameter
     PlaceList statements;           // that may launch it
     Place comment;
-    bool has_skipped; // some may be written, but the request was to skip them
-    bool is_own;      // it need not hold for another kernel with the same code
+    const char *metadata; // names Triton's file and its settings; or NULL
+    bool has_skipped;     // some may be written, but the request was to skip them
+    bool is_own;          // it need not hold for another kernel with the same code
 } WrittenLaunch;
 
 typedef struct LaunchRequest {
@@ -56,6 +63,9 @@ const char *launch_provenance(Arena *arena, const WrittenLaunch *written);
 // statements.c: adds the launches in this code, keeping what they agree on with those before.
 void launch_read_statements(Arena *arena, WrittenLaunch *written, const HostCode *shared, bool is_preprocessed,
                             const KernelEntry *entry, Place definition);
+
+// triton.c: takes the block and the shared memory from the metadata beside a kernel of Triton's cache, if there is any.
+void launch_read_triton(Arena *arena, WrittenLaunch *written, const KernelEntry *entry);
 
 // settings.c. Errors say only what a right value looks like.
 bool launch_read_grid(const char *text, uint32_t axes[3], Error *error); // "256", "32,8" or "32x8x1"

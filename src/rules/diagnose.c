@@ -2,6 +2,7 @@
 
 #include "model/latency.h"
 #include "rules/check.h"
+#include "rules/python.h"
 #include "rules/rule.h"
 #include "rules/tensor.h"
 
@@ -244,6 +245,7 @@ Diagnosis *diagnose_estimate(Arena *arena, Arena *scratch, const Estimate *estim
     rank_findings(arena, scratch, diagnosis);
     if (estimate->observed)
         take_savings(&check);
+    python_advise(&check);
     explain_doubts(arena, diagnosis);
     return diagnosis;
 }

@@ -18,6 +18,7 @@
 #include "toolchain/job.h"
 #include "toolchain/overlay.h"
 #include "toolchain/ptx_text.h"
+#include "toolchain/torch.h"
 
 #define OVERLAY_NAME "cuwhy-overlay"
 
@@ -265,12 +266,38 @@ static void explain_failure(Job *job, const char *path)
     diagnostics_blame_encoding(files, job->error);
 }
 
+static bool build_either(Job *job, const char *path)
+{
+    return checkout_is_revision(job->options->checkout) ? build_revision(job, path) : build_source(job, path);
+}
+
+// Any header may include PyTorch's, so only the preprocessor can tell that they are needed.
+static bool build_with_torch_if_missed(Job *job, const char *path)
+{
+    Flags flags = job->flags;
+    StringList launcher = job->launcher;
+    if (build_either(job, path))
+        return true;
+    if (torch_is_missed(job->error->message) && torch_add_flags(&job->arena, &flags)) {
+        job->flags = flags;
+        job->launcher = launcher;
+        if (build_either(job, path))
+            return true;
+    }
+    if (torch_is_missed(job->error->message))
+        fail(job->error,
+             "%s\nhint: that header is PyTorch's. Activate the environment whose torch has it, or give -I for each "
+             "folder of torch.utils.cpp_extension.include_paths() and for that of Python.h",
+             arena_string(&job->arena, job->error->message));
+    return false;
+}
+
 static bool run_job(Job *job, const char *path)
 {
     path = checkout_working_path(&job->arena, job->options->checkout, path); // as compile_commands.json knows it
     if (!job_gather_flags(job, path) || !job_start(job, TOOL_NVCC) || !use_overlays(job))
         return false;
-    bool ok = checkout_is_revision(job->options->checkout) ? build_revision(job, path) : build_source(job, path);
+    bool ok = build_with_torch_if_missed(job, path);
     add_user_files(job);
     if (!ok)
         explain_failure(job, path);

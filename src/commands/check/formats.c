@@ -7,8 +7,10 @@
 #include "report/sarif.h"
 #include "report/short.h"
 
-static const char *const origins[] = {
-    [LAUNCH_IN_SOURCE] = "source", [LAUNCH_IN_COMMENT] = "comment", [LAUNCH_IN_OPTIONS] = "given"};
+static const char *const origins[] = {[LAUNCH_IN_METADATA] = "metadata",
+                                      [LAUNCH_IN_SOURCE] = "source",
+                                      [LAUNCH_IN_COMMENT] = "comment",
+                                      [LAUNCH_IN_OPTIONS] = "given"};
 
 static json_t *arguments_json(const WrittenLaunch *written)
 {
