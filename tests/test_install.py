@@ -181,7 +181,7 @@ def test_the_deb_names_its_libraries_and_is_readable_by_all(deb):
     depends = run("dpkg-deb", "--field", deb, "Depends")
     assert all(
         name in depends
-        for name in ["libc6", "libdw1", "libelf1", "libjansson4", "liblz4", "libxxhash", "libzstd", "zlib"]
+        for name in ["libc6", "libdw1", "libelf1", "libjansson4", "liblz4", "libxxhash", "libzip", "libzstd", "zlib"]
     )
     assert "libclang1-22" in run("dpkg-deb", "--field", deb, "Recommends")
     owners = {tuple(line.split()[:2]) for line in run("dpkg-deb", "--contents", deb).splitlines()}
@@ -217,7 +217,7 @@ def test_a_build_names_all_the_packages_that_it_lacks(tmp_path):
     hidden = ["-DCMAKE_FIND_ROOT_PATH=/none", "-DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY"]
     output = run("cmake", "-S", ROOT, "-B", tmp_path, *hidden, fails=True)
     packages = re.search(r"sudo apt-get install (.*)", output)[1]
-    assert len(packages.split()) == 8
+    assert len(packages.split()) == 9
     for file in ["scripts/setup.sh", "examples/github/cuwhy.yml", "docs/install.md"]:
         assert packages in (ROOT / file).read_text()
 
