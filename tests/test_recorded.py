@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 from html_page import HtmlPage
+from manual import text_of
 from recorded import record
 from recorded.record import COMMANDS, FIX, KERNELS, RECORDING, SOURCE, line_of, variants
 
@@ -458,3 +459,20 @@ def test_the_recorder_takes_down_what_was_played(gpu, monkeypatch):
     assert {line.split()[0] for line in lines if line} == set(re.findall(r"^\w+", RECORDING.read_text(), re.M))
     new = {line.split()[0] for line in lines - set(RECORDING.read_text().splitlines())}
     assert new <= {"ns", "attributes"}  # times come in another order, and newer headers know more attributes
+
+
+@same_code
+def test_the_filters_of_the_scripting_page_read_real_reports(gpu):
+    findings, summary, is_kept = re.findall(r"^jq -\w '(.*)' build", text_of("docs/scripting.md"), re.M)
+
+    def jq(program, command):
+        report = gpu(*COMMANDS[command], "--format", "json", status=record.STATUSES.get(command, 0)).stdout
+        done = subprocess.run(["jq", "-c", program], input=report, text=True, capture_output=True, check=True)
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    kernel, first, *_ = jq(findings, "stores")
+    assert kernel["limit"] and first["rule"] == "split-store" and first["facts"]["pieces"] > 1
+    both = f"({summary}), ({is_kept})"
+    (good, is_good_kept), (wrong, is_wrong_kept) = jq(both, "counters"), jq(both, "failures")
+    assert (good["verdict"], is_good_kept) == ("faster", True)
+    assert (wrong["outputs"], is_wrong_kept) == ("different", False)
