@@ -18,7 +18,7 @@ typedef struct Launch {
     uint32_t appended;    // the last argument, if an edit has added it to those of the capture; else 0
     const char *file;     // of the launch statement or comment that this was read from, or NULL
     uint32_t line;
-    bool is_tritons; // it was read from the metadata in Triton's cache
+    uint32_t triton_stages; // num_stages, if it was read from the metadata in Triton's cache; else 0
 
     // Of a launch that was watched; else empty.
     uint32_t carveout; // the preferred percentage of shared memory, plus one; 0 for none

@@ -37,7 +37,8 @@ void launch_read_triton(Arena *arena, WrittenLaunch *written, const KernelEntry 
                          .shared_bytes = (uint32_t)shared,
                          .has_shared_bytes = true};
         launch_take(written, &launch, LAUNCH_IN_METADATA);
-        written->launch.is_tritons = written->is_own = true;
+        written->launch.triton_stages = (uint32_t)MAX(1, MIN(stages, UINT16_MAX));
+        written->is_own = true;
         written->metadata = arena_format(arena, "%s (num_warps=%lld, num_stages=%lld)", path_base(path),
                                          (long long)warps, (long long)stages);
     }

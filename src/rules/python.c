@@ -199,7 +199,7 @@ static Language language_of(const Check *check)
     const char *path = location ? location->file->path : "";
     if (is_numbas(kernel->mangled_name))
         return LANGUAGE_NUMBA;
-    if (check->analysis->launch->is_tritons)
+    if (check->analysis->launch->triton_stages)
         return LANGUAGE_TRITON;
     if (starts_with(kernel->mangled_name, "cupy_") || starts_with(kernel->mangled_name, "cupyx_"))
         return LANGUAGE_CUPY_ARRAY;
@@ -244,13 +244,25 @@ static const char *message_in(const Check *check, const char *message, Language 
     return message;
 }
 
+// The metadata tells which of the two causes it is. Triton loads ahead only what it can copy in wide, aligned pieces.
+static const char *fix_for_stages(const Check *check, const Finding *finding)
+{
+    uint32_t stages = check->analysis->launch->triton_stages;
+    if (!stages || strcmp(finding->rule, "serial-loads") != 0 || !uses_tensor_cores(check))
+        return NULL;
+    return stages == 1
+               ? "launch with num_stages=3 or 4 in place of 1, so that Triton loads ahead of tl.dot"
+               : SAY("num_stages is %u already, but Triton loads ahead only in aligned pieces. So " HINTS, stages);
+}
+
 void python_advise(Check *check)
 {
     Language language = check->diagnosis->findings.count ? language_of(check) : LANGUAGE_CUDA;
     if (language == LANGUAGE_CUDA)
         return;
     EACH (Finding, finding, check->diagnosis->findings) {
-        finding->fix = fix_in(finding, language);
+        const char *known = fix_for_stages(check, finding);
+        finding->fix = known ? known : fix_in(finding, language);
         finding->message = message_in(check, finding->message, language);
     }
 }
