@@ -73,3 +73,110 @@ def test_a_binary_shows_the_waits_but_not_who_wrote_them(cuwhy, nvcc, lineinfo, 
     found = findings(cuwhy.json("check", nvcc(WGMMA, arch="sm_90a", lineinfo=lineinfo)), "serial-mma")
     assert {name: finding["severity"] for name, finding in found.items()} == wanted
     assert not any("ptxas" in finding["message"] for finding in found.values())
+
+
+MMA = r"""
+#include <cuda_pipeline.h>
+#include <mma.h>
+using namespace nvcuda::wmma;
+enum { N = 4096, PITCH = 72 };
+typedef fragment<accumulator, 16, 16, 16, float> Sum;
+__device__ __forceinline__ void multiply(Sum &sum, const half *a, const half *b, int pitch)
+{
+    fragment<matrix_a, 16, 16, 16, half, row_major> x;
+    fragment<matrix_b, 16, 16, 16, half, col_major> y;
+    for (int k = 0; k < 64; k += 16) {
+        load_matrix_sync(x, a + threadIdx.x / 128 * 16 * pitch + k, pitch);
+        load_matrix_sync(y, b + threadIdx.x / 32 % 4 * 16 * pitch + k, pitch);
+        mma_sync(sum, x, y, sum);
+    }
+}
+enum { DIRECT, HALVES, STAGED, COPIED, BUFFERED };
+template <int HOW> __device__ __forceinline__ void stage(half *tile, const half *from)
+{
+    half *to = tile + threadIdx.x / 8 * PITCH + threadIdx.x % 8 * 8;
+    const half *mine = from + threadIdx.x / 8 * N + threadIdx.x % 8 * 8;
+    if (HOW == HALVES)
+        for (int step = 0, row = threadIdx.x / 64; step < 8; step++, row += 8)
+            tile[row * PITCH + threadIdx.x % 64] = from[row * N + threadIdx.x % 64];
+    else if (HOW == STAGED)
+        *(uint4 *)to = *(const uint4 *)mine;
+    else
+        __pipeline_memcpy_async(to, mine, 16);
+}
+template <int HOW> __device__ __forceinline__ void product(float *c, const half *a, const half *b)
+{
+    __shared__ __align__(32) half tiles[2][2][64 * PITCH];
+    a += blockIdx.y * 64 * N, b += blockIdx.x * 64 * N;
+    Sum sum;
+    fill_fragment(sum, 0);
+    if (HOW == BUFFERED)
+        stage<HOW>(tiles[0][0], a), stage<HOW>(tiles[0][1], b), __pipeline_commit();
+#pragma unroll 1
+    for (int k = 0; k < N; k += 64) {
+        int now = HOW == BUFFERED ? k / 64 % 2 : 0;
+        if (HOW == DIRECT) {
+            multiply(sum, a + k, b + k, N);
+            continue;
+        }
+        if (HOW != BUFFERED)
+            __syncthreads(), stage<HOW>(tiles[0][0], a + k), stage<HOW>(tiles[0][1], b + k);
+        if (HOW == COPIED)
+            __pipeline_commit();
+        if (HOW >= COPIED)
+            __pipeline_wait_prior(0);
+        __syncthreads();
+        if (HOW == BUFFERED && k + 64 < N)
+            stage<HOW>(tiles[!now][0], a + k + 64), stage<HOW>(tiles[!now][1], b + k + 64), __pipeline_commit();
+        multiply(sum, tiles[now][0], tiles[now][1], PITCH);
+    }
+    c += (blockIdx.y * 64 + threadIdx.x / 128 * 16) * N + blockIdx.x * 64 + threadIdx.x / 32 % 4 * 16;
+    store_matrix_sync(c, sum, N, mem_row_major);
+}
+__global__ void direct(float *c, const half *a, const half *b) { product<DIRECT>(c, a, b); }
+__global__ void halves(float *c, const half *a, const half *b) { product<HALVES>(c, a, b); }
+__global__ void staged(float *c, const half *a, const half *b) { product<STAGED>(c, a, b); }
+__global__ void copied(float *c, const half *a, const half *b) { product<COPIED>(c, a, b); }
+__global__ void buffered(float *c, const half *a, const half *b) { product<BUFFERED>(c, a, b); }
+"""
+TCGEN05 = r"""
+__global__ void multiply(unsigned sum, unsigned long long a, unsigned shape, int n)
+{
+    for (int i = 0; i < n; i++)
+        asm volatile("{.reg .pred p; setp.ne.b32 p, %3, 0; tcgen05.mma.cta_group::1.kind::f16 [%0], %1, %1, %2, p;}"
+                     :: "r"(sum), "l"(a + i), "r"(shape), "r"(i));
+}
+"""
+
+
+def limits(report):
+    return {kernel["bare_name"]: kernel["limit"] for kernel in report["kernels"]}
+
+
+@pytest.mark.parametrize(
+    ("rule", "says", "wanted"),
+    [
+        ("no-reuse", "fragments", {"direct"}),
+        ("serial-loads", "main loop", {"halves", "staged", "copied"}),
+        ("narrow-access", "2 bytes", {"halves"}),
+    ],
+)
+def test_each_step_of_a_matrix_product_gets_its_note(cuwhy, nvcc, rule, says, wanted):
+    found = findings(cuwhy.json("check", nvcc(MMA), "--block=512", "--grid=12,11"), rule)
+    assert {name: f["severity"] for name, f in found.items() if says in f["message"]} == dict.fromkeys(wanted, "note")
+
+
+def test_the_limit_says_what_starves_the_tensor_cores(cuwhy, nvcc):
+    said = limits(cuwhy.json("check", nvcc(MMA), "--block=512", "--grid=64,64"))
+    assert all("tensor cores run at" in limit["message"] for limit in said.values())
+    assert said["direct"]["uses"]["tensor"] < said["buffered"]["uses"]["tensor"]
+    assert "starved by loads of fragments from global memory" in said["direct"]["message"]
+    assert [name for name, limit in said.items() if "each tile's copy" in limit["message"]] == ["copied"]
+
+
+def test_the_limit_says_what_it_cannot_price(cuwhy, nvcc):
+    assert "needs the launch" in limits(cuwhy.json("check", nvcc(MMA), "--block=512"))["buffered"]["message"]
+    said = limits(cuwhy.json("check", nvcc(WGMMA, arch="sm_90a")))
+    assert {name for name, limit in said.items() if "after each wgmma" in limit["message"]} == {"reads", "waits"}
+    limit = limits(cuwhy.json("check", nvcc(TCGEN05, arch="sm_100a")))["multiply"]
+    assert "tcgen05" in limit["message"] and "tensor" not in limit["uses"]

@@ -26,6 +26,8 @@ typedef struct Gpu {
         double memory;  // lanes of loads, stores and shuffles that the L1 unit takes in
     } rate;
 
+    double wgmma_rate; // as rate.tensor, with wgmma; published, and only sm_90 has it
+
     uint32_t l1_bytes, l2_bytes; // the first with the shared memory that it gives up
     double port_bytes;           // a cycle, from L2 into one SM
 
@@ -59,16 +61,16 @@ typedef struct Gpu {
 
     // Nanoseconds between the host and the GPU, unwatched. A program's own timeline comes first, where it shows them.
     struct {
-        double call;       // of the driver, to queue a launch or a copy
-        double runtime;    // that the CUDA runtime adds to a call
-        double idle_wait;  // a wait with nothing to wait for
-        double start;      // from such a call's return until an idle GPU starts the work
-        double wake;       // from the end of work until a wait for it returns
-        double gap;        // between two kernels that are queued in a stream
-        double copy_gap;   // the same, where one or both are copies
-        double graph_gap;  // between two kernels in a graph
-        double graph_node; // of the host's time to launch a graph, for each node
-        double copy;       // the GPU's time for a copy of a few bytes over PCIe
+        double call;         // of the driver, to queue a launch or a copy
+        double runtime;      // that the CUDA runtime adds to a call
+        double idle_wait;    // a wait with nothing to wait for
+        double start;        // from such a call's return until an idle GPU starts the work
+        double wake;         // from the end of work until a wait for it returns
+        double gap;          // between two kernels that are queued in a stream
+        double copy_gap;     // the same, where one or both are copies
+        double graph_gap;    // between two kernels in a graph
+        double graph_node;   // of the host's time to launch a graph, for each node
+        double copy;         // the GPU's time for a copy of a few bytes over PCIe
         double least_kernel; // a kernel's time that is its start and its first misses, which a loop inside it pays once
     } host_ns;
     uint32_t queue_depth;  // launches that a stream holds before the next blocks

@@ -11,6 +11,16 @@ static double arrivals(const Counts *counts, const Access *access)
     return access->depends_on_data && !counts->is_observed ? rare : 1;
 }
 
+bool is_wgmma(const Instruction *in)
+{
+    return in->opcode == OP_HGMMA || in->opcode == OP_IGMMA || in->opcode == OP_QGMMA || in->opcode == OP_BGMMA;
+}
+
+double tensor_rate(const Gpu *gpu, const Instruction *in)
+{
+    return is_wgmma(in) ? gpu->wgmma_rate : gpu->rate.tensor;
+}
+
 // An accumulator register of a warp takes 16 multiply-adds in each lane, or twice that if it holds two halves.
 static double tensor_cycles(const Gpu *gpu, const Instruction *in)
 {
@@ -18,7 +28,7 @@ static double tensor_cycles(const Gpu *gpu, const Instruction *in)
     if (in->opcode == OP_DMMA)
         return accumulators * WARP_SIZE / gpu->rate.fp64;
     return accumulators * WARP_SIZE * (has_modifier(in, MOD_F16) && !has_modifier(in, MOD_F32) ? 32 : 16) /
-           gpu->rate.tensor;
+           tensor_rate(gpu, in);
 }
 
 static void set_arithmetic_cost(const Gpu *gpu, const Instruction *in, double executions, float *cycles)

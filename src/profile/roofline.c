@@ -37,11 +37,13 @@ void profile_find_roofline(const Estimate *estimate, Profile *profile)
     static const char *const names[PRECISIONS] = {"FP32", "FP64", "tensor", "integer"};
     const Gpu *gpu = estimate->gpu;
     const double warps = estimate->work.blocks * estimate->work.block_warps, cycles = gpu->sms * gpu->clock_ghz * 1e9;
-    const double peaks[PRECISIONS] = {2 * gpu->rate.fp32, 2 * gpu->rate.fp64, 2 * gpu->rate.tensor,
-                                      2 * gpu->rate.integer};
+    const InstructionList code = estimate->analysis->kernel->code;
+    double tensor = gpu->rate.tensor;
+    EACH (const Instruction, in, code)
+        tensor = MAX(tensor, tensor_rate(gpu, in));
+    const double peaks[PRECISIONS] = {2 * gpu->rate.fp32, 2 * gpu->rate.fp64, 2 * tensor, 2 * gpu->rate.integer};
     Cost warp = estimate->costs->total;
     double operations[PRECISIONS] = {[IN_TENSOR] = warps * warp.cycles[RESOURCE_TENSOR] * peaks[IN_TENSOR]};
-    const InstructionList code = estimate->analysis->kernel->code;
     for (uint32_t i = 0; i < code.count; i++) {
         Precision precision = IN_FP32;
         double each = operations_of(&code.items[i], &precision);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "model/reconcile.h"
+#include "rules/tensor.h"
 
 static bool replay_has_counted(const Estimate *estimate)
 {
@@ -47,6 +48,57 @@ static const char *summarise(const Check *check, LimitKind kind)
     }
 }
 
+// What holds up the tensor cores and is not in the model's time, or NULL.
+static const char *unpriced_wait(const Check *check)
+{
+    if (serial_mmas(check).count)
+        return "the wait after each wgmma";
+    ExposedLoadList exposed = exposed_loads(check);
+    EACH (const ExposedLoad, it, exposed)
+        if (it->load->in->operation == OP_LDGSTS)
+            return "the wait for each tile's copy";
+    return loads_with_tma(check) && !replay_has_counted(check->estimate) ? "the copies by TMA" : NULL;
+}
+
+// To follow "starved by".
+static const char *starver(const Check *check, LimitKind kind)
+{
+    Resource busiest = check->estimate->prediction.busiest;
+    Cost warp = check->estimate->work.warp;
+    switch (kind) {
+    case LIMIT_LATENCY:
+        return warp.cycles[WAIT_MEMORY] <= warp.cycles[WAIT_INSTRUCTIONS] ? "waits for earlier instructions"
+               : exposed_loads(check).count                               ? "loads that no arithmetic overlaps"
+                                                                          : "waits for global memory";
+    case LIMIT_CACHE:
+        return fragment_loads(check).count ? "loads of fragments from global memory"
+                                           : SAY("the traffic through %s", resource_name(busiest));
+    case LIMIT_COMPUTE: return "the other instructions";
+    case LIMIT_LAUNCH: return "a lack of work";
+    default: return summarise(check, kind);
+    }
+}
+
+// How well the tensor cores are fed, unless the limit has said so.
+static const char *feeding(const Check *check, const Limit *limit)
+{
+    if (!uses_tensor_cores(check))
+        return "";
+    if (!tensor_use_is_known(check))
+        return ". That leaves out the tensor cores, whose work under tcgen05 only `profile` with counters can tell";
+    if (limit->kind == LIMIT_DRAM && !check->estimate->counts->is_sampled && !replay_has_counted(check->estimate))
+        return ". That assumes that blocks share no tiles through L2; to tell what starves the tensor cores, cuwhy "
+               "needs the launch";
+    const char *unpriced = unpriced_wait(check), *use = percent(check, limit->uses[RESOURCE_TENSOR]);
+    bool is_busiest = check->estimate->prediction.busiest == RESOURCE_TENSOR;
+    const char *fed = is_busiest ? "They are" : SAY("The tensor cores run at %s of their peak,", use);
+    const char *starved =
+        is_busiest && limit->kind == LIMIT_COMPUTE ? "" : SAY(". %s starved by %s", fed, starver(check, limit->kind));
+    return !unpriced ? starved
+                     : SAY(limit->is_measured ? "%s. They may also be held up by %s" : "%s. The model leaves out %s",
+                           starved, unpriced);
+}
+
 static const char *explain(const Check *check, const Limit *limit)
 {
     // Here a well-written kernel stands, whatever is done to it.
@@ -74,6 +126,12 @@ static const char *explain(const Check *check, const Limit *limit)
         return SAY("That takes %s of the time",
                    busiest >= RESOURCE_ATOMIC || busiest == RESOURCE_SHARED_ATOMIC ? use : "most");
     default:
+        if (busiest == RESOURCE_TENSOR)
+            return SAY("They run at %s of their peak%s", use,
+                       limit->uses[busiest] >= at_peak && !check->rests_on_guesses &&
+                               (limit->is_measured || !unpriced_wait(check))
+                           ? ", so only less work for them will help"
+                           : "");
         return SAY("It runs at %s of its peak%s", use,
                    limit->uses[busiest] >= at_peak && !check->rests_on_guesses ? ", so only less work for it will help"
                                                                                : "");
@@ -126,10 +184,13 @@ Limit limit_describe(const Check *check)
     for (int unit = 0; unit < RESOURCE_COUNT; unit++)
         limit.uses[unit] =
             (float)((unit == RESOURCE_FLOAT ? float_pipe_us(check) : prediction->busy_us[unit]) / fmax(us, floor_us));
-    limit.message = SAY("%s. %s%s", summarise(check, limit.kind), explain(check, &limit),
+    limit.message = SAY("%s. %s%s%s", summarise(check, limit.kind), explain(check, &limit),
                         !has_grid                 ? ", if the grid fills the GPU"
                         : check->rests_on_guesses ? ", if its loops are as long as guessed"
-                                                  : "");
+                                                  : "",
+                        feeding(check, &limit));
+    if (!tensor_use_is_known(check))
+        limit.uses[RESOURCE_TENSOR] = 0;
     if (estimate->observed && estimate->observed->half_ratio > 0)
         limit.message =
             SAY("%s. On half of the SMs it takes %.2f times as long", limit.message, estimate->observed->half_ratio);

@@ -29,7 +29,8 @@ static Workload widened(const Check *check, const Group *group)
     return after;
 }
 
-void rule_narrow_access(Check *check)
+// Whether it made a finding.
+static bool report_streaming(Check *check)
 {
     Group *group = group_of(check, CAUSE(0));
     double streamed = 0, sectors = 0;
@@ -39,7 +40,7 @@ void rule_narrow_access(Check *check)
         const Count *count = count_at(check, access->index);
         sectors += count->l2_sectors;
         if (access->space == SPACE_SHARED)
-            return;
+            return false;
         if (!streams_narrowly(check, access))
             continue;
         streamed += count->l2_sectors;
@@ -47,12 +48,12 @@ void rule_narrow_access(Check *check)
         blame(check, group, access->index, cost_at(check, access->index));
     }
     if (!group->blamed.count || loaded >= ENOUGH_BYTES || streamed < 0.9 * sectors)
-        return;
+        return false;
 
     unsigned bytes = (unsigned)access_at(check, group->worst)->footprint.stride;
     Workload after = widened(check, group);
     if (saving_of(check, &after) < WARNING_SHARE / 2)
-        return;
+        return false;
     Finding *finding = report_change(check, group, &after);
     if (!check->estimate->counts->is_sampled) // what it wins depends on the size of the launch
         finding_set_share(check, finding, MIN(finding->share / 2, WARNING_SHARE / 2));
@@ -63,4 +64,44 @@ void rule_narrow_access(Check *check)
     finding->fix =
         SAY("let each thread handle %u elements through one 16-byte type, such as float4 or uint4, and measure",
             WIDEST_ACCESS / bytes);
+    return true;
+}
+
+// Neighbouring lanes take neighbouring halves, so an instruction moves an eighth of what it could.
+static void report_halves(Check *check)
+{
+    enum { HALF = 2, FEWEST = WIDEST_ACCESS / HALF };
+    Group *group = group_of(check, CAUSE(1));
+    double made = 0;
+    EACH (Access *, at, check->analysis->accesses->all) {
+        const Access *access = *at;
+        if (access->bytes != HALF || !access_is_plain_global(access) || access->depends_on_data ||
+            (access->spread != SPREAD_PATTERN && access->spread != SPREAD_STRIDED) ||
+            access->footprint.stride != HALF || (access->run && access->run->accesses.count > 1) ||
+            !(count_at(check, access->index)->executions > 0))
+            continue;
+        Cost cost = cost_at(check, access->index), saved = cost_on_chip(cost, 1 - 1.0 / FEWEST);
+        saved.cycles[WAIT_MEMORY] = cost.cycles[WAIT_MEMORY] / 2; // the compiler has several in flight already
+        made += count_at(check, access->index)->executions;
+        blame(check, group, access->index, saved);
+    }
+    Workload after = check->estimate->work;
+    cost_add(&after.warp, group->saved, -1);
+    if (made < FEWEST || saving_of(check, &after) < WARNING_SHARE / 2)
+        return;
+    Finding *finding = report_change(check, group, &after);
+    finding_doubt(finding, "wider accesses need aligned rows, and another division of the work among the threads");
+    finding->message = SAY("each thread moves %s 2 bytes at a time, again and again",
+                           array_name(check, access_at(check, group->worst), "global memory"));
+    finding->evidence = count_mnemonics(check, group);
+    finding->why =
+        "the accesses are coalesced, but each moves 64 bytes for a warp where it could move 512. So they take "
+        "eight times the instructions, and keep few bytes in flight.";
+    finding->fix = "let each thread move 8 neighbouring elements through one 16-byte type, such as uint4, and measure";
+}
+
+void rule_narrow_access(Check *check)
+{
+    if (!report_streaming(check))
+        report_halves(check);
 }

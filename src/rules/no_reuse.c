@@ -1,5 +1,6 @@
 // Data that the threads of a launch load again and again, for little arithmetic each time.
 #include "rules/rule.h"
+#include "rules/tensor.h"
 
 // A thread that keeps a square tile of results in registers uses each value that it loads TILE times.
 enum { TILE = 4, FEWEST_REPEATS = 4 * TILE, FEWEST_ITERATIONS = 4 };
@@ -86,8 +87,10 @@ static void report_loop(Check *check, const Group *group, double repeats)
 
 void rule_no_reuse(Check *check)
 {
-    if (uses_tensor_cores(check))
+    if (uses_tensor_cores(check)) {
+        report_fragment_loads(check);
         return;
+    }
     double in_shared = shared_repeats(check);
     EACH (Access *, at, check->analysis->accesses->all) {
         const Access *load = *at;

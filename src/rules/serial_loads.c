@@ -4,6 +4,7 @@
 #include "analysis/loop_kind.h"
 #include "model/latency.h"
 #include "rules/rule.h"
+#include "rules/tensor.h"
 
 // A thread has registers for about ENOUGH_IN_FLIGHT loads, and a batch of more than BATCH iterations wins no more.
 enum { ENOUGH_IN_FLIGHT = 16, BATCH = 8, FEW_IN_FLIGHT = 4 };
@@ -104,6 +105,8 @@ static void report_loop(Check *check, const Group *group)
 
 void rule_serial_loads(Check *check)
 {
+    if (report_exposed_loads(check))
+        return;
     // One fix in several loops, such as a forward and a backward pass, pays only when it is made in all.
     Group *group = group_of(check, CAUSE(0));
     EACH (Access *, access, check->analysis->accesses->all)

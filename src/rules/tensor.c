@@ -1,8 +1,23 @@
 #include "rules/tensor.h"
 
-bool is_wgmma(const Instruction *in)
+static bool has_opcode(const Check *check, Opcode first, Opcode second)
 {
-    return in->opcode == OP_HGMMA || in->opcode == OP_IGMMA || in->opcode == OP_QGMMA || in->opcode == OP_BGMMA;
+    EACH (const Instruction, in, check->kernel->code)
+        if (in->opcode == first || in->opcode == second)
+            return true;
+    return false;
+}
+
+bool tensor_use_is_known(const Check *check)
+{
+    const Observed *observed = check->estimate->observed;
+    return (observed && observed->has_counters) ||
+           !(has_opcode(check, OP_UTCHMMA, OP_UTCIMMA) || has_opcode(check, OP_UTCQMMA, OP_UTCOMMA));
+}
+
+bool loads_with_tma(const Check *check)
+{
+    return has_opcode(check, OP_UTMALDG, OP_UBLKCP);
 }
 
 StringList ptxas_notices(const Check *check)
@@ -27,10 +42,10 @@ void remark_on_notices(Check *check)
              SAY("ptxas says: %s%s.", *notice, strstr(*notice, "around line") ? " (the line is the PTX's)" : ""));
 }
 
-// WARPGROUP.DEPBAR.LE gsb0, 0x0
-static bool waits_for_all(const Instruction *in)
+// Such as WARPGROUP.DEPBAR.LE gsb0, 0x0 for wgmma, or DEPBAR.LE SB0, 0x0 for cp.async.
+static bool waits_for_all(const Instruction *in, Opcode wait)
 {
-    const Operand *left = in->opcode == OP_WARPGROUP ? instruction_find(in, OPERAND_INTEGER) : NULL;
+    const Operand *left = in->opcode == wait ? instruction_find(in, OPERAND_INTEGER) : NULL;
     return left && !left->value;
 }
 
@@ -69,11 +84,120 @@ SerialMmaList serial_mmas(const Check *check)
             return (SerialMmaList){0};
         if (is_wgmma(in)) {
             in_flight = i;
-        } else if (in_flight != UINT32_MAX && waits_for_all(in)) {
+        } else if (in_flight != UINT32_MAX && waits_for_all(in, OP_WARPGROUP)) {
             if (is_needless(check, (SerialMma){in_flight, i}))
                 PUSH(check->scratch, found, (SerialMma){in_flight, i});
             in_flight = UINT32_MAX;
         }
     }
+    return found;
+}
+
+// tcgen05 has no results in registers, and runs on while its warp loads.
+static bool is_mma(const Instruction *in)
+{
+    return instruction_info(in)->unit == UNIT_TENSOR && in->result_count;
+}
+
+// By Loop.index: whether it multiplies, and leaves no wgmma in flight when it waits.
+static bool *find_main_loops(const Check *check)
+{
+    const Cfg *cfg = check->analysis->cfg;
+    bool *is_main = NEW_ARRAY(check->scratch, bool, cfg->loops.count),
+         *in_flight = NEW_ARRAY(check->scratch, bool, cfg->loops.count);
+    for (uint32_t i = 0; i < check->kernel->code.count; i++) {
+        const Instruction *in = instruction_at(check, i);
+        if (!cfg->block_of[i] || (!is_mma(in) && !waits_for_all(in, OP_WARPGROUP)))
+            continue;
+        for (const Loop *loop = cfg->block_of[i]->loop; loop; loop = loop->parent) {
+            is_main[loop->index] |= is_mma(in);
+            in_flight[loop->index] = is_wgmma(in);
+        }
+    }
+    for (uint32_t i = 0; i < cfg->loops.count; i++)
+        is_main[i] &= !in_flight[i];
+    return is_main;
+}
+
+static bool waits_for_load(const Check *check, const ExposedLoad *it, uint32_t index)
+{
+    const Instruction *in = instruction_at(check, index), *load = it->load->in;
+    if (load->operation != OP_LDGSTS)
+        return in->schedule.waits >> load->schedule.write & 1;
+    const Block *block = check->analysis->cfg->block_of[index];
+    return waits_for_all(in, OP_DEPBAR) && block && block_dominates(block, it->loop->latch);
+}
+
+// Goes on from the load to the next mma, past the loop's end if need be.
+static bool find_wait(const Check *check, ExposedLoad *it)
+{
+    enum { FURTHEST = 2048 };
+    bool has_waited = false, has_barrier = false;
+    for (uint32_t step = 0, i = it->load->index; step < FURTHEST; step++) {
+        i = i + 1 < it->loop->latch->end ? i + 1 : it->loop->header->first;
+        const Instruction *in = instruction_at(check, i);
+        if (!has_waited && waits_for_load(check, it, i)) {
+            has_waited = true;
+            it->wait = i;
+        }
+        has_barrier |= has_waited && in->operation == OP_BAR;
+        if (is_mma(in))
+            return has_barrier;
+    }
+    return false;
+}
+
+ExposedLoadList exposed_loads(const Check *check)
+{
+    ExposedLoadList found = {0}, kept = {0};
+    if (!uses_tensor_cores(check) || loads_with_tma(check))
+        return found;
+    const bool *is_main = find_main_loops(check);
+    double *excess = NEW_ARRAY(check->scratch, double, check->analysis->cfg->loops.count); // of exposed bytes
+    EACH (Access *, load, check->analysis->accesses->all) {
+        ExposedLoad it = {*load, .loop = (*load)->block->loop};
+        while (it.loop && !is_main[it.loop->index])
+            it.loop = it.loop->parent;
+        if (!it.loop || it.loop->iterations < 2 || it.load->kind != ACCESS_LOAD || !access_is_plain_global(it.load))
+            continue;
+        bool is_exposed = find_wait(check, &it);
+        excess[it.loop->index] += (is_exposed ? 1.0 : -1.0) * count_at(check, it.load->index)->lanes * it.load->bytes;
+        if (is_exposed)
+            PUSH(check->scratch, found, it);
+    }
+    EACH (const ExposedLoad, it, found)
+        if (excess[it->loop->index] > 0)
+            PUSH(check->scratch, kept, *it);
+    return kept;
+}
+
+// Looks through the instructions that pack and transpose a fragment.
+static void add_fragment_streams(const Check *check, uint32_t index, int depth, Map *streams)
+{
+    EACH (const Use, use, check->analysis->ssa->uses[index]) {
+        const Instruction *producer = ssa_producer(check->analysis->ssa, use->value);
+        if (!producer)
+            continue;
+        uint32_t at = (uint32_t)(producer - check->kernel->code.items);
+        const Access *load = access_at(check, at);
+        if (load && load->kind == ACCESS_LOAD && access_is_plain_global(load) && load->block->loop &&
+            load->block->loop == check->analysis->cfg->block_of[index]->loop)
+            map_add(streams, (const void *)&load->stream, sizeof(void *));
+        else if (depth && (producer->operation == OP_PRMT || producer->operation == OP_MOVM))
+            add_fragment_streams(check, at, depth - 1, streams);
+    }
+}
+
+// An mma is known to read only some registers of a fragment, so their streams stand for the rest.
+AccessList fragment_loads(const Check *check)
+{
+    AccessList found = {0};
+    Map streams = {.arena = check->scratch};
+    for (uint32_t i = 0; i < check->kernel->code.count; i++)
+        if (is_mma(instruction_at(check, i)) && check->analysis->cfg->block_of[i])
+            add_fragment_streams(check, i, 2, &streams);
+    EACH (Access *, load, check->analysis->accesses->all)
+        if ((*load)->block->loop && map_get(&streams, (const void *)&(*load)->stream, sizeof(void *)))
+            PUSH(check->scratch, found, *load);
     return found;
 }
