@@ -222,10 +222,14 @@ static void collect_instruction(Collector *collector, uint32_t index)
     const Operand *memory = instruction_find(in, OPERAND_MEMORY), *constant = instruction_find(in, OPERAND_CONSTANT);
     if (in->operation == OP_LDGSTS && memory && in->operands[0].kind == OPERAND_MEMORY)
         add_access(collector, index, SPACE_SHARED, ACCESS_STORE, warp_operand(warp, index, &in->operands[0], 0));
+    Access *destination = collector->accesses->of_instruction[index];
     if (memory)
         add_access(collector, index, info->space, info->traits & TRAIT_ATOMIC, warp_operand(warp, index, memory, 0));
     else if (constant && !register_is_fixed(constant->reg))
         add_access(collector, index, SPACE_CONSTANT, ACCESS_LOAD, warp_constant_address(warp, index, constant));
+    if (destination && destination->spread == SPREAD_PATTERN)
+        collector->accesses->of_instruction[index]->copy_conflicts = destination->copy_conflicts =
+            (uint8_t)(destination->footprint.passes - destination->footprint.least_passes);
 }
 
 static int by_address(const void *a, const void *b)

@@ -26,6 +26,7 @@ typedef struct Access {
     Footprint footprint;      // a guess for SPREAD_DATA, and the best case for SPREAD_UNKNOWN
     bool is_pinned;           // in a watched launch, its pointer led to pinned host memory
     uint32_t neighbourhood;   // the bytes that its stream uses less than a sector from it, its own among them
+    uint8_t copy_conflicts;   // of both sides of an asynchronous copy: the passes that its destination wastes
     struct Stream *stream;
     struct Run *run; // of global and generic loads and stores
 } Access;

@@ -46,10 +46,46 @@ static bool is_only_subscripted(const Padding *padding)
     return true;
 }
 
+// The leading dimension of the wmma load or store whose pointer a use is part of, or NULL.
+static const Node *leading_dimension(const Node *use)
+{
+    for (const Node *part = use; node_is_expression(part->parent); part = part->parent) {
+        const Node *call = part->parent;
+        bool is_load = !strcmp(call->name, "load_matrix_sync");
+        if (call->kind == NODE_CALL && (is_load || !strcmp(call->name, "store_matrix_sync")))
+            return call->arguments.count > 2 && call->arguments.items[is_load] == part ? call->arguments.items[2]
+                                                                                       : NULL;
+    }
+    return NULL;
+}
+
+// wmma is told how long the rows are, and needs a multiple of 16 bytes.
+static bool pad_leading_dimensions(const Padding *padding)
+{
+    Proposer *proposer = padding->proposer;
+    NodeList lengths = {0};
+    EACH_OF (use, padding->array->uses) {
+        const Node *length = leading_dimension(use);
+        if (!length)
+            continue;
+        if (padding->elements * padding->element->size != VECTOR_BYTES || !length->can_splice ||
+            length->is_in_argument || !length->has_value || !padding->size->has_value ||
+            length->value != padding->size->value)
+            return false;
+        if (!nodes_have(lengths, length))
+            PUSH(proposer->scratch, lengths, length);
+    }
+    EACH_OF (length, lengths)
+        splice_over(proposer, length, plus(padding, length, false));
+    return true;
+}
+
 static bool pad_last_dimension(const Padding *padding)
 {
     Proposer *proposer = padding->proposer;
     const Node *size = padding->size;
+    if (!pad_leading_dimensions(padding))
+        return false;
     splice_over(proposer, size, plus(padding, size, false));
     splice_trial(proposer, size->file, size->range, SAY("%d / sizeof(%s)", TRIAL_PITCH, padding->element->plain));
     return true;

@@ -31,6 +31,7 @@ static void guess_count(const Access *access, Count *count)
         passes = (float)MAX(access->bytes / BANK_BYTES / 2, 1);
         sectors = 0;
     }
+    passes += (float)access->copy_conflicts;
     float missing = access->kind == ACCESS_LOAD && !has_modifier(access->in, MOD_STRONG) ? STRAY_MISSES : 1;
     *count = (Count){executions,
                      count->lanes,

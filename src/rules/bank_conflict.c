@@ -1,9 +1,14 @@
 // Lanes that want different words of one bank of shared memory.
+#include "analysis/layout.h"
 #include "analysis/paths.h"
 #include "rules/rule.h"
 
 // The lanes of a warp that choose banks at random seldom queue longer.
 enum { CHANCE_WAYS = 5 };
+
+static const char WHY[] =
+    "shared memory has 32 banks, each 4 bytes wide, and a bank gives one word a cycle. Words that "
+    "are a multiple of 128 bytes apart share a bank, and are served one after another.";
 
 static bool has_factor(Linear value, const Symbol *symbol)
 {
@@ -125,19 +130,101 @@ static unsigned padding_for_rows(const Access *access)
     return 0;
 }
 
-static const char *advise(const Check *check, const Group *group, const Access *access)
+static bool is_matrix_move(const Access *access)
 {
+    return access->in->operation == OP_LDSM || access->in->operation == OP_STSM;
+}
+
+static const char *swizzle_name(const Check *check, SharedLayout swizzle)
+{
+    return SAY("Swizzle<%u,%u,%u>", swizzle.bits, swizzle.onto, swizzle.from - swizzle.onto);
+}
+
+static const char *describe_swizzle(const Check *check, const SharedArray *array, SharedLayout swizzle)
+{
+    unsigned rows = (1U << swizzle.from) / swizzle.pitch;
+    return SAY("%sXOR the number of each %u-byte piece of a row with row%s %% %u (CuTe's %s on byte "
+               "offsets; wmma cannot read a swizzle)",
+               swizzle.pitch < array->pitch ? SAY("cut the rows to %u bytes, and ", swizzle.pitch) : "",
+               1U << swizzle.onto, rows > 1 ? SAY(" / %u", rows) : "", 1U << swizzle.bits,
+               swizzle_name(check, swizzle));
+}
+
+static const char *describe_padding(const Check *check, const SharedArray *array, SharedLayout padded, bool has_matrix)
+{
+    unsigned bytes = padded.pitch - array->pitch;
+    return has_matrix ? SAY("pad each row by %u bytes (%u halves), and pass the padded length as the leading "
+                            "dimension: %u halves for %u",
+                            bytes, bytes / 2, padded.pitch / 2, array->pitch / 2)
+                      : SAY("pad each row by %u bytes, from %u to %u, which keeps the copies aligned", bytes,
+                            array->pitch, padded.pitch);
+}
+
+// The layout that wmma can read, where none suits the array's other accesses too. "" if there is none.
+static const char *describe_partial_padding(const Check *check, const SharedArray *array)
+{
+    SharedArray matrices = *array;
+    matrices.accesses = (AccessList){0};
+    EACH (Access *, access, array->accesses)
+        if (is_matrix_move(*access))
+            PUSH(check->scratch, matrices.accesses, *access);
+    SharedLayout padded = layout_padded(&matrices);
+    return padded.pitch ? SAY(". Or %s, which leaves conflicts only outside ldmatrix and stmatrix",
+                              describe_padding(check, array, padded, true))
+                        : "";
+}
+
+// Matrix moves and asynchronous copies need aligned pieces, so all accesses to their array decide its layout.
+// NULL for any other array.
+static const char *advise_on_tile(const Check *check, Finding *finding, const Access *access)
+{
+    SharedArray array = shared_array_of(check->scratch, check->analysis->accesses, access);
+    bool has_matrix = is_matrix_move(access), has_copy = false;
+    EACH (Access *, at, array.accesses) {
+        has_matrix |= is_matrix_move(*at);
+        has_copy |= (*at)->in->operation == OP_LDGSTS;
+    }
+    if (!has_matrix && !has_copy)
+        return NULL;
+    SharedLayout padded = layout_padded(&array), swizzle = layout_swizzled(&array);
+    if (!padded.pitch && !swizzle.pitch)
+        return is_matrix_move(access)
+                   ? "make each row an odd multiple of 16 bytes long, such as 72 halves for 64, and pass that as the "
+                     "leading dimension; or swizzle its 16-byte pieces. cuwhy could not check a layout against all "
+                     "the array's accesses"
+                   : "let neighbouring threads use neighbouring addresses. cuwhy found no aligned padding and no "
+                     "swizzle that suits all the array's accesses";
+    if (padded.pitch)
+        state_number(check, finding, "padding_bytes", padded.pitch - array.pitch);
+    if (swizzle.pitch) {
+        state_text(check, finding, "swizzle", swizzle_name(check, swizzle));
+        state_number(check, finding, "swizzle_row_bytes", swizzle.pitch);
+    }
+    return SAY("%s%s%s. That leaves no conflict in the array's accesses (%u checked%s)%s",
+               padded.pitch ? describe_padding(check, &array, padded, has_matrix) : "",
+               !swizzle.pitch ? ""
+               : padded.pitch ? "; or swizzle: "
+                              : "swizzle: ",
+               swizzle.pitch ? describe_swizzle(check, &array, swizzle) : "", array.accesses.count,
+               array.unfollowed ? SAY("; %u more to shared memory could not be followed", array.unfollowed) : "",
+               !padded.pitch && is_matrix_move(access) ? describe_partial_padding(check, &array) : "");
+}
+
+static const char *advise(const Check *check, Finding *finding, const Group *group, const Access *access)
+{
+    const char *for_tile = advise_on_tile(check, finding, access);
+    if (for_tile)
+        return for_tile;
     if (strides_vary(check, group))
         return "let neighbouring threads use neighbouring elements at every step: in a reduction, add a[t + half] to "
                "a[t] and halve `half`; in a scan, pad the index to i + i / 32";
-    if (access->in->operation == OP_LDSM || access->in->operation == OP_STSM)
-        return "pad each row by 16 bytes (8 halves), and pass the padded length as the leading dimension, such as 72 "
-               "for 64; or swizzle: XOR the number of each 16-byte piece with row % 8";
     unsigned padding = padding_for_rows(access);
-    if (padding)
+    if (padding) {
+        state_number(check, finding, "padding_bytes", padding * access->bytes);
         return SAY("make each row %u bytes longer. A warp spans several rows of the block, and no smaller padding "
                    "gives them banks of their own",
                    padding * access->bytes);
+    }
     long long stride = llabs(access->footprint.stride);
     if (!stride_term(access) && stride > access->bytes && stride <= 8LL * access->bytes && stride < LINE_BYTES)
         return SAY("let neighbouring threads use neighbouring elements: %sput the thread's index last, as in "
@@ -151,12 +238,50 @@ static const char *advise(const Check *check, const Group *group, const Access *
            "thread's index last";
 }
 
+static void state_passes(const Check *check, Finding *finding, const Access *access, Footprint footprint)
+{
+    state_stride(check, finding, access);
+    state_number(check, finding, "ways", footprint.ways);
+    state_number(check, finding, "passes", footprint.passes);
+    state_number(check, finding, "ideal_passes", footprint.least_passes);
+}
+
+// The sample follows only the source of an asynchronous copy, so the lane analysis alone judges its destination.
+static void blame_copy(Check *check, const Access *destination)
+{
+    enum { CAUSE_COPY = 2 };
+    if (!destination->copy_conflicts || destination->block->is_rare)
+        return;
+    Group *group = group_of(check, CAUSE(CAUSE_COPY));
+    float passes = count_at(check, destination->index)->executions * (float)destination->copy_conflicts;
+    blame(check, group, destination->index, (Cost){{[RESOURCE_L1] = passes}});
+    group->data = group->worst == destination->index ? destination : group->data;
+}
+
+static void report_copy(Check *check, const Group *group)
+{
+    const Access *destination = group->data;
+    Footprint footprint = destination->footprint;
+    Finding *finding = report(check, group);
+    finding_doubt(finding, "the copy is asynchronous, and other work may hide its extra passes");
+    finding->message =
+        SAY("%u threads of a warp copy asynchronously to the same bank of shared memory", footprint.ways);
+    finding->evidence = SAY("%s; the destination takes %u passes where %u would do", count_mnemonics(check, group),
+                            footprint.passes, footprint.least_passes);
+    finding->why = WHY;
+    finding->fix = advise_on_tile(check, finding, destination);
+    state_access(check, finding, destination);
+    state_passes(check, finding, destination, footprint);
+}
+
 void rule_bank_conflict(Check *check)
 {
     Map dimensions = {.arena = check->scratch};
     EACH (Access *, at, check->analysis->accesses->all) {
         const Access *access = *at;
-        if (!conflicts(check, access) || access->in->operation == OP_LDGSTS)
+        if (access->in->operation == OP_LDGSTS && access->space == SPACE_SHARED)
+            blame_copy(check, access);
+        if (access->in->operation == OP_LDGSTS || !conflicts(check, access))
             continue;
         const Count *count = count_at(check, access->index);
         float passes = count->followed > 0 ? count->passes / count->executions : (float)access->footprint.passes;
@@ -165,6 +290,10 @@ void rule_bank_conflict(Check *check)
     }
 
     EACH (Group *, group, check->groups) {
+        if ((*group)->data) {
+            report_copy(check, *group);
+            continue;
+        }
         const Access *access = access_at(check, (*group)->worst);
         const Term *term = stride_term(access);
         const char *stride =
@@ -182,8 +311,8 @@ void rule_bank_conflict(Check *check)
         finding->evidence = SAY("%s; %s%u passes where %u would do", count_mnemonics(check, *group),
                                 stride ? SAY("lanes are %s apart, which takes ", stride) : "", footprint.passes,
                                 footprint.least_passes);
-        finding->why = "shared memory has 32 banks, each 4 bytes wide, and a bank gives one word a cycle. Words that "
-                       "are a multiple of 128 bytes apart share a bank, and are served one after another.";
-        finding->fix = advise(check, *group, access);
+        finding->why = WHY;
+        finding->fix = advise(check, finding, *group, access);
+        state_passes(check, finding, access, footprint);
     }
 }
