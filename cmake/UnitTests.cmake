@@ -29,3 +29,5 @@ add_library(cuwhy_inject_probe SHARED tests/stacks_probe.c src/inject/stacks.c s
 target_link_libraries(cuwhy_inject_probe PRIVATE cuwhy_inject_support ${libraries})
 add_executable(diagnose_probe tests/diagnose_probe.c)
 target_link_libraries(diagnose_probe PRIVATE cuwhy_core)
+add_executable(names_probe tests/names_probe.c)
+target_link_libraries(names_probe PRIVATE cuwhy_core)

@@ -197,7 +197,9 @@ def test_long_names_are_shortened_and_overloads_told_apart(cuwhy, nvcc):
     """
     names = re.findall(r"^(.*) \(sm_90\): ", cuwhy(nvcc(source)).stdout, re.M)
     assert len(set(names)) == 4 and max(map(len, names)) <= 80
-    assert {"set(int*)", "set(float*)"} < set(names) and sum(name.startswith("fill<a_rather") for name in names) == 2
+    assert {"set(int*)", "set(float*)"} < set(names) and sum("char" in name for name in names) == 1
+    for name in names:
+        assert re.findall(r"^(.*) \(sm_90\): ", cuwhy(nvcc(source), "--kernel", name).stdout, re.M) == [name]
 
 
 def test_a_kernel_with_a_gap_is_never_called_clean(cuwhy, nvcc):

@@ -29,18 +29,26 @@ static const char *const TOOLKIT_PATHS[] = {
     "*/Windows Kits/*",
 };
 
+// Libraries that projects carry a copy of, by their own layout.
+static const char *const LIBRARY_PATHS[] = {
+    "*/include/cute/*",    "*/include/cutlass/*",    "*/include/cub/*",   "*/include/thrust/*", "*/cub/cub/*",
+    "*/cub/agent/*",       "*/cub/block/*",          "*/cub/warp/*",      "*/cub/thread/*",     "*/cub/device/*",
+    "*/cub/iterator/*",    "*/cub/util_*.cuh",       "*/thrust/thrust/*", "*/thrust/detail/*",  "*/thrust/system/*",
+    "*/thrust/iterator/*", "*/libcudacxx/include/*",
+};
+
 static bool matches(const char *pattern, const char *string)
 {
     return !fnmatch(pattern, string, FNM_NOESCAPE);
 }
 
-static bool is_toolkit(Arena *arena, const char *path)
+static bool is_among(Arena *arena, const char *path, const char *const *patterns, size_t count)
 {
     char *slashed = arena_string(arena, path);
     for (char *at = slashed; (at = strchr(at, '\\'));)
         *at = '/';
-    for (size_t i = 0; i < COUNT_OF(TOOLKIT_PATHS); i++)
-        if (matches(TOOLKIT_PATHS[i], slashed))
+    for (size_t i = 0; i < count; i++)
+        if (matches(patterns[i], slashed))
             return true;
     return false;
 }
@@ -107,7 +115,9 @@ FileRecord file_record_make(Arena *arena, const char *folder, const char *name)
 {
     Arena scratch = {0};
     const char *path = rejoin(&scratch, folder, name);
-    FileRecord record = {.path = arena_string(arena, tidy(&scratch, path)), .is_toolkit = is_toolkit(&scratch, path)};
+    FileRecord record = {.path = arena_string(arena, tidy(&scratch, path)),
+                         .is_toolkit = is_among(&scratch, path, TOOLKIT_PATHS, COUNT_OF(TOOLKIT_PATHS))};
+    record.is_library = record.is_toolkit || is_among(&scratch, record.path, LIBRARY_PATHS, COUNT_OF(LIBRARY_PATHS));
     arena_free(&scratch);
     return record;
 }

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "binary/location.h"
 
-// Fills in `path` and `is_toolkit` from a folder (or NULL) and a name, as ptxas wrote them.
+// Fills in `path`, `is_toolkit` and `is_library` from a folder (or NULL) and a name, as ptxas wrote them.
 FileRecord file_record_make(Arena *arena, const char *folder, const char *name);
 
 // A path as it stands between the quotes of PTX's .file, without its escapes.

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/list.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "binary/bounds.h"
 
@@ -119,16 +120,69 @@ static bool demangle(const char *mangled, Demangling *demangling)
            cplus_demangle_v3_callback(mangled, options, add_piece, demangling);
 }
 
-const char *name_demangle(Arena *arena, const char *symbol)
+static char *demangle_with_tags(Arena *arena, const char *symbol)
 {
     const char *whole = without_file_prefix(name_without_holder(symbol));
     Arena scratch = {0};
     const char *mangled = arena_copy(&scratch, whole, name_length_without_copy(whole));
     Demangling demangling = {.text = {.arena = &scratch}};
     bool ok = starts_with(mangled, "_Z") && strlen(mangled) <= MOST_DEMANGLED_BYTES && demangle(mangled, &demangling);
-    const char *name = arena_string(arena, ok ? text_string(&demangling.text) : mangled);
+    char *name = arena_string(arena, ok ? text_string(&demangling.text) : mangled);
     arena_free(&scratch);
     return name;
+}
+
+// Numba follows a function's name with a serial number and its encoded options: "add[abi:v1][abi:cw51cXTL...]".
+const char *name_demangle(Arena *arena, const char *symbol)
+{
+    char *name = demangle_with_tags(arena, symbol), *tags = strstr(name, "[abi:v");
+    if (!tags || !isdigit((unsigned char)tags[strlen("[abi:v")]))
+        return name;
+    const char *rest = tags;
+    while (starts_with(rest, "[abi:") && strchr(rest, ']'))
+        rest = strchr(rest, ']') + 1;
+    memmove(tags, rest, strlen(rest) + 1);
+    return name;
+}
+
+const char *name_without_parameters(Arena *arena, const char *name)
+{
+    if (!ends_with(name, ")") && !ends_with(name, ") const"))
+        return name;
+    int depth = 0;
+    for (const char *at = strrchr(name, ')'); at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth)
+            return arena_copy(arena, name, (size_t)(at - name));
+    }
+    return name;
+}
+
+// A name does not say which of its scopes are classes, so this goes by custom: theirs start with a capital.
+static size_t namespace_length(const char *at, size_t word)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    if (starts_with(at, anonymous))
+        return strlen(anonymous);
+    if (!word || at[word] != ':' || at[word + 1] != ':' || starts_with(at, "const::"))
+        return 0;
+    return !isupper((unsigned char)*at) || starts_with(at, "CUB_") || starts_with(at, "THRUST_") ? word + 2 : 0;
+}
+
+const char *name_plain(Arena *arena, const char *name)
+{
+    char *plain = arena_string(arena, name), *out = plain;
+    for (const char *at = name; *at;) {
+        size_t word = 0;
+        while (is_word_byte(at[word]))
+            word++;
+        size_t dropped = word || *at == '(' ? namespace_length(at, word) : at[0] == ' ' && at[1] == '>';
+        if (!dropped)
+            out = mempcpy(out, at, MAX(word, 1));
+        at += dropped ? dropped : MAX(word, 1);
+    }
+    *out = '\0';
+    return plain;
 }
 
 const char *name_bare(Arena *arena, const char *demangled)
@@ -209,7 +263,7 @@ const char *name_stable(Arena *arena, const char *symbol)
 {
     static const char word[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     Text text = {.arena = arena};
-    for (const char *at = name_demangle(arena, symbol); *at;) {
+    for (const char *at = demangle_with_tags(arena, symbol); *at;) {
         size_t size = MAX(strspn(at, word), 1);
         if (starts_with(at, "_INTERNAL_") && starts_with(at + size, "::"))
             size += strlen("::");
@@ -218,6 +272,12 @@ const char *name_stable(Arena *arena, const char *symbol)
         at += size;
     }
     return text_string(&text);
+}
+
+const char *name_tag(Arena *arena, const char *symbol)
+{
+    const char *stable = name_stable(arena, symbol);
+    return arena_format(arena, "@%08x", (unsigned)(hash_bytes(stable, strlen(stable), 0) >> 32));
 }
 
 static const char *const PREFIXES[] = {

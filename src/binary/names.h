@@ -12,12 +12,18 @@ const char *name_without_holder(const char *symbol);
 // With -rdc, ptxas copies a callee as "NAME$7" for a kernel that has a register limit. The length of NAME.
 size_t name_length_without_copy(const char *symbol);
 
-// "ns::scale<4>(float*)", without a return type. A name that is not mangled comes back as it is.
+// "ns::scale<4>(float*)", without a return type or Numba's ABI tags. A name that is not mangled comes back as it is.
 const char *name_demangle(Arena *arena, const char *symbol);
 
 // Like name_demangle, but without the hashes of file and folder that nvcc puts in the names of static and anonymous
-// things, so that it is the same in every build.
+// things, so that it is the same in every build. It keeps ABI tags, as baselines and captures store it.
 const char *name_stable(Arena *arena, const char *symbol);
+
+// Such as "@1f0c93ab": a hash of name_stable, for kernels whose short names would be alike.
+const char *name_tag(Arena *arena, const char *symbol);
+
+const char *name_without_parameters(Arena *arena, const char *demangled);
+const char *name_plain(Arena *arena, const char *demangled); // without any namespaces, those of its arguments too
 
 // "scale", from a demangled name.
 const char *name_bare(Arena *arena, const char *demangled);

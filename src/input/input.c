@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "binary/globs.h"
 #include "binary/names.h"
+#include "binary/short_names.h"
 #include "input/advice.h"
 #include "input/collect.h"
 #include "input/disassembly.h"
@@ -218,6 +219,17 @@ static const Collection *most_telling(CollectionList collections)
     return collections.items;
 }
 
+// Before any are selected, so that a name does not depend on --kernel.
+static void add_short_names(Arena *arena, KernelEntryList all)
+{
+    StringList symbols = {0};
+    EACH (const KernelEntry, entry, all)
+        PUSH(arena, symbols, entry->mangled_name);
+    const char **names = short_names(arena, symbols);
+    for (uint32_t i = 0; i < all.count; i++)
+        all.items[i].short_name = names[i];
+}
+
 // Those of a template that a pattern names, though with other arguments.
 static StringList instances_meant(Arena *arena, StringList globs, KernelEntryList all)
 {
@@ -229,6 +241,7 @@ static StringList instances_meant(Arena *arena, StringList globs, KernelEntryLis
             if (!template || !glob_matches_kernel(template, entry->mangled_name))
                 continue;
             const char *name = glob_for_instance(arena, entry->mangled_name);
+            name = strlen(entry->short_name) < strlen(name) ? entry->short_name : name;
             if (map_add(&seen, name, strlen(name)))
                 PUSH(arena, names, name);
         }
@@ -328,6 +341,7 @@ static bool fill(OpenInput *open, StringList paths, const InputOptions *options,
     if (!all.count)
         return fail_without_kernels(arena, most_telling(open->collections), &options->build, error);
     open->input.skipped = omissions_describe(arena, open->collections, all, options->kernel_globs);
+    add_short_names(arena, all);
     EACH (const KernelEntry, entry, all) {
         if (entry_matches(entry, options->kernel_globs)) {
             PUSH(arena, open->input.kernels, *entry);

@@ -37,10 +37,10 @@ const char *list_places(Arena *arena, PlaceList places)
     return text.data;
 }
 
-static const char *place_in_words(Arena *arena, const Finding *finding)
+static const char *place_in_words(Arena *arena, const Finding *finding, const KernelEntry *entry)
 {
     if (finding->place.file)
-        return name_place(arena, finding->place);
+        return name_place(arena, finding_lead(finding).place);
     if (!finding->offsets.count)
         return "the whole kernel";
     Text text = {.arena = arena};
@@ -48,7 +48,9 @@ static const char *place_in_words(Arena *arena, const Finding *finding)
     for (uint32_t i = 0; i < MIN(finding->offsets.count, MOST_LISTED); i++)
         text_format(&text, "%s 0x%04x", i ? "," : "", finding->offsets.items[i]);
     add_rest(&text, finding->offsets.count);
-    if (finding->function)
+    if (finding->function && entry && !strcmp(finding->function, entry->mangled_name))
+        text_format(&text, " in %s", name_entry(arena, entry));
+    else if (finding->function)
         text_format(&text, " in %s", name_symbol(arena, finding->function));
     return text.data;
 }
@@ -68,17 +70,23 @@ const char *finding_share(Arena *arena, const Finding *finding)
 
 Item *say_finding(Arena *arena, ItemList *items, const Finding *finding, const CodeView *view)
 {
+    LeadLine lead = finding_lead(finding);
     Item *item = say_card(arena, items, severity_style(finding->severity), finding_label(arena, finding),
-                          finding->message, finding->place);
-    item->card = (Card){.place = finding->place,
-                        .where = place_in_words(arena, finding),
-                        .source = finding->source,
+                          finding->message, lead.place);
+    item->card = (Card){.place = lead.place,
+                        .where = place_in_words(arena, finding, view ? view->entry : NULL),
+                        .source = lead.source,
                         .evidence = finding->evidence,
                         .finding = finding,
                         .view = view};
     ItemList *details = &item->card.items;
-    say(arena, details, STYLE_STRONG, "inlined at", list_places(arena, finding->inlined_at));
-    say(arena, details, STYLE_STRONG, "also at", list_places(arena, finding->other_lines));
+    uint32_t passed = lead.is_call ? finding->lines.items[0].own_call.depth : 0;
+    PlaceList callers = finding->inlined_at;
+    if (passed)
+        callers = (PlaceList){callers.items + passed, .count = callers.count - passed};
+    say(arena, details, STYLE_STRONG, "in library", lead.is_call ? name_place(arena, finding->place) : NULL);
+    say(arena, details, STYLE_STRONG, "inlined at", list_places(arena, callers));
+    say(arena, details, STYLE_STRONG, "also at", list_places(arena, finding_other_leads(arena, finding)));
     say(arena, details, STYLE_STRONG, "why", finding->why);
     say(arena, details, STYLE_STRONG, "fix", finding->fix);
     say(arena, details, STYLE_STRONG, "edit", edits_may_answer(finding) ? "`cuwhy fix` can try this" : NULL);

@@ -4,65 +4,32 @@
 #include <unistd.h>
 
 #include "base/map.h"
-#include "base/safe.h"
+#include "base/text.h"
 #include "binary/names.h"
-
-enum { LONGEST_NAME = 72, DEEPEST_TEMPLATE = 4 };
-
-// Where the parameter list starts, or the end of a name that has none.
-static const char *find_parameters(const char *name)
-{
-    const char *end = name + strlen(name);
-    if (!ends_with(name, ")") && !ends_with(name, ") const"))
-        return end;
-    int depth = 0;
-    for (const char *at = strrchr(name, ')'); at > name; at--) {
-        depth += (*at == ')') - (*at == '(');
-        if (!depth)
-            return at;
-    }
-    return end;
-}
-
-// Writes "..." for the template arguments that are nested deeper than `kept`.
-static const char *fold_templates(Arena *arena, const char *start, const char *end, int kept)
-{
-    Text text = {.arena = arena};
-    int depth = 0;
-    for (const char *at = start; at < end; at++) {
-        size_t plain = MIN(strcspn(at, "<>"), (size_t)(end - at));
-        if (depth <= kept)
-            text_add_bytes(&text, at, plain);
-        at += plain;
-        if (at == end)
-            break;
-        depth -= *at == '>';
-        if (depth <= kept)
-            text_add_bytes(&text, at, 1);
-        if (*at == '<' && depth++ == kept)
-            text_add(&text, "...");
-    }
-    return text_string(&text);
-}
-
-static const char *shorten(Arena *arena, const char *name, bool with_parameters)
-{
-    const char *end = with_parameters ? name + strlen(name) : find_parameters(name);
-    const char *folded = arena_copy(arena, name, (size_t)(end - name));
-    for (int kept = DEEPEST_TEMPLATE; kept >= 0 && strlen(folded) > LONGEST_NAME; kept--)
-        folded = fold_templates(arena, name, end, kept);
-    size_t size = safe_prefix(folded, 2 * (size_t)LONGEST_NAME);
-    return folded[size] ? arena_format(arena, "%.*s...", (int)size, folded) : folded;
-}
+#include "binary/short_names.h"
 
 const char *name_shorten(Arena *arena, const char *name)
 {
-    return shorten(arena, name, false);
+    return short_name_alone(arena, name);
+}
+
+const char *name_entry(Arena *arena, const KernelEntry *entry)
+{
+    return entry->short_name ? entry->short_name : name_shorten(arena, entry->name);
 }
 
 const char *name_template(Arena *arena, const char *name)
 {
-    return fold_templates(arena, name, find_parameters(name), 0);
+    Text text = {.arena = arena};
+    int depth = 0;
+    for (const char *at = name_without_parameters(arena, name); *at; at++) {
+        depth -= *at == '>';
+        if (depth <= 0)
+            text_add_bytes(&text, at, 1);
+        if (*at == '<' && depth++ == 0)
+            text_add(&text, "...");
+    }
+    return text_string(&text);
 }
 
 const char *name_symbol(Arena *arena, const char *symbol)
@@ -90,25 +57,36 @@ static const char *title_of(Arena *arena, const KernelEntry *entry, const char *
                         with_origin ? name_path(entry->origin) : "");
 }
 
-// Overloads are told apart by their parameters, and instances whose difference was folded away by a number.
+// Each input has told its own kernels apart, but a report may have those of several.
+static const char **distinct_names(Arena *arena, KernelEntryList kernels)
+{
+    const char **names = NEW_ARRAY(arena, const char *, kernels.count);
+    StringList symbols = {0};
+    Map owners = {.arena = arena};
+    bool has_clash = false;
+    for (uint32_t i = 0; i < kernels.count; i++) {
+        const KernelEntry *entry = &kernels.items[i];
+        names[i] = name_entry(arena, entry);
+        PUSH(arena, symbols, entry->mangled_name);
+        const char **owner = MAP_SLOT(&owners, names[i], strlen(names[i]), const char *);
+        has_clash |= *owner && strcmp(*owner, entry->name) != 0;
+        *owner = entry->name;
+    }
+    return has_clash ? short_names(arena, symbols) : names;
+}
+
+// Only kernels of the very same name, architecture and origin are numbered.
 const char **name_kernels(Arena *arena, KernelEntryList kernels)
 {
-    const char **titles = NEW_ARRAY(arena, const char *, kernels.count);
-    Map totals = {.arena = arena}, numbers = {.arena = arena};
+    const char **titles = distinct_names(arena, kernels);
+    Map numbers = {.arena = arena};
     bool with_origin = has_several_origins(kernels);
     for (uint32_t i = 0; i < kernels.count; i++) {
         const KernelEntry *entry = &kernels.items[i];
-        titles[i] = title_of(arena, entry, name_shorten(arena, entry->name), with_origin);
-        ++*tally_of(&totals, titles[i]);
-    }
-    for (uint32_t i = 0; i < kernels.count; i++) {
-        if (*tally_of(&totals, titles[i]) == 1)
-            continue;
-        const KernelEntry *entry = &kernels.items[i];
-        const char *name = shorten(arena, entry->name, strlen(entry->name) <= LONGEST_NAME);
-        uint32_t number = ++*tally_of(&numbers, title_of(arena, entry, name, with_origin));
+        const char *title = title_of(arena, entry, titles[i], with_origin);
+        uint32_t number = ++*tally_of(&numbers, title);
         titles[i] =
-            title_of(arena, entry, number > 1 ? arena_format(arena, "%s #%u", name, number) : name, with_origin);
+            number > 1 ? title_of(arena, entry, arena_format(arena, "%s #%u", titles[i], number), with_origin) : title;
     }
     return titles;
 }

@@ -4,7 +4,10 @@
 #include "input/kernel_entry.h"
 #include "rules/finding.h"
 
-// Without its parameters, and with the template arguments of a long name left out from the inside.
+// The kernel's name in every report: it tells it from the others of its input, and works as --kernel.
+const char *name_entry(Arena *arena, const KernelEntry *entry);
+
+// For a name without an entry, whose fellow instances are unknown.
 const char *name_shorten(Arena *arena, const char *name);
 const char *name_symbol(Arena *arena, const char *symbol); // the same, from a mangled name
 

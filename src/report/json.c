@@ -171,6 +171,7 @@ json_t *finding_json(const Finding *finding)
     json_t *object = json_pack("{ss ss}", "rule", finding->rule, "severity", severity_name(finding->severity));
     json_with_place(object, finding->place);
     json_object_set_new(object, "source", json_text(finding->source));
+    json_object_set_new(object, "user_line", json_with_place(json_object(), finding_lead(finding).place));
     json_object_set_new(object, "inlined_at", places_json(finding->inlined_at));
     json_object_set_new(object, "other_lines", places_json(finding->other_lines));
     json_object_set_new(object, "function", json_text(finding->function));

@@ -88,7 +88,7 @@ static const char *describe_undecoded(Arena *arena, const Report *report)
     StringList names = {0};
     EACH (const KernelReport, kernel, report->kernels)
         if (kernel->is_undecoded)
-            PUSH(arena, names, name_shorten(arena, kernel->entry->name));
+            PUSH(arena, names, name_entry(arena, kernel->entry));
     if (!names.count)
         return NULL;
     return arena_format(arena, "No rule was run on %s, whose code could not all be decoded.",

@@ -123,7 +123,7 @@ static const char *fingerprint_of(Sarif *sarif, const SarifResult *result)
     const KernelEntry *kernel = result->kernel;
     const char *key = arena_format(arena, "%s %s %s %s", kernel ? name_stable(arena, kernel->mangled_name) : "",
                                    kernel ? arch_name(arena, kernel->cubin->arch) : "", result->rule,
-                                   fingerprint_line(arena, result->source));
+                                   fingerprint_line(arena, result->known_by ? result->known_by : result->source));
     uint32_t *count = MAP_SLOT(&sarif->fingerprints, key, strlen(key), uint32_t);
     return arena_format(arena, "%016" PRIx64 ":%u", hash_bytes(key, strlen(key), 0), ++*count);
 }
@@ -132,7 +132,7 @@ static const char *about(Arena *arena, const KernelEntry *kernel, const char *me
 {
     if (!kernel)
         return message;
-    return arena_format(arena, "%s (%s): %s", name_shorten(arena, kernel->name), arch_name(arena, kernel->cubin->arch),
+    return arena_format(arena, "%s (%s): %s", name_entry(arena, kernel), arch_name(arena, kernel->cubin->arch),
                         message);
 }
 
@@ -166,15 +166,18 @@ void sarif_add_finding(Sarif *sarif, const KernelEntry *kernel, const Finding *f
     for (size_t i = 0; i < COUNT_OF(details); i++)
         if (details[i][1] && *details[i][1])
             text_format(&message, "\n%s: %s", details[i][0], details[i][1]);
+    LeadLine lead = finding_lead(finding);
     json_t *object = add_result(sarif, &(SarifResult){.rule = finding->rule,
                                                       .severity = finding->severity,
                                                       .kernel = kernel,
-                                                      .place = finding->place,
-                                                      .source = finding->source,
+                                                      .place = lead.place,
+                                                      .source = lead.source,
+                                                      .known_by = finding->source ? finding->source : "",
                                                       .message = message.data,
                                                       .share = finding->share,
-                                                      .related = finding->inlined_at,
-                                                      .relation = "inlined here"});
+                                                      .related = {(Place[]){finding->place}, .count = lead.is_call},
+                                                      .relation = "in the library"});
+    add_related(sarif->arena, object, finding->inlined_at, "inlined here");
     add_related(sarif->arena, object, finding->other_lines, "the same cause");
 }
 

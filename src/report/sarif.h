@@ -12,6 +12,7 @@ typedef struct SarifResult {
     const KernelEntry *kernel; // or NULL
     Place place;               // without a file, the result points to the kernel's origin
     const char *source;        // the line's text, or NULL
+    const char *known_by;      // the line's text for the fingerprint, if that is not `source`
     const char *message;       // the kernel's name is put before it
     double share;              // of its kernel's time, if it is a finding
     PlaceList related;

@@ -6,7 +6,7 @@
 
 About short_about(Arena *arena, const KernelEntry *entry)
 {
-    return (About){entry->origin, name_shorten(arena, entry->name)};
+    return (About){entry->origin, name_entry(arena, entry)};
 }
 
 void short_line(Printer *printer, About about, Place place, Severity severity, const char *rule, const char *message)
@@ -20,7 +20,7 @@ void short_line(Printer *printer, About about, Place place, Severity severity, c
 
 void short_finding(Printer *printer, About about, const Finding *finding)
 {
-    short_line(printer, about, finding->place, finding->severity, finding->rule,
+    short_line(printer, about, finding_lead(finding).place, finding->severity, finding->rule,
                arena_format(printer->text.arena, "%s; fix: %s", finding->message, finding->fix));
 }
 

@@ -25,6 +25,34 @@ static void set_other_lines(Arena *arena, Finding *finding, PlaceList places)
             PUSH(arena, finding->other_lines, *place);
 }
 
+LeadLine finding_lead(const Finding *finding)
+{
+    const FindingLine *line = finding->lines.items;
+    if (!line || !line->own_call.depth || line->own_call.depth > finding->inlined_at.count)
+        return (LeadLine){finding->place, finding->source, false};
+    return (LeadLine){finding->inlined_at.items[line->own_call.depth - 1], line->own_call.source, true};
+}
+
+PlaceList finding_other_leads(Arena *arena, const Finding *finding)
+{
+    Finding led = {.place = finding_lead(finding).place};
+    PlaceList places = {0};
+    EACH (const FindingLine, line, finding->lines)
+        if (line->own_call.depth)
+            PUSH(arena, places, line->inlined_at.items[line->own_call.depth - 1]);
+    if (!places.count)
+        return finding->other_lines;
+    EACH (const Place, place, finding->other_lines) {
+        bool is_in_library = false;
+        EACH (const FindingLine, line, finding->lines)
+            is_in_library |= line->own_call.depth && is_same_place(line->place, *place);
+        if (!is_in_library)
+            PUSH(arena, places, *place);
+    }
+    set_other_lines(arena, &led, places);
+    return led.other_lines;
+}
+
 double finding_part(const Finding *finding, const bool *is_chosen)
 {
     double chosen = 0, all = 0, count = 0;

@@ -16,12 +16,19 @@ typedef LIST(Place) PlaceList;
 // Orders two Places that have files, as qsort wants.
 int place_compare(const void *a, const void *b);
 
+// For a line in a library's header: the innermost of its callers that is the user's own.
+typedef struct OwnCall {
+    uint32_t depth; // its position in `inlined_at`, counted from 1; 0 if there is none
+    const char *source;
+} OwnCall;
+
 // One line's part in a finding. A line that is inlined in several places has one for each.
 typedef struct FindingLine {
     uintptr_t id; // equal for the same line and callers, within one kernel
     Place place;
     const char *source;
     PlaceList inlined_at;
+    OwnCall own_call;
     IndexList offsets;
     double weight; // beside that of the finding's other lines
 } FindingLine;
@@ -70,6 +77,15 @@ typedef struct Finding {
     const char *unmeasured; // why an experiment gave no figure; or NULL
     double modelled_share;  // what the model had said
 } Finding;
+
+// The line that reports lead with: the finding's place, or the user's call if that lies in a library's header.
+typedef struct LeadLine {
+    Place place;
+    const char *source;
+    bool is_call;
+} LeadLine;
+LeadLine finding_lead(const Finding *finding);
+PlaceList finding_other_leads(Arena *arena, const Finding *finding); // its other lines, likewise
 
 // A copy with only the chosen ones of its `lines`, at least one, and their part of its cost.
 Finding finding_narrow(Arena *arena, const Finding *finding, const bool *is_chosen);

@@ -87,8 +87,11 @@ void finding_doubt(Finding *finding, const char *reason)
 static FindingLine finding_line(const Check *check, const Location *location)
 {
     FindingLine line = {(uintptr_t)location, place_of(check, location), .source = line_of(check, location)};
-    for (const Location *caller = location ? location->caller : NULL; caller; caller = caller->caller)
+    for (const Location *caller = location ? location->caller : NULL; caller; caller = caller->caller) {
         PUSH(check->arena, line.inlined_at, place_of(check, caller));
+        if (location->file->is_library && !caller->file->is_library && !line.own_call.depth)
+            line.own_call = (OwnCall){line.inlined_at.count, line_of(check, caller)};
+    }
     return line;
 }
 

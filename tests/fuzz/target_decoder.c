@@ -75,7 +75,7 @@ bool fuzz_decoder(Arena *arena, Bytes input)
     EACH (const CubinFunction *, root, roots) {
         const char *name = (*root)->symbol->name;
         KernelEntry entry = {
-            name, name, name, "k.cubin", cubin, *root, !(*root)->symbol->is_kernel, .disassembly = disassembly};
+            name, name, name, name, "k.cubin", cubin, *root, !(*root)->symbol->is_kernel, .disassembly = disassembly};
         ok &= check_kernel(arena, &entry, &random);
     }
     disassembly_free(disassembly);

@@ -40,7 +40,7 @@ static void reads_lines_and_checks_the_record(void **state)
     assert_string_equal(source_line(file, 4), "last");
     assert_null(source_line(file, 0));
     assert_null(source_line(file, 5));
-    assert_ptr_equal(sources_open(sources, &(FileRecord){path, sizeof text - 1, 1, false}, &found), file);
+    assert_ptr_equal(sources_open(sources, &(FileRecord){path, sizeof text - 1, .modified = 1}, &found), file);
     assert_int_equal(found, SOURCE_TOUCHED);
     assert_null(sources_open(sources, &(FileRecord){.path = path, .size = 3}, &found));
     assert_int_equal(found, SOURCE_EDITED);

@@ -71,7 +71,7 @@ typedef LIST(CauseGroup *) CauseGroupList;
 
 static CauseGroup *group_of(Map *by_key, CauseGroupList *groups, const Finding *finding, const char *template)
 {
-    Place place = finding->place;
+    Place place = finding_lead(finding).place;
     const char *key =
         arena_format(by_key->arena, "%s %u %s", finding->rule, place.line, place.file ? place.file : template);
     MapEntry *entry = map_entry(by_key, key, strlen(key));
@@ -127,10 +127,8 @@ static const char *fit(Arena *arena, const char *words, const char *suffix)
 static const char *describe_kernels(Arena *arena, const SharedCause *cause)
 {
     const char *name = cause->summary->kernel->entry->name, *template = name_template(arena, name);
-    if (cause->kernels == 1) {
-        const char *instance = name_shorten(arena, name);
-        return fit(arena, strlen(instance) <= PLACE_WIDTH ? instance : template, "");
-    }
+    if (cause->kernels == 1)
+        return name_entry(arena, cause->summary->kernel->entry);
     if (cause->is_one_template)
         return fit(arena, template, arena_format(arena, ", %u instances", cause->kernels));
     return fit(arena, template,
@@ -203,7 +201,8 @@ void say_causes(Arena *arena, ItemList *items, SharedCauseList causes, KernelSum
         ADD_ROW(arena, table,
                 cell_share(STYLE_PLAIN, share, worst->is_nominal ? "" : arena_format(arena, "%.0f%%", 100 * share)),
                 cell_text(severity_style(worst->severity), finding_label(arena, worst)),
-                cell_text(STYLE_STRONG, worst->place.file ? fit(arena, name_place(arena, worst->place), "") : NULL),
+                cell_text(STYLE_STRONG,
+                          worst->place.file ? fit(arena, name_place(arena, finding_lead(worst).place), "") : NULL),
                 cell_text(STYLE_PLAIN, describe_kernels(arena, &causes.items[i])));
     }
     say(arena, items, STYLE_PLAIN, "Kernels with each warning", count_warnings(arena, summaries));

@@ -16,7 +16,7 @@ enum { MANY_KERNELS = 20 };
 // The instances of a template share their findings, and under -G all kernels share one.
 static bool is_repeat(Map *told, const Finding *finding)
 {
-    Place place = strcmp(finding->rule, "debug-build") ? finding->place : (Place){"", 0};
+    Place place = strcmp(finding->rule, "debug-build") ? finding_lead(finding).place : (Place){"", 0};
     if (!told || !place.file)
         return false;
     const char *key =

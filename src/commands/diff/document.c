@@ -138,13 +138,6 @@ static const char *cut(Arena *arena, const char *text, size_t width)
     return strlen(text) <= width ? text : arena_format(arena, "%.*s...", (int)safe_prefix(text, width - 3), text);
 }
 
-// Without its namespaces, which would crowd out the template's arguments.
-static const char *short_title(Arena *arena, const Change *change)
-{
-    const char *bare = strstr(change->title, change->kernel->entry->bare_name);
-    return cut(arena, bare ? bare : change->title, SUMMARY_WIDTH);
-}
-
 static void say_in_brief(Arena *arena, ItemList *items, const DiffReport *report, uint32_t notable)
 {
     Table *table = say_table(arena, items, TABLE_PLAIN, NULL, "||");
@@ -153,7 +146,7 @@ static void say_in_brief(Arena *arena, ItemList *items, const DiffReport *report
         partial += change->kernel->gaps.count || change->comparison->remarks.count;
         if (table->rows.count < MIN(notable, MOST_IN_SUMMARY))
             ADD_ROW(arena, table, cell_text(STYLE_WARNING, verdict_name(change->comparison->verdict)),
-                    cell_text(STYLE_STRONG, short_title(arena, change)),
+                    cell_text(STYLE_STRONG, change->title),
                     cell_text(STYLE_PLAIN, cut(arena, words_headline(arena, change), SUMMARY_WIDTH)));
     }
     const char *rest = notable > MOST_IN_SUMMARY ? arena_format(arena, "and %u more; ", notable - MOST_IN_SUMMARY) : "";

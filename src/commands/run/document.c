@@ -22,13 +22,13 @@ static double least_printed_ns(const RunReport *report)
     return host_warnings(report) && !report->asks_for_kernels ? EXPLAINED_SHARE * report->timeline->working_ns : 0;
 }
 
-// Kernels that look alike, such as the variants of one Triton function, are numbered.
+// Kernels of the very same name, such as the variants of one Triton function, are numbered.
 static const char **titles_of(Arena *arena, RunKernelList kernels)
 {
     const char **titles = NEW_ARRAY(arena, const char *, kernels.count);
     Map counts = {.arena = arena};
     for (uint32_t i = 0; i < kernels.count; i++) {
-        const char *name = name_shorten(arena, kernels.items[i].name);
+        const char *name = kernels.items[i].short_name;
         uint32_t number = ++*MAP_SLOT(&counts, name, strlen(name), uint32_t);
         titles[i] = number > 1 ? arena_format(arena, "%s #%u", name, number) : name;
     }

@@ -327,15 +327,14 @@ void run_print_short(Printer *printer, const RunReport *report)
     print_program_findings(printer, report, SEVERITY_WARNING);
     RankedFindingList ranked = run_rank_findings(arena, report);
     EACH (const RankedFinding, item, ranked)
-        short_finding(printer,
-                      (About){report->run->name, name_shorten(arena, report->kernels.items[item->kernel].name)},
+        short_finding(printer, (About){report->run->name, report->kernels.items[item->kernel].short_name},
                       item->finding);
     print_program_findings(printer, report, SEVERITY_NOTE);
     EACH (const RunKernel, kernel, report->kernels)
         if (kernel->is_chosen && kernel->result.diagnosis)
-            print_outcome(printer, (About){report->run->name, name_shorten(arena, kernel->name)}, kernel);
+            print_outcome(printer, (About){report->run->name, kernel->short_name}, kernel);
     EACH (const KernelReport, kernel, report->analysed.kernels)
-        short_gaps(printer, (About){report->run->name, name_shorten(arena, kernel->entry->name)},
-                   kernel->diagnosis->place, kernel->gaps);
+        short_gaps(printer, (About){report->run->name, name_entry(arena, kernel->entry)}, kernel->diagnosis->place,
+                   kernel->gaps);
     short_omissions(printer, &report->analysed);
 }

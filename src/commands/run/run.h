@@ -12,7 +12,7 @@
 
 typedef struct RunKernel {
     const TraceKernel *trace;
-    const char *name, *bare_name;
+    const char *name, *bare_name, *short_name;
     KernelReport result;    // of its costliest launch configuration; without a diagnosis if it was not analysed
     const char *unanalysed; // then why, in a few words
     bool launches_from_device;

@@ -6,6 +6,7 @@
 #include "analysis/paths.h"
 #include "base/parallel.h"
 #include "binary/names.h"
+#include "binary/short_names.h"
 #include "gate/ignore.h"
 #include "input/entries.h"
 #include "launch/written.h"
@@ -33,13 +34,18 @@ struct RunStudy {
 
 static RunKernelList select_kernels(const Settings *settings, const ProgramRun *run)
 {
+    StringList symbols = {0};
+    EACH (const TraceKernel, trace, run->kernels)
+        PUSH(settings->arena, symbols, trace->mangled_name);
+    const char **briefs = short_names(settings->arena, symbols);
     RunKernelList selected = {0};
     EACH (const TraceKernel, trace, run->kernels) {
         KernelEntry names = {.name = name_demangle(settings->arena, trace->mangled_name),
                              .mangled_name = trace->mangled_name};
         names.bare_name = name_bare(settings->arena, names.name);
         if (entry_matches(&names, settings->input.kernel_globs))
-            PUSH(settings->arena, selected, (RunKernel){trace, names.name, .bare_name = names.bare_name});
+            PUSH(settings->arena, selected,
+                 (RunKernel){trace, names.name, names.bare_name, .short_name = briefs[trace - run->kernels.items]});
     }
     return selected;
 }
@@ -167,6 +173,15 @@ static Input *open_cubin(const RunReport *report, CubinBatch *batch, Error *erro
     return input_open_side((StringList){&path, 1, 1}, &options, error);
 }
 
+// A module's kernels were named among all that it holds, but the report names them among those that ran.
+static void use_launched_names(const CubinBatch *batch)
+{
+    EACH (KernelEntry, entry, batch->input->kernels)
+        EACH (RunKernel *, kernel, batch->kernels)
+            if (!strcmp(entry->mangled_name, (*kernel)->trace->mangled_name))
+                entry->short_name = (*kernel)->short_name;
+}
+
 static void study_batch(void *context, uint32_t index, unsigned worker)
 {
     (void)worker;
@@ -174,6 +189,8 @@ static void study_batch(void *context, uint32_t index, unsigned worker)
     CubinBatch *batch = &study->batches.items[index];
     Error error;
     batch->input = open_cubin(study->report, batch, &error);
+    if (batch->input)
+        use_launched_names(batch);
     EACH (RunKernel *, kernel, batch->kernels) {
         if (batch->input && study_kernel(study, batch, *kernel, &error))
             continue;
