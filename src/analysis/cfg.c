@@ -20,17 +20,6 @@ bool block_has_one_entry(const Block *block)
     return entries == 1;
 }
 
-const Loop *loop_common(const Loop *a, const Loop *b)
-{
-    while (a && b && a != b) {
-        if (a->depth > b->depth)
-            a = a->parent;
-        else
-            b = b->parent;
-    }
-    return a == b ? a : NULL;
-}
-
 static bool ends_block(const Instruction *in)
 {
     return in->operation == OP_BRA || in->operation == OP_BRX || in->operation == OP_CALL || in->operation == OP_RET ||

@@ -75,4 +75,13 @@ static inline bool loop_contains(const Loop *outer, const Loop *inner)
     return !outer || outer == inner;
 }
 
-const Loop *loop_common(const Loop *a, const Loop *b);
+static inline const Loop *loop_common(const Loop *a, const Loop *b)
+{
+    while (a && b && a != b) {
+        if (a->depth > b->depth)
+            a = a->parent;
+        else
+            b = b->parent;
+    }
+    return a == b ? a : NULL;
+}

@@ -175,7 +175,7 @@ static void evaluate_phis(Follower *follower, const Block *block, Visit *visit)
     bool is_header = has_back_edge(block);
     if (is_header && !visit->time)
         follower->beliefs[block->index] = NEW_ARRAY(follower->arena, Belief, phis.end - phis.first);
-    uint32_t since = is_header || way.divergence != visit->join ? 0 : visit->time;
+    uint32_t since = follower->is_hurried || way.divergence != visit->join ? 0 : visit->time;
     visit->join = way.divergence;
     for (ValueId id = phis.first; id < phis.end; id++) {
         const Value *phi = &warp->ssa->values.items[id];
@@ -228,6 +228,7 @@ static bool test_belief(Follower *follower, ValueId id, ValueId again, const Blo
     if (register_is_predicate(phi->reg)) {
         Divergence divergence = gives_up ? DIVERGENCE_UNKNOWN : warp_condition(warp, again).divergence;
         belief->divergence = MAX(belief->divergence, divergence);
+        follower->is_unsettled[id] |= belief->divergence != before.divergence;
         return belief->divergence > MAX(before.divergence, warp->contents[id].condition.divergence);
     }
     Linear now = warp->contents[id].number, next = warp_number(warp, again, latch);
@@ -241,6 +242,7 @@ static bool test_belief(Follower *follower, ValueId id, ValueId again, const Blo
         belief->spread =
             MAX(belief->spread, spread == SPREAD_UNKNOWN || spread == SPREAD_STRIDED ? SPREAD_UNKNOWN : SPREAD_DATA);
     belief->origins |= next.sum->origins & TELLING;
+    follower->is_unsettled[id] |= belief->spread != before.spread || belief->origins != before.origins;
     bool spreads_more = belief->spread != before.spread && belief->spread > now.sum->spread;
     return spreads_more || (belief->spread && !before.spread) || belief->origins & ~now.sum->origins;
 }
@@ -261,6 +263,8 @@ static bool test_header(Follower *follower, const Edge *back)
 
 static void note_branch(Follower *follower, const Block *block)
 {
+    if (block->out.count == 1 && block->out.items[0]->to->loop == block->loop)
+        return;
     Divergence divergence = warp_branch(follower->warp, block).divergence;
     follower->visits[block->index].branch = splits_forward(block) ? divergence : DIVERGENCE_NONE;
     if (!block->loop || divergence < DIVERGENCE_UNKNOWN)

@@ -41,50 +41,46 @@ void register_set_list(const RegisterSet *set, RegisterList *list)
     list->count = count;
 }
 
-static inline void list_add(RegisterList *list, unsigned first, unsigned count)
+static inline uint16_t *add_run(uint16_t *end, unsigned first, unsigned count)
 {
-    for (unsigned reg = first; reg < first + count && !register_is_fixed(reg) && list->count < REG_COUNT; reg++)
-        list->items[list->count++] = (uint16_t)reg;
+    for (unsigned reg = first; reg < first + count && !register_is_fixed(reg); reg++)
+        *end++ = (uint16_t)reg;
+    return end;
 }
 
-static inline void list_add_operand(RegisterList *list, const Operand *operand)
+static inline uint16_t *add_operand(uint16_t *end, const Operand *operand)
 {
-    switch (operand->kind) {
-    case OPERAND_REGISTER: list_add(list, operand->reg, operand->width); break;
-    case OPERAND_PREDICATE:
-    case OPERAND_CONSTANT: list_add(list, operand->reg, 1); break;
-    case OPERAND_PREDICATES: list_add(list, operand->reg, PREDICATES); break;
-    case OPERAND_MEMORY:
-        list_add(list, operand->reg, operand->width);
-        list_add(list, operand->uniform, 1);
-        break;
-    default: break;
-    }
+    enum { SINGLE = 1 << OPERAND_PREDICATE | 1 << OPERAND_CONSTANT, RUN = 1 << OPERAND_REGISTER | 1 << OPERAND_MEMORY };
+    if (operand->kind == OPERAND_PREDICATES)
+        return add_run(end, operand->reg, PREDICATES);
+    // The usual operand has one register or none, and which it is would be hard on the branch predictor.
+    *end = operand->reg;
+    end += ((SINGLE | RUN) >> operand->kind & 1) & !register_is_fixed(operand->reg);
+    if (operand->width > 1 && RUN >> operand->kind & 1 && !register_is_fixed(operand->reg))
+        end = add_run(end, operand->reg + 1U, operand->width - 1U);
+    return operand->kind == OPERAND_MEMORY ? add_run(end, operand->uniform, 1) : end;
 }
 
-void instruction_reads(const Instruction *in, RegisterList *reads)
+Touched instruction_touches(const Instruction *in, uint16_t room[MOST_TOUCHED])
 {
-    reads->count = 0;
-    list_add(reads, in->guard, 1);
-    for (unsigned i = in->result_count; i < in->operand_count; i++)
-        list_add_operand(reads, &in->operands[i]);
-    if (in->operation == OP_CALL && has_modifier(in, MOD_ABS))
-        list_add(reads, FIRST_ARGUMENT, ARGUMENT_COUNT);
-}
-
-void instruction_writes(const Instruction *in, RegisterList *writes)
-{
-    writes->count = 0;
-    for (unsigned i = 0; i < in->result_count; i++) {
-        const Operand *result = &in->operands[i];
+    uint16_t *end = room;
+    for (const Operand *result = in->operands; result && result < in->operands + in->result_count; result++) {
         if (result->kind != OPERAND_PREDICATES) {
-            list_add_operand(writes, result);
+            end = add_operand(end, result);
             continue;
         }
         const Operand *mask = instruction_find(in, OPERAND_INTEGER);
         for (unsigned bit = 0; bit < PREDICATES; bit++)
-            list_add(writes, result->reg + bit, !mask || mask->value >> bit & 1);
+            end = add_run(end, result->reg + bit, !mask || mask->value >> bit & 1);
     }
+    uint16_t *reads = end;
+    *end = in->guard;
+    end += !register_is_fixed(in->guard);
+    for (unsigned i = in->result_count; i < in->operand_count; i++)
+        end = add_operand(end, &in->operands[i]);
+    if (in->operation == OP_CALL && has_modifier(in, MOD_ABS))
+        end = add_run(end, FIRST_ARGUMENT, ARGUMENT_COUNT);
+    return (Touched){room, (uint16_t)(reads - room), (uint16_t)(end - reads)};
 }
 
 static uint32_t function_index(const Cfg *cfg, const Block *block)
@@ -131,31 +127,38 @@ static RegisterSet live_out(const Liveness *liveness, const Block *block)
 }
 
 // A guarded write may not happen, so it ends no life.
-static void step_back(const Instruction *in, RegisterSet *live, RegisterSet *killed, RegisterSet *written)
+static void step_back(const Instruction *in, Touched touched, RegisterSet *live, RegisterSet *killed,
+                      RegisterSet *written)
 {
-    RegisterList list;
-    instruction_writes(in, &list);
-    for (uint32_t i = 0; i < list.count; i++) {
-        set_add(written, list.items[i]);
-        if (!instruction_is_guarded(in)) {
-            set_remove(live, list.items[i]);
-            set_add(killed, list.items[i]);
+    const uint16_t *reg = touched.registers;
+    for (bool is_sure = !instruction_is_guarded(in); touched.writes--; reg++) {
+        set_add(written, *reg);
+        if (is_sure) {
+            set_remove(live, *reg);
+            set_add(killed, *reg);
         }
     }
-    instruction_reads(in, &list);
-    for (uint32_t i = 0; i < list.count; i++)
-        set_add(live, list.items[i]);
+    while (touched.reads--)
+        set_add(live, *reg++);
 }
 
 // Backwards, so that a callee's writes are complete before its callers take them over.
-static void survey_blocks(Liveness *liveness, RegisterSet *killed)
+static void survey_blocks(Arena *arena, Liveness *liveness, RegisterSet *killed)
 {
     const Cfg *cfg = liveness->cfg;
+    uint16_t *room = NULL;
+    size_t left = 0;
     for (uint32_t b = cfg->blocks.count; b-- > 0;) {
         const Block *block = cfg->blocks.items[b];
         RegisterSet written = call_clobbers(liveness, block);
-        for (uint32_t i = block->end; i-- > block->first;)
-            step_back(&cfg->kernel->code.items[i], &liveness->live_in[b], &killed[b], &written);
+        for (uint32_t i = block->end; i-- > block->first;) {
+            if (left < MOST_TOUCHED)
+                room = NEW_ARRAY(arena, uint16_t, left = MOST_TOUCHED + 4 * (size_t)cfg->kernel->code.count);
+            Touched touched = liveness->touched[i] = instruction_touches(&cfg->kernel->code.items[i], room);
+            room += touched.writes + touched.reads;
+            left -= touched.writes + touched.reads;
+            step_back(&cfg->kernel->code.items[i], touched, &liveness->live_in[b], &killed[b], &written);
+        }
         set_join(&liveness->clobbers[function_index(cfg, block)], &written);
         if (block->loop)
             set_join(&liveness->changes[block->loop->index], &written);
@@ -192,11 +195,12 @@ Liveness *liveness_build(Arena *arena, const Cfg *cfg)
 {
     Liveness *liveness = NEW(arena, Liveness);
     liveness->cfg = cfg;
+    liveness->touched = NEW_ARRAY(arena, Touched, cfg->kernel->code.count);
     liveness->live_in = NEW_ARRAY(arena, RegisterSet, cfg->blocks.count);
     liveness->clobbers = NEW_ARRAY(arena, RegisterSet, cfg->kernel->functions.count);
     liveness->changes = NEW_ARRAY(arena, RegisterSet, cfg->loops.count);
     RegisterSet *killed = NEW_ARRAY(arena, RegisterSet, cfg->blocks.count);
-    survey_blocks(liveness, killed);
+    survey_blocks(arena, liveness, killed);
     spread_lives(arena, liveness, killed);
     return liveness;
 }
@@ -211,7 +215,7 @@ unsigned liveness_peak(const Liveness *liveness)
             for (unsigned word = 0; word < REG_UR0 / 64; word++)
                 count += (unsigned)__builtin_popcountll(live.words[word]);
             peak = MAX(peak, count);
-            step_back(&liveness->cfg->kernel->code.items[i], &live, &ignored, &ignored);
+            step_back(&liveness->cfg->kernel->code.items[i], liveness->touched[i], &live, &ignored, &ignored);
         }
     }
     return peak;

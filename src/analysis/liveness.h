@@ -12,8 +12,15 @@ typedef struct RegisterList {
     uint16_t items[REG_COUNT];
 } RegisterList;
 
+// An instruction's writes, and then its reads.
+typedef struct Touched {
+    const uint16_t *registers;
+    uint16_t writes, reads;
+} Touched;
+
 typedef struct Liveness {
     const Cfg *cfg;
+    Touched *touched;      // by instruction
     RegisterSet *live_in;  // by block
     RegisterSet *clobbers; // by function: what a call of it may change
     RegisterSet *changes;  // by loop: what an iteration may change
@@ -29,8 +36,8 @@ static inline bool register_set_has(const RegisterSet *set, unsigned reg)
 void register_set_list(const RegisterSet *set, RegisterList *list);
 
 // The guard is among the reads. A call's writes are not listed: see liveness_call_results.
-void instruction_reads(const Instruction *instruction, RegisterList *reads);
-void instruction_writes(const Instruction *instruction, RegisterList *writes);
+enum { MOST_TOUCHED = (MAX_OPERANDS + 1) * (UINT8_MAX + 1) };
+Touched instruction_touches(const Instruction *instruction, uint16_t room[MOST_TOUCHED]);
 
 // For a block that ends in a call: the registers that the call changes and the caller then reads.
 RegisterSet liveness_call_results(const Liveness *liveness, const Block *block);

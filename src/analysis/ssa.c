@@ -4,6 +4,7 @@ typedef struct Builder {
     Arena *arena;
     Ssa *ssa;
     const Liveness *liveness;
+    Use *spare_uses;
     ValueId current[REG_COUNT];
 } Builder;
 
@@ -96,25 +97,27 @@ static ValueId seen_under_guard(const Builder *builder, ValueId id, const Instru
 
 static void add_uses(Builder *builder, uint32_t index, const Instruction *in)
 {
-    RegisterList reads;
-    instruction_reads(in, &reads);
-    Use *uses = NEW_ARRAY(builder->arena, Use, reads.count);
-    for (uint32_t i = 0; i < reads.count; i++) {
-        ValueId value = builder->current[reads.items[i]];
-        uses[i] = (Use){reads.items[i], instruction_is_guarded(in) ? seen_under_guard(builder, value, in) : value};
+    Touched touched = builder->liveness->touched[index];
+    Use *uses = builder->spare_uses;
+    builder->spare_uses += touched.reads;
+    for (uint32_t i = 0; i < touched.reads; i++) {
+        uint16_t reg = touched.registers[touched.writes + i];
+        uses[i] = (Use){reg, builder->current[reg]};
     }
-    builder->ssa->uses[index] = (UseList){uses, reads.count};
+    for (uint32_t i = 0; instruction_is_guarded(in) && i < touched.reads; i++)
+        uses[i].value = seen_under_guard(builder, uses[i].value, in);
+    builder->ssa->uses[index] = (UseList){uses, touched.reads};
 }
 
-static void add_results(Builder *builder, const Block *block, uint32_t index, const RegisterList *writes)
+static void add_results(Builder *builder, const Block *block, uint32_t index, const uint16_t *writes, uint32_t count)
 {
     bool is_guarded = instruction_is_guarded(&builder->ssa->cfg->kernel->code.items[index]);
     ValueId first = builder->ssa->values.count;
-    for (uint32_t i = 0; i < writes->count; i++)
-        add_value(builder, (Value){VALUE_RESULT, writes->items[i], index, block, NULL});
-    for (uint32_t i = 0; i < writes->count; i++) {
-        ValueId *current = &builder->current[writes->items[i]], inputs[] = {first + i, *current};
-        Value merge = {VALUE_MERGE, writes->items[i], index, block, NULL};
+    for (uint32_t i = 0; i < count; i++)
+        add_value(builder, (Value){VALUE_RESULT, writes[i], index, block, NULL});
+    for (uint32_t i = 0; i < count; i++) {
+        ValueId *current = &builder->current[writes[i]], inputs[] = {first + i, *current};
+        Value merge = {VALUE_MERGE, writes[i], index, block, NULL};
         if (is_guarded && *current)
             merge.inputs = arena_copy(builder->arena, inputs, sizeof inputs);
         *current = merge.inputs ? add_value(builder, merge) : first + i;
@@ -141,15 +144,17 @@ static void build_block(Builder *builder, const Block *block)
     enter_block(builder, block);
     for (uint32_t i = block->first; i < block->end; i++) {
         const Instruction *in = &builder->ssa->cfg->kernel->code.items[i];
-        RegisterList writes;
         add_uses(builder, i, in);
-        instruction_writes(in, &writes);
-        if (in->operation == OP_CALL) {
-            leave_by_edges(builder, block, true);
-            RegisterSet results = liveness_call_results(builder->liveness, block);
-            register_set_list(&results, &writes);
+        if (in->operation != OP_CALL) {
+            add_results(builder, block, i, builder->liveness->touched[i].registers,
+                        builder->liveness->touched[i].writes);
+            continue;
         }
-        add_results(builder, block, i, &writes);
+        leave_by_edges(builder, block, true);
+        RegisterSet results = liveness_call_results(builder->liveness, block);
+        RegisterList writes;
+        register_set_list(&results, &writes);
+        add_results(builder, block, i, writes.items, writes.count);
     }
     leave_by_edges(builder, block, false);
 }
@@ -226,7 +231,10 @@ Ssa *ssa_build(Arena *arena, const Liveness *liveness)
     ssa->values.capacity = 2 * cfg->kernel->code.count + 1;
     ssa->values.items = NEW_ARRAY(arena, Value, ssa->values.capacity);
 
-    Builder builder = {.arena = arena, .ssa = ssa, .liveness = liveness};
+    size_t reads = 0;
+    for (uint32_t i = 0; i < cfg->kernel->code.count; i++)
+        reads += liveness->touched[i].reads;
+    Builder builder = {.arena = arena, .ssa = ssa, .liveness = liveness, .spare_uses = NEW_ARRAY(arena, Use, reads)};
     add_value(&builder, (Value){0});
     EACH (Block *, block, cfg->blocks)
         build_block(&builder, *block);

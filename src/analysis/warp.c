@@ -44,9 +44,10 @@ Condition warp_condition(const Warp *warp, ValueId value)
 
 static Condition read_predicate(const Warp *warp, uint32_t index, uint16_t reg, bool inverted)
 {
-    Condition condition =
-        register_is_fixed(reg) ? condition_constant(true) : warp_condition(warp, ssa_use(warp->ssa, index, reg));
-    return inverted ? condition_not(condition) : condition;
+    if (register_is_fixed(reg))
+        return condition_constant(!inverted);
+    ValueId value = ssa_use(warp->ssa, index, reg);
+    return inverted ? condition_not(warp_condition(warp, value)) : warp_condition(warp, value);
 }
 
 Condition warp_predicate(const Warp *warp, uint32_t index, const Operand *operand)
@@ -67,6 +68,8 @@ Condition warp_branch(const Warp *warp, const Block *block)
     const Instruction *in = block_last(warp->ssa->cfg, block);
     if (in->operation == OP_BRX)
         return condition_opaque(SPREAD_UNKNOWN, ORIGIN_OTHER);
+    if (!instruction_is_conditional(in))
+        return condition_constant(true);
     Condition condition = condition_and(warp_guard(warp, block->end - 1),
                                         warp_predicate(warp, block->end - 1, instruction_find(in, OPERAND_PREDICATE)));
     bool tests_convergence =
@@ -231,8 +234,11 @@ static Linear read_address(Warp *warp, uint32_t index, const Operand *operand, u
     Algebra *algebra = &warp->algebra;
     if (word)
         return operand->width > 1 ? read_register(warp, index, operand->reg, word) : linear_constant(0);
-    Linear address = linear_scale(algebra, read_register(warp, index, operand->reg, 0), operand->scale);
-    address = linear_add(algebra, address, read_register(warp, index, operand->uniform, 0));
+    Linear address = read_register(warp, index, operand->reg, 0);
+    if (operand->scale != 1)
+        address = linear_scale(algebra, address, operand->scale);
+    if (!register_is_fixed(operand->uniform))
+        address = linear_add(algebra, address, read_register(warp, index, operand->uniform, 0));
     address.constant += (uint32_t)operand->value;
     const Instruction *in = &warp->kernel->code.items[index];
     return in->symbol ? linear_add(algebra, address, read_relocated(warp, in, 0, ORIGIN_GLOBAL)) : address;
@@ -255,10 +261,10 @@ static Linear read_plain(Warp *warp, uint32_t index, const Operand *operand, uns
 
 Linear warp_operand(Warp *warp, uint32_t index, const Operand *operand, unsigned word)
 {
-    Linear value = read_plain(warp, index, operand, word);
-    if (operand->negated || operand->inverted)
-        return linear_subtract(&warp->algebra, linear_constant(operand->inverted ? UINT32_MAX : 0), value);
-    return value;
+    if (!operand->negated && !operand->inverted)
+        return read_plain(warp, index, operand, word);
+    return linear_subtract(&warp->algebra, linear_constant(operand->inverted ? UINT32_MAX : 0),
+                           read_plain(warp, index, operand, word));
 }
 
 Linear warp_source(Warp *warp, uint32_t index, unsigned source)

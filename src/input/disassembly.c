@@ -45,7 +45,7 @@ static bool apply(const Relocation *relocation, Instruction *in)
     if (!filling || filling == FILLS_NOTHING || !operand || operand == in->operands + in->operand_count)
         return filling == FILLS_NOTHING || in->opcode == OP_UNKNOWN;
     if (kind == OPERAND_INTEGER) {
-        operand->kind = OPERAND_RELOCATED;
+        instruction_set_kind(in, operand, OPERAND_RELOCATED);
         operand->value = filling == FILLS_HIGH;
         return true;
     }

@@ -11,6 +11,7 @@
 typedef struct LoadedSection {
     const CubinFunction *holder;
     uint32_t first, end;
+    uint32_t dropped; // at most so many places lie empty before any of them
 } LoadedSection;
 
 typedef struct Loader {
@@ -30,7 +31,9 @@ static void add_gap(Loader *loader, const char *sentence)
 // The first instruction at or after the offset, or else the span's last.
 static uint32_t index_at(const Kernel *kernel, const LoadedSection *span, uint64_t offset)
 {
-    uint32_t low = span->first, high = span->end - 1;
+    uint64_t place = offset / INSTRUCTION_BYTES, last = span->end - 1;
+    uint32_t low = (uint32_t)MIN(span->first + place - MIN(place, span->dropped), last);
+    uint32_t high = (uint32_t)MIN(span->first + place + 1, last);
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (kernel->code.items[middle].offset < offset)
@@ -57,8 +60,12 @@ static bool add_code(Loader *loader, Disassembly *disassembly, LoadedSection *sp
     for (Instruction *in = code->items + span->first; in && in < code->items + code->count; in++) {
         if ((size_t)in->offset + INSTRUCTION_BYTES <= bytes.size)
             in->schedule = control_read(bytes.data + in->offset);
-        if (in->opcode != OP_NOP)
-            code->items[span->end++] = *in;
+        if (in->opcode == OP_NOP)
+            continue;
+        span->dropped = MAX(span->dropped, in->offset / INSTRUCTION_BYTES - (span->end - span->first));
+        if (in != &code->items[span->end])
+            code->items[span->end] = *in;
+        span->end++;
     }
     code->count = span->end;
     return span->end > span->first || fail(error, "%.200s has no instructions" DAMAGED, span->holder->symbol->name);
@@ -90,7 +97,7 @@ static void add_locations(Loader *loader, const LoadedSection *span)
     if (!line_table_rows(loader->arena, loader->kernel->cubin, span->holder, &rows))
         add_gap(loader, "The line table is damaged, so source lines may be missing or wrong.");
     uint32_t next = 0;
-    for (uint32_t i = span->first; i < span->end; i++) {
+    for (uint32_t i = span->first; rows.count && i < span->end; i++) {
         Instruction *instruction = &loader->kernel->code.items[i];
         while (next < rows.count && rows.items[next].offset <= instruction->offset)
             next++;
@@ -130,7 +137,7 @@ static void resolve_named_call(Loader *loader, Instruction *call, const Relocati
     const CubinSymbol *callee = relocation->symbol;
     const LoadedSection *span = map_get(&loader->spans, &callee->section, sizeof callee->section);
     Operand *target = &call->operands[call->operand_count - 1];
-    target->kind = span ? OPERAND_TARGET : OPERAND_RELOCATED;
+    instruction_set_kind(call, target, span ? OPERAND_TARGET : OPERAND_RELOCATED);
     if (span)
         target->value = index_at(loader->kernel, span, callee->value + (uint64_t)relocation->addend);
     else if (!name_is_provided(callee->name))
@@ -140,13 +147,12 @@ static void resolve_named_call(Loader *loader, Instruction *call, const Relocati
                              name_demangle(loader->arena, callee->name)));
 }
 
-static void resolve(Loader *loader, const LoadedSection *span, Instruction *instruction)
+static void resolve(Loader *loader, const LoadedSection *span, Instruction *instruction, const Relocation *relocation)
 {
-    for (unsigned i = 0; i < instruction->operand_count; i++)
+    for (unsigned i = 0; instruction->kinds & 1U << OPERAND_TARGET && i < instruction->operand_count; i++)
         if (instruction->operands[i].kind == OPERAND_TARGET)
             instruction->operands[i].value = index_at(loader->kernel, span, (uint64_t)instruction->operands[i].value);
 
-    const Relocation *relocation = cubin_relocation_at(span->holder->code, instruction->offset);
     bool is_call = instruction->operation == OP_CALL;
     if (relocation && (!is_call || relocation->symbol->is_function))
         instruction->symbol = relocation->symbol->name;
@@ -157,6 +163,19 @@ static void resolve(Loader *loader, const LoadedSection *span, Instruction *inst
     const Operand *target = instruction_find(instruction, OPERAND_TARGET);
     if (target && kernel_function_at(loader->kernel, (uint32_t)target->value)->first != target->value)
         instruction->operation = OP_BRA;
+}
+
+static void resolve_section(Loader *loader, const LoadedSection *span)
+{
+    const CubinSection *section = span->holder->code;
+    uint32_t next = 0;
+    for (uint32_t i = span->first; i < span->end; i++) {
+        Instruction *in = &loader->kernel->code.items[i];
+        while (next < section->relocations.count && section->relocations.items[next].offset < in->offset)
+            next++;
+        bool is_relocated = next < section->relocations.count && section->relocations.items[next].offset == in->offset;
+        resolve(loader, span, in, is_relocated ? cubin_relocation_at(section, in->offset) : NULL);
+    }
 }
 
 static void add_unread_instructions(Loader *loader)
@@ -220,8 +239,7 @@ Kernel *kernel_read(Arena *arena, const KernelEntry *entry, Reading reading, Err
     }
     SORT(kernel->jumps, compare_jumps);
     for (const LoadedSection *span = spans; span < spans + holders.count; span++)
-        for (uint32_t i = span->first; i < span->end; i++)
-            resolve(&loader, span, &kernel->code.items[i]);
+        resolve_section(&loader, span);
     add_unread_instructions(&loader);
     if (kernel->cubin->arch.sm > NEWEST_SM)
         add_gap(&loader, arena_format(arena, "sm_%u is newer than cuwhy, which takes its limits to be those of sm_%d.",

@@ -42,11 +42,20 @@ typedef struct FormSlot {
     uint8_t operand, member;
 } FormSlot;
 
+// Most fields just count: each step of one adds the same to one of the operands' 64-bit words. That needs no branch.
+typedef struct Counter {
+    uint32_t mask, sign;
+    uint8_t half, shift, word;
+    uint64_t step;
+} Counter;
+
 typedef struct Prototype {
-    Instruction instruction; // not yet completed
+    Instruction instruction;
     unsigned accumulators;
-    bool needs_text;
-    LIST(FormSlot) slots;
+    bool needs_text, is_complete;
+    uint16_t wide; // a bit for each operand of several registers
+    LIST(Counter) counters;
+    LIST(FormSlot) slots; // the other fields
 } Prototype;
 
 typedef struct FormRow {
@@ -157,6 +166,23 @@ static FormMember member_that_differs(const Operand *a, const Operand *b)
                                         : MEMBER_VALUE;
 }
 
+static bool add_counter(Prototype *prototype, Field field, uint8_t operand, const Operand *changed)
+{
+    enum { WORDS = sizeof(Operand) / sizeof(uint64_t) };
+    unsigned first = field.first[0], width = field.width[0];
+    if (field.kind == FIELD_UNIFORM || field.kind == FIELD_SWIZZLE || field.kind > FIELD_SIGNED || field.width[1] ||
+        width > 32 || first % 64 + width > 64)
+        return false;
+    uint64_t before[WORDS], after[WORDS];
+    memcpy(before, &prototype->instruction.operands[operand], sizeof before);
+    memcpy(after, changed, sizeof after);
+    uint8_t word = before[0] == after[0];
+    PUSH(&tables, prototype->counters,
+         (Counter){UINT32_MAX >> (32 - width), field.kind == FIELD_SIGNED && width > 1 ? 1U << (width - 1) : 0,
+                   first / 64, first % 64, WORDS * operand + word, after[word] - before[word]});
+    return true;
+}
+
 static void add_slot(Prototype *prototype, const Form *form, Field field, Arena *scratch)
 {
     Word changed = form->bits;
@@ -165,10 +191,23 @@ static void add_slot(Prototype *prototype, const Form *form, Field field, Arena 
     Instruction other = parse_form(scratch, form, changed, 0, &accumulators);
     for (uint8_t i = 0; i < prototype->instruction.operand_count && i < other.operand_count; i++) {
         FormMember member = member_that_differs(&prototype->instruction.operands[i], &other.operands[i]);
+        bool is_text = member == MEMBER_TEXT && field.kind != FIELD_BARRIER;
+        if (!member || (!is_text && member != MEMBER_REAL && add_counter(prototype, field, i, &other.operands[i])))
+            continue;
         prototype->needs_text |= member == MEMBER_TEXT;
-        if (member)
-            PUSH(&tables, prototype->slots, (FormSlot){field, i, member});
+        PUSH(&tables, prototype->slots, (FormSlot){field, i, member});
     }
+}
+
+static void complete_prototype(Prototype *prototype)
+{
+    Instruction *in = &prototype->instruction;
+    if (prototype->needs_text || instruction_has_varying_widths(in, prototype->accumulators))
+        return;
+    instruction_complete(in, 0);
+    prototype->is_complete = true;
+    for (unsigned i = 0; i < in->operand_count; i++)
+        prototype->wide |= (in->operands[i].width > 1) << i;
 }
 
 static const Prototype *prototype_of(FormRow *row)
@@ -185,6 +224,7 @@ static const Prototype *prototype_of(FormRow *row)
         for (const char *at = row->form->pattern; pattern_next_field(&at, &field);)
             add_slot(prototype, row->form, field, &scratch);
         arena_free(&scratch);
+        complete_prototype(prototype);
         row->prototype = prototype;
     }
     pthread_mutex_unlock(&lock);
@@ -223,10 +263,20 @@ static void instantiate(Decoding *decoding, const Prototype *prototype, Word wor
     }
     in->operands = decoding->spare;
     decoding->spare += in->operand_count;
-    for (unsigned i = 0; i < in->operand_count; i++)
-        in->operands[i] = prototype->instruction.operands[i];
+    memcpy(in->operands, prototype->instruction.operands, in->operand_count * sizeof(Operand));
+    const uint64_t halves[] = {word.low, word.high};
+    EACH (const Counter, counter, prototype->counters) {
+        char *place = (char *)in->operands + counter->word * sizeof(uint64_t);
+        uint64_t sum = 0,
+                 count = ((halves[counter->half] >> counter->shift & counter->mask) ^ counter->sign) - counter->sign;
+        memcpy(&sum, place, sizeof sum);
+        sum += count * counter->step;
+        memcpy(place, &sum, sizeof sum);
+    }
     EACH (const FormSlot, slot, prototype->slots)
         fill_slot(slot, word, next, &in->operands[slot->operand]);
+    for (unsigned wide = prototype->wide; wide; wide &= wide - 1)
+        operand_clip_width(&in->operands[__builtin_ctz(wide)]);
 }
 
 static const char *text_of(Arena *arena, const Form *form, Word word, uint32_t next)
@@ -260,7 +310,8 @@ static void decode(Decoding *decoding, Word word, uint32_t offset, Instruction *
     in->guard_inverted = word_bits(word, GUARD_FIRST + GUARD_WIDTH - 1, 1);
     in->text =
         decoding->wants_text || in->opcode == OP_UNKNOWN ? text_of(decoding->arena, row->form, word, next) : NULL;
-    instruction_complete(in, accumulators);
+    if (!prototype->is_complete)
+        instruction_complete(in, accumulators);
 }
 
 uint32_t decoder_read(Arena *arena, unsigned sm, Bytes code, bool wants_text, InstructionList *out)

@@ -43,19 +43,10 @@ const char *modifier_name(Modifier modifier)
     return modifier_names[modifier];
 }
 
-const Operand *instruction_source(const Instruction *instruction, unsigned index)
+void instruction_set_kind(Instruction *instruction, Operand *operand, OperandKind kind)
 {
-    static const Operand none = {.reg = REG_RZ, .uniform = REG_URZ};
-    index += instruction->result_count;
-    return index < instruction->operand_count ? &instruction->operands[index] : &none;
-}
-
-const Operand *instruction_find(const Instruction *instruction, OperandKind kind)
-{
-    for (unsigned i = instruction->operand_count; i-- > 0;)
-        if (instruction->operands[i].kind == kind)
-            return &instruction->operands[i];
-    return NULL;
+    operand->kind = kind;
+    instruction->kinds |= 1U << kind;
 }
 
 static bool has_64_bit_type(const Instruction *in)
@@ -210,8 +201,7 @@ static void set_operand_widths(Instruction *in, unsigned accumulators)
     }
 }
 
-// No run of registers may reach past the end of its file.
-static void clip_width(Operand *operand)
+void operand_clip_width(Operand *operand)
 {
     unsigned end = operand->reg <= REG_RZ ? REG_RZ : REG_URZ;
     if (operand->kind != OPERAND_CONSTANT && operand->reg < end)
@@ -224,7 +214,12 @@ void instruction_complete(Instruction *in, unsigned accumulators)
     in->result_count = (uint8_t)count_results(in);
     set_operand_widths(in, accumulators);
     for (unsigned i = 0; i < in->operand_count; i++)
-        clip_width(&in->operands[i]);
+        operand_clip_width(&in->operands[i]);
+}
+
+bool instruction_has_varying_widths(const Instruction *in, unsigned accumulators)
+{
+    return accumulators || opcode_table[instruction_info(in)->like].results == RESULTS_TEXTURE;
 }
 
 const char *instruction_mnemonic(Arena *arena, const Instruction *in)

@@ -159,6 +159,7 @@ typedef struct Instruction {
     bool guard_inverted;
     bool is_spill;
     Control schedule;
+    uint16_t kinds;  // a bit for each OperandKind that may be among its operands
     uint32_t offset; // in its section
     uint32_t form;   // tells apart mnemonics that the fields here do not
     Modifiers modifiers;
@@ -196,10 +197,23 @@ static inline const OpcodeInfo *instruction_info(const Instruction *instruction)
 }
 
 // The nth operand that is read. Past the last, an OPERAND_OTHER.
-const Operand *instruction_source(const Instruction *instruction, unsigned index);
+static inline const Operand *instruction_source(const Instruction *instruction, unsigned index)
+{
+    static const Operand none = {.reg = REG_RZ, .uniform = REG_URZ};
+    index += instruction->result_count;
+    return index < instruction->operand_count ? &instruction->operands[index] : &none;
+}
 
 // The last operand of that kind, or NULL.
-const Operand *instruction_find(const Instruction *instruction, OperandKind kind);
+static inline const Operand *instruction_find(const Instruction *instruction, OperandKind kind)
+{
+    for (unsigned i = instruction->kinds >> kind & 1 ? instruction->operand_count : 0; i-- > 0;)
+        if (instruction->operands[i].kind == kind)
+            return &instruction->operands[i];
+    return NULL;
+}
+
+void instruction_set_kind(Instruction *instruction, Operand *operand, OperandKind kind);
 
 // How many bytes each lane of a memory instruction moves.
 unsigned instruction_bytes(const Instruction *instruction);
@@ -218,6 +232,12 @@ Instruction instruction_unknown(uint32_t offset, uint32_t form);
 // Sets `operation`, `result_count` and the operands' widths from the opcode and modifiers. `accumulators` is the
 // number of registers that a matrix instruction writes.
 void instruction_complete(Instruction *instruction, unsigned accumulators);
+
+// Whether completing it takes the values of its operands, and not just their kinds.
+bool instruction_has_varying_widths(const Instruction *instruction, unsigned accumulators);
+
+// No run of registers may reach past the end of its file.
+void operand_clip_width(Operand *operand);
 
 // Such as "STG.E.U8", from the typed fields.
 const char *instruction_mnemonic(Arena *arena, const Instruction *instruction);

@@ -169,6 +169,8 @@ static void read_value(const char **at, const Map *labels, Operand *operand)
     } else if (take(at, "PR") || take(at, "UPR")) {
         operand->kind = OPERAND_PREDICATES;
         operand->reg = *start == 'U' ? REG_UP0 : REG_P0;
+    } else if (**at == 'B' && isdigit((unsigned char)(*at)[1])) { // a convergence barrier
+        operand->value = 1 + (uint8_t)strtoul(*at + 1, NULL, 10);
     } else if (**at == '[' || starts_with(*at, "desc[")) {
         *at += strcspn(*at, "[") + 1;
         if (*start == 'd' && strstr(*at, "]["))
@@ -347,6 +349,8 @@ Instruction listing_parse_line(Arena *arena, const char *text, const Map *labels
         in.operand_count > 1 && operands[0].kind == OPERAND_REGISTER)
         in.operand_count = 1;
     in.operands = arena_copy(arena, operands, in.operand_count * sizeof(Operand));
+    for (unsigned i = 0; i < in.operand_count; i++)
+        in.kinds |= 1U << operands[i].kind;
     settle_address_widths(&in);
     *accumulators = count_accumulators(&in, shape);
     return in;

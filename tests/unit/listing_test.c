@@ -23,13 +23,13 @@ static const Instruction *parse(const char *line)
     return &LAST(code);
 }
 
-static const char *registers(const char *line, void (*list)(const Instruction *, RegisterList *))
+static const char *registers(const char *line, bool are_written)
 {
-    RegisterList found;
-    list(parse(line), &found);
+    uint16_t room[MOST_TOUCHED];
+    Touched touched = instruction_touches(parse(line), room);
     Text text = {.arena = &arena};
-    for (uint32_t i = 0; i < found.count; i++) {
-        unsigned reg = found.items[i];
+    for (uint32_t i = 0; i < (are_written ? touched.writes : touched.reads); i++) {
+        unsigned reg = touched.registers[are_written ? i : touched.writes + i];
         unsigned first = reg >= REG_UP0 ? REG_UP0 : reg >= REG_P0 ? REG_P0 : reg >= REG_UR0 ? REG_UR0 : REG_R0;
         text_format(&text, "%s%s%u", i ? " " : "",
                     first == REG_UP0  ? "UP"
@@ -62,8 +62,8 @@ static void knows_what_is_read_and_written(void **state)
         {"TEX.LL R6, R4, R8, R23, UR4, 2D", "R6 R7 R4 R5", "R8 R23 UR4"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        assert_string_equal(registers(rows[i][0], instruction_writes), rows[i][1]);
-        assert_string_equal(registers(rows[i][0], instruction_reads), rows[i][2]);
+        assert_string_equal(registers(rows[i][0], true), rows[i][1]);
+        assert_string_equal(registers(rows[i][0], false), rows[i][2]);
     }
 }
 
@@ -92,10 +92,10 @@ static void survives_damaged_lines(void **state)
             seed = seed * 1664525 + 1013904223;
             line[(seed >> 8) % (sizeof line - 1)] = whole[(seed >> 20) % sizeof whole];
         }
-        RegisterList reads;
-        instruction_reads(parse(line), &reads);
-        for (uint32_t i = 0; i < reads.count; i++)
-            assert_in_range(reads.items[i], 0, REG_COUNT - 1);
+        uint16_t room[MOST_TOUCHED];
+        Touched touched = instruction_touches(parse(line), room);
+        for (int i = 0; i < touched.writes + touched.reads; i++)
+            assert_in_range(touched.registers[i], 0, REG_COUNT - 1);
         arena_free(&arena);
     }
 }
