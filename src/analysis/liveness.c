@@ -64,7 +64,8 @@ static inline uint16_t *add_operand(uint16_t *end, const Operand *operand)
 Touched instruction_touches(const Instruction *in, uint16_t room[MOST_TOUCHED])
 {
     uint16_t *end = room;
-    for (const Operand *result = in->operands; result && result < in->operands + in->result_count; result++) {
+    for (unsigned i = 0; i < in->result_count; i++) {
+        const Operand *result = &in->operands[i];
         if (result->kind != OPERAND_PREDICATES) {
             end = add_operand(end, result);
             continue;

@@ -12,7 +12,7 @@ typedef struct ArenaChunk {
     _Alignas(16) char bytes[];
 } ArenaChunk;
 
-enum { ALIGNMENT = 8, CHUNK_BYTES = 60 * 1024 };
+enum { ALIGNMENT = 8, FIRST_CHUNK_BYTES = 1024, CHUNK_BYTES = 60 * 1024 };
 
 // Under ASan every allocation is a chunk of its own, so that overruns are caught.
 #if defined(__SANITIZE_ADDRESS__) || defined(CUWHY_SANITIZE)
@@ -46,8 +46,10 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
         return add_chunk(arena, bytes);
     bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
-        arena->next = add_chunk(arena, CHUNK_BYTES);
-        arena->end = arena->next + CHUNK_BYTES;
+        // Many arenas hold only a few bytes, and a chunk has to be zeroed.
+        size_t room = !arena->next && bytes <= FIRST_CHUNK_BYTES ? FIRST_CHUNK_BYTES : CHUNK_BYTES;
+        arena->next = add_chunk(arena, room);
+        arena->end = arena->next + room;
     }
     char *memory = arena->next;
     arena->next += bytes;

@@ -221,8 +221,10 @@ static const Prototype *prototype_of(FormRow *row)
         prototype->instruction = parse_form(&tables, row->form, row->form->bits, 0, &prototype->accumulators);
 
         Field field;
+        bool is_in_bars = false;
         for (const char *at = row->form->pattern; pattern_next_field(&at, &field);)
-            add_slot(prototype, row->form, field, &scratch);
+            if (field.kind != FIELD_BAR || (is_in_bars = !is_in_bars)) // one bit gives both bars
+                add_slot(prototype, row->form, field, &scratch);
         arena_free(&scratch);
         complete_prototype(prototype);
         row->prototype = prototype;
