@@ -196,7 +196,7 @@ def test_long_names_are_shortened_and_overloads_told_apart(cuwhy, nvcc):
         __global__ void set(float *out) { *out = 1; }
     """
     names = re.findall(r"^(.*) \(sm_90\): ", cuwhy(nvcc(source)).stdout, re.M)
-    assert len(set(names)) == 4 and max(map(len, names)) <= 80
+    assert len(set(names)) == 4 and max(map(len, names)) <= 120
     assert {"set(int*)", "set(float*)"} < set(names) and sum("char" in name for name in names) == 1
     for name in names:
         assert re.findall(r"^(.*) \(sm_90\): ", cuwhy(nvcc(source), "--kernel", name).stdout, re.M) == [name]

@@ -29,12 +29,14 @@ static const char *const TOOLKIT_PATHS[] = {
     "*/Windows Kits/*",
 };
 
-// Libraries that projects carry a copy of, by their own layout.
-static const char *const LIBRARY_PATHS[] = {
-    "*/include/cute/*",    "*/include/cutlass/*",    "*/include/cub/*",   "*/include/thrust/*", "*/cub/cub/*",
-    "*/cub/agent/*",       "*/cub/block/*",          "*/cub/warp/*",      "*/cub/thread/*",     "*/cub/device/*",
-    "*/cub/iterator/*",    "*/cub/util_*.cuh",       "*/thrust/thrust/*", "*/thrust/detail/*",  "*/thrust/system/*",
-    "*/thrust/iterator/*", "*/libcudacxx/include/*",
+// Parts of the paths of libraries that are installed apart or copied into a project, by their own layout.
+static const char *const LIBRARY_PARTS[] = {
+    "/include/cute/",  "/cute/algorithm/",   "/cute/arch/",          "/cute/atom/",     "/include/cutlass/",
+    "/cutlass/arch/",  "/cutlass/epilogue/", "/cutlass/gemm/",       "/include/cub/",   "/cub/cub/",
+    "/cub/agent/",     "/cub/block/",        "/cub/warp/",           "/cub/thread/",    "/cub/device/",
+    "/cub/iterator/",  "/cub/util_",         "/include/thrust/",     "/thrust/thrust/", "/thrust/detail/",
+    "/thrust/system/", "/thrust/iterator/",  "/libcudacxx/include/", "/torch/include/", "/include/ATen/",
+    "/include/c10/",
 };
 
 static bool matches(const char *pattern, const char *string)
@@ -42,13 +44,21 @@ static bool matches(const char *pattern, const char *string)
     return !fnmatch(pattern, string, FNM_NOESCAPE);
 }
 
-static bool is_among(Arena *arena, const char *path, const char *const *patterns, size_t count)
+static bool is_toolkit(Arena *arena, const char *path)
 {
     char *slashed = arena_string(arena, path);
     for (char *at = slashed; (at = strchr(at, '\\'));)
         *at = '/';
-    for (size_t i = 0; i < count; i++)
-        if (matches(patterns[i], slashed))
+    for (size_t i = 0; i < COUNT_OF(TOOLKIT_PATHS); i++)
+        if (matches(TOOLKIT_PATHS[i], slashed))
+            return true;
+    return false;
+}
+
+static bool is_library(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(LIBRARY_PARTS); i++)
+        if (strstr(path, LIBRARY_PARTS[i]))
             return true;
     return false;
 }
@@ -115,9 +125,8 @@ FileRecord file_record_make(Arena *arena, const char *folder, const char *name)
 {
     Arena scratch = {0};
     const char *path = rejoin(&scratch, folder, name);
-    FileRecord record = {.path = arena_string(arena, tidy(&scratch, path)),
-                         .is_toolkit = is_among(&scratch, path, TOOLKIT_PATHS, COUNT_OF(TOOLKIT_PATHS))};
-    record.is_library = record.is_toolkit || is_among(&scratch, record.path, LIBRARY_PATHS, COUNT_OF(LIBRARY_PATHS));
+    FileRecord record = {.path = arena_string(arena, tidy(&scratch, path)), .is_toolkit = is_toolkit(&scratch, path)};
+    record.is_library = record.is_toolkit || is_library(record.path);
     arena_free(&scratch);
     return record;
 }

@@ -4,7 +4,9 @@
 
 #include "base/list.h"
 #include "base/text.h"
+#include "binary/elision.h"
 #include "binary/names.h"
+#include "binary/plain_name.h"
 
 // Where the bracket opens that the first `size` characters end with; `size` if they end otherwise.
 static size_t before_brackets(const char *name, size_t size, char open, char close)
@@ -23,83 +25,73 @@ static const char *without_blanks(Arena *arena, const char *text, bool is_glob)
 {
     char *copy = arena_string(arena, text), *end = copy;
     for (const char *at = text; *at; at++)
-        if (*at != ' ' || (is_glob && at > text && at[-1] == '*'))
+        if (*at != ' ' || (is_glob && at > text && at[-1] == '*' && (at == text + 1 || at[-2] != '\\')))
             *end++ = *at;
     *end = '\0';
     return copy;
 }
 
-const char *glob_for_instance(Arena *arena, const char *mangled_name)
+// Whether the stars at `at` end a type in a list, as in "k<float*, int>".
+static bool is_pointer(const char *pattern, const char *at)
+{
+    const char *word = at, *after = at + strspn(at, "*");
+    while (word > pattern && is_word_byte(word[-1]))
+        word--;
+    bool follows_type = word < at ? !isdigit((unsigned char)*word) : at > pattern && at[-1] == '>';
+    return follows_type && *after && (strchr(",>)&", *after) || starts_with(after, " const"));
+}
+
+static const char *with_pointers_escaped(Arena *arena, const char *pattern)
+{
+    Text glob = {.arena = arena};
+    bool is_literal = false;
+    for (const char *at = pattern; *at; at++) {
+        is_literal = *at == '*' && (is_literal || is_pointer(pattern, at));
+        text_add(&glob, is_literal ? "\\" : "");
+        text_add_bytes(&glob, at, 1);
+    }
+    return text_string(&glob);
+}
+
+static bool matches_elided(Arena *arena, const char *pattern, const char *name)
+{
+    return elision_matches(pattern, name) || elision_matches(pattern, name_without_parameters(arena, name));
+}
+
+static bool matches_name(Arena *arena, const char *pattern, const char *mangled_name)
 {
     const char *name = name_demangle(arena, mangled_name);
-    size_t with_arguments = before_brackets(name, strlen(name), '(', ')');
-    size_t qualified = before_brackets(name, with_arguments, '<', '>');
-    return arena_format(arena, "%s%.*s", name_bare(arena, name), (int)(with_arguments - qualified), name + qualified);
-}
-
-static bool splits_word(const char *text, const char *at)
-{
-    return at > text && is_word_byte(at[-1]) && is_word_byte(at[0]);
-}
-
-// "..." stands for whole words, so that "...32..." is not found in "132". Only at the pattern's ends, where a column's
-// width has cut it, may it stand for part of one.
-static bool matches_elided(const char *pattern, const char *text)
-{
-    const char *at = text, *end = text + strlen(text);
-    for (const char *piece = pattern, *next = NULL; *piece; piece = next) {
-        const char *dots = strstr(piece, "...");
-        size_t size = dots ? (size_t)(dots - piece) : strlen(piece);
-        next = piece + size + strspn(piece + size, ".");
-        bool is_first = piece == pattern, is_cut_before = at == text, is_cut_after = dots && !*next;
-        for (;; at++) {
-            if (size > (size_t)(end - at))
-                return false;
-            at = is_first ? at : dots ? memmem(at, (size_t)(end - at), piece, size) : end - size;
-            if (!at)
-                return false;
-            if (!memcmp(at, piece, size) && (is_cut_before || !splits_word(text, at)) &&
-                (is_cut_after || !splits_word(text, at + size)))
-                break;
-            if (is_first)
-                return false;
-        }
-        at += size;
-    }
-    return at == end || ends_with(pattern, "...");
-}
-
-NameForms name_forms(Arena *arena, const char *name)
-{
-    const char *plain = name_plain(arena, name);
-    return (NameForms){name_without_parameters(arena, name), name_without_parameters(arena, plain), name, plain};
-}
-
-bool elision_matches(const char *pattern, const NameForms *forms)
-{
-    return matches_elided(pattern, forms->plain) || matches_elided(pattern, forms->qualified) ||
-           matches_elided(pattern, forms->plain_signature) || matches_elided(pattern, forms->signature);
-}
-
-static bool matches_name(Arena *arena, const char *glob, const char *mangled_name)
-{
-    const char *name = name_demangle(arena, mangled_name), *tight = without_blanks(arena, glob, true);
-    const char *bare = name_bare(arena, name);
-    NameForms spellings = name_forms(arena, name);
-    if (elision_matches(glob, &spellings))
+    bool is_from_root = starts_with(pattern, "::");
+    pattern += is_from_root ? strlen("::") : 0;
+    if (matches_elided(arena, pattern, name) ||
+        (!is_from_root && matches_elided(arena, pattern, name_plain(arena, name))))
         return true;
+    const char *glob = with_pointers_escaped(arena, pattern), *tight = without_blanks(arena, glob, true);
+    if (is_from_root)
+        return !fnmatch(glob, name_without_parameters(arena, name), 0);
     size_t with_arguments = before_brackets(name, strlen(name), '(', ')');
     size_t qualified = before_brackets(name, with_arguments, '<', '>');
+    const char *bare = name_bare(arena, name);
     const char *forms[] = {mangled_name,
                            name,
                            bare,
                            arena_copy(arena, name, with_arguments),
                            arena_copy(arena, name, qualified),
-                           glob_for_instance(arena, mangled_name)};
+                           arena_format(arena, "%s%.*s", bare, (int)(with_arguments - qualified), name + qualified)};
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         if (!fnmatch(glob, forms[i], 0) || !fnmatch(tight, without_blanks(arena, forms[i], false), 0))
             return true;
     return false;
+}
+
+// Spares most kernels of a library the demangler: a function's name is spelt out in its mangled one.
+static bool names_another(const char *pattern, const char *mangled_name)
+{
+    size_t size = 0;
+    while (is_word_byte(pattern[size]))
+        size++;
+    return strchr("<(", pattern[size]) && !starts_with(pattern, "operator") &&
+           !memmem(mangled_name, strlen(mangled_name), pattern, size);
 }
 
 // Cuts off a title's " (sm_90)", and the " #2" of kernels that have the very same name.
@@ -115,6 +107,8 @@ static void trim_title(char *title)
 
 bool glob_matches_kernel(const char *glob, const char *mangled_name)
 {
+    if (names_another(glob, mangled_name))
+        return false;
     Arena arena = {0};
     char *pattern = arena_string(&arena, glob);
     trim_title(pattern);

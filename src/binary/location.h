@@ -10,7 +10,7 @@ typedef struct FileRecord {
     const char *path;        // one record a path in each cubin
     uint64_t size, modified; // at build time; 0 where unknown
     bool is_toolkit;         // a header of the CUDA toolkit or of the system, not the user's to edit
-    bool is_library;         // that, or a header in a copy of CUTLASS, CuTe, CUB, Thrust or libcu++
+    bool is_library;         // that, or a header of CUTLASS, CuTe, CUB, Thrust, libcu++ or PyTorch
 } FileRecord;
 
 typedef struct Location {

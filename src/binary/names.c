@@ -158,33 +158,6 @@ const char *name_without_parameters(Arena *arena, const char *name)
     return name;
 }
 
-// A name does not say which of its scopes are classes, so this goes by custom: theirs start with a capital.
-static size_t namespace_length(const char *at, size_t word)
-{
-    static const char anonymous[] = "(anonymous namespace)::";
-    if (starts_with(at, anonymous))
-        return strlen(anonymous);
-    if (!word || at[word] != ':' || at[word + 1] != ':' || starts_with(at, "const::"))
-        return 0;
-    return !isupper((unsigned char)*at) || starts_with(at, "CUB_") || starts_with(at, "THRUST_") ? word + 2 : 0;
-}
-
-const char *name_plain(Arena *arena, const char *name)
-{
-    char *plain = arena_string(arena, name), *out = plain;
-    for (const char *at = name; *at;) {
-        size_t word = 0;
-        while (is_word_byte(at[word]))
-            word++;
-        size_t dropped = word || *at == '(' ? namespace_length(at, word) : at[0] == ' ' && at[1] == '>';
-        if (!dropped)
-            out = mempcpy(out, at, MAX(word, 1));
-        at += dropped ? dropped : MAX(word, 1);
-    }
-    *out = '\0';
-    return plain;
-}
-
 const char *name_bare(Arena *arena, const char *demangled)
 {
     const char *start = demangled, *end = NULL;

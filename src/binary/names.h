@@ -22,8 +22,7 @@ const char *name_stable(Arena *arena, const char *symbol);
 // Such as "@1f0c93ab": a hash of name_stable, for kernels whose short names would be alike.
 const char *name_tag(Arena *arena, const char *symbol);
 
-const char *name_without_parameters(Arena *arena, const char *demangled);
-const char *name_plain(Arena *arena, const char *demangled); // without any namespaces, those of its arguments too
+const char *name_without_parameters(Arena *arena, const char *name); // from a demangled one
 
 // "scale", from a demangled name.
 const char *name_bare(Arena *arena, const char *demangled);

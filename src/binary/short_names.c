@@ -1,211 +1,184 @@
+// Only kernels of one bare name, a family, can be taken for each other, so each family is named by itself.
 #include "binary/short_names.h"
 
 #include "base/map.h"
 #include "base/safe.h"
 #include "base/text.h"
-#include "binary/globs.h"
+#include "binary/elision.h"
 #include "binary/names.h"
+#include "binary/plain_name.h"
 
 enum {
-    SHORT_NAME = 72,       // is printed as it is
-    SHORT_ELIDED = 80,     // room for words that only help the reader
-    LONGEST_ELIDED = 96,   // room for the arguments that differ
-    LONGEST_NAME = 144,    // only a single word gets this long
-    SHORT_LIST = 32,       // is kept whole for the sake of one item
-    VALUE_CONTEXT = 48,    // how far from its list's start or end a value is still shown with it
-    TELLING_WORD = 7,      // shorter ones are mostly types and keywords
-    MOST_CROSSCHECKS = 200 // instances that are matched with each other; more all get tags
+    WITH_NAMESPACES = 48, // a longer name keeps them only if nothing else differs
+    SHORT_NAME = 80,      // room for arguments that only help the reader
+    WITH_HEADS = 120,     // room for the names of templates whose arguments differ
+    MOST_HEADLESS = 2,    // with more, a name cannot be read
+    MOST_FORKS = 64,      // more would not fit
+    MOST_OFFERS = 32
 };
 
 typedef struct Instance {
-    const char *mangled, *name;
-    const char *text;  // the form of the name that is shortened
-    const char *brief; // the result
-    size_t shared;     // bytes of `text` that the instance before it starts with too
-    NameForms forms;
+    const Naming *kernel;
+    const char *qualified, *text; // without parameters; plain, with them if they are needed
+    const char *whole;            // the result, if it is not made from `text`
+    const char *result;
+    bool is_wanted, needs_tag;
+    uint32_t shared; // bytes of `text` that the instance before it starts with too
 } Instance;
 typedef LIST(Instance *) InstanceList;
 
-// Leaving parts out.
+// A place where the texts of instances part that were alike until there.
+typedef struct NameFork {
+    uint32_t offset;
+    bool is_in_length; // only in that a list ends or goes on
+} NameFork;
 
-typedef struct Elision {
-    const char *text;
-    size_t size;
-    bool *is_kept;
-    Arena *arena;
-} Elision;
-
-typedef struct NameSpan {
-    size_t start, end;
-} NameSpan;
-
-static const char *elided(const Elision *elision)
-{
-    Text out = {.arena = elision->arena};
-    for (size_t at = 0, end = 0; at < elision->size; at = end) {
-        while (end < elision->size && elision->is_kept[end] == elision->is_kept[at])
-            end++;
-        const char *part = elision->text + at;
-        if (elision->is_kept[at] || end - at <= strlen(", ..., "))
-            text_add_bytes(&out, part, end - at);
-        else
-            text_format(&out, "%s...%s", starts_with(part, ", ") ? ", " : "",
-                        starts_with(elision->text + end - 2, ", ") ? ", " : "");
-    }
-    return text_string(&out);
-}
-
-// False, with nothing changed, if the name would outgrow the room.
-static bool keep(Elision *elision, NameSpan part, size_t room)
-{
-    Elision more = *elision;
-    more.is_kept = arena_copy(elision->arena, elision->is_kept, elision->size);
-    memset(more.is_kept + part.start, true, part.end - part.start);
-    if (strlen(elided(&more)) > room)
-        return false;
-    *elision = more;
-    return true;
-}
-
-static NameSpan word_at(const char *text, size_t at)
-{
-    NameSpan word = {at, at};
-    while (word.start && is_word_byte(text[word.start - 1]))
-        word.start--;
-    while (is_word_byte(text[word.end]))
-        word.end++;
-    return word;
-}
-
-static int nesting(char byte)
-{
-    return (byte == '<' || byte == '(' || byte == '{') - (byte == '>' || byte == ')' || byte == '}');
-}
-
-// The brackets around a part, with the name before them; the whole text if there are none.
-static NameSpan list_around(const char *text, NameSpan part)
-{
-    for (int depth = 0; part.start && depth <= 0;)
-        depth += nesting(text[--part.start]);
-    for (int depth = 0; text[part.end] && depth >= 0;)
-        depth += nesting(text[part.end++]);
-    return (NameSpan){word_at(text, part.start).start, part.end};
-}
-
-// A number or a flag says nothing without the template that it is given to, and its position there.
-static NameSpan with_context(const char *text, NameSpan word)
-{
-    NameSpan list = list_around(text, word), part = word;
-    for (; list.end - list.start <= SHORT_LIST && list.start < part.start; list = list_around(text, part))
-        part = list;
-    const char *at = text + word.start;
-    bool is_value = !isalpha((unsigned char)*at) || starts_with(at, "true") || starts_with(at, "false");
-    if (part.start < word.start || (!is_value && word.end - word.start >= TELLING_WORD))
-        return part;
-    if (word.end - list.start <= VALUE_CONTEXT)
-        return (NameSpan){list.start, word.end};
-    return list.end - word.start <= VALUE_CONTEXT ? (NameSpan){word.start, list.end} : word;
-}
-
-static void keep_difference(Elision *elision, size_t at)
-{
-    NameSpan word = word_at(elision->text, at);
-    if (word.start == word.end)
-        word.end = MIN(at + 1, elision->size);
-    if (!keep(elision, with_context(elision->text, word), LONGEST_ELIDED))
-        keep(elision, word, LONGEST_ELIDED);
-}
-
-// In a sorted family, the places where a text parts from the others are the running minima of `shared` on each side.
-static IndexList differences_of(Arena *arena, InstanceList family, uint32_t index)
-{
-    IndexList places = {0};
-    size_t least = SIZE_MAX;
-    for (uint32_t i = index; i > 0; i--)
-        if (family.items[i]->shared < least)
-            PUSH(arena, places, (uint32_t)(least = family.items[i]->shared));
-    least = SIZE_MAX;
-    for (uint32_t i = index + 1; i < family.count; i++)
-        if (family.items[i]->shared < least)
-            PUSH(arena, places, (uint32_t)(least = family.items[i]->shared));
-    return indices_sort_unique(places);
-}
-
-// Moves on to the next word that is long enough to mean something.
-static bool next_word(const char *text, NameSpan *word)
-{
-    for (size_t at = word->end; text[at]; at = MAX(word->end, at + 1)) {
-        *word = is_word_byte(text[at]) ? word_at(text, at) : (NameSpan){at, at};
-        bool is_keyword = starts_with(text + at, "operator(") || starts_with(text + at, "unsigned ");
-        if (word->end - word->start >= TELLING_WORD && !is_keyword)
-            return true;
-    }
-    return false;
-}
-
-// From each word to the one instance that has it, or to the map itself if several do.
-static void note_owners(Map *owners, InstanceList family)
-{
-    EACH (Instance *, instance, family)
-        for (NameSpan word = {0}; next_word((*instance)->text, &word);) {
-            MapEntry *entry = map_entry(owners, (*instance)->text + word.start, word.end - word.start);
-            entry->value = !entry->value || entry->value == *instance ? (void *)*instance : owners;
-        }
-}
-
-static const char *elide(Arena *arena, InstanceList family, uint32_t index, const Map *owners)
-{
-    const char *text = family.items[index]->text;
-    size_t size = strlen(text);
-    if (size <= SHORT_NAME)
-        return text;
-    Arena scratch = {0};
-    Elision elision = {text, size, NEW_ARRAY(&scratch, bool, size), &scratch};
-    memset(elision.is_kept, true, MIN(strcspn(text + 1, "<(") + 2, size));
-    elision.is_kept[size - 1] = true;
-    IndexList places = differences_of(&scratch, family, index);
-    for (uint32_t i = 0; i < MIN(places.count, LONGEST_ELIDED); i++)
-        if (places.items[i] < size)
-            keep_difference(&elision, places.items[i]);
-    // What room is left goes to words that only this instance has, such as the name of its functor.
-    Map said = {.arena = &scratch};
-    for (NameSpan word = {0}; said.count < SHORT_NAME / TELLING_WORD && next_word(text, &word);)
-        if (map_get(owners, text + word.start, word.end - word.start) == family.items[index] &&
-            map_add(&said, text + word.start, word.end - word.start) && !keep(&elision, word, SHORT_ELIDED))
-            break;
-    const char *brief = elided(&elision);
-    size = safe_prefix(brief, LONGEST_NAME);
-    brief = arena_format(arena, "%.*s%s", (int)size, brief, brief[size] ? "..." : "");
-    arena_free(&scratch);
-    return brief;
-}
-
-// Telling a family's instances apart.
+typedef struct NameFamily {
+    Arena *arena, *scratch;
+    InstanceList instances;
+    Map heads; // how many instances have each
+    NameFork forks[MOST_FORKS];
+} NameFamily;
 
 static uint32_t *tally_of(Map *tallies, const char *key)
 {
     return MAP_SLOT(tallies, key, strlen(key), uint32_t);
 }
 
-// Parameters are for overloads only, and a long name has namespaces only if nothing else differs.
-static void choose_texts(Arena *arena, InstanceList family)
+// Choosing what to show of one instance.
+
+typedef struct HeadCount {
+    const Instance *latest;
+    uint32_t instances;
+} HeadCount;
+
+static HeadCount *head_count(NameFamily *family, const Elision *elision, const NameItem *item)
 {
-    Map overloads = {.arena = arena}, signatures = {.arena = arena}, texts = {.arena = arena},
-        plains = {.arena = arena};
-    EACH (Instance *, instance, family)
-        if (!(*tally_of(&signatures, (*instance)->name))++)
-            ++*tally_of(&overloads, (*instance)->forms.qualified);
-    for (uint32_t i = 0; i < family.count; i++) {
-        Instance *instance = family.items[i];
-        bool is_overloaded = *tally_of(&overloads, instance->forms.qualified) > 1;
-        instance->text = is_overloaded ? instance->name : instance->forms.qualified;
-        instance->brief = is_overloaded ? name_plain(arena, instance->name) : instance->forms.plain;
-        if (!(*tally_of(&texts, instance->text))++)
-            ++*tally_of(&plains, instance->brief);
+    return MAP_SLOT(&family->heads, elision->text + item->start, item->head_end - item->start, HeadCount);
+}
+
+static void count_heads(NameFamily *family)
+{
+    EACH (Instance *, instance, family->instances) {
+        Elision elision = elision_new(family->scratch, (*instance)->text);
+        EACH (const NameItem, item, elision.items) {
+            HeadCount *count = head_count(family, &elision, item);
+            count->instances += count->latest != *instance;
+            count->latest = *instance;
+        }
     }
-    EACH (Instance *, instance, family)
-        if (strlen((*instance)->text) > SHORT_NAME && *tally_of(&plains, (*instance)->brief) == 1)
-            (*instance)->text = (*instance)->brief;
+}
+
+typedef struct ItemOffer {
+    uint32_t item, instances, depth;
+} ItemOffer;
+
+static int by_interest(const void *left, const void *right)
+{
+    const ItemOffer *a = left, *b = right;
+    if (a->instances != b->instances)
+        return COMPARE(a->instances, b->instances);
+    return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(a->item, b->item);
+}
+
+// What room is left goes to lambdas, which are the user's own, then to the rarest words, such as a functor's name.
+static void fill_room(NameFamily *family, Arena *scratch, Elision *elision)
+{
+    LIST(ItemOffer) offers = {0};
+    Map seen = {.arena = scratch};
+    for (uint32_t i = 1; i < elision->items.count; i++) {
+        const NameItem *item = &elision->items.items[i];
+        const char *head = elision->text + item->start;
+        size_t size = item->head_end - item->start;
+        bool is_lambda = memchr(head, '#', size), is_new = map_add(&seen, head, size);
+        if (item->shown == SHOWN_LISTS)
+            elision_offer(elision, i, WITH_HEADS);
+        else if (item->shown == SHOWN_HEAD && is_lambda && item->next > i + 1)
+            elision_offer(elision, i + 1, WITH_HEADS); // often the only hint at the type that it is for
+        else if (item->shown != SHOWN_HEAD) {
+            uint32_t instances = is_new ? head_count(family, elision, item)->instances : family->instances.count;
+            PUSH(scratch, offers, (ItemOffer){i, is_lambda && is_new ? 0 : instances, item->depth});
+        }
+    }
+    SORT(offers, by_interest);
+    for (uint32_t i = 0; i < MIN(offers.count, MOST_OFFERS); i++)
+        elision_offer(elision, offers.items[i].item, SHORT_NAME);
+}
+
+// For differences that lie too deep to be shown in their places: "gemm<..., Shape<128, 64>, ReLu>".
+static const char *list_differences(Arena *arena, const Elision *elision, const NameFork *forks, uint32_t count)
+{
+    size_t head = elision->items.items[0].head_end;
+    if (head > SHORT_NAME)
+        return arena_format(arena, "%.*s...", (int)safe_prefix(elision->text, SHORT_NAME), elision->text);
+    Text text = {.arena = arena};
+    Map said = {.arena = arena};
+    text_format(&text, "%.*s<...", (int)head, elision->text);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t item = elision_item_at(elision, forks[i].offset);
+        const char *quote = elision_quote(arena, elision, item);
+        if (item && text.size + strlen(quote) < WITH_HEADS && map_add(&said, quote, strlen(quote)))
+            text_format(&text, ", %s", quote);
+    }
+    text_add(&text, ">");
+    return text.data;
+}
+
+static const char *elide(NameFamily *family, Arena *scratch, Instance *instance, uint32_t forks)
+{
+    char out[LONGEST_ELISION + 1];
+    Elision elision = elision_new(scratch, instance->text);
+    for (const NameFork *fork = family->forks; fork < family->forks + forks; fork++)
+        elision_show(&elision, elision_item_at(&elision, fork->offset),
+                     fork->is_in_length ? SHOWN_POSITION : SHOWN_HEAD, SHOWN_LISTS);
+    fill_room(family, scratch, &elision);
+    if (forks < MOST_FORKS && elision_count_headless(&elision) <= MOST_HEADLESS &&
+        elision_write(&elision, out, LONGEST_ELISION))
+        return arena_string(scratch, out);
+    instance->needs_tag = true;
+    return list_differences(scratch, &elision, family->forks, forks);
+}
+
+static void name_instance(NameFamily *family, Instance *instance, uint32_t forks)
+{
+    Arena scratch = {0};
+    const char *name = instance->whole ? instance->whole : instance->text, *symbol = instance->kernel->mangled_name;
+    if (!instance->whole && strlen(name) > SHORT_NAME)
+        name = elide(family, &scratch, instance, forks);
+    instance->result = instance->needs_tag && symbol
+                           ? arena_format(family->arena, "%s %s", name, name_tag(&scratch, symbol))
+                           : arena_string(family->arena, name);
+    arena_free(&scratch);
+}
+
+// Finding where the instances differ.
+
+static bool is_list_end(char before, char after)
+{
+    return (before == ')' && after == ',') || (before == ',' && after == '>');
+}
+
+// These are sorted, and have the first `forks` in common.
+static void name_branch(NameFamily *family, Instance **first, Instance **end, uint32_t forks)
+{
+    NameFork fork = {UINT32_MAX, true};
+    for (Instance **at = first + 1; at < end; at++)
+        fork.offset = MIN(fork.offset, (*at)->shared);
+    if (forks == MOST_FORKS || !strcmp((*first)->text, end[-1]->text)) {
+        for (Instance **at = first; at < end; at++)
+            if ((*at)->is_wanted)
+                name_instance(family, *at, forks);
+        return;
+    }
+    for (Instance **at = first + 1; at < end; at++)
+        if ((*at)->shared == fork.offset)
+            fork.is_in_length &= is_list_end(at[-1]->text[fork.offset], (*at)->text[fork.offset]);
+    family->forks[forks] = fork;
+    for (Instance **at = first + 1; first < end; at++)
+        if (at == end || (*at)->shared == fork.offset) {
+            name_branch(family, first, at, forks + 1);
+            first = at;
+        }
 }
 
 static int by_text(const void *left, const void *right)
@@ -213,87 +186,159 @@ static int by_text(const void *left, const void *right)
     return strcmp((*(Instance *const *)left)->text, (*(Instance *const *)right)->text);
 }
 
-static bool is_ambiguous(Arena *arena, InstanceList family, const Instance *instance)
+static void sort_instances(InstanceList instances)
 {
-    bool is_whole = !strcmp(instance->brief, instance->text);
-    if (!is_whole && family.count > MOST_CROSSCHECKS)
-        return true;
-    // A whole name can be confused only with an equal one, and the family is sorted.
-    Instance **first = family.items, **end = first + family.count;
-    if (is_whole) {
-        Instance **equal = bsearch(&instance, family.items, family.count, sizeof(Instance *), by_text);
-        for (first = equal; first > family.items && !by_text(first - 1, equal);)
-            first--;
-        for (end = equal + 1; end < family.items + family.count && !by_text(end, equal);)
-            end++;
-    }
-    for (Instance **other = first; other < end; other++)
-        if (*other != instance && (is_whole || elision_matches(instance->brief, &(*other)->forms)) &&
-            strcmp(name_tag(arena, instance->mangled), name_tag(arena, (*other)->mangled)) != 0)
-            return true;
-    return false;
-}
-
-static void name_family(Arena *arena, InstanceList family)
-{
-    Arena scratch = {0};
-    EACH (Instance *, instance, family)
-        (*instance)->forms = name_forms(&scratch, (*instance)->name);
-    choose_texts(&scratch, family);
-    if (family.count > 1)
-        qsort(family.items, family.count, sizeof(Instance *), by_text);
-    for (uint32_t i = 1; i < family.count; i++) {
-        Instance *instance = family.items[i];
-        const char *before = family.items[i - 1]->text;
+    SORT(instances, by_text);
+    for (uint32_t i = 1; i < instances.count; i++) {
+        Instance *instance = instances.items[i];
+        const char *before = instances.items[i - 1]->text;
         while (before[instance->shared] && before[instance->shared] == instance->text[instance->shared])
             instance->shared++;
     }
-    Map owners = {.arena = &scratch};
-    note_owners(&owners, family);
-    for (uint32_t i = 0; i < family.count; i++) {
-        Instance *instance = family.items[i];
-        instance->brief = elide(&scratch, family, i, &owners);
-        instance->brief = is_ambiguous(&scratch, family, instance)
-                              ? arena_format(arena, "%s %s", instance->brief, name_tag(&scratch, instance->mangled))
-                              : arena_string(arena, instance->brief);
+}
+
+// Choosing each instance's spelling.
+
+// One that differs from build to build would be of no use the next time.
+static bool is_printable(const char *name, size_t room)
+{
+    return strlen(name) <= room && !strstr(name, "_INTERNAL_");
+}
+
+// "f" also selects "ns::f", but "::f" does not.
+static const char *from_the_root(Arena *arena, const Instance *instance, const char *name)
+{
+    size_t head = strcspn(instance->text, "<(");
+    bool has_namespace = strncmp(name, instance->text, head) != 0 || !strchr("<(", name[head]);
+    return has_namespace ? name : arena_format(arena, "::%s", name);
+}
+
+static void choose_spellings(NameFamily *family, const char *bare)
+{
+    Arena *arena = family->scratch;
+    Map plains = {.arena = arena}, qualifieds = {.arena = arena}, signatures = {.arena = arena},
+        names = {.arena = arena};
+    bool has_template = false, has_member = false;
+    EACH (Instance *, each, family->instances) {
+        ++*tally_of(&plains, (*each)->text);
+        has_template |= strchr((*each)->text, '<') != NULL;
+        has_member |= !starts_with((*each)->text, bare);
     }
+    InstanceList alike = {0};
+    EACH (Instance *, each, family->instances) {
+        Instance *instance = *each;
+        bool is_shadowed =
+            (has_template && !strchr(instance->text, '<')) || (has_member && starts_with(instance->text, bare));
+        if (*tally_of(&plains, instance->text) == 1 && !is_shadowed) {
+            instance->whole = is_printable(instance->qualified, WITH_NAMESPACES) ? instance->qualified : NULL;
+            continue;
+        }
+        PUSH(arena, alike, instance);
+        instance->text = name_plain(arena, instance->kernel->name);
+        ++*tally_of(&qualifieds, instance->qualified);
+        ++*tally_of(&signatures, instance->text);
+        ++*tally_of(&names, instance->kernel->name);
+    }
+    EACH (Instance *, each, alike) {
+        Instance *instance = *each;
+        const char *name = instance->kernel->name;
+        bool is_prefix = has_template && !strchr(instance->qualified, '<');
+        bool has_parameters = instance->qualified != name, is_outside = has_member && starts_with(instance->text, bare);
+        if (*tally_of(&qualifieds, instance->qualified) == 1 && !is_prefix &&
+            is_printable(instance->qualified, SHORT_NAME))
+            instance->whole = from_the_root(arena, instance, instance->qualified);
+        else if (*tally_of(&signatures, instance->text) == 1 && has_parameters && !is_outside)
+            continue;
+        else if (*tally_of(&names, name) == 1 && is_printable(name, SHORT_NAME))
+            instance->whole = from_the_root(arena, instance, name);
+        else
+            instance->needs_tag = true;
+    }
+}
+
+// The family's instances.
+
+typedef LIST(const Naming *) NamingPointers;
+
+static Instance *new_instance(NameFamily *family, const Naming *kernel, const char *qualified, const char *text)
+{
+    Instance *instance = NEW(family->scratch, Instance);
+    *instance = (Instance){kernel, qualified, .text = text};
+    PUSH(family->scratch, family->instances, instance);
+    return instance;
+}
+
+// Builds of one kernel are one instance, even if their mangled names hold different hashes. Working out a stable name
+// takes time, so that is left until two are alike.
+static Instance *instance_of(NameFamily *family, Map *by_text, Map *by_stable_name, const Naming *kernel)
+{
+    Arena *arena = family->scratch;
+    const char *qualified = name_without_parameters(arena, kernel->name), *text = name_plain(arena, qualified);
+    Instance **first = MAP_SLOT(by_text, text, strlen(text), Instance *);
+    if (!*first)
+        return *first = new_instance(family, kernel, qualified, text);
+    if (!strcmp((*first)->kernel->mangled_name, kernel->mangled_name))
+        return *first;
+    const char *known = name_stable(arena, (*first)->kernel->mangled_name);
+    const char *own = name_stable(arena, kernel->mangled_name);
+    Instance **same = strcmp(known, own) ? MAP_SLOT(by_stable_name, own, strlen(own), Instance *) : first;
+    return *same ? *same : (*same = new_instance(family, kernel, qualified, text));
+}
+
+static void name_family(Arena *arena, NamingPointers kernels)
+{
+    if (!kernels.count)
+        return;
+    Arena scratch = {0};
+    NameFamily family = {arena, &scratch, .heads.arena = &scratch};
+    Map by_text = {.arena = &scratch}, by_stable_name = {.arena = &scratch};
+    InstanceList of_kernel = {0};
+    EACH (const Naming *, kernel, kernels) {
+        PUSH(&scratch, of_kernel, instance_of(&family, &by_text, &by_stable_name, *kernel));
+        LAST(of_kernel)->is_wanted |= (*kernel)->short_name != NULL;
+    }
+    choose_spellings(&family, kernels.items[0]->bare_name);
+    sort_instances(family.instances);
+    count_heads(&family);
+    name_branch(&family, family.instances.items, family.instances.items + family.instances.count, 0);
+    for (uint32_t i = 0; i < kernels.count; i++)
+        if (kernels.items[i]->short_name)
+            *kernels.items[i]->short_name = of_kernel.items[i]->result;
     arena_free(&scratch);
 }
 
-// The function's name without namespaces, which is what a shortened name starts with.
-static InstanceList *family_of(Map *families, const char *name)
-{
-    const char *head = name_plain(families->arena, arena_copy(families->arena, name, strcspn(name, "<")));
-    return MAP_SLOT(families, head, MIN(strcspn(head, "("), LONGEST_NAME), InstanceList);
-}
-
-const char **short_names(Arena *arena, StringList mangled_names)
+void short_names(Arena *arena, NamingList kernels)
 {
     Arena scratch = {0};
-    Map instances = {.arena = &scratch}, by_head = {.arena = &scratch};
-    LIST(InstanceList *) families = {0};
-    EACH (const char *, mangled, mangled_names) {
-        Instance *instance = MAP_SLOT(&instances, *mangled, strlen(*mangled), Instance);
-        if (instance->name)
-            continue;
-        *instance = (Instance){.mangled = *mangled, .name = name_demangle(&scratch, *mangled)};
-        InstanceList *family = family_of(&by_head, instance->name);
-        if (!family->count)
+    Map by_bare_name = {.arena = &scratch}, wanted = {.arena = &scratch};
+    LIST(NamingPointers *) families = {0};
+    EACH (const Naming, kernel, kernels) {
+        size_t size = strlen(kernel->bare_name);
+        NamingPointers *family = MAP_SLOT(&by_bare_name, kernel->bare_name, size, NamingPointers);
+        PUSH(&scratch, *family, kernel);
+        if (kernel->short_name && map_add(&wanted, kernel->bare_name, size))
             PUSH(&scratch, families, family);
-        PUSH(&scratch, *family, instance);
     }
-    EACH (InstanceList *, family, families)
+    EACH (NamingPointers *, family, families)
         name_family(arena, **family);
-    const char **names = NEW_ARRAY(arena, const char *, mangled_names.count);
-    for (uint32_t i = 0; i < mangled_names.count; i++)
-        names[i] = MAP_SLOT(&instances, mangled_names.items[i], strlen(mangled_names.items[i]), Instance)->brief;
     arena_free(&scratch);
-    return names;
 }
 
-const char *short_name_alone(Arena *arena, const char *name)
+const char *short_name_alone(Arena *arena, const char *demangled)
 {
-    Instance instance = {.mangled = name, .name = name};
-    name_family(arena, (InstanceList){&(Instance *){&instance}, .count = 1});
-    return instance.brief;
+    const char *result = NULL;
+    name_family(arena, (NamingPointers){&(const Naming *){&(Naming){NULL, demangled, "", &result}}, .count = 1});
+    return result;
+}
+
+const char *short_name_among(Arena *arena, const char *mangled_name, StringList others)
+{
+    const char *result = NULL;
+    NamingList kernels = {0};
+    for (uint32_t i = 0; i <= others.count; i++) {
+        const char *symbol = i ? others.items[i - 1] : mangled_name, *name = name_demangle(arena, symbol);
+        PUSH(arena, kernels, (Naming){symbol, name, name_bare(arena, name), i ? NULL : &result});
+    }
+    short_names(arena, kernels);
+    return result;
 }

@@ -3,9 +3,17 @@
 
 #include "base/list.h"
 
-// One for each mangled name. A long one loses its namespaces, and then all but the arguments that differ from those
-// of the other instances: "gemm<...Shape<128, 256, 32>...>". If that is not enough, it ends in its name_tag.
-const char **short_names(Arena *arena, StringList mangled_names);
+typedef struct Naming {
+    const char *mangled_name, *name, *bare_name;
+    const char **short_name; // where the result goes; NULL for a kernel that the others must only differ from
+} Naming;
+typedef LIST(Naming) NamingList;
 
-// The same for a demangled name that stands alone.
-const char *short_name_alone(Arena *arena, const char *name);
+// A long name becomes plain, and then loses arguments, but none that tells it from another of the list:
+// "gemm<_, Tile<128, 256, ...>, ...>". Where that cannot be done, it ends in its name_tag.
+void short_names(Arena *arena, NamingList kernels);
+
+const char *short_name_among(Arena *arena, const char *mangled_name, StringList other_mangled_names);
+
+// For a function whose fellow instances are unknown.
+const char *short_name_alone(Arena *arena, const char *demangled);

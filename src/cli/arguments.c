@@ -66,9 +66,10 @@ static bool choose_command(Settings *settings, const Subcommand **command, Error
         *operands = (StringList){operands->items + 1, operands->count - 1, operands->capacity - 1};
         return true;
     }
-    *command = &check_command;
-    if (strpbrk(first, "./") || path_exists(first))
+    if (strpbrk(first, "./") || path_exists(first)) {
+        *command = &check_command;
         return true;
+    }
     Suggestion suggestion = {.typed = first};
     for (const Subcommand *const *known = command_table; *known; known++)
         suggestion_consider(&suggestion, (*known)->name);

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "binary/globs.h"
 #include "binary/names.h"
 #include "binary/short_names.h"
 #include "input/advice.h"
@@ -21,8 +20,9 @@ typedef struct OpenInput {
     Input input; // first, so that an Input leads here
     Arena arena;
     CollectionList collections;
-    Map said;           // each problem and remark is given once
-    Map shared_remarks; // by their words
+    KernelEntryList left_out; // by --kernel
+    Map said;                 // each problem and remark is given once
+    Map shared_remarks;       // by their words
 } OpenInput;
 
 // One that several paths have in common.
@@ -219,33 +219,50 @@ static const Collection *most_telling(CollectionList collections)
     return collections.items;
 }
 
-// Before any are selected, so that a name does not depend on --kernel.
-static void add_short_names(Arena *arena, KernelEntryList all)
+static void add_namings(Arena *arena, NamingList *namings, KernelEntryList entries, bool are_wanted)
 {
-    StringList symbols = {0};
-    EACH (const KernelEntry, entry, all)
-        PUSH(arena, symbols, entry->mangled_name);
-    const char **names = short_names(arena, symbols);
-    for (uint32_t i = 0; i < all.count; i++)
-        all.items[i].short_name = names[i];
+    EACH (KernelEntry, entry, entries)
+        PUSH(arena, *namings,
+             (Naming){entry->mangled_name, entry->name, entry->bare_name, are_wanted ? &entry->short_name : NULL});
+}
+
+// Those that --kernel left out count too, so that a name does not depend on it.
+static void name_among(Arena *arena, KernelEntryList kernels, KernelEntryList others, const OpenInput *other_side)
+{
+    Arena scratch = {0};
+    NamingList namings = {0};
+    add_namings(&scratch, &namings, kernels, true);
+    add_namings(&scratch, &namings, others, false);
+    if (other_side) {
+        add_namings(&scratch, &namings, other_side->input.kernels, true);
+        add_namings(&scratch, &namings, other_side->left_out, false);
+    }
+    short_names(arena, namings);
+    arena_free(&scratch);
+}
+
+void input_name_together(Input *input, Input *other)
+{
+    OpenInput *open = (OpenInput *)input;
+    name_among(&open->arena, input->kernels, open->left_out, (const OpenInput *)other);
 }
 
 // Those of a template that a pattern names, though with other arguments.
 static StringList instances_meant(Arena *arena, StringList globs, KernelEntryList all)
 {
-    StringList names = {0};
+    StringList templates = {0}, names = {0};
+    EACH (const char *, glob, globs)
+        if (strchr(*glob, '<'))
+            PUSH(arena, templates, arena_copy(arena, *glob, strcspn(*glob, "<")));
+    KernelEntryList instances = {0};
+    EACH (const KernelEntry, entry, all)
+        if (templates.count && entry_matches(entry, templates))
+            PUSH(arena, instances, *entry);
+    name_among(arena, instances, (KernelEntryList){0}, NULL);
     Map seen = {.arena = arena};
-    EACH (const char *, glob, globs) {
-        const char *template = strchr(*glob, '<') ? arena_copy(arena, *glob, strcspn(*glob, "<")) : NULL;
-        EACH (const KernelEntry, entry, all) {
-            if (!template || !glob_matches_kernel(template, entry->mangled_name))
-                continue;
-            const char *name = glob_for_instance(arena, entry->mangled_name);
-            name = strlen(entry->short_name) < strlen(name) ? entry->short_name : name;
-            if (map_add(&seen, name, strlen(name)))
-                PUSH(arena, names, name);
-        }
-    }
+    EACH (const KernelEntry, entry, instances)
+        if (map_add(&seen, entry->short_name, strlen(entry->short_name)))
+            PUSH(arena, names, entry->short_name);
     return names;
 }
 
@@ -341,13 +358,15 @@ static bool fill(OpenInput *open, StringList paths, const InputOptions *options,
     if (!all.count)
         return fail_without_kernels(arena, most_telling(open->collections), &options->build, error);
     open->input.skipped = omissions_describe(arena, open->collections, all, options->kernel_globs);
-    add_short_names(arena, all);
     EACH (const KernelEntry, entry, all) {
         if (entry_matches(entry, options->kernel_globs)) {
             PUSH(arena, open->input.kernels, *entry);
             disassembly_want(entry->disassembly, entry->function);
+        } else {
+            PUSH(arena, open->left_out, *entry);
         }
     }
+    name_among(arena, open->input.kernels, open->left_out, NULL);
     if (!open->input.kernels.count)
         open->input.no_match = describe_no_match(arena, paths, options->kernel_globs, all);
     return true;

@@ -30,6 +30,9 @@ Input *input_open_side(StringList paths, const InputOptions *options, Error *err
 // unless in `other`, which may be NULL, that build has code of its own to compare them with.
 void input_drop_repeats(Input *input, const Input *other);
 
+// Gives the kernels of both sides short names that tell them from those of either. They last as long as `input`.
+void input_name_together(Input *input, Input *other);
+
 // The same as input_open for a cubin in memory, which it copies. Messages call it `origin`.
 Input *input_open_cubin(Bytes cubin, const char *origin, const InputOptions *options, Error *error);
 

@@ -6,7 +6,7 @@
 typedef struct KernelEntry {
     const char *name, *mangled_name; // "ns::scale<4>(float*)"  and "_ZN2ns5scale..."
     const char *bare_name;           // "scale"
-    const char *short_name;          // among the kernels of its input, as short_names gives it; or NULL
+    const char *short_name;          // in every report: it tells it from the others of its input, and works as --kernel
     const char *origin;              // such as "lib.a(k.o)"
     const Cubin *cubin;
     const CubinFunction *function;

@@ -94,6 +94,7 @@ bool pair_open(const char *const paths[2], const InputOptions options[2], InputP
     if (open_sides(&opening, error) && agree_on_arch(&opening, error) && check_match(pair, error)) {
         input_drop_repeats(pair->sides[0], pair->sides[1]);
         input_drop_repeats(pair->sides[1], pair->sides[0]);
+        input_name_together(pair->sides[0], pair->sides[1]);
         return true;
     }
     pair_close(pair);

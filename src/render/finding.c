@@ -49,7 +49,7 @@ static const char *place_in_words(Arena *arena, const Finding *finding, const Ke
         text_format(&text, "%s 0x%04x", i ? "," : "", finding->offsets.items[i]);
     add_rest(&text, finding->offsets.count);
     if (finding->function && entry && !strcmp(finding->function, entry->mangled_name))
-        text_format(&text, " in %s", name_entry(arena, entry));
+        text_format(&text, " in %s", entry->short_name);
     else if (finding->function)
         text_format(&text, " in %s", name_symbol(arena, finding->function));
     return text.data;
@@ -80,12 +80,8 @@ Item *say_finding(Arena *arena, ItemList *items, const Finding *finding, const C
                         .finding = finding,
                         .view = view};
     ItemList *details = &item->card.items;
-    uint32_t passed = lead.is_call ? finding->lines.items[0].own_call.depth : 0;
-    PlaceList callers = finding->inlined_at;
-    if (passed)
-        callers = (PlaceList){callers.items + passed, .count = callers.count - passed};
     say(arena, details, STYLE_STRONG, "in library", lead.is_call ? name_place(arena, finding->place) : NULL);
-    say(arena, details, STYLE_STRONG, "inlined at", list_places(arena, callers));
+    say(arena, details, STYLE_STRONG, "inlined at", list_places(arena, lead.callers));
     say(arena, details, STYLE_STRONG, "also at", list_places(arena, finding_other_leads(arena, finding)));
     say(arena, details, STYLE_STRONG, "why", finding->why);
     say(arena, details, STYLE_STRONG, "fix", finding->fix);

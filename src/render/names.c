@@ -8,16 +8,6 @@
 #include "binary/names.h"
 #include "binary/short_names.h"
 
-const char *name_shorten(Arena *arena, const char *name)
-{
-    return short_name_alone(arena, name);
-}
-
-const char *name_entry(Arena *arena, const KernelEntry *entry)
-{
-    return entry->short_name ? entry->short_name : name_shorten(arena, entry->name);
-}
-
 const char *name_template(Arena *arena, const char *name)
 {
     Text text = {.arena = arena};
@@ -34,7 +24,7 @@ const char *name_template(Arena *arena, const char *name)
 
 const char *name_symbol(Arena *arena, const char *symbol)
 {
-    return name_shorten(arena, name_demangle(arena, symbol));
+    return short_name_alone(arena, name_demangle(arena, symbol));
 }
 
 static uint32_t *tally_of(Map *tallies, const char *key)
@@ -57,36 +47,19 @@ static const char *title_of(Arena *arena, const KernelEntry *entry, const char *
                         with_origin ? name_path(entry->origin) : "");
 }
 
-// Each input has told its own kernels apart, but a report may have those of several.
-static const char **distinct_names(Arena *arena, KernelEntryList kernels)
-{
-    const char **names = NEW_ARRAY(arena, const char *, kernels.count);
-    StringList symbols = {0};
-    Map owners = {.arena = arena};
-    bool has_clash = false;
-    for (uint32_t i = 0; i < kernels.count; i++) {
-        const KernelEntry *entry = &kernels.items[i];
-        names[i] = name_entry(arena, entry);
-        PUSH(arena, symbols, entry->mangled_name);
-        const char **owner = MAP_SLOT(&owners, names[i], strlen(names[i]), const char *);
-        has_clash |= *owner && strcmp(*owner, entry->name) != 0;
-        *owner = entry->name;
-    }
-    return has_clash ? short_names(arena, symbols) : names;
-}
-
 // Only kernels of the very same name, architecture and origin are numbered.
 const char **name_kernels(Arena *arena, KernelEntryList kernels)
 {
-    const char **titles = distinct_names(arena, kernels);
+    const char **titles = NEW_ARRAY(arena, const char *, kernels.count);
     Map numbers = {.arena = arena};
     bool with_origin = has_several_origins(kernels);
     for (uint32_t i = 0; i < kernels.count; i++) {
         const KernelEntry *entry = &kernels.items[i];
-        const char *title = title_of(arena, entry, titles[i], with_origin);
+        const char *title = title_of(arena, entry, entry->short_name, with_origin);
         uint32_t number = ++*tally_of(&numbers, title);
-        titles[i] =
-            number > 1 ? title_of(arena, entry, arena_format(arena, "%s #%u", titles[i], number), with_origin) : title;
+        titles[i] = number > 1
+                        ? title_of(arena, entry, arena_format(arena, "%s #%u", entry->short_name, number), with_origin)
+                        : title;
     }
     return titles;
 }

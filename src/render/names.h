@@ -4,12 +4,8 @@
 #include "input/kernel_entry.h"
 #include "rules/finding.h"
 
-// The kernel's name in every report: it tells it from the others of its input, and works as --kernel.
-const char *name_entry(Arena *arena, const KernelEntry *entry);
-
-// For a name without an entry, whose fellow instances are unknown.
-const char *name_shorten(Arena *arena, const char *name);
-const char *name_symbol(Arena *arena, const char *symbol); // the same, from a mangled name
+// A callee's short name, from its mangled one. A kernel has its own in its entry.
+const char *name_symbol(Arena *arena, const char *symbol);
 
 // What the instances of a template share: "ns::scale<...>".
 const char *name_template(Arena *arena, const char *name);

@@ -226,8 +226,8 @@ static json_t *finding_json(const Finding *finding, const KernelEntry *entry)
     bool is_own = !finding->function || !strcmp(finding->function, entry->mangled_name);
     return json_pack("{sI sf ss ss? so so so}", "worstOffset", (json_int_t)finding->worst_offset, "share",
                      finding->is_nominal ? 0 : finding->share * (1 - finding->behind_share), "rule", finding->rule,
-                     "drawing", drawing_for(finding->rule), "source", page_text(finding->source), "section",
-                     page_text(is_own ? "" : finding->function), "offsets", offsets);
+                     "drawing", drawing_for(finding->rule), "source", page_text(finding_lead(finding).source),
+                     "section", page_text(is_own ? "" : finding->function), "offsets", offsets);
 }
 
 static json_t *note_json(Arena *arena, const Item *item)

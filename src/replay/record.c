@@ -169,7 +169,9 @@ bool record_launch(Arena *arena, const RecordRequest *request, Recording *record
                                      : "the kernel",
                  error);
     }
-    *recording = (Recording){target.launch.index % AFTER_GRAPH, run.status, total};
+    *recording = (Recording){target.launch.index % AFTER_GRAPH, run.status, .total = total};
+    EACH (const TraceKernel, kernel, run.kernels)
+        PUSH(arena, recording->launched, kernel->mangled_name);
     scratch_remove(folder);
     return ok;
 }

@@ -22,9 +22,10 @@ typedef struct KernelTotal {
 } KernelTotal;
 
 typedef struct Recording {
-    uint64_t index;    // of the launch that was saved, or of the graph's node
-    int status;        // the program's exit status, or 128 plus a signal
-    KernelTotal total; // in the first run
+    uint64_t index;      // of the launch that was saved, or of the graph's node
+    int status;          // the program's exit status, or 128 plus a signal
+    KernelTotal total;   // in the first run
+    StringList launched; // the mangled names of all the program's kernels
 } Recording;
 
 // A first run of the program finds the costliest kernel and launch, unless an index comes with one glob or one name:

@@ -194,7 +194,7 @@ void say_comparison(Arena *arena, ItemList *items, const Comparison *comparison,
         const Finding *finding = *each;
         say(arena, items, STYLE_GOOD, "gone",
             arena_format(arena, "%s%s%s: %s", finding_label(arena, finding), finding->place.file ? " at " : "",
-                         finding->place.file ? name_place(arena, finding->place) : "", finding->message));
+                         finding->place.file ? name_place(arena, finding_lead(finding).place) : "", finding->message));
     }
     EACH (const Finding *const, finding, comparison->gained) {
         Item *item = say_finding(arena, items, *finding, after);

@@ -52,6 +52,7 @@ static json_t *kernel_json(Arena *arena, const KernelReport *kernel, json_t *own
     const KernelEntry *entry = kernel->entry;
     json_t *object = json_object();
     json_object_set_new(object, "name", json_text(entry->name));
+    json_object_set_new(object, "short_name", json_text(entry->short_name));
     json_object_set_new(object, "bare_name", json_text(entry->bare_name));
     json_object_set_new(object, "mangled_name", json_text(entry->mangled_name));
     json_object_set_new(object, "arch", json_text(arch_name(arena, entry->cubin->arch)));
@@ -166,12 +167,19 @@ static json_t *only_note_json(const Finding *finding)
     return reason_json("margin", "the saving is too near a tenth of the time for the model to be sure of that much");
 }
 
+static json_t *lead_json(LeadLine lead)
+{
+    json_t *object = json_with_place(json_object(), lead.place);
+    json_object_set_new(object, "source", json_text(lead.source));
+    return object;
+}
+
 json_t *finding_json(const Finding *finding)
 {
     json_t *object = json_pack("{ss ss}", "rule", finding->rule, "severity", severity_name(finding->severity));
     json_with_place(object, finding->place);
     json_object_set_new(object, "source", json_text(finding->source));
-    json_object_set_new(object, "user_line", json_with_place(json_object(), finding_lead(finding).place));
+    json_object_set_new(object, "user_line", lead_json(finding_lead(finding)));
     json_object_set_new(object, "inlined_at", places_json(finding->inlined_at));
     json_object_set_new(object, "other_lines", places_json(finding->other_lines));
     json_object_set_new(object, "function", json_text(finding->function));

@@ -127,7 +127,7 @@ static void say_kernels_remarks(Arena *arena, ItemList *items, const Report *rep
             if (!entry->value)
                 entry->value = say(arena, items, STYLE_STRONG, "remark", *words);
             ((Item *)entry->value)->words =
-                is_own ? arena_format(arena, "%s: %s", name_entry(arena, kernel->entry), *words) : *words;
+                is_own ? arena_format(arena, "%s: %s", kernel->entry->short_name, *words) : *words;
         }
     }
     if (without_lines)

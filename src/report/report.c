@@ -45,6 +45,12 @@ static void add_problem(Report *report, Map *seen, const char *problem)
         PUSH(seen->arena, report->problems, problem);
 }
 
+void report_add_unread(Arena *arena, Report *report, const char *name, const char *short_name)
+{
+    PUSH(arena, report->unread, name);
+    PUSH(arena, report->short_unread, short_name);
+}
+
 Report report_gather(Arena *arena, const Input *input, const KernelReport *results)
 {
     Report report = {.skipped = input->skipped, .remarks = input->remarks};
@@ -54,7 +60,7 @@ Report report_gather(Arena *arena, const Input *input, const KernelReport *resul
     for (const KernelReport *result = results; result < results + input->kernels.count; result++) {
         if (result->failure) {
             add_problem(&report, &seen, result->failure);
-            PUSH(arena, report.unread, result->entry->name);
+            report_add_unread(arena, &report, result->entry->name, result->entry->short_name);
         } else {
             PUSH(arena, report.kernels, *result);
         }
@@ -88,7 +94,7 @@ static const char *describe_undecoded(Arena *arena, const Report *report)
     StringList names = {0};
     EACH (const KernelReport, kernel, report->kernels)
         if (kernel->is_undecoded)
-            PUSH(arena, names, name_entry(arena, kernel->entry));
+            PUSH(arena, names, kernel->entry->short_name);
     if (!names.count)
         return NULL;
     return arena_format(arena, "No rule was run on %s, whose code could not all be decoded.",
@@ -99,9 +105,7 @@ static void add_omissions(Arena *arena, const Report *report, StringList *senten
 {
     EACH (const char *const, part, report->skipped)
         PUSH(arena, *sentences, *part);
-    StringList unread = {0};
-    EACH (const char *const, name, report->unread)
-        PUSH(arena, unread, name_shorten(arena, *name));
+    StringList unread = report->short_unread;
     if (unread.count)
         PUSH(arena, *sentences,
              arena_format(arena, "The code of %s could not be read.", list_names(arena, unread, MOST_NAMED)));

@@ -25,6 +25,7 @@ typedef struct KernelReport {
 typedef struct Report {
     LIST(KernelReport) kernels; // and device functions, in the input's order
     StringList unread;          // the names of those left out because their code could not be read
+    StringList short_unread;    // their short names
     StringList problems;        // each message once
     StringList skipped;         // sentences on sound parts of the input that were not read
     uint32_t input_problems;    // the first so many problems are parts and kernels that could not be read
@@ -41,6 +42,7 @@ void report_print_debug(Arena *arena, const Report *report);
 
 // Sorts the kernels that failed from the rest. `results` has one item for each of the input's kernels.
 Report report_gather(Arena *arena, const Input *input, const KernelReport *results);
+void report_add_unread(Arena *arena, Report *report, const char *name, const char *short_name);
 
 const char **report_titles(Arena *arena, const Report *report); // one for each kernel
 

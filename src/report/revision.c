@@ -36,6 +36,10 @@ static void label_finding(const Labeller *labeller, Finding *finding)
         label(labeller, texts[i]);
     label_places(labeller, finding->inlined_at);
     label_places(labeller, finding->other_lines);
+    EACH (FindingLine, line, finding->lines) {
+        label(labeller, &line->place.file);
+        label_places(labeller, line->inlined_at);
+    }
 }
 
 static void label_diagnosis(const Labeller *labeller, Diagnosis *diagnosis)

@@ -132,8 +132,7 @@ static const char *about(Arena *arena, const KernelEntry *kernel, const char *me
 {
     if (!kernel)
         return message;
-    return arena_format(arena, "%s (%s): %s", name_entry(arena, kernel), arch_name(arena, kernel->cubin->arch),
-                        message);
+    return arena_format(arena, "%s (%s): %s", kernel->short_name, arch_name(arena, kernel->cubin->arch), message);
 }
 
 static json_t *add_result(Sarif *sarif, const SarifResult *result)
@@ -177,8 +176,8 @@ void sarif_add_finding(Sarif *sarif, const KernelEntry *kernel, const Finding *f
                                                       .share = finding->share,
                                                       .related = {(Place[]){finding->place}, .count = lead.is_call},
                                                       .relation = "in the library"});
-    add_related(sarif->arena, object, finding->inlined_at, "inlined here");
-    add_related(sarif->arena, object, finding->other_lines, "the same cause");
+    add_related(sarif->arena, object, lead.callers, "inlined here");
+    add_related(sarif->arena, object, finding_other_leads(sarif->arena, finding), "the same cause");
 }
 
 static void notify(Sarif *sarif, const char *level, const char *message)

@@ -4,9 +4,9 @@
 #include "render/names.h"
 #include "report/report.h"
 
-About short_about(Arena *arena, const KernelEntry *entry)
+About short_about(const KernelEntry *entry)
 {
-    return (About){entry->origin, name_entry(arena, entry)};
+    return (About){entry->origin, entry->short_name};
 }
 
 void short_line(Printer *printer, About about, Place place, Severity severity, const char *rule, const char *message)

@@ -9,7 +9,7 @@ typedef struct About {
     const char *origin, *kernel; // the second may be NULL
 } About;
 
-About short_about(Arena *arena, const KernelEntry *entry);
+About short_about(const KernelEntry *entry);
 
 void short_line(Printer *printer, About about, Place place, Severity severity, const char *rule, const char *message);
 void short_finding(Printer *printer, About about, const Finding *finding);

@@ -27,28 +27,29 @@ static void set_other_lines(Arena *arena, Finding *finding, PlaceList places)
 
 LeadLine finding_lead(const Finding *finding)
 {
-    const FindingLine *line = finding->lines.items;
-    if (!line || !line->own_call.depth || line->own_call.depth > finding->inlined_at.count)
-        return (LeadLine){finding->place, finding->source, false};
-    return (LeadLine){finding->inlined_at.items[line->own_call.depth - 1], line->own_call.source, true};
+    PlaceList calls = finding->inlined_at;
+    OwnCall own = finding->lines.count ? finding->lines.items[0].own_call : (OwnCall){0};
+    if (!own.depth)
+        return (LeadLine){finding->place, finding->source, calls, false};
+    return (LeadLine){
+        calls.items[own.depth - 1], own.source, {calls.items + own.depth, .count = calls.count - own.depth}, true};
 }
 
 PlaceList finding_other_leads(Arena *arena, const Finding *finding)
 {
-    Finding led = {.place = finding_lead(finding).place};
-    PlaceList places = {0};
+    PlaceList places = {0}, in_library = {0};
     EACH (const FindingLine, line, finding->lines)
-        if (line->own_call.depth)
+        if (line->own_call.depth) {
             PUSH(arena, places, line->inlined_at.items[line->own_call.depth - 1]);
-    if (!places.count)
+            PUSH(arena, in_library, line->place);
+        }
+    if (!in_library.count)
         return finding->other_lines;
-    EACH (const Place, place, finding->other_lines) {
-        bool is_in_library = false;
-        EACH (const FindingLine, line, finding->lines)
-            is_in_library |= line->own_call.depth && is_same_place(line->place, *place);
-        if (!is_in_library)
+    SORT(in_library, place_compare);
+    EACH (const Place, place, finding->other_lines)
+        if (!bsearch(place, in_library.items, in_library.count, sizeof(Place), place_compare))
             PUSH(arena, places, *place);
-    }
+    Finding led = {.place = finding_lead(finding).place};
     set_other_lines(arena, &led, places);
     return led.other_lines;
 }

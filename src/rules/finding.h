@@ -82,6 +82,7 @@ typedef struct Finding {
 typedef struct LeadLine {
     Place place;
     const char *source;
+    PlaceList callers; // of that line, innermost first
     bool is_call;
 } LeadLine;
 LeadLine finding_lead(const Finding *finding);

@@ -1,5 +1,6 @@
 // Launches the kernels of kernels.cu, from the cubin that the first argument names. It uses the driver alone, since the
-// CUDA runtime calls parts of it that are not documented. A second argument is the status to end with.
+// CUDA runtime calls parts of it that are not documented. A second argument is the status to end with, and any more
+// are the mangled names of other kernels, which are launched as `cool` is.
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,6 +61,8 @@ int main(int count, char **words)
     launch(module, "_Z5paintP5Pixel", 256, 1, (void *[]){(void *)&image});
     launch(module, "_Z4coolPfPKfi", 256, 1, (void *[]){&out, &in, &(int){200}});
     launch(module, "_Z9crossingsPiPKfi", 256, 1, (void *[]){&out, &in, &(int){256}});
+    for (int i = 3; i < count; i++)
+        launch(module, words[i], 256, 1, (void *[]){&out, &in, &(int){200}});
     puts("the program ran");
     return count > 2 ? (int)strtol(words[2], NULL, 10) : 0;
 }

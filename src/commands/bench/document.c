@@ -191,10 +191,9 @@ static void say_opening(Arena *arena, ItemList *items, const Bench *bench)
                      verdict_name(variant->comparison.verdict));
         say_moved_work(arena, items, &variant->comparison);
     }
-    say_headline(
-        arena, items, STYLE_STRONG,
-        arena_format(arena, "%s (%s)", name_entry(arena, first->entry), arch_name(arena, first->entry->cubin->arch)),
-        launch_words(arena, &first->launch));
+    say_headline(arena, items, STYLE_STRONG,
+                 arena_format(arena, "%s (%s)", first->entry->short_name, arch_name(arena, first->entry->cubin->arch)),
+                 launch_words(arena, &first->launch));
     if (first->conditions.rounds)
         say_headline(arena, items, STYLE_PLAIN, NULL, conditions_words(arena, &first->conditions, &bench->method));
     Item *chart = say_timings(arena, items, "The time of each round (measured)");

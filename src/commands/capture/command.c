@@ -1,5 +1,5 @@
 // cuwhy capture: save one launch, and see whether it replays.
-#include "binary/names.h"
+#include "binary/short_names.h"
 #include "commands/output.h"
 #include "commands/subject.h"
 #include "render/names.h"
@@ -53,7 +53,7 @@ static int compare_sizes(const void *left, const void *right)
     return a->before.size != b->before.size ? COMPARE(b->before.size, a->before.size) : strcmp(a->name, b->name);
 }
 
-static Document *describe(Arena *arena, const Capture *capture, uint64_t index, const char *path)
+static Document *describe(Arena *arena, const Capture *capture, const Recording *recording, const char *path)
 {
     static const char *const kinds[] = {
         [MEMORY_DEVICE] = "device", [MEMORY_PINNED] = "pinned", [MEMORY_MANAGED] = "managed"};
@@ -61,7 +61,8 @@ static Document *describe(Arena *arena, const Capture *capture, uint64_t index, 
     ItemList *items = &document->opening;
     say_headline(arena, items, STYLE_STRONG, NULL,
                  arena_format(arena, "Saved %s %llu of %s to %s", capture->is_from_graph ? "graph node" : "launch",
-                              (unsigned long long)index, name_demangle(arena, capture->mangled_name), path));
+                              (unsigned long long)recording->index,
+                              short_name_among(arena, capture->mangled_name, recording->launched), path));
     say_headline(arena, items, STYLE_PLAIN, NULL, launch_words(arena, capture));
     say_headline(arena, items, STYLE_PLAIN, NULL, totals_words(arena, capture));
     Table *table = say_table(arena, items, TABLE_PLAIN, NULL, "||");
@@ -101,7 +102,7 @@ static Status report(const Settings *settings, const Recording *recording)
     Settings to_stdout = *settings; // -o named the capture
     to_stdout.output = NULL;
     Printer printer = output_printer(&to_stdout);
-    Document *document = describe(arena, capture, recording->index, settings->output);
+    Document *document = describe(arena, capture, recording, settings->output);
     Fidelity fidelity;
     bool has_replayed = fidelity_check_apart(arena, capture, &fidelity, &error) ||
                         fail_in(&error, "the launch was saved, but its replay failed");
@@ -140,7 +141,7 @@ static Status run(const Settings *settings)
                              .index = settings->index,
                              .max_bytes = settings->max_size,
                              .path = settings->output};
-    Recording recording;
+    Recording recording = {0};
     Error error;
     if (!output_check_capture(settings, &error) ||
         (!recall(&recording) && !record_launch(settings->arena, &request, &recording, &error)))

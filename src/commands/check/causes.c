@@ -7,7 +7,7 @@
 #include "render/finding.h"
 #include "render/names.h"
 
-enum { SUMMARY_LINES = 14, PLACE_WIDTH = 64 };
+enum { SUMMARY_LINES = 14, PLACE_WIDTH = 64, TEMPLATE_WIDTH = 48 };
 
 static KernelSummary summary_of(const KernelReport *kernel, const char *title)
 {
@@ -113,26 +113,28 @@ SharedCauseList causes_worst_first(Arena *arena, KernelSummaryList summaries)
     return causes;
 }
 
-// The end of a path or a qualified name says the most, so folders and namespaces go first.
-static const char *fit(Arena *arena, const char *words, const char *suffix)
+// The end of a path says the most, so folders go first.
+static const char *fit_place(Arena *arena, Place place)
 {
-    size_t size = strlen(words), room = PLACE_WIDTH - strlen(suffix);
-    if (size <= room)
-        return arena_format(arena, "%s%s", words, suffix);
-    const char *end = words + safe_prefix(words, size - room + strlen("..."));
-    const char *part = strchr(end, '/') ? strchr(end, '/') : strstr(end, "::");
-    return arena_format(arena, "...%s%s", part ? part : end, suffix);
+    const char *words = name_place(arena, place);
+    size_t size = strlen(words);
+    if (size <= PLACE_WIDTH)
+        return words;
+    const char *end = words + safe_prefix(words, size - PLACE_WIDTH + strlen("..."));
+    return arena_format(arena, "...%s", strchr(end, '/') ? strchr(end, '/') : end);
 }
 
 static const char *describe_kernels(Arena *arena, const SharedCause *cause)
 {
-    const char *name = cause->summary->kernel->entry->name, *template = name_template(arena, name);
+    const KernelEntry *entry = cause->summary->kernel->entry;
     if (cause->kernels == 1)
-        return name_entry(arena, cause->summary->kernel->entry);
+        return entry->short_name;
+    const char *template = name_template(arena, entry->name);
+    if (strlen(template) > TEMPLATE_WIDTH)
+        template = arena_format(arena, "%s%s", entry->bare_name, ends_with(template, ">") ? "<...>" : "");
     if (cause->is_one_template)
-        return fit(arena, template, arena_format(arena, ", %u instances", cause->kernels));
-    return fit(arena, template,
-               arena_format(arena, " and %u more kernel%s", cause->kernels - 1, plural(cause->kernels - 1)));
+        return arena_format(arena, "%s, %u instances", template, cause->kernels);
+    return arena_format(arena, "%s and %u more kernel%s", template, cause->kernels - 1, plural(cause->kernels - 1));
 }
 
 typedef struct RuleCount {
@@ -201,8 +203,7 @@ void say_causes(Arena *arena, ItemList *items, SharedCauseList causes, KernelSum
         ADD_ROW(arena, table,
                 cell_share(STYLE_PLAIN, share, worst->is_nominal ? "" : arena_format(arena, "%.0f%%", 100 * share)),
                 cell_text(severity_style(worst->severity), finding_label(arena, worst)),
-                cell_text(STYLE_STRONG,
-                          worst->place.file ? fit(arena, name_place(arena, finding_lead(worst).place), "") : NULL),
+                cell_text(STYLE_STRONG, worst->place.file ? fit_place(arena, finding_lead(worst).place) : NULL),
                 cell_text(STYLE_PLAIN, describe_kernels(arena, &causes.items[i])));
     }
     say(arena, items, STYLE_PLAIN, "Kernels with each warning", count_warnings(arena, summaries));

@@ -125,7 +125,7 @@ void check_print_short(Printer *printer, const Report *report)
     KernelSummaryList summaries = kernels_worst_first(arena, report);
     EACH (const KernelSummary, summary, summaries) {
         const KernelReport *kernel = summary->kernel;
-        About about = short_about(arena, kernel->entry);
+        About about = short_about(kernel->entry);
         EACH (const Finding, finding, kernel->diagnosis->findings)
             short_finding(printer, about, finding);
         short_regressions(printer, about, kernel->diagnosis->place, kernel->screening->regressions);

@@ -97,7 +97,7 @@ static Report gather_kernels(Arena *arena, const InputPair *pair, const Diff *di
     Report report = report_gather(arena, &both, kernels);
     EACH (const Comparison, comparison, diff->kernels)
         if (is_unpaired(pair, comparison, 1))
-            PUSH(arena, report.unread, comparison->entries[0]->name);
+            report_add_unread(arena, &report, comparison->entries[0]->name, comparison->entries[0]->short_name);
     return report;
 }
 

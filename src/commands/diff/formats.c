@@ -177,7 +177,7 @@ void diff_print_short(Printer *printer, const DiffReport *report)
     Arena *arena = printer->text.arena;
     EACH (const Change, change, report->worst_first) {
         const Comparison *comparison = change->comparison;
-        About about = short_about(arena, change->kernel->entry);
+        About about = short_about(change->kernel->entry);
         Place place = comparison->diagnoses[1] ? comparison->diagnoses[1]->place : (Place){0};
         if (comparison_moves_work(comparison)) {
             WorkWords words = words_work(arena, comparison);

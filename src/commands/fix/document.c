@@ -124,7 +124,7 @@ static void add_kernel(Document *document, const Fix *fix, uint32_t kernel)
 {
     Arena *arena = document->arena;
     const KernelEntry *entry = &fix->kernels.items[kernel];
-    Section *section = document_add_section(document, name_entry(arena, entry), entry->name);
+    Section *section = document_add_section(document, entry->short_name, entry->name);
     uint32_t edits = count_of(fix->edits, kernel);
     ADD_CELLS(arena, section->row, cell_count(arena, edits), cell_count(arena, count_of(fix->rejects, kernel)),
               cell_count(arena, entry->function->registers));
@@ -179,7 +179,7 @@ Document *fix_describe(Arena *arena, const Fix *fix, bool is_applied)
 {
     Document *document = document_new(arena, "fix", "Kernel|Edits|Left out|Registers");
     const KernelEntry *first = fix->kernels.items;
-    const char *name = fix->kernels.count == 1 ? name_entry(arena, first) : name_path(fix->source);
+    const char *name = fix->kernels.count == 1 ? first->short_name : name_path(fix->source);
     say_headline(arena, &document->opening, fix->capture && fix->edits.count ? STYLE_GOOD : STYLE_STRONG,
                  arena_format(arena, "%s (%s)", name, arch_name(arena, first->cubin->arch)), outcome_words(arena, fix));
     say_headline(arena, &document->opening, STYLE_PLAIN, NULL, measurement_words(arena, fix));

@@ -218,7 +218,7 @@ static void say_unanalysed(Document *document, const RunReport *report)
         const char *reason = report->kernels.items[i].unanalysed;
         if (reason && map_add(&said, reason, strlen(reason)))
             say(arena, &document->closing, STYLE_FAINT, "not analysed",
-                arena_format(arena, "%s, such as %s", reason, report->kernels.items[i].bare_name))
+                arena_format(arena, "%s, such as %s", reason, report->kernels.items[i].short_name))
                 ->hidden = IN_PAGE;
     }
 }

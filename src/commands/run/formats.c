@@ -167,6 +167,7 @@ static json_t *kernel_json(Arena *arena, const RunReport *report, const RunKerne
                   (json_int_t)trace->launches, "timed_launches", (json_int_t)trace->timed_launches, "total_us",
                   microseconds_json((double)trace->total_ns), "shapes", configs_json(trace), "closed_library",
                   json_text(trace->closed_library), "not_analysed", json_text(kernel->unanalysed));
+    json_object_set_new(object, "short_name", json_text(kernel->short_name));
     json_object_update_new(object, analysis_json(arena, kernel));
     json_object_set_new(object, "launch_sites", launch_sites_json(report, kernel));
     if (report->is_profile)
@@ -334,7 +335,7 @@ void run_print_short(Printer *printer, const RunReport *report)
         if (kernel->is_chosen && kernel->result.diagnosis)
             print_outcome(printer, (About){report->run->name, kernel->short_name}, kernel);
     EACH (const KernelReport, kernel, report->analysed.kernels)
-        short_gaps(printer, (About){report->run->name, name_entry(arena, kernel->entry)}, kernel->diagnosis->place,
+        short_gaps(printer, (About){report->run->name, kernel->entry->short_name}, kernel->diagnosis->place,
                    kernel->gaps);
     short_omissions(printer, &report->analysed);
 }

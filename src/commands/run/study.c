@@ -34,19 +34,19 @@ struct RunStudy {
 
 static RunKernelList select_kernels(const Settings *settings, const ProgramRun *run)
 {
-    StringList symbols = {0};
-    EACH (const TraceKernel, trace, run->kernels)
-        PUSH(settings->arena, symbols, trace->mangled_name);
-    const char **briefs = short_names(settings->arena, symbols);
-    RunKernelList selected = {0};
+    Arena *arena = settings->arena;
+    RunKernelList selected = {NEW_ARRAY(arena, RunKernel, run->kernels.count), 0, run->kernels.count};
+    NamingList namings = {0};
     EACH (const TraceKernel, trace, run->kernels) {
-        KernelEntry names = {.name = name_demangle(settings->arena, trace->mangled_name),
-                             .mangled_name = trace->mangled_name};
-        names.bare_name = name_bare(settings->arena, names.name);
-        if (entry_matches(&names, settings->input.kernel_globs))
-            PUSH(settings->arena, selected,
-                 (RunKernel){trace, names.name, names.bare_name, .short_name = briefs[trace - run->kernels.items]});
+        const char *name = name_demangle(arena, trace->mangled_name);
+        Naming naming = {trace->mangled_name, name, name_bare(arena, name), NULL};
+        if (entry_matches(&(KernelEntry){.mangled_name = trace->mangled_name}, settings->input.kernel_globs)) {
+            PUSH(arena, selected, (RunKernel){trace, name, .bare_name = naming.bare_name});
+            naming.short_name = &LAST(selected).short_name;
+        }
+        PUSH(arena, namings, naming);
     }
+    short_names(arena, namings);
     return selected;
 }
 
@@ -166,20 +166,21 @@ static Input *open_cubin(const RunReport *report, CubinBatch *batch, Error *erro
 {
     InputOptions options = {0};
     EACH (RunKernel *, kernel, batch->kernels)
-        PUSH(&batch->arena, options.kernel_globs, (*kernel)->name);
+        PUSH(&batch->arena, options.kernel_globs, (*kernel)->trace->mangled_name);
     if (report->saved)
         return input_open_cubin(report->saved->cubin, report->run->name, &options, error);
     const char *path = trace_cubin_path(&batch->arena, report->run->folder, batch->cubin_hash);
     return input_open_side((StringList){&path, 1, 1}, &options, error);
 }
 
-// A module's kernels were named among all that it holds, but the report names them among those that ran.
-static void use_launched_names(const CubinBatch *batch)
+// A module's kernels were named among all that it holds. A report names them among those that ran, unless it is of
+// a capture, which does not tell what else did.
+static void agree_on_names(const RunReport *report, const CubinBatch *batch)
 {
     EACH (KernelEntry, entry, batch->input->kernels)
         EACH (RunKernel *, kernel, batch->kernels)
             if (!strcmp(entry->mangled_name, (*kernel)->trace->mangled_name))
-                entry->short_name = (*kernel)->short_name;
+                entry->short_name = (*kernel)->short_name = report->saved ? entry->short_name : (*kernel)->short_name;
 }
 
 static void study_batch(void *context, uint32_t index, unsigned worker)
@@ -190,7 +191,7 @@ static void study_batch(void *context, uint32_t index, unsigned worker)
     Error error;
     batch->input = open_cubin(study->report, batch, &error);
     if (batch->input)
-        use_launched_names(batch);
+        agree_on_names(study->report, batch);
     EACH (RunKernel *, kernel, batch->kernels) {
         if (batch->input && study_kernel(study, batch, *kernel, &error))
             continue;
@@ -230,16 +231,16 @@ void run_study_gather(RunStudy *study)
         add_problem(arena, analysed, *problem);
     EACH (const RunKernel, kernel, report->kernels) {
         if (!kernel->trace->closed_library && !is_seen(kernel->trace))
-            PUSH(arena, analysed->skipped, arena_format(arena, "%s: %s.", kernel->bare_name, kernel->unanalysed));
+            PUSH(arena, analysed->skipped, arena_format(arena, "%s: %s.", kernel->short_name, kernel->unanalysed));
         if (kernel->launches_from_device)
             PUSH(arena, analysed->skipped,
                  arena_format(arena,
                               "%s launches kernels or graphs from the device. CUPTI does not show those, so they are "
                               "neither listed nor analysed; `cuwhy check` reads their code.",
-                              kernel->bare_name));
+                              kernel->short_name));
         if (kernel->result.failure) {
             add_problem(arena, analysed, kernel->result.failure);
-            PUSH(arena, analysed->unread, kernel->name);
+            report_add_unread(arena, analysed, kernel->name, kernel->short_name);
         } else if (kernel->result.diagnosis) {
             PUSH(arena, analysed->kernels, kernel->result);
             PUSH(arena, analysed->gate.kernels, kernel->result.screening);
