@@ -1,5 +1,7 @@
 """What findings advise, where they point, and why some stay notes. One compile serves all the tests."""
 
+import re
+
 import pytest
 
 pytestmark = pytest.mark.xdist_group("advice")
@@ -216,6 +218,17 @@ def test_a_loop_that_ends_through_a_uniform_predicate_is_counted(cuwhy, nvcc):
 
 def test_a_loop_that_steps_by_the_grid_limit_is_taken_to_run_once(cuwhy, fitting):
     assert ": 1 iterations" in cuwhy("check", fitting, "--kernel=planes", "--debug").stderr
+
+
+@pytest.mark.parametrize("outer", ["long y = blockIdx.y;", "for (long y = blockIdx.y; y < rows; y += 65535)"])
+def test_what_unrolling_leaves_over_of_such_a_loop_runs_once_too(cuwhy, nvcc, outer):
+    source = f"""__global__ void k(float *out, const float *in, long count, long rows, long planes) {{
+        long i = blockIdx.x * blockDim.x + threadIdx.x;
+        {outer}
+        for (long z = blockIdx.z; z < planes; z += 65535) out[(z * rows + y) * count + i] = in[z * rows + y + i]; }}"""
+    debug = cuwhy("check", nvcc(source, arch="sm_89"), "--block=256", "--debug").stderr
+    executions = [float(number) for number in re.findall(r": (\S+) executions", debug)]
+    assert len(executions) > 2 and 1.5 < sum(executions) < 2.3  # one load and one store
 
 
 def test_a_warning_must_hold_for_any_likely_length_of_a_guessed_loop(said):

@@ -188,6 +188,43 @@ static void estimate_block(const Warp *warp, Block *block, const bool *leaves)
         block->frequency = fmin(block->frequency * loop->iterations, 1e12);
 }
 
+static bool holds_grid_limit(Linear value)
+{
+    EACH (const Term, term, *value.sum)
+        if ((int32_t)term->scale % GRID_LIMIT == 0)
+            return true;
+    return value.constant && (int32_t)value.constant % GRID_LIMIT == 0;
+}
+
+// A block that is a step further on is not reached, and a loop that takes such steps ends at once.
+static void shorten_remainder(const Cfg *cfg, const Block *block, Linear address)
+{
+    if (block->in.count == 1 && block->in.items[0]->from->out.count == 2 && holds_grid_limit(address))
+        block->in.items[0]->is_rare = true;
+    EACH (const Term, term, *address.sum) {
+        const Symbol *symbol = term->symbol;
+        if (symbol->kind == SYMBOL_DRIFT && symbol->loop && !symbol->loop->has_known_iterations &&
+            holds_grid_limit(symbol->drift->step))
+            cfg->loops.items[symbol->loop->index]->iterations = 1;
+    }
+}
+
+// An unrolled loop leaves some iterations to a second loop, or to copies. If it steps by GRID_LIMIT, only one runs.
+static void shorten_remainders(Warp *warp)
+{
+    const Cfg *cfg = warp->ssa->cfg;
+    bool runs_once = false;
+    EACH (Loop *, loop, cfg->loops)
+        runs_once |= !(*loop)->has_known_iterations && (*loop)->iterations == 1;
+    EACH (Block *, block, cfg->blocks)
+        for (uint32_t i = (*block)->first; runs_once && i < (*block)->end; i++) {
+            const Instruction *in = &warp->kernel->code.items[i];
+            const Operand *memory = instruction_find(in, OPERAND_MEMORY);
+            if (memory && !instruction_is_guarded(in))
+                shorten_remainder(cfg, *block, warp_operand(warp, i, memory, 0));
+        }
+}
+
 void frequency_estimate(Warp *warp)
 {
     const Cfg *cfg = warp->ssa->cfg;
@@ -195,6 +232,7 @@ void frequency_estimate(Warp *warp)
     EACH (Block *, block, cfg->blocks)
         leaves[(*block)->index] = (*block)->loop && leaves_loop(warp, *block);
     estimate_iterations(warp, leaves);
+    shorten_remainders(warp);
     EACH (Block *, block, cfg->blocks)
         estimate_block(warp, *block, leaves);
 }
