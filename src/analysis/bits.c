@@ -39,12 +39,19 @@ static uint32_t compute(const BitOperation *operation, const uint32_t x[3])
     return (uint32_t)(operation->gives_high_word ? pair >> 32 : pair);
 }
 
+// The rows of a truth table in which each input is clear.
+static const uint8_t ROWS_WITHOUT[3] = {0x0f, 0x33, 0x55};
+
+static unsigned rows_changed_by(uint8_t table, unsigned input)
+{
+    return (table ^ table >> (4 >> input)) & ROWS_WITHOUT[input];
+}
+
 // For a table that ignores an input, the register named there means nothing.
 static void drop_unused_inputs(BitOperation *operation)
 {
-    static const uint8_t rows_without[3] = {0x0f, 0x33, 0x55};
     for (unsigned i = 0; i < 3; i++)
-        if (!((operation->table ^ operation->table >> (4 >> i)) & rows_without[i]))
+        if (!rows_changed_by(operation->table, i))
             operation->inputs[i] = linear_constant(0);
 }
 
@@ -182,6 +189,20 @@ static bool ends_division(const BitOperation *operation)
            holds_high_product(inputs[operation->gives_high_word ? 2 : 0]);
 }
 
+// Whether a run-time value selects the bits of one input that are mixed into another, as in `piece ^ (row & mask)`.
+// The lanes' pattern then depends on it. An XOR with the value itself only moves them all alike.
+static bool mixes_under_mask(const BitOperation *operation)
+{
+    unsigned with_lanes = 0, control = 0;
+    for (unsigned i = 0; i < 3; i++) {
+        with_lanes += operation->inputs[i].lanes != NULL;
+        control = operation->inputs[i].lanes ? control : i;
+    }
+    if (operation->kind != BITS_TABLE || with_lanes != 2 || !operation->inputs[control].sum->count)
+        return false;
+    return rows_changed_by(operation->table, control) != ROWS_WITHOUT[control];
+}
+
 Linear bits_apply(Algebra *algebra, BitOperation operation, const Loop *loop)
 {
     if (operation.kind == BITS_TABLE)
@@ -207,7 +228,8 @@ Linear bits_apply(Algebra *algebra, BitOperation operation, const Loop *loop)
         return linear_new_symbol(algebra, model);
     }
     model.is_high_product = operation.kind == BITS_MULTIPLY_HIGH && survey.has_unknown_control;
-    if (model.spread == SPREAD_UNIFORM && (moves_bits || !survey.has_lanes || operation.kind == BITS_MULTIPLY_HIGH)) {
+    if (model.spread == SPREAD_UNIFORM && !mixes_under_mask(&operation) &&
+        (moves_bits || !survey.has_lanes || operation.kind == BITS_MULTIPLY_HIGH)) {
         // A run-time divisor is taken to be large, so that a warp shares one quotient. No such guess holds for a mask.
         result = typical_lanes(algebra, &operation);
         if (result.lanes || !survey.has_lanes || !survey.has_unknown_control || operation.kind == BITS_MULTIPLY_HIGH)
