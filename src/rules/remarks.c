@@ -1,3 +1,4 @@
+#include "analysis/dynamic_shared.h"
 #include "rules/check.h"
 
 static void remark_on_source(Check *check, const FileRecord *file)
@@ -31,60 +32,6 @@ void remark_on_sources(Check *check)
     }
 }
 
-// An index is taken not to be negative, so an address is at least its constant unless something is subtracted.
-static bool starts_at_or_after(Linear address, int64_t offset)
-{
-    EACH (const Term, term, *address.sum)
-        if ((int32_t)term->scale < 0 && term->symbol->origins & ~ORIGIN_WARP)
-            return false;
-    return (int32_t)address.constant >= offset;
-}
-
-// Bulk copies and the newer tensor cores reach shared memory through descriptors, which are no accesses.
-static bool has_shared_descriptors(const Kernel *kernel)
-{
-    EACH (const Instruction, in, kernel->code)
-        switch (in->operation) {
-        case OP_UTMALDG:
-        case OP_UTMASTG:
-        case OP_UTMAREDG:
-        case OP_UBLKCP:
-        case OP_UBLKRED:
-        case OP_HGMMA:
-        case OP_IGMMA:
-        case OP_QGMMA:
-        case OP_BGMMA:
-        case OP_UTCHMMA:
-        case OP_UTCIMMA:
-        case OP_UTCQMMA:
-        case OP_UTCOMMA: return true;
-        default: break;
-        }
-    return false;
-}
-
-// More shared memory is addressed than declared, or some is addressed and none declared. An atomic on a generic pointer
-// has code for shared memory in any case, and cooperative groups use the system's part, which comes first.
-static bool uses_dynamic_shared_memory(const Check *check)
-{
-    const Analysis *analysis = check->analysis;
-    uint32_t declared = analysis->kernel->info->shared_bytes;
-    int64_t reserved = check->estimate->arch->sm >= 90 ? check->estimate->arch->shared_reserved : 0;
-    EACH (Access *, at, analysis->accesses->all) {
-        const Access *access = *at;
-        uint32_t origins = access->address.sum->origins;
-        if (access->space != SPACE_SHARED || (access->kind == ACCESS_ATOMIC && !reserved && origins & ~ORIGIN_WARP))
-            continue;
-        bool is_tile = access->in->operation == OP_LDGSTS || access->in->operation == OP_LDSM;
-        bool is_computed = access->kind != ACCESS_ATOMIC && (!reserved || origins & (ORIGIN_PARAMETER | ORIGIN_LOOP));
-        // A loop may be unrolled for more iterations than it ever runs.
-        const Access *lowest = origins & ORIGIN_LOOP ? access->stream->accesses.items[0] : access;
-        if (starts_at_or_after(lowest->address, declared + reserved) || (!declared && (is_tile || is_computed)))
-            return true;
-    }
-    return !declared && has_shared_descriptors(analysis->kernel);
-}
-
 void remark_on_launch(Check *check)
 {
     const Analysis *analysis = check->analysis;
@@ -100,7 +47,8 @@ void remark_on_launch(Check *check)
         PUSH(check->arena, *remarks,
              "Without --block, a warp is assumed to lie along x, and a block to have the threads of its launch bounds, "
              "or else 256.");
-    if (!analysis->launch->has_shared_bytes && uses_dynamic_shared_memory(check))
+    uint32_t reserved = check->estimate->arch->sm >= 90 ? check->estimate->arch->shared_reserved : 0;
+    if (!analysis->launch->has_shared_bytes && uses_dynamic_shared_memory(analysis, reserved))
         PUSH(check->arena, *remarks,
              "Dynamic shared memory is used, and assumed to be small; give its size with --shared.");
     if (!check->estimate->occupancy.blocks)

@@ -67,6 +67,26 @@ unsigned instruction_bytes(const Instruction *in)
     return has_modifier(in, MOD_U8) || has_modifier(in, MOD_S8) ? 1 : 4;
 }
 
+bool instruction_has_tensor_map(const Instruction *in)
+{
+    return in->opcode == OP_UTMALDG || in->opcode == OP_UTMASTG || in->opcode == OP_UTMAREDG;
+}
+
+bool instruction_multiplies_shared(const Instruction *in)
+{
+    switch (in->opcode) {
+    case OP_HGMMA:
+    case OP_IGMMA:
+    case OP_QGMMA:
+    case OP_BGMMA:
+    case OP_UTCHMMA:
+    case OP_UTCIMMA:
+    case OP_UTCQMMA:
+    case OP_UTCOMMA: return true;
+    default: return false;
+    }
+}
+
 bool instruction_is_signed(const Instruction *in)
 {
     return !has_modifier(in, MOD_U32) && !has_modifier(in, MOD_U64);

@@ -220,6 +220,9 @@ unsigned instruction_bytes(const Instruction *instruction);
 
 bool instruction_is_signed(const Instruction *instruction);
 
+bool instruction_has_tensor_map(const Instruction *instruction);    // a copy of a tile by TMA
+bool instruction_multiplies_shared(const Instruction *instruction); // wgmma or tcgen05.mma
+
 // A branch, exit or return that some lanes may not take.
 bool instruction_is_conditional(const Instruction *instruction);
 
