@@ -113,6 +113,14 @@ uint32_t access_addressing_lanes(const Access *access)
     return has_modifier(access->in, MOD_4) ? UINT32_MAX : has_modifier(access->in, MOD_2) ? 0xffff : 0xff;
 }
 
+unsigned access_copy_conflicts(const Access *source)
+{
+    const Access *destination = source->destination;
+    return destination && destination->spread == SPREAD_PATTERN
+               ? destination->footprint.passes - destination->footprint.least_passes
+               : 0;
+}
+
 // All that a footprint depends on, where the address has no run-time stride.
 typedef struct FootprintKey {
     const LanePattern *pattern; // &SIDE_BY_SIDE where the lanes' addresses are not known
@@ -227,9 +235,8 @@ static void collect_instruction(Collector *collector, uint32_t index)
         add_access(collector, index, info->space, info->traits & TRAIT_ATOMIC, warp_operand(warp, index, memory, 0));
     else if (constant && !register_is_fixed(constant->reg))
         add_access(collector, index, SPACE_CONSTANT, ACCESS_LOAD, warp_constant_address(warp, index, constant));
-    if (destination && destination->spread == SPREAD_PATTERN)
-        collector->accesses->of_instruction[index]->copy_conflicts = destination->copy_conflicts =
-            (uint8_t)(destination->footprint.passes - destination->footprint.least_passes);
+    if (destination)
+        collector->accesses->of_instruction[index]->destination = destination;
 }
 
 static int by_address(const void *a, const void *b)

@@ -20,13 +20,13 @@ typedef struct Access {
     Linear address;
     Spread spread;
     uint32_t lanes;
-    uint32_t barriers_before; // in the order of the code
-    double frequency;         // modelled executions for each warp
-    bool depends_on_data;     // whether it happens
-    Footprint footprint;      // a guess for SPREAD_DATA, and the best case for SPREAD_UNKNOWN
-    bool is_pinned;           // in a watched launch, its pointer led to pinned host memory
-    uint32_t neighbourhood;   // the bytes that its stream uses less than a sector from it, its own among them
-    uint8_t copy_conflicts;   // of both sides of an asynchronous copy: the passes that its destination wastes
+    uint32_t barriers_before;         // in the order of the code
+    double frequency;                 // modelled executions for each warp
+    bool depends_on_data;             // whether it happens
+    Footprint footprint;              // a guess for SPREAD_DATA, and the best case for SPREAD_UNKNOWN
+    bool is_pinned;                   // in a watched launch, its pointer led to pinned host memory
+    uint32_t neighbourhood;           // the bytes that its stream uses less than a sector from it, its own among them
+    const struct Access *destination; // of an asynchronous copy, whose source this is
     struct Stream *stream;
     struct Run *run; // of global and generic loads and stores
 } Access;
@@ -73,6 +73,9 @@ ValueId access_value_sent(const Ssa *ssa, const Access *access);
 
 // The lanes whose addresses count. In a matrix load or store those are not the ones that take part.
 uint32_t access_addressing_lanes(const Access *access);
+
+// The passes that bank conflicts add at the destination of an asynchronous copy. 0 for any other access.
+unsigned access_copy_conflicts(const Access *source);
 
 // How far the address moves on each iteration of the innermost loop that moves it, if by a constant; else 0.
 int32_t access_step(const Access *access);

@@ -115,7 +115,7 @@ static void count_lines(L1Cache *cache, Request request, Count *count)
     unsigned passes = lines;
     if (lines > 1 && request.access->space != SPACE_LOCAL)
         passes = MAX(banks_of(request).passes, (lines + LINES_A_PASS - 1) / LINES_A_PASS);
-    count->passes += (float)(request.weight * (passes + request.access->copy_conflicts));
+    count->passes += (float)(request.weight * (passes + access_copy_conflicts(request.access)));
     count->lines += (float)(request.weight * lines);
     count->sectors += (float)(request.weight * sectors);
     count->least_sectors += (float)(request.weight * least);

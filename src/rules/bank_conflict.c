@@ -1,7 +1,6 @@
 // Lanes that want different words of one bank of shared memory.
-#include "analysis/layout.h"
 #include "analysis/paths.h"
-#include "rules/rule.h"
+#include "rules/tile_advice.h"
 
 // The lanes of a warp that choose banks at random seldom queue longer.
 enum { CHANCE_WAYS = 5 };
@@ -130,89 +129,9 @@ static unsigned padding_for_rows(const Access *access)
     return 0;
 }
 
-static bool is_matrix_move(const Access *access)
-{
-    return access->in->operation == OP_LDSM || access->in->operation == OP_STSM;
-}
-
-static const char *swizzle_name(const Check *check, SharedLayout swizzle)
-{
-    return SAY("Swizzle<%u,%u,%u>", swizzle.bits, swizzle.onto, swizzle.from - swizzle.onto);
-}
-
-static const char *describe_swizzle(const Check *check, const SharedArray *array, SharedLayout swizzle)
-{
-    unsigned rows = (1U << swizzle.from) / swizzle.pitch;
-    return SAY("%sXOR the number of each %u-byte piece of a row with row%s %% %u (CuTe's %s on byte "
-               "offsets; wmma cannot read a swizzle)",
-               swizzle.pitch < array->pitch ? SAY("cut the rows to %u bytes, and ", swizzle.pitch) : "",
-               1U << swizzle.onto, rows > 1 ? SAY(" / %u", rows) : "", 1U << swizzle.bits,
-               swizzle_name(check, swizzle));
-}
-
-static const char *describe_padding(const Check *check, const SharedArray *array, SharedLayout padded, bool has_matrix)
-{
-    unsigned bytes = padded.pitch - array->pitch;
-    return has_matrix ? SAY("pad each row by %u bytes (%u halves), and pass the padded length as the leading "
-                            "dimension: %u halves for %u",
-                            bytes, bytes / 2, padded.pitch / 2, array->pitch / 2)
-                      : SAY("pad each row by %u bytes, from %u to %u, which keeps the copies aligned", bytes,
-                            array->pitch, padded.pitch);
-}
-
-// The layout that wmma can read, where none suits the array's other accesses too. "" if there is none.
-static const char *describe_partial_padding(const Check *check, const SharedArray *array)
-{
-    SharedArray matrices = *array;
-    matrices.accesses = (AccessList){0};
-    EACH (Access *, access, array->accesses)
-        if (is_matrix_move(*access))
-            PUSH(check->scratch, matrices.accesses, *access);
-    SharedLayout padded = layout_padded(&matrices);
-    return padded.pitch ? SAY(". Or %s, which leaves conflicts only outside ldmatrix and stmatrix",
-                              describe_padding(check, array, padded, true))
-                        : "";
-}
-
-// Matrix moves and asynchronous copies need aligned pieces, so all accesses to their array decide its layout.
-// NULL for any other array.
-static const char *advise_on_tile(const Check *check, Finding *finding, const Access *access)
-{
-    SharedArray array = shared_array_of(check->scratch, check->analysis->accesses, access);
-    bool has_matrix = is_matrix_move(access), has_copy = false;
-    EACH (Access *, at, array.accesses) {
-        has_matrix |= is_matrix_move(*at);
-        has_copy |= (*at)->in->operation == OP_LDGSTS;
-    }
-    if (!has_matrix && !has_copy)
-        return NULL;
-    SharedLayout padded = layout_padded(&array), swizzle = layout_swizzled(&array);
-    if (!padded.pitch && !swizzle.pitch)
-        return is_matrix_move(access)
-                   ? "make each row an odd multiple of 16 bytes long, such as 72 halves for 64, and pass that as the "
-                     "leading dimension; or swizzle its 16-byte pieces. cuwhy could not check a layout against all "
-                     "the array's accesses"
-                   : "let neighbouring threads use neighbouring addresses. cuwhy found no aligned padding and no "
-                     "swizzle that suits all the array's accesses";
-    if (padded.pitch)
-        state_number(check, finding, "padding_bytes", padded.pitch - array.pitch);
-    if (swizzle.pitch) {
-        state_text(check, finding, "swizzle", swizzle_name(check, swizzle));
-        state_number(check, finding, "swizzle_row_bytes", swizzle.pitch);
-    }
-    return SAY("%s%s%s. That leaves no conflict in the array's accesses (%u checked%s)%s",
-               padded.pitch ? describe_padding(check, &array, padded, has_matrix) : "",
-               !swizzle.pitch ? ""
-               : padded.pitch ? "; or swizzle: "
-                              : "swizzle: ",
-               swizzle.pitch ? describe_swizzle(check, &array, swizzle) : "", array.accesses.count,
-               array.unfollowed ? SAY("; %u more to shared memory could not be followed", array.unfollowed) : "",
-               !padded.pitch && is_matrix_move(access) ? describe_partial_padding(check, &array) : "");
-}
-
 static const char *advise(const Check *check, Finding *finding, const Group *group, const Access *access)
 {
-    const char *for_tile = advise_on_tile(check, finding, access);
+    const char *for_tile = advise_on_tiles(check, finding, group);
     if (for_tile)
         return for_tile;
     if (strides_vary(check, group))
@@ -246,32 +165,64 @@ static void state_passes(const Check *check, Finding *finding, const Access *acc
     state_number(check, finding, "ideal_passes", footprint.least_passes);
 }
 
-// The sample follows only the source of an asynchronous copy, so the lane analysis alone judges its destination.
-static void blame_copy(Check *check, const Access *destination)
+// A copy writes a cache line when it arrives, so only lanes that read the same one surely write together.
+static bool conflicts_within_line(const Check *check, const Access *destination)
 {
-    enum { CAUSE_COPY = 2 };
-    if (!destination->copy_conflicts || destination->block->is_rare)
-        return;
-    Group *group = group_of(check, CAUSE(CAUSE_COPY));
-    float passes = count_at(check, destination->index)->executions * (float)destination->copy_conflicts;
-    blame(check, group, destination->index, (Cost){{[RESOURCE_L1] = passes}});
-    group->data = group->worst == destination->index ? destination : group->data;
+    int32_t offsets[WARP_SIZE];
+    footprint_offsets(destination->address, offsets);
+    uint32_t lanes = (uint32_t)((1ULL << lanes_in_row(check, destination)) - 1);
+    return footprint_of(offsets, lanes & destination->lanes, destination->bytes).ways > 1;
 }
 
-static void report_copy(Check *check, const Group *group)
+// The sample follows only the source of an asynchronous copy, so the lane analysis alone judges its destination.
+static void blame_copy(Check *check, const Access *source)
 {
-    const Access *destination = group->data;
+    enum { CAUSE_DOUBTFUL_COPY = 2 };
+    unsigned wasted = access_copy_conflicts(source);
+    if (!wasted || source->block->is_rare)
+        return;
+    Cause cause = CAUSE(conflicts_within_line(check, source->destination) ? true : CAUSE_DOUBTFUL_COPY);
+    Cost waste = {{[RESOURCE_L1] = count_at(check, source->index)->executions * (float)wasted}};
+    blame(check, group_of(check, cause), source->index, waste);
+}
+
+static void report_copy(Check *check, const Group *group, const Access *destination)
+{
     Footprint footprint = destination->footprint;
     Finding *finding = report(check, group);
-    finding_doubt(finding, "the copy is asynchronous, and other work may hide its extra passes");
+    if (!conflicts_within_line(check, destination))
+        finding_doubt(finding, "the threads copy from different cache lines, which may be written at different times");
     finding->message =
         SAY("%u threads of a warp copy asynchronously to the same bank of shared memory", footprint.ways);
     finding->evidence = SAY("%s; the destination takes %u passes where %u would do", count_mnemonics(check, group),
                             footprint.passes, footprint.least_passes);
     finding->why = WHY;
-    finding->fix = advise_on_tile(check, finding, destination);
+    finding->fix = advise_on_tiles(check, finding, group);
     state_access(check, finding, destination);
     state_passes(check, finding, destination, footprint);
+}
+
+static void report_access(Check *check, const Group *group, const Access *access, bool is_sure)
+{
+    const Term *term = stride_term(access);
+    const char *stride =
+                   term || llabs(access->footprint.stride) > access->bytes ? describe_stride(check, access) : NULL,
+               *name = term ? symbol_name(check, term->symbol->factors[0]) : NULL;
+    Footprint footprint = footprint_at(check, access);
+    Finding *finding = report(check, group);
+    if (!is_sure)
+        finding_doubt(finding, "the stride is known only at run time, and may spread the threads over the banks");
+    else if (has_main_loop_elsewhere(check))
+        finding_doubt(finding, BESIDE_MAIN_LOOP);
+    finding->message =
+        SAY("%u threads of a warp queue for the same bank of shared memory%s", footprint.ways,
+            name && !(count_at(check, access->index)->followed > 0) ? SAY(" when %s is a multiple of 32", name) : "");
+    finding->evidence =
+        SAY("%s; %s%u passes where %u would do", count_mnemonics(check, group),
+            stride ? SAY("lanes are %s apart, which takes ", stride) : "", footprint.passes, footprint.least_passes);
+    finding->why = WHY;
+    finding->fix = advise(check, finding, group, access);
+    state_passes(check, finding, access, footprint);
 }
 
 void rule_bank_conflict(Check *check)
@@ -279,8 +230,7 @@ void rule_bank_conflict(Check *check)
     Map dimensions = {.arena = check->scratch};
     EACH (Access *, at, check->analysis->accesses->all) {
         const Access *access = *at;
-        if (access->in->operation == OP_LDGSTS && access->space == SPACE_SHARED)
-            blame_copy(check, access);
+        blame_copy(check, access);
         if (access->in->operation == OP_LDGSTS || !conflicts(check, access))
             continue;
         const Count *count = count_at(check, access->index);
@@ -290,29 +240,10 @@ void rule_bank_conflict(Check *check)
     }
 
     EACH (Group *, group, check->groups) {
-        if ((*group)->data) {
-            report_copy(check, *group);
-            continue;
-        }
         const Access *access = access_at(check, (*group)->worst);
-        const Term *term = stride_term(access);
-        const char *stride =
-                       term || llabs(access->footprint.stride) > access->bytes ? describe_stride(check, access) : NULL,
-                   *name = term ? symbol_name(check, term->symbol->factors[0]) : NULL;
-        Footprint footprint = footprint_at(check, access);
-        Finding *finding = report(check, *group);
-        if (!is_certain(check, access, &dimensions))
-            finding_doubt(finding, "the stride is known only at run time, and may spread the threads over the banks");
-        else if (has_main_loop_elsewhere(check))
-            finding_doubt(finding, BESIDE_MAIN_LOOP);
-        finding->message = SAY(
-            "%u threads of a warp queue for the same bank of shared memory%s", footprint.ways,
-            name && !(count_at(check, access->index)->followed > 0) ? SAY(" when %s is a multiple of 32", name) : "");
-        finding->evidence = SAY("%s; %s%u passes where %u would do", count_mnemonics(check, *group),
-                                stride ? SAY("lanes are %s apart, which takes ", stride) : "", footprint.passes,
-                                footprint.least_passes);
-        finding->why = WHY;
-        finding->fix = advise(check, finding, *group, access);
-        state_passes(check, finding, access, footprint);
+        if (access->destination)
+            report_copy(check, *group, access->destination);
+        else
+            report_access(check, *group, access, is_certain(check, access, &dimensions));
     }
 }
