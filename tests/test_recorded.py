@@ -270,7 +270,7 @@ def test_a_capture_lists_its_memory_and_replays(gpu):
 
 
 def test_capture_takes_the_costliest_kernel(gpu):
-    assert gpu.run("json")["kernels"][0]["name"] in gpu("capture", "-o", "costliest", "--", gpu.program).stdout
+    assert gpu.run("json")["kernels"][0]["short_name"] in gpu("capture", "-o", "costliest", "--", gpu.program).stdout
 
 
 @pytest.mark.parametrize(("options", "reason"), [(["--index", 3], "3 times"), (["--max-size", 4096], "--max-size")])
@@ -465,14 +465,33 @@ def test_the_recorder_takes_down_what_was_played(gpu, monkeypatch):
 def test_the_filters_of_the_scripting_page_read_real_reports(gpu):
     findings, summary, is_kept = re.findall(r"^jq -\w '(.*)' build", text_of("docs/scripting.md"), re.M)
 
-    def jq(program, command):
-        report = gpu(*COMMANDS[command], "--format", "json", status=record.STATUSES.get(command, 0)).stdout
+    def jq(program, command=None, report=None):
+        report = report or gpu(*COMMANDS[command], "--format", "json", status=record.STATUSES.get(command, 0)).stdout
         done = subprocess.run(["jq", "-c", program], input=report, text=True, capture_output=True, check=True)
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     kernel, first, *_ = jq(findings, "stores")
     assert kernel["limit"] and first["rule"] == "split-store" and first["facts"]["pieces"] > 1
     both = f"({summary}), ({is_kept})"
-    (good, is_good_kept), (wrong, is_wrong_kept) = jq(both, "counters"), jq(both, "failures")
+    (good, is_good_kept), (crash, wrong, is_wrong_kept) = jq(both, "counters"), jq(both, "failures")
     assert (good["verdict"], is_good_kept) == ("faster", True)
-    assert (wrong["outputs"], is_wrong_kept) == ("different", False)
+    assert (wrong["outputs"], is_wrong_kept) == ("different", False) and crash.startswith("kernels.cu: ")
+    failure = gpu("bench", "absent.cu", "absent.cu", "--launch", "paint", "--format=json", status=2).stdout
+    assert jq(both, report=failure) == [json.loads(failure)["error"], False]
+    assert jq(findings, report=failure) == [json.loads(failure)["error"]]
+
+
+@same_code
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["run"],
+        ["bench", "kernels.cubin", "kernels.cubin", "--rounds=16"],
+        COMMANDS["lines"][:1] + COMMANDS["lines"][3:],
+    ],
+    ids=lambda words: words[0],
+)
+def test_a_program_that_failed_is_among_a_reports_problems(gpu, words):
+    report = gpu.report("json", *words, "--kernel=crossings", "--", gpu.program, "kernels.cubin", 3, status=2)
+    (problem,) = report["problems"]
+    assert report["kernels"] and "status 3" in problem

@@ -141,6 +141,13 @@ Status output_error(const char *message)
     return STATUS_FAILED;
 }
 
+Status output_problems(StringList problems, Status otherwise)
+{
+    EACH (const char *, problem, problems)
+        output_error(*problem);
+    return problems.count ? STATUS_FAILED : otherwise;
+}
+
 StringList output_errors(void)
 {
     return errors;

@@ -28,7 +28,8 @@ bool output_was_written(void); // a report, or some of one
 
 // Always returns STATUS_FAILED.
 Status output_error(const char *message);
-StringList output_errors(void); // all so far
+Status output_problems(StringList problems, Status otherwise); // an error for each
+StringList output_errors(void);                                // all so far
 
 // Like an error, but the command goes on and may succeed.
 void output_remark(const char *message);

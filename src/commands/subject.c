@@ -89,12 +89,14 @@ bool subject_record(Subject *subject, const Settings *settings, KernelEntryList 
     return true;
 }
 
-Status subject_judge_program(const Settings *settings, int program_status, Status status)
+StringList subject_program_problems(const Settings *settings, int program_status)
 {
-    if (!program_status)
-        return status;
-    return output_error(arena_format(settings->arena, "%s ended with status %d, after the launch was captured",
-                                     settings->program.items[0], program_status));
+    StringList problems = {0};
+    if (program_status)
+        PUSH(settings->arena, problems,
+             arena_format(settings->arena, "%s ended with status %d, after the launch was captured",
+                          settings->program.items[0], program_status));
+    return problems;
 }
 
 static bool check_request(const Settings *settings, const char *path, Error *error)

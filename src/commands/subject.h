@@ -29,8 +29,8 @@ void subject_close(Subject *subject);
 // Counts what this build executes in the captured launch, to guide a search. NULL if that fails or takes longer.
 const Profile *subject_profile(const Subject *subject, Arena *arena, double seconds);
 
-// For after the report: fails, with a message, if the program did. Else it returns `status`.
-Status subject_judge_program(const Settings *settings, int program_status, Status status);
+// The problem of a program that failed after its launch was captured, or none.
+StringList subject_program_problems(const Settings *settings, int program_status);
 
 // Runs the program and saves a launch of a kernel that matches --kernel, or without it, of one in `kernels`. Fills in
 // the subject's captures and status alone. The files last as long as this process.

@@ -89,9 +89,7 @@ static Status deliver(const Work *work)
         if (output_write(work->settings, &printer.text) == STATUS_FAILED)
             status = STATUS_FAILED;
     }
-    EACH (const char *, problem, report.problems)
-        status = output_error(*problem);
-    return status;
+    return output_problems(report.problems, status);
 }
 
 static bool check_paths(const Settings *settings, Error *error)

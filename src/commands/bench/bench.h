@@ -74,4 +74,4 @@ ElementType bench_output_type(const Bench *bench);
 StringList bench_remarks(Arena *arena, const Bench *bench); // sentences on what limits the result
 
 Document *bench_describe(Arena *arena, const Bench *bench);
-void bench_write_json(Text *out, const Bench *bench);
+void bench_write_json(Text *out, const Bench *bench, StringList problems);

@@ -46,7 +46,8 @@ static bool check_operands(const Settings *settings, Error *error)
         const char *path = settings->operands.items[settings->git_revision ? 0 : i];
         const char *launch = settings_for_input(settings, i)->launch_file;
         if (!launch && !settings->program.count)
-            return fail(error, "%s: no launch to replay; end the command with -- PROGRAM, or give --launch FILE", path);
+            return fail(error, "%s: no launch to replay; end the command with -- PROGRAM, or give --launch FILE%s",
+                        path, settings->only ? " before any --only" : "");
         needs_program |= !launch;
     }
     if (!needs_program && settings->program.count)
@@ -247,16 +248,17 @@ static Status deliver(const BenchCommand *command, Bench *bench)
     bench->revision = command->sides.revision;
     if (settings->git_revision)
         label_revision(settings->arena, bench);
-    Printer printer = output_printer(settings);
-    if (settings->format == FORMAT_JSON)
-        bench_write_json(&printer.text, bench);
-    else
-        output_render(&printer, settings, bench_describe(settings->arena, bench), true);
-    Status status = output_write(settings, &printer.text);
+    StringList problems = subject_program_problems(settings, command->program_status);
     EACH (const Variant, variant, bench->variants)
         if (variant->measurement.failure)
-            status = output_error(arena_format(settings->arena, "%s: %s", variant->path, variant->measurement.failure));
-    return subject_judge_program(settings, command->program_status, status);
+            PUSH(settings->arena, problems,
+                 arena_format(settings->arena, "%s: %s", variant->path, variant->measurement.failure));
+    Printer printer = output_printer(settings);
+    if (settings->format == FORMAT_JSON)
+        bench_write_json(&printer.text, bench, problems);
+    else
+        output_render(&printer, settings, bench_describe(settings->arena, bench), true);
+    return output_problems(problems, output_write(settings, &printer.text));
 }
 
 static Status run(const Settings *settings)

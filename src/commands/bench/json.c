@@ -129,7 +129,7 @@ static json_t *kernel_json(Arena *arena, const Bench *bench)
         "variants", variants);
 }
 
-void bench_write_json(Text *out, const Bench *bench)
+void bench_write_json(Text *out, const Bench *bench, StringList problems)
 {
     static const Basis basis[] = {
         {"us", "measured"},
@@ -148,7 +148,7 @@ void bench_write_json(Text *out, const Bench *bench)
         {0},
     };
     const KernelEntry *entry = bench->variants.items[0].entry;
-    Report report = {.remarks = bench_remarks(out->arena, bench)};
+    Report report = {.problems = problems, .remarks = bench_remarks(out->arena, bench)};
     PUSH(out->arena, report.kernels, (KernelReport){.entry = entry, .has_lines = entry->cubin->lines});
     json_write(out, json_report("bench", &report, json_pack("[o]", kernel_json(out->arena, bench)), basis));
 }

@@ -123,13 +123,14 @@ static Status deliver(CostCommand *command)
     if (command->request.remark)
         PUSH(settings->arena, report->remarks, command->request.remark);
     report->sources = sources_new();
+    StringList problems = subject_program_problems(settings, command->subject.program_status);
     Printer printer = output_printer(settings);
     if (settings->format == FORMAT_JSON)
-        cost_write_json(&printer.text, report);
+        cost_write_json(&printer.text, report, problems);
     else
         output_render(&printer, settings, cost_describe(settings->arena, report), true);
     sources_free(report->sources);
-    return subject_judge_program(settings, command->subject.program_status, output_write(settings, &printer.text));
+    return output_problems(problems, output_write(settings, &printer.text));
 }
 
 static Status run(const Settings *settings)

@@ -98,7 +98,7 @@ typedef struct CostReport {
 } CostReport;
 
 Document *cost_describe(Arena *arena, const CostReport *report);
-void cost_write_json(Text *out, const CostReport *report);
+void cost_write_json(Text *out, const CostReport *report, StringList problems);
 
 // What the formats say alike
 

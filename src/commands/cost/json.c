@@ -78,14 +78,14 @@ static json_t *kernel_json(Arena *arena, const Costing *costing)
                      figure_json(is_timed, costing->original.us), "lines", lines);
 }
 
-void cost_write_json(Text *out, const CostReport *report)
+void cost_write_json(Text *out, const CostReport *report, StringList problems)
 {
     static const Basis basis[] = {
         {"instructions", "read"},    {"registers", "read"},      {"vanishing", "read"},         {"us", "measured"},
         {"original_us", "measured"}, {"without_us", "measured"}, {"deleted_us", "measured"},    {"share", "measured"},
         {"share_low", "measured"},   {"share_high", "measured"}, {"deleted_share", "measured"}, {0},
     };
-    Report whole = {.remarks = cost_remarks(out->arena, report)};
+    Report whole = {.problems = problems, .remarks = cost_remarks(out->arena, report)};
     json_t *kernels = json_array();
     EACH (const Costing, costing, report->kernels) {
         PUSH(out->arena, whole.kernels, (KernelReport){.entry = costing->entry, .has_lines = true});

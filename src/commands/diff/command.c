@@ -56,8 +56,7 @@ static Status deliver(const Settings *settings, const Sides *sides, const DiffRe
 {
     bool has_news = report->changes.count || report->report.skipped.count;
     Status status = has_news ? write_report(settings, sides, report) : STATUS_DONE;
-    EACH (const char *, problem, report->report.problems)
-        status = output_error(*problem);
+    status = output_problems(report->report.problems, status);
     return status == STATUS_DONE ? check_gate(settings, report) : status;
 }
 

@@ -108,19 +108,20 @@ static void write_patch(Printer *printer, const Settings *settings, const Fix *f
 }
 
 // The report is written even if the patch cannot be applied.
-static Status deliver(const Settings *settings, const Fix *fix)
+static Status deliver(const Settings *settings, const Fix *fix, StringList problems)
 {
     Error error;
     bool is_refused = settings->applies_patch && !patch_apply_to_files(fix->changes, &error);
     bool is_applied = settings->applies_patch && !is_refused && fix->changes.count;
+    if (is_refused)
+        PUSH(settings->arena, problems, error.message);
     Printer printer = output_printer(settings);
     switch (settings->format) {
-    case FORMAT_JSON: fix_write_json(&printer.text, fix, is_applied); break;
+    case FORMAT_JSON: fix_write_json(&printer.text, fix, is_applied, problems); break;
     case FORMAT_PATCH: write_patch(&printer, settings, fix); break;
     default: output_render(&printer, settings, fix_describe(settings->arena, fix, is_applied), true);
     }
-    Status status = output_write(settings, &printer.text);
-    return is_refused ? output_error(error.message) : status;
+    return output_problems(problems, output_write(settings, &printer.text));
 }
 
 static Status run(const Settings *given)
@@ -136,9 +137,10 @@ static Status run(const Settings *given)
     Error error;
     bool ok = prepare(&settings, &subject, &fix, &error) && search(&settings, &fix, &error) &&
               spares_edited_files(&settings, &fix, &error);
-    Status status = ok ? deliver(&settings, &fix) : output_error(error.message);
+    StringList problems = subject_program_problems(&settings, subject.program_status);
+    Status status = ok ? deliver(&settings, &fix, problems) : output_problems(problems, output_error(error.message));
     subject_close(&subject);
-    return subject_judge_program(&settings, subject.program_status, status);
+    return status;
 }
 
 const Subcommand fix_command = {

@@ -76,7 +76,7 @@ typedef struct Fix {
 bool fix_run(Arena *arena, Fix *fix, Error *error);
 
 Document *fix_describe(Arena *arena, const Fix *fix, bool is_applied);
-void fix_write_json(Text *out, const Fix *fix, bool is_applied);
+void fix_write_json(Text *out, const Fix *fix, bool is_applied, StringList problems);
 
 bool launches_are_alike(const Launch *a, const Launch *b);        // in their grid, block and shared bytes
 const char *fix_launch_words(Arena *arena, const Launch *launch); // such as "grid 132, block 32,8"

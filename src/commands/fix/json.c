@@ -67,13 +67,13 @@ static json_t *kernel_json(const Fix *fix, uint32_t kernel, bool is_applied)
     return object;
 }
 
-void fix_write_json(Text *out, const Fix *fix, bool is_applied)
+void fix_write_json(Text *out, const Fix *fix, bool is_applied, StringList problems)
 {
     static const Basis basis[] = {
         {"speedup", "measured"},     {"speedup_low", "measured"}, {"speedup_high", "measured"},
         {"original_us", "measured"}, {"patched_us", "measured"},  {0},
     };
-    Report report = {.remarks = fix->remarks};
+    Report report = {.problems = problems, .remarks = fix->remarks};
     json_t *kernels = json_array();
     for (uint32_t i = 0; i < fix->kernels.count; i++) {
         const KernelEntry *entry = &fix->kernels.items[i];

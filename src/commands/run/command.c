@@ -72,9 +72,7 @@ static Status deliver(const Settings *settings, const RunReport *report)
     Status status = output_write(settings, &printer.text);
     if (status == STATUS_DONE && gate_fails(settings, report))
         status = STATUS_GATE;
-    EACH (const char *, problem, report->analysed.problems)
-        status = output_error(*problem);
-    return status;
+    return output_problems(report->analysed.problems, status);
 }
 
 bool run_prepare(Settings *settings, Error *error)

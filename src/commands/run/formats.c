@@ -285,6 +285,9 @@ void run_write_json(Text *out, const RunReport *report)
     };
     Report frame = report->analysed;
     frame.kernels.count = 0; // every kernel is added below, analysed or not
+    Error error;
+    if (!program_succeeded(report->run, &error))
+        PUSH(out->arena, frame.problems, error.message);
     json_t *root = json_report(report->is_profile ? "profile" : "run", &frame, json_array(), basis);
     if (report->is_profile)
         add_profile_basis(json_object_get(root, "basis"));
