@@ -246,6 +246,14 @@ static int by_address(const void *a, const void *b)
     return order ? order : COMPARE(x->index, y->index);
 }
 
+static bool is_in_order(const Stream *stream)
+{
+    for (uint32_t i = 1; i < stream->accesses.count; i++)
+        if (by_address(&stream->accesses.items[i - 1], &stream->accesses.items[i]) > 0)
+            return false;
+    return true;
+}
+
 // In order of address, each access extends the latest run of those that happen together with it, or starts one.
 static void find_runs(Collector *collector, const Stream *stream, Map *latest)
 {
@@ -296,7 +304,8 @@ Accesses *accesses_collect(Arena *arena, Warp *warp)
 
     Map latest = {.arena = arena};
     EACH (Stream *, stream, accesses->streams) {
-        SORT((*stream)->accesses, by_address);
+        if (!is_in_order(*stream))
+            SORT((*stream)->accesses, by_address);
         measure_neighbourhoods(*stream);
         Space space = (*stream)->accesses.items[0]->space;
         if (space == SPACE_GLOBAL || space == SPACE_GENERIC)

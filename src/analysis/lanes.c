@@ -21,6 +21,9 @@ typedef struct Visit {
     uint8_t rounds; // for a header
     uint8_t branch; // the Divergence of its last instruction
     uint8_t join;   // and of the ways into it
+    bool is_restless; // one of its results is unsettled
+    bool has_inputs;
+    IndexList inputs; // what its instructions read from before them; listed on the second visit
 } Visit;
 
 typedef struct Follower {
@@ -33,6 +36,7 @@ typedef struct Follower {
     uint32_t *changed;  // by ValueId: when it last did
     Trail *trails;      // likewise
     bool *is_unsettled; // likewise: it can change although its inputs do not
+    IndexList found;    // room for list_inputs
 } Follower;
 
 static bool splits_forward(const Block *block)
@@ -190,7 +194,38 @@ static void evaluate_phis(Follower *follower, const Block *block, Visit *visit)
     }
 }
 
-static void evaluate_block(Follower *follower, const Block *block)
+static void list_inputs(Follower *follower, const Block *block, Visit *visit)
+{
+    const Ssa *ssa = follower->warp->ssa;
+    ValueId first = ssa->defined[block->first].first, end = ssa->defined[block->end - 1].end;
+    IndexList *found = &follower->found;
+    found->count = 0;
+    for (uint32_t i = block->first; i < block->end; i++)
+        EACH (const Use, use, ssa->uses[i])
+            if (use->value < first || use->value >= end)
+                PUSH(follower->arena, *found, use->value);
+    for (const Value *value = &ssa->values.items[first]; value < &ssa->values.items[end]; value++)
+        if (value->kind == VALUE_MERGE && (value->inputs[1] < first || value->inputs[1] >= end))
+            PUSH(follower->arena, *found, value->inputs[1]);
+    visit->inputs.items = arena_copy(follower->arena, found->items, found->count * sizeof(ValueId));
+    visit->inputs.count = found->count;
+    visit->has_inputs = true;
+}
+
+static bool has_news(Follower *follower, const Block *block, Visit *visit)
+{
+    if (!visit->time || visit->is_restless)
+        return true;
+    if (!visit->has_inputs)
+        list_inputs(follower, block, visit);
+    uint32_t latest = 0;
+    EACH (const ValueId, input, visit->inputs)
+        latest = MAX(latest, follower->changed[*input]);
+    return latest > visit->time;
+}
+
+// False if its instructions give what they gave before.
+static bool evaluate_block(Follower *follower, const Block *block)
 {
     Warp *warp = follower->warp;
     const Ssa *ssa = warp->ssa;
@@ -198,14 +233,21 @@ static void evaluate_block(Follower *follower, const Block *block)
     follower->time++;
     if (ssa->phis[block->index].first < ssa->phis[block->index].end)
         evaluate_phis(follower, block, visit);
+    if (!has_news(follower, block, visit)) {
+        visit->time = follower->time;
+        return false;
+    }
+    visit->is_restless = false;
     for (ValueId id = ssa->defined[block->first].first; id < ssa->defined[block->end - 1].end; id++) {
         if (!is_stale(follower, id, visit->time))
             continue;
         begin_value(follower, id);
         Content content = evaluate_value(warp, &ssa->values.items[id]);
         finish_value(follower, id, &content, true);
+        visit->is_restless |= follower->is_unsettled[id];
     }
     visit->time = follower->time;
+    return true;
 }
 
 static void record_step(Warp *warp, Drift *drift, Linear now, Linear next, const Loop *loop)
@@ -285,8 +327,8 @@ static bool follow_blocks(Follower *follower)
         work += block->end - block->first;
         if (work > most_work)
             return false;
-        evaluate_block(follower, block);
-        note_branch(follower, block);
+        if (evaluate_block(follower, block))
+            note_branch(follower, block);
         EACH (Edge *, edge, block->out)
             if ((*edge)->is_back && !follower->is_hurried && test_header(follower, *edge))
                 at = MIN(at, (*edge)->to->index);

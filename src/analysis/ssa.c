@@ -228,12 +228,15 @@ Ssa *ssa_build(Arena *arena, const Liveness *liveness)
     ssa->uses = NEW_ARRAY(arena, UseList, cfg->kernel->code.count);
     ssa->defined = NEW_ARRAY(arena, ValueRange, cfg->kernel->code.count);
     ssa->phis = NEW_ARRAY(arena, ValueRange, cfg->blocks.count);
-    ssa->values.capacity = 2 * cfg->kernel->code.count + 1;
+    size_t reads = 0, writes = 0;
+    for (uint32_t i = 0; i < cfg->kernel->code.count; i++) {
+        reads += liveness->touched[i].reads;
+        writes += liveness->touched[i].writes;
+    }
+    // With room for the usual number of merges and phis.
+    ssa->values.capacity = (uint32_t)MIN(writes + writes / 3 + 6 * (size_t)cfg->blocks.count + 1, UINT32_MAX);
     ssa->values.items = NEW_ARRAY(arena, Value, ssa->values.capacity);
 
-    size_t reads = 0;
-    for (uint32_t i = 0; i < cfg->kernel->code.count; i++)
-        reads += liveness->touched[i].reads;
     Builder builder = {.arena = arena, .ssa = ssa, .liveness = liveness, .spare_uses = NEW_ARRAY(arena, Use, reads)};
     add_value(&builder, (Value){0});
     EACH (Block *, block, cfg->blocks)

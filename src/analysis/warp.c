@@ -23,8 +23,10 @@ Linear warp_number(Warp *warp, ValueId value, const Block *block)
                         .loop = definition->block ? definition->block->loop : NULL};
         return value ? linear_named_symbol(&warp->algebra, &value, sizeof value, model) : unknown_number(warp);
     }
+    if (definition->block == block || loop_contains(definition->block->loop, block->loop))
+        return warp->contents[value].number;
     Linear number = warp->contents[value].number;
-    if (definition->block == block || linear_spread(number) >= SPREAD_UNKNOWN)
+    if (linear_spread(number) >= SPREAD_UNKNOWN)
         return number;
     for (const Loop *loop = definition->block->loop; !loop_contains(loop, block->loop); loop = loop->parent) {
         if (linear_changes_in(number, loop) != loop)

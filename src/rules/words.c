@@ -12,8 +12,13 @@ const char *count_mnemonics(const Check *check, const Group *group)
         unsigned count;
     } kinds[MOST] = {{instruction_mnemonic(check->scratch, instruction_at(check, group->worst)), 0}};
     unsigned others = 0;
+    const Instruction *last = NULL;
+    const char *mnemonic = NULL;
     EACH (const uint32_t, index, group->blamed) {
-        const char *mnemonic = instruction_mnemonic(check->scratch, instruction_at(check, *index));
+        const Instruction *in = instruction_at(check, *index);
+        if (!last || in->opcode != last->opcode || in->modifiers != last->modifiers)
+            mnemonic = instruction_mnemonic(check->scratch, in);
+        last = in;
         unsigned kind = 0;
         while (kind < MOST && kinds[kind].mnemonic && strcmp(kinds[kind].mnemonic, mnemonic) != 0)
             kind++;

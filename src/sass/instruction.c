@@ -251,6 +251,9 @@ const char *instruction_mnemonic(Arena *arena, const Instruction *in)
     for (int modifier = 0; modifier < MOD_TRUNC; modifier++)
         if (has_modifier(in, modifier) && modifier != MOD_TO64 && modifier != MOD_FROM64 && modifier != MOD_PACKED &&
             modifier != MOD_CONSTANT && modifier != MOD_STRONG)
-            text_format(&text, ".%s", modifier_name(modifier));
+        {
+            text_add(&text, ".");
+            text_add(&text, modifier_name(modifier));
+        }
     return text.data;
 }
