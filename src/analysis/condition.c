@@ -156,7 +156,8 @@ Condition condition_compare(Algebra *algebra, Linear a, unsigned relation, Linea
 {
     if (!((a.sum->origins | b.sum->origins) & ~ORIGIN_WARP) && MAX(a.sum->spread, b.sum->spread) == SPREAD_UNIFORM)
         return compare_places(a, relation, b, is_signed);
-    Linear difference = linear_subtract(algebra, a, b);
+    GapRoom room;
+    Linear difference = linear_gap(algebra, a, b, &room);
     if (relation == RELATION_EQUAL)
         return test_equal(a, b, difference);
     if (relation == (RELATION_LESS | RELATION_GREATER))
@@ -200,7 +201,8 @@ Linear condition_choose(Algebra *algebra, Condition condition, Linear a, Linear 
     if (splits_lanes && a.sum == b.sum && !condition.origins)
         return blend_lanes(algebra, condition.lanes[true], a, b);
 
-    Linear difference = linear_subtract(algebra, a, b);
+    GapRoom room;
+    Linear difference = linear_gap(algebra, a, b, &room);
     int side = condition.divergence <= DIVERGENCE_EDGE ? typical_side(condition, a, b, difference) : 0;
     if (side) {
         bool is_exact = condition.divergence == DIVERGENCE_NONE && linear_spread(difference) == SPREAD_UNIFORM;

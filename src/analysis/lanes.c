@@ -17,10 +17,10 @@ typedef struct Belief {
 
 // Times count the blocks evaluated so far.
 typedef struct Visit {
-    uint32_t time;  // of the latest; 0 before the first
-    uint8_t rounds; // for a header
-    uint8_t branch; // the Divergence of its last instruction
-    uint8_t join;   // and of the ways into it
+    uint32_t time;    // of the latest; 0 before the first
+    uint8_t rounds;   // for a header
+    uint8_t branch;   // the Divergence of its last instruction
+    uint8_t join;     // and of the ways into it
     bool is_restless; // one of its results is unsettled
     bool has_inputs;
     IndexList inputs; // what its instructions read from before them; listed on the second visit

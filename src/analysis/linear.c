@@ -1,6 +1,6 @@
 #include "analysis/linear.h"
 
-enum { MAX_TERMS = 12, SUMS_AT_HAND = 4, WORD_BITS = 32 };
+enum { SUMS_AT_HAND = 4, WORD_BITS = 32 };
 
 const Sum no_terms = {.alignment = WORD_BITS};
 
@@ -160,11 +160,8 @@ static const Sum *intern_sum(Algebra *algebra, const Term *terms, uint32_t count
 }
 
 // a + b * factor
-static const Sum *combine_sums(Algebra *algebra, const Sum *a, const Sum *b, uint32_t factor)
+static uint32_t merge_terms(const Sum *a, const Sum *b, uint32_t factor, Term terms[2 * MAX_TERMS])
 {
-    if (!a->count && factor == 1)
-        return b;
-    Term terms[2 * MAX_TERMS];
     uint32_t count = 0;
     for (uint32_t i = 0, j = 0; i < a->count || j < b->count;) {
         int order = i == a->count ? 1 : j == b->count ? -1 : COMPARE(a->items[i].id, b->items[j].id);
@@ -174,7 +171,13 @@ static const Sum *combine_sums(Algebra *algebra, const Sum *a, const Sum *b, uin
         if (term.scale)
             terms[count++] = term;
     }
-    return intern_sum(algebra, terms, count);
+    return count;
+}
+
+static const Sum *combine_sums(Algebra *algebra, const Sum *a, const Sum *b, uint32_t factor)
+{
+    Term terms[2 * MAX_TERMS];
+    return !a->count && factor == 1 ? b : intern_sum(algebra, terms, merge_terms(a, b, factor, terms));
 }
 
 static inline Linear combine(Algebra *algebra, Linear a, Linear b, uint32_t factor)
@@ -194,6 +197,19 @@ Linear linear_add(Algebra *algebra, Linear a, Linear b)
 Linear linear_subtract(Algebra *algebra, Linear a, Linear b)
 {
     return combine(algebra, a, b, UINT32_MAX);
+}
+
+Linear linear_gap(Algebra *algebra, Linear a, Linear b, GapRoom *room)
+{
+    uint32_t count = merge_terms(a.sum, b.sum, UINT32_MAX, room->terms);
+    if (count > MAX_TERMS)
+        return linear_subtract(algebra, a, b);
+    describe_sum(&room->sum, room->terms, count);
+    return (Linear){a.constant - b.constant,
+                    a.lanes == b.lanes ? NULL
+                    : b.lanes          ? combine_lanes(algebra, a.lanes, b.lanes, UINT32_MAX)
+                                       : a.lanes,
+                    &room->sum};
 }
 
 Linear linear_scale(Algebra *algebra, Linear a, uint32_t factor)

@@ -87,6 +87,8 @@ typedef struct Term {
     uint32_t id, scale;
 } Term;
 
+enum { MAX_TERMS = 12 };
+
 typedef struct Sum {
     const Term *items; // by id
     uint32_t count;
@@ -127,6 +129,13 @@ Linear linear_named_symbol(Algebra *algebra, const void *key, size_t size, Symbo
 Linear linear_add(Algebra *algebra, Linear a, Linear b);
 Linear linear_subtract(Algebra *algebra, Linear a, Linear b);
 Linear linear_scale(Algebra *algebra, Linear a, uint32_t factor);
+
+// a - b, only to be looked at: it is not interned, and lasts as long as the room.
+typedef struct GapRoom {
+    Sum sum;
+    Term terms[2 * MAX_TERMS];
+} GapRoom;
+Linear linear_gap(Algebra *algebra, Linear a, Linear b, GapRoom *room);
 
 // False if the product has no linear form.
 bool linear_multiply(Algebra *algebra, Linear a, Linear b, Linear *product);

@@ -199,6 +199,15 @@ static void add_unread_instructions(Loader *loader)
     }
 }
 
+static void reserve_code(Arena *arena, Kernel *kernel, CubinFunctionList holders)
+{
+    uint64_t bytes = 0;
+    EACH (const CubinFunction *, holder, holders)
+        bytes += (*holder)->code->bytes.size;
+    kernel->code.capacity = (uint32_t)(MIN(bytes, kernel->cubin->bytes.size) / INSTRUCTION_BYTES);
+    kernel->code.items = NEW_ARRAY(arena, Instruction, kernel->code.capacity);
+}
+
 void kernel_expect(const KernelEntry *entry)
 {
     disassembly_narrow(entry->disassembly, entry->function);
@@ -224,6 +233,7 @@ Kernel *kernel_read(Arena *arena, const KernelEntry *entry, Reading reading, Err
     Loader loader = {arena, kernel, .spans = {.arena = arena}, .gaps = {.arena = arena}, .reading = reading};
     CubinFunctionList holders = calls_reach(arena, entry->function);
     LoadedSection *spans = NEW_ARRAY(arena, LoadedSection, holders.count);
+    reserve_code(arena, kernel, holders);
     for (uint32_t i = 0; i < holders.count; i++) {
         LoadedSection *span = &spans[i];
         span->holder = holders.items[i];

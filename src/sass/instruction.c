@@ -250,8 +250,7 @@ const char *instruction_mnemonic(Arena *arena, const Instruction *in)
     text_add(&text, instruction_info(in)->name);
     for (int modifier = 0; modifier < MOD_TRUNC; modifier++)
         if (has_modifier(in, modifier) && modifier != MOD_TO64 && modifier != MOD_FROM64 && modifier != MOD_PACKED &&
-            modifier != MOD_CONSTANT && modifier != MOD_STRONG)
-        {
+            modifier != MOD_CONSTANT && modifier != MOD_STRONG) {
             text_add(&text, ".");
             text_add(&text, modifier_name(modifier));
         }
