@@ -1,8 +1,10 @@
-# The decoder's development tools: see docs/decoder.md. The tests use the second.
-foreach(tool sample compare)
-    add_executable(forms_${tool} EXCLUDE_FROM_ALL scripts/forms/${tool}.c)
+# The decoder's development tools: see docs/decoder.md. The tests use the last two.
+add_executable(forms_sample EXCLUDE_FROM_ALL scripts/forms/sample.c scripts/forms/sampler.c)
+add_executable(forms_score EXCLUDE_FROM_ALL scripts/forms/score.c scripts/forms/sampler.c)
+add_executable(forms_compare EXCLUDE_FROM_ALL scripts/forms/compare.c)
+foreach(tool sample score compare)
     target_link_libraries(forms_${tool} PRIVATE cuwhy_core)
 endforeach()
 if(CUWHY_TESTS)
-    set_target_properties(forms_compare PROPERTIES EXCLUDE_FROM_ALL OFF)
+    set_target_properties(forms_score forms_compare PROPERTIES EXCLUDE_FROM_ALL OFF)
 endif()

@@ -1,89 +1,112 @@
 """Infers forms that no sample showed, where those that were shown leave no doubt."""
 
 import itertools
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from fields import Form
+from atoms import grouped
+from forms import Form, Shown, misreadings, peculiarities
 
-Layout = tuple[int, str, int]  # the opcode, the operands' pattern and the mask
+Operands = tuple[int, str, int]  # the opcode, the operands' pattern and the mask
 FEWEST_IN_COMMON = 2
+RUNS_CODE_OF = {"L": "A", "C": "B", "R": "B"}
+GENERATIONS = ("TALH", "BCRG")  # the later have wider fields for uniform registers
 
 
-def layout_of(form: Form) -> Layout:
-    return form.bits & 0xFFF, form.pattern.partition(" ")[2], form.mask
+def operands_of(form: Form) -> Operands:
+    return form.opcode, form.pattern.partition(" ")[2], form.mask
 
 
 def mnemonic_of(form: Form) -> str:
     return form.pattern.partition(" ")[0]
 
 
-def undisputed(guesses: Iterable[Form], known: set[Form]) -> set[Form]:
+def undisputed(guesses: Iterable[Form], known: Iterable[Form]) -> list[Form]:
     """Leaves out a guess whose bits a known form or a different guess also claims."""
-    by_opcode: dict[int, set[Form]] = defaultdict(set)
-    new = set(guesses) - known
-    for form in known | new:
-        by_opcode[form.bits & 0xFFF].add(form)
+    new = dict.fromkeys(guesses)
+    by_opcode = grouped([*known, *new], lambda form: form.opcode)
 
     def is_disputed(guess: Form) -> bool:
-        rivals = (form for form in by_opcode[guess.bits & 0xFFF] if form.overlaps(guess) and form != guess)
+        rivals = (form for form in by_opcode[guess.opcode] if form.overlaps(guess) and form != guess)
         return any(
             mnemonic_of(form) != mnemonic_of(guess)
             or (form.mask == guess.mask and form.pattern.replace("'", "") != guess.pattern.replace("'", ""))
             for form in rivals
         )
 
-    return {guess for guess in new if not is_disputed(guess)}
+    return [guess for guess in new if not is_disputed(guess)]
 
 
-def by_analogy(known: set[Form]) -> set[Form]:
-    """If the modifiers that two layouts of one operation share change the same bits in both, so do the others."""
-    layouts: dict[int, dict[Layout, dict[str, Form]]] = defaultdict(lambda: defaultdict(dict))
-    for form in sorted(known, key=lambda form: (form.pattern, form.bits, form.mask)):
-        layouts[form.bits & 0x1FF][layout_of(form)][mnemonic_of(form)] = form
+def by_analogy(known: Shown) -> list[Form]:
+    """If the modifiers that two kinds of operands share change the same bits in both, so do the others."""
+    kinds: dict[Operands, dict[str, Form]] = defaultdict(dict)
+    for form in known:
+        kinds[operands_of(form)][mnemonic_of(form)] = form
     guesses = []
-    for kin in layouts.values():
-        for rich, poor in itertools.permutations(kin.values(), 2):
-            shifts = {rich[name].bits ^ poor[name].bits for name in rich.keys() & poor.keys()}
-            if len(rich.keys() & poor.keys()) < FEWEST_IN_COMMON or len(shifts) > 1:
-                continue
-            shift, model = shifts.pop(), next(iter(poor.values()))
-            for name in rich.keys() - poor.keys():
-                bits = rich[name].bits ^ shift
-                if not bits & ~model.mask:
-                    guesses.append(replace(model, pattern=f"{name} {layout_of(model)[1]}", bits=bits))
-    return undisputed(guesses, known)
+    for rich, poor in itertools.permutations(kinds.values(), 2):
+        shifts = {rich[name].bits ^ poor[name].bits for name in rich.keys() & poor.keys()}
+        if len(rich.keys() & poor.keys()) < FEWEST_IN_COMMON or len(shifts) > 1:
+            continue
+        shift, model = shifts.pop(), next(iter(poor.values()))
+        if not peculiarities(model.pattern) <= peculiarities(next(iter(rich.values())).pattern):
+            continue
+        for name in sorted(rich.keys() - poor.keys()):
+            bits = rich[name].bits ^ shift
+            if not bits & ~model.mask:
+                example = replace(model.example, word=model.example.word & ~model.mask | bits)
+                guesses.append(replace(model, pattern=f"{name} {operands_of(model)[1]}", bits=bits, example=example))
+    sound = undisputed(guesses, known)
+    wrong = {form for form, _, _ in misreadings(sound, known)}
+    return [form for form in sound if form not in wrong]
 
 
-def touches_memory(form: Form) -> bool:
-    """Such modifiers change from one generation to the next."""
-    return bool(re.search(r"(?<![c\]])\[|desc\[", form.pattern))
+def contradicts(one: Shown, other: Shown) -> bool:
+    """Whether one family would misread a sample of the other. Its narrowest form for a word holds."""
+    return any(
+        not any(own.narrowness > form.narrowness and own.matches(sample.word) for own in one)
+        for form, _, sample in misreadings(one, other)
+    )
 
 
-def by_neighbours(families: list[set[Form]]) -> list[set[Form]]:
-    """Each family, with the forms of its neighbours in the layouts where they already agree on one."""
-    grown = []
-    for place, own in enumerate(families):
-        guesses = []
-        for other in families[max(place - 2, 0) : place + 3]:
-            agreed = {layout_of(form) for form in own & other}
-            guesses += [form for form in other if layout_of(form) in agreed and not touches_memory(form)]
-        grown.append(own | undisputed(guesses, own))
-    return grown
+def is_uniform_arithmetic(shown: Shown) -> bool:
+    """No source can make ptxas choose it, so a family may well lack samples."""
+    return all(form.example.name[0] == "U" and "UR" in form.pattern and "[" not in form.pattern for form in shown)
 
 
-def as_twins(own: set[Form], twin: set[Form]) -> set[Form]:
-    """For families that run the same code, and differ at most in the names of some instructions."""
-    operations: dict[int, list[Form]] = defaultdict(list)
-    for form in own:
-        operations[form.bits & 0x1FF].append(form)
-    renamed = {
-        form.bits & 0x1FF
-        for form in twin
-        if any(
-            form.overlaps(other) and mnemonic_of(form) != mnemonic_of(other) for other in operations[form.bits & 0x1FF]
-        )
-    }
-    return own | undisputed((form for form in twin if form.bits & 0x1FF not in renamed), own)
+def joined(one: Shown, other: Shown) -> Shown:
+    return {form: one.get(form, []) + other.get(form, []) for form in one | other}
+
+
+def alliances(families: dict[str, Shown]) -> dict[str, Shown]:
+    """Families pool their forms if they have one in common, and neither misreads the other's samples."""
+    pools: dict[str, Shown] = {}
+    for letter, own in families.items():
+        for letters, pool in reversed(pools.items()):
+            is_kin = RUNS_CODE_OF.get(letter, "?") in letters or any(form in pool for form in own)
+            if (is_kin or is_uniform_arithmetic(pool)) and not contradicts(own, pool) and not contradicts(pool, own):
+                del pools[letters]
+                pools[letters + letter] = joined(pool, own)
+                break
+        else:
+            pools |= {letter: own} if own else {}
+    return pools
+
+
+def without_uniform_registers(shown: Shown) -> Shown:
+    return {form: samples for form, samples in shown.items() if "UR" not in form.pattern and not form.bits >> 91 & 1}
+
+
+def pooled(families: dict[str, Shown]) -> dict[str, Shown]:
+    """The forms of one operation, under the letters of the families that share them."""
+    pools: dict[str, Shown] = {}
+    for generation in GENERATIONS:
+        members = sorted(filter(families.__contains__, generation), key=lambda letter: not families[letter])
+        pools |= alliances({letter: families[letter] for letter in members})
+    for others, shared in alliances(
+        {letter: without_uniform_registers(own) for letter, own in families.items()}
+    ).items():
+        for letters, pool in pools.items():
+            if set(letters) < set(others):
+                pools[letters] = shared | pool
+    return pools

@@ -1,7 +1,10 @@
 """Takes a line of nvdisasm's listing apart into its fixed text and the numbers and marks that vary."""
 
 import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 GUARD = re.compile(r"@!?(U?P)[0-7T] +")
 ALIAS = re.compile(r"^IMAD\.(?:MOV|IADD|SHL)\b")  # nvdisasm picks these by the operands' values
@@ -11,13 +14,16 @@ NUMBER = re.compile(r"(?<![\w.])(?:(U?[RP]|B)(\d+|[ZT])\b|(-?0x[0-9a-f]+))")
 OPERAND = re.compile(r"([-~!]?)(\|?)((?:U?[RP](?:\d+|[ZT])\b|c\[)[^|]*)\|?(.*)")
 SUFFIX = re.compile(r"\.(?!64\b|U32\b)\w+")
 SWIZZLES = ("", ".F32", ".H0_H0", ".H1_H1")
-HALF_PAIRS = ("HADD2", "HFMA2", "HMUL2", "HSET2", "HSETP2", "HMNMX2")
+HALF_PAIRS = ("HADD2", "HFMA2", "HMUL2", "HSET2", "HSETP2", "HMNMX2", "VHMNMX")
 FULL = -1  # RZ, URZ and PT
+Key = TypeVar("Key", bound=Hashable)
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
     word: int
+    sm: int
     offset: int  # in the listing, which targets count from
     guard: str  # "P" or "UP", or empty if it has none
     mnemonic: str
@@ -30,9 +36,24 @@ class Sample:
         return self.word & 0xFFF
 
     @property
+    def name(self) -> str:
+        return self.mnemonic.partition(".")[0]
+
+    @property
+    def uniform_width(self) -> int:
+        return 8 if self.sm >= 100 else 6
+
+    @property
     def skeleton(self) -> tuple[int, str, tuple[str, ...]]:
         """Samples with one skeleton keep their operands in the same bits, whatever their modifiers."""
         return self.word & (0xFFF | 1 << 91), SUFFIX.sub("", self.text), self.kinds
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 def with_offset(match: re.Match[str]) -> str:
@@ -57,6 +78,9 @@ def take_operand(text: str, atoms: list[tuple[str, float]], has_halves: bool) ->
     if re.fullmatch(REAL, text):
         atoms.append(("f", float(re.sub("[QS]NAN", "NAN", text))))
         return "{}"
+    if re.fullmatch(r"\{[\d,]+\}", text):
+        atoms.append(("S", sum(1 << int(bit) for bit in text[1:-1].split(","))))
+        return "{}"
     operand = OPERAND.fullmatch(text)
     if not operand:
         return take_numbers(text, atoms)
@@ -65,12 +89,7 @@ def take_operand(text: str, atoms: list[tuple[str, float]], has_halves: bool) ->
         atoms.append(("!", mark == "!"))
         return "{}" + take_numbers(body, atoms) + suffix
     atoms += [("-", mark == "-"), ("~", mark == "~"), ("|", bool(bar))]
-    if not bar and not body.startswith("c"):
-        body, dot, suffix = body.partition(".")
-        suffix = dot + suffix
-    elif not bar:
-        body, bracket, suffix = body.rpartition("]")
-        body += bracket
+    body, suffix = re.findall(r"(c\[.*\]|[^.]*)(.*)", body + suffix)[0]  # some have it inside the bars
     inner = take_numbers(body, atoms)
     atoms.append(("|", bool(bar)))
     if has_halves and suffix in SWIZZLES and "." not in body:
@@ -79,7 +98,7 @@ def take_operand(text: str, atoms: list[tuple[str, float]], has_halves: bool) ->
     return "{}{}{}" + inner + "{}" + suffix
 
 
-def parse(line: str, word: int, offset: int) -> Sample:
+def parse(line: str, word: int, sm: int, offset: int) -> Sample:
     guard = GUARD.match(line)
     mnemonic, _, rest = line[guard.end() if guard else 0 :].replace(".reuse", "").partition(" ")
     atoms: list[tuple[str, float]] = []
@@ -89,4 +108,4 @@ def parse(line: str, word: int, offset: int) -> Sample:
         for i, part in enumerate(parts)
     )
     kinds, values = tuple(kind for kind, _ in atoms), tuple(value for _, value in atoms)
-    return Sample(word, offset, guard[1] if guard else "", ALIAS.sub("IMAD", mnemonic), text, kinds, values)
+    return Sample(word, sm, offset, guard[1] if guard else "", ALIAS.sub("IMAD", mnemonic), text, kinds, values)

@@ -4,6 +4,7 @@
 // Exit status: 0 they agree and 99.9% are decoded; 1 not so; 2 it could not do the job.
 #include <stdio.h>
 
+#include "agree.h"
 #include "base/map.h"
 #include "input/input.h"
 
@@ -11,23 +12,6 @@ typedef struct Score {
     uint64_t kernels, whole_kernels, instructions, undecoded, compared, disagreeing;
     Map said;
 } Score;
-
-static bool operands_agree(const Operand *a, const Operand *b)
-{
-    return a->kind == b->kind && a->width == b->width && a->negated == b->negated && a->absolute == b->absolute &&
-           a->inverted == b->inverted && a->part == b->part && a->bank == b->bank && a->reg == b->reg &&
-           a->uniform == b->uniform && a->value == b->value;
-}
-
-static bool instructions_agree(const Instruction *a, const Instruction *b)
-{
-    bool agree = a->opcode == b->opcode && a->operation == b->operation && a->operand_count == b->operand_count &&
-                 a->result_count == b->result_count && a->guard == b->guard && a->guard_inverted == b->guard_inverted &&
-                 a->offset == b->offset && a->form == b->form && a->modifiers == b->modifiers && a->symbol == b->symbol;
-    for (unsigned i = 0; agree && i < a->operand_count; i++)
-        agree = operands_agree(&a->operands[i], &b->operands[i]);
-    return agree;
-}
 
 // Once for each mnemonic.
 static void say(Score *score, const char *trouble, const KernelEntry *entry, const Instruction *listed)

@@ -5,29 +5,55 @@ set -euo pipefail
 sampler=$(realpath "${1:?usage: scripts/forms/regenerate.sh FORMS_SAMPLE}")
 cd "$(dirname "$0")/../.."
 
-work=build/forms/work
-export PATH=$PWD/build/forms/cuda/nvidia/cu13/bin:$PATH LC_ALL=C # the order of inputs decides the samples
-rm -rf "$work"
-mkdir "$work"
+tools() {
+    echo "$PWD/build/forms/$1/nvidia/cu13/bin"
+}
 
+# Prints where to keep what is made from some words and the files among them, so that it is made only once.
+kept() {
+    local word
+    for word; do
+        if [[ -f $word ]]; then cat "$word"; else echo "$word"; fi
+    done | sha256sum | sed "s|\(.\{16\}\).*|$work/\1|"
+}
+
+sample() {
+    [[ -e $1/done ]] && return
+    rm -rf "$1"
+    mkdir "$1"
+    "$sampler" "$@"
+    touch "$1/done"
+}
+
+work=build/forms/work
+mkdir -p "$work"
+libraries=() pins=() own=()
 echo "forms: compiling" >&2
-scripts/forms/zoo.py "$work" ptxas build/forms/newest/nvidia/cu13/bin/ptxas
-binaries=("$work"/*.cubin)
-while read -r kind path; do
+while read -r kind first rest; do
+    read -ra words <<<"$rest"
+    wheels=build/forms/${first%%/*}/wheels
     case $kind in
-    library) binaries+=("build/forms/$path") ;;
-    source)
-        for source in $path; do
-            binaries+=("$work/${source//\//-}.fatbin")
-            nvcc -fatbin -w -Iinclude -arch=compute_75 -code=sm_75,sm_80,sm_89,sm_90,sm_100,sm_120 "$source" -o "${binaries[-1]}"
+    library) libraries+=("build/forms/$first") pins+=("$wheels") ;;
+    zoo)
+        for arch in "${words[@]}"; do
+            own+=("$(kept "$wheels" "$arch" scripts/forms/zoo.{py,txt}).cubin")
+            [[ -e ${own[-1]} ]] || scripts/forms/zoo.py "$(tools "$first")/ptxas" "$arch" "${own[-1]}" "$first"
         done
+        ;;
+    source)
+        own+=("$(kept "$wheels" "${words[@]}").fatbin")
+        codes=$(IFS=, && echo "${words[*]:2}")
+        [[ -e ${own[-1]} ]] ||
+            "$(tools "$first")/nvcc" -fatbin -w "${words[@]:0:2}" -arch="${words[2]/sm/compute}" -code="$codes" -o "${own[-1]}"
         ;;
     esac
 done <scripts/forms/inputs.txt
 
 echo "forms: sampling" >&2
-"$sampler" "$work" "${binaries[@]}"
+folders=("$(kept scripts/forms/sampler.c "${pins[@]}" "${libraries[*]}")" "$(kept scripts/forms/sampler.c "${own[@]}")")
+sample "${folders[0]}" "${libraries[@]}"
+sample "${folders[1]}" "${own[@]}"
 echo "forms: learning" >&2
-scripts/forms/learn.py "$work" >"$work/forms.def"
+PATH=$(tools newest):$PATH scripts/forms/learn.py "${folders[@]}" >"$work/forms.def"
 mv "$work/forms.def" src/sass/forms.def
 echo "forms: src/sass/forms.def has $(grep -c '^FORM' src/sass/forms.def) forms" >&2

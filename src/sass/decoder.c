@@ -8,7 +8,7 @@
 #include "sass/form.h"
 #include "sass/listing.h"
 
-enum { T = 1, A = 2, L = 4, H = 8, B = 16, G = 32, FAMILY_COUNT = 6 }; // as forms.def names them
+enum { T = 1, A = 2, L = 4, H = 8, B = 16, C = 32, R = 64, G = 128, FAMILY_COUNT = 8 }; // as forms.def names them
 typedef enum Guard { P, U, N } Guard;
 enum { OPCODE_BITS = 12, GUARD_FIRST = 12, GUARD_WIDTH = 4, ALWAYS = 7, OPERANDS_AT_ONCE = 512 };
 
@@ -49,7 +49,10 @@ typedef struct Counter {
     uint64_t step;
 } Counter;
 
+// A form with one choice of its modifiers.
 typedef struct Prototype {
+    Form form;
+    _Atomic(struct Prototype *) next;
     Instruction instruction;
     unsigned accumulators;
     bool needs_text, is_complete;
@@ -59,10 +62,10 @@ typedef struct Prototype {
 } Prototype;
 
 typedef struct FormRow {
-    Word mask, bits;
+    Word mask, bits, modifiers;
     const Form *form;
     LIST(Word) never_full;
-    _Atomic(const Prototype *) prototype; // made when first needed
+    _Atomic(Prototype *) prototypes; // each made when first needed
 } FormRow;
 
 typedef struct Rows {
@@ -76,8 +79,9 @@ static _Atomic(Rows *) rows_by_opcode[FAMILY_COUNT][1 << OPCODE_BITS];
 
 static int family_of(unsigned sm)
 {
-    static const uint16_t ranges[FAMILY_COUNT][2] = {{75, 75}, {80, 88}, {89, 89}, {90, 90}, {100, 110}, {120, 121}};
-    for (int family = 0; family < FAMILY_COUNT; family++)
+    static const uint16_t ranges[FAMILY_COUNT][2] = {{75, 75},   {80, 88},   {89, 89},   {90, 90},
+                                                     {100, 100}, {101, 110}, {107, 107}, {120, 121}};
+    for (int family = FAMILY_COUNT; family-- > 0;) // backwards, as sm_107 lies in the range before it
         if (sm >= ranges[family][0] && sm <= ranges[family][1])
             return family;
     return -1;
@@ -96,6 +100,8 @@ static void fill_row(FormRow *row, const Form *form)
     for (const char *at = form->pattern; pattern_next_field(&at, &field);) {
         Word mask = field_mask(&field);
         row->mask = (Word){row->mask.low & ~mask.low, row->mask.high & ~mask.high};
+        if (field.kind == FIELD_MODIFIER)
+            row->modifiers = (Word){row->modifiers.low | mask.low, row->modifiers.high | mask.high};
         if (field.is_never_full)
             PUSH(&tables, row->never_full, mask);
     }
@@ -125,22 +131,6 @@ static bool matches(const FormRow *row, Word word)
         if ((word.low & mask->low) == mask->low && (word.high & mask->high) == mask->high)
             return false;
     return true;
-}
-
-static FormRow *find_row(int family, Word word)
-{
-    uint64_t opcode = word_bits(word, 0, OPCODE_BITS);
-    Rows *rows = rows_by_opcode[family][opcode];
-    if (!rows) {
-        pthread_mutex_lock(&lock);
-        if (!(rows = rows_by_opcode[family][opcode]))
-            rows_by_opcode[family][opcode] = rows = make_rows(family, opcode);
-        pthread_mutex_unlock(&lock);
-    }
-    for (FormRow *row = rows->items; row < rows->items + rows->count; row++)
-        if (matches(row, word))
-            return row;
-    return NULL;
 }
 
 static Instruction parse_form(Arena *arena, const Form *form, Word word, uint32_t next, unsigned *accumulators)
@@ -183,12 +173,19 @@ static bool add_counter(Prototype *prototype, Field field, uint8_t operand, cons
     return true;
 }
 
-static void add_slot(Prototype *prototype, const Form *form, Field field, Arena *scratch)
+// The field is the last in the pattern from `start` to `end`. Only it changes, as another may read the same bits.
+static void add_slot(Prototype *prototype, Field field, const char *start, const char *end, Arena *scratch)
 {
+    const Form *form = &prototype->form;
     Word changed = form->bits;
     *(field.first[0] < 64 ? &changed.low : &changed.high) |= UINT64_C(1) << field.first[0] % 64;
+    Text text = {.arena = scratch};
+    pattern_render(&text, arena_copy(scratch, form->pattern, (size_t)(start - form->pattern)), form->bits, 0);
+    pattern_render(&text, arena_copy(scratch, start, (size_t)(end - start)), changed, 0);
+    pattern_render(&text, end, form->bits, 0);
     unsigned accumulators = 0;
-    Instruction other = parse_form(scratch, form, changed, 0, &accumulators);
+    Instruction other = listing_parse_line(scratch, text.data, NULL, &accumulators);
+    prototype->needs_text |= other.operand_count != prototype->instruction.operand_count;
     for (uint8_t i = 0; i < prototype->instruction.operand_count && i < other.operand_count; i++) {
         FormMember member = member_that_differs(&prototype->instruction.operands[i], &other.operands[i]);
         bool is_text = member == MEMBER_TEXT && field.kind != FIELD_BARRIER;
@@ -210,27 +207,56 @@ static void complete_prototype(Prototype *prototype)
         prototype->wide |= (in->operands[i].width > 1) << i;
 }
 
-static const Prototype *prototype_of(FormRow *row)
+static Prototype *make_prototype(Form form)
 {
-    if (row->prototype)
-        return row->prototype;
-    pthread_mutex_lock(&lock);
-    if (!row->prototype) {
-        Arena scratch = {0};
-        Prototype *prototype = NEW(&tables, Prototype);
-        prototype->instruction = parse_form(&tables, row->form, row->form->bits, 0, &prototype->accumulators);
+    Arena scratch = {0};
+    Prototype *prototype = NEW(&tables, Prototype);
+    prototype->form = form;
+    prototype->instruction = parse_form(&tables, &form, form.bits, 0, &prototype->accumulators);
+    Field field;
+    for (const char *at = form.pattern, *start = at; pattern_next_field(&at, &field); start = at)
+        if (field.kind != FIELD_MODIFIER)
+            add_slot(prototype, field, start, at, &scratch);
+    arena_free(&scratch);
+    complete_prototype(prototype);
+    return prototype;
+}
 
-        Field field;
-        bool is_in_bars = false;
-        for (const char *at = row->form->pattern; pattern_next_field(&at, &field);)
-            if (field.kind != FIELD_BAR || (is_in_bars = !is_in_bars)) // one bit gives both bars
-                add_slot(prototype, row->form, field, &scratch);
-        arena_free(&scratch);
-        complete_prototype(prototype);
-        row->prototype = prototype;
+// NULL if the row lacks one of the word's modifiers.
+static const Prototype *prototype_of(FormRow *row, Word word)
+{
+    Form form = *row->form;
+    form.bits.low |= word.low & row->modifiers.low;
+    form.bits.high |= word.high & row->modifiers.high;
+    for (_Atomic(Prototype *) *link = &row->prototypes;; link = &(*link)->next) {
+        if (!*link) {
+            if (!pattern_knows_modifiers(form.pattern, word))
+                return NULL;
+            pthread_mutex_lock(&lock);
+            if (!*link)
+                *link = make_prototype(form);
+            pthread_mutex_unlock(&lock);
+        }
+        const Prototype *prototype = *link;
+        if (prototype->form.bits.low == form.bits.low && prototype->form.bits.high == form.bits.high)
+            return prototype;
     }
-    pthread_mutex_unlock(&lock);
-    return row->prototype;
+}
+
+static const Prototype *find_prototype(int family, Word word)
+{
+    uint64_t opcode = word_bits(word, 0, OPCODE_BITS);
+    Rows *rows = rows_by_opcode[family][opcode];
+    if (!rows) {
+        pthread_mutex_lock(&lock);
+        if (!(rows = rows_by_opcode[family][opcode]))
+            rows_by_opcode[family][opcode] = rows = make_rows(family, opcode);
+        pthread_mutex_unlock(&lock);
+    }
+    const Prototype *prototype = NULL;
+    for (FormRow *row = rows->items; !prototype && row < rows->items + rows->count; row++)
+        prototype = matches(row, word) ? prototype_of(row, word) : NULL;
+    return prototype;
 }
 
 static void fill_slot(const FormSlot *slot, Word word, uint32_t next, Operand *operand)
@@ -292,26 +318,24 @@ static const char *text_of(Arena *arena, const Form *form, Word word, uint32_t n
 
 static void decode(Decoding *decoding, Word word, uint32_t offset, Instruction *in)
 {
-    FormRow *row = decoding->family < 0 ? NULL : find_row(decoding->family, word);
+    const Prototype *prototype = decoding->family < 0 ? NULL : find_prototype(decoding->family, word);
     uint32_t next = offset + INSTRUCTION_BYTES;
-    if (!row) {
+    if (!prototype) {
         *in = instruction_unknown(offset, (uint32_t)hash_bytes(&word, sizeof word, 0));
         return;
     }
-    const Prototype *prototype = prototype_of(row);
+    const Form *form = &prototype->form;
     unsigned accumulators = prototype->accumulators;
     if (prototype->needs_text)
-        *in = parse_form(decoding->arena, row->form, word, next, &accumulators);
+        *in = parse_form(decoding->arena, form, word, next, &accumulators);
     else
         instantiate(decoding, prototype, word, next, in);
     in->offset = offset;
-    in->guard =
-        (uint16_t)(word_bits(word, GUARD_FIRST, GUARD_WIDTH) == ALWAYS
-                       ? REG_PT
-                       : (row->form->guard == U ? REG_UP0 : REG_P0) + word_bits(word, GUARD_FIRST, GUARD_WIDTH - 1));
+    in->guard = (uint16_t)(word_bits(word, GUARD_FIRST, GUARD_WIDTH) == ALWAYS
+                               ? REG_PT
+                               : (form->guard == U ? REG_UP0 : REG_P0) + word_bits(word, GUARD_FIRST, GUARD_WIDTH - 1));
     in->guard_inverted = word_bits(word, GUARD_FIRST + GUARD_WIDTH - 1, 1);
-    in->text =
-        decoding->wants_text || in->opcode == OP_UNKNOWN ? text_of(decoding->arena, row->form, word, next) : NULL;
+    in->text = decoding->wants_text || in->opcode == OP_UNKNOWN ? text_of(decoding->arena, form, word, next) : NULL;
     if (!prototype->is_complete)
         instruction_complete(in, accumulators);
 }

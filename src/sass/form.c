@@ -8,8 +8,8 @@
 static const struct {
     const char *name;
     uint8_t width;
-} kinds[] = {{"UR", 0}, {"UP", 3}, {"R", 8}, {"P", 3}, {"B", 0},  {"-", 1},  {"~", 1},  {"!", 1},  {"|", 1},
-             {"w", 2},  {"x", 0},  {"s", 0}, {"t", 0}, {"f", 32}, {"d", 32}, {"h", 16}, {"b", 16}, {"_", 0}};
+} kinds[] = {{"UR", 0}, {"UP", 3}, {"R", 8}, {"P", 3},  {"B", 0},  {"-", 1},  {"~", 1},  {"!", 1}, {"|", 1}, {"w", 2},
+             {"x", 0},  {"s", 0},  {"t", 0}, {"f", 32}, {"d", 32}, {"h", 16}, {"b", 16}, {"S", 0}, {"m", 0}, {"_", 0}};
 
 static uint8_t take_number(const char **at)
 {
@@ -44,7 +44,27 @@ bool pattern_next_field(const char **at, Field *field)
     field->scale = take(&next, '*') ? take_number(&next) : 1;
     field->plus = take(&next, '+') ? take_number(&next) : 0;
     field->is_never_full = take(&next, '\'');
-    *at = next + 1;
+    *at = (field->kind == FIELD_MODIFIER ? strchr(next, '}') : next) + 1;
+    return true;
+}
+
+// `end` is where the field's own text ends. The modifier runs up to a bar or a brace; NULL if it is unknown.
+static const char *modifier_of(const Field *field, const char *end, Word word)
+{
+    const char *at = end;
+    while (at[-1] != '=')
+        at--;
+    for (uint64_t value = field_bits(field, word); value && at < end; at++)
+        value -= *at == '|';
+    return at < end && *at != '?' ? at : NULL;
+}
+
+bool pattern_knows_modifiers(const char *pattern, Word word)
+{
+    Field field;
+    while (pattern_next_field(&pattern, &field))
+        if (field.kind == FIELD_MODIFIER && !modifier_of(&field, pattern, word))
+            return false;
     return true;
 }
 
@@ -111,6 +131,14 @@ static void render_real(Text *out, double real)
         text_format(out, "%c%s", signbit(real) ? '-' : '+', isnan(real) ? "QNAN" : "INF");
 }
 
+static void render_set(Text *out, const Field *field, int64_t set)
+{
+    for (int bit = field->width[0]; bit-- > 0;)
+        if (set >> bit & 1)
+            text_format(out, "%c%d", set >> bit > 1 ? ',' : '{', bit);
+    text_add(out, set ? "}" : "");
+}
+
 static void render_field(Text *out, const Field *field, Word word, uint32_t next)
 {
     int64_t value = field_integer(field, word, next);
@@ -127,7 +155,9 @@ static void render_field(Text *out, const Field *field, Word word, uint32_t next
         text_format(out, is_negative ? "-0x%lx" : "0x%lx", is_negative ? 0 - (uint64_t)value : (uint64_t)value);
     else if (field->kind == FIELD_TARGET)
         text_format(out, "`(0x%04x)", (uint32_t)value);
-    else if (field->kind < FIELD_HIDDEN)
+    else if (field->kind == FIELD_SET)
+        render_set(out, field, value);
+    else if (field->kind < FIELD_SET)
         render_real(out, field_real(field, word));
 }
 
@@ -137,7 +167,11 @@ void pattern_render(Text *out, const char *pattern, Word word, uint32_t next)
     for (const char *at = pattern; pattern_next_field(&at, &field); pattern = at) {
         const char *open = memrchr(pattern, '{', (size_t)(at - pattern));
         text_add_bytes(out, pattern, (size_t)(open - pattern));
-        render_field(out, &field, word, next);
+        const char *modifier = field.kind == FIELD_MODIFIER ? modifier_of(&field, at, word) : NULL;
+        if (modifier)
+            text_add_bytes(out, modifier, strcspn(modifier, "|}"));
+        else
+            render_field(out, &field, word, next);
     }
     text_add(out, pattern);
     for (char *zero; out->data && (zero = strstr(out->data, "+0x0]")); out->size -= strlen("+0x0"))

@@ -9,6 +9,8 @@
 //     {x32:32} {s40:24}                    an unsigned or signed integer
 //     {t16:8,34:48*4}                      a target, relative to the next instruction: two pieces, low first, times 4
 //     {f32} {d32} {h48} {b48}              a float, a double's high word, a half, a bfloat16
+//     {S32:6}                              the numbers of the bits that are set, in braces; nothing if none is
+//     {m78:2=|.RM|?|.RZ}                   a modifier: its text for each value in turn, and ? where that is unknown
 //     {_32:6}                              bits that the text does not show
 //
 // A closing ' marks a field that is never all ones in this form.
@@ -44,6 +46,8 @@ typedef enum FieldKind {
     FIELD_DOUBLE,
     FIELD_HALF,
     FIELD_BFLOAT,
+    FIELD_SET,
+    FIELD_MODIFIER,
     FIELD_HIDDEN,
 } FieldKind;
 
@@ -77,6 +81,9 @@ static inline uint64_t field_bits(const Field *field, Word word)
 
 // Reads the next field of a pattern, and moves past it. False at the end.
 bool pattern_next_field(const char **at, Field *field);
+
+// Whether the pattern has a text for each of the word's modifiers.
+bool pattern_knows_modifiers(const char *pattern, Word word);
 
 Word field_mask(const Field *field);
 

@@ -33,13 +33,54 @@ static void fields_fit_their_words(void **state)
     }
 }
 
+static Word with_field(Word word, const Field *field, uint64_t value)
+{
+    for (int piece = 0; piece < 2; piece++)
+        for (unsigned bit = field->first[piece]; bit < field->first[piece] + field->width[piece]; bit++, value >>= 1)
+            *(bit < 64 ? &word.low : &word.high) |= (value & 1) << bit % 64;
+    return word;
+}
+
+// Gives each modifier its first known value.
+static Word with_known_modifiers(Word word, const char *pattern)
+{
+    Field field;
+    for (const char *at = pattern, *start = at; pattern_next_field(&at, &field); start = at) {
+        if (field.kind != FIELD_MODIFIER)
+            continue;
+        unsigned value = 0;
+        for (const char *text = strchr(start, '=') + 1; *text == '?'; text += strlen("?|"))
+            value++;
+        word = with_field(word, &field, value);
+    }
+    return word;
+}
+
+static void a_modifier_is_its_text_or_unknown(void **state)
+{
+    (void)state;
+    static const char pattern[] = "FADD{m80:1=|.FTZ}{m77:1,84:2=|?|.RZ|.SAT} {R16}";
+    static const char *const texts[] = {"FADD.FTZ R3", NULL, "FADD.FTZ.RZ R3", "FADD.FTZ.SAT R3", NULL, NULL};
+    Field field = {.first = {77, 84}, .width = {1, 2}};
+    Arena arena = {0};
+    for (unsigned value = 0; value < COUNT_OF(texts); value++) {
+        Word word = with_field((Word){3 << 16, 1 << (80 - 64)}, &field, value);
+        Text text = {.arena = &arena};
+        pattern_render(&text, pattern, word, 0);
+        assert_int_equal(pattern_knows_modifiers(pattern, word), texts[value] != NULL);
+        if (texts[value])
+            assert_string_equal(text.data, texts[value]);
+    }
+    arena_free(&arena);
+}
+
 static void each_form_decodes_with_its_fields_empty_and_survives_them_full(void **state)
 {
     (void)state;
-    static const unsigned sms[] = {75, 80, 86, 89, 90, 100, 103, 110, 120, 121};
+    static const unsigned sms[] = {75, 80, 86, 89, 90, 100, 103, 107, 110, 120, 121};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         Arena arena = {0};
-        Word words[] = {forms[i].bits, forms[i].bits};
+        Word words[] = {with_known_modifiers(forms[i].bits, forms[i].pattern), forms[i].bits};
         Field field;
         for (const char *at = forms[i].pattern; pattern_next_field(&at, &field);)
             words[1] = (Word){words[1].low | field_mask(&field).low, words[1].high | field_mask(&field).high};
@@ -57,6 +98,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fields_fit_their_words),
+        cmocka_unit_test(a_modifier_is_its_text_or_unknown),
         cmocka_unit_test(each_form_decodes_with_its_fields_empty_and_survives_them_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

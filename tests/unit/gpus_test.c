@@ -112,8 +112,8 @@ static void each_architecture_has_a_usual_gpu(void **state)
     static const struct {
         uint16_t sm;
         const char *name;
-    } usual[] = {{75, "T4"},   {80, "A100"},  {86, "RTX 3090"}, {87, "RTX 3090"},  {89, "RTX 4090"},
-                 {90, "H100"}, {100, "B200"}, {103, "B200"},    {120, "RTX 5090"}, {121, "RTX 5090"}};
+    } usual[] = {{75, "T4"},    {80, "A100"},  {86, "RTX 3090"}, {87, "RTX 3090"},  {89, "RTX 4090"}, {90, "H100"},
+                 {100, "B200"}, {103, "B200"}, {107, "B200"},    {120, "RTX 5090"}, {121, "RTX 5090"}};
     for (size_t i = 0; i < sizeof usual / sizeof *usual; i++)
         assert_string_equal(name_of(gpu_for((Arch){.sm = usual[i].sm})), usual[i].name);
 }
