@@ -5,7 +5,15 @@
 #include <stdint.h>
 
 #include "base/bytes.h"
+#include "base/list.h"
 #include "base/memory_kind.h"
+
+// What Triton's cache tells of a kernel.
+typedef struct TritonBuild {
+    uint32_t stages;       // num_stages
+    StringList parameters; // their names; empty if unknown
+    StringList unaligned;  // the pointers and integers among them that Triton does not know to be multiples of 16
+} TritonBuild;
 
 typedef struct Launch {
     uint32_t block[3], grid[3];
@@ -18,7 +26,8 @@ typedef struct Launch {
     uint32_t appended;    // the last argument, if an edit has added it to those of the capture; else 0
     const char *file;     // of the launch statement or comment that this was read from, or NULL
     uint32_t line;
-    uint32_t triton_stages; // num_stages, if it was read from the metadata in Triton's cache; else 0
+    const TritonBuild *triton; // or NULL
+    bool is_cupys; // the kernel comes from CuPy's cache
 
     // Of a launch that was watched; else empty.
     uint32_t carveout; // the preferred percentage of shared memory, plus one; 0 for none

@@ -27,6 +27,13 @@ static const char *const TOOLKIT_PATHS[] = {
     "*/NVIDIA GPU Computing Toolkit/*",
     "*/Microsoft Visual Studio/*/include/*",
     "*/Windows Kits/*",
+    "*/triton/language/*", // the routines of Python's compilers, such as tl.sum
+    "*/triton/experimental/gluon/language/*",
+    "*/torch/_inductor/runtime/*",
+    "*-packages/numba/*",
+    "*/numba_cuda/numba/*",
+    "*-packages/cuda/tile/*",
+    "*/cupy/_core/include/*",
 };
 
 // Parts of the paths of libraries that are installed apart or copied into a project, by their own layout.

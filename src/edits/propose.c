@@ -1,7 +1,6 @@
 // Asks each kind of edit about each finding, costliest first, and then for its sweeps.
 #include "edits/propose.h"
 
-#include "base/path.h"
 #include "base/text.h"
 #include "binary/names.h"
 #include "edits/proposer.h"
@@ -27,8 +26,8 @@ static bool is_asked(const struct Kind *kind, const Finding *finding)
 
 bool edits_may_answer(const Finding *finding)
 {
-    bool may = false, is_python = finding->place.file && path_has_extension(finding->place.file, ".py");
-    for (size_t i = 0; i < COUNT_OF(kinds) && !is_python; i++)
+    bool may = false;
+    for (size_t i = 0; i < COUNT_OF(kinds) && !finding->is_python; i++)
         may |= is_asked(&kinds[i], finding);
     return may;
 }

@@ -11,6 +11,7 @@
 #include "binary/cubin_reader.h"
 #include "binary/names.h"
 #include "input/advice.h"
+#include "input/cupy.h"
 #include "input/folder.h"
 #include "input/lazy_cubin.h"
 #include "input/project.h"
@@ -157,22 +158,10 @@ static bool is_binary(Bytes bytes)
     return archive_is(bytes) || elf_file_is(bytes) || fatbin_is(bytes);
 }
 
-// In its cache, CuPy puts a SHA-1 in hexadecimal before each cubin.
-static Bytes without_cupys_hash(Piece piece)
-{
-    enum { DIGITS = 40 };
-    if (piece.bytes.size <= DIGITS || !ends_with(piece.name, ".cubin"))
-        return piece.bytes;
-    for (size_t i = 0; i < DIGITS; i++)
-        if (!isxdigit(piece.bytes.data[i]))
-            return piece.bytes;
-    return (Bytes){piece.bytes.data + DIGITS, piece.bytes.size - DIGITS};
-}
-
 // False if it is no binary, and no PTX either.
 static bool add_piece(CodeFinder *collector, Piece piece)
 {
-    Bytes bytes = without_cupys_hash(piece);
+    Bytes bytes = ends_with(piece.name, ".cubin") ? cupy_unwrap(piece.bytes) : piece.bytes;
     bool may_be_ptx = piece.depth || !collector->is_folder || is_named_as_gpu_code(piece.name);
     bool is_ptx = !is_binary(bytes) && may_be_ptx && ptx_read_target(bytes, &(PtxTarget){0});
     if (is_ptx)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "binary/names.h"
 #include "model/gpu.h"
+#include "input/cupy.h"
 #include "source/outline.h"
 #include "source/variables.h"
 #include "toolchain/local_gpu.h"
@@ -233,6 +234,7 @@ WrittenLaunch launch_find(Arena *arena, LaunchFinder *finder, const KernelEntry 
     bool has_text = home && (home->has_launches || finder->has_launches || mentions(file, "cuwhy:"));
     if (!entry->is_device_function && (has_text || request->arguments.count))
         list_parameters(arena, &written, entry, file, file ? location->line : 0);
+    written.launch.is_cupys = cupy_is_cached(entry->origin);
     if (!request->skips_statements)
         launch_read_triton(arena, &written, entry);
     if (has_text) {

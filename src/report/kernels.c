@@ -93,15 +93,13 @@ void say_limit(Arena *arena, ItemList *items, const Limit *limit, double measure
     say_uses(arena, items, limit);
 }
 
-static const char *words_lines_hint(Arena *arena, uint32_t without, uint32_t total)
+static const char *words_lines_hint(Arena *arena, uint32_t without, uint32_t total, const char *advice)
 {
     const char *subject = without == total ? "this code has"
                           : without == 1   ? "one kernel has"
                                            : arena_format(arena, "%u kernels have", without);
-    return arena_format(arena,
-                        "%s no line information. To see source lines, build with nvcc -lineinfo, which does not slow "
-                        "the code, or give cuwhy the .cu file.",
-                        subject);
+    return arena_format(arena, "%s no line information. To see source lines, %s.", subject,
+        advice ? advice : "build with nvcc -lineinfo, which does not slow the code, or give cuwhy the .cu file");
 }
 
 void say_kernel_gaps(Arena *arena, ItemList *items, const KernelReport *kernel)
@@ -110,7 +108,7 @@ void say_kernel_gaps(Arena *arena, ItemList *items, const KernelReport *kernel)
     uint32_t first = items->count;
     say_each(arena, items, STYLE_FAINT, "remark", kernel->remarks);
     if (!kernel->has_lines)
-        say(arena, items, STYLE_STRONG, "hint", words_lines_hint(arena, 1, 1));
+        say(arena, items, STYLE_STRONG, "hint", words_lines_hint(arena, 1, 1, kernel->lines_advice));
     items_hide(*items, first, IN_PRINT);
 }
 
@@ -119,8 +117,10 @@ static void say_kernels_remarks(Arena *arena, ItemList *items, const Report *rep
 {
     Map said = {.arena = arena};
     uint32_t without_lines = 0;
+    const char *advice = NULL;
     EACH (const KernelReport, kernel, report->kernels) {
         without_lines += !kernel->has_lines;
+        advice = kernel->has_lines || advice ? advice : kernel->lines_advice;
         EACH (const char *, words, kernel->remarks) {
             MapEntry *entry = map_entry(&said, *words, strlen(*words));
             bool is_own = !entry->value && report->kernels.count > 1;
@@ -131,7 +131,7 @@ static void say_kernels_remarks(Arena *arena, ItemList *items, const Report *rep
         }
     }
     if (without_lines)
-        say(arena, items, STYLE_STRONG, "hint", words_lines_hint(arena, without_lines, report->kernels.count));
+        say(arena, items, STYLE_STRONG, "hint", words_lines_hint(arena, without_lines, report->kernels.count, advice));
 }
 
 void say_remarks(Arena *arena, ItemList *items, const Report *report)

@@ -15,6 +15,7 @@ void kernel_report_fill(Arena *arena, KernelReport *report, const Kernel *kernel
     report->diagnosis = diagnosis;
     report->screening = screening_new(arena, report->entry, kernel, diagnosis);
     report->has_lines = diagnosis->has_lines;
+    report->lines_advice = diagnosis->lines_advice;
     report->is_undecoded = diagnosis->is_undecoded;
     report->remarks = diagnosis->remarks;
     report->gaps = diagnosis->gaps;

@@ -11,6 +11,7 @@ typedef struct KernelReport {
     const KernelEntry *entry;
     const char *failure; // why its code could not be read, which leaves the rest empty; or NULL
     bool has_lines;
+    const char *lines_advice; // as in Diagnosis
     bool is_undecoded; // so no rule ran on its code
     StringList remarks, gaps;
     union {

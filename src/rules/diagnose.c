@@ -237,6 +237,7 @@ Diagnosis *diagnose_estimate(Arena *arena, Arena *scratch, const Estimate *estim
     remark_on_notices(&check);
     run_rules(&check);
     remark_on_addresses(&check);
+    python_join_causes(&check);
     doubt_shares(&check);
     EACH (Finding, finding, diagnosis->findings)
         if (finding->pinned)

@@ -68,6 +68,7 @@ typedef struct Finding {
     double share_left;   // `share`, were there no queue of atomics; 0 if unknown
     double behind_share; // its share, or 0: `share` is a part of what that leaves
     bool is_nominal;     // the share only ranks it: there is no optimised code to model
+    bool is_python;      // its kernel is not CUDA C++ in a file, so `fix` cannot edit it
     bool is_partial;     // ignore comments cover some of the lines that it had
     bool has_moved;      // it lost the line that its words were written for
     bool is_past_fast_division; // an address of it was followed through one
@@ -146,6 +147,7 @@ typedef struct Diagnosis {
     LIST(BlindSpot) blind_spots;            // those that have a line
 
     bool has_lines;
+    const char *lines_advice; // how to get them, where that is not by nvcc; or NULL
     StringList remarks; // sentences: assumptions made, source that is missing or edited
     StringList gaps;    // sentences: what could not be analysed
 } Diagnosis;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "binary/names.h"
+#include "rules/language.h"
 
 const char *count_mnemonics(const Check *check, const Group *group)
 {
@@ -101,8 +102,10 @@ static const char *parameter_name(const Check *check, const Symbol *symbol, cons
 {
     const CubinFunction *info = check->kernel->info;
     const SourceVariable *declared = declaration_of(check, parameter);
-    bool is_named = declared && *declared->name;
-    const char *name = is_named ? declared->name : SAY("argument %td", parameter - info->parameters.items + 1);
+    uint32_t position = (uint32_t)(parameter - info->parameters.items);
+    const char *name = declared && *declared->name ? declared->name : python_parameter_name(check, position);
+    bool is_named = name;
+    name = is_named ? name : SAY("argument %u", position + 1);
     bool is_whole = parameter->size <= sizeof(uint64_t) && symbol->offset == info->parameter_base + parameter->offset;
     return SAY(is_whole ? "%s" : is_named ? "a member of `%s`" : "a member of %s", name);
 }
