@@ -1,9 +1,12 @@
 """Python's kernels get Python's advice; wheels, PyTorch's headers and tile kernels are not passed over."""
 
 import json
+import os
 import re
 import shutil
+import struct
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -44,7 +47,7 @@ def cache(nvcc, tmp_path):
 def test_triton_has_its_launch_and_its_advice(cuwhy, cache):
     found = only_kernel(cuwhy, cache)
     assert (found["block"], found["block_origin"], found["dynamic_shared_bytes"]) == ([128, 1, 1], "metadata", 8192)
-    assert "tl.multiple_of" in fixes(found)["uncoalesced"]
+    assert "tl.arange" in fixes(found)["uncoalesced"]
     assert not any(map(CPP.search, fixes(found).values()))
     assert "scale.json (num_warps=4, num_stages=3)" in " ".join(cuwhy("check", cache).stdout.split())
     assert only_kernel(cuwhy, cache, "--block", 64)["block_origin"] == "given"
@@ -57,6 +60,140 @@ def test_metadata_that_does_not_fit_is_not_used(cuwhy, cache, change):
     assert found["block_origin"] == "assumed" and "0.5f" in fixes(found)["accidental-fp64"]
 
 
+# The loop that Triton makes of tl.dot: tiles go through shared memory, in the pieces and stages that it could choose.
+DOT = r"""
+#include <cuda_pipeline.h>
+#include <cstdint>
+extern "C" __global__ void __launch_bounds__(128) dot(const PIECE *a, float *c, int n, int step)
+{
+    constexpr int PIECES = 128 / sizeof(PIECE), TILE = 128 * PIECES;
+    extern __shared__ uint4 shared[];
+    PIECE *tiles = (PIECE *)shared;
+    float d[8][4] = {};
+    a += (size_t)blockIdx.x * n * TILE + threadIdx.x * STEP;
+#pragma unroll 1
+    for (int k = 0; k < n; k++, a += TILE) {
+#pragma unroll
+        for (int i = 0; i < PIECES; i++)
+#if AHEAD
+            __pipeline_memcpy_async(tiles + (k + 2) % 3 * TILE + i * 128 + threadIdx.x, a + i * 128, sizeof(PIECE));
+        __pipeline_commit();
+        __pipeline_wait_prior(2);
+#else
+#line 40 "model.py"
+            tiles[i * 128 + threadIdx.x] = a[i * 128];
+#endif
+        __syncthreads();
+#pragma unroll
+        for (int i = 0; i < 32; i++) {
+            uint4 v = shared[AHEAD * (k % 3) * 1024 + i / 4 * 128 + (threadIdx.x ^ 32)];
+            float *e = d[i % 8];
+            asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%4,%5}, "
+                         "{%0,%1,%2,%3};" : "+f"(e[0]), "+f"(e[1]), "+f"(e[2]), "+f"(e[3])
+                         : "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w));
+        }
+        __syncthreads();
+    }
+    for (int i = 0; i < 8; i++)
+        ((float4 *)c)[(blockIdx.x * 8 + i) * 128 + threadIdx.x] = make_float4(d[i][0], d[i][1], d[i][2], d[i][3]);
+}
+"""
+HINT = "{tt.divisibility = 16 : i32}"
+SIGNATURE = f"""module {{
+  tt.func public @dot(%left: !tt.ptr<f16> {HINT} loc("left"(#loc)), %out: !tt.ptr<f32> {HINT}, %depth: i32, %step: i32) {{
+"""
+
+
+@pytest.fixture
+def dot(nvcc, tmp_path):
+    def build(piece, stages, ahead=0, step="1", shared=49152):
+        cubin = nvcc(DOT, f"-DPIECE={piece}", f"-DAHEAD={ahead}", f"-DSTEP={step}", arch="sm_80")
+        shutil.copy(cubin, tmp_path / "dot.cubin")
+        metadata = {**METADATA, "name": "dot", "num_stages": stages, "shared": shared}
+        (tmp_path / "dot.json").write_text(json.dumps(metadata))
+        (tmp_path / "dot.ttir").write_text(SIGNATURE)
+        return tmp_path / "dot.cubin"
+
+    return build
+
+
+def warnings(found):
+    return [finding for finding in found["findings"] if finding["severity"] == "warning"]
+
+
+@pytest.mark.parametrize(
+    "build, rule, advice",
+    [
+        (("uint4", 1), "serial-loads", "launch with num_stages=3 in place of 1"),
+        (("uint4", 4), "serial-loads", "num_stages is 4 already"),
+        (("uint16_t", 3), "narrow-access", "no alignment for depth and step"),
+        (("uint16_t", 1), "narrow-access", "Then launch with num_stages=3"),
+        (("uint16_t", 3, 0, "step"), "narrow-access", "make step a tl.constexpr"),
+    ],
+)
+def test_a_starved_dot_has_one_cause(cuwhy, dot, build, rule, advice):
+    found = only_kernel(cuwhy, dot(*build))
+    (first,) = warnings(found)
+    assert first == found["findings"][0] and not first["has_edit"]
+    assert (first["rule"], Path(first["file"]).name, first["line"]) == (rule, "model.py", 40)
+    assert (first["facts"]["array"], first["facts"]["num_stages"]) == ("left", build[1]) and advice in first["fix"]
+    assert len({"serial-loads", "narrow-access", "uncoalesced"} & set(fixes(found))) == 1
+
+
+def test_a_dot_that_loads_ahead_gets_no_warning(cuwhy, dot):
+    assert not warnings(only_kernel(cuwhy, dot("uint4", 3, ahead=1)))
+
+
+def test_stages_that_do_not_fit_are_not_advised(cuwhy, dot):
+    found = only_kernel(cuwhy, dot("uint4", 1, shared=160 * 1024))
+    assert "num_stages=2" in fixes(found)["serial-loads"]
+
+
+def test_tritons_arguments_go_by_their_names(cuwhy, dot):
+    cubin = dot("uint4", 1)
+    (argument,) = only_kernel(cuwhy, cubin, "--arg", "depth=64")["arguments"]
+    assert (argument["position"], argument["name"], argument["value"]) == (3, "depth", 64)
+    for text in ["", SIGNATURE[:60], "tt.func public @dot(%\n", "tt.func public @dot(" + "%x: i32, " * 9 + "\n"]:
+        cubin.with_suffix(".ttir").write_text(text)
+        assert "array" not in only_kernel(cuwhy, cubin)["findings"][0]["facts"]
+
+
+@pytest.mark.parametrize("warps, advice", [(2, "raise num_warps from 2 to 8"), (16, "halve a block size, and loop")])
+def test_a_spill_is_met_with_more_warps_only_if_they_bring_registers(cuwhy, nvcc, tmp_path, warps, advice):
+    source = f"""extern "C" __global__ void __launch_bounds__({32 * warps}) scale(float *a) {{
+        float v[300], sum = 0;
+        a += blockIdx.x * 300 * 512 + threadIdx.x;
+        _Pragma("unroll") for (int i = 0; i < 300; i++) sum += v[i] = a[i * 512];
+        __syncthreads();
+        _Pragma("unroll") for (int i = 0; i < 300; i++) a[i * 512] = v[i] * sum;
+    }}"""
+    shutil.copy(nvcc(source), tmp_path / "scale.cubin")
+    (tmp_path / "scale.json").write_text(json.dumps({**METADATA, "num_warps": warps}))
+    assert advice in fixes(only_kernel(cuwhy, tmp_path))["register-spill"]
+
+
+def test_a_finding_in_tritons_own_routines_is_at_the_users_line(cuwhy, nvcc):
+    source = """#line 7 "/env/site-packages/triton/language/standard.py"
+    __device__ float total(float *in) { return in[threadIdx.x * 32 + blockIdx.x * 8192]; }
+    #line 3 "/project/model.py"
+    __global__ void __launch_bounds__(256) scale(float *a) { a[blockIdx.x * 256 + threadIdx.x] = total(a); }"""
+    first = only_kernel(cuwhy, nvcc(source))["findings"][0]
+    assert (first["rule"], first["file"], first["line"]) == ("uncoalesced", "/project/model.py", 3)
+
+
+def test_each_wording_still_fits_its_rule():
+    """A row is chosen by a part of its rule's words, which may be rewritten."""
+    rules = Path(__file__).parents[1] / "src/rules"
+    texts = {path.name: re.sub(r'"\s+"', "", path.read_text()) for path in rules.glob("*.c")}
+    table = texts.pop("python.c")
+    rows = re.findall(r'^    \{"([a-z0-9-]+)",(?: "([^"]+)",)?\s+\.', table, re.MULTILINE)
+    assert {rule for rule, _ in rows} == set(re.findall(r'RULE\("(.*?)"', (rules / "rules.def").read_text()))
+    for rule, words in rows:
+        assert words in texts[rule.replace("-", "_") + ".c"], rule
+    terms = re.findall(r'^    \{"([^"]+)",', table[table.index("TERMS[]") :], re.MULTILINE)
+    assert terms and not [term for term in terms if not any(term in text for text in texts.values())]
+
+
 def test_triton_is_known_by_its_lines_too(cuwhy, nvcc, tmp_path):
     script = tmp_path / "model.py"
     script.write_text("@triton.jit\n" + "pass\n" * 9)
@@ -65,15 +202,38 @@ def test_triton_is_known_by_its_lines_too(cuwhy, nvcc, tmp_path):
     assert "cuwhy fix" not in cuwhy("check", cubin).stdout
 
 
-@pytest.mark.parametrize("name, advice", [(NUMBA, "float32(0.5)"), ("cupy_power__float32", "dtype=cupy.float32")])
-def test_numba_and_cupy_are_known_by_their_names(cuwhy, nvcc, name, advice):
+@pytest.mark.parametrize("name, advice", [(NUMBA, "float32(0.5)"), ("cupy_power__float32", "dtype=cupy.float32"), ("triton_poi_fused_0", ".double()")])
+def test_numba_cupy_and_inductor_are_known_by_their_names(cuwhy, nvcc, name, advice):
     found = fixes(only_kernel(cuwhy, nvcc(kernel(name))))
     assert advice in found["accidental-fp64"] and not any(map(CPP.search, found.values()))
 
 
-def test_cupys_cache_is_read(cuwhy, nvcc, tmp_path):
-    (tmp_path / "a.cubin").write_bytes(b"0123456789abcdef0123" * 2 + nvcc(kernel()).read_bytes())
-    assert only_kernel(cuwhy, tmp_path)["bare_name"] == "scale"
+def test_numbas_arrays_have_their_own_names(cuwhy, nvcc, tmp_path):
+    script = tmp_path / "model.py"
+    script.write_text('@cuda.jit(\n    lineinfo=True)\ndef fill(value: "f(,)" = (1, 2),  # first, a number\n         image):\n' + "    pass\n" * 3)
+    name = "_ZN8__main__4fillB2v1B4cw51Ef5ArrayIfLi2E1C7mutable7alignedE"
+    cubin = nvcc(f"""#line 1 "{script}"
+        extern "C" __global__ void {name}(float v, char *, char *, long, long, float *p, long, long n, long, long) {{
+            p[(long)(blockIdx.x * blockDim.x + threadIdx.x) * n] = v;
+        }}""")
+    first = only_kernel(cuwhy, cubin)["findings"][0]
+    assert "`image` at addresses 4 * image.shape[1] bytes" in first["message"] and "cuda.grid" in first["fix"]
+
+
+HASH = "0123456789abcdef0123" * 2
+
+
+@pytest.mark.parametrize("names", [b"", b"\x93CUPYNE\0" + struct.pack("<2I", 1, 5) + b"scale"])
+def test_cupys_cache_is_read(cuwhy, nvcc, tmp_path, names):
+    (tmp_path / f"{HASH}.cubin").write_bytes(HASH.encode() + names + nvcc(kernel(), lineinfo=False).read_bytes())
+    found = only_kernel(cuwhy, tmp_path)
+    assert found["findings"] and not any(finding["has_edit"] for finding in found["findings"])
+    assert "options=('-lineinfo',)" in cuwhy("check", tmp_path).stdout
+
+
+def test_a_damaged_file_of_cupys_is_refused(cuwhy, tmp_path):
+    (tmp_path / "a.cubin").write_bytes(HASH.encode() + b"\x93CUPYNE\0" + b"\xff" * 20)
+    assert "damaged" in cuwhy("check", tmp_path, status=2).stderr
 
 
 def wheel_of(folder, members):
@@ -106,6 +266,25 @@ def test_a_damaged_wheel_is_refused(cuwhy, nvcc, tmp_path, damage):
     assert "download or build the wheel again" in cuwhy("check", wheel, status=2).stderr
 
 
+def test_a_damaged_cubin_in_a_wheel_is_told(cuwhy, nvcc, tmp_path):
+    wheel = wheel_of(tmp_path, {"good.cubin": nvcc(kernel()).read_bytes(), "bad.cubin": b"junk"})
+    assert "(bad.cubin): it does not start as a cubin" in cuwhy("check", wheel, status=2).stderr
+
+
+def test_a_wheel_that_swells_is_stopped(cuwhy, tmp_path):
+    wheel = wheel_of(tmp_path, {f"{i}.so": b"\x7fELF" + bytes(24 << 20) for i in range(5)})
+    said = cuwhy("check", wheel, status=2).stderr
+    assert "(2.so): from here on, the wheel unpacks to more than cuwhy takes" in said
+
+
+def test_a_members_name_is_only_text(cuwhy, nvcc, tmp_path):
+    names = ["../out.cubin", f"{tmp_path}/absolute.cubin", "a\x1b[2J\n%s%n.cubin", "x" * 9000 + ".cubin"]
+    wheel = wheel_of(tmp_path, {name: nvcc(kernel(f"k{i % 2}")).read_bytes() for i, name in enumerate(names)})
+    (tmp_path / "scratch").mkdir()
+    assert "\x1b" not in cuwhy("check", wheel, env={"TMPDIR": tmp_path / "scratch"}).stdout
+    assert {path.name for path in tmp_path.rglob("*")} == {wheel.name, "scratch"}
+
+
 def test_pytorchs_headers_come_from_the_active_environment(cuwhy, tmp_path):
     headers = tmp_path / "env/lib/python3.12/site-packages/torch/include"
     for path, text in {
@@ -134,3 +313,24 @@ def test_tile_kernels_are_said_to_be_left_out(cuwhy, tmp_path):
     report = cuwhy.json("check", tmp_path / "k.cu")
     (skipped,) = report["skipped"]
     assert "skipped tile kernel tiled, as" in skipped and "tile kernel guarded" in " ".join(report["remarks"])
+
+
+def test_tile_kernels_in_a_header_are_seen_even_from_the_cache(cuwhy, tmp_path):
+    for name, text in {
+        "toolkit/cuda_tile.h": "#undef __tile_global__\n#define __tile_global__ static\n",
+        "own.h": '#ifndef OWN\n#define OWN\n#include "toolkit/cuda_tile.h"\n__tile_global__ void tiled() {}\n#endif\n',
+        "k.cu": '#include "own.h"\n' + kernel(),
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+        os.utime(tmp_path / name, (0, 0))
+    env = {"XDG_CACHE_HOME": tmp_path / "cache", "CUWHY_BUILD_CACHE": ""}
+    for _ in range(2):
+        (skipped,) = cuwhy.json("check", tmp_path / "k.cu", env=env)["skipped"]
+        assert "skipped tile kernel tiled, as" in skipped
+
+
+def test_tile_bytecode_is_said_to_be_left_out(cuwhy, cache):
+    (cache / "k.tilebc").write_bytes(b"\x7fTileIR\0" + bytes(20))
+    (skipped,) = cuwhy.json("check", cache)["skipped"]
+    assert "k.tilebc, which is Tile IR" in skipped

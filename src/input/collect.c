@@ -15,14 +15,11 @@
 #include "input/folder.h"
 #include "input/lazy_cubin.h"
 #include "input/project.h"
+#include "input/tile.h"
 #include "input/wheel.h"
-#include "source/source.h"
-#include "source/syntax.h"
 #include "toolchain/database.h"
 #include "toolchain/diagnostics.h"
 #include "toolchain/ptx_text.h"
-
-#define TILE_KERNEL "__tile_global__"
 
 enum { MOST_ARCHIVE_DEPTH = 8 };
 
@@ -33,7 +30,7 @@ typedef struct CodeFinder {
     bool is_folder;
     BuiltFile built; // the one at hand
     Map archives;    // the real paths of those that a thin one has led to, as it may name itself
-    StringList hiding, too_deep, pointers;
+    StringList hiding, too_deep, pointers, bytecode;
     Error error;
 } CodeFinder;
 
@@ -173,12 +170,14 @@ static bool add_piece(CodeFinder *collector, Piece piece)
     } else if (is_ptx || add_object(collector, piece.origin, bytes)) {
         if (collector->is_folder)
             built_file_add_stems(collector->arena, &collector->built, piece.name, bytes);
+    } else if (tile_is_bytecode(bytes)) {
+        PUSH(collector->arena, collector->bytecode, piece.origin);
     } else if (built_file_hides_kernels(bytes)) {
         PUSH(collector->arena, collector->hiding, piece.origin);
     } else if (git_is_lfs_pointer(bytes) && path_has_extension(piece.name, ".a .so .o")) {
         PUSH(collector->arena, collector->pointers, piece.origin);
     }
-    return is_ptx || is_binary(bytes);
+    return is_ptx || is_binary(bytes) || tile_is_bytecode(bytes);
 }
 
 static bool add_built_file(CodeFinder *collector, const char *path, Bytes bytes)
@@ -195,7 +194,7 @@ static bool add_built_file(CodeFinder *collector, const char *path, Bytes bytes)
     return is_built;
 }
 
-static void add_unrecognised(CodeFinder *collector, const char *path, Bytes bytes)
+static void add_unrecognised(CodeFinder *collector, const char *origin, Bytes bytes, const char *path)
 {
     if (!diagnostics_check_encoding(path, bytes, &collector->error)) {
         add_problem(collector, NULL);
@@ -213,51 +212,11 @@ static void add_unrecognised(CodeFinder *collector, const char *path, Bytes byte
     else
         fail(&collector->error,
              "not CUDA code; give cuwhy a .cu or .ptx file, a cubin, a fatbin, an object, a library or a program");
-    add_problem(collector, path);
-}
-
-// The first name before a parenthesis that is no attribute's.
-static const char *declared_name(const Token *token)
-{
-    for (; token->kind != TOKEN_END && !token_is(token, ";") && !token_is(token, "{"); token++)
-        if (token->kind == TOKEN_WORD && token_is(token + 1, "(") && token->name->role != ROLE_ATTRIBUTE)
-            return token->name->text;
-    return NULL;
-}
-
-// nvcc -cubin drops them without a word. One under an #if may not be built at all, so it fails no gate.
-static void omit_tile_kernels(CodeFinder *collector, const char *path)
-{
-    static const char *const why = "as nvcc puts tile kernels in no ordinary cubin; build an object with `nvcc -c "
-                                   "--enable-tile`, and give cuwhy that";
-    Arena *arena = collector->arena;
-    Bytes text;
-    Error ignored;
-    if (!file_map(checkout_path(arena, collector->options->checkout, path), &text, &ignored))
-        return;
-    Sources *sources = sources_new();
-    bool has_any = text.size && memmem(text.data, text.size, TILE_KERNEL, strlen(TILE_KERNEL));
-    const SourceFile *file = has_any ? sources_add_text(sources, (const char *)text.data, text.size) : NULL;
-    TokenList code = file ? source_syntax(file)->tokens.code : (TokenList){0};
-    StringList certain = {0}, guarded = {0};
-    EACH (const Token, token, code) {
-        const char *name = token->kind == TOKEN_WORD && token_is(token, TILE_KERNEL) ? declared_name(token) : NULL;
-        StringList *names = token->depth ? &guarded : &certain;
-        name = name ? arena_format(arena, "tile kernel %s", name) : NULL;
-        if (name && !strings_have(*names, name))
-            PUSH(arena, *names, name);
-    }
-    omit(collector, certain, false, why);
-    if (guarded.count)
-        PUSH(arena, collector->found.notices,
-             arena_format(arena, "%s: skipped %s, %s.", path, project_name_files(arena, guarded), why));
-    sources_free(sources);
-    file_unmap(text);
+    add_problem(collector, origin);
 }
 
 static void add_source(CodeFinder *collector, const char *path, const char *flags_lender)
 {
-    omit_tile_kernels(collector, path);
     add_unit(collector, (CodeUnit){UNIT_OF_SOURCE, .origin = path, .source = path, .flags_lender = flags_lender});
 }
 
@@ -307,8 +266,9 @@ static void add_wheel(CodeFinder *collector, const char *path, Bytes bytes)
         PUSH(arena, found->problems, arena_format(arena, "%s%s", path, *problem));
     EACH (const Member, member, wheel.members) {
         PUSH(arena, found->mappings, member->bytes);
-        add_piece(collector,
-                  (Piece){arena_format(arena, "%s(%s)", path, member->name), member->name, NULL, member->bytes, 1});
+        Piece piece = {arena_format(arena, "%s(%s)", path, member->name), member->name, NULL, member->bytes, 1};
+        if (!add_piece(collector, piece))
+            add_unrecognised(collector, piece.origin, piece.bytes, member->name);
         pages_release(member->bytes);
     }
     if (wheel.closed.count)
@@ -332,7 +292,7 @@ static void add_named_file(CodeFinder *collector, const char *path)
         return;
     }
     if ((!bytes.size && !is_named_as_source(path)) || !add_text_file(collector, path))
-        add_unrecognised(collector, path, bytes);
+        add_unrecognised(collector, path, bytes, path);
 }
 
 // As in a Triton cache. The cubin is what really runs.
@@ -431,7 +391,7 @@ static void replace_built_files(CodeFinder *collector, StringList sources, uint3
          "the folders of the sources");
     collection_free(found);
     found->units.count = found->mappings.count = found->built_files.count = 0;
-    collector->hiding.count = collector->too_deep.count = collector->pointers.count = 0;
+    collector->hiding.count = collector->too_deep.count = collector->pointers.count = collector->bytecode.count = 0;
     found->problems.count = problems_before;
 }
 
@@ -510,6 +470,8 @@ Collection collect(Arena *arena, const char *path, const BuildOptions *options)
          "where the GPU code is built for Windows or held back by -flto; name the linked program alone, or its cubins");
     omit(&collector, collector.pointers, false,
          "where there is only a pointer to a file in Git LFS; check that out with `git lfs pull`");
+    omit(&collector, collector.bytecode, false,
+         "which is Tile IR and no machine code yet; build a cubin, with nvcc --tilecubin or output_format=\"cubin\"");
     omit(&collector, collector.too_deep, false,
          "which cannot be opened so far inside an archive; take it out with `ar x`");
     return collector.found;

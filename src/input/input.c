@@ -13,6 +13,7 @@
 #include "input/images.h"
 #include "input/prepare.h"
 #include "input/project.h"
+#include "input/tile.h"
 
 enum { MOST_NAMES_LISTED = 8 };
 
@@ -353,8 +354,10 @@ static bool fill(OpenInput *open, StringList paths, const InputOptions *options,
                  (InputSource){unit->source, unit->origin, unit->build_index, unit_options(unit, &options->build)});
     }
     KernelEntryList all = {0};
-    EACH (Collection, collection, open->collections)
+    EACH (Collection, collection, open->collections) {
+        tile_omit_kernels(arena, collection, options->build.checkout);
         add_collection(open, collection, options, &all);
+    }
     if (!all.count)
         return fail_without_kernels(arena, most_telling(open->collections), &options->build, error);
     open->input.skipped = omissions_describe(arena, open->collections, all, options->kernel_globs);

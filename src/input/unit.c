@@ -59,6 +59,8 @@ static bool explain_no_choice(CodeUnit *unit, const BuildOptions *options, Error
                     arch_name(&unit->arena, options->arch));
     if (newest_cubin)
         return arch_check_supported(newest_cubin->arch, error);
+    if (unit->images.count && unit->images.items[0].kind == IMAGE_TILE)
+        return fail(error, "its tile kernels are only %s, which is not machine code yet; build it for a real GPU, as with -arch=sm_100", held);
     return fail(
         error, "it holds only %s, which is not machine code yet; give cuwhy the linked program, or build without -dlto",
         held);
@@ -69,6 +71,7 @@ static bool take_build(CodeUnit *unit, const Build *build, Error *error)
     unit->arch_reason = build->arch_reason;
     unit->is_unlinked = build->is_unlinked;
     unit->notes = build->notes;
+    unit->tile_files = build->tile_files;
     Cubin *cubin = cubin_read(&unit->arena, build->cubin, error);
     if (cubin) {
         cubin->arch = build->arch; // an `f` target shows nowhere in a cubin

@@ -24,7 +24,7 @@ typedef struct CodeUnit {
     StringList other_archs_kernels; // then: their mangled names, unless it holds only PTX
     const char *arch_reason;        // NULL where there is nothing to explain
     bool is_assembled, is_unlinked;
-    StringList notes; // see Build
+    StringList notes, tile_files; // see Build
     struct Disassembly *disassembly;
     const Image *image; // that holds the cubin; NULL if that was compiled
 

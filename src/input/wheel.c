@@ -12,7 +12,10 @@
 #include "binary/fatbin.h"
 #include "binary/names.h"
 
-enum { CHUNK_BYTES = 1 << 16, HEAD_BYTES = 64, BEST_DEFLATE_RATIO = 1032, HASH_DIGITS = 8 };
+enum { CHUNK_BYTES = 1 << 16, HEAD_BYTES = 64, HASH_DIGITS = 8, MOST_MEMBERS = 1 << 14 };
+
+// Libraries shrink to a tenth at best, but a small one may be mostly padding.
+enum { MOST_RATIO = 50, LEAST_ROOM = 64 << 20 };
 static const uint64_t MOST_UNPACKED_BYTES = (uint64_t)16 << 30;
 
 typedef struct Unpacker {
@@ -20,6 +23,7 @@ typedef struct Unpacker {
     zip_t *zip;
     const char *path; // of the temporary file
     uint64_t room;    // for all members together
+    bool is_full;
     Error error;
 } Unpacker;
 
@@ -37,8 +41,9 @@ static bool copy_out(Unpacker *unpacker, zip_file_t *file, Bytes head, int descr
 {
     uint8_t chunk[CHUNK_BYTES];
     for (Bytes part = head; part.size;) {
-        if (part.size > unpacker->room)
-            return fail(&unpacker->error, "the wheel unpacks to more than cuwhy takes; unzip it, and name the folder");
+        unpacker->is_full |= part.size > unpacker->room;
+        if (unpacker->is_full)
+            return fail(&unpacker->error, "from here on, the wheel unpacks to more than cuwhy takes; unzip it, and name the folder");
         unpacker->room -= part.size;
         if (!file_write_all(descriptor, part))
             return fail(&unpacker->error, "cannot unpack it: %s; set TMPDIR to a folder with room", strerror(errno));
@@ -71,7 +76,9 @@ static bool add_member(Unpacker *unpacker, zip_uint64_t index, const char *name,
     Bytes head = {start, size > 0 ? (size_t)size : 0};
     Member member = {name, {0}};
     bool ok = size >= 0 || fail(&unpacker->error, "%s; download or build the wheel again", zip_file_strerror(file));
-    if (ok && (elf_file_is(head) || archive_is(head) || fatbin_is(head) || path_has_extension(name, ".ptx .cubin")))
+    if (wheel->members.count == MOST_MEMBERS) // each is a mapping
+        unpacker->room = 0;
+    if (ok && (elf_file_is(head) || archive_is(head) || fatbin_is(head) || path_has_extension(name, ".ptx .cubin .fatbin .tilebc")))
         ok = unpack(unpacker, file, head, &member.bytes);
     if (member.bytes.size)
         PUSH(unpacker->arena, wheel->members, member);
@@ -82,7 +89,7 @@ static bool add_member(Unpacker *unpacker, zip_uint64_t index, const char *name,
 static void add_members(Unpacker *unpacker, Wheel *wheel)
 {
     Arena *arena = unpacker->arena;
-    for (zip_int64_t i = 0; i < zip_get_num_entries(unpacker->zip, 0); i++) {
+    for (zip_int64_t i = 0; i < zip_get_num_entries(unpacker->zip, 0) && !unpacker->is_full; i++) {
         const char *stored = zip_get_name(unpacker->zip, (zip_uint64_t)i, 0);
         const char *name = arena_string(arena, stored ? stored : "");
         if (is_closed(arena, name))
@@ -117,7 +124,7 @@ bool wheel_read(Arena *arena, Bytes bytes, Wheel *wheel, Error *error)
     const char *folder = scratch_new(arena, error);
     if (folder) {
         Unpacker unpacker = {arena, zip, path_join(arena, folder, "member"),
-                             .room = MIN(MOST_UNPACKED_BYTES, (uint64_t)bytes.size * BEST_DEFLATE_RATIO)};
+                             .room = MIN(MOST_UNPACKED_BYTES, LEAST_ROOM + (uint64_t)bytes.size * MOST_RATIO)};
         add_members(&unpacker, wheel);
         scratch_remove(folder);
     }

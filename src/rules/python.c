@@ -13,7 +13,7 @@ typedef struct PythonFix {
 } PythonFix;
 
 #define ALIGN "{align}" // stands for triton_alignment_fix
-#define SMALLER_TILE "give each thread less to hold: raise num_warps up to 8, or halve a block size"
+#define SMALLER_TILE "give each thread less to hold: raise num_warps, or halve a block size"
 #define CONTIGUOUS "give the operation contiguous arrays: call cupy.ascontiguousarray once, outside the loop"
 #define STATIC_SHAPES "fix the shapes, with torch.compile(dynamic=False) or torch._dynamo.mark_static"
 #define PADDED "make the tensors contiguous, with a last axis that is a multiple of 16; and " STATIC_SHAPES

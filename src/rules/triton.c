@@ -13,14 +13,21 @@ enum { FULL_WARPS = 8, GOOD_STAGES = 3 };
 
 typedef struct DotLoop {
     const Loop *loop;
+    const Instruction *mma;
     AccessList loads;
     IndexList bulk_loads;         // by TMA
-    double bytes, narrow, direct; // of a thread in an iteration: all, in small pieces, and through registers
+    double bytes, direct;   // of a thread in an iteration: all, and those that go through registers
+    double narrow, strided; // those in single elements that lie side by side, or a run-time stride apart
 } DotLoop;
 
 static bool is_narrow(const Access *load)
 {
     return load->bytes <= BANK_BYTES && load->spread < SPREAD_UNKNOWN && load->footprint.stride == (int32_t)load->bytes;
+}
+
+static bool is_strided(const Access *load)
+{
+    return load->bytes <= BANK_BYTES && stride_term(load) && !is_narrow(load);
 }
 
 static bool is_in(const Check *check, const Loop *loop, uint32_t index)
@@ -29,21 +36,18 @@ static bool is_in(const Check *check, const Loop *loop, uint32_t index)
     return block && loop_contains(loop, block->loop);
 }
 
-static const Loop *loop_of_busiest_mma(const Check *check)
-{
-    const Block *busiest = NULL;
-    for (uint32_t i = 0; i < check->kernel->code.count; i++) {
-        const Block *block = check->analysis->cfg->block_of[i];
-        if (block && block->loop && instruction_info(instruction_at(check, i))->unit == UNIT_TENSOR &&
-            (!busiest || block->frequency > busiest->frequency))
-            busiest = block;
-    }
-    return busiest ? busiest->loop : NULL;
-}
-
+// Around the mma that runs most often.
 static DotLoop find_dot_loop(const Check *check)
 {
-    DotLoop it = {.loop = loop_of_busiest_mma(check)};
+    DotLoop it = {0};
+    double most = 0;
+    for (uint32_t i = 0; i < check->kernel->code.count; i++) {
+        const Block *block = check->analysis->cfg->block_of[i];
+        if (block && block->loop && block->frequency > most && instruction_info(instruction_at(check, i))->unit == UNIT_TENSOR) {
+            it = (DotLoop){.loop = block->loop, .mma = instruction_at(check, i)};
+            most = block->frequency;
+        }
+    }
     for (uint32_t i = 0; it.loop && i < check->kernel->code.count; i++) {
         const Access *load = access_at(check, i);
         if (!is_in(check, it.loop, i))
@@ -55,6 +59,7 @@ static DotLoop find_dot_loop(const Check *check)
         PUSH(check->scratch, it.loads, (Access *)load);
         it.bytes += load->bytes;
         it.narrow += is_narrow(load) ? load->bytes : 0;
+        it.strided += is_strided(load) ? load->bytes : 0;
         it.direct += load->in->operation == OP_LDGSTS ? 0 : load->bytes;
     }
     return it;
@@ -75,12 +80,13 @@ static Cost with_shared_tiles(const Check *check, Cost cost)
     return cost;
 }
 
-// Each stage is another copy of the tiles.
+// Each stage is another copy of the tiles, but for mma.sync the last one is in registers.
 static Demand demand_with(const Check *check, const DotLoop *it, uint32_t stages)
 {
     Demand demand = check->estimate->demand;
     double tiles = it->bulk_loads.count ? demand.shared_bytes : it->direct * demand.threads;
-    demand.shared_bytes = (uint32_t)MIN(MAX(demand.shared_bytes, tiles) + (stages - 1) * tiles, UINT32_MAX);
+    uint32_t copies = it->mma->opcode == OP_HMMA || it->mma->opcode == OP_IMMA ? MAX(stages - 1, 1) : stages;
+    demand.shared_bytes = (uint32_t)MIN(MAX(demand.shared_bytes, tiles) + (copies - 1) * tiles, UINT32_MAX);
     return demand;
 }
 
@@ -109,6 +115,26 @@ static Cost saved_by_copies(const Check *check, const DotLoop *it)
     return saved;
 }
 
+// The model's warp waits only for its own loads. At the barrier it also waits until the whole block's have come through
+// L1 and gone to shared memory; and with TMA, for each tile in turn.
+static double wait_for_tiles(const Check *check, const DotLoop *it)
+{
+    double cycles = 0;
+    bool is_new_tile = true;
+    for (uint32_t i = 0; i < check->kernel->code.count; i++) {
+        if (!is_in(check, it->loop, i))
+            continue;
+        Opcode operation = instruction_at(check, i)->operation;
+        Cost cost = cost_at(check, i);
+        if (operation == OP_LDG || operation == OP_STS)
+            cycles += (cost.cycles[RESOURCE_L1] + cost.cycles[RESOURCE_PORT]) * check->estimate->work.block_warps;
+        if (operation == OP_UTMALDG && is_new_tile)
+            cycles += it->loop->header->frequency * check->gpu->latency.l2;
+        is_new_tile = operation == OP_SYNCS || (is_new_tile && operation != OP_UTMALDG);
+    }
+    return cycles;
+}
+
 static void drop_findings(Check *check, const char *rule)
 {
     EACH (Finding, finding, check->diagnosis->findings)
@@ -133,6 +159,7 @@ static Finding *report_loop(Check *check, const DotLoop *it, const char *rule, G
     shared.rule = rule;
     shared.estimate = &estimate;
     shared.guesses.cost = with_shared_tiles(check, shared.guesses.cost);
+    shared.guesses.cost.cycles[WAIT_MEMORY] += check->guesses.of_block[it->loop->header->index] ? (float)wait : 0;
     Finding *finding = report_change(&shared, group, &after);
     state_assumption(check, finding, "tiles", "blocks that run together share their tiles through L2");
     if (check->analysis->launch->triton)
@@ -154,29 +181,50 @@ static const char *stages_fix(const Check *check, const DotLoop *it)
                  : SAY("%s. If it is set already, %s", launch, plain);
 }
 
+// Single elements a run-time stride apart may also be a few scales beside the tiles.
+static bool lacks_stride(const DotLoop *it)
+{
+    return it->strided >= WIDEST_ACCESS && it->strided >= it->bytes / 2;
+}
+
+static const char *stride_fix(const Check *check, const Access *load)
+{
+    const char *name = symbol_name(check, stride_term(load)->symbol->factors[0]);
+    return SAY("pass tensors with a stride of 1 along one axis of the tile, and let Triton see that: make %s a "
+               "tl.constexpr, and likewise for the other tensors. Also, ", name ? name : "that stride");
+}
+
 static void report_alignment(Check *check, const DotLoop *it)
 {
     Group *group = NEW(check->scratch, Group);
+    const Access *strided = NULL;
     EACH (Access *, load, it->loads) {
         Cost saved = cost_on_chip(cost_at(check, (*load)->index), 1 - (double)(*load)->bytes / WIDEST_ACCESS);
-        saved.cycles[RESOURCE_PORT] = saved.cycles[RESOURCE_L2] = 0; // the same sectors are needed
+        saved.cycles[RESOURCE_L2] = 0;
         if (is_narrow(*load))
-            blame(check, group, (*load)->index, saved);
+            saved.cycles[RESOURCE_PORT] = 0; // the same sectors are needed
+        else if (lacks_stride(it) && is_strided(*load))
+            strided = strided ? strided : *load;
+        else
+            continue;
+        blame(check, group, (*load)->index, saved);
     }
+    if (strided)
+        drop_findings(check, "uncoalesced");
     bool waits = it->direct > it->bytes / 2;
     if (waits)
         cost_add(&group->saved, saved_by_copies(check, it), 1);
     const Access *worst = access_at(check, group->worst);
     const TritonBuild *build = check->analysis->launch->triton;
-    Finding *finding = report_loop(check, it, "narrow-access", group, 0);
-    finding->message = SAY("Triton cannot prove %s aligned, so it loads the tiles %u byte%s at a time%s",
-                           array_name(check, worst, "the tensors"), worst->bytes, plural(worst->bytes),
+    Finding *finding = report_loop(check, it, "narrow-access", group, waits ? wait_for_tiles(check, it) : 0);
+    finding->message = SAY("Triton cannot prove %s %saligned, so it loads the tiles %u byte%s at a time%s",
+                           array_name(check, worst, "the tensors"), strided ? "contiguous and " : "", worst->bytes, plural(worst->bytes),
                            waits ? ", and not ahead of tl.dot" : "");
     finding->evidence = SAY("%s, where 16-byte copies would do", count_mnemonics(check, group));
     finding->why = "Triton joins neighbouring elements only if it knows that each row, and each edge of a mask, falls on "
                    "16 bytes. Else each takes a load and an address of its own, and below 4 bytes cannot be loaded "
                    "ahead, whatever num_stages is.";
-    finding->fix = triton_alignment_fix(check);
+    finding->fix = SAY("%s%s", strided ? stride_fix(check, strided) : "", triton_alignment_fix(check));
     if (build && build->stages == 1)
         finding->fix = SAY("%s. Then %s", finding->fix, stages_fix(check, it));
 }
@@ -190,8 +238,7 @@ static void report_stages(Check *check, const DotLoop *it)
     EACH (const uint32_t, index, it->bulk_loads)
         blame(check, group, *index, (Cost){0});
     group->saved = saved_by_copies(check, it);
-    double wait = it->bulk_loads.count ? it->loop->header->frequency * check->gpu->latency.l2 : 0;
-    Finding *finding = report_loop(check, it, "serial-loads", group, wait);
+    Finding *finding = report_loop(check, it, "serial-loads", group, wait_for_tiles(check, it));
     finding_doubt(finding, stages_that_fit(check, it) > 1 ? NULL : "shared memory has no room for a second stage");
     finding->message = "the loop waits for each tile before tl.dot, so loads and arithmetic take turns";
     finding->evidence = SAY("%s, with no tile on its way meanwhile", count_mnemonics(check, group));
@@ -230,7 +277,7 @@ void triton_join_causes(Check *check)
             before += instruction_at(check, i)->operation == OP_UTMALDG;
         if (build && build->stages == 1 && before <= it.bulk_loads.count)
             report_stages(check, &it);
-    } else if (it.narrow >= WIDEST_ACCESS && it.narrow > it.bytes / 4) {
+    } else if ((it.narrow >= WIDEST_ACCESS && it.narrow > it.bytes / 4) || lacks_stride(&it)) {
         report_alignment(check, &it);
     } else if (it.direct > it.bytes / 2 && it.direct >= (double)WIDEST_ACCESS / 2 * it.loads.count) {
         report_stages(check, &it);

@@ -196,7 +196,7 @@ static bool take_digest(const CachedBuild *build, const Inputs *inputs, bool is_
            (!asks_by_macro || build->recipe.ptx.size || add_preprocessed(build, is_unlinked, digest));
 }
 
-bool cached_build_restore(CachedBuild *build, bool *is_unlinked)
+bool cached_build_restore(CachedBuild *build, bool *is_unlinked, StringList *files_read)
 {
     Bytes parts[PARTS];
     if (!build || !cache_get(&build->cache, build->key, parts, PARTS))
@@ -213,6 +213,7 @@ bool cached_build_restore(CachedBuild *build, bool *is_unlinked)
         (build->recipe.keeps_ptx && !file_write(scratch_path(build, "input.ptx"), parts[PART_PTX], &ignored)))
         return false;
     *is_unlinked = parts[PART_IS_UNLINKED].size;
+    *files_read = inputs.files;
     EACH (const char *, file, inputs.files)
         user_files_add(*file);
     return true;

@@ -23,7 +23,7 @@ CachedBuild *cached_build_open(Arena *arena, CacheOptions options, const Recipe 
 
 // The files are "out.cubin", "notices" and perhaps "input.ptx". To save a build of source, "dependencies" must be there
 // too.
-bool cached_build_restore(CachedBuild *build, bool *is_unlinked);
+bool cached_build_restore(CachedBuild *build, bool *is_unlinked, StringList *files_read);
 void cached_build_save(CachedBuild *build, bool is_unlinked);
 
 // One digest of all that a compilation saw of the file system, taken without running the preprocessor.

@@ -261,6 +261,8 @@ static void explain_failure(Job *job, const char *path)
              "compile_commands.json builds it with %s, and nvcc, which cuwhy needs for source, fails on it with those "
              "flags; give cuwhy what the build made of it, or configure a build with nvcc%s",
              job->other_compiler, said ? said : "");
+    else if (strstr(message, "cuda_tile.h: No such file"))
+        fail(job->error, "%s\nhint: this nvcc is too old for tile kernels; name a newer one with --nvcc", message);
     else if (checkout_is_revision(checkout) && checkout.missing.count && said)
         fail(job->error, "%s\nhint: %s", message, checkout.missing.items[0].problem);
     diagnostics_blame_encoding(files, job->error);

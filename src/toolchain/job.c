@@ -36,11 +36,23 @@ static void take_notices(Job *job, Arena *arena)
             PUSH(&job->arena, job->build->notes, arena_format(&job->arena, "ptxas says: %s", line));
 }
 
+static void take_tile_files(Job *job, Arena *arena)
+{
+    const char *toolkit = NULL;
+    EACH (const char *, file, job->files_read)
+        toolkit = !toolkit && ends_with(*file, "/cuda_tile.h") ? path_folder(&job->arena, *file) : toolkit;
+    EACH (const char *, file, job->files_read)
+        if (toolkit && !path_after(*file, toolkit))
+            PUSH(arena, job->build->tile_files, arena_string(arena, *file));
+}
+
 bool job_finish(Job *job, bool ok, Arena *arena)
 {
     ok = ok && (!arena || file_read(arena, job_path(job, "out.cubin"), &job->build->cubin, job->error));
-    if (ok && arena)
+    if (ok && arena) {
         take_notices(job, arena);
+        take_tile_files(job, arena);
+    }
     StringList notes = job->build->notes;
     job->build->notes = (StringList){0};
     EACH (const char *, note, notes)
@@ -143,13 +155,14 @@ static bool needs_other_files(const Error *failure)
 bool job_build(Job *job, CachedBuild *cached, BuildStep *attempt, const char *input)
 {
     bool *is_unlinked = &job->build->is_unlinked;
-    if (cached_build_restore(cached, is_unlinked))
+    if (cached_build_restore(cached, is_unlinked, &job->files_read))
         return true;
     bool ok = attempt(job, input);
     if (!ok && needs_other_files(job->error)) {
         *is_unlinked = true;
         ok = attempt(job, input);
     }
+    job->files_read = job_dependencies(job);
     if (ok)
         cached_build_save(cached, *is_unlinked);
     return ok;

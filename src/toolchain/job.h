@@ -19,6 +19,7 @@ typedef struct Job {
     const char *output; // NULL for "out.cubin"
     bool needs_ptx;     // the build then leaves it in "input.ptx"
     bool keeps_files;   // nvcc leaves what each of its steps made in the scratch folder
+    StringList files_read; // by the last job_build, even if it came from the cache
     Build *build;
     Error *error;
 } Job;
