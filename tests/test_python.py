@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import struct
+import venv
 import zipfile
 from pathlib import Path
 
@@ -64,6 +65,7 @@ def test_metadata_that_does_not_fit_is_not_used(cuwhy, cache, change):
 DOT = r"""
 #include <cuda_pipeline.h>
 #include <cstdint>
+#line 1 "model.py"
 extern "C" __global__ void __launch_bounds__(128) dot(const PIECE *a, float *c, int n, int step)
 {
     constexpr int PIECES = 128 / sizeof(PIECE), TILE = 128 * PIECES;
@@ -286,17 +288,21 @@ def test_a_members_name_is_only_text(cuwhy, nvcc, tmp_path):
 
 
 def test_pytorchs_headers_come_from_the_active_environment(cuwhy, tmp_path):
-    headers = tmp_path / "env/lib/python3.12/site-packages/torch/include"
+    venv.create(tmp_path / "env", symlinks=True)
+    (packages,) = (tmp_path / "env").glob("lib/python3*/site-packages")
+    headers = tmp_path / "elsewhere/torch/include"
     for path, text in {
-        headers / "torch/extension.h": "#include <torch/all.h>\n#include <Python.h>\n",
+        packages / "editable.pth": str(tmp_path / "elsewhere"),
+        headers / "../__init__.py": "raise SystemExit(1)",
+        tmp_path / "sysconfig.py": "raise SystemExit(1)",
+        headers / "torch/extension.h": "#include <torch/all.h>\n",
         headers / "torch/csrc/api/include/torch/all.h": "#define FIRST 1\n",
-        tmp_path / "env/include/python3.12/Python.h": "#define SECOND 2\n",
         tmp_path / "own.h": "#include <torch/extension.h>\n",
-        tmp_path / "k.cu": '#include "own.h"\n__global__ void add(int *out) { *out = FIRST + SECOND; }\n',
+        tmp_path / "k.cu": '#include "own.h"\n__global__ void add(int *out) { *out = FIRST; }\n',
     }.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-    assert only_kernel(cuwhy, tmp_path / "k.cu", env={"VIRTUAL_ENV": tmp_path / "env"})["bare_name"] == "add"
+    assert only_kernel(cuwhy, tmp_path / "k.cu", env={"VIRTUAL_ENV": tmp_path / "env"}, cwd=tmp_path)["bare_name"] == "add"
 
 
 def test_a_header_that_no_pytorch_has_gets_the_way_out(cuwhy, tmp_path):

@@ -15,7 +15,6 @@
 #include "input/folder.h"
 #include "input/lazy_cubin.h"
 #include "input/project.h"
-#include "input/tile.h"
 #include "input/wheel.h"
 #include "toolchain/database.h"
 #include "toolchain/diagnostics.h"
@@ -155,6 +154,12 @@ static bool is_binary(Bytes bytes)
     return archive_is(bytes) || elf_file_is(bytes) || fatbin_is(bytes);
 }
 
+static bool is_tile_bytecode(Bytes bytes)
+{
+    static const char magic[] = "\177TileIR";
+    return bytes_start_with(bytes, magic, sizeof magic);
+}
+
 // False if it is no binary, and no PTX either.
 static bool add_piece(CodeFinder *collector, Piece piece)
 {
@@ -170,14 +175,14 @@ static bool add_piece(CodeFinder *collector, Piece piece)
     } else if (is_ptx || add_object(collector, piece.origin, bytes)) {
         if (collector->is_folder)
             built_file_add_stems(collector->arena, &collector->built, piece.name, bytes);
-    } else if (tile_is_bytecode(bytes)) {
+    } else if (is_tile_bytecode(bytes)) {
         PUSH(collector->arena, collector->bytecode, piece.origin);
     } else if (built_file_hides_kernels(bytes)) {
         PUSH(collector->arena, collector->hiding, piece.origin);
     } else if (git_is_lfs_pointer(bytes) && path_has_extension(piece.name, ".a .so .o")) {
         PUSH(collector->arena, collector->pointers, piece.origin);
     }
-    return is_ptx || is_binary(bytes) || tile_is_bytecode(bytes);
+    return is_ptx || is_binary(bytes) || is_tile_bytecode(bytes);
 }
 
 static bool add_built_file(CodeFinder *collector, const char *path, Bytes bytes)

@@ -12,12 +12,6 @@ typedef struct TileKernels {
     StringList certain, guarded;
 } TileKernels;
 
-bool tile_is_bytecode(Bytes bytes)
-{
-    static const char magic[] = "\177TileIR";
-    return bytes_start_with(bytes, magic, sizeof magic);
-}
-
 // The first name before a parenthesis that is no attribute's.
 static const char *declared_name(const Token *token)
 {

@@ -3,7 +3,5 @@
 
 #include "input/collect.h"
 
-bool tile_is_bytecode(Bytes bytes);
-
 // Once the units are built: adds those of its sources, and of their headers, to what the collection leaves out.
 void tile_omit_kernels(Arena *arena, Collection *collection, Checkout checkout);

@@ -167,7 +167,7 @@ static bool holds_cuda_code(Bytes text)
     static const char *const signs[] = {"__global__",   "__device__",    "threadIdx",   "triton.jit", "gluon.jit",
                                         "cuda.jit",     "cute.jit",      "cute.kernel", "wp.kernel",  "wp.func",
                                         "(global)",     ".entry",        "<<<",         "cudaMemcpy", "cudaMalloc",
-                                        "Synchronize(", "cuLaunchKernel"};
+                                        "Synchronize(", "cuLaunchKernel", "ct.kernel"};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (memmem(text.data, text.size, signs[i], strlen(signs[i])))
             return true;

@@ -2,9 +2,21 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/places.h"
+#include "base/process.h"
 #include "base/text.h"
+
+enum { MOST_SECONDS = 30 };
+
+// Only Python knows where its packages are, behind shims and .pth files. This imports neither torch, which takes seconds,
+// nor anything from the current folder, which may be a stranger's project.
+static const char FIND_HEADERS[] = "import sys\n"
+                                   "sys.path = [folder for folder in sys.path if folder]\n"
+                                   "import importlib.util, sysconfig\n"
+                                   "torch = importlib.util.find_spec('torch').submodule_search_locations[0]\n"
+                                   "print(torch + '/include', sysconfig.get_path('include', 'posix_prefix'), sep='\\n')";
 
 bool torch_is_missed(const char *message)
 {
@@ -18,28 +30,14 @@ bool torch_is_missed(const char *message)
     return false;
 }
 
-static const char *prefix_of(Arena *arena, const char *program)
-{
-    return program ? path_folder(arena, path_folder(arena, program)) : NULL;
-}
-
-// Python.h is that of the version which the package is installed for, and lies with the real interpreter.
-static void add_python_headers(Arena *arena, Flags *flags, const char *prefix, const char *headers)
-{
-    const char *version = path_base(path_folder(arena, prefix_of(arena, headers)));
-    const char *python = path_real(arena, path_join(arena, prefix, "bin/python3"));
-    const char *base = python ? prefix_of(arena, python) : prefix;
-    flags_add_path(arena, flags, "-isystem", NULL, arena_format(arena, "%s/include/%s", base, version));
-}
-
-static void add_flags(Arena *arena, Flags *flags, const char *prefix, const char *headers)
+static void add_flags(Arena *arena, Flags *flags, const char *torch, const char *python)
 {
     static const char *const defines[] = {"-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__",
                                           "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-D__CUDA_NO_HALF2_OPERATORS__",
                                           "-DTORCH_API_INCLUDE_EXTENSION_H"};
-    flags_add_path(arena, flags, "-isystem", NULL, headers);
-    flags_add_path(arena, flags, "-isystem", NULL, path_join(arena, headers, "torch/csrc/api/include"));
-    add_python_headers(arena, flags, prefix, headers);
+    flags_add_path(arena, flags, "-isystem", NULL, torch);
+    flags_add_path(arena, flags, "-isystem", NULL, path_join(arena, torch, "torch/csrc/api/include"));
+    flags_add_path(arena, flags, "-isystem", NULL, python);
     for (size_t i = 0; i < COUNT_OF(defines); i++)
         PUSH(arena, flags->preprocessor, defines[i]);
     bool has_standard = false;
@@ -50,16 +48,30 @@ static void add_flags(Arena *arena, Flags *flags, const char *prefix, const char
     PUSH(arena, flags->nvcc, "--expt-relaxed-constexpr");
 }
 
+static bool ask_python(Arena *arena, const char *program, Flags *flags)
+{
+    const char *words[] = {program, "-c", FIND_HEADERS};
+    Command command = {.words = {words, COUNT_OF(words), 0}, .deadline = clock_now() + MOST_SECONDS};
+    Outcome outcome;
+    Error ignored;
+    if (!program || !process_run(arena, &command, &outcome, &ignored) || outcome.status)
+        return false;
+    char *rest = arena_string(arena, (const char *)outcome.output.data);
+    const char *torch = strsep(&rest, "\n"), *python = strsep(&rest, "\n");
+    if (!python || !path_is_folder(torch))
+        return false;
+    add_flags(arena, flags, torch, python);
+    return true;
+}
+
+static const char *python_under(Arena *arena, const char *prefix)
+{
+    return prefix && *prefix ? program_in(arena, prefix, "bin/python3") : NULL;
+}
+
 bool torch_add_flags(Arena *arena, Flags *flags)
 {
-    const char *prefixes[] = {getenv("VIRTUAL_ENV"), prefix_of(arena, program_on_path(arena, "python3")),
-                              getenv("CONDA_PREFIX"), place_of_prefix(arena)};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        StringList found = places_under(arena, prefixes[i], "lib/python3*/*-packages/torch/include");
-        if (found.count) {
-            add_flags(arena, flags, prefixes[i], found.items[0]);
-            return true;
-        }
-    }
-    return false;
+    return ask_python(arena, python_under(arena, getenv("VIRTUAL_ENV")), flags) ||
+           ask_python(arena, program_on_path(arena, "python3"), flags) ||
+           ask_python(arena, python_under(arena, place_of_prefix(arena)), flags);
 }

@@ -7,5 +7,4 @@
 bool torch_is_missed(const char *message);
 
 // Adds what torch.utils.cpp_extension would, from the active environment. False without a PyTorch there.
-// Python is not run.
 bool torch_add_flags(Arena *arena, Flags *flags);
