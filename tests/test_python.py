@@ -102,7 +102,7 @@ extern "C" __global__ void __launch_bounds__(128) dot(const PIECE *a, float *c, 
 """
 HINT = "{tt.divisibility = 16 : i32}"
 SIGNATURE = f"""module {{
-  tt.func public @dot(%left: !tt.ptr<f16> {HINT} loc("left"(#loc)), %out: !tt.ptr<f32> {HINT}, %depth: i32, %step: i32) {{
+  tt.func public @dot(%left: !tt.ptr<f16> {HINT} loc("left"(#loc)), %c: !tt.ptr<f32> {HINT}, %depth: i32, %step: i32) {{
 """
 
 
@@ -204,7 +204,10 @@ def test_triton_is_known_by_its_lines_too(cuwhy, nvcc, tmp_path):
     assert "cuwhy fix" not in cuwhy("check", cubin).stdout
 
 
-@pytest.mark.parametrize("name, advice", [(NUMBA, "float32(0.5)"), ("cupy_power__float32", "dtype=cupy.float32"), ("triton_poi_fused_0", ".double()")])
+@pytest.mark.parametrize(
+    "name, advice",
+    [(NUMBA, "float32(0.5)"), ("cupy_power__float32", "dtype=cupy.float32"), ("triton_poi_fused_0", ".double()")],
+)
 def test_numba_cupy_and_inductor_are_known_by_their_names(cuwhy, nvcc, name, advice):
     found = fixes(only_kernel(cuwhy, nvcc(kernel(name))))
     assert advice in found["accidental-fp64"] and not any(map(CPP.search, found.values()))
@@ -212,7 +215,10 @@ def test_numba_cupy_and_inductor_are_known_by_their_names(cuwhy, nvcc, name, adv
 
 def test_numbas_arrays_have_their_own_names(cuwhy, nvcc, tmp_path):
     script = tmp_path / "model.py"
-    script.write_text('@cuda.jit(\n    lineinfo=True)\ndef fill(value: "f(,)" = (1, 2),  # first, a number\n         image):\n' + "    pass\n" * 3)
+    script.write_text(
+        '@cuda.jit(\n    lineinfo=True)\ndef fill(value: "f(,)" = (1, 2),  # first, a number\n         image):\n'
+        + "    pass\n" * 3
+    )
     name = "_ZN8__main__4fillB2v1B4cw51Ef5ArrayIfLi2E1C7mutable7alignedE"
     cubin = nvcc(f"""#line 1 "{script}"
         extern "C" __global__ void {name}(float v, char *, char *, long, long, float *p, long, long n, long, long) {{
@@ -302,7 +308,9 @@ def test_pytorchs_headers_come_from_the_active_environment(cuwhy, tmp_path):
     }.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-    assert only_kernel(cuwhy, tmp_path / "k.cu", env={"VIRTUAL_ENV": tmp_path / "env"}, cwd=tmp_path)["bare_name"] == "add"
+    assert (
+        only_kernel(cuwhy, tmp_path / "k.cu", env={"VIRTUAL_ENV": tmp_path / "env"}, cwd=tmp_path)["bare_name"] == "add"
+    )
 
 
 def test_a_header_that_no_pytorch_has_gets_the_way_out(cuwhy, tmp_path):

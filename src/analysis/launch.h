@@ -27,7 +27,7 @@ typedef struct Launch {
     const char *file;     // of the launch statement or comment that this was read from, or NULL
     uint32_t line;
     const TritonBuild *triton; // or NULL
-    bool is_cupys; // the kernel comes from CuPy's cache
+    bool is_cupys;             // the kernel comes from CuPy's cache
 
     // Of a launch that was watched; else empty.
     uint32_t carveout; // the preferred percentage of shared memory, plus one; 0 for none

@@ -48,7 +48,8 @@ static void scan(TileKernels *found, const char *path, bool is_built)
                          arena_format(arena, "tile kernel %s", name));
         }
         if (!has_names && is_built) // a macro declares them
-            add_once(arena, &found->guarded, arena_format(arena, "any tile kernels that come from %s", path_base(path)));
+            add_once(arena, &found->guarded,
+                     arena_format(arena, "any tile kernels that come from %s", path_base(path)));
         sources_free(sources);
     }
     file_unmap(text);
@@ -70,5 +71,6 @@ void tile_omit_kernels(Arena *arena, Collection *collection, Checkout checkout)
         PUSH(arena, collection->omissions, (Omission){found.certain, why, false});
     if (found.guarded.count)
         PUSH(arena, collection->notices,
-             arena_format(arena, "%s: skipped %s, %s.", collection->path, project_name_files(arena, found.guarded), why));
+             arena_format(arena, "%s: skipped %s, %s.", collection->path, project_name_files(arena, found.guarded),
+                          why));
 }

@@ -60,7 +60,10 @@ static bool explain_no_choice(CodeUnit *unit, const BuildOptions *options, Error
     if (newest_cubin)
         return arch_check_supported(newest_cubin->arch, error);
     if (unit->images.count && unit->images.items[0].kind == IMAGE_TILE)
-        return fail(error, "its tile kernels are only %s, which is not machine code yet; build it for a real GPU, as with -arch=sm_100", held);
+        return fail(error,
+                    "its tile kernels are only %s, which is not machine code yet; build it for a real GPU, as with "
+                    "-arch=sm_100",
+                    held);
     return fail(
         error, "it holds only %s, which is not machine code yet; give cuwhy the linked program, or build without -dlto",
         held);

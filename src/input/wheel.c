@@ -43,7 +43,8 @@ static bool copy_out(Unpacker *unpacker, zip_file_t *file, Bytes head, int descr
     for (Bytes part = head; part.size;) {
         unpacker->is_full |= part.size > unpacker->room;
         if (unpacker->is_full)
-            return fail(&unpacker->error, "from here on, the wheel unpacks to more than cuwhy takes; unzip it, and name the folder");
+            return fail(&unpacker->error,
+                        "from here on, the wheel unpacks to more than cuwhy takes; unzip it, and name the folder");
         unpacker->room -= part.size;
         if (!file_write_all(descriptor, part))
             return fail(&unpacker->error, "cannot unpack it: %s; set TMPDIR to a folder with room", strerror(errno));
@@ -78,7 +79,8 @@ static bool add_member(Unpacker *unpacker, zip_uint64_t index, const char *name,
     bool ok = size >= 0 || fail(&unpacker->error, "%s; download or build the wheel again", zip_file_strerror(file));
     if (wheel->members.count == MOST_MEMBERS) // each is a mapping
         unpacker->room = 0;
-    if (ok && (elf_file_is(head) || archive_is(head) || fatbin_is(head) || path_has_extension(name, ".ptx .cubin .fatbin .tilebc")))
+    if (ok && (elf_file_is(head) || archive_is(head) || fatbin_is(head) ||
+               path_has_extension(name, ".ptx .cubin .fatbin .tilebc")))
         ok = unpack(unpacker, file, head, &member.bytes);
     if (member.bytes.size)
         PUSH(unpacker->arena, wheel->members, member);

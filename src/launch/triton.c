@@ -40,7 +40,8 @@ static void read_parameters(Arena *arena, TritonBuild *build, const KernelEntry 
         bool is_numbered = starts_with(name, "arg") && isdigit((unsigned char)name[strlen("arg")]); // by older releases
         name = is_numbered ? arena_format(arena, "argument %u", build->parameters.count + 1) : name;
         PUSH(arena, build->parameters, name);
-        bool may_align = type && (starts_with(type, " !tt.ptr") || starts_with(type, " i32") || starts_with(type, " i64"));
+        bool may_align =
+            type && (starts_with(type, " !tt.ptr") || starts_with(type, " i32") || starts_with(type, " i64"));
         if (may_align && !strstr(type, "tt.divisibility"))
             PUSH(arena, build->unaligned, name);
     }

@@ -99,7 +99,8 @@ static const char *words_lines_hint(Arena *arena, uint32_t without, uint32_t tot
                           : without == 1   ? "one kernel has"
                                            : arena_format(arena, "%u kernels have", without);
     return arena_format(arena, "%s no line information. To see source lines, %s.", subject,
-        advice ? advice : "build with nvcc -lineinfo, which does not slow the code, or give cuwhy the .cu file");
+                        advice ? advice
+                               : "build with nvcc -lineinfo, which does not slow the code, or give cuwhy the .cu file");
 }
 
 void say_kernel_gaps(Arena *arena, ItemList *items, const KernelReport *kernel)

@@ -12,7 +12,7 @@ typedef struct KernelReport {
     const char *failure; // why its code could not be read, which leaves the rest empty; or NULL
     bool has_lines;
     const char *lines_advice; // as in Diagnosis
-    bool is_undecoded; // so no rule ran on its code
+    bool is_undecoded;        // so no rule ran on its code
     StringList remarks, gaps;
     union {
         const Diagnosis *diagnosis;          // check

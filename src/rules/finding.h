@@ -148,6 +148,6 @@ typedef struct Diagnosis {
 
     bool has_lines;
     const char *lines_advice; // how to get them, where that is not by nvcc; or NULL
-    StringList remarks; // sentences: assumptions made, source that is missing or edited
-    StringList gaps;    // sentences: what could not be analysed
+    StringList remarks;       // sentences: assumptions made, source that is missing or edited
+    StringList gaps;          // sentences: what could not be analysed
 } Diagnosis;

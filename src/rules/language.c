@@ -102,7 +102,8 @@ static StringList numba_parameters(const Check *check)
     StringList types = name_parameter_types(arena, check->kernel->name), declared = declared_parameters(check);
     StringList names = {0};
     for (uint32_t i = 0; i < types.count; i++) {
-        const char *name = declared.count == types.count ? declared.items[i] : arena_format(arena, "argument %u", i + 1);
+        const char *name =
+            declared.count == types.count ? declared.items[i] : arena_format(arena, "argument %u", i + 1);
         StringList parts = name_template_arguments(arena, types.items[i]);
         long axes = starts_with(types.items[i], "Array<") && parts.count > 1 ? strtol(parts.items[1], NULL, 10) : -1;
         if (axes < 0 || axes > MOST_AXES) {
@@ -120,8 +121,8 @@ static StringList numba_parameters(const Check *check)
 const char *python_parameter_name(const Check *check, uint32_t position)
 {
     const TritonBuild *triton = check->analysis->launch->triton;
-    StringList names = triton                                    ? triton->parameters
+    StringList names = triton                                   ? triton->parameters
                        : is_numbas(check->kernel->mangled_name) ? numba_parameters(check)
-                                                                 : (StringList){0};
+                                                                : (StringList){0};
     return position < names.count ? names.items[position] : NULL;
 }

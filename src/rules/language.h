@@ -6,7 +6,7 @@
 typedef enum Language {
     LANGUAGE_CUDA,
     LANGUAGE_TRITON,
-    LANGUAGE_INDUCTOR,   // Triton that torch.compile wrote, which the user does not edit
+    LANGUAGE_INDUCTOR, // Triton that torch.compile wrote, which the user does not edit
     LANGUAGE_NUMBA,
     LANGUAGE_CUPY,       // CUDA C in a Python string, so only flags and launches differ
     LANGUAGE_CUPY_ARRAY, // a kernel of CuPy's own, whose text the user never sees

@@ -25,9 +25,11 @@ static const PythonFix FIXES[] = {
     {"split-load", .triton = ALIGN, .inductor = PADDED, .numba = NUMBA_LAYOUT},
     {"narrow-access", "streaming",
      .triton = "give each thread 16 bytes of the block: raise the block size to 1024 or more, or lower num_warps"},
-    {"narrow-access", .triton = "if a block has less than 16 bytes for each of its 32 * num_warps threads, raise its size. Else " ALIGN,
+    {"narrow-access",
+     .triton = "if a block has less than 16 bytes for each of its 32 * num_warps threads, raise its size. Else " ALIGN,
      .inductor = PADDED,
-     .numba = "let each thread take 4 elements, cuda.gridsize(1) apart, and read them all before it stores any; and measure",
+     .numba =
+         "let each thread take 4 elements, cuda.gridsize(1) apart, and read them all before it stores any; and measure",
      .cupy_array = "join it with its neighbours by cupy.fuse, so that the data is moved once"},
     {"uncoalesced", "sort or renumber",
      .triton = "sort or renumber the data, so that neighbouring indices in a block are near each other",
@@ -35,9 +37,10 @@ static const PythonFix FIXES[] = {
      .numba = "sort or renumber the data so that neighbouring threads get neighbouring indices; and keep what one "
               "index selects together, along the array's last axis"},
     {"uncoalesced",
-     .triton = "give the block 16 or more elements along the tensor's axis of stride 1, with a second tl.arange if need "
-               "be, or make the tensor contiguous the other way first. Triton must know that stride: leave it out of the "
-               "index, or out of do_not_specialize",
+     .triton =
+         "give the block 16 or more elements along the tensor's axis of stride 1, with a second tl.arange if need "
+         "be, or make the tensor contiguous the other way first. Triton must know that stride: leave it out of the "
+         "index, or out of do_not_specialize",
      .inductor = "store the tensor in the order in which it is used: call .contiguous() on the transposed view once, "
                  "outside the compiled function, or choose another memory_format",
      .cupy_array = CONTIGUOUS,
@@ -47,8 +50,9 @@ static const PythonFix FIXES[] = {
               "own a row, give the row a whole warp, or store the array transposed"},
     {"uncoalesced", "members", .numba = NUMBA_LAYOUT},
     {"uncoalesced",
-     .numba = "index the last axis by the first value of cuda.grid, as in `x, y = cuda.grid(2)` and `a[y, x]`, and pass "
-              "contiguous arrays. If one array needs each order, turn a tile round in a cuda.shared.array"},
+     .numba =
+         "index the last axis by the first value of cuda.grid, as in `x, y = cuda.grid(2)` and `a[y, x]`, and pass "
+         "contiguous arrays. If one array needs each order, turn a tile round in a cuda.shared.array"},
     {"uniform-load", .triton = "load the values once, before the loop, or pass them as tl.constexpr arguments",
      .numba = "pass the values as scalar arguments, or read a table that never changes through cuda.const.array_like"},
     {"redundant-load", .triton = "keep the result of one tl.load in a variable, and tl.store once, after the loop",
@@ -59,19 +63,20 @@ static const PythonFix FIXES[] = {
      .numba = "pad the last axis, as in cuda.shared.array((32, 33), float32), so that a column falls in different "
               "banks; or put cuda.threadIdx.x last in the index"},
     {"bank-conflict",
-     .numba = "let neighbouring threads use neighbouring elements of the cuda.shared.array: put cuda.threadIdx.x last in "
-              "the index, and in a reduction add a[t + half] to a[t] and halve `half`"},
+     .numba =
+         "let neighbouring threads use neighbouring elements of the cuda.shared.array: put cuda.threadIdx.x last in "
+         "the index, and in a reduction add a[t + half] to a[t] and halve `half`"},
     {"divergent-constant", .numba = "pass the table as a device array, in place of cuda.const.array_like or a global "
                                     "one, or copy it to a cuda.shared.array first"},
     {"generic-access", "shared memory is reached",
      .numba = "index the cuda.shared.array itself, and not a view of it that is made at run time"},
     {"generic-access",
-     .numba = "pass contiguous arrays, typed as float32[::1], and let no variable hold now a shared and now a global array"},
+     .numba =
+         "pass contiguous arrays, typed as float32[::1], and let no variable hold now a shared and now a global array"},
     {"local-array", .triton = SMALLER_TILE,
      .numba = "index a cuda.local.array only by constants, or in loops with constant bounds; or use scalars or a "
               "cuda.shared.array"},
-    {"register-spill", "-maxrregcount",
-     .numba = "raise or remove max_registers in @cuda.jit",
+    {"register-spill", "-maxrregcount", .numba = "raise or remove max_registers in @cuda.jit",
      .cupy = "raise or remove --maxrregcount in the kernel's options=(...)"},
     {"register-spill", "not inlined", .triton = "drop noinline=True from @triton.jit",
      .numba = "let the function be inlined, with @cuda.jit(device=True, forceinline=True)"},
@@ -91,13 +96,16 @@ static const PythonFix FIXES[] = {
      .tile = "launch more blocks, with smaller tiles",
      .cupy_array = "work on larger arrays: one call for the whole batch, in place of one for each item"},
     {"small-grid", "a whole warp or block",
-     .numba = "give each of these loops a whole warp, with neighbouring threads on neighbouring iterations, and combine "
-              "their parts by " NUMBA_WARP_SUM},
+     .numba =
+         "give each of these loops a whole warp, with neighbouring threads on neighbouring iterations, and combine "
+         "their parts by " NUMBA_WARP_SUM},
     {"idle-threads", .triton = "fit the launch to the work: a grid of triton.cdiv(n, BLOCK), a block size no larger "
                                "than triton.next_power_of_2 of a row, and 32 * num_warps no larger than the block"},
     {"idle-threads", "size the grid",
      .numba = "size the grid as (n + threads - 1) // threads, or use kernel.forall(n)"},
-    {"serial-loads", .triton = "raise the block size, so that more loads are in flight at once, or load ahead with tl.range(..., num_stages=3)",
+    {"serial-loads",
+     .triton = "raise the block size, so that more loads are in flight at once, or load ahead with tl.range(..., "
+               "num_stages=3)",
      .numba = "step the loop by 4, and read all four elements into variables before using or storing any"},
     {"no-reuse",
      .triton = "raise the block sizes, so that a program uses each value that it loads more often, and "
@@ -129,8 +137,10 @@ static const PythonFix FIXES[] = {
      .cupy =
          "use __fdividef(a, b), or options=('--prec-div=false',), if an error of 2 units in the last place will do"},
     {"slow-division", "compile-time constant",
-     .triton = "make the divisor a tl.constexpr, keep indices in tl.int32 if they fit, or take coordinates from a grid of two axes",
-     .numba = "make the divisor a global or closure variable, which Numba compiles as a constant; cast both sides to uint32 if they fit; or take coordinates from cuda.grid(2)",
+     .triton = "make the divisor a tl.constexpr, keep indices in tl.int32 if they fit, or take coordinates from a grid "
+               "of two axes",
+     .numba = "make the divisor a global or closure variable, which Numba compiles as a constant; cast both sides to "
+              "uint32 if they fit; or take coordinates from cuda.grid(2)",
      .inductor = STATIC_SHAPES ": indexing a broadcast or a view divides by its sizes",
      .cupy_array = CONTIGUOUS ": indexing a strided or broadcast array takes divisions"},
     {"slow-division", "reciprocal", .triton = "compute 1 / divisor once, and multiply. The last bit may differ"},
@@ -145,8 +155,10 @@ static const PythonFix FIXES[] = {
      .numba = "combine the values first: in a local variable, then across the warp (cuda.shfl_down_sync) or in a "
               "cuda.shared.array of bins, and call cuda.atomic.add once a block for each result"},
     {"atomic-cas-loop", .triton = "use tl.atomic_add, tl.atomic_max or tl.atomic_min in place of tl.atomic_cas",
-     .numba = "use cuda.atomic.add where it will do. On floats, cuda.atomic.max and min are such loops: combine a block's "
-     "values first, or if none is negative, apply them to the bits, with .view(int32) on the array and on the value"},
+     .numba =
+         "use cuda.atomic.add where it will do. On floats, cuda.atomic.max and min are such loops: combine a block's "
+         "values first, or if none is negative, apply them to the bits, with .view(int32) on the array and on the "
+         "value"},
     {"device-printf", "assert", .triton = "unset TRITON_DEBUG and drop debug=True, which turn tl.device_assert on",
      .numba = "drop debug=True from @cuda.jit", .cupy = "add '-DNDEBUG' to the kernel's options=(...)"},
     {"device-printf", .triton = "remove tl.device_print, or put it under a tl.constexpr flag",
@@ -155,7 +167,8 @@ static const PythonFix FIXES[] = {
      .numba = "drop debug=True and opt=False from @cuda.jit; lineinfo=True gives the lines at no cost",
      .cupy = "unset CUPY_CUDA_COMPILE_WITH_DEBUG, and drop '-G' from the kernel's options=(...)",
      .cupy_array = "unset CUPY_CUDA_COMPILE_WITH_DEBUG"},
-    {"dead-code", "only once", .triton = "repeat the launch, not the body; or let each iteration depend on the one before",
+    {"dead-code", "only once",
+     .triton = "repeat the launch, not the body; or let each iteration depend on the one before",
      .numba = "repeat the launch, not the body; or let each iteration depend on the one before"},
     {"dead-code", .triton = "write the result with tl.store, under a mask that can be true",
      .numba = "write the result to an array that is an argument"},
@@ -171,8 +184,9 @@ static const char *const GENERAL_FIXES[LANGUAGE_COUNT] = {
     [LANGUAGE_NUMBA] = "rewrite this line to avoid the cause above; the usual fix has no counterpart in Numba",
     [LANGUAGE_CUPY_ARRAY] = "this kernel is CuPy's own: give it contiguous arrays of the narrowest dtype that will do, "
                             "or join it with its neighbours by cupy.fuse",
-    [LANGUAGE_TILE] = "the compiler decides this from the tiles' shapes and from what it knows of the arrays' alignment: "
-                      "try other shapes, and sizes that are multiples of 16",
+    [LANGUAGE_TILE] =
+        "the compiler decides this from the tiles' shapes and from what it knows of the arrays' alignment: "
+        "try other shapes, and sizes that are multiples of 16",
     [LANGUAGE_PYTHON] = "change this line, the tile sizes or the launch to avoid the cause above",
 };
 
@@ -181,7 +195,8 @@ static const char *const LINES_ADVICE[LANGUAGE_COUNT] = {
     [LANGUAGE_INDUCTOR] = "set TRITON_DISABLE_LINE_INFO=0",
     [LANGUAGE_NUMBA] = "give @cuda.jit lineinfo=True, which does not slow the code",
     [LANGUAGE_CUPY] = "give a RawKernel options=('-lineinfo',), which does not slow the code",
-    [LANGUAGE_CUPY_ARRAY] = "write the operation as a RawKernel with options=('-lineinfo',); CuPy's own kernels have none",
+    [LANGUAGE_CUPY_ARRAY] =
+        "write the operation as a RawKernel with options=('-lineinfo',); CuPy's own kernels have none",
 };
 
 // Pieces of C++ in a cause, a reason or a fix, and what stands for them. NULL keeps one.
@@ -205,8 +220,10 @@ static const struct Wording {
 static const char *with_terms(const Check *check, const char *words, Language language)
 {
     for (const struct Wording *term = TERMS; words && term < TERMS + COUNT_OF(TERMS); term++) {
-        const char *const own[LANGUAGE_COUNT] = {[LANGUAGE_TRITON] = term->triton, [LANGUAGE_INDUCTOR] = term->triton,
-                                                 [LANGUAGE_NUMBA] = term->numba, [LANGUAGE_CUPY] = term->cupy};
+        const char *const own[LANGUAGE_COUNT] = {[LANGUAGE_TRITON] = term->triton,
+                                                 [LANGUAGE_INDUCTOR] = term->triton,
+                                                 [LANGUAGE_NUMBA] = term->numba,
+                                                 [LANGUAGE_CUPY] = term->cupy};
         const char *at = own[language] ? strstr(words, term->cpp) : NULL;
         if (at)
             words = SAY("%.*s%s%s", (int)(at - words), words, own[language], at + strlen(term->cpp));
@@ -216,8 +233,9 @@ static const char *with_terms(const Check *check, const char *words, Language la
 
 static bool speaks_cpp(const char *fix)
 {
-    static const char *const signs[] = {"__", "::", "#", "template", "struct", "float4", "float2", "uint4", "uint2", "alignas",
-                                        "pointer", "nvcc", " -", "suffix", "atomicA", "const ", "const`", "f(", "cp.async", "wmma"};
+    static const char *const signs[] = {"__",      "::",     "#",       "template", "struct",   "float4", "float2",
+                                        "uint4",   "uint2",  "alignas", "pointer",  "nvcc",     " -",     "suffix",
+                                        "atomicA", "const ", "const`",  "f(",       "cp.async", "wmma"};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (strstr(fix, signs[i]))
             return true;
@@ -228,8 +246,8 @@ static const char *row_for(const Finding *finding, Language language)
 {
     for (const PythonFix *row = FIXES; row < FIXES + COUNT_OF(FIXES); row++) {
         const char *const words[LANGUAGE_COUNT] = {
-            [LANGUAGE_TRITON] = row->triton, [LANGUAGE_INDUCTOR] = row->inductor, [LANGUAGE_NUMBA] = row->numba,
-            [LANGUAGE_CUPY] = row->cupy, [LANGUAGE_CUPY_ARRAY] = row->cupy_array, [LANGUAGE_TILE] = row->tile};
+            [LANGUAGE_TRITON] = row->triton, [LANGUAGE_INDUCTOR] = row->inductor,     [LANGUAGE_NUMBA] = row->numba,
+            [LANGUAGE_CUPY] = row->cupy,     [LANGUAGE_CUPY_ARRAY] = row->cupy_array, [LANGUAGE_TILE] = row->tile};
         if (words[language] && !strcmp(row->rule, finding->rule) &&
             (!row->when || strstr(finding->message, row->when) || strstr(finding->fix, row->when)))
             return words[language];

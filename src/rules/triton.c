@@ -15,7 +15,7 @@ typedef struct DotLoop {
     const Loop *loop;
     const Instruction *mma;
     AccessList loads;
-    IndexList bulk_loads;         // by TMA
+    IndexList bulk_loads;   // by TMA
     double bytes, direct;   // of a thread in an iteration: all, and those that go through registers
     double narrow, strided; // those in single elements that lie side by side, or a run-time stride apart
 } DotLoop;
@@ -43,7 +43,8 @@ static DotLoop find_dot_loop(const Check *check)
     double most = 0;
     for (uint32_t i = 0; i < check->kernel->code.count; i++) {
         const Block *block = check->analysis->cfg->block_of[i];
-        if (block && block->loop && block->frequency > most && instruction_info(instruction_at(check, i))->unit == UNIT_TENSOR) {
+        if (block && block->loop && block->frequency > most &&
+            instruction_info(instruction_at(check, i))->unit == UNIT_TENSOR) {
             it = (DotLoop){.loop = block->loop, .mma = instruction_at(check, i)};
             most = block->frequency;
         }
@@ -191,7 +192,8 @@ static const char *stride_fix(const Check *check, const Access *load)
 {
     const char *name = symbol_name(check, stride_term(load)->symbol->factors[0]);
     return SAY("pass tensors with a stride of 1 along one axis of the tile, and let Triton see that: make %s a "
-               "tl.constexpr, and likewise for the other tensors. Also, ", name ? name : "that stride");
+               "tl.constexpr, and likewise for the other tensors. Also, ",
+               name ? name : "that stride");
 }
 
 static void report_alignment(Check *check, const DotLoop *it)
@@ -218,12 +220,13 @@ static void report_alignment(Check *check, const DotLoop *it)
     const TritonBuild *build = check->analysis->launch->triton;
     Finding *finding = report_loop(check, it, "narrow-access", group, waits ? wait_for_tiles(check, it) : 0);
     finding->message = SAY("Triton cannot prove %s %saligned, so it loads the tiles %u byte%s at a time%s",
-                           array_name(check, worst, "the tensors"), strided ? "contiguous and " : "", worst->bytes, plural(worst->bytes),
-                           waits ? ", and not ahead of tl.dot" : "");
+                           array_name(check, worst, "the tensors"), strided ? "contiguous and " : "", worst->bytes,
+                           plural(worst->bytes), waits ? ", and not ahead of tl.dot" : "");
     finding->evidence = SAY("%s, where 16-byte copies would do", count_mnemonics(check, group));
-    finding->why = "Triton joins neighbouring elements only if it knows that each row, and each edge of a mask, falls on "
-                   "16 bytes. Else each takes a load and an address of its own, and below 4 bytes cannot be loaded "
-                   "ahead, whatever num_stages is.";
+    finding->why =
+        "Triton joins neighbouring elements only if it knows that each row, and each edge of a mask, falls on "
+        "16 bytes. Else each takes a load and an address of its own, and below 4 bytes cannot be loaded "
+        "ahead, whatever num_stages is.";
     finding->fix = SAY("%s%s", strided ? stride_fix(check, strided) : "", triton_alignment_fix(check));
     if (build && build->stages == 1)
         finding->fix = SAY("%s. Then %s", finding->fix, stages_fix(check, it));
@@ -242,8 +245,9 @@ static void report_stages(Check *check, const DotLoop *it)
     finding_doubt(finding, stages_that_fit(check, it) > 1 ? NULL : "shared memory has no room for a second stage");
     finding->message = "the loop waits for each tile before tl.dot, so loads and arithmetic take turns";
     finding->evidence = SAY("%s, with no tile on its way meanwhile", count_mnemonics(check, group));
-    finding->why = "a tile takes hundreds of cycles to arrive, and meanwhile the program gives the tensor cores nothing "
-                   "to do.";
+    finding->why =
+        "a tile takes hundreds of cycles to arrive, and meanwhile the program gives the tensor cores nothing "
+        "to do.";
     finding->fix = stages_fix(check, it);
 }
 

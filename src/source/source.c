@@ -164,9 +164,9 @@ static bool could_be_source(const struct stat *status)
 
 static bool holds_cuda_code(Bytes text)
 {
-    static const char *const signs[] = {"__global__",   "__device__",    "threadIdx",   "triton.jit", "gluon.jit",
-                                        "cuda.jit",     "cute.jit",      "cute.kernel", "wp.kernel",  "wp.func",
-                                        "(global)",     ".entry",        "<<<",         "cudaMemcpy", "cudaMalloc",
+    static const char *const signs[] = {"__global__",   "__device__",     "threadIdx",   "triton.jit", "gluon.jit",
+                                        "cuda.jit",     "cute.jit",       "cute.kernel", "wp.kernel",  "wp.func",
+                                        "(global)",     ".entry",         "<<<",         "cudaMemcpy", "cudaMalloc",
                                         "Synchronize(", "cuLaunchKernel", "ct.kernel"};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (memmem(text.data, text.size, signs[i], strlen(signs[i])))

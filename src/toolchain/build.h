@@ -35,5 +35,6 @@ typedef struct Build {
     bool is_unlinked;        // it needs code from other files, so it was built as -rdc=true builds it
     StringList notes;        // sentences on where it departs from what its flags asked for; in the arena
     StringList notices;      // ptxas's own on performance, each of which names a function; in the arena
-    StringList tile_files; // all that it read from outside the toolkit's folder, if that includes cuda_tile.h; in the arena
+    StringList
+        tile_files; // all that it read from outside the toolkit's folder, if that includes cuda_tile.h; in the arena
 } Build;

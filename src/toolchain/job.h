@@ -15,10 +15,10 @@ typedef struct Job {
     Arch virtual_arch;          // for the source's PTX, if that is older than the machine code
     StringList launcher;        // the words before the program, to change its environment
     Flags flags;
-    OverlayTree tree;   // has a root only if there are overlays, or a revision needs one
-    const char *output; // NULL for "out.cubin"
-    bool needs_ptx;     // the build then leaves it in "input.ptx"
-    bool keeps_files;   // nvcc leaves what each of its steps made in the scratch folder
+    OverlayTree tree;      // has a root only if there are overlays, or a revision needs one
+    const char *output;    // NULL for "out.cubin"
+    bool needs_ptx;        // the build then leaves it in "input.ptx"
+    bool keeps_files;      // nvcc leaves what each of its steps made in the scratch folder
     StringList files_read; // by the last job_build, even if it came from the cache
     Build *build;
     Error *error;

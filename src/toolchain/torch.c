@@ -10,13 +10,14 @@
 
 enum { MOST_SECONDS = 30 };
 
-// Only Python knows where its packages are, behind shims and .pth files. This imports neither torch, which takes seconds,
-// nor anything from the current folder, which may be a stranger's project.
-static const char FIND_HEADERS[] = "import sys\n"
-                                   "sys.path = [folder for folder in sys.path if folder]\n"
-                                   "import importlib.util, sysconfig\n"
-                                   "torch = importlib.util.find_spec('torch').submodule_search_locations[0]\n"
-                                   "print(torch + '/include', sysconfig.get_path('include', 'posix_prefix'), sep='\\n')";
+// Only Python knows where its packages are, behind shims and .pth files. This imports neither torch, which takes
+// seconds, nor anything from the current folder, which may be a stranger's project.
+static const char FIND_HEADERS[] =
+    "import sys\n"
+    "sys.path = [folder for folder in sys.path if folder]\n"
+    "import importlib.util, sysconfig\n"
+    "torch = importlib.util.find_spec('torch').submodule_search_locations[0]\n"
+    "print(torch + '/include', sysconfig.get_path('include', 'posix_prefix'), sep='\\n')";
 
 bool torch_is_missed(const char *message)
 {
