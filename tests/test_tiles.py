@@ -54,6 +54,13 @@ namespace cute { struct Layout {}; }
 __global__ void with_cute(cute::Layout, const uint4 *in, unsigned *out, int n) { tile<8, 8, 1, 1>(in, out, n); }
 extern "C" __global__ void two_tiles(const uint4 *in, unsigned *out, int n) {
     tile<16, 16, 1, 1>(in, out, n); tile<4, 4, 1, 1>(in, out + n, n); }
+extern "C" __global__ void by_warp(const uint4 *in, unsigned *out, int n) {
+    __shared__ uint4 s[512];
+    unsigned t = threadIdx.x, start, sum = 0;
+    asm("lop3.b32 %0, %1, %2, 32, 0xf8;" : "=r"(start) : "r"(t >> 6 << 8), "r"(t)); // first | (second & 32)
+    s[t] = in[t]; __syncthreads();
+    for (int k = 0; k < n; k++) sum += load(SHARED(s + start + t % 16 * 8));
+    out[t] = sum; }
 // The epilogue lays the memory out in rows of 9 pieces, and reads a column.
 extern "C" __global__ void dynamic_reused(const uint4 *in, unsigned *out, int n) {
     unsigned t = threadIdx.x, sum = 0;
@@ -215,6 +222,10 @@ def test_a_swizzle_that_does_not_fit_is_replaced(kernels):
     (finding,) = conflicts(kernels["half_swizzled"])
     assert finding["facts"]["ways"] == 2 and finding["facts"]["swizzle"] == "Swizzle<3,4,3>"
     assert "in place of the present swizzle" in finding["fix"]
+
+
+def test_an_offset_put_together_from_bits_of_the_warp_is_followed(kernels):
+    assert kernels["by_warp"]["unfollowed_accesses"] == 0 and conflicts(kernels["by_warp"])
 
 
 def test_each_tile_gets_its_own_layout(kernels):

@@ -203,6 +203,23 @@ static bool mixes_under_mask(const BitOperation *operation)
     return rows_changed_by(operation->table, control) != ROWS_WITHOUT[control];
 }
 
+// Whether a constant masks off the bits in which lanes differ, whatever the run-time input is: `row | (tid & 32)`.
+static bool drops_lanes(const BitOperation *operation, BitFacts survey)
+{
+    bool is_same = operation->kind == BITS_TABLE && survey.variable == 2;
+    for (unsigned lane = 1; is_same && lane < WARP_SIZE; lane++) {
+        uint32_t first[3], own[3];
+        for (unsigned i = 0; i < 3; i++) {
+            Linear a = operation->inputs[i];
+            bool is_control = a.sum->count && !a.lanes;
+            first[i] = is_control ? ~a.constant : linear_lane(a, 0);
+            own[i] = is_control ? ~a.constant : linear_lane(a, lane);
+        }
+        is_same = compute(operation, first) == compute(operation, own);
+    }
+    return is_same;
+}
+
 Linear bits_apply(Algebra *algebra, BitOperation operation, const Loop *loop)
 {
     if (operation.kind == BITS_TABLE)
@@ -232,7 +249,8 @@ Linear bits_apply(Algebra *algebra, BitOperation operation, const Loop *loop)
         (moves_bits || !survey.has_lanes || operation.kind == BITS_MULTIPLY_HIGH)) {
         // A run-time divisor is taken to be large, so that a warp shares one quotient. No such guess holds for a mask.
         result = typical_lanes(algebra, &operation);
-        if (result.lanes || !survey.has_lanes || !survey.has_unknown_control || operation.kind == BITS_MULTIPLY_HIGH)
+        if (result.lanes || !survey.has_lanes || !survey.has_unknown_control || operation.kind == BITS_MULTIPLY_HIGH ||
+            drops_lanes(&operation, survey))
             return linear_add(algebra, result, linear_new_symbol(algebra, model));
     }
     model.spread = MAX(model.spread, SPREAD_UNKNOWN);
