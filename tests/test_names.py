@@ -282,3 +282,18 @@ def test_a_finding_in_a_library_leads_with_the_users_line(cuwhy, tmp_path, path)
 
     (tmp_path / "k.cu").write_text(USER % " // cuwhy: ignore[uncoalesced]")
     assert "warning[" not in check()
+
+
+@pytest.mark.parametrize(("folder", "has_edit"), [("cutlass/include/cute", False), ("mine", True)])
+def test_fix_is_not_offered_for_a_tile_that_a_library_lays_out(cuwhy, tmp_path, folder, has_edit):
+    (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / folder / "tile.hpp").write_text("""__device__ float turn(float x) {
+        __shared__ float tile[32][32];
+        tile[threadIdx.x][threadIdx.y] = x;
+        __syncthreads();
+        return tile[threadIdx.y][threadIdx.x];
+    }""")
+    (tmp_path / "k.cu").write_text('#include "tile.hpp"\n__global__ void k(float *x) { *x = turn(*x); }\n')
+    report = cuwhy("k.cu", "-I", folder, "--arch=sm_90", "--block=32,32", "--format=json", cwd=tmp_path).stdout
+    findings = json.loads(report)["kernels"][0]["findings"]
+    assert [finding["has_edit"] for finding in findings if finding["rule"] == "bank-conflict"] == [has_edit]

@@ -26,6 +26,8 @@ static bool is_asked(const struct Kind *kind, const Finding *finding)
 
 bool edits_may_answer(const Finding *finding)
 {
+    if (finding_is(finding, "bank-conflict") && finding_lead(finding).is_call)
+        return false; // the library lays the tile out
     bool may = false;
     for (size_t i = 0; i < COUNT_OF(kinds) && !finding->is_python; i++)
         may |= is_asked(&kinds[i], finding);
