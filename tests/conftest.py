@@ -59,7 +59,7 @@ def compile_cached(source, *flags, kind="-cubin", arch="sm_90", lineinfo=True):
     `kind` is a key of SUFFIXES, or "-link" for an executable. With arch=None, the flags name the architectures.
     """
     flags = [kind, *map(str, flags)]
-    flags += [f"-arch={arch}"] if arch else []
+    flags += [f"-arch={arch}"] if arch and not any(flag.startswith("-arch=") for flag in flags) else []
     flags += ["-lineinfo"] if lineinfo and "-G" not in flags else []
     folder = CACHE / hashlib.sha256(repr((fingerprint(source), flags, nvcc_version())).encode()).hexdigest()[:20]
     folder.mkdir(parents=True, exist_ok=True)

@@ -134,18 +134,37 @@ template <int HOW> __device__ __forceinline__ void product(float *c, const half 
     store_matrix_sync(c, sum, N, mem_row_major);
 }
 __global__ void direct(float *c, const half *a, const half *b) { product<DIRECT>(c, a, b); }
+__global__ void rounded(float *c, const float *a, const float *b)
+{
+    int row = blockIdx.y * 64 + threadIdx.x / 128 * 16, column = blockIdx.x * 64 + threadIdx.x / 32 % 4 * 16;
+    fragment<matrix_a, 16, 16, 8, precision::tf32, row_major> x;
+    fragment<matrix_b, 16, 16, 8, precision::tf32, col_major> y;
+    fragment<accumulator, 16, 16, 8, float> sum;
+    fill_fragment(sum, 0);
+    for (int k = 0; k < N; k += 8) {
+        load_matrix_sync(x, a + row * N + k, N);
+        load_matrix_sync(y, b + column * N + k, N);
+        for (int i = 0; i < 4; i++)
+            x.x[i] = __float_to_tf32(x.x[i]), y.x[i] = __float_to_tf32(y.x[i]);
+        mma_sync(sum, x, y, sum);
+    }
+    store_matrix_sync(c + row * N + column, sum, N, mem_row_major);
+}
 __global__ void halves(float *c, const half *a, const half *b) { product<HALVES>(c, a, b); }
 __global__ void staged(float *c, const half *a, const half *b) { product<STAGED>(c, a, b); }
 __global__ void copied(float *c, const half *a, const half *b) { product<COPIED>(c, a, b); }
 __global__ void buffered(float *c, const half *a, const half *b) { product<BUFFERED>(c, a, b); }
 """
 TCGEN05 = r"""
-__global__ void multiply(unsigned sum, unsigned long long a, unsigned shape, int n)
+__device__ __forceinline__ void multiply(unsigned sum, unsigned long long a, unsigned shape, int n)
 {
-    for (int i = 0; i < n; i++)
+    for (int i = 0; threadIdx.x == 0 && i < n; i++)
         asm volatile("{.reg .pred p; setp.ne.b32 p, %3, 0; tcgen05.mma.cta_group::1.kind::f16 [%0], %1, %1, %2, p;}"
                      :: "r"(sum), "l"(a + i), "r"(shape), "r"(i));
 }
+__global__ void any_shape(unsigned sum, unsigned long long a, unsigned shape, int n) { multiply(sum, a, shape, n); }
+__global__ void wide(unsigned sum, unsigned long long a, int n) { multiply(sum, a, 128 / 16 << 24 | 256 / 8 << 17, n); }
+__global__ void slim(unsigned sum, unsigned long long a, int n) { multiply(sum, a, 128 / 16 << 24 | 64 / 8 << 17, n); }
 """
 
 
@@ -156,7 +175,6 @@ def limits(report):
 @pytest.mark.parametrize(
     ("rule", "says", "wanted"),
     [
-        ("no-reuse", "fragments", {"direct"}),
         ("serial-loads", "main loop", {"halves", "staged", "copied"}),
         ("narrow-access", "2 bytes", {"halves"}),
     ],
@@ -166,17 +184,35 @@ def test_each_step_of_a_matrix_product_gets_its_note(cuwhy, nvcc, rule, says, wa
     assert {name: f["severity"] for name, f in found.items() if says in f["message"]} == dict.fromkeys(wanted, "note")
 
 
+@pytest.mark.parametrize(("grid", "severity"), [((), "note"), (("--grid=64,64",), "warning")])
+def test_fragments_from_global_memory_are_a_warning_once_their_repeats_are_counted(cuwhy, nvcc, grid, severity):
+    found = findings(cuwhy.json("check", nvcc(MMA), "--block=512", *grid), "no-reuse")
+    assert {name: f["severity"] for name, f in found.items()} == {"direct": severity, "rounded": severity}
+    assert all("fragments" in finding["message"] for finding in found.values())
+
+
 def test_the_limit_says_what_starves_the_tensor_cores(cuwhy, nvcc):
     said = limits(cuwhy.json("check", nvcc(MMA), "--block=512", "--grid=64,64"))
     assert all("tensor cores run at" in limit["message"] for limit in said.values())
     assert said["direct"]["uses"]["tensor"] < said["buffered"]["uses"]["tensor"]
     assert "starved by loads of fragments from global memory" in said["direct"]["message"]
-    assert [name for name, limit in said.items() if "each tile's copy" in limit["message"]] == ["copied"]
+    assert said["buffered"]["predicted_us"] < said["copied"]["predicted_us"]
 
 
 def test_the_limit_says_what_it_cannot_price(cuwhy, nvcc):
-    assert "needs the launch" in limits(cuwhy.json("check", nvcc(MMA), "--block=512"))["buffered"]["message"]
+    flat = MMA.replace("blockIdx.y", "(blockIdx.x / 64)")
+    assert "needs the launch" in limits(cuwhy.json("check", nvcc(flat), "--block=512"))["buffered"]["message"]
     said = limits(cuwhy.json("check", nvcc(WGMMA, arch="sm_90a")))
     assert {name for name, limit in said.items() if "after each wgmma" in limit["message"]} == {"reads", "waits"}
-    limit = limits(cuwhy.json("check", nvcc(TCGEN05, arch="sm_100a")))["multiply"]
+    limit = limits(cuwhy.json("check", nvcc(TCGEN05, arch="sm_100a")))["any_shape"]
     assert "tcgen05" in limit["message"] and "tensor" not in limit["uses"]
+
+
+def test_tcgen05_is_priced_by_its_descriptor(cuwhy, nvcc):
+    report = cuwhy.json("check", nvcc(TCGEN05, arch="sm_100a"), "--grid=1480", "--block=128", "--arg=n=1000")
+    said = limits(report)
+    assert said["wide"]["kind"] == "compute" and said["wide"]["message"].startswith("the tensor cores")
+    for name, columns in ("wide", 256), ("slim", 64):
+        multiply_adds = 1480 * 1000 * 128 * columns * 16
+        assert said[name]["floor_us"] == pytest.approx(multiply_adds / (148 * 4096 * 1980), rel=0.02)
+    assert not findings(report, "idle-threads")

@@ -6,7 +6,7 @@
 
 // A source loop of unknown length is taken to run ASSUMED_LENGTH times, however the compiler unrolled it. One that
 // steps by a block or a grid, doubles its counter or has none, FEW_ITERATIONS.
-enum { ASSUMED_LENGTH = 64, FEW_ITERATIONS = 8, LARGEST_UNROLL = 16, MOST_ITERATIONS = 1 << 16 };
+enum { ASSUMED_LENGTH = 64, FEW_ITERATIONS = 8, LARGEST_UNROLL = 16, LARGEST_TILE = 64, MOST_ITERATIONS = 1 << 16 };
 static const double RARE = 1e-4;
 
 // One that walks an array in the arguments, such as a tensor's dimensions, is far shorter.
@@ -38,6 +38,22 @@ static bool branch_difference(Warp *warp, const Block *block, Linear *difference
     return true;
 }
 
+// A loop that stages tiles and multiplies them is written so for long ranges, and its step is a tile, not an unrolling.
+static bool multiplies_tiles(const Warp *warp, const Loop *loop)
+{
+    enum { FEWEST_PRODUCTS = 16 };
+    unsigned products = 0;
+    bool has_barrier = false;
+    for (uint32_t i = loop->header->first; i < loop->latch->end; i++) {
+        const Instruction *in = &warp->kernel->code.items[i];
+        has_barrier |= in->operation == OP_BAR;
+        products += instruction_info(in)->unit == UNIT_TENSOR
+                        ? FEWEST_PRODUCTS
+                        : in->operation == OP_FFMA || in->operation == OP_DFMA || in->operation == OP_HFMA2;
+    }
+    return has_barrier && products >= FEWEST_PRODUCTS;
+}
+
 // 0 if the difference holds no counter of the loop.
 static double iterations_until_zero(Warp *warp, const Loop *loop, Linear difference, bool *is_known)
 {
@@ -60,6 +76,8 @@ static double iterations_until_zero(Warp *warp, const Loop *loop, Linear differe
         return 1;
     if (linear_choices(rest) && linear_choices(rest) <= LARGEST_UNROLL) // what an unrolled loop leaves over
         return linear_choices(rest) / 2.0;
+    if (llabs(step) <= LARGEST_TILE && loop->multiplies_tiles)
+        return ASSUMED_LENGTH;
     return llabs(step) <= LARGEST_UNROLL ? (double)ASSUMED_LENGTH / (double)llabs(step) : FEW_ITERATIONS;
 }
 
@@ -98,9 +116,24 @@ static void shorten_walks_of_arguments(Warp *warp)
     }
 }
 
+// The wait for an mbarrier lasts as long as other warps' work, which is counted there. The compiler's loop over the
+// threads that start a tcgen05.mma has one thread in practice.
+static bool is_brief(const Warp *warp, const Loop *loop)
+{
+    enum { LONGEST = 8 };
+    for (uint32_t i = loop->header->first; loop->instructions <= LONGEST && i < loop->header->end; i++) {
+        const Instruction *in = &warp->kernel->code.items[i];
+        if ((in->operation == OP_SYNCS && register_is_predicate(in->operands[0].reg)) || in->operation == OP_ELECT)
+            return true;
+    }
+    return false;
+}
+
 static void estimate_iterations(Warp *warp, const bool *leaves)
 {
     const Cfg *cfg = warp->ssa->cfg;
+    EACH (Loop *, loop, cfg->loops)
+        (*loop)->multiplies_tiles = multiplies_tiles(warp, *loop);
     EACH (Block *, block, cfg->blocks) {
         Loop *loop = (*block)->loop;
         Linear difference;
@@ -113,7 +146,8 @@ static void estimate_iterations(Warp *warp, const bool *leaves)
         loop->has_known_iterations = is_known;
     }
     EACH (Loop *, loop, cfg->loops)
-        (*loop)->iterations = (*loop)->iterations > 0 ? (*loop)->iterations : FEW_ITERATIONS;
+        if (!((*loop)->iterations > 0))
+            (*loop)->iterations = is_brief(warp, *loop) ? 1 : FEW_ITERATIONS;
     shorten_walks_of_arguments(warp);
 }
 

@@ -69,9 +69,12 @@ static double lane_groups(const Analysis *analysis)
     return fmax((double)__builtin_popcount(all) / most, 1);
 }
 
-// What lanes exchange before any has loaded, all of them have worked out.
+// What lanes exchange before any has loaded, all of them have worked out. And a tcgen05.mma needs no more than one.
 static bool all_contribute(const Analysis *analysis)
 {
+    EACH (const Instruction, in, analysis->kernel->code)
+        if (is_tcgen05_mma(in))
+            return true;
     for (uint32_t i = 0; i < analysis->kernel->code.count; i++) {
         const Access *access = analysis->accesses->of_instruction[i];
         Opcode operation = analysis->kernel->code.items[i].operation;
@@ -87,7 +90,7 @@ static bool all_contribute(const Analysis *analysis)
 void counts_measure_lane_use(const Analysis *analysis, Counts *counts)
 {
     enum { LONGEST_INDEX = 256 };
-    double widest = counts->lane_use = 0;
+    double widest = counts->lane_use = 0, working = counts->idle_blocks < 1 ? 1 - counts->idle_blocks : 1;
     EACH (Block *, at, analysis->cfg->blocks) {
         const Block *block = *at;
         bool shuffles = false;
@@ -105,7 +108,7 @@ void counts_measure_lane_use(const Analysis *analysis, Counts *counts)
             bool is_counted = sure == block && is_work(in) && !(access && access->depends_on_data);
             double lanes =
                 is_counted ? counts->of_instruction[i].lanes / block->frequency : counts->of_block[sure->index].lanes;
-            double used = lanes / WARP_SIZE * fmin(sure->chance, 1);
+            double used = lanes / WARP_SIZE * fmin(sure->chance / working, 1);
             counts->lane_use = fmax(counts->lane_use, used);
             counts->widest = access && used > widest ? access : counts->widest;
             widest = access ? fmax(widest, used) : widest;

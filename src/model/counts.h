@@ -17,6 +17,7 @@ typedef struct Count {
     float turns;              // of an atomic: for each line, the most lanes that share an address
     float targets;            // of an atomic that a replay counted: so many equally busy addresses would queue as long
     uint8_t array;            // in Counts.arrays; 0 if unknown
+    bool is_common;           // if not followed: all blocks along some axis of the grid load these addresses
     uint64_t lowest, highest; // of the followed addresses
 } Count;
 
@@ -24,7 +25,7 @@ typedef struct Count {
 typedef struct ArrayUse {
     uint64_t allocated;    // bytes from the argument's address on; 0 if unknown
     double span;           // between the addresses that the launch uses, as far as is known
-    double loaded, stored; // bytes of sectors that the whole launch asks L1 for
+    double loaded, stored; // bytes that the launch's threads ask for
 } ArrayUse;
 
 typedef struct BlockCount {
@@ -41,6 +42,7 @@ typedef struct Counts {
     bool is_sampled;             // by executing some of the launch's warps. Else all is worked out from the code
     bool is_observed;            // by a replay, which leaves nothing to guess of how often anything runs
     double blocks, empty_blocks; // with work and without; 0 where the grid is unknown
+    double idle_blocks;          // the part of `blocks` that has no work either, as above a diagonal
     double lane_use;             // the largest part of the launched lanes that any piece of the work has
     const Access *widest;        // that piece, or the closest access; may be NULL
     double longest;              // the work of the busiest block, over the average
@@ -56,6 +58,18 @@ typedef struct CacheShare {
 static inline bool count_is_followed(const Count *count)
 {
     return count->followed > count->executions / 2;
+}
+
+// The Count of a copy to shared memory is that of its load. Its destination has none.
+static inline bool access_has_count(const Analysis *analysis, const Access *access)
+{
+    return analysis->accesses->of_instruction[access->index] == access;
+}
+
+// One thread starts it for its whole block.
+static inline bool is_tcgen05_mma(const Instruction *in)
+{
+    return in->opcode == OP_UTCHMMA || in->opcode == OP_UTCIMMA || in->opcode == OP_UTCQMMA || in->opcode == OP_UTCOMMA;
 }
 
 void count_scale(Count *count, float factor);

@@ -51,11 +51,11 @@ static double measure_arrays(const Analysis *analysis, Counts *counts, Flows *fl
     double warps = counts->blocks * analysis->config.warps, working_set = 0;
     EACH (Access *, access, analysis->accesses->all) {
         const Count *count = &counts->of_instruction[(*access)->index];
-        if (!(count->sectors > 0))
+        if (!(count->sectors > 0) || !access_has_count(analysis, *access))
             continue;
         add_to_flow(flow_of(flows, *access, count), count, warps);
         ArrayUse *array = &counts->arrays[count->array];
-        *((*access)->kind == ACCESS_LOAD ? &array->loaded : &array->stored) += count->sectors * warps * SECTOR_BYTES;
+        *((*access)->kind == ACCESS_LOAD ? &array->loaded : &array->stored) += count->lanes * warps * (*access)->bytes;
         working_set += !count->array && (*access)->run ? count->dram_sectors * warps * SECTOR_BYTES : 0;
     }
     for (unsigned i = 1; i < MOST_ARRAYS_SAMPLED; i++) {

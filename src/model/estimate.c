@@ -6,6 +6,7 @@
 #include "model/dram.h"
 #include "model/guess.h"
 #include "model/sample.h"
+#include "model/sharing.h"
 
 enum { ASSUMED_WAVES = 64 };
 
@@ -22,6 +23,7 @@ static CacheShare share_caches(const Estimate *it)
 static void count_traffic(Arena *arena, const Estimate *it, Counts *counts)
 {
     guess_traffic(it->analysis, counts);
+    sharing_guess(arena, it->analysis, counts);
     if (counts->is_sampled) {
         dram_count(arena, it->analysis, counts, share_caches(it));
         counts_measure_lane_use(it->analysis, counts);

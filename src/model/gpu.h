@@ -26,7 +26,7 @@ typedef struct Gpu {
         double memory;  // lanes of loads, stores and shuffles that the L1 unit takes in
     } rate;
 
-    double wgmma_rate; // as rate.tensor, with wgmma; published, and only sm_90 has it
+    double wgmma_rate, tcgen05_rate; // as rate.tensor, on the GPUs that have these instructions; published
 
     uint32_t l1_bytes, l2_bytes; // the first with the shared memory that it gives up
     double port_bytes;           // a cycle, from L2 into one SM

@@ -91,53 +91,9 @@ static double dram_sectors(const Access *access)
     return fmax(own, (double)access->footprint.sectors * access->bytes / access->neighbourhood);
 }
 
-// A bit for each axis of blockIdx that the symbol is known to hold, and UNKNOWN_AXES if it may hold others.
-enum { UNKNOWN_AXES = 1 << 3 };
-
-static unsigned axes_of_factor(const Symbol *symbol)
-{
-    return symbol->kind == SYMBOL_BLOCK_INDEX                 ? 1U << symbol->offset
-           : symbol->origins & (ORIGIN_BLOCK | ORIGIN_MEMORY) ? UNKNOWN_AXES
-                                                              : 0;
-}
-
-static unsigned block_axes(const Access *access)
-{
-    unsigned axes = 0;
-    EACH (const Term, term, *access->address.sum)
-        axes |= term->symbol->kind == SYMBOL_PRODUCT
-                    ? axes_of_factor(term->symbol->factors[0]) | axes_of_factor(term->symbol->factors[1])
-                    : axes_of_factor(term->symbol);
-    return axes;
-}
-
-// The axes along which a matrix product's blocks take tiles; 0 for any other kernel.
-static unsigned tiled_axes(const Analysis *analysis)
-{
-    bool multiplies = false;
-    EACH (const Instruction, in, analysis->kernel->code)
-        multiplies |= instruction_info(in)->unit == UNIT_TENSOR;
-    unsigned axes = 0;
-    EACH (Access *, access, analysis->accesses->all)
-        axes |= multiplies && (*access)->run ? block_axes(*access) : 0;
-    return axes & ~UNKNOWN_AXES;
-}
-
-// Blocks along an axis that a load's address lacks read the same tile, and all but the first find it in L2.
-static double sharing_blocks(const Access *access, unsigned tiled, const LaunchConfig *config)
-{
-    const double guessed = 8; // a wave of a square grid is at least so wide
-    unsigned own = block_axes(access);
-    double blocks = 1;
-    for (unsigned axis = 0; axis < 3 && access->kind == ACCESS_LOAD && !(own & UNKNOWN_AXES); axis++)
-        if ((tiled & ~own) >> axis & 1)
-            blocks *= config->grid[axis] ? config->grid[axis] : guessed;
-    return fmin(blocks, guessed);
-}
-
 // A block whose addresses start `stride` bytes after its neighbour's brings only that many new bytes, however often it
 // reads around them.
-static void guess_dram(Counts *counts, const Stream *stream, unsigned tiled, const LaunchConfig *config)
+static void guess_dram(Counts *counts, const Stream *stream, const LaunchConfig *config)
 {
     const Access *first = stream->accesses.items[0];
     double stride = block_stride(first, config), wanted = 0, passes = 0;
@@ -156,7 +112,6 @@ static void guess_dram(Counts *counts, const Stream *stream, unsigned tiled, con
         count->dram_sectors = (float)(dram_sectors(*access) * fresh_executions(*access, 0) * fmin(1, most / wanted));
         count->l2_sectors = fmaxf(count->l2_sectors, count->dram_sectors);
         count->misses = count->dram_sectors > count->executions / 2 ? count->executions : count->misses;
-        count->dram_sectors /= (float)sharing_blocks(*access, tiled, config);
     }
 }
 
@@ -194,8 +149,7 @@ void guess_traffic(const Analysis *analysis, Counts *counts)
         else
             guess_count(*access, count);
     }
-    unsigned tiled = tiled_axes(analysis);
     EACH (Stream *, stream, analysis->accesses->streams)
         if ((*stream)->accesses.items[0]->run)
-            guess_dram(counts, *stream, tiled, &analysis->config);
+            guess_dram(counts, *stream, &analysis->config);
 }

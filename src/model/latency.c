@@ -10,8 +10,11 @@ typedef struct Pending {
     Resource kind;
 } Pending;
 
+// Copies to shared memory have no scoreboard in their schedule, and get one more.
+enum { COPIES = SCOREBOARDS, ALL_PENDING };
+
 typedef struct Scoreboards {
-    Pending of[SCOREBOARDS];
+    Pending of[ALL_PENDING];
 } Scoreboards;
 
 typedef struct WarpTimeline {
@@ -31,6 +34,12 @@ double miss_latency(const Gpu *gpu, const Access *access, const Count *count)
     double near = access->kind == ACCESS_ATOMIC ? gpu->latency.atomic : gpu->latency.l2,
            far = access->is_pinned ? gpu->latency.pcie : gpu->latency.dram;
     return near + cold * MAX(far - near, 0);
+}
+
+bool waits_for_all(const Instruction *in, Opcode wait)
+{
+    const Operand *left = in->opcode == wait ? instruction_find(in, OPERAND_INTEGER) : NULL;
+    return left && !left->value;
 }
 
 static double load_latency(const Gpu *gpu, const Access *access, const Count *count)
@@ -84,8 +93,6 @@ static void wait_for(WarpTimeline *line, Pending *pending, double executions)
 
 static void hold(WarpTimeline *line, unsigned scoreboard, Pending next)
 {
-    if (scoreboard >= SCOREBOARDS)
-        return;
     Pending *pending = &line->pending.of[scoreboard];
     if ((next.ready - line->now) * next.executions > (pending->ready - line->now) * pending->executions)
         *pending = next;
@@ -114,15 +121,19 @@ static void time_block(WarpTimeline *line, const Block *block)
         const Instruction *in = &line->analysis->kernel->code.items[i];
         for (unsigned waits = in->schedule.waits; waits; waits &= waits - 1)
             wait_for(line, &line->pending.of[__builtin_ctz(waits)], executions);
+        if (waits_for_all(in, OP_DEPBAR)) // one that leaves groups in flight is taken to find the oldest done
+            wait_for(line, &line->pending.of[COPIES], executions);
         Resource kind = WAIT_INSTRUCTIONS;
         double runs = executions * MIN(line->counts->of_instruction[i].executions * one_warp, 1);
         double busy = pipe_cycles(gpu, in), start = busy > 0 ? MAX(pipe_free, line->now) : line->now;
         pipe_free = busy > 0 ? start + busy : pipe_free;
-        if (in->schedule.write < SCOREBOARDS) {
+        if (in->schedule.write < SCOREBOARDS || in->operation == OP_LDGSTS) {
             double latency = result_latency(line, i, &kind);
-            hold(line, in->schedule.write, (Pending){start + latency, runs, i, kind});
+            hold(line, in->operation == OP_LDGSTS ? COPIES : in->schedule.write,
+                 (Pending){start + latency, runs, i, kind});
         }
-        hold(line, in->schedule.read, (Pending){line->now + READ_CYCLES, runs, i, WAIT_INSTRUCTIONS});
+        if (in->schedule.read < SCOREBOARDS)
+            hold(line, in->schedule.read, (Pending){line->now + READ_CYCLES, runs, i, WAIT_INSTRUCTIONS});
         double stall = MAX(in->schedule.stall, 1);
         double order = in->operation == OP_BAR      ? MAX(gpu->latency.barrier - stall, 0)
                        : in->operation == OP_MEMBAR ? fence_cycles(gpu, in)
@@ -145,7 +156,7 @@ static void follow_edges(WarpTimeline *line, const Block *block)
             continue;
         Scoreboards *carried = &line->carried[(*edge)->to->loop->index];
         *carried = line->pending;
-        for (unsigned i = 0; i < SCOREBOARDS; i++)
+        for (unsigned i = 0; i < ALL_PENDING; i++)
             carried->of[i].ready -= line->now;
     }
     charge(line, block->end - 1, WAIT_INSTRUCTIONS, taken * MAX(line->gpu->latency.branch - last->schedule.stall, 0),
@@ -159,7 +170,7 @@ static void time_kernel(WarpTimeline *line)
         const Block *block = *at;
         if (!(block->frequency > 0) || (!line->costs && !block->loop))
             continue;
-        for (unsigned i = 0; block->loop && block->loop->header == block && i < SCOREBOARDS; i++) {
+        for (unsigned i = 0; block->loop && block->loop->header == block && i < ALL_PENDING; i++) {
             Pending carried = line->carried[block->loop->index].of[i];
             carried.ready += line->now;
             hold(line, i, carried);

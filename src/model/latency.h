@@ -17,3 +17,6 @@ double blocks_taking_turns(const Analysis *analysis, const Counts *counts, const
 
 // Needs the latencies.
 void locks_estimate(const Analysis *analysis, const Gpu *gpu, const Counts *counts, Cost *costs);
+
+// Such as WARPGROUP.DEPBAR.LE gsb0, 0x0 for wgmma, or DEPBAR.LE SB0, 0x0 for cp.async.
+bool waits_for_all(const Instruction *in, Opcode wait);

@@ -132,12 +132,14 @@ static bool sample_block(Sampler *sampler, const uint32_t index[3], uint32_t war
     Walker *walker = sampler->walker;
     uint32_t all = sampler->analysis->config.warps;
     double work = 0, *peak = NEW_ARRAY(sampler->arena, double, cfg->blocks.count);
+    bool is_idle = true;
     l1_start_block(&walker->cache, sampler->counts->blocks > 2 * walker->cache.share.sms);
     for (uint32_t i = 0; i < warps; i++) {
         walker->weight = weight / all * (i ? (all - 1.0) / (warps - 1) : 1);
         if (!walker_run(walker, index, i ? i * (all - 1) / (warps - 1) : 0))
             return false;
         walker->most_steps -= walker->steps;
+        is_idle &= !walker->has_work;
         for (uint32_t at = 0; at < cfg->blocks.count; at++) {
             sampler->executions[at] += walker->weight * walker->executions[at];
             peak[at] = fmax(peak[at], walker->executions[at]);
@@ -147,6 +149,7 @@ static bool sample_block(Sampler *sampler, const uint32_t index[3], uint32_t war
         sampler->peak[at] += weight * peak[at];
         work += peak[at] * (cfg->blocks.items[at]->end - cfg->blocks.items[at]->first);
     }
+    sampler->counts->idle_blocks += is_idle ? weight : 0;
     sampler->work += weight * work;
     sampler->most_work = fmax(sampler->most_work, work);
     return true;

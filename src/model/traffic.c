@@ -16,6 +16,11 @@ void l1_start_block(L1Cache *cache, bool follows_others)
     cache->first_of_block = cache->warp + 1;
 }
 
+void l1_repeat(L1Cache *cache, double brought_before, double times)
+{
+    cache->brought += (cache->brought - brought_before) * times;
+}
+
 void l1_start_warp(L1Cache *cache)
 {
     cache->warp++;
@@ -87,7 +92,7 @@ static bool use_line(L1Cache *cache, Request request, const LineUse *use, Count 
     count->l2_sectors += (float)(request.weight * __builtin_popcount(is_cached ? missing : use->sectors));
     if (since * cache->share.gpu_warps > cache->share.l2_bytes)
         count->far_sectors += (float)(request.weight * __builtin_popcount(use->sectors));
-    cache->brought += !line->sectors || is_evicted ? request.repeats : 0;
+    cache->brought += !line->sectors || is_evicted;
     *line = (CacheLine){line->number, cache->warp, missing ? cache->warp : line->bringer,
                         use->sectors | (is_evicted ? 0 : line->sectors), cache->brought};
     return waits;

@@ -24,12 +24,16 @@ L1Cache l1_new(Arena *arena, CacheShare share);
 void l1_start_block(L1Cache *cache, bool follows_others);
 void l1_start_warp(L1Cache *cache);
 
-// One execution that stands for `repeats` of its warp, and for `weight` in all.
+// For skipped iterations, which bring in `times` as much as the warp has since `brought_before`. Lines that the sampled
+// iterations share are not pushed out by them.
+void l1_repeat(L1Cache *cache, double brought_before, double times);
+
+// One execution that stands for `weight`.
 typedef struct Request {
     const Access *access;
     const WideLanes *addresses;
     uint32_t lanes;
-    double repeats, weight;
+    double weight;
 } Request;
 
 void l1_count(L1Cache *cache, Request request, Count *count);

@@ -18,7 +18,7 @@ bool is_wgmma(const Instruction *in)
 
 double tensor_rate(const Gpu *gpu, const Instruction *in)
 {
-    return is_wgmma(in) ? gpu->wgmma_rate : gpu->rate.tensor;
+    return is_wgmma(in) ? gpu->wgmma_rate : is_tcgen05_mma(in) ? gpu->tcgen05_rate : gpu->rate.tensor;
 }
 
 // An accumulator register of a warp takes 16 multiply-adds in each lane, or twice that if it holds two halves.
@@ -29,6 +29,15 @@ static double tensor_cycles(const Gpu *gpu, const Instruction *in)
         return accumulators * WARP_SIZE / gpu->rate.fp64;
     return accumulators * WARP_SIZE * (has_modifier(in, MOD_F16) && !has_modifier(in, MOD_F32) ? 32 : 16) /
            tensor_rate(gpu, in);
+}
+
+// Its shape lies in a descriptor, and it takes as long for 64 rows as for 128. 0 if the descriptor is no constant.
+static double tcgen05_cycles(const Gpu *gpu, const Analysis *analysis, uint32_t index)
+{
+    enum { DESCRIPTOR = 4, FEWEST_ROWS = 128, DEPTH = 16 };
+    Linear shape = warp_source(analysis->warp, index, DESCRIPTOR);
+    unsigned rows = (shape.constant >> 24 & 31) * 16, columns = (shape.constant >> 17 & 63) * 8;
+    return linear_is_constant(shape) ? (double)MAX(rows, FEWEST_ROWS) * columns * DEPTH / gpu->tcgen05_rate : 0;
 }
 
 static void set_arithmetic_cost(const Gpu *gpu, const Instruction *in, double executions, float *cycles)
@@ -141,10 +150,17 @@ Costs *costs_estimate(Arena *arena, const Gpu *gpu, const Analysis *analysis, co
     Costs *costs = NEW(arena, Costs);
     costs->of_instruction = NEW_ARRAY(arena, Cost, code.count);
     EACH (Block *, block, analysis->cfg->blocks)
-        for (uint32_t i = (*block)->first; (*block)->frequency > 0 && i < (*block)->end; i++)
-            set_arithmetic_cost(gpu, &code.items[i], (*block)->frequency, costs->of_instruction[i].cycles);
+        for (uint32_t i = (*block)->first; (*block)->frequency > 0 && i < (*block)->end; i++) {
+            float *cycles = costs->of_instruction[i].cycles;
+            set_arithmetic_cost(gpu, &code.items[i], (*block)->frequency, cycles);
+            if (is_tcgen05_mma(&code.items[i])) {
+                cycles[RESOURCE_TENSOR] = (float)((*block)->frequency * tcgen05_cycles(gpu, analysis, i));
+                costs->has_unpriced_mma |= !(cycles[RESOURCE_TENSOR] > 0);
+            }
+        }
     EACH (Access *, access, analysis->accesses->all)
-        add_access_cost(gpu, analysis, counts, *access, &costs->of_instruction[(*access)->index]);
+        if (access_has_count(analysis, *access))
+            add_access_cost(gpu, analysis, counts, *access, &costs->of_instruction[(*access)->index]);
     latency_estimate(arena, gpu, analysis, counts, costs->of_instruction);
     locks_estimate(analysis, gpu, counts, costs->of_instruction);
     Cost total = {0};

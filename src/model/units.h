@@ -6,6 +6,7 @@
 typedef struct Costs {
     Cost *of_instruction; // over all its executions
     Cost total;
+    bool has_unpriced_mma; // a tcgen05.mma whose shape is set at run time
 } Costs;
 
 Costs *costs_estimate(Arena *arena, const Gpu *gpu, const Analysis *analysis, const Counts *counts);

@@ -79,7 +79,7 @@ static void count_instruction(Walker *walker, uint32_t index, uint32_t lanes, do
                    &addresses);
     lanes = in->operation == OP_LDSM || in->operation == OP_STSM ? access_addressing_lanes(access) : lanes;
     if (!(lanes & ~addresses.known) && !(addresses.choices && access->kind == ACCESS_ATOMIC))
-        l1_count(&walker->cache, (Request){access, &addresses, lanes, repeats, walker->weight * repeats}, count);
+        l1_count(&walker->cache, (Request){access, &addresses, lanes, walker->weight * repeats}, count);
 }
 
 static void execute_block(Walker *walker, const Block *block, uint32_t lanes, double repeats)
@@ -329,9 +329,11 @@ static void sample_middle(Walker *walker, LoopVisit *visit, double body_steps)
     for (unsigned i = 0; i < (unsigned)window; i++)
         iterate(walker, visit);
     visit->repeats *= 1 + skipped / window;
+    double brought = walker->cache.brought;
     for (unsigned i = 0; i < (unsigned)window; i++)
         iterate(walker, visit);
     visit->repeats = repeats;
+    l1_repeat(&walker->cache, brought, skipped / window);
     if (walker->waiting[visit->loop->header->index])
         skip(walker, visit, steps, ceil(skipped / 2));
 }

@@ -209,7 +209,7 @@ SiteCost counting_site_cost(Samples *samples, uint32_t number, const Access *ins
             if (site->kind == PTX_ATOMIC && addresses.known >> lane & 1)
                 PUSH(samples->arena, uses, (AtomicUse){addresses.lane[lane], requests});
         }
-        l1_count(&samples->cache, (Request){&access, &addresses, addresses.known & addressing, 1, 1}, &cost.count);
+        l1_count(&samples->cache, (Request){&access, &addresses, addresses.known & addressing, 1}, &cost.count);
         cost.count.lanes += (float)__builtin_popcount(addresses.known);
         cost.global += access.space == SPACE_GLOBAL;
         requests++;

@@ -86,7 +86,7 @@ bool launch_is_watched(const Check *check)
 
 bool uses_tensor_cores(const Check *check)
 {
-    return check->estimate->costs->total.cycles[RESOURCE_TENSOR] > 0;
+    return check->estimate->costs->total.cycles[RESOURCE_TENSOR] > 0 || check->estimate->costs->has_unpriced_mma;
 }
 
 Place place_of(const Check *check, const Location *location)
@@ -109,6 +109,14 @@ const char *line_of(const Check *check, const Location *location)
 SubscriptList subscripts_at(const Check *check, const Location *location)
 {
     return source_subscripts(check->scratch, source_of(check, location), location ? location->line : 0);
+}
+
+bool loop_has_barrier(const Check *check, const Loop *loop)
+{
+    for (uint32_t i = loop->header->first; i < loop->latch->end; i++)
+        if (instruction_at(check, i)->operation == OP_BAR)
+            return true;
+    return false;
 }
 
 bool is_in_callee(const Check *check, uint32_t index)

@@ -53,10 +53,6 @@ static const char *unpriced_wait(const Check *check)
 {
     if (serial_mmas(check).count)
         return "the wait after each wgmma";
-    ExposedLoadList exposed = exposed_loads(check);
-    EACH (const ExposedLoad, it, exposed)
-        if (it->load->in->operation == OP_LDGSTS)
-            return "the wait for each tile's copy";
     return loads_with_tma(check) && !replay_has_counted(check->estimate) ? "the copies by TMA" : NULL;
 }
 
@@ -85,12 +81,17 @@ static const char *feeding(const Check *check, const Limit *limit)
     if (!uses_tensor_cores(check))
         return "";
     if (!tensor_use_is_known(check))
-        return ". That leaves out the tensor cores, whose work under tcgen05 only `profile` with counters can tell";
+        return ". That leaves out the tensor cores, since the shape of tcgen05.mma is set at run time; `profile` with "
+               "counters can tell their work";
     if (limit->kind == LIMIT_DRAM && !check->estimate->counts->is_sampled && !replay_has_counted(check->estimate))
         return ". That assumes that blocks share no tiles through L2; to tell what starves the tensor cores, cuwhy "
                "needs the launch";
     const char *unpriced = unpriced_wait(check), *use = percent(check, limit->uses[RESOURCE_TENSOR]);
     bool is_busiest = check->estimate->prediction.busiest == RESOURCE_TENSOR;
+    if (limit->kind == LIMIT_LATENCY && loads_with_tma(check) && !replay_has_counted(check->estimate))
+        return SAY("%s. The model leaves out the copies by TMA, and how warps with different roles overlap, so it "
+                   "cannot tell what starves them",
+                   is_busiest ? "" : SAY(". The tensor cores run at %s of their peak", use));
     const char *fed = is_busiest ? "They are" : SAY("The tensor cores run at %s of their peak,", use);
     const char *starved =
         is_busiest && limit->kind == LIMIT_COMPUTE ? "" : SAY(". %s starved by %s", fed, starver(check, limit->kind));
@@ -106,7 +107,8 @@ static const char *explain(const Check *check, const Limit *limit)
     const Estimate *estimate = check->estimate;
     Resource busiest = estimate->prediction.busiest;
     const char *use = percent(check, limit->uses[busiest]), *unit = resource_name(busiest);
-    const char *others = SAY("the busiest unit, %s, runs at %s of its peak", unit, use);
+    const char *others = busiest == RESOURCE_TENSOR ? SAY("the busiest, the tensor cores, run at %s of their peak", use)
+                                                    : SAY("the busiest unit, %s, runs at %s of its peak", unit, use);
     switch (limit->kind) {
     case LIMIT_LAUNCH: return SAY("There is hardly any work: %s", others);
     case LIMIT_THREADS:

@@ -1,5 +1,6 @@
 // Too few warps at a time to hide the wait for memory.
 #include "rules/rule.h"
+#include "rules/tensor.h"
 
 // Above the first nothing is said; above the second, only a note.
 static const double NOTE_OCCUPANCY = 0.5, WARNING_OCCUPANCY = 0.34;
@@ -98,6 +99,8 @@ void rule_low_occupancy(Check *check)
     if (check->kernel->is_device_function || !analysis->config.has_blocks || !occupancy->blocks ||
         occupancy->fraction > NOTE_OCCUPANCY || occupancy->limiter == LIMITER_WARPS ||
         occupancy->limiter == LIMITER_VIRTUAL_RESOURCES)
+        return;
+    if (uses_tensor_cores(check) && loads_with_tma(check)) // its stages hide the loads, and not other warps
         return;
     Workload after = check->estimate->work;
     after.resident = MAX(blocks_within_reach(check), occupancy->blocks);

@@ -1,23 +1,19 @@
 #include "rules/tensor.h"
 
-static bool has_opcode(const Check *check, Opcode first, Opcode second)
-{
-    EACH (const Instruction, in, check->kernel->code)
-        if (in->opcode == first || in->opcode == second)
-            return true;
-    return false;
-}
+#include "model/latency.h"
 
 bool tensor_use_is_known(const Check *check)
 {
     const Observed *observed = check->estimate->observed;
-    return (observed && observed->has_counters) ||
-           !(has_opcode(check, OP_UTCHMMA, OP_UTCIMMA) || has_opcode(check, OP_UTCQMMA, OP_UTCOMMA));
+    return (observed && observed->has_counters) || !check->estimate->costs->has_unpriced_mma;
 }
 
 bool loads_with_tma(const Check *check)
 {
-    return has_opcode(check, OP_UTMALDG, OP_UBLKCP);
+    EACH (const Instruction, in, check->kernel->code)
+        if (in->opcode == OP_UTMALDG || in->opcode == OP_UBLKCP)
+            return true;
+    return false;
 }
 
 StringList ptxas_notices(const Check *check)
@@ -40,13 +36,6 @@ void remark_on_notices(Check *check)
     EACH (const char *, notice, notices)
         PUSH(check->arena, check->diagnosis->remarks,
              SAY("ptxas says: %s%s.", *notice, strstr(*notice, "around line") ? " (the line is the PTX's)" : ""));
-}
-
-// Such as WARPGROUP.DEPBAR.LE gsb0, 0x0 for wgmma, or DEPBAR.LE SB0, 0x0 for cp.async.
-static bool waits_for_all(const Instruction *in, Opcode wait)
-{
-    const Operand *left = in->opcode == wait ? instruction_find(in, OPERAND_INTEGER) : NULL;
-    return left && !left->value;
 }
 
 static bool reads_result_of(const Check *check, uint32_t index, uint32_t mma)
@@ -129,17 +118,14 @@ static bool waits_for_load(const Check *check, const ExposedLoad *it, uint32_t i
 }
 
 // Goes on from the load to the next mma, past the loop's end if need be.
-static bool find_wait(const Check *check, ExposedLoad *it)
+static bool is_exposed(const Check *check, const ExposedLoad *it)
 {
     enum { FURTHEST = 2048 };
     bool has_waited = false, has_barrier = false;
     for (uint32_t step = 0, i = it->load->index; step < FURTHEST; step++) {
         i = i + 1 < it->loop->latch->end ? i + 1 : it->loop->header->first;
         const Instruction *in = instruction_at(check, i);
-        if (!has_waited && waits_for_load(check, it, i)) {
-            has_waited = true;
-            it->wait = i;
-        }
+        has_waited |= waits_for_load(check, it, i);
         has_barrier |= has_waited && in->operation == OP_BAR;
         if (is_mma(in))
             return has_barrier;
@@ -160,9 +146,9 @@ ExposedLoadList exposed_loads(const Check *check)
             it.loop = it.loop->parent;
         if (!it.loop || it.loop->iterations < 2 || it.load->kind != ACCESS_LOAD || !access_is_plain_global(it.load))
             continue;
-        bool is_exposed = find_wait(check, &it);
-        excess[it.loop->index] += (is_exposed ? 1.0 : -1.0) * count_at(check, it.load->index)->lanes * it.load->bytes;
-        if (is_exposed)
+        bool waits = is_exposed(check, &it);
+        excess[it.loop->index] += (waits ? 1.0 : -1.0) * count_at(check, it.load->index)->lanes * it.load->bytes;
+        if (waits)
             PUSH(check->scratch, found, it);
     }
     EACH (const ExposedLoad, it, found)
@@ -171,11 +157,18 @@ ExposedLoadList exposed_loads(const Check *check)
     return kept;
 }
 
-// Looks through the instructions that pack and transpose a fragment.
+static bool converts(const Instruction *in)
+{
+    return in->operation == OP_PRMT || in->operation == OP_MOVM || in->operation == OP_F2F || in->operation == OP_F2FP;
+}
+
+// Looks through the instructions that pack, transpose and convert a fragment. Rounding to TF32 is a guarded one.
 static void add_fragment_streams(const Check *check, uint32_t index, int depth, Map *streams)
 {
     EACH (const Use, use, check->analysis->ssa->uses[index]) {
-        const Instruction *producer = ssa_producer(check->analysis->ssa, use->value);
+        const Value *value = &check->analysis->ssa->values.items[use->value];
+        const Instruction *producer =
+            ssa_producer(check->analysis->ssa, value->kind == VALUE_MERGE ? value->inputs[1] : use->value);
         if (!producer)
             continue;
         uint32_t at = (uint32_t)(producer - check->kernel->code.items);
@@ -183,7 +176,7 @@ static void add_fragment_streams(const Check *check, uint32_t index, int depth, 
         if (load && load->kind == ACCESS_LOAD && access_is_plain_global(load) && load->block->loop &&
             load->block->loop == check->analysis->cfg->block_of[index]->loop)
             map_add(streams, (const void *)&load->stream, sizeof(void *));
-        else if (depth && (producer->operation == OP_PRMT || producer->operation == OP_MOVM))
+        else if (depth && converts(producer))
             add_fragment_streams(check, at, depth - 1, streams);
     }
 }

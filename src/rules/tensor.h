@@ -3,7 +3,7 @@
 
 #include "rules/check.h"
 
-// tcgen05 takes its shape from a descriptor in a register, so only counters tell how busy it keeps the tensor cores.
+// tcgen05 takes its shape from a descriptor in a register. Unless that is a constant, only counters tell its work.
 bool tensor_use_is_known(const Check *check);
 
 // Whether it loads tiles with TMA, whose bytes the model does not see.
@@ -26,7 +26,6 @@ SerialMmaList serial_mmas(const Check *check);
 typedef struct ExposedLoad {
     const Access *load;
     const Loop *loop; // the main loop
-    uint32_t wait;
 } ExposedLoad;
 typedef LIST(ExposedLoad) ExposedLoadList;
 

@@ -1,18 +1,16 @@
-// Loads that starve the tensor cores. A fix needs shared memory, which may cost occupancy, so these are notes.
-#include "model/latency.h"
+// Loads that starve the tensor cores.
 #include "rules/rule.h"
 #include "rules/tensor.h"
 
 // A block's tile usually serves so many of its warps.
 enum { SHARERS = 4 };
 
-// Data that is read once, such as the weights of a matrix-vector product, gains nothing in shared memory.
-static bool may_be_shared(const Check *check, const Access *load)
+// How often the launch loads each byte of the array; 0 if unknown.
+static double repeats_of(const Check *check, const Access *load)
 {
     const Count *count = count_at(check, load->index);
     const ArrayUse *array = &check->estimate->counts->arrays[count->array];
-    bool is_known = count->array && count->followed > 0 && array->span > 0;
-    return load->spread != SPREAD_DATA && (!is_known || array->loaded >= SHARERS * array->span);
+    return count->array && count->followed > 0 && array->span > 0 ? array->loaded / array->span : 0;
 }
 
 void report_fragment_loads(Check *check)
@@ -20,7 +18,9 @@ void report_fragment_loads(Check *check)
     Group *group = group_of(check, CAUSE(0));
     AccessList loads = fragment_loads(check);
     EACH (Access *, load, loads) {
-        if (!may_be_shared(check, *load))
+        // Data that is read once, such as the weights of a matrix-vector product, gains nothing in shared memory.
+        double repeats = repeats_of(check, *load);
+        if ((*load)->spread == SPREAD_DATA || (repeats > 0 && repeats < SHARERS))
             continue;
         Cost cost = cost_at(check, (*load)->index), saved = cost_on_chip(cost, 1 - 1.0 / SHARERS);
         saved.cycles[WAIT_MEMORY] = cost.cycles[WAIT_MEMORY] * (1 - 1.F / SHARERS);
@@ -29,7 +29,11 @@ void report_fragment_loads(Check *check)
     if (!group->blamed.count)
         return;
     Finding *finding = report(check, group);
-    finding_doubt(finding, "the gain depends on how many of a block's warps need the same tile");
+    double repeats = repeats_of(check, access_at(check, group->worst));
+    if (repeats > 0)
+        state_number(check, finding, "loads_per_element", repeats);
+    if (repeats < SHARERS * SHARERS || check->diagnosis->limit.kind != LIMIT_CACHE)
+        finding_doubt(finding, "the gain depends on how many of a block's warps need the same tile");
     finding->message = SAY("the tensor cores' fragments are loaded straight from %s",
                            array_name(check, access_at(check, group->worst), "global memory"));
     finding->evidence = SAY("%s, whose results go to the tensor cores", count_mnemonics(check, group));
@@ -37,16 +41,6 @@ void report_fragment_loads(Check *check)
                    "of what the block shares. The tensor cores use data far faster than that.";
     finding->fix = "copy the block's tiles to shared memory with 16-byte loads or cp.async, and load the fragments "
                    "from there, with ldmatrix or wmma::load_matrix_sync";
-}
-
-// The model's warp does not wait for cp.async, so the saving is that of a wait which is added to it.
-static void price_copies(const Check *check, Finding *finding, const ExposedLoad *copy)
-{
-    Workload before = check->estimate->work;
-    before.warp.cycles[WAIT_MEMORY] +=
-        (float)(check->analysis->cfg->block_of[copy->wait]->frequency *
-                miss_latency(check->gpu, copy->load, count_at(check, copy->load->index)));
-    finding_set_share(check, finding, estimate_saving(check->estimate, &before, &check->estimate->work));
 }
 
 bool report_exposed_loads(Check *check)
@@ -63,8 +57,6 @@ bool report_exposed_loads(Check *check)
         const ExposedLoad *it = (*group)->data;
         bool is_copy = it->load->in->operation == OP_LDGSTS;
         Finding *finding = report(check, *group);
-        if (is_copy)
-            price_copies(check, finding, it);
         finding_doubt(finding, "other blocks may fill the wait, and a second buffer may leave room for fewer of them");
         finding->message = "the main loop waits for each tile before it multiplies, so loads and arithmetic take turns";
         finding->evidence = SAY("%s, then a wait and a barrier before the next mma", count_mnemonics(check, *group));

@@ -157,6 +157,7 @@ static bool take_real(const char **at, double *real)
 static void read_value(const char **at, const Map *labels, Operand *operand)
 {
     const char *start = *at;
+    take(at, "idesc["); // the shape of a tcgen05.mma, in a plain register
     if (take_register(at, &operand->reg)) {
         operand->kind = register_is_predicate(operand->reg) ? OPERAND_PREDICATE : OPERAND_REGISTER;
     } else if (take(at, "c[")) {

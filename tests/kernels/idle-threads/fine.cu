@@ -74,3 +74,16 @@ __global__ void counted(float *values, const int *count) // wants: silence
     if (i < *count)
         values[i] *= 2.0f;
 }
+
+// The blocks above the diagonal leave at once, and the others use every lane.
+// cuwhy: launch grid=8,8,96 block=256 n=64
+__global__ void lower_triangle(float *out, const float *in, int n) // wants: no-warning
+{
+    if (blockIdx.y >= blockIdx.x)
+        return;
+    int i = ((blockIdx.z * 8 + blockIdx.y) * 8 + blockIdx.x) * 256 + threadIdx.x;
+    float x = in[i];
+    for (int k = 0; k < n * n; k++)
+        x = x * x + 0.25f;
+    out[i] = x;
+}
