@@ -152,3 +152,49 @@ def test_a_test_of_data_for_equality_does_not_hide_the_rest_of_the_kernel(cuwhy,
     for way_out in ("return", "__trap()"):
         (kernel,) = cuwhy.kernels(nvcc(source % way_out), "--grid=8192", "--block=256").values()
         assert kernel["limit"]["kind"] == "compute"
+
+
+# A matrix product, whose threads each copy 16 bytes of a tile for each step.
+TILES = """
+#include <cuda_pipeline.h>
+template <bool ASYNC> __device__ __forceinline__ void product(float *c, const float *a, const float *b, int n)
+{
+    __shared__ float4 tiles[2][256];
+    int t = threadIdx.x, own = t / 4 * n + t % 4 * 4;
+    float sum[4][4] = {};
+    for (int k = 0; k < n; k += 16) {
+        const float *from[] = {a + blockIdx.y * 64 * n + own + k, b + blockIdx.x * 64 * n + own + k};
+        for (int i = 0; i < 2; i++)
+            if (ASYNC)
+                __pipeline_memcpy_async(&tiles[i][t], from[i], 16);
+            else
+                tiles[i][t] = *(const float4 *)from[i];
+        if (ASYNC)
+            __pipeline_commit(), __pipeline_wait_prior(0);
+        __syncthreads();
+        for (int s = 0; s < 16; s++)
+            for (int i = 0; i < 16; i++)
+                sum[i / 4][i % 4] += (&tiles[0][s * 16 + t / 16].x)[i / 4] * (&tiles[1][s * 16 + t % 16].x)[i % 4];
+        __syncthreads();
+    }
+    for (int i = 0; i < 16; i++)
+        c[(blockIdx.y * 64 + t / 16 * 4 + i / 4) * n + blockIdx.x * 64 + t % 16 * 4 + i % 4] = sum[i / 4][i % 4];
+}
+__global__ void plain(float *c, const float *a, const float *b, int n) { product<false>(c, a, b, n); }
+__global__ void async(float *c, const float *a, const float *b, int n) { product<true>(c, a, b, n); }
+"""
+
+
+@pytest.mark.parametrize("n", [4096, 4096 + 16, 4096 + 32, 4096 + 48])
+def test_dram_moves_a_tile_once_however_it_is_copied_and_sampled(cuwhy, nvcc, n):
+    kernels = cuwhy.kernels(nvcc(TILES), "--grid=64,64", "--block=256", f"--arg=n={n}", "--gpu=h100")
+    plain, copied = (kernels[name]["limit"] for name in ("plain", "async"))
+    for limit in plain, copied:
+        assert limit["uses"]["dram"] * limit["predicted_us"] == pytest.approx(3 * 4096 * n * 4 / 3036e3, rel=0.2)
+    assert copied["predicted_us"] == pytest.approx(plain["predicted_us"], rel=0.2)
+
+
+def test_without_a_grid_a_product_is_limited_by_neither_dram_nor_its_epilogue(cuwhy, nvcc):
+    for kernel in cuwhy.kernels(nvcc(TILES), "--block=256").values():
+        assert kernel["limit"]["uses"]["dram"] < 0.3
+        assert not [f for f in kernel["findings"] if f["severity"] == "warning"]

@@ -124,6 +124,40 @@ static void examine(Check *check, Slicer *slicer, const Access *access)
     blame(check, group, access->index, saved);
 }
 
+// The compiler's own loop for atomicAdd of a float in shared memory, inside one of the user's. Where the data chooses
+// the address, as in a histogram, no thread can keep the sum.
+static bool adds_shared_floats(const Check *check, const Access *access)
+{
+    const Loop *loop = access->block->loop;
+    if (!has_modifier(access->in, MOD_CAST) || !loop || !loop->parent || access->spread == SPREAD_DATA)
+        return false;
+    const Ssa *ssa = check->analysis->ssa;
+    const Instruction *sum = ssa_producer(ssa, access_value_sent(ssa, access));
+    return sum && (sum->operation == OP_FADD || sum->operation == OP_DADD);
+}
+
+static void report_shared_floats(Check *check)
+{
+    Group *group = group_of(check, CAUSE(0));
+    EACH (Access *, at, check->analysis->accesses->all) {
+        const Access *access = *at;
+        if (!adds_shared_floats(check, access))
+            continue;
+        const Loop *loop = access->block->loop;
+        blame(check, group, access->index, cost_on_chip(cost_of_loop(check, loop), 1 - 1 / loop->iterations));
+    }
+    if (!group->blamed.count)
+        return;
+    Finding *finding = report(check, group);
+    finding_doubt(finding, "the retries depend on timing, and separate sums cost registers or shared memory");
+    finding->message = "each atomicAdd of a float in shared memory is a compare-and-swap loop";
+    finding->evidence = SAY("%s in a loop that retries until it wins", count_mnemonics(check, group));
+    finding->why = "shared memory has no atomic that adds floats. Each addition loads, adds and swaps, waits for the "
+                   "answer, and starts again if another thread came first.";
+    finding->fix = "let each thread sum in a register, or each warp in its own part of shared memory, and combine "
+                   "those once after the loop";
+}
+
 void rule_atomic_cas_loop(Check *check)
 {
     Slicer slicer = {.ssa = check->analysis->ssa, .arena = check->scratch};
@@ -139,4 +173,5 @@ void rule_atomic_cas_loop(Check *check)
                        "wins each round. A native atomic is sent once, and the thread goes on.";
         finding->fix = (*group)->data;
     }
+    report_shared_floats(check);
 }

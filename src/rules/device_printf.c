@@ -39,7 +39,7 @@ static bool has_results(const Check *check)
 static void describe(Check *check, const Group *group, Finding *finding)
 {
     CallKind kind = *(const CallKind *)group->data;
-    bool is_in_loop = check->analysis->cfg->block_of[group->worst]->loop || group->blamed.count > 1;
+    bool is_in_loop = check->analysis->cfg->block_of[group->worst]->loop || group->blamed.count >= HOT_TESTS;
     state_text(check, finding, "callee", kind == KIND_ASSERT ? "assert" : "printf");
     state_number(check, finding, "calls", group->blamed.count);
     finding->evidence = SAY("%u x CALL %s", group->blamed.count, kind == KIND_ASSERT ? "__assertfail" : "vprintf");

@@ -3,7 +3,8 @@
 #include "rules/tensor.h"
 
 // A thread that keeps a square tile of results in registers uses each value that it loads TILE times.
-enum { TILE = 4, FEWEST_REPEATS = 4 * TILE, FEWEST_ITERATIONS = 4 };
+// The block's tile grows with it, so that it stages STAGED_LESS times less for each result.
+enum { TILE = 4, STAGED_LESS = 2, FEWEST_REPEATS = 4 * TILE, FEWEST_ITERATIONS = 4 };
 
 // How often a block loads what it has stored in shared memory.
 static double shared_repeats(const Check *check)
@@ -13,19 +14,27 @@ static double shared_repeats(const Check *check)
         if ((*access)->space == SPACE_SHARED)
             *((*access)->kind == ACCESS_LOAD ? &loaded : &stored) +=
                 (double)count_at(check, (*access)->index)->lanes * (*access)->bytes;
-    return stored > 0 && check->estimate->counts->is_sampled ? loaded / stored : 0;
+    return stored > 0 ? loaded / stored : 0;
 }
 
-// How often the launch loads each byte of an array that it only reads; else 0.
+// How often the launch loads each byte of an array that it only reads; else 0. Without the launch, a guess.
 static double global_repeats(const Check *check, const Access *load)
 {
     const Count *count = count_at(check, load->index);
     const ArrayUse *array = &check->estimate->counts->arrays[count->array];
+    if (!access_is_plain_global(load) || linear_changes_in(load->address, load->block->loop) != load->block->loop)
+        return 0;
     bool is_read_only = count->array && count->followed > 0 && array->span > 0 && !(array->stored > 0);
-    return is_read_only && access_is_plain_global(load) &&
-                   linear_changes_in(load->address, load->block->loop) == load->block->loop
-               ? array->loaded / array->span
-               : 0;
+    if (!check->estimate->counts->is_sampled)
+        return count->is_common ? FEWEST_REPEATS : 0;
+    return is_read_only ? array->loaded / array->span : 0;
+}
+
+// The compiler joins neighbouring loads of shared memory, but each of their values still takes a word of its bandwidth.
+static double values_loaded(const Check *check, const Access *load, bool are_doubles)
+{
+    unsigned values = load->space == SPACE_SHARED ? load->bytes / (are_doubles ? sizeof(double) : sizeof(float)) : 1;
+    return (double)count_at(check, load->index)->executions * MAX(values, 1);
 }
 
 static bool uses_loaded_value(const Check *check, uint32_t index)
@@ -53,36 +62,58 @@ static double operations_in(const Check *check, const Loop *loop)
     return count;
 }
 
+// Of the loads from global memory in the loop, or the one around it, that other blocks repeat.
+static Cost staging_cost(const Check *check, const Loop *loop)
+{
+    Cost cost = {0};
+    EACH (Access *, load, check->analysis->accesses->all) {
+        const Loop *own = (*load)->block->loop;
+        if (own && (own == loop || own == loop->parent) && (*load)->kind == ACCESS_LOAD &&
+            global_repeats(check, *load) >= FEWEST_REPEATS)
+            cost_add(&cost, cost_at(check, (*load)->index), 1);
+    }
+    cost.cycles[RESOURCE_DRAM] = 0;
+    return cost;
+}
+
 static void report_loop(Check *check, const Group *group, double repeats)
 {
     const Access *worst = access_at(check, group->worst);
     bool is_shared = worst->space == SPACE_SHARED;
     double loads = 0, operations = operations_in(check, worst->block->loop);
+    bool are_doubles = cost_of_loop(check, worst->block->loop).cycles[RESOURCE_DOUBLE] > 0;
     EACH (const uint32_t, index, group->blamed)
-        loads += count_at(check, *index)->executions;
+        loads += values_loaded(check, access_at(check, *index), are_doubles);
     // With fewer loads than operations, the thread has a tile already.
     if (!(operations > 0) || loads < operations)
         return;
     // Threads with a tile each are fewer, and have more to do between their waits.
     Workload after = check->estimate->work;
     cost_add(&after.warp, group->saved, -1);
+    if (is_shared)
+        cost_add(&after.warp, staging_cost(check, worst->block->loop), 1.0 / STAGED_LESS - 1);
     after = workload_spread(after, 1.0 / TILE);
     after.warp.cycles[WAIT_INSTRUCTIONS] /= 2;
     Finding *finding = report_change(check, group, &after);
     LimitKind limit = check->diagnosis->limit.kind;
     finding_doubt(finding,
                   limit == LIMIT_CACHE || limit == LIMIT_LATENCY ? NULL : "the caches are not what limits the kernel");
-    finding->message = SAY("the threads load each element of %s about %.0f times, for little arithmetic each time",
-                           array_name(check, worst, is_shared ? "shared memory" : "an array"), repeats);
-    finding->evidence = SAY("%s; %.2g loads for each FMA or other operation on them", count_mnemonics(check, group),
-                            loads / operations);
-    state_number(check, finding, "loads_per_element", repeats);
+    bool is_counted = check->estimate->counts->is_sampled;
+    finding_doubt(finding,
+                  is_counted ? NULL : "without the launch, there may be too few results to give a thread several");
+    finding->message = SAY("the threads load each element of %s %s, for little arithmetic each time",
+                           array_name(check, worst, is_shared ? "shared memory" : "an array"),
+                           is_counted ? SAY("about %.0f times", repeats) : "again and again");
+    finding->evidence = SAY("%s; %.2g values loaded for each FMA or other operation on them",
+                            count_mnemonics(check, group), loads / operations);
+    if (is_counted)
+        state_number(check, finding, "loads_per_element", repeats);
     state_number(check, finding, "loads_per_operation", loads / operations);
     finding->why = "the caches and shared memory save the way to DRAM, but an SM does several FMAs in the time of one "
                    "load. Only a value in a register is reused for free.";
-    finding->fix = SAY(
-        "let each thread compute a tile of 4 to 16 results, so that it uses each value that it loads several times%s",
-        is_shared ? "" : "; then stage what the block shares in shared memory");
+    finding->fix = SAY("let each thread compute a tile of results, such as 4 by 4, so that it uses each value that it "
+                       "loads several times%s",
+                       is_shared ? "" : "; then stage what the block shares in shared memory");
 }
 
 void rule_no_reuse(Check *check)

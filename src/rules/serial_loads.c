@@ -65,6 +65,9 @@ static const char *doubt_about(const Check *check, const Group *group, double sh
     EACH (const Finding, other, check->diagnosis->findings)
         if (!strcmp(other->rule, "small-grid") && other->severity == SEVERITY_WARNING && other->share > share)
             return "a larger grid would fill the same waits, and save more";
+    LimitKind limit = check->diagnosis->limit.kind;
+    if (limit == LIMIT_DRAM || limit == LIMIT_CACHE || limit == LIMIT_COMPUTE)
+        return "other warps fill most of the wait already, and keep a unit busy";
     bool is_known = access_at(check, group->worst)->block->loop->has_known_iterations;
     return is_known && check->estimate->counts->is_sampled ? NULL : "the loop's length or the grid is a guess";
 }

@@ -9,6 +9,17 @@ static bool may_be_unrolled(const Run *run)
     return first->spread == SPREAD_DATA && llabs(access_step(first)) == run->bytes;
 }
 
+// A copy to shared memory can be wider only if its pieces lie side by side there too, which a transpose's do not.
+static bool is_copied_apart(const Run *run)
+{
+    const Access *first = run->accesses.items[0], *last = LAST(run->accesses);
+    if (!first->destination || !last->destination)
+        return false;
+    return first->destination->stream != last->destination->stream ||
+           last->destination->address.constant - first->destination->address.constant !=
+               last->address.constant - first->address.constant;
+}
+
 static const char *advise(const Check *check, const Run *run, Remedy remedy)
 {
     const Access *first = run->accesses.items[0];
@@ -57,7 +68,7 @@ void rule_split_load(Check *check)
         if (run->accesses.count < 2 || first->kind != ACCESS_LOAD || !run_is_per_lane(run))
             continue;
         Pieces pieces = run_pieces(run);
-        if (pieces.needed >= pieces.count || !run_is_one_value(check, run))
+        if (pieces.needed >= pieces.count || !run_is_one_value(check, run) || is_copied_apart(run))
             continue;
         Group *group = group_of(check, CAUSE(run->bytes, first->bytes));
         blame_run(check, group, run, 1 - (double)pieces.needed / pieces.count);

@@ -37,9 +37,13 @@ static void examine(Check *check, const Run *run)
     blame_run(check, group, run, 1 - (double)needed / count / (first->is_pinned ? check->gpu->pcie_partial : 1));
 }
 
-// People stream plain results to the host. They do not scatter there, or update a few members of each record.
+// People stream plain results to the host. They do not scatter there, update a few members of each record, or put
+// a matrix product there.
 static bool may_be_pinned(const Check *check, const Access *store)
 {
+    EACH (Loop *, loop, check->analysis->cfg->loops)
+        if ((*loop)->multiplies_tiles)
+            return false;
     return !launch_is_watched(check) && !store->depends_on_data && store->spread != SPREAD_DATA &&
            !uses_tensor_cores(check) && !run_is_members(store->run);
 }

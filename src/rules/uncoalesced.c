@@ -21,6 +21,30 @@ static bool has_dense_index(const Access *access)
     return false;
 }
 
+static bool is_dense_along_y(const Access *access)
+{
+    EACH (const Term, term, *access->address.sum)
+        if (term->symbol->kind == SYMBOL_WARP && term->symbol->offset == 1)
+            return term->scale == access->bytes;
+    return false;
+}
+
+// Whether every access would be dense, or the same for a whole warp, if threadIdx.x and .y changed places.
+static bool swap_cures_all(const Check *check)
+{
+    bool cures = false;
+    EACH (Access *, at, check->analysis->accesses->all) {
+        const Access *access = *at;
+        if (!access_is_plain_global(access))
+            continue;
+        if (access->spread >= SPREAD_UNKNOWN ||
+            (access->address.sum->origins & ORIGIN_WARP && !is_dense_along_y(access)))
+            return false;
+        cures |= is_dense_along_y(access);
+    }
+    return cures;
+}
+
 // Each lane's index comes from memory, as against a hash or a random number.
 static bool is_looked_up(const Access *access)
 {
@@ -56,7 +80,7 @@ static bool is_scattered(const Check *check, const Access *access)
     return true;
 }
 
-static Cost waste_of(const Check *check, const Access *access)
+static Cost waste_of(const Check *check, const Access *access, bool swaps)
 {
     Footprint footprint = footprint_at(check, access);
     Cost cost = cost_at(check, access->index), waste = {0};
@@ -66,6 +90,9 @@ static Cost waste_of(const Check *check, const Access *access)
     // Sectors that L1 keeps for the thread's next elements are fetched only once as it is.
     const Count *count = count_at(check, access->index);
     float needed = count->executions * (float)footprint.least_sectors;
+    if (swaps && !is_dense_along_y(access) && access_step(access)) // the whole warp would walk along one row
+        needed = count->executions *
+                 MIN((float)llabs(access_step(access)) / (float)access->run->accesses.count / SECTOR_BYTES, 1);
     float refetched = count->l2_sectors > needed ? 1 - needed / count->l2_sectors : 0;
     waste.cycles[RESOURCE_L2] = cost.cycles[RESOURCE_L2] * refetched;
     waste.cycles[RESOURCE_PORT] = cost.cycles[RESOURCE_PORT] * refetched;
@@ -172,7 +199,7 @@ static const char *doubt_about(const Check *check, const Group *group)
 }
 
 // The many loads of an unrolled loop may each weigh less than one store beside it, and together far more.
-static void lead_with_costliest_line(const Check *check, Group *group)
+static void lead_with_costliest_line(const Check *check, Group *group, bool swaps)
 {
     enum { CLEAR_LEAD = 2 };
     typedef struct {
@@ -184,7 +211,7 @@ static void lead_with_costliest_line(const Check *check, Group *group)
     EACH (const uint32_t, index, group->blamed) {
         uint64_t key = line_key(location_at(check, *index));
         Tally *line = MAP_SLOT(&lines, &key, sizeof key, Tally);
-        double weight = cost_time(waste_of(check, access_at(check, *index)));
+        double weight = cost_time(waste_of(check, access_at(check, *index), swaps));
         line->sum += weight;
         line->worst = weight > line->most ? *index : line->worst;
         line->most = MAX(line->most, weight);
@@ -195,9 +222,9 @@ static void lead_with_costliest_line(const Check *check, Group *group)
         group->worst = best->worst;
 }
 
-static const char *advise(const Check *check, const Access *access)
+static const char *advise(const Check *check, const Access *access, LaneLayout layout)
 {
-    switch (layout_of(access)) {
+    switch (layout) {
     case LAYOUT_SWAPPED:
         return "let threadIdx.x run along the index that is next to itself in memory (the column of a row-major "
                "array). If one array needs each order, as in a transpose, turn a tile round in shared memory";
@@ -223,20 +250,22 @@ static const char *advise(const Check *check, const Access *access)
 
 void rule_uncoalesced(Check *check)
 {
+    bool swaps = swap_cures_all(check);
     EACH (Access *, at, check->analysis->accesses->all) {
         const Access *access = *at;
         if (!access_is_plain_global(access) || !is_scattered(check, access))
             continue;
         const Term *term = stride_term(access);
         Cause cause = CAUSE(term ? (uintptr_t)term->symbol : (uint32_t)access->footprint.stride, may_be_dense(access));
-        blame(check, group_of(check, cause), access->index, waste_of(check, access));
+        blame(check, group_of(check, cause), access->index, waste_of(check, access, swaps));
     }
 
     EACH (Group *, group, check->groups) {
         const char *doubt = doubt_about(check, *group);
-        lead_with_costliest_line(check, *group);
+        lead_with_costliest_line(check, *group, swaps);
         const Access *access = access_at(check, (*group)->worst);
         Footprint footprint = footprint_at(check, access);
+        LaneLayout layout = swaps ? LAYOUT_SWAPPED : layout_of(access);
         const char *stride = access->spread < SPREAD_UNKNOWN ? describe_stride(check, access) : NULL,
                    *verb = access->kind == ACCESS_LOAD ? "read" : "write";
         const char *array = array_name(check, access, "global memory");
@@ -253,9 +282,9 @@ void rule_uncoalesced(Check *check)
         state_number(check, finding, "sectors", footprint.sectors);
         state_number(check, finding, "ideal_sectors", footprint.least_sectors);
         state_number(check, finding, "cache_lines", footprint.lines);
-        state_text(check, finding, "layout", LAYOUT_NAMES[layout_of(access)]);
+        state_text(check, finding, "layout", LAYOUT_NAMES[layout]);
         finding->why = "memory moves in 32-byte sectors, and the cache serves one 128-byte line a cycle. A warp's "
                        "access takes as long as all the lines that it touches, however little of each it uses.";
-        finding->fix = advise(check, access);
+        finding->fix = advise(check, access, layout);
     }
 }

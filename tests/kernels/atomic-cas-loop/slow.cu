@@ -53,3 +53,16 @@ __global__ void bloom_insert(unsigned *filter, const unsigned *keys, int hashes)
         atomic_update(&filter[hash >> 16], [=](unsigned old) { return old | bit; });
     }
 }
+
+// The loop is the compiler's: shared memory cannot add floats.
+// launch: block=32,8
+__global__ void sum_rows(float *out, const float *in, int rows) // wants: note, says: in a register
+{
+    __shared__ float sums[32];
+    sums[threadIdx.x] = 0;
+    __syncthreads();
+    for (int y = threadIdx.y; y < rows; y += 8)
+        atomicAdd(&sums[threadIdx.x], in[(blockIdx.x * rows + y) * 32 + threadIdx.x]); // blame
+    __syncthreads();
+    out[blockIdx.x * 32 + threadIdx.x] = sums[threadIdx.x];
+}

@@ -82,3 +82,24 @@ __global__ void small_product(float *c, const float *a, const float *b, int n, i
         sum += a[y * depth + k] * b[k * n + x];
     c[y * n + x] = sum;
 }
+
+// Each sector is fetched many times, but each element once: that is uncoalesced.
+// cuwhy: launch grid=4096 block=256 rows=8192 width=4096
+__global__ void sum_columns(int *out, const char *in, int rows, int width) // wants: silence
+{
+    int sum = 0;
+    for (int y = threadIdx.x; y < rows; y += blockDim.x)
+        sum += in[y * width + blockIdx.x];
+    atomicAdd(&out[blockIdx.x], sum);
+}
+
+// Both axes of the grid choose the inputs, so no two blocks share any.
+// launch: block=256
+__global__ void batched_dots(float *out, const float *a, const float *b, int rows, int width) // wants: silence
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x, first = blockIdx.y * rows * width + x;
+    float sum = 0.0f;
+    for (int y = 0; y < rows; y++)
+        sum += a[first + y * width] * b[first + y * width];
+    out[blockIdx.y * width + x] = sum;
+}

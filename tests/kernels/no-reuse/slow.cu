@@ -59,3 +59,34 @@ __global__ void staged_product(float *c, const float *a, const float *b, int n) 
     }
     c[y * n + x] = sum;
 }
+
+// A column of results a thread: one value is reused, but each FMA still needs another from shared memory.
+// cuwhy: launch grid=32,32 block=64,8 n=2048
+__global__ void strip_product(float *c, const float *a, const float *b, int n) // wants: warning, says: 4 by 4
+{
+    __shared__ float left[8][64], right[8][64];
+    int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * 64 + tx, y = blockIdx.y * 64;
+    float sum[8] = {};
+    for (int k = 0; k < n; k += 8) {
+        left[ty][tx] = a[(k + ty) * n + y + tx];
+        right[ty][tx] = b[(k + ty) * n + x];
+        __syncthreads();
+        for (int s = 0; s < 8; s++)
+            for (int i = 0; i < 8; i++)
+                sum[i] += left[s][ty * 8 + i] * right[s][tx]; // blame
+        __syncthreads();
+    }
+    for (int i = 0; i < 8; i++)
+        c[(y + ty * 8 + i) * n + x] = sum[i];
+}
+
+// Without the grid, it still shows that each input is indexed by only one of its axes.
+// launch: block=32,8
+__global__ void any_product(float *c, const float *a, const float *b, int n) // wants: note
+{
+    int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 8 + threadIdx.y;
+    float sum = 0.0f;
+    for (int k = 0; k < n; k++)
+        sum += a[y * n + k] * b[k * n + x]; // blame
+    c[y * n + x] = sum;
+}

@@ -82,3 +82,13 @@ __global__ void heavy_steps(float *out, const float *in, int steps, int width) /
         out[step * width + x] = value;
     }
 }
+
+// One load in flight a thread, but a full GPU's threads keep DRAM busy with that.
+// cuwhy: launch grid=8192 block=256 n=50000
+__global__ void scale_rows(float *out, const float *in, int n) // wants: no-warning
+{
+    size_t row = (size_t)blockIdx.x * n;
+#pragma unroll 1
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        out[row + i] = 2 * in[row + i];
+}

@@ -80,3 +80,18 @@ __global__ void slide_pairs(float *out, const float (*in)[258]) // wants: silenc
         sum += in[threadIdx.x][k] * in[threadIdx.x][k + 1];
     out[threadIdx.x] = sum;
 }
+
+// The four copies land in different rows of the tile, so no wider one could replace them.
+// launch: block=128
+__global__ void copy_transposed(float *out, const float *in) // wants: silence
+{
+    __shared__ float tile[4][128];
+    const float *from = in + 4 * (blockIdx.x * 128 + threadIdx.x);
+    for (int i = 0; i < 4; i++)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(
+                         (unsigned)__cvta_generic_to_shared(&tile[i][threadIdx.x])),
+                     "l"(from + i));
+    asm volatile("cp.async.wait_all;" ::: "memory");
+    __syncthreads();
+    out[blockIdx.x * 128 + threadIdx.x] = tile[threadIdx.x / 32][threadIdx.x % 32];
+}

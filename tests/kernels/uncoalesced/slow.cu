@@ -64,3 +64,14 @@ __global__ void take_column(float *out, const float *matrix, int n, int column) 
     if (i < n)
         out[i] = matrix[i * n + column]; // blame
 }
+
+// threadIdx.x chooses the row. The loads of `a` do not depend on threadIdx.y, but the same swap cures them.
+// cuwhy: launch grid=64,64 block=32,32 n=2048
+__global__ void turned_product(float *c, const float *a, const float *b, int n) // wants: warning, says: let threadIdx.x run
+{
+    int row = blockIdx.x * 32 + threadIdx.x, column = blockIdx.y * 32 + threadIdx.y;
+    float sum = 0.0f;
+    for (int k = 0; k < n; k++)
+        sum += a[row * n + k] * b[k * n + column]; // blame
+    c[row * n + column] = sum;
+}
