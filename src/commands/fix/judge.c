@@ -80,7 +80,7 @@ typedef struct FindingCounts {
 static FindingCounts tally_of(const Diagnosis *diagnosis, const char *rule)
 {
     FindingCounts tally = {0};
-    for (uint32_t i = 0; diagnosis && i < diagnosis->findings.count; i++) {
+    for (uint32_t i = 0; i < diagnosis->findings.count; i++) {
         const Finding *finding = &diagnosis->findings.items[i];
         if (strcmp(finding->rule, rule) != 0)
             continue;
@@ -104,7 +104,8 @@ static const Diagnosis *namesake_in(const Draft *draft, const Diagnosis *other)
                        fit_is_extended(&scratch, other->mangled_name, (*own)->mangled_name)))
             found = *own;
     arena_free(&scratch);
-    return found;
+    static const Diagnosis without_findings;
+    return found ? found : &without_findings;
 }
 
 // A note that turns into a warning only because the rest of the kernel got cheaper is not new. Nor is what a debug
