@@ -49,7 +49,8 @@ struct Loop {
     bool is_divergent;     // from lanes.h: lanes leave it at different times
     double iterations;     // from frequency.h
     bool has_known_iterations;
-    bool multiplies_tiles; // from frequency.h: it has a barrier, and many multiply-adds
+    bool has_barrier;      // likewise
+    bool multiplies_tiles; // likewise: it has a barrier, and many multiply-adds
     bool is_up_to_data;    // its iterations are known only since a replay counted them
 };
 

@@ -39,19 +39,18 @@ static bool branch_difference(Warp *warp, const Block *block, Linear *difference
 }
 
 // A loop that stages tiles and multiplies them is written so for long ranges, and its step is a tile, not an unrolling.
-static bool multiplies_tiles(const Warp *warp, const Loop *loop)
+static void survey_loop(const Warp *warp, Loop *loop)
 {
     enum { FEWEST_PRODUCTS = 16 };
     unsigned products = 0;
-    bool has_barrier = false;
     for (uint32_t i = loop->header->first; i < loop->latch->end; i++) {
         const Instruction *in = &warp->kernel->code.items[i];
-        has_barrier |= in->operation == OP_BAR;
+        loop->has_barrier |= in->operation == OP_BAR;
         products += instruction_info(in)->unit == UNIT_TENSOR
                         ? FEWEST_PRODUCTS
                         : in->operation == OP_FFMA || in->operation == OP_DFMA || in->operation == OP_HFMA2;
     }
-    return has_barrier && products >= FEWEST_PRODUCTS;
+    loop->multiplies_tiles = loop->has_barrier && products >= FEWEST_PRODUCTS;
 }
 
 // 0 if the difference holds no counter of the loop.
@@ -133,7 +132,7 @@ static void estimate_iterations(Warp *warp, const bool *leaves)
 {
     const Cfg *cfg = warp->ssa->cfg;
     EACH (Loop *, loop, cfg->loops)
-        (*loop)->multiplies_tiles = multiplies_tiles(warp, *loop);
+        survey_loop(warp, *loop);
     EACH (Block *, block, cfg->blocks) {
         Loop *loop = (*block)->loop;
         Linear difference;

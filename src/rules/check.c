@@ -111,14 +111,6 @@ SubscriptList subscripts_at(const Check *check, const Location *location)
     return source_subscripts(check->scratch, source_of(check, location), location ? location->line : 0);
 }
 
-bool loop_has_barrier(const Check *check, const Loop *loop)
-{
-    for (uint32_t i = loop->header->first; i < loop->latch->end; i++)
-        if (instruction_at(check, i)->operation == OP_BAR)
-            return true;
-    return false;
-}
-
 bool is_in_callee(const Check *check, uint32_t index)
 {
     return kernel_function_at(check->kernel, index) != check->kernel->functions.items;

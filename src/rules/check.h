@@ -67,7 +67,6 @@ const Count *count_at(const Check *check, uint32_t index);
 Footprint footprint_at(const Check *check, const Access *access); // the sample's average, if it followed the access
 Cost cost_of_loop(const Check *check, const Loop *loop);          // with the functions that it calls
 const Loop *outermost_loop(const Block *block);                   // NULL outside loops
-bool loop_has_barrier(const Check *check, const Loop *loop);
 bool is_in_callee(const Check *check, uint32_t index);
 
 // The term that makes a run-time stride, or NULL.

@@ -69,11 +69,11 @@ static bool report_streaming(Check *check)
 
 // How many times fewer waits there are with accesses that much wider. A loop along the array gets that much shorter,
 // but one with a barrier still waits for each tile, and the compiler has several of a tile's loads in flight already.
-static double fewer_waits(const Check *check, const Access *access, double wider)
+static double fewer_waits(const Access *access, double wider)
 {
     const Loop *loop = access->block->loop;
     bool walks = loop && linear_changes_in(access->address, loop) == loop;
-    return walks && !loop_has_barrier(check, loop) ? MIN(wider, loop->iterations) : 2;
+    return walks && !loop->has_barrier ? MIN(wider, loop->iterations) : 2;
 }
 
 // Neighbouring lanes take neighbouring halves, so an instruction moves an eighth of what it could.
@@ -91,7 +91,7 @@ static void report_halves(Check *check)
             continue;
         Cost cost = cost_at(check, access->index), saved = cost_on_chip(cost, 1 - 1.0 / FEWEST);
         saved.cycles[RESOURCE_PORT] = saved.cycles[RESOURCE_L2] = 0; // the same sectors are needed
-        saved.cycles[WAIT_MEMORY] = cost.cycles[WAIT_MEMORY] * (float)(1 - 1 / fewer_waits(check, access, FEWEST));
+        saved.cycles[WAIT_MEMORY] = cost.cycles[WAIT_MEMORY] * (float)(1 - 1 / fewer_waits(access, FEWEST));
         made += count_at(check, access->index)->executions;
         blame(check, group, access->index, saved);
     }
