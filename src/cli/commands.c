@@ -31,7 +31,7 @@ const char *command_usage(Arena *arena, const Subcommand *command)
                         *program ? " " : "", program);
 }
 
-enum { QUESTION_COLUMN = 14, HELP_COLUMN = 36 };
+enum { QUESTION_COLUMN = 14, HELP_COLUMN = 36, NARROW_HELP_COLUMN = 6 };
 
 static void print_overview(Printer *printer)
 {
@@ -41,7 +41,7 @@ static void print_overview(Printer *printer)
     for (const Subcommand *const *command = command_table; *command; command++) {
         print(printer, STYLE_PLAIN, "  %s", (*command)->name);
         print_to_column(printer, QUESTION_COLUMN);
-        print(printer, STYLE_PLAIN, "%s\n", (*command)->question);
+        print_wrapped(printer, STYLE_PLAIN, (*command)->question);
     }
     print(printer, STYLE_PLAIN, "\n`cuwhy kernel.cu` is short for `cuwhy check kernel.cu`.\n");
     print(printer, STYLE_PLAIN,
@@ -52,9 +52,11 @@ static void print_option(Printer *printer, const Option *option)
 {
     print(printer, STYLE_PLAIN, "  %s%s%s", option_names(printer->text.arena, option), option->value ? " " : "",
           option->value ? option->value : "");
-    if (printer->column + 2 > HELP_COLUMN)
+    bool is_narrow = printer->terminal_width && printer->terminal_width < 2 * HELP_COLUMN;
+    unsigned column = is_narrow ? NARROW_HELP_COLUMN : HELP_COLUMN;
+    if (printer->column + 2 > column)
         print(printer, STYLE_PLAIN, "\n");
-    print_to_column(printer, HELP_COLUMN);
+    print_to_column(printer, column);
     print_wrapped(printer, STYLE_PLAIN, option->help);
 }
 

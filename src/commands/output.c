@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -37,11 +38,18 @@ static bool terminal_wants_color(void)
     return isatty(STDOUT_FILENO) && !(no_color && *no_color) && !(terminal && !strcmp(terminal, "dumb"));
 }
 
+static unsigned terminal_width(void)
+{
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col;
+}
+
 Printer output_printer(const Settings *settings)
 {
     bool by_default = uses_stdout(settings) && terminal_wants_color();
     return (Printer){.text = {.arena = settings->arena},
-                     .has_color = settings->color == COLOR_AUTO ? by_default : settings->color == COLOR_ALWAYS};
+                     .has_color = settings->color == COLOR_AUTO ? by_default : settings->color == COLOR_ALWAYS,
+                     .terminal_width = uses_stdout(settings) ? terminal_width() : 0};
 }
 
 // A page gets passed around, so its title leaves out the program's arguments.

@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/safe.h"
 
+enum { PAGE_WIDTH = 100, NARROWEST_PAGE = 40 };
 enum { TAB_WIDTH = 4, DEEPEST_INDENT = 40, LONGEST_SOURCE = 240 };
 
 static const char *const style_codes[] = {
@@ -78,7 +79,9 @@ static size_t fitting_words(Arena *arena, const char *words, unsigned columns)
 
 void print_wrapped(Printer *printer, Style style, const char *words)
 {
-    unsigned indent = printer->column, columns = PAGE_WIDTH - MIN(indent, PAGE_WIDTH / 2);
+    unsigned width = printer->terminal_width ? MAX(printer->terminal_width, NARROWEST_PAGE) : PAGE_WIDTH;
+    width = MIN(width, PAGE_WIDTH);
+    unsigned indent = printer->column, columns = width - MIN(indent, width / 2);
     do {
         size_t size = fitting_words(printer->text.arena, words, columns);
         print_to_column(printer, indent);

@@ -4,20 +4,19 @@
 #include "base/list.h"
 #include "base/text.h"
 
-enum { PAGE_WIDTH = 100 };
-
 typedef enum Style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_WARNING, STYLE_NOTE, STYLE_FRAME, STYLE_GOOD } Style;
 
 typedef struct Printer {
     Text text;
     bool has_color, owes_gap;
     unsigned column;
+    unsigned terminal_width; // 0 if there is no terminal, or it does not tell
 } Printer;
 
 // Line ends count only at the start and the end of the format. All others are escaped.
 void print(Printer *printer, Style style, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
-// Fills lines up to PAGE_WIDTH, each starting at the present column, and ends the last.
+// Fills lines up to 100 columns or a narrower terminal's, each starting at the present column, and ends the last.
 void print_wrapped(Printer *printer, Style style, const char *words);
 
 void print_to_column(Printer *printer, unsigned column);
