@@ -1,11 +1,14 @@
 """The command line, and the text and JSON of `cuwhy check`."""
 
+import fcntl
 import json
 import os
 import pty
 import re
 import shutil
+import struct
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
@@ -44,6 +47,8 @@ def test_help_and_the_manual_name_the_same_options(cuwhy, command):
         ("k.cu --blokc=32", "did you mean '--block'"),
         ("k.cu -arch=sm_80", "did you mean '--arch'"),
         ("k.cu -O3", "--nvcc-flags"),
+        ("k.cu --json", "did you mean '--format json'"),
+        ("k.cu --gpu rtx3060", "architecture with --arch"),
         ("k.cu --counts", "check has no option --counts"),
         ("k.cu --block", "--block needs a value"),
         ("k.cu --output=", "--output needs a value"),
@@ -75,6 +80,32 @@ def test_help_and_the_manual_name_the_same_options(cuwhy, command):
 def test_a_bad_command_line_gets_one_message(cuwhy, tmp_path, line, message):
     done = cuwhy(*line.split(), status=2, cwd=tmp_path)
     assert message in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("train.py", "`cuwhy run -- python SCRIPT`"),
+        ("CMakeLists.txt", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"),
+        ("build/compile_commands.json", "add -p build\n"),
+        ("build", "build the project first"),
+        ("k.cubin:17", "take FILE:LINE"),
+        ("k.cubin --block 32 8", "joined by commas"),
+        ("k.cubin to_argb", "goes after --kernel"),
+        ("gone.cu:17", "check the path\n"),
+    ],
+)
+def test_what_is_no_input_gets_the_way_out(cuwhy, nvcc, tmp_path, line, message):
+    shutil.copy(nvcc(DEMO), tmp_path / "k.cubin")
+    (tmp_path / "build").mkdir()
+    for name in ("train.py", "CMakeLists.txt", "build/compile_commands.json", "build/CMakeCache.txt"):
+        (tmp_path / name).write_text("[]\n")
+    assert message in cuwhy(*line.split(), status=2, cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("gpu, can_run", [("h200", True), ("a100", False), ("b200", False)])
+def test_a_gpu_that_cannot_run_the_code_is_remarked_on(cuwhy, nvcc, gpu, can_run):
+    assert ("cannot run the sm_90 code" not in cuwhy(nvcc(DEMO), "--arch=sm_90", "--gpu", gpu).stderr) == can_run
 
 
 def test_a_file_does_not_hide_the_command_of_its_name(cuwhy, nvcc, tmp_path):
@@ -290,6 +321,19 @@ def test_color_on_a_terminal(cuwhy, options, env, is_colored):
     os.close(reader)
     os.close(terminal)
     assert (b"\x1b[" in text) == is_colored
+
+
+@pytest.mark.parametrize("columns, widest", [(60, 60), (80, 80), (200, 100), (0, 100)])
+def test_sentences_fit_the_terminal(cuwhy, columns, widest):
+    reader, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    cuwhy("explain", "--help", "--color=never", stdout=terminal)
+    os.close(terminal)
+    text = b""
+    while b"print the version" not in text:
+        text += os.read(reader, 65536)
+    os.close(reader)
+    assert widest - 10 < max(map(len, text.splitlines())) <= widest
 
 
 def test_color_changes_nothing_else(cuwhy, nvcc):

@@ -24,7 +24,7 @@ def folder(tmp_path):
 def test_measuring_needs_a_gpu(cuwhy, folder, words):
     done = cuwhy(*words.split(), status=2, env=NO_GPU, cwd=folder)
     assert "needs an NVIDIA GPU" in done.stderr
-    assert len(done.stderr.splitlines()) == 1 + words.startswith("profile")  # which first says what it will run
+    assert len(done.stderr.splitlines()) == 1
     assert not done.stdout
     assert [path.name for path in folder.iterdir()] == ["k.cu"]
 

@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "commands/output.h"
 #include "commands/values.h"
+#include "model/gpu.h"
 
 typedef struct Given {
     const Option *option;
@@ -15,9 +16,13 @@ typedef LIST(Given) GivenList;
 static bool refuse_unknown(const char *name, Error *error)
 {
     Suggestion suggestion = {.typed = name};
-    for (const Option *option = option_table; option->group; option++)
+    const char *word = name + strspn(name, "-");
+    for (const Option *option = option_table; option->group; option++) {
+        if (option->kind == OPTION_FORMAT && value_read_choice(word, option->value, &(unsigned){0}, error))
+            return fail(error, "unknown option '%s'; did you mean '--format %s'?", name, word);
         if (option->name)
             suggestion_consider(&suggestion, option->name);
+    }
     if (suggestion.best)
         return fail(error, "unknown option '%s'; did you mean '%s'?", name, suggestion.best);
     return fail(error, "unknown option '%s'; flags for the compiler go in --nvcc-flags, and --help lists the rest",
@@ -134,8 +139,8 @@ static bool take_program(char **words, const Subcommand *command, Settings *sett
     if (!*words)
         return true;
     if (!command || !(command->groups & GROUP_PROGRAM))
-        return fail(error, "'--' starts a program to run, and this command runs none; name the file without it, "
-                           "as ./NAME if it starts with a dash");
+        return fail(error, "'--' starts a program to run, and this command runs none; to measure one, use "
+                           "`cuwhy run -- PROGRAM`. Name a file without it, as ./NAME if it starts with a dash");
     while (*++words)
         PUSH(settings->arena, settings->program, *words);
     return settings->program.count || fail(error, "no program follows '--'; name it there, as in -- ./app");
@@ -168,6 +173,18 @@ static void suggest_format(GivenList options, const Subcommand *command, const S
                                        settings->output, formats[i][1]));
 }
 
+// A GPU runs the code of its own generation, up to its own version.
+static void remark_on_gpu(const Settings *settings)
+{
+    const Gpu *gpu = settings->launch.gpu;
+    Arch arch = settings->input.build.arch;
+    if (gpu && (arch.sm > gpu->sm || arch.sm / 10U != gpu->sm / 10))
+        output_remark(arena_format(
+            settings->arena,
+            "the %s is sm_%u, and cannot run the %s code that is modelled on it; did you mean to drop --arch?",
+            gpu->name, gpu->sm, arch_name(settings->arena, arch)));
+}
+
 bool arguments_parse(char **words, Settings *settings, const Subcommand **command, Error *error)
 {
     if (!options_read_environment(settings, error))
@@ -188,6 +205,7 @@ bool arguments_parse(char **words, Settings *settings, const Subcommand **comman
         !fill_settings(options, settings, error) || !check_destination(settings, error))
         return false;
     suggest_format(options, *command, settings);
+    remark_on_gpu(settings);
     return true;
 }
 

@@ -33,7 +33,8 @@ static Status dispatch(const Subcommand *command, Settings *settings)
     note_user_files(settings);
     if (!settings->wants_help && !settings->wants_version)
         return command ? command->run(settings)
-                       : output_error("no input; try `cuwhy kernel.cu`, or `cuwhy --help` for the commands");
+                       : output_error("no input; try `cuwhy kernel.cu`, `cuwhy . -p build` in a project, or `cuwhy "
+                                      "--help` for the commands");
     settings->output = NULL; // a --help added to a long command must not overwrite its report
     Printer printer = output_printer(settings);
     if (settings->wants_help)

@@ -63,7 +63,7 @@ static bool set_gpu(Settings *settings, const char *value, Error *error)
         text_format(&choices, "%s%s", i ? "|" : "", words.items[i]);
     }
     if (!gpu)
-        return fail(error, "choose one of %s", choices.data);
+        return fail(error, "choose one of %s, or give another card's architecture with --arch", choices.data);
     settings->launch.gpu = gpu;
     if (!settings->has_arch)
         settings->input.build.arch = (Arch){.sm = (uint16_t)gpu->sm};

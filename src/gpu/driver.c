@@ -4,7 +4,7 @@
 
 // cuda.h renames many functions, as cuMemAlloc to cuMemAlloc_v2, and this sees the new name.
 #define QUOTE(name) #name
-#define WAY_OUT "this command needs an NVIDIA GPU and its driver, unlike check, diff and show; see `cuwhy doctor`"
+#define WAY_OUT "measuring needs an NVIDIA GPU and its driver, unlike check, diff and show; see `cuwhy doctor`"
 
 Driver driver;
 

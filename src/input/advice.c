@@ -89,6 +89,34 @@ const char *advice_on_source(Arena *arena, const char *path, const BuildOptions 
     return "name the .cu file that includes this header, or give -p BUILD_DIR to have it found";
 }
 
+const char *advice_on_other_file(Arena *arena, const char *path)
+{
+    const char *name = path_base(path);
+    if (path_has_extension(path, ".py .ipynb"))
+        return "for Python's kernels, use `cuwhy run -- python SCRIPT` on a GPU, or name their cache, such as "
+               "~/.triton/cache or ~/.cupy/kernel_cache";
+    if (!strcmp(name, "compile_commands.json"))
+        return arena_format(arena, "to check the sources that it lists, add -p %s",
+                            word_quote(arena, path_folder(arena, path)));
+    if (!strcmp(name, "CMakeLists.txt"))
+        return "for a project, configure it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and name its folder with -p "
+               "BUILD_DIR";
+    return "give cuwhy a .cu or .ptx file, a cubin, a fatbin, an object, a library, a program or a wheel";
+}
+
+void advice_on_missing(const char *path, Error *error)
+{
+    Arena scratch = {0};
+    const char *cause = arena_string(&scratch, error->message), *colon = strrchr(path, ':');
+    if (colon && path_exists(arena_copy(&scratch, path, (size_t)(colon - path))))
+        fail(error, "%s. Only `cuwhy show` and `cuwhy cost` take FILE:LINE", cause);
+    else if (!path[strspn(path, "0123456789")])
+        fail(error, "%s. An option's numbers are joined by commas, as in --block 32,8", cause);
+    else if (!strpbrk(path, "./"))
+        fail(error, "%s. If it is a kernel's name, it goes after --kernel", cause);
+    arena_free(&scratch);
+}
+
 void advice_on_failure(const char *path, const BuildOptions *options, Error *error)
 {
     Arena scratch = {0};

@@ -95,6 +95,8 @@ static bool add_object(CodeFinder *collector, const char *origin, Bytes bytes)
 static bool map_file(CodeFinder *collector, const char *path, Bytes *bytes)
 {
     if (!file_map(path, bytes, &collector->error)) {
+        if (!path_exists(path))
+            advice_on_missing(path, &collector->error);
         add_problem(collector, NULL);
         return false;
     }
@@ -215,8 +217,7 @@ static void add_unrecognised(CodeFinder *collector, const char *origin, Bytes by
         fail(&collector->error,
              "cuwhy does not read Windows programs and objects; take the GPU code out with `cuobjdump -xelf all`");
     else
-        fail(&collector->error,
-             "not CUDA code; give cuwhy a .cu or .ptx file, a cubin, a fatbin, an object, a library or a program");
+        fail(&collector->error, "not CUDA code; %s", advice_on_other_file(collector->arena, path));
     add_problem(collector, origin);
 }
 

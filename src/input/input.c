@@ -67,6 +67,8 @@ static void say_of_several(OpenInput *open, const char *path, const char *words)
 static bool fail_for_folder(Arena *arena, const char *path, const BuildOptions *options, Error *error)
 {
     const char *advice = advice_on_database(arena, path, options);
+    if (!advice && path_exists(path_join(arena, path, "CMakeCache.txt")))
+        advice = "build the project first, or name its sources with -p";
     return fail(error, "%s: no kernels in this folder; %s", path,
                 advice ? advice
                        : "name one with .cu files, PTX or binaries built by nvcc. For headers, name the .cu files that "

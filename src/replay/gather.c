@@ -102,6 +102,8 @@ bool gather_captures(Arena *arena, const GatherRequest *request, Gathered *gathe
     WatchRequest again = {.max_bytes = asked.max_bytes};
     const ProgramRun *run = &gathered->run;
     *gathered = (Gathered){.runs = 1};
+    if (!program_may_find_gpu(error))
+        return false;
     if (request->program.count && !request->window.after && !request->window.length)
         tell(request,
              arena_format(arena, "running %s; it will run a second time if a costly launch cannot be saved in this run",

@@ -107,8 +107,7 @@ static void gather(Arena *arena, ProgramRun *run)
     add_remarks(arena, run, &gathering);
 }
 
-// Starting the driver only to ask takes a tenth of a second, so that is left out where a GPU is plainly there.
-static bool may_have_gpu(Error *error)
+bool program_may_find_gpu(Error *error)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     bool is_hidden = visible && (!*visible || *visible == '-');
@@ -165,7 +164,7 @@ bool program_run(Arena *arena, StringList words, TimeWindow window, const WatchR
     if (!words.count)
         return fail(error, "no program; name it after --, as in `cuwhy run -- ./app`");
     *run = (ProgramRun){.name = words.items[0], .device_name = "", .has_window = window.after || window.length};
-    const char *library = may_have_gpu(error) ? injected_library_find(arena, error) : NULL;
+    const char *library = program_may_find_gpu(error) ? injected_library_find(arena, error) : NULL;
     if (!library || !(run->folder = scratch_new(arena, error)))
         return false;
     StringList settings = {0};

@@ -50,3 +50,6 @@ bool program_succeeded(const ProgramRun *run, Error *error);
 
 // Fails as driver_start does, but asks in a child, so that this process may still fork and use the GPU there.
 bool program_finds_gpu(Error *error);
+
+// Starting the driver only to ask takes a tenth of a second, so this leaves that out where a GPU is plainly there.
+bool program_may_find_gpu(Error *error);

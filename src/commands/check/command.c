@@ -126,7 +126,8 @@ const Subcommand check_command = {
     .question = "Why is this kernel slow?",
     .description =
         "Names the source line, the cause and the fix of what slows each kernel, the costliest first. A FILE "
-        "is CUDA source, PTX, a cubin, fatbin, object, library or executable, or a folder of them. It needs "
+        "is CUDA source, PTX, a cubin, fatbin, object, library, executable or wheel, or a folder, such as Triton's "
+        "cache. It needs "
         "no GPU.",
     .groups = GROUP_CHECK | GROUP_LAUNCH | GROUP_MODEL | GROUP_INPUT | GROUP_REPORT | GROUP_GENERAL,
     .run = run,

@@ -31,9 +31,9 @@ enum {
 
 const Capability capability_table[] = {
     {"binaries", "check, show and diff of built files; explain", 0},
-    {"source", "the same of source; cost --dry-run; fix, untimed", TO_COMPILE},
+    {"source", "check, show and diff of source; cost --dry-run; fix, untimed", TO_COMPILE},
     {"editing", "fix's edits of source, beyond flags", TO_COMPILE | BIT(LIBCLANG)},
-    {"ptx", "the same of PTX", BIT(PTXAS)},
+    {"ptx", "check, show and diff of PTX", BIT(PTXAS)},
     {"listings", "NVIDIA's text in show; rare instructions", BIT(NVDISASM)},
     {"revisions", "diff --git", TO_COMPILE | BIT(GIT)},
     {"watching", "run; capture", TO_WATCH},
