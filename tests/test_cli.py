@@ -89,6 +89,7 @@ def test_a_bad_command_line_gets_one_message(cuwhy, tmp_path, line, message):
         ("CMakeLists.txt", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"),
         ("build/compile_commands.json", "add -p build\n"),
         ("build", "build the project first"),
+        ("dist", "did not unpack dist/k.whl; name a wheel itself"),
         ("k.cubin:17", "take FILE:LINE"),
         ("k.cubin --block 32 8", "joined by commas"),
         ("k.cubin to_argb", "goes after --kernel"),
@@ -97,8 +98,8 @@ def test_a_bad_command_line_gets_one_message(cuwhy, tmp_path, line, message):
 )
 def test_what_is_no_input_gets_the_way_out(cuwhy, nvcc, tmp_path, line, message):
     shutil.copy(nvcc(DEMO), tmp_path / "k.cubin")
-    (tmp_path / "build").mkdir()
-    for name in ("train.py", "CMakeLists.txt", "build/compile_commands.json", "build/CMakeCache.txt"):
+    for name in ("train.py", "CMakeLists.txt", "build/compile_commands.json", "build/CMakeCache.txt", "dist/k.whl"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("[]\n")
     assert message in cuwhy(*line.split(), status=2, cwd=tmp_path).stderr
 

@@ -411,7 +411,8 @@ static void add_notices(CodeFinder *collector, FolderListing listing)
             PUSH(arena, packages, *path);
     if (packages.count)
         PUSH(arena, found->notices,
-             arena_format(arena, "%s: did not unpack %s.", found->path, project_name_files(arena, packages)));
+             arena_format(arena, "%s: did not unpack %s; name a wheel itself, and unpack any other package.",
+                          found->path, project_name_files(arena, packages)));
     if (listing.loops.count)
         PUSH(arena, found->notices,
              arena_format(arena, "%s: did not follow %s up to a folder that holds this one.", found->path,

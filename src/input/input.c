@@ -102,6 +102,8 @@ static bool fail_without_kernels(Arena *arena, const Collection *collection, con
                     project_name_files(arena, omission->files), omission->why);
     if (collection->is_of_includers)
         return fail(error, "%s No kernels are there; name a source that has some", collection->remark);
+    EACH (const char *const, notice, collection->notices)
+        return fail(error, "%s No kernels are in the rest", *notice);
     if (path_is_folder(collection->path))
         return fail_for_folder(arena, collection->path, options, error);
     if (collection->units.count && collection->units.items[0].kind == UNIT_OF_SOURCE)
