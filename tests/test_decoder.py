@@ -9,6 +9,7 @@ import pytest
 
 HERE = Path(__file__).parent
 UNSEEN = HERE / "decoder_cases.cu"
+EXAMPLES = HERE.parent / "examples"
 ARCHITECTURES = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"]
 NO_TOOLS = {name: "/no/such/tool" for name in ("CUWHY_NVDISASM", "CUWHY_NVCC", "CUWHY_PTXAS")}
 STRIDED = "__global__ void k(float *out, const float *in) { out[threadIdx.x * 32] = in[threadIdx.x * 32] * %d; }"
@@ -33,6 +34,23 @@ def test_unseen_code_is_decoded_as_nvdisasm_reads_it(cuwhy, nvcc, arch):
 @pytest.mark.parametrize(("arch", "flag"), [("sm_75", "-rdc=true"), ("sm_90", "-rdc=true"), ("sm_120", "-G")])
 def test_relocations_and_debug_code(cuwhy, nvcc, arch, flag):
     compare(cuwhy, arch, nvcc(UNSEEN, flag, arch=arch))
+
+
+def score(cuwhy, folder, *cubins):
+    done = subprocess.run([cuwhy.path.with_name("forms_score"), folder, *cubins], capture_output=True, text=True)
+    assert done.returncode == 0 and "unknown in" not in done.stdout, done.stdout + done.stderr
+    return sum(map(int, re.findall(r"(\d+) of \1 kernels in full", done.stdout)))
+
+
+@pytest.mark.parametrize("arch", ["sm_86", "sm_120"])
+def test_the_examples_are_decoded_in_full(cuwhy, nvcc, tmp_path, arch):
+    sources = [*EXAMPLES.glob("*.cu"), *EXAMPLES.glob("*/tuned.cu")]
+    assert score(cuwhy, tmp_path, *(nvcc(source, arch=arch) for source in sources)) >= len(sources)
+
+
+def test_two_operands_that_are_read_from_the_same_bits(cuwhy, nvcc, tmp_path):
+    source = '__global__ void k(int *p) { asm volatile("bar.sync %0, %1;" :: "r"(p[threadIdx.x]), "r"(p[99])); }'
+    assert score(cuwhy, tmp_path, nvcc(source)) == 1
 
 
 def test_check_diff_and_show_of_a_binary_need_no_toolkit(cuwhy, nvcc):

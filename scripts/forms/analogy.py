@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from atoms import grouped
@@ -38,6 +38,24 @@ def undisputed(guesses: Iterable[Form], known: Iterable[Form]) -> list[Form]:
     return [guess for guess in new if not is_disputed(guess)]
 
 
+def with_false(known: Shown) -> Iterator[Form]:
+    """An input that is left out when it is PT is printed when it is !PT."""
+    for form in known:
+        for own in form.fields:
+            both, text = 0xF << own.first, f"{{!{own.first + 3}}}{own}"
+            if not own.is_never_full or text not in form.pattern:
+                continue
+            unprinted = {
+                other.bits & both for other in known if other.mask & both == both and "PT" not in other.pattern
+            }
+            if unprinted == {own.mask}:
+                fields = tuple(field for field in form.fields if not field.mask & both)
+                example = replace(form.example, word=form.example.word | both)
+                yield Form(
+                    form.pattern.replace(text, f"!{own.kind}T"), form.mask | both, form.bits | both, fields, example
+                )
+
+
 def by_analogy(known: Shown) -> list[Form]:
     """If the modifiers that two kinds of operands share change the same bits in both, so do the others."""
     kinds: dict[Operands, dict[str, Form]] = defaultdict(dict)
@@ -56,7 +74,7 @@ def by_analogy(known: Shown) -> list[Form]:
             if not bits & ~model.mask:
                 example = replace(model.example, word=model.example.word & ~model.mask | bits)
                 guesses.append(replace(model, pattern=f"{name} {operands_of(model)[1]}", bits=bits, example=example))
-    sound = undisputed(guesses, known)
+    sound = undisputed(guesses, known) + list(with_false(known))
     wrong = {form for form, _, _ in misreadings(sound, known)}
     return [form for form in sound if form not in wrong]
 

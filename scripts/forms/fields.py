@@ -90,6 +90,7 @@ class Field:
 JUMPS: list[tuple[Pieces, int]] = [(((16, 8), (34, 48)), 4), (((34, 48),), 4), (((34, 30),), 4), (((24, 58),), 1)]
 IMMEDIATES: list[Pieces] = [((32, 32),), ((24, 32), (56, 32)), ((72, 4),), ((72, 8),), ((64, 3), (72, 5)), ((75, 5),)]
 OFFSETS: list[Pieces] = [((40, 24),), ((40, 23),), ((32, 32),), ((44, 20),), ((37, 17),), ((38, 16),), ((32, 12),)]
+SIGN_APART = Field("s", ((32, 33),))  # where no third register lies, as in SEL.64
 BANK = Field("x", ((54, 5),), is_never_full=True)  # most forms show only bank 0
 
 
@@ -115,6 +116,13 @@ def usual_integer(places: Iterable[tuple[Pieces, int]], samples: Sequence[Sample
 
 def find_integer(samples: Sequence[Sample], atom: int) -> Field | None:
     is_offset = samples[0].kinds[atom] == "[x"
+    has_both_signs = len({sample.values[atom] < 0 for sample in samples}) == 2
+    if (
+        has_both_signs
+        and sum(kind.endswith("R") for kind in samples[0].kinds) < 3
+        and survivors([SIGN_APART], samples, atom)
+    ):
+        return SIGN_APART
     places = [(pieces, 1) for pieces in (OFFSETS if is_offset else IMMEDIATES)]
     if usual := usual_integer(JUMPS if samples[0].mnemonic.startswith("BRX") else places, samples, atom):
         return usual

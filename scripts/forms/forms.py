@@ -61,7 +61,7 @@ class Form:
             else:
                 value = literal(PRINTED_AS.get(own.kind, own.kind), own.value(sample))
             shown = shown.replace(str(own), value)
-        return shown
+        return shown.removesuffix(", {}")  # an empty set
 
     def covers(self, other: "Form") -> bool:
         """Whether it reads all that the other does, and alike."""

@@ -78,8 +78,11 @@ def borrow_in_order(layout: Layout, kinds: tuple[str, str], order: tuple[int, ..
         kind, own = layout.model.kinds[atom], layout.fields[atom]
         usual = [Field(kind, ((first, {"R": 8, "UR": 6}.get(kind, 3)),)) for first in order]
         mark = layout.fields[atom - 1] if "P" in kind else None  # a predicate's lies right after it
-        if mark is None and "P" in kind and sum(other in ("R", "UR") for other in layout.model.kinds[:atom]) > 1:
-            usual = usual[2:]  # after an input, it is no result
+        before, total = (sum(other in ("R", "UR") for other in layout.model.kinds[:end]) for end in (atom, None))
+        if "P" in kind and before > 1:  # it follows an input
+            usual = usual[2:]
+        elif "P" in kind and 1 == before < total:  # it lies between the result and an input
+            usual = usual[:2]
         if mark:
             usual = [Field(kind, ((mark.first - 3, 3),), is_inverted=is_inverted) for is_inverted in (False, True)]
             known = known | set(usual)

@@ -37,7 +37,7 @@ while read -r kind first rest; do
     zoo)
         for arch in "${words[@]}"; do
             own+=("$(kept "$wheels" "$arch" scripts/forms/zoo.{py,txt}).cubin")
-            [[ -e ${own[-1]} ]] || scripts/forms/zoo.py "$(tools "$first")/ptxas" "$arch" "${own[-1]}" "$first"
+            [[ -e ${own[-1]} ]] || scripts/forms/zoo.py "$(tools "$first")/ptxas" "${arch%+*}" "${own[-1]}" "$first${arch#"${arch%+*}"}"
         done
         ;;
     source)
