@@ -1,11 +1,13 @@
 """Infers forms that no sample showed, where those that were shown leave no doubt."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from atoms import grouped
+from fields import Field
 from forms import Form, Shown, misreadings, peculiarities
 
 Operands = tuple[int, str, int]  # the opcode, the operands' pattern and the mask
@@ -49,14 +51,13 @@ def with_false(known: Shown) -> Iterator[Form]:
                 other.bits & both for other in known if other.mask & both == both and "PT" not in other.pattern
             }
             if unprinted == {own.mask}:
-                fields = tuple(field for field in form.fields if not field.mask & both)
-                example = replace(form.example, word=form.example.word | both)
-                yield Form(
-                    form.pattern.replace(text, f"!{own.kind}T"), form.mask | both, form.bits | both, fields, example
+                others = (field for field in form.fields if not field.mask & both)
+                yield changed(
+                    form, form.pattern.replace(text, f"!{own.kind}T"), form.mask | both, form.bits | both, others
                 )
 
 
-def by_analogy(known: Shown) -> list[Form]:
+def with_other_modifiers(known: Shown) -> list[Form]:
     """If the modifiers that two kinds of operands share change the same bits in both, so do the others."""
     kinds: dict[Operands, dict[str, Form]] = defaultdict(dict)
     for form in known:
@@ -72,11 +73,68 @@ def by_analogy(known: Shown) -> list[Form]:
         for name in sorted(rich.keys() - poor.keys()):
             bits = rich[name].bits ^ shift
             if not bits & ~model.mask:
-                example = replace(model.example, word=model.example.word & ~model.mask | bits)
-                guesses.append(replace(model, pattern=f"{name} {operands_of(model)[1]}", bits=bits, example=example))
-    sound = undisputed(guesses, known) + list(with_false(known))
-    wrong = {form for form, _, _ in misreadings(sound, known)}
-    return [form for form in sound if form not in wrong]
+                guesses.append(changed(model, f"{name} {operands_of(model)[1]}", model.mask, bits, model.fields))
+    return guesses
+
+
+def changed(form: Form, pattern: str, mask: int, bits: int, fields: Iterable[Field]) -> Form:
+    example = replace(form.example, word=form.example.word & ~mask | bits)
+    return Form(pattern, mask, bits, tuple(fields), example)
+
+
+def with_zero_base(known: Iterable[Form]) -> Iterator[Form]:
+    """An address leaves out a first register that is zero, unless that shows a width."""
+    for form in known:
+        for own in form.fields:
+            for old, new in ((f"[{own}+{{", "[{"), (f"[{own}.U32+", "[RZ.U32+")):
+                if (
+                    own.kind in ("R", "UR")
+                    and own.is_never_full
+                    and old in form.pattern
+                    and form.pattern.count(str(own)[:5]) == 1
+                ):
+                    others = (field for field in form.fields if field != own)
+                    yield changed(
+                        form, form.pattern.replace(old, new), form.mask | own.mask, form.bits | own.mask, others
+                    )
+
+
+def with_optional_operands(known: Iterable[Form]) -> Iterator[Form]:
+    """If one form is another with one more operand, so it is for its other types, shapes and kinds of input."""
+    for alike in grouped(known, lambda form: re.sub(r"\.\w*\d\w*", "", mnemonic_of(form))).values():
+        by_text = {(form.opcode, form.pattern): form for form in alike}
+        for long in alike:
+            operands = [*operands_of(long)[1].split(", "), ""]
+            for place in range(1, len(operands) - 1):
+                full = ", ".join(operands[place - 1 : place + 2])
+                brief = ", ".join(operands[place - 1 : place + 2 : 2])
+                short = by_text.get((long.opcode, f"{long.pattern}, ".replace(full, brief)[:-2]))
+                if not short:
+                    continue
+                for form in alike:
+                    yield from likewise(form, long, short, full, brief)
+                    yield from likewise(form, short, long, brief, full)
+
+
+def likewise(form: Form, old: Form, new: Form, old_text: str, new_text: str) -> Iterator[Form]:
+    """The form with the change that makes one other of another, if it has the same bits there."""
+    text, region = f"{form.pattern}, ", old.mask ^ new.mask | old.bits ^ new.bits
+    is_there = text.endswith(" " + old_text) if old_text.endswith(" ") else f" {old_text}, " in text
+    if is_there and not (form.mask ^ old.mask | form.bits ^ old.bits) & region and text.count(old_text) == 1:
+        fields = [own for own in form.fields if not own.mask & region] + [
+            own for own in new.fields if own.mask & region
+        ]
+        mask, bits = form.mask ^ old.mask ^ new.mask, form.bits ^ old.bits ^ new.bits
+        pattern = text.replace(old_text, new_text)[:-2]
+        if all(str(own) in pattern for own in fields):
+            yield changed(form, pattern, mask, bits, fields)
+
+
+def by_analogy(known: Shown) -> list[Form]:
+    guesses = undisputed([*with_other_modifiers(known), *with_optional_operands(known)], known)
+    guesses += [*with_false(known), *with_zero_base(known)]
+    wrong = {form for form, _, _ in misreadings(guesses, known)}
+    return [form for form in guesses if form not in wrong]
 
 
 def contradicts(one: Shown, other: Shown) -> bool:

@@ -90,6 +90,7 @@ class Field:
 JUMPS: list[tuple[Pieces, int]] = [(((16, 8), (34, 48)), 4), (((34, 48),), 4), (((34, 30),), 4), (((24, 58),), 1)]
 IMMEDIATES: list[Pieces] = [((32, 32),), ((24, 32), (56, 32)), ((72, 4),), ((72, 8),), ((64, 3), (72, 5)), ((75, 5),)]
 OFFSETS: list[Pieces] = [((40, 24),), ((40, 23),), ((32, 32),), ((44, 20),), ((37, 17),), ((38, 16),), ((32, 12),)]
+WIDE_OFFSETS: list[tuple[Pieces, int]] = [(((40, width),), 32) for width in (19, 17, 16)]
 SIGN_APART = Field("s", ((32, 33),))  # where no third register lies, as in SEL.64
 BANK = Field("x", ((54, 5),), is_never_full=True)  # most forms show only bank 0
 
@@ -124,6 +125,7 @@ def find_integer(samples: Sequence[Sample], atom: int) -> Field | None:
     ):
         return SIGN_APART
     places = [(pieces, 1) for pieces in (OFFSETS if is_offset else IMMEDIATES)]
+    places += WIDE_OFFSETS if is_offset and ".256" in samples[0].mnemonic else []
     if usual := usual_integer(JUMPS if samples[0].mnemonic.startswith("BRX") else places, samples, atom):
         return usual
     width = max(int(sample.values[atom]) for sample in samples).bit_length()

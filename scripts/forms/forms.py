@@ -12,6 +12,7 @@ from fields import Field
 
 MEANINGFUL = (1 << 105) - 1
 GUARD = 0xF << 12
+CONVERTS_INTEGER = re.compile("U?I2")  # and prints a literal with a sign or without, by its type
 PRINTED_AS = {"s": "x", "t": "x", "d": "f", "h": "f", "b": "f"}
 
 
@@ -122,7 +123,8 @@ def misreadings(forms: Iterable[Form], shown: Shown) -> Iterator[tuple[Form, For
 def peculiarities(pattern: str) -> set[str]:
     """What in its operands may be printed otherwise under another type: floats, and the parts of a register."""
     operands = re.sub(r"\{m[^}]*\}", "", pattern).partition(" ")[2]
-    return set(re.findall(r"\{[fdhbw](?=\d)|\.(?!64\b|U32\b)\w+|(?<=[ ,])[-+]?(?!0x)(?:\d|INF|QNAN)", operands))
+    signs = re.findall(r"\{[xs]32:32", operands) if CONVERTS_INTEGER.match(pattern) else []
+    return set(signs + re.findall(r"\{[fdhbw](?=\d)|\.(?!64\b|U32\b)\w+|(?<=[ ,])[-+]?(?!0x)(?:\d|INF|QNAN)", operands))
 
 
 def without_covered(forms: Iterable[Form]) -> dict[Form, Form]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 from atoms import FULL, Sample, grouped
 from fields import Field, find_field, is_target, only, survivors
-from forms import Form, Shown, form_of, mask_of
+from forms import CONVERTS_INTEGER, Form, Shown, form_of, mask_of
 
 MARKS = ("-", "~", "|", "!", "w")
-INTEGERS = ("x", "[x", "S")
+NUMBERS = ("x", "[x", "S", "[R", "[UR")
 # Where operands lie, in the order of the text. If the third input is no plain register, the second takes its place.
 REGISTER_ORDERS = ((16, 24, 32, 64), (16, 24, 64, 32))
 SWAPPED_KINDS = (2, 3, 7)  # in the opcode's top three bits
@@ -57,8 +57,12 @@ def settled(
     samples: list[Sample], fields: list[Field | None], splits: list[Callable[[Sample], str]]
 ) -> Iterator[Layout]:
     """What all families and modifiers have in common is found on all their samples, and the rest on fewer."""
-    fields = [field or find_field(samples, atom) for atom, field in enumerate(fields)]
     first = samples[0]
+    if CONVERTS_INTEGER.match(first.name) and "x" in first.kinds and len({sample.mnemonic for sample in samples}) > 1:
+        for alike in grouped(samples, lambda sample: sample.mnemonic).values():
+            yield from settled(alike, fields, splits)
+        return
+    fields = [field or find_field(samples, atom) for atom, field in enumerate(fields)]
     is_done = all(
         field or (first.kinds[atom] != "f" and all(sample.values[atom] == first.values[atom] for sample in samples))
         for atom, field in enumerate(fields)
@@ -128,18 +132,21 @@ def borrow_marks(layout: Layout, roles: dict[Hashable, set[Field]]) -> None:
         layout.fields[atom] = layout.fields[atom] or field
 
 
-def borrow_integers(layout: Layout, roles: dict[Hashable, set[Field]]) -> None:
+def borrow_numbers(layout: Layout, roles: dict[Hashable, set[Field]]) -> None:
     """The widest place that another form has for it, if that is the only one that fits."""
     found = {}
     for atom, kind in enumerate(layout.model.kinds):
         own = layout.fields[atom]
-        if kind not in INTEGERS or is_target(layout.model, atom) or (own and own.is_never_full):
+        if kind not in NUMBERS or is_target(layout.model, atom) or (own and own.is_never_full):
             continue
         is_telling = any(sample.values[atom] for sample in layout.samples)
         places = [
             field
             for field in roles[kind if is_telling else layout.role(atom)]
-            if field.kind in "xsS" and not field.is_never_full and not (own and own.mask & ~field.mask)
+            if field.kind != "t"
+            and not field.is_never_full
+            and not (own and own.mask & ~field.mask)
+            and not (field.width == 32 and CONVERTS_INTEGER.match(layout.model.name))
         ]
         fitting = layout.fitting(places, atom)
         widest = [field for field in fitting if all(not other.mask & ~field.mask for other in fitting)]
@@ -153,17 +160,18 @@ def borrow_integers(layout: Layout, roles: dict[Hashable, set[Field]]) -> None:
 
 def borrow(layouts: list[Layout]) -> None:
     known = {field for layout in layouts for field in layout.fields if field}
+    known |= {Field(kind, ((CARRY, 3),)) for kind in ("P", "UP")}
     for layout in layouts:
         borrow_registers(layout, known)
     roles: dict[Hashable, set[Field]] = defaultdict(set)
     for layout in layouts:
         for atom, (kind, field) in enumerate(zip(layout.model.kinds, layout.fields, strict=True)):
-            if field and (kind in MARKS or kind in INTEGERS):
+            if field and (kind in MARKS or kind in NUMBERS):
                 roles[kind].add(field)
                 roles[layout.role(atom)].add(field)
     roles.pop(None, None)
     for layout in layouts:
-        borrow_integers(layout, roles)
+        borrow_numbers(layout, roles)
         borrow_registers(layout, known)  # again, as a literal of all ones looks like RZ
         borrow_marks(layout, roles)
 
@@ -196,10 +204,14 @@ class Ones:
                 for sample in layout.samples:
                     self.unprinted[takes_carry(sample)].add(sample.word & ~taken)
 
-    def may_vanish(self, field: Field, layout: Layout) -> bool:
+    def may_vanish(self, field: Field, mark: Field | None, layout: Layout) -> bool:
+        """Unless the layout prints it wherever others do not. With its mark, PT and !PT count apart."""
         kin = set(map(takes_carry, layout.samples)) if field.first == CARRY else {False, True}
         words = (word for carries in kin for word in self.unprinted[carries])
-        return field.mask not in self.printed or any(word & field.mask == field.mask for word in words)
+        mask = field.mask | (mark.mask if mark else 0)
+        left_out = {word & mask for word in words if word & field.mask == field.mask}
+        is_untried = field.width <= 4 and field.mask not in self.printed
+        return is_untried or not left_out <= {sample.word & mask for sample in layout.samples}
 
 
 def finished(layout: Layout, atom: int, ones: Ones) -> Field | None:
@@ -215,9 +227,11 @@ def finished(layout: Layout, atom: int, ones: Ones) -> Field | None:
         or not 1 < field.width <= 8
     ):
         return field
-    mask = field.mask
-    may_vanish = kind in ("[R", "[UR") or ones.may_vanish(field, layout)
-    return replace(field, is_never_full=may_vanish and all(sample.word & mask != mask for sample in layout.samples))
+    if kind in ("[R", "[UR"):
+        return replace(field, is_never_full=all(sample.values[atom] != FULL for sample in layout.samples))
+    return replace(
+        field, is_never_full=ones.may_vanish(field, layout.fields[atom - 1] if "P" in kind else None, layout)
+    )
 
 
 def without_true(layout: Layout) -> Iterator[Layout]:

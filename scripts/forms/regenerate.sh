@@ -27,13 +27,19 @@ sample() {
 
 work=build/forms/work
 mkdir -p "$work"
-libraries=() pins=() own=()
-echo "forms: compiling" >&2
+folders=() own=()
+echo "forms: compiling and sampling" >&2
 while read -r kind first rest; do
     read -ra words <<<"$rest"
     wheels=build/forms/${first%%/*}/wheels
     case $kind in
-    library) libraries+=("build/forms/$first") pins+=("$wheels") ;;
+    library)
+        words=("$first" "${words[@]}")
+        pins=("${words[@]/%\/*//wheels}")
+        libraries=("${words[@]/#/build/forms/}")
+        folders+=("$(kept scripts/forms/sampler.c "${pins[@]/#/build/forms/}" "${libraries[*]}")")
+        sample "${folders[-1]}" "${libraries[@]}"
+        ;;
     zoo)
         for arch in "${words[@]}"; do
             own+=("$(kept "$wheels" "$arch" scripts/forms/zoo.{py,txt}).cubin")
@@ -49,10 +55,8 @@ while read -r kind first rest; do
     esac
 done <scripts/forms/inputs.txt
 
-echo "forms: sampling" >&2
-folders=("$(kept scripts/forms/sampler.c "${pins[@]}" "${libraries[*]}")" "$(kept scripts/forms/sampler.c "${own[@]}")")
-sample "${folders[0]}" "${libraries[@]}"
-sample "${folders[1]}" "${own[@]}"
+folders+=("$(kept scripts/forms/sampler.c "${own[@]}")")
+sample "${folders[-1]}" "${own[@]}"
 echo "forms: learning" >&2
 PATH=$(tools newest):$PATH scripts/forms/learn.py "${folders[@]}" >"$work/forms.def"
 mv "$work/forms.def" src/sass/forms.def
