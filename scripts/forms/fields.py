@@ -38,6 +38,9 @@ class Field:
     def mask(self) -> int:
         return sum((1 << width) - 1 << first for first, width in self.pieces)
 
+    def with_uniform_width(self, width: int) -> "Field":
+        return replace(self, pieces=((self.first, width),)) if self.kind == "UR" else self
+
     def bits(self, word: int) -> int:
         bits = 0
         for first, width in reversed(self.pieces):
@@ -149,14 +152,14 @@ def is_bank(sample: Sample, atom: int) -> bool:
     return sample.text.replace("{{", "").split("{}")[atom].endswith("c[") and sample.kinds[atom] == "[x"
 
 
-def find_any(samples: Sequence[Sample], atom: int) -> Field | None:
+def find_any(samples: Sequence[Sample], atom: int, taken: int) -> Field | None:
     kind = samples[0].kinds[atom].removeprefix("[")
     if kind == "x":
         return find_integer(samples, atom)
     if kind == "f":
         return find_real(samples, atom)
     width = {"R": 8, "UR": 6, "P": 3, "UP": 3, "B": 4, "S": 6, "w": 2}.get(kind, 1)
-    fields = [Field(kind, ((first, width),)) for first in POSITIONS]
+    fields = [Field(kind, ((first, width),)) for first in POSITIONS if not taken >> first & 1]
     fitting = survivors(fields, samples, atom)
     if len(fitting) > 1 and kind in ("R", "UR"):  # a register starts on a byte, so a shifted match is chance
         fitting = [field for field in fitting if field.first % 8 == 0]
@@ -171,7 +174,7 @@ def find_any(samples: Sequence[Sample], atom: int) -> Field | None:
     return only(fitting)
 
 
-def find_field(samples: Sequence[Sample], atom: int) -> Field | None:
+def find_field(samples: Sequence[Sample], atom: int, taken: int) -> Field | None:
     """None if the atom does not vary, or cannot be placed: its bits then stay part of the form."""
     if is_target(samples[0], atom):
         return next(iter(survivors((Field("t", pieces, scale) for pieces, scale in JUMPS), samples, atom)), None)
@@ -182,4 +185,4 @@ def find_field(samples: Sequence[Sample], atom: int) -> Field | None:
     is_telling = kind == "f" or (kind in ("R", "UR") and value > 0)  # one value is enough to show its place
     if not is_telling and all(repr(sample.values[atom]) == first for sample in samples):
         return None
-    return find_any(samples, atom)
+    return find_any(samples, atom, taken)

@@ -31,9 +31,14 @@ class Layout:
     def model(self) -> Sample:
         return self.samples[0]
 
+    def taken(self) -> int:
+        """The bits of its operands, where a mark can fit only by chance."""
+        width = max(sample.uniform_width for sample in self.samples)
+        return mask_of(own.with_uniform_width(width) for own in self.fields if own and own.kind not in MARKS)
+
     def fitting(self, candidates: list[Field], atom: int) -> list[Field]:
         own = self.fields[atom]
-        taken = mask_of(self.fields) & ~(own.mask if own else 0)
+        taken = (mask_of(self.fields) | self.taken()) & ~(own.mask if own else 0)
         return survivors((field for field in candidates if not field.mask & taken), self.samples, atom)
 
     def role(self, atom: int) -> Hashable:
@@ -62,7 +67,10 @@ def settled(
         for alike in grouped(samples, lambda sample: sample.mnemonic).values():
             yield from settled(alike, fields, splits)
         return
-    fields = [field or find_field(samples, atom) for atom, field in enumerate(fields)]
+    fields = list(fields)
+    for atom in sorted(range(len(fields)), key=lambda atom: first.kinds[atom] in MARKS):
+        taken = Layout(samples, fields).taken() if first.kinds[atom] in MARKS else 0
+        fields[atom] = fields[atom] or find_field(samples, atom, taken)
     is_done = all(
         field or (first.kinds[atom] != "f" and all(sample.values[atom] == first.values[atom] for sample in samples))
         for atom, field in enumerate(fields)
@@ -217,8 +225,7 @@ class Ones:
 def finished(layout: Layout, atom: int, ones: Ones) -> Field | None:
     """nvdisasm leaves out many an operand that is all ones, such as PT, and such a line is another form."""
     field, kind = layout.fields[atom], layout.model.kinds[atom]
-    if field and field.kind == "UR":
-        field = replace(field, pieces=((field.first, layout.model.uniform_width),))
+    field = field and field.with_uniform_width(layout.model.uniform_width)
     if (
         not field
         or field.is_never_full

@@ -33,6 +33,21 @@ static void fields_fit_their_words(void **state)
     }
 }
 
+// A mark inside a register's bits was placed by chance.
+static void fields_share_all_their_bits_or_none(void **state)
+{
+    (void)state;
+    Field one, other;
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        for (const char *at = forms[i].pattern; pattern_next_field(&at, &one);) {
+            for (const char *rest = at; pattern_next_field(&rest, &other);) {
+                Word a = field_mask(&one), b = field_mask(&other);
+                assert_true(!(a.low & b.low || a.high & b.high) || (a.low == b.low && a.high == b.high));
+            }
+        }
+    }
+}
+
 static Word with_field(Word word, const Field *field, uint64_t value)
 {
     for (int piece = 0; piece < 2; piece++)
@@ -98,6 +113,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fields_fit_their_words),
+        cmocka_unit_test(fields_share_all_their_bits_or_none),
         cmocka_unit_test(a_modifier_is_its_text_or_unknown),
         cmocka_unit_test(each_form_decodes_with_its_fields_empty_and_survives_them_full),
     };
