@@ -110,7 +110,9 @@ static const char *explain(const Check *check, const Limit *limit)
     const char *others = busiest == RESOURCE_TENSOR ? SAY("the busiest, the tensor cores, run at %s of their peak", use)
                                                     : SAY("the busiest unit, %s, runs at %s of its peak", unit, use);
     switch (limit->kind) {
-    case LIMIT_LAUNCH: return SAY("There is hardly any work: %s", others);
+    case LIMIT_LAUNCH:
+        return SAY(limit->uses[busiest] < 0.5 ? "There is hardly any work: %s" : "The kernel is brief, though %s",
+                   others);
     case LIMIT_THREADS:
         if (waits_for_longest(&estimate->work, &estimate->prediction))
             return SAY("One block has %.0f times the work of the average one, and %s", estimate->work.longest, others);

@@ -101,7 +101,7 @@ static void report_halves(Check *check)
         return;
     Finding *finding = report_change(check, group, &after);
     finding_doubt(finding, "wider accesses need aligned rows, and another division of the work among the threads");
-    finding->message = SAY("each thread moves %s 2 bytes at a time, again and again",
+    finding->message = SAY("each thread moves %s in steps of 2 bytes, again and again",
                            array_name(check, access_at(check, group->worst), "global memory"));
     finding->evidence = count_mnemonics(check, group);
     finding->why =

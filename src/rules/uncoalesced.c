@@ -29,6 +29,25 @@ static bool is_dense_along_y(const Access *access)
     return false;
 }
 
+// What a loop adds to an address has the origins of the whole address.
+static bool may_be_row(const Symbol *symbol)
+{
+    return (symbol->origins & (ORIGIN_WARP | ORIGIN_LOOP)) == ORIGIN_WARP &&
+           !(symbol->kind == SYMBOL_WARP && symbol->offset == 0);
+}
+
+// The warps of a block that is wider than one also differ along x.
+static bool may_move_along_y(const Access *access)
+{
+    EACH (const Term, term, *access->address.sum) {
+        const Symbol *symbol = term->symbol;
+        if (symbol->kind == SYMBOL_PRODUCT ? may_be_row(symbol->factors[0]) || may_be_row(symbol->factors[1])
+                                           : may_be_row(symbol))
+            return true;
+    }
+    return false;
+}
+
 // Whether every access would be dense, or the same for a whole warp, if threadIdx.x and .y changed places.
 static bool swap_cures_all(const Check *check)
 {
@@ -37,8 +56,7 @@ static bool swap_cures_all(const Check *check)
         const Access *access = *at;
         if (!access_is_plain_global(access))
             continue;
-        if (access->spread >= SPREAD_UNKNOWN ||
-            (access->address.sum->origins & ORIGIN_WARP && !is_dense_along_y(access)))
+        if (access->spread >= SPREAD_UNKNOWN || (may_move_along_y(access) && !is_dense_along_y(access)))
             return false;
         cures |= is_dense_along_y(access);
     }

@@ -75,3 +75,14 @@ __global__ void turned_product(float *c, const float *a, const float *b, int n) 
         sum += a[row * n + k] * b[k * n + column]; // blame
     c[row * n + column] = sum;
 }
+
+// The same in a block that is two warps wide, whose shape the code does not assume.
+// launch: block=64,4
+__global__ void wide_turned_product(float *c, const float *a, const float *b, int n, int depth) // wants: warning, says: let threadIdx.x run
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x, column = blockIdx.y * blockDim.y + threadIdx.y;
+    float sum = 0.0f;
+    for (int k = 0; k < depth; k++)
+        sum += a[row * depth + k] * b[k * n + column]; // blame
+    c[row * n + column] = sum;
+}
