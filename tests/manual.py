@@ -45,7 +45,7 @@ RUN_ELSEWHERE = {
     "make test": ".ci/run",
     "make examples": "by hand on a GPU, since it fails on a missed time. test_examples_static.py runs its two parts",
     "make forms": LEARNING,
-    "cmake --build build --target forms_compare && build/forms_compare sm_90 200000 LIBRARY": LEARNING,
+    "cmake --build build --target forms_score && build/forms_score FOLDER LIBRARY": LEARNING,
 }
 
 

@@ -12,7 +12,7 @@ from forms import Form, Shown, misreadings, peculiarities
 
 Operands = tuple[int, str, int]  # the opcode, the operands' pattern and the mask
 FEWEST_IN_COMMON = 2
-RUNS_CODE_OF = {"L": "A", "C": "B", "R": "B"}
+NEXT_OF_KIN = {"A": "L", "L": "A", "C": "B", "R": "B"}  # one of the two runs the other's code
 GENERATIONS = ("TALH", "BCRG")  # the later have wider fields for uniform registers
 
 
@@ -159,7 +159,7 @@ def alliances(families: dict[str, Shown]) -> dict[str, Shown]:
     pools: dict[str, Shown] = {}
     for letter, own in families.items():
         for letters, pool in reversed(pools.items()):
-            is_kin = RUNS_CODE_OF.get(letter, "?") in letters or any(form in pool for form in own)
+            is_kin = NEXT_OF_KIN.get(letter, "?") in letters or any(form in pool for form in own)
             if (is_kin or is_uniform_arithmetic(pool)) and not contradicts(own, pool) and not contradicts(pool, own):
                 del pools[letters]
                 pools[letters + letter] = joined(pool, own)

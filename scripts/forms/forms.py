@@ -123,7 +123,8 @@ def misreadings(forms: Iterable[Form], shown: Shown) -> Iterator[tuple[Form, For
 def peculiarities(pattern: str) -> set[str]:
     """What in its operands may be printed otherwise under another type: floats, and the parts of a register."""
     operands = re.sub(r"\{m[^}]*\}", "", pattern).partition(" ")[2]
-    signs = re.findall(r"\{[xs]32:32", operands) if CONVERTS_INTEGER.match(pattern) else []
+    spellings = {"unsigned": r"\{x32:32|(?<!-)0x[89a-f]\w{7}", "signed": r"\{s32:32|-0x"}
+    signs = [sign for sign, text in spellings.items() if CONVERTS_INTEGER.match(pattern) and re.search(text, operands)]
     return set(signs + re.findall(r"\{[fdhbw](?=\d)|\.(?!64\b|U32\b)\w+|(?<=[ ,])[-+]?(?!0x)(?:\d|INF|QNAN)", operands))
 
 

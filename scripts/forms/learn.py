@@ -74,9 +74,9 @@ def learn_operation(samples: list[Sample], claimed: set[str]) -> Iterator[tuple[
     families = learn_forms(samples, lambda sample: LETTERS[sample.sm])
     possible = [letter for letter in FAMILIES if families[letter] or letter not in claimed]
     for letters, shown in pooled({letter: without_misreaders(families[letter]) for letter in possible}).items():
-        widened = with_choices([*shown, *by_analogy(shown)], shown)
-        stand_ins = without_covered(dict.fromkeys(widened.values()))
-        for form, wide in widened.items():
+        widened = list(with_choices([*shown, *by_analogy(shown)], shown))
+        stand_ins = without_covered(dict.fromkeys(wide for _, wide in widened))
+        for form, wide in widened:
             yield letters, stand_ins[wide], len(shown.get(form, ()))
 
 

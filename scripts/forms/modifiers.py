@@ -14,7 +14,10 @@ from fields import UNKNOWN, Field
 from forms import Form, Shown, mask_of, misreadings, peculiarities
 
 # Some modifiers are printed as several words, and the depth in a wgmma's shape belongs to its type.
-MODIFIER = r"\.(?:STRONG|MMIO|CONSTANT)\.(?:SM|CTA|GPU|SYS|VC)\b|\.B?F\d+(?:x\d)?(?:\.FTZ)?\.RN\b|\.64x\d+|x\d+\b|\.\w+"
+MODIFIER = (
+    r"\.(?:STRONG|MMIO|CONSTANT)\.(?:SM|CTA|GPU|SYS|VC)\b|\.B?F\d+(?:x\d)?(?:\.FTZ)?\.RN\b"
+    r"|\.U\.128|\.64x\d+|x\d+\b|\.\w+"
+)
 PLACE = re.compile(rf"(^\w+|(?:\{{U?R(\d+)[^}}]*\}}|\])(?:\{{\|\d+\}})?)((?:{MODIFIER})*)")
 TYPED = re.compile(r"\.(64|U32|[BH]\d)")  # after an operand, what these bits mean depends on the opcode's modifiers
 WIDEST = 6
@@ -86,7 +89,12 @@ def changes(forms: Iterable[Form]) -> Iterator[tuple[str, int, tuple[tuple[int, 
         yield from ((place, mask, ends) for mask, ends in found if mask in least)
 
 
-def choices_of(forms: Iterable[Form]) -> list[Choice]:
+def has_neighbours(run: Run, words: set[str]) -> bool:
+    """Types aside, as a conversion names two."""
+    return any({a, b} <= words and not (a[-1].isdigit() and b[-1].isdigit()) for a, b in itertools.pairwise(run.words))
+
+
+def choices_of(forms: Shown) -> list[Choice]:
     found = list(changes(forms))
     joined: dict[str, list[int]] = defaultdict(list)
     for place, mask in sorted({(place, mask) for place, mask, _ in found}):
@@ -98,7 +106,16 @@ def choices_of(forms: Iterable[Form]) -> list[Choice]:
             texts = defaultdict(set)
             for word, text in (end for at, mask, ends in found if at == place and mask & bits.mask for end in ends):
                 texts[bits.bits(word)].add(text)
-            choices.append(Choice(place, bits, {value: min(own) for value, own in texts.items() if len(own) == 1}))
+            sure = {value: min(own) for value, own in texts.items() if len(own) == 1}
+            # A value that prints two of its words at once has no single text.
+            words = set().union(*texts.values())
+            crowded = {
+                bits.bits(form.bits)
+                for form in forms
+                for run in runs_of(form.pattern)
+                if run.place == place and not bits.mask & ~form.mask and has_neighbours(run, words)
+            }
+            choices.append(Choice(place, bits, {value: sure[value] for value in sure if value not in crowded}))
     return choices
 
 
@@ -151,12 +168,20 @@ class Modifiers:
         if all(a != b for a, b in zip(before, behind, strict=True)) and before == sorted(before, reverse=True):
             items.insert(sum(before), choice)
 
-    def widened(self, form: Form, banned: set[tuple[int, int]]) -> Form:
+    def crowded_out(self, form: Form) -> Iterator[Choice]:
+        """Choices that were never seen together, such as .64 and .128, each need a form of their own."""
+        for run in runs_of(form.pattern):
+            items, silent = itemised(form, run, self.choices)
+            for choice in silent:
+                self.insert(items, choice)
+            yield from (choice for choice in silent if choice not in items)
+
+    def widened(self, form: Form, first: Choice | None, banned: set[tuple[int, int]]) -> Form:
         """The form with every other value of its choices, except those that are banned, by mask and value."""
         pattern, fields = form.pattern, list(form.fields)
         for run in reversed(runs_of(form.pattern)):
             items, silent = itemised(form, run, self.choices)
-            for choice in silent:
+            for choice in sorted(silent, key=lambda choice: choice is not first):
                 self.insert(items, choice)
             words = []
             for item in items:
@@ -181,25 +206,20 @@ class Modifiers:
         return Form(pattern, mask, form.bits & mask, tuple(fields), form.example)
 
 
-def with_choices(forms: Iterable[Form], shown: Shown) -> dict[Form, Form]:
-    """Each form, widened as far as no sample contradicts."""
+def with_choices(forms: Iterable[Form], shown: Shown) -> Iterator[tuple[Form, Form]]:
+    """Each form, with what it becomes when widened as far as no sample contradicts."""
     modifiers = Modifiers(shown)
     errors: dict[Form, list[int]] = {}
-    widened = {}
     for form in forms:
-        banned: set[tuple[int, int]] = set()
-        while True:
-            wide = modifiers.widened(form, banned)
-            if wide not in errors:
-                errors[wide] = [sample.word for _, _, sample in misreadings([wide], shown)]
-            blamed = {
-                (own.mask, own.bits(word))
-                for word in errors[wide]
-                for own in wide.fields
-                if own.kind == "m" and own.bits(word) != own.bits(form.bits)
-            }
-            if not blamed:
-                break
-            banned |= blamed
-        widened[form] = wide
-    return widened
+        for first in (None, *modifiers.crowded_out(form)):
+            banned: set[tuple[int, int]] = set()
+            while True:
+                wide = modifiers.widened(form, first, banned)
+                if wide not in errors:
+                    errors[wide] = [sample.word for _, _, sample in misreadings([wide], shown)]
+                changed = itertools.product(errors[wide], (own for own in wide.fields if own.kind == "m"))
+                blamed = {(own.mask, own.bits(word)) for word, own in changed if own.bits(word ^ form.bits)}
+                if not blamed:
+                    break
+                banned |= blamed
+            yield form, wide

@@ -32,7 +32,7 @@ class Layout:
         return self.samples[0]
 
     def taken(self) -> int:
-        """The bits of its operands, where a mark can fit only by chance."""
+        """The bits of its operands, where a mark or a predicate can fit only by chance."""
         width = max(sample.uniform_width for sample in self.samples)
         return mask_of(own.with_uniform_width(width) for own in self.fields if own and own.kind not in MARKS)
 
@@ -68,8 +68,8 @@ def settled(
             yield from settled(alike, fields, splits)
         return
     fields = list(fields)
-    for atom in sorted(range(len(fields)), key=lambda atom: first.kinds[atom] in MARKS):
-        taken = Layout(samples, fields).taken() if first.kinds[atom] in MARKS else 0
+    for atom in sorted(range(len(fields)), key=lambda atom: (first.kinds[atom] in MARKS, "P" in first.kinds[atom])):
+        taken = Layout(samples, fields).taken() if first.kinds[atom] in (*MARKS, "P", "UP") else 0
         fields[atom] = fields[atom] or find_field(samples, atom, taken)
     is_done = all(
         field or (first.kinds[atom] != "f" and all(sample.values[atom] == first.values[atom] for sample in samples))
@@ -233,6 +233,8 @@ def finished(layout: Layout, atom: int, ones: Ones) -> Field | None:
         or kind in ("R", "UR", "w", "S")
         or not 1 < field.width <= 8
     ):
+        return field
+    if not field.plus and layout.model.text.split("{}")[atom].endswith("desc["):  # there is no sum to leave it out of
         return field
     if kind in ("[R", "[UR"):
         return replace(field, is_never_full=all(sample.values[atom] != FULL for sample in layout.samples))

@@ -128,6 +128,8 @@ class Kernel:
     def operand(self, opcode: str, word: str, origin: str) -> str:
         if word in ("g", "m", "n", "s", "c", "a"):
             return self.address(word, origin)
+        if word == "~":
+            return self.made("r", "not.b32", self.value("R", origin))
         if vector := VECTOR.fullmatch(word):
             source = origin if opcode.startswith(("cp.", "tcgen05.mma")) or word[0] == "w" else "own"
             parts = ", ".join(self.value(ELEMENTS[word[0]].upper(), source) for _ in range(int(vector[2])))
