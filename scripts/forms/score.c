@@ -141,7 +141,7 @@ static bool compare_samples(const char *folder, unsigned sm, Error *error)
         !list_words(folder, sm, words, &listed, error))
         return false;
     decoder_read(&arena, sm, words, true, &own);
-    for (uint32_t i = 0; i < own.count; i++)
+    for (uint32_t i = 0; i < own.count && i < listed.count; i++)
         if (!is_unknown(&own.items[i]))
             compare_sample(sm, &own.items[i], &listed.items[i]);
     return true;

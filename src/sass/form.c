@@ -177,5 +177,5 @@ void pattern_render(Text *out, const char *pattern, Word word, uint32_t next)
     for (char *zero; out->data && (zero = strstr(out->data, "+0x0]")); out->size -= strlen("+0x0"))
         memmove(zero, zero + strlen("+0x0"), strlen(zero + strlen("+0x0")) + 1);
     for (char *zero; out->data && (zero = strstr(out->data, "tmem[0x0]"));) // known only by its text
-        memcpy(zero, "tmem[URZ]", strlen("tmem[URZ]"));
+        memcpy(zero + strlen("tmem["), (char[]){'U', 'R', 'Z'}, strlen("0x0"));
 }
