@@ -35,7 +35,7 @@ static inline bool is_word_byte(char byte)
 // "s", unless the count is one.
 const char *plural(size_t count);
 
-const char *duration_words(Arena *arena, double ns);    // to three digits, such as "63.2 us" or "1.04 s"
+const char *duration_words(Arena *arena, double ns);   // to three digits, such as "63.2 us" or "1.04 s"
 const char *bytes_words(Arena *arena, uint64_t bytes); // such as "1.5 MiB"
 
 // What comes before an item of a list in prose: "", ", " or " and ".
