@@ -53,6 +53,29 @@ def test_two_operands_that_are_read_from_the_same_bits(cuwhy, nvcc, tmp_path):
     assert score(cuwhy, tmp_path, nvcc(source)) == 1
 
 
+@pytest.mark.parametrize(
+    ("kind", "rest"),
+    [
+        ("m64n32k64.f32.e5m2.e4m3", "%16, %16, %17, 0, 1, 1, -1"),
+        ("m64n64k64.f16.e4m3.e5m2", "{%17, %17, %17, %17}, %16, %17, 0, 1, 1, 1"),
+        ("m64n32k64.s32.u8.s8", "%16, %16, %17, 0, 1"),
+        ("m64n32k16.f32.tf32.tf32", "{%17, %17, %17, %17}, %16, %17, 1, 1, 1, 1"),
+    ],
+)
+def test_a_sparse_wgmma_of_a_width_that_the_zoo_lacks(cuwhy, nvcc, tmp_path, kind, rest):
+    names, sums = ", ".join(f"%{i}" for i in range(16)), ", ".join(f'"+r"(sums[{i}])' for i in range(16))
+    source = f"""__global__ void k(int *p, long long tile) {{
+        int sums[16], metadata = p[threadIdx.x];
+        for (int i = 0; i < 16; i++) sums[i] = p[threadIdx.x + 128 * i];
+        asm volatile("wgmma.fence.sync.aligned;");
+        for (int i = 0; i < 2; i++)
+            asm volatile("wgmma.mma_async.sp.sync.aligned.{kind} {{{names}}}, {rest};" : {sums} : "l"(tile), "r"(metadata));
+        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" : {sums});
+        for (int i = 0; i < 16; i++) p[threadIdx.x + 128 * i] = sums[i];
+    }}"""
+    assert score(cuwhy, tmp_path, nvcc(source, arch="sm_90a")) == 1
+
+
 def test_check_diff_and_show_of_a_binary_need_no_toolkit(cuwhy, nvcc):
     before, after = nvcc(STRIDED % 3), nvcc(STRIDED % 5)
     (kernel,) = cuwhy.kernels(before, env=NO_TOOLS).values()

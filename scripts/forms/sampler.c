@@ -19,8 +19,10 @@ uint64_t sampler_pattern(Word word)
     uint64_t pattern = word_bits(word, 72, 33) << 7 | word_bits(word, 62, 2) << 5 | (word_bits(word, 12, 4) == 7) << 4;
     for (unsigned i = 0; i < 4; i++)
         pattern |= (uint64_t)(word_bits(word, i < 3 ? 16 + 8 * i : 64, 8) == UINT8_MAX) << i;
-    bool is_branch = word_bits(word, 0, 9) == 0x147; // whose kind lies below its target
-    return is_branch ? pattern ^ word_bits(word, 30, 4) << 48 : pattern;
+    if (word_bits(word, 0, 9) == 0x147) // a branch, whose kind and uniform predicate lie below its target
+        return pattern | word_bits(word, 24, 10) << 48;
+    bool is_wgmma = word_bits(word, 2, 7) == 0x1f0 >> 2; // whose shape and layouts lie above its operands
+    return is_wgmma ? pattern | word_bits(word, 48, 16) << 48 : pattern;
 }
 
 static bool is_wanted(Sampler *sampler, Arch arch, Word word)

@@ -167,10 +167,14 @@ class Kernel:
     def add(self, use: Use, origins: list[str]) -> None:
         opcode, result, *words = use
         inputs = [self.operand(opcode, word, origin) for word, origin in zip(words, origins, strict=False)]
-        line = f"{opcode} {', '.join(([] if result == '_' else [self.result(result, origins[0])]) + inputs)}; // use"
-        if opcode.startswith("wgmma"):  # only the last of a group names a scoreboard
-            group = ["wgmma.fence.sync.aligned;", line, line, "wgmma.commit_group.sync.aligned;"]
-            line = "\n".join([*group, "wgmma.wait_group.sync.aligned 0;"]).replace(" // use", "", 1)
+
+        def spelled() -> str:
+            return f"{opcode} {', '.join(([] if result == '_' else [self.result(result, origins[0])]) + inputs)};"
+
+        line = f"{spelled()} // use"
+        if opcode.startswith("wgmma"):  # only the last of a group names a scoreboard; two wide ones would spill
+            group = ["wgmma.fence.sync.aligned;", spelled() if "n16k" in opcode else "", line]
+            line = "\n".join([*group, "wgmma.commit_group.sync.aligned;", "wgmma.wait_group.sync.aligned 0;"])
         elif self.chance.random() < 0.1:
             line = f"@{self.value('p', origins[0])} {line}"
         self.lines.append(line)
@@ -235,6 +239,11 @@ def company_of(use: Use) -> str:
     return "".join(re.findall(r"^wgmma|^tcgen05|^brkpt", use[0])) + "2" * ("cta_group::2" in use[0])
 
 
+def wgmma_origins(use: Use) -> list[str]:
+    """Descriptors are the same in all threads, and a sparse matrix's metadata is not."""
+    return ["own" if word == "R" else "block" for word in use[2:]]
+
+
 def kernels_of(chance: random.Random, arch: str, lines: list[list[Use]], links: list[Use]) -> Iterator[Kernel]:
     everything = [
         (use, origins)
@@ -249,7 +258,7 @@ def kernels_of(chance: random.Random, arch: str, lines: list[list[Use]], links: 
         for first in range(0, len(alike), step):
             kernel = Kernel(chance, arch)
             for use, origins in alike[first : first + step]:
-                kernel.add(use, ["block"] * len(use) if company == "wgmma" else origins)
+                kernel.add(use, wgmma_origins(use) if company == "wgmma" else origins)
             yield kernel
     makers = {letter: [use for use in links if use[1] == letter] for letter in "hrlfdp"}
     for _ in range(CHAINS // A_KERNEL):
