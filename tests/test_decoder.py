@@ -69,7 +69,8 @@ def test_a_sparse_wgmma_of_a_width_that_the_zoo_lacks(cuwhy, nvcc, tmp_path, kin
         for (int i = 0; i < 16; i++) sums[i] = p[threadIdx.x + 128 * i];
         asm volatile("wgmma.fence.sync.aligned;");
         for (int i = 0; i < 2; i++)
-            asm volatile("wgmma.mma_async.sp.sync.aligned.{kind} {{{names}}}, {rest};" : {sums} : "l"(tile), "r"(metadata));
+            asm volatile("wgmma.mma_async.sp.sync.aligned.{kind} {{{names}}}, {rest};"
+                         : {sums} : "l"(tile), "r"(metadata));
         asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" : {sums});
         for (int i = 0; i < 16; i++) p[threadIdx.x + 128 * i] = sums[i];
     }}"""
