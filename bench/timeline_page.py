@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from made_up_run import made_up_run
@@ -35,21 +35,21 @@ FRAMES = """async () => {
 }"""
 
 
-def write(cuwhy, path):
+def write(cuwhy: Path, path: Path) -> Path:
     start = time.monotonic()
     made_up_run(cuwhy, path, STEPS)
     print(f"{path.suffix[1:]}: {path.stat().st_size / 1e6:.1f} MB, in a run of {time.monotonic() - start:.1f} s")
     return path
 
 
-def open_page(browser, path):
+def open_page(browser: Browser, path: Path) -> tuple[Page, float]:
     page = browser.new_page(viewport={"width": 1400, "height": 900})
     page.goto(path.as_uri())
     page.wait_for_selector(".rows canvas[width]")
     return page, page.evaluate("performance.now()")
 
 
-def main():
+def main() -> None:
     cuwhy = Path(sys.argv[1] if len(sys.argv) > 1 else "build/cuwhy").resolve()
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         _, _, path = (write(cuwhy, Path(folder, f"run.{form}")) for form in ("json", "trace", "html"))

@@ -48,7 +48,7 @@ def own_us(log: Path) -> float | None:
     if not probe.exists():
         return None
     events = [json.loads(line) for line in subprocess.check_output([probe, log]).splitlines()[1:]]
-    return statistics.mean(event["own"] for event in events if event["kind"] == "launch") / 1000
+    return statistics.fmean(event["own"] for event in events if event["kind"] == "launch") / 1000
 
 
 def main() -> int:

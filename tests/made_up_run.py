@@ -7,10 +7,15 @@ from pathlib import Path
 RECORDING = Path(__file__).resolve().parent / "recorded" / "recording.txt"
 
 
-def made_up_run(cuwhy, path, *arguments):
+def made_up_run(cuwhy: Path, path: Path, *arguments: object) -> Path:
     """Writes the format that the path's suffix names."""
     driver = cuwhy.parent / "recorded"
-    env = {**os.environ, "LD_LIBRARY_PATH": driver, "CUWHY_CUPTI": driver / "libcuda.so.1", "RECORDING": RECORDING}
-    probe = [cuwhy.parent / "timeline_probe", *map(str, arguments)]
+    env: dict[str, str | Path] = {
+        **os.environ,
+        "LD_LIBRARY_PATH": driver,
+        "CUWHY_CUPTI": driver / "libcuda.so.1",
+        "RECORDING": RECORDING,
+    }
+    probe: list[str | Path] = [cuwhy.parent / "timeline_probe", *map(str, arguments)]
     subprocess.run([cuwhy, "run", "--format", path.suffix[1:], "-o", path, "--", *probe], env=env, check=True)
     return path

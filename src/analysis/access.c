@@ -54,11 +54,10 @@ ValueId access_value_sent(const Ssa *ssa, const Access *access)
     return ssa_use(ssa, access->index, access->in->operands[access->in->operand_count - 1].reg);
 }
 
-int32_t access_step(const Access *access)
+static int32_t step_in(Linear address, const Loop *loop)
 {
-    const Loop *loop = linear_changes_in(access->address, access->block->loop);
     uint32_t step = 0;
-    EACH (const Term, term, *access->address.sum) {
+    EACH (const Term, term, *address.sum) {
         const Symbol *symbol = term->symbol;
         if (!symbol_changes_in(symbol, loop))
             continue;
@@ -210,6 +209,8 @@ static void add_access(Collector *collector, uint32_t index, Space space, Access
                        .barriers_before = collector->barriers,
                        .frequency = block->frequency * guard.chance[true],
                        .depends_on_data = block->depends_on_data || guard.divergence >= DIVERGENCE_UNKNOWN};
+    access->moving = linear_changes_in(address, block->loop);
+    access->step = access->moving ? step_in(address, access->moving) : 0;
     const Symbol *base = warp->config->launch->memory_kinds ? access_base(access) : NULL;
     access->is_pinned =
         base && base->origins == ORIGIN_PARAMETER && base->kind == SYMBOL_CONSTANT &&

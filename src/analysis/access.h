@@ -18,6 +18,8 @@ typedef struct Access {
     AccessKind kind;
     unsigned bytes; // for each lane
     Linear address;
+    const Loop *moving; // the innermost loop in which the address changes, or NULL
+    int32_t step;       // by how many bytes on each of its iterations; 0 unless that is a constant
     Spread spread;
     uint32_t lanes;
     uint32_t barriers_before;         // in the order of the code
@@ -76,6 +78,3 @@ uint32_t access_addressing_lanes(const Access *access);
 
 // The passes that bank conflicts add at the destination of an asynchronous copy. 0 for any other access.
 unsigned access_copy_conflicts(const Access *source);
-
-// How far the address moves on each iteration of the innermost loop that moves it, if by a constant; else 0.
-int32_t access_step(const Access *access);

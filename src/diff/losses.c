@@ -33,7 +33,7 @@ double reads_bytes(const Side *side, uint32_t index)
     if (!access)
         return TEXEL_BYTES * side->analysis->cfg->block_of[index]->frequency;
     double executions = access->frequency;
-    const Loop *moving = linear_changes_in(access->address, access->block->loop);
+    const Loop *moving = access->moving;
     for (const Loop *loop = access->block->loop; loop != moving; loop = loop->parent)
         executions /= loop->iterations;
     return executions * access->bytes;

@@ -67,10 +67,10 @@ static double block_stride(const Access *access, const LaunchConfig *config)
 static double fresh_executions(const Access *access, double reach)
 {
     double executions = access->frequency;
-    const Loop *moving = linear_changes_in(access->address, access->block->loop);
+    const Loop *moving = access->moving;
     for (const Loop *loop = access->block->loop; loop != moving; loop = loop->parent)
         executions /= loop->iterations;
-    double step = fabs((double)access_step(access));
+    double step = fabs((double)access->step);
     return step > 0 && step <= reach ? executions / moving->iterations : executions;
 }
 
@@ -85,7 +85,7 @@ static double dram_sectors(const Access *access)
         reads_library_table(access))
         return 0;
     double own = (double)access->footprint.addresses * access->bytes / SECTOR_BYTES;
-    bool walks_on = access_step(access) && llabs(access_step(access)) <= SECTOR_BYTES;
+    bool walks_on = access->step && llabs(access->step) <= SECTOR_BYTES;
     if (access->spread != SPREAD_PATTERN || walks_on)
         return own;
     return fmax(own, (double)access->footprint.sectors * access->bytes / access->neighbourhood);

@@ -22,7 +22,7 @@ static double global_repeats(const Check *check, const Access *load)
 {
     const Count *count = count_at(check, load->index);
     const ArrayUse *array = &check->estimate->counts->arrays[count->array];
-    if (!access_is_plain_global(load) || linear_changes_in(load->address, load->block->loop) != load->block->loop)
+    if (!access_is_plain_global(load) || load->moving != load->block->loop)
         return 0;
     bool is_read_only = count->array && count->followed > 0 && array->span > 0 && !(array->stored > 0);
     if (!check->estimate->counts->is_sampled)
@@ -48,17 +48,20 @@ static bool uses_loaded_value(const Check *check, uint32_t index)
     return false;
 }
 
-// The loop's multiply-adds, and whatever else works on the values that it loads.
-static double operations_in(const Check *check, const Loop *loop)
+// The loop's multiply-adds, and whatever else works on the values that it loads. Counting ends past `most`.
+static double operations_in(const Check *check, const Loop *loop, double most)
 {
     double count = 0;
-    EACH (Block *, block, check->analysis->cfg->blocks)
-        for (uint32_t i = (*block)->first; loop_contains(loop, (*block)->loop) && i < (*block)->end; i++) {
+    EACH (Block *, block, check->analysis->cfg->blocks) {
+        if (count > most || !((*block)->frequency > 0) || !loop_contains(loop, (*block)->loop))
+            continue;
+        for (uint32_t i = (*block)->first; i < (*block)->end; i++) {
             Opcode operation = instruction_at(check, i)->operation;
             if (operation == OP_FFMA || operation == OP_DFMA || operation == OP_HFMA2 || operation == OP_IDP ||
                 (!access_at(check, i) && uses_loaded_value(check, i)))
                 count += (*block)->frequency;
         }
+    }
     return count;
 }
 
@@ -80,10 +83,11 @@ static void report_loop(Check *check, const Group *group, double repeats)
 {
     const Access *worst = access_at(check, group->worst);
     bool is_shared = worst->space == SPACE_SHARED;
-    double loads = 0, operations = operations_in(check, worst->block->loop);
+    double loads = 0;
     bool are_doubles = cost_of_loop(check, worst->block->loop).cycles[RESOURCE_DOUBLE] > 0;
     EACH (const uint32_t, index, group->blamed)
         loads += values_loaded(check, access_at(check, *index), are_doubles);
+    double operations = operations_in(check, worst->block->loop, loads);
     // With fewer loads than operations, the thread has a tile already.
     if (!(operations > 0) || loads < operations)
         return;

@@ -16,7 +16,7 @@ static bool is_index(const Term *term)
 // How well aligned each lane's address would be if the pointer were.
 static unsigned lane_alignment(const Access *access)
 {
-    uint32_t bits = WIDEST_ACCESS | (uint32_t)access_step(access);
+    uint32_t bits = WIDEST_ACCESS | (uint32_t)access->step;
     for (unsigned lane = 0; access->address.lanes && lane < WARP_SIZE; lane++)
         bits |= (uint32_t)access->address.lanes->lane[lane];
     EACH (const Term, term, *access->address.sum)
@@ -74,7 +74,7 @@ static PieceWalk walk_of(const char *index, const char *counter)
 static bool walks_row(const Check *check, const Run *run)
 {
     const Access *first = run->accesses.items[0];
-    return first->spread == SPREAD_PATTERN && llabs(access_step(first)) == run->bytes &&
+    return first->spread == SPREAD_PATTERN && llabs(first->step) == run->bytes &&
            llabs(first->footprint.stride) >= 2LL * run->bytes && !may_use_struct(check, first);
 }
 

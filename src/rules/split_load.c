@@ -6,7 +6,7 @@
 static bool may_be_unrolled(const Run *run)
 {
     const Access *first = run->accesses.items[0];
-    return first->spread == SPREAD_DATA && llabs(access_step(first)) == run->bytes;
+    return first->spread == SPREAD_DATA && llabs(first->step) == run->bytes;
 }
 
 // A copy to shared memory can be wider only if its pieces lie side by side there too, which a transpose's do not.

@@ -71,7 +71,7 @@ static bool is_looked_up(const Access *access)
 
 static LaneLayout layout_of(const Access *access)
 {
-    int32_t step = access_step(access);
+    int32_t step = access->step;
     if (has_dense_index(access))
         return LAYOUT_SWAPPED;
     if (step ? llabs(step) <= MAX(access->run->bytes, SECTOR_BYTES)
@@ -108,9 +108,9 @@ static Cost waste_of(const Check *check, const Access *access, bool swaps)
     // Sectors that L1 keeps for the thread's next elements are fetched only once as it is.
     const Count *count = count_at(check, access->index);
     float needed = count->executions * (float)footprint.least_sectors;
-    if (swaps && !is_dense_along_y(access) && access_step(access)) // the whole warp would walk along one row
-        needed = count->executions *
-                 MIN((float)llabs(access_step(access)) / (float)access->run->accesses.count / SECTOR_BYTES, 1);
+    if (swaps && !is_dense_along_y(access) && access->step) // the whole warp would walk along one row
+        needed =
+            count->executions * MIN((float)llabs(access->step) / (float)access->run->accesses.count / SECTOR_BYTES, 1);
     float refetched = count->l2_sectors > needed ? 1 - needed / count->l2_sectors : 0;
     waste.cycles[RESOURCE_L2] = cost.cycles[RESOURCE_L2] * refetched;
     waste.cycles[RESOURCE_PORT] = cost.cycles[RESOURCE_PORT] * refetched;
@@ -133,7 +133,7 @@ static bool may_be_dense(const Access *access)
     long long unit = stride_unit(term);
     if (layout_of(access) == LAYOUT_COLUMN)
         return unit <= MAX(SECTOR_BYTES, access->run->bytes);
-    return layout_of(access) == LAYOUT_CHUNKS && !access_step(access) && unit == access->run->bytes;
+    return layout_of(access) == LAYOUT_CHUNKS && !access->step && unit == access->run->bytes;
 }
 
 static bool is_just(Linear value, const Symbol *symbol)
@@ -178,8 +178,8 @@ static bool walks_whole_stride(const Check *check, const Group *group, const Sym
     const Loop *tried = NULL;
     EACH (const uint32_t, index, group->blamed) {
         const Access *access = access_at(check, *index);
-        const Loop *loop = linear_changes_in(access->address, access->block->loop);
-        if (!loop || loop == tried || !access_step(access) || layout_of(access) != LAYOUT_CHUNKS)
+        const Loop *loop = access->moving;
+        if (!loop || loop == tried || !access->step || layout_of(access) != LAYOUT_CHUNKS)
             continue;
         tried = loop;
         for (uint32_t i = loop->latch->first; i < loop->latch->end; i++)

@@ -47,8 +47,7 @@ static void add_to_table(const Check *check, UniformReads *table, const Access *
 {
     double bytes = access->bytes;
     bool is_open = false;
-    for (const Loop *loop = linear_changes_in(access->address, access->block->loop); loop;
-         loop = linear_changes_in(access->address, loop->parent)) {
+    for (const Loop *loop = access->moving; loop; loop = linear_changes_in(access->address, loop->parent)) {
         bytes *= loop->has_known_iterations ? loop->iterations : 1;
         is_open |= !loop->has_known_iterations;
     }

@@ -82,7 +82,7 @@ static bool is_copied_whole(const Check *check, const Access *access, const Loca
 {
     const SourceLoop *loop = source_loop_at(source_of(check, location), location->line);
     return access->run && access->run->accesses.count > 1 &&
-           !(loop && loop->steps_by_one && llabs(access_step(access)) == access->run->bytes);
+           !(loop && loop->steps_by_one && llabs(access->step) == access->run->bytes);
 }
 
 bool may_use_struct(const Check *check, const Access *access)
