@@ -18,7 +18,7 @@ typedef struct Edge {
     uint32_t place; // in `to->in`
     bool is_back;
     bool is_rare;     // from paths.h
-    uint32_t *values; // from ssa.h: of the registers live into `to`, in order
+    uint32_t *values; // for ssa.c: of the registers live into `to`, in order; may be NULL
 } Edge;
 typedef LIST(Edge *) EdgeList;
 

@@ -58,13 +58,21 @@ static void find_disputed(const Liveness *liveness, const Block *block, const Re
     }
 }
 
+// The only way into the block that is built next, which finds the registers as they were left.
+static bool carries_on(const Edge *edge)
+{
+    return edge->to->in.count == 1 && edge->to->index == edge->from->index + 1 && edge->kind != EDGE_CALL;
+}
+
 static void enter_block(Builder *builder, const Block *block)
 {
+    ValueRange *phis = &builder->ssa->phis[block->index];
+    phis->first = phis->end = builder->ssa->values.count;
+    if (block->in.count && carries_on(block->in.items[0]))
+        return;
     RegisterList live;
     register_set_list(&builder->liveness->live_in[block->index], &live);
     memset(builder->current, 0, sizeof builder->current);
-    ValueRange *phis = &builder->ssa->phis[block->index];
-    phis->first = builder->ssa->values.count;
     if (block->in.count) {
         bool is_disputed[REG_COUNT];
         find_disputed(builder->liveness, block, &live, is_disputed);
@@ -130,7 +138,7 @@ static void leave_by_edges(Builder *builder, const Block *block, bool calls)
     RegisterList live;
     EACH (Edge *, at, block->out) {
         Edge *edge = *at;
-        if ((edge->kind == EDGE_CALL) != calls)
+        if ((edge->kind == EDGE_CALL) != calls || carries_on(edge))
             continue;
         register_set_list(&builder->liveness->live_in[edge->to->index], &live);
         edge->values = NEW_ARRAY(builder->arena, ValueId, live.count);
