@@ -77,6 +77,18 @@ def test_a_sparse_wgmma_of_a_width_that_the_zoo_lacks(cuwhy, nvcc, tmp_path, kin
     assert score(cuwhy, tmp_path, nvcc(source, arch="sm_90a")) == 1
 
 
+@pytest.mark.parametrize("arch", ["sm_86", "sm_120"])
+def test_an_mbarrier_at_a_generic_address(cuwhy, nvcc, tmp_path, arch):
+    source = """__global__ void k(long long **barriers, long long *states) {
+        long long *barrier = barriers[threadIdx.x] + 5;
+        asm volatile("mbarrier.init.b64 [%0], 96;" :: "l"(barrier));
+        asm volatile("cp.async.mbarrier.arrive.b64 [%0];" :: "l"(barrier));
+        asm volatile("mbarrier.arrive.b64 %0, [%1];" : "=l"(states[threadIdx.x]) : "l"(barrier));
+        asm volatile("mbarrier.arrive_drop.b64 _, [%0];" :: "l"(barrier));
+    }"""
+    assert score(cuwhy, tmp_path, nvcc(source, arch=arch)) == 1
+
+
 def test_check_diff_and_show_of_a_binary_need_no_toolkit(cuwhy, nvcc):
     before, after = nvcc(STRIDED % 3), nvcc(STRIDED % 5)
     (kernel,) = cuwhy.kernels(before, env=NO_TOOLS).values()

@@ -130,6 +130,8 @@ class Kernel:
             return self.address(word, origin)
         if word == "~":
             return self.made("r", "not.b32", self.value("R", origin))
+        if word[0] == "z":
+            return "{" + ", ".join(["0f00000000"] * int(word[1:])) + "}"
         if vector := VECTOR.fullmatch(word):
             source = origin if opcode.startswith(("cp.", "tcgen05.mma")) or word[0] == "w" else "own"
             parts = ", ".join(self.value(ELEMENTS[word[0]].upper(), source) for _ in range(int(vector[2])))
@@ -173,7 +175,7 @@ class Kernel:
 
         line = f"{spelled()} // use"
         if opcode.startswith("wgmma"):  # only the last of a group names a scoreboard; two wide ones would spill
-            group = ["wgmma.fence.sync.aligned;", spelled() if "n16k" in opcode else "", line]
+            group = ["wgmma.fence.sync.aligned;", "" if re.search(r"n\d{3}k", opcode) else spelled(), line]
             line = "\n".join([*group, "wgmma.commit_group.sync.aligned;", "wgmma.wait_group.sync.aligned 0;"])
         elif self.chance.random() < 0.1:
             line = f"@{self.value('p', origins[0])} {line}"
