@@ -24,8 +24,8 @@ typedef struct Launch {
     Bytes arguments;      // the parameter block
     const bool *is_given; // for each byte of it; NULL if all are
     uint32_t appended;    // the last argument, if an edit has added it to those of the capture; else 0
-    const char *file;     // of the launch statement or comment that this was read from, or NULL
     uint32_t line;
+    const char *file;          // of the launch statement or comment that this was read from, or NULL
     const TritonBuild *triton; // or NULL
     bool is_cupys;             // the kernel comes from CuPy's cache
 

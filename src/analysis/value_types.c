@@ -117,8 +117,10 @@ unsigned access_stored_types(const Ssa *ssa, const uint8_t *types, const Access 
     if (access->kind == ACCESS_ATOMIC && has_modifier(in, MOD_ADD))
         return float_added_by(in) ? float_added_by(in) : STORES_INTEGERS;
     unsigned stored = 0;
-    for (const Operand *at = in->operands + in->result_count; at < in->operands + in->operand_count; at++) {
-        bool is_compared = has_modifier(in, MOD_CAS) && at != instruction_find(in, OPERAND_REGISTER);
+    const Operand *last = instruction_find(in, OPERAND_REGISTER);
+    for (unsigned operand = in->result_count; last && operand < in->operand_count; operand++) {
+        const Operand *at = &in->operands[operand];
+        bool is_compared = has_modifier(in, MOD_CAS) && at != last;
         for (unsigned i = 0; at->kind == OPERAND_REGISTER && !register_is_fixed(at->reg) && i < at->width; i++)
             stored |= is_compared ? 0 : settle(types[ssa_use(ssa, access->index, at->reg + i)], access->bytes);
     }

@@ -145,7 +145,7 @@ static void name_instance(NameFamily *family, Instance *instance, uint32_t forks
     const char *name = instance->whole ? instance->whole : instance->text, *symbol = instance->kernel->mangled_name;
     if (!instance->whole && strlen(name) > SHORT_NAME)
         name = elide(family, &scratch, instance, forks);
-    instance->result = instance->needs_tag && symbol
+    instance->result = instance->needs_tag && *symbol
                            ? arena_format(family->arena, "%s %s", name, name_tag(&scratch, symbol))
                            : arena_string(family->arena, name);
     arena_free(&scratch);
@@ -161,6 +161,8 @@ static bool is_list_end(char before, char after)
 // These are sorted, and have the first `forks` in common.
 static void name_branch(NameFamily *family, Instance **first, Instance **end, uint32_t forks)
 {
+    if (first == end)
+        return;
     NameFork fork = {UINT32_MAX, true};
     for (Instance **at = first + 1; at < end; at++)
         fork.offset = MIN(fork.offset, (*at)->shared);
@@ -293,9 +295,9 @@ static void name_family(Arena *arena, NamingPointers kernels)
     NameFamily family = {arena, &scratch, .heads.arena = &scratch};
     Map by_text = {.arena = &scratch}, by_stable_name = {.arena = &scratch};
     InstanceList of_kernel = {0};
-    EACH (const Naming *, kernel, kernels) {
-        PUSH(&scratch, of_kernel, instance_of(&family, &by_text, &by_stable_name, *kernel));
-        LAST(of_kernel)->is_wanted |= (*kernel)->short_name != NULL;
+    for (uint32_t i = 0; i < kernels.count; i++) {
+        PUSH(&scratch, of_kernel, instance_of(&family, &by_text, &by_stable_name, kernels.items[i]));
+        LAST(of_kernel)->is_wanted |= kernels.items[i]->short_name != NULL;
     }
     choose_spellings(&family, kernels.items[0]->bare_name);
     sort_instances(family.instances);
@@ -327,7 +329,7 @@ void short_names(Arena *arena, NamingList kernels)
 const char *short_name_alone(Arena *arena, const char *demangled)
 {
     const char *result = NULL;
-    name_family(arena, (NamingPointers){&(const Naming *){&(Naming){NULL, demangled, "", &result}}, .count = 1});
+    name_family(arena, (NamingPointers){&(const Naming *){&(Naming){"", demangled, "", &result}}, .count = 1});
     return result;
 }
 

@@ -13,7 +13,7 @@ typedef LIST(Naming) NamingList;
 // "gemm<_, Tile<128, 256, ...>, ...>". Where that cannot be done, it ends in its name_tag.
 void short_names(Arena *arena, NamingList kernels);
 
-const char *short_name_among(Arena *arena, const char *mangled_name, StringList other_mangled_names);
+const char *short_name_among(Arena *arena, const char *mangled_name, StringList others); // all mangled
 
 // For a function whose fellow instances are unknown.
 const char *short_name_alone(Arena *arena, const char *demangled);
