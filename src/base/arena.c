@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 typedef struct ArenaChunk {
     struct ArenaChunk *next;
@@ -73,13 +72,6 @@ void arena_keep_pages(void)
     enum { LARGEST_FROM_HEAP = 32 << 20, MOST_KEPT = 256 << 20 };
     mallopt(M_MMAP_THRESHOLD, LARGEST_FROM_HEAP);
     mallopt(M_TRIM_THRESHOLD, MOST_KEPT);
-}
-
-void arena_will_fill(void *memory, size_t size)
-{
-    const size_t large_page = 2 << 20, before = -(uintptr_t)memory % large_page;
-    if (size > before + large_page)
-        madvise((char *)memory + before, (size - before) / large_page * large_page, MADV_HUGEPAGE);
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t size)

@@ -17,9 +17,6 @@ _Noreturn void arena_out_of_memory(void); // also for when a library runs out
 // Makes the whole process keep freed memory for its next arenas: a fresh page costs more than all the work done in it.
 void arena_keep_pages(void);
 
-// Says that all of it is about to be written, so that a large one gets large pages.
-void arena_will_fill(void *memory, size_t size);
-
 #define NEW(arena, Type) ((Type *)arena_alloc(arena, 1, sizeof(Type)))
 #define NEW_ARRAY(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
 

@@ -132,7 +132,6 @@ static bool could_unpack(const Image *image)
 bool image_decompress(const Image *image, uint8_t *out)
 {
     Bytes packed = image->packed;
-    arena_will_fill(out, image->size);
     if (image->packing == PACKING_ZSTD)
         return ZSTD_decompress(out, image->size, packed.data, packed.size) == image->size;
     return LZ4_decompress_safe((const char *)packed.data, (char *)out, (int)packed.size, (int)image->size) ==
