@@ -64,3 +64,12 @@ __global__ void scramble(unsigned *out, unsigned seed)
     if (threadIdx.x + (x == seed) == 0)
         out[blockIdx.x] = x;
 }
+
+__global__ void stage(ARGUMENTS)
+{
+    __shared__ float4 tile[256];
+    unsigned at = blockIdx.x * blockDim.x + threadIdx.x, to = __cvta_generic_to_shared(tile + threadIdx.x);
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16; cp.async.wait_all;" ::"r"(to), "l"(table + 4 * at) : "memory");
+    __syncthreads();
+    out[at] = tile[255 - threadIdx.x].x;
+}

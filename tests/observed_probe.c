@@ -81,6 +81,8 @@ static void report(Arena *arena, const Kernel *kernel, Launch launch, Sources *s
         observe_counts(estimate_kernel(arena, kernel, &launch), &profile.observed);
     if (given("samples", 0) > 0)
         observe_wait(kernel, &profile.observed);
+    profile.observed.dram_bytes = given("dram", 0);
+    profile.observed.has_counters = profile.observed.dram_bytes > 0;
     launch.observed = &profile.observed;
     if (given("saving", -1) >= 0)
         observe_saving(arena, diagnose(arena, kernel, &launch, sources), &profile.observed);
@@ -90,6 +92,10 @@ static void report(Arena *arena, const Kernel *kernel, Launch launch, Sources *s
     profile_find_roofline(estimate, &profile);
     printf("limit\t%s\t%s\t%g\n", limit_name(diagnosis->limit.kind),
            diagnosis->limit.is_measured ? "measured" : "modelled", diagnosis->limit.predicted_us);
+    double sectors = 0;
+    for (uint32_t i = 0; i < kernel->code.count; i++)
+        sectors += estimate->counts->of_instruction[i].dram_sectors;
+    printf("dram\t%.0f\n", sectors * SECTOR_BYTES * estimate->work.blocks * estimate->work.block_warps);
     printf("roofline\t%s\t%.0f\t%.0f\n", profile.roofline.precision, profile.roofline.operations,
            profile.roofline.dram_bytes);
     EACH (const Finding, finding, diagnosis->findings)

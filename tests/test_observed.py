@@ -15,7 +15,7 @@ def seen(cuwhy, nvcc):
         words = [cuwhy.path.with_name("observed_probe"), nvcc(CASES), kernel, str(grid)]
         printed = subprocess.check_output(words + [f"{name}={value}" for name, value in counts.items()], text=True)
         rows = [line.split("\t") for line in printed.splitlines()]
-        kinds = ("limit", "roofline", "warning", "note", "line")
+        kinds = ("limit", "dram", "roofline", "warning", "note", "line")
         return {kind: [row[1:] for row in rows if row[0] == kind] for kind in kinds}
 
     return diagnose
@@ -121,3 +121,9 @@ def test_a_counter_behind_a_test_of_data_is_a_queue_once_it_is_counted(seen):
 
 def test_long_integer_arithmetic_is_work_though_few_threads_store(seen):
     assert seen("scramble", us=200)["limit"][0][0] == "compute"
+
+
+@pytest.mark.parametrize("kernel", ["gather", "stage"])
+@pytest.mark.parametrize("measured", [2e7, 3e8])
+def test_the_accesses_share_out_what_dram_moved_even_if_one_is_an_asynchronous_copy(seen, kernel, measured):
+    assert float(seen(kernel, dram=measured)["dram"][0][0]) == pytest.approx(measured, rel=0.01)

@@ -158,18 +158,23 @@ static void adopt_access(const Observed *observed, const Access *access, double 
         count->followed = count->executions;
 }
 
+static bool may_reach_dram(const Analysis *analysis, const Access *access)
+{
+    return !access->is_pinned && access_has_count(analysis, access);
+}
+
 // Where the counts know of no traffic to DRAM, it falls on the accesses as their traffic to L2 does.
 static void share_out_dram(double sectors, const Analysis *analysis, Counts *counts)
 {
     double known = 0, room = 0;
     EACH (Access *, access, analysis->accesses->all) {
         const Count *count = &counts->of_instruction[(*access)->index];
-        known += (*access)->is_pinned ? 0 : count->dram_sectors;
-        room += (*access)->is_pinned ? 0 : count->l2_sectors;
+        known += may_reach_dram(analysis, *access) ? count->dram_sectors : 0;
+        room += may_reach_dram(analysis, *access) ? count->l2_sectors : 0;
     }
     EACH (Access *, access, analysis->accesses->all) {
         Count *count = &counts->of_instruction[(*access)->index];
-        if (!(*access)->is_pinned && room > 0)
+        if (may_reach_dram(analysis, *access) && room > 0)
             count->dram_sectors =
                 (float)(sectors < known ? count->dram_sectors * sectors / known
                                         : count->dram_sectors + (sectors - known) * count->l2_sectors / room);

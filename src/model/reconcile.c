@@ -82,7 +82,8 @@ static void try_cold_cache(Arena *arena, const TimedLaunch *launch)
 
 static bool is_chosen(const TimedLaunch *launch, const Access *access, bool takes_all)
 {
-    return takes_all || !(launch->counts->of_instruction[access->index].followed > 0);
+    return access_has_count(launch->analysis, access) &&
+           (takes_all || !(launch->counts->of_instruction[access->index].followed > 0));
 }
 
 // One unit's cost in the accesses whose addresses were not followed, or in all.
