@@ -105,9 +105,14 @@ static Footprint guess_footprint(const Access *access, Footprint best, Footprint
     return guess_banks(access, best, rows, choices, reach);
 }
 
+bool is_matrix_move(const Access *access)
+{
+    return access->in->operation == OP_LDSM || access->in->operation == OP_STSM;
+}
+
 uint32_t access_addressing_lanes(const Access *access)
 {
-    if (access->in->operation != OP_LDSM && access->in->operation != OP_STSM)
+    if (!is_matrix_move(access))
         return access->lanes;
     return has_modifier(access->in, MOD_4) ? UINT32_MAX : has_modifier(access->in, MOD_2) ? 0xffff : 0xff;
 }

@@ -76,5 +76,7 @@ ValueId access_value_sent(const Ssa *ssa, const Access *access);
 // The lanes whose addresses count. In a matrix load or store those are not the ones that take part.
 uint32_t access_addressing_lanes(const Access *access);
 
+bool is_matrix_move(const Access *access); // ldmatrix or stmatrix
+
 // The passes that bank conflicts add at the destination of an asynchronous copy. 0 for any other access.
 unsigned access_copy_conflicts(const Access *source);

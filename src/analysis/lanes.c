@@ -22,7 +22,6 @@ typedef struct Visit {
     uint8_t branch;   // the Divergence of its last instruction
     uint8_t join;     // and of the ways into it
     bool is_restless; // one of its results is unsettled
-    bool has_inputs;
     IndexList inputs; // what its instructions read from before them; listed on the second visit
 } Visit;
 
@@ -209,14 +208,13 @@ static void list_inputs(Follower *follower, const Block *block, Visit *visit)
             PUSH(follower->arena, *found, value->inputs[1]);
     visit->inputs.items = arena_copy(follower->arena, found->items, found->count * sizeof(ValueId));
     visit->inputs.count = found->count;
-    visit->has_inputs = true;
 }
 
 static bool has_news(Follower *follower, const Block *block, Visit *visit)
 {
     if (!visit->time || visit->is_restless)
         return true;
-    if (!visit->has_inputs)
+    if (!visit->inputs.items)
         list_inputs(follower, block, visit);
     uint32_t latest = 0;
     EACH (const ValueId, input, visit->inputs)

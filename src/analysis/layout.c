@@ -8,11 +8,6 @@ typedef struct TileSpan {
 } TileSpan;
 typedef LIST(TileSpan) TileSpanList;
 
-bool is_matrix_move(const Access *access)
-{
-    return access->in->operation == OP_LDSM || access->in->operation == OP_STSM;
-}
-
 // Over all warps, but only the first iteration of a loop.
 static TileSpan span_of(const Access *access)
 {

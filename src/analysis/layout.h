@@ -23,8 +23,6 @@ typedef struct Tile {
     unsigned unfollowed;       // accesses to shared memory that may belong to it too
 } Tile;
 
-bool is_matrix_move(const Access *access); // ldmatrix or stmatrix
-
 // With a loop, only the accesses inside it count.
 Tile tile_of(Arena *arena, const Accesses *accesses, const Access *access, const Loop *loop);
 

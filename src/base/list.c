@@ -8,6 +8,12 @@ bool strings_have(StringList strings, const char *string)
     return false;
 }
 
+void strings_add_once(Arena *arena, StringList *strings, const char *string)
+{
+    if (string && !strings_have(*strings, string))
+        PUSH(arena, *strings, string);
+}
+
 static int compare_strings(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

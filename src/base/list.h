@@ -48,6 +48,7 @@ static inline void *list_grow(Arena *arena, void *items, uint32_t count, uint32_
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 bool strings_have(StringList strings, const char *string);
+void strings_add_once(Arena *arena, StringList *strings, const char *string); // NULL adds nothing
 void strings_sort(StringList strings);
 bool indices_have(IndexList indices, uint32_t index);
 

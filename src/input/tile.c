@@ -21,12 +21,6 @@ static const char *declared_name(const Token *token)
     return NULL;
 }
 
-static void add_once(Arena *arena, StringList *names, const char *name)
-{
-    if (!strings_have(*names, name))
-        PUSH(arena, *names, name);
-}
-
 // Unless the build is known to have tile code, one under an #if may not be built at all.
 static void scan(TileKernels *found, const char *path, bool is_built)
 {
@@ -44,12 +38,12 @@ static void scan(TileKernels *found, const char *path, bool is_built)
             const char *name = token->kind == TOKEN_WORD && token_is(token, TILE_KERNEL) ? declared_name(token) : NULL;
             has_names |= name != NULL;
             if (name)
-                add_once(arena, token->depth && !is_built ? &found->guarded : &found->certain,
-                         arena_format(arena, "tile kernel %s", name));
+                strings_add_once(arena, token->depth && !is_built ? &found->guarded : &found->certain,
+                                 arena_format(arena, "tile kernel %s", name));
         }
         if (!has_names && is_built) // a macro declares them
-            add_once(arena, &found->guarded,
-                     arena_format(arena, "any tile kernels that come from %s", path_base(path)));
+            strings_add_once(arena, &found->guarded,
+                             arena_format(arena, "any tile kernels that come from %s", path_base(path)));
         sources_free(sources);
     }
     file_unmap(text);

@@ -66,12 +66,6 @@ static inline bool access_has_count(const Analysis *analysis, const Access *acce
     return analysis->accesses->of_instruction[access->index] == access;
 }
 
-// One thread starts it for its whole block.
-static inline bool is_tcgen05_mma(const Instruction *in)
-{
-    return in->opcode == OP_UTCHMMA || in->opcode == OP_UTCIMMA || in->opcode == OP_UTCQMMA || in->opcode == OP_UTCOMMA;
-}
-
 void count_scale(Count *count, float factor);
 
 // How many addresses of an atomic the whole grid shares; 0 if many or unknown.

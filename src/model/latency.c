@@ -195,7 +195,7 @@ bool access_spins(const Analysis *analysis, const Access *access)
     enum { LONGEST_SPIN = 16 };
     const Loop *loop = access->block->loop;
     if (!loop || loop->instructions > LONGEST_SPIN || loop->has_known_iterations || access->space == SPACE_SHARED ||
-        !has_modifier(access->in, MOD_STRONG) || linear_changes_in(access->address, loop) == loop)
+        !has_modifier(access->in, MOD_STRONG) || access->moving == loop)
         return false;
     if (!has_modifier(access->in, MOD_CAS) && !has_modifier(access->in, MOD_EXCH))
         return access->kind == ACCESS_LOAD;

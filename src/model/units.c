@@ -11,11 +11,6 @@ static double arrivals(const Counts *counts, const Access *access)
     return access->depends_on_data && !counts->is_observed ? rare : 1;
 }
 
-bool is_wgmma(const Instruction *in)
-{
-    return in->opcode == OP_HGMMA || in->opcode == OP_IGMMA || in->opcode == OP_QGMMA || in->opcode == OP_BGMMA;
-}
-
 double tensor_rate(const Gpu *gpu, const Instruction *in)
 {
     return is_wgmma(in) ? gpu->wgmma_rate : is_tcgen05_mma(in) ? gpu->tcgen05_rate : gpu->rate.tensor;

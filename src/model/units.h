@@ -11,7 +11,6 @@ typedef struct Costs {
 
 Costs *costs_estimate(Arena *arena, const Gpu *gpu, const Analysis *analysis, const Counts *counts);
 
-bool is_wgmma(const Instruction *in);
 double tensor_rate(const Gpu *gpu, const Instruction *in); // FP16 multiply-adds a cycle, with such instructions
 
 Cost cost_of_block(const Costs *costs, const Block *block);

@@ -77,7 +77,7 @@ static void count_instruction(Walker *walker, uint32_t index, uint32_t lanes, do
     registers_read(walker->registers, index,
                    access->space == SPACE_CONSTANT ? &(Operand){OPERAND_REGISTER, 1, .reg = operand->reg} : operand,
                    &addresses);
-    lanes = in->operation == OP_LDSM || in->operation == OP_STSM ? access_addressing_lanes(access) : lanes;
+    lanes = is_matrix_move(access) ? access_addressing_lanes(access) : lanes;
     if (!(lanes & ~addresses.known) && !(addresses.choices && access->kind == ACCESS_ATOMIC))
         l1_count(&walker->cache, (Request){access, &addresses, lanes, walker->weight * repeats}, count);
 }

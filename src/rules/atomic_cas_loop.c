@@ -103,8 +103,7 @@ static bool is_users_loop(const Check *check, const Loop *loop)
 static void examine(Check *check, Slicer *slicer, const Access *access)
 {
     const Loop *loop = access->block->loop;
-    if (!loop || linear_changes_in(access->address, loop) == loop || access->block->is_rare ||
-        !is_users_loop(check, loop))
+    if (!loop || access->moving == loop || access->block->is_rare || !is_users_loop(check, loop))
         return;
     Update update = {.check = check, .loop = loop};
 

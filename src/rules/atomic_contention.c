@@ -26,7 +26,7 @@ static bool hands_in_table(const Access *access)
 {
     const Loop *loop = access->block->loop;
     return access->spread != SPREAD_DATA && access->footprint.addresses == __builtin_popcount(access->lanes) &&
-           (!loop || linear_changes_in(access->address, loop) == loop);
+           (!loop || access->moving == loop);
 }
 
 // The compiler or the code has summed the warp's values, and elects a lane to send the total.

@@ -72,7 +72,7 @@ static bool report_streaming(Check *check)
 static double fewer_waits(const Access *access, double wider)
 {
     const Loop *loop = access->block->loop;
-    bool walks = loop && linear_changes_in(access->address, loop) == loop;
+    bool walks = loop && access->moving == loop;
     return walks && !loop->has_barrier ? MIN(wider, loop->iterations) : 2;
 }
 

@@ -53,8 +53,8 @@ static void blame_repeat(Check *check, const Access *repeated, const Access *oth
 static bool examine_in_loop(Check *check, const Access *load, const Writes *loops)
 {
     const Loop *loop = load->block->loop;
-    if (!loop || linear_changes_in(load->address, loop) == loop || !loops[loop->index].store ||
-        loops[loop->index].is_ordered || load->depends_on_data != loop->header->depends_on_data)
+    if (!loop || load->moving == loop || !loops[loop->index].store || loops[loop->index].is_ordered ||
+        load->depends_on_data != loop->header->depends_on_data)
         return false;
     blame_repeat(check, load, loops[loop->index].store, 1 - 1 / loop->iterations);
     return true;
@@ -70,7 +70,7 @@ static void blame_running_stores(Check *check, const Writes *loops)
         const Loop *loop = store->block->loop;
         if (store->kind != ACCESS_STORE || !access_is_plain_global(store) || store->depends_on_data)
             continue;
-        if (loop && linear_changes_in(store->address, loop) != loop && !loops[loop->index].is_ordered)
+        if (loop && store->moving != loop && !loops[loop->index].is_ordered)
             load = loops[loop->index].load;
         bool is_unrolled = store->run->accesses.count >= FEWEST_UNROLLED && store->run->bytes == store->bytes;
         for (Access **before = at;

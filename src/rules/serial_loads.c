@@ -15,7 +15,7 @@ static bool could_start_early(const Check *check, const Access *load)
     const Loop *loop = load->block->loop;
     const Count *count = count_at(check, load->index);
     if (!loop || load->kind != ACCESS_LOAD || load->in->operation == OP_LDGSTS || !access_is_plain_global(load) ||
-        !(count->misses > count->executions / 4) || linear_changes_in(load->address, loop) != loop)
+        !(count->misses > count->executions / 4) || load->moving != loop)
         return false;
     EACH (const Term, term, *load->address.sum) {
         const Symbol *symbol = term->symbol;

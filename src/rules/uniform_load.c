@@ -71,8 +71,7 @@ static const char *advise(const Check *check, const Group *group, TableSize size
 {
     bool is_walked = false;
     EACH (const uint32_t, index, group->blamed)
-        is_walked |=
-            linear_changes_in(access_at(check, *index)->address, access_at(check, *index)->block->loop) != NULL;
+        is_walked |= access_at(check, *index)->moving != NULL;
     if (size == TABLE_LARGE)
         return "let each thread use a value for several results, or read 16 bytes at a time (float4). Leave it in "
                "global "

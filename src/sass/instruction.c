@@ -74,17 +74,7 @@ bool instruction_has_tensor_map(const Instruction *in)
 
 bool instruction_multiplies_shared(const Instruction *in)
 {
-    switch (in->opcode) {
-    case OP_HGMMA:
-    case OP_IGMMA:
-    case OP_QGMMA:
-    case OP_BGMMA:
-    case OP_UTCHMMA:
-    case OP_UTCIMMA:
-    case OP_UTCQMMA:
-    case OP_UTCOMMA: return true;
-    default: return false;
-    }
+    return is_wgmma(in) || is_tcgen05_mma(in);
 }
 
 bool instruction_is_signed(const Instruction *in)

@@ -220,6 +220,17 @@ unsigned instruction_bytes(const Instruction *instruction);
 
 bool instruction_is_signed(const Instruction *instruction);
 
+static inline bool is_wgmma(const Instruction *in)
+{
+    return in->opcode == OP_HGMMA || in->opcode == OP_IGMMA || in->opcode == OP_QGMMA || in->opcode == OP_BGMMA;
+}
+
+// One thread starts it for its whole block.
+static inline bool is_tcgen05_mma(const Instruction *in)
+{
+    return in->opcode == OP_UTCHMMA || in->opcode == OP_UTCIMMA || in->opcode == OP_UTCQMMA || in->opcode == OP_UTCOMMA;
+}
+
 bool instruction_has_tensor_map(const Instruction *instruction);    // a copy of a tile by TMA
 bool instruction_multiplies_shared(const Instruction *instruction); // wgmma or tcgen05.mma
 

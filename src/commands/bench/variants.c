@@ -305,35 +305,30 @@ static const char *remark_on_variant(Arena *arena, const Variant *first, const V
     return NULL;
 }
 
-static void add_once(Arena *arena, StringList *remarks, const char *remark)
-{
-    if (remark && !strings_have(*remarks, remark))
-        PUSH(arena, *remarks, remark);
-}
-
 StringList bench_remarks(Arena *arena, const Bench *bench)
 {
     StringList remarks = {0};
     EACH (const char *const, remark, bench->remarks)
-        add_once(arena, &remarks, *remark);
+        strings_add_once(arena, &remarks, *remark);
     remark_on_method(arena, bench, &remarks);
     const Variant *first = bench->variants.items;
     EACH (const Variant, variant, bench->variants) {
         if (variant != first)
-            add_once(arena, &remarks, remark_on_variant(arena, first, variant));
+            strings_add_once(arena, &remarks, remark_on_variant(arena, first, variant));
         if (variant->strict.unfit && !variant->strict.failed)
-            add_once(arena, &remarks,
-                     arena_format(arena,
-                                  "Input %u has a launch configuration of its own, so it was not compared on %u "
-                                  "launch%s of other sizes.",
-                                  (unsigned)(variant - first) + 1, variant->strict.unfit,
-                                  variant->strict.unfit == 1 ? "" : "es"));
+            strings_add_once(
+                arena, &remarks,
+                arena_format(arena,
+                             "Input %u has a launch configuration of its own, so it was not compared on %u "
+                             "launch%s of other sizes.",
+                             (unsigned)(variant - first) + 1, variant->strict.unfit,
+                             variant->strict.unfit == 1 ? "" : "es"));
         EACH (const char *, remark, variant->comparison.remarks)
-            add_once(arena, &remarks, *remark);
+            strings_add_once(arena, &remarks, *remark);
         if (variant->capture && variant->capture->is_from_graph)
-            add_once(arena, &remarks, UNVERIFIED_GRAPH);
+            strings_add_once(arena, &remarks, UNVERIFIED_GRAPH);
         if (variant->counters_failure)
-            add_once(arena, &remarks, arena_format(arena, "No counters: %s", variant->counters_failure));
+            strings_add_once(arena, &remarks, arena_format(arena, "No counters: %s", variant->counters_failure));
     }
     return remarks;
 }
