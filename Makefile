@@ -87,7 +87,7 @@ test:
 
 test-gpu:
 	@scripts/setup.sh test
-	$(call compile)
+	$(call compile,-DCUWHY_TESTS=ON)
 	@CUWHY="$$(realpath '$(BUILD)/cuwhy')" '$(VENV)/bin/pytest' --require-gpu -m gpu $(TESTS)
 
 lint:

@@ -130,7 +130,7 @@ def warnings(found):
         (("uint4", 4), "serial-loads", "num_stages is 4 already"),
         (("uint16_t", 3), "narrow-access", "no alignment for depth and step"),
         (("uint16_t", 1), "narrow-access", "Then launch with num_stages=3"),
-        (("uint16_t", 3, 0, "step"), "narrow-access", "make step a tl.constexpr"),
+        (("uint16_t", 3, 0, "step"), "narrow-access", "make that stride a tl.constexpr"),
     ],
 )
 def test_a_starved_dot_has_one_cause(cuwhy, dot, build, rule, advice):
@@ -140,6 +140,11 @@ def test_a_starved_dot_has_one_cause(cuwhy, dot, build, rule, advice):
     assert (first["rule"], Path(first["file"]).name, first["line"]) == (rule, "model.py", 40)
     assert (first["facts"]["array"], first["facts"]["num_stages"]) == ("left", build[1]) and advice in first["fix"]
     assert len({"serial-loads", "narrow-access", "uncoalesced"} & set(fixes(found))) == 1
+
+
+def test_a_stride_from_the_launch_is_the_same_cause(cuwhy, dot):
+    found = only_kernel(cuwhy, dot("uint16_t", 3, 0, "step"), "--grid=1024", "--arg=depth=64", "--arg=step=4096")
+    assert [finding["rule"] for finding in warnings(found)] == ["narrow-access"]
 
 
 def test_a_dot_that_loads_ahead_gets_no_warning(cuwhy, dot):

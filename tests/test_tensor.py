@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+HOPPER = "-gencode=arch=compute_90a,code=sm_90a"
 WGMMA = r"""
 #include <cstdint>
 __device__ __forceinline__ void step(float (&d)[4], uint64_t a)
@@ -66,13 +67,77 @@ def test_ptxas_is_quoted_from_a_fresh_and_a_cached_build(cuwhy, tmp_path):
     assert "ptxas serialised" in text and "(C7517)" in text and "'setmaxnreg' ignored" in text
 
 
+@pytest.mark.parametrize("kind", ["-cubin", "-c"])
 @pytest.mark.parametrize(
     ("lineinfo", "wanted"), [(True, {"reads": "warning"}), (False, {"reads": "note", "waits": "note"})]
 )
-def test_a_binary_shows_the_waits_but_not_who_wrote_them(cuwhy, nvcc, lineinfo, wanted):
-    found = findings(cuwhy.json("check", nvcc(WGMMA, arch="sm_90a", lineinfo=lineinfo)), "serial-mma")
+def test_a_binary_shows_the_waits_but_not_who_wrote_them(cuwhy, nvcc, lineinfo, wanted, kind):
+    built = nvcc(WGMMA, HOPPER, kind=kind, arch=None, lineinfo=lineinfo)
+    found = findings(cuwhy.json("check", built), "serial-mma")
     assert {name: finding["severity"] for name, finding in found.items()} == wanted
     assert not any("ptxas" in finding["message"] for finding in found.values())
+
+
+@pytest.mark.parametrize(("grid", "severity"), [(132, "warning"), (132 * 12, "note")])
+def test_other_warpgroups_fill_the_waits(cuwhy, nvcc, grid, severity):
+    report = cuwhy.json("check", nvcc(WGMMA, arch="sm_90a"), f"--grid={grid}", "--block=128", "--shared=1024", "--arg=n=500")
+    assert findings(report, "serial-mma")["reads"]["severity"] == severity
+
+
+def test_the_limit_names_the_waits(cuwhy, nvcc):
+    said = limits(cuwhy.json("check", nvcc(WGMMA, arch="sm_90a"), "--grid=132", "--block=128", "--arg=n=500"))
+    assert {name for name, limit in said.items() if "after each wgmma" in limit["message"]} == {"reads", "waits"}
+    assert said["reads"]["predicted_us"] > 1.5 * said["pipelined"]["predicted_us"]
+
+
+@pytest.mark.parametrize("is_source", [True, False])
+def test_an_assert_is_named_as_what_serialises(cuwhy, nvcc, is_source):
+    source = "#include <cassert>\n" + WGMMA.replace("{ multiply<PIPELINED>", "{ assert(n > 0); multiply<PIPELINED>")
+    cubin = nvcc(source, arch="sm_90a", lineinfo=False)
+    report = cuwhy.json("check", cubin.with_name("k.cu") if is_source else cubin, "--arch=sm_90a")
+    finding = findings(report, "serial-mma")["pipelined"]
+    assert finding["severity"] == "warning" and "-DNDEBUG" in finding["fix"]
+
+
+TMA = r"""
+#include <cstdint>
+#define D(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
+#define DO(what) asm volatile("wgmma." what ";" ::: "memory")
+template <uint64_t SWIZZLE, bool BY_TMA> __device__ __forceinline__ void multiply(float *out, const void *map, int n)
+{
+    extern __shared__ __align__(1024) char shared[];
+    unsigned tile = __cvta_generic_to_shared(shared), barrier = tile + 32768;
+    float d[20] = {};
+    for (int i = 0; i < n; i++) {
+        if (BY_TMA && threadIdx.x == 0)
+            asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %2}], [%3];"
+                         :: "r"(tile + i % 2 * 16384), "l"(map), "r"(i), "r"(barrier) : "memory");
+        __syncthreads();
+        DO("fence.sync.aligned");
+#pragma unroll
+        for (int k = 0; k < 16; k++)
+            asm volatile("wgmma.mma_async.sync.aligned.m64n40k16.f32.f16.f16 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,"
+                         "%13,%14,%15,%16,%17,%18,%19}, %20, %20, 1, 1, 1, 0, 0;"
+                         : D(0), D(4), D(8), D(12), D(16) : "l"(SWIZZLE << 62 | (tile / 16 + 2 * k & 0x3fff)));
+        DO("commit_group.sync.aligned");
+        DO("wait_group.sync.aligned 0");
+    }
+    for (int i = 0; i < 20; i++)
+        out[(blockIdx.x * 20 + i) * 128 + threadIdx.x] = d[i];
+}
+__global__ void rows_16(float *out, const void *map, int n) { multiply<0, true>(out, map, n); }
+__global__ void rows_32(float *out, const void *map, int n) { multiply<3, true>(out, map, n); }
+__global__ void rows_64(float *out, const void *map, int n) { multiply<2, true>(out, map, n); }
+__global__ void rows_128(float *out, const void *map, int n) { multiply<1, true>(out, map, n); }
+__global__ void resident(float *out, const void *map, int n) { multiply<0, false>(out, map, n); }
+"""
+
+
+def test_the_rows_that_tma_copies_are_as_wide_as_the_swizzle(cuwhy, nvcc):
+    report = cuwhy.json("check", nvcc(TMA, arch="sm_90a"), "--block=128")
+    found = {name: (f["facts"]["row_bytes"], f["severity"]) for name, f in findings(report, "narrow-access").items()}
+    assert found == {"rows_16": (16, "warning"), "rows_32": (32, "warning"), "rows_64": (64, "note")}
+    assert limits(report)["rows_16"]["message"].startswith("TMA") and "tma" not in limits(report)["resident"]["uses"]
 
 
 MMA = r"""
@@ -202,8 +267,6 @@ def test_the_limit_says_what_starves_the_tensor_cores(cuwhy, nvcc):
 def test_the_limit_says_what_it_cannot_price(cuwhy, nvcc):
     flat = MMA.replace("blockIdx.y", "(blockIdx.x / 64)")
     assert "needs the launch" in limits(cuwhy.json("check", nvcc(flat), "--block=512"))["buffered"]["message"]
-    said = limits(cuwhy.json("check", nvcc(WGMMA, arch="sm_90a")))
-    assert {name for name, limit in said.items() if "after each wgmma" in limit["message"]} == {"reads", "waits"}
     limit = limits(cuwhy.json("check", nvcc(TCGEN05, arch="sm_100a")))["any_shape"]
     assert "tcgen05" in limit["message"] and "tensor" not in limit["uses"]
 

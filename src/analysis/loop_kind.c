@@ -91,6 +91,37 @@ static bool is_induction(const Analysis *analysis, const Loop *loop, ValueId id)
     return false;
 }
 
+typedef struct ChangeSearch {
+    const Ssa *ssa;
+    const Loop *loop;
+    bool changes;
+} ChangeSearch;
+
+static bool note_change(void *context, const Value *value)
+{
+    ChangeSearch *search = context;
+    const Block *block = value->kind == VALUE_PHI ? value->block : search->ssa->cfg->block_of[value->instruction];
+    if (value->kind < VALUE_RESULT || !block || !loop_contains(search->loop, block->loop))
+        return false;
+    const Instruction *in = &search->ssa->cfg->kernel->code.items[value->instruction];
+    search->changes |= value->kind == VALUE_PHI || instruction_find(in, OPERAND_SPECIAL) ||
+                       (instruction_info(in)->unit == UNIT_MEMORY && instruction_info(in)->space != SPACE_CONSTANT);
+    EACH (const Use, use, search->ssa->uses[value->instruction]) // the walk does not go behind predicates
+        search->changes |= register_is_predicate(use->reg);
+    return !search->changes;
+}
+
+// ptxas may work out the same value anew in each iteration, such as a divisor's reciprocal, and use it in the next.
+static bool is_remade(Slicer *slicer, const Loop *loop, const Value *phi)
+{
+    ChangeSearch search = {slicer->ssa, .loop = loop};
+    slicer_start(slicer);
+    for (uint32_t i = 0; i < loop->header->in.count; i++)
+        if (loop->header->in.items[i]->is_back)
+            slicer_walk(slicer, phi->inputs[i], note_change, &search);
+    return !search.changes;
+}
+
 static bool is_literal(const Operand *operand)
 {
     return operand->kind == OPERAND_INTEGER || (operand->kind == OPERAND_REGISTER && register_is_fixed(operand->reg));
@@ -99,6 +130,15 @@ static bool is_literal(const Operand *operand)
 // What is done to a value that one iteration hands to the next. The order of the iterations matters only to rounding
 // while that is one and the same operation, and nothing else reads the value.
 enum { CARRIED = 1 << 0, SUMMED = 1 << 1, LEAST = 1 << 2, GREATEST = 1 << 3, LOGIC = 1 << 4, READ = 1 << 5 };
+
+// ptxas puts a 16-bit value into a register beside whatever its upper half held, which means nothing.
+static bool keeps_stale_half(const Instruction *in, unsigned reg)
+{
+    enum { LOW_OF_FIRST_HIGH_OF_SECOND = 0x7610 };
+    return in->operation == OP_PRMT && instruction_source(in, 1)->kind == OPERAND_INTEGER &&
+           instruction_source(in, 1)->value == LOW_OF_FIRST_HIGH_OF_SECOND && instruction_source(in, 0)->reg != reg &&
+           in->operands[0].reg == reg;
+}
 
 // Each bit of a flag or a mask goes its own way, so those of several threads can be combined.
 static bool is_logic(const Instruction *in, unsigned reg)
@@ -144,7 +184,7 @@ static bool only_accumulates(const Analysis *analysis, uint32_t index, uint8_t *
     const Instruction *in = &analysis->kernel->code.items[index];
     EACH (const Use, use, analysis->ssa->uses[index]) {
         unsigned readings = 0, operation = 0;
-        if (!carried[use->value])
+        if (!carried[use->value] || keeps_stale_half(in, use->reg))
             continue;
         if (is_logic(in, use->reg)) {
             *result |= (carried[use->value] & ~READ) | LOGIC;
@@ -181,8 +221,10 @@ static LoopKind kind_by_registers(Arena *arena, const Analysis *analysis, const 
     const Ssa *ssa = analysis->ssa;
     uint8_t *carried = NEW_ARRAY(arena, uint8_t, ssa->values.count);
     bool reduces = false;
+    Slicer slicer = {.ssa = ssa, .arena = arena};
     for (ValueId id = ssa->phis[loop->header->index].first; id < ssa->phis[loop->header->index].end; id++)
-        carried[id] = ssa->values.items[id].kind == VALUE_PHI && !is_induction(analysis, loop, id) ? CARRIED : 0;
+        if (ssa->values.items[id].kind == VALUE_PHI && !is_induction(analysis, loop, id) && !is_remade(&slicer, loop, &ssa->values.items[id]))
+            carried[id] = CARRIED;
     EACH (Block *, at, analysis->cfg->blocks) {
         const Block *block = *at;
         if (!runs_in(block, loop))
@@ -210,6 +252,15 @@ static bool reaches_new_places(const Access *access, const Loop *loop)
             (!(symbol->origins & ORIGIN_MEMORY) || is_steady_drift(symbol, loop)))
             return true;
     }
+    return false;
+}
+
+// As i % n does.
+static bool may_wrap(const Access *access, const Loop *loop)
+{
+    EACH (const Term, term, *access->address.sum)
+        if (symbol_changes_in(term->symbol, loop) && term->symbol->origins & ORIGIN_QUOTIENT)
+            return true;
     return false;
 }
 
@@ -242,16 +293,70 @@ static bool has_counterpart(const Analysis *analysis, const Loop *loop, const Ac
     return false;
 }
 
-bool loop_may_feed(const Analysis *analysis, const Loop *loop, bool is_global_only)
+// By ValueId: how many instructions, phis and merges read it.
+static uint32_t *count_readers(Arena *arena, const Ssa *ssa)
+{
+    uint32_t *readers = NEW_ARRAY(arena, uint32_t, ssa->values.count);
+    for (uint32_t i = 0; i < ssa->cfg->kernel->code.count; i++)
+        EACH (const Use, use, ssa->uses[i])
+            readers[use->value]++;
+    EACH (const Value, value, ssa->values)
+        for (uint32_t i = 0; i < value_input_count(value); i++)
+            readers[value->inputs[i]]++;
+    return readers;
+}
+
+// The load of a store's `a[j] += x`, if nothing else reads the old value or the new one. Else NULL.
+static const Access *load_added_to(const Analysis *analysis, const uint32_t *readers, const Access *store)
+{
+    const Ssa *ssa = analysis->ssa;
+    ValueId sent = access_value_sent(ssa, store);
+    const Value *sum = &ssa->values.items[sent];
+    const Instruction *in = sum->kind == VALUE_RESULT ? &analysis->kernel->code.items[sum->instruction] : NULL;
+    for (unsigned source = 0; in && readers[sent] == 1 && source < 3; source++) {
+        const Operand *operand = instruction_source(in, source);
+        ValueId old = operand->kind == OPERAND_REGISTER ? ssa_use(ssa, sum->instruction, operand->reg) : 0;
+        const Value *value = &ssa->values.items[old];
+        const Access *load = value->kind == VALUE_RESULT ? analysis->accesses->of_instruction[value->instruction] : NULL;
+        if (load && load->kind == ACCESS_LOAD && load->block == store->block && readers[old] == 1 &&
+            accumulation(in, source) == SUMMED && linear_equal(load->address, store->address))
+            return load;
+    }
+    return NULL;
+}
+
+// By instruction: the halves of additions to places that the loop may come to again. An atomic could stand for each.
+static bool *find_sums_in_memory(Arena *arena, const Analysis *analysis, const Loop *loop, bool *has_any)
+{
+    bool *is_sum = NEW_ARRAY(arena, bool, analysis->kernel->code.count);
+    const uint32_t *readers = count_readers(arena, analysis->ssa);
+    EACH (Access *, at, analysis->accesses->all) {
+        const Access *store = *at;
+        if (store->kind != ACCESS_STORE || !is_global(store) || store->bytes < BANK_BYTES ||
+            !runs_in(store->block, loop) || (reaches_new_places(store, loop) && !may_wrap(store, loop)))
+            continue;
+        const Access *load = load_added_to(analysis, readers, store);
+        if (load)
+            *has_any = is_sum[load->index] = is_sum[store->index] = true;
+    }
+    return is_sum;
+}
+
+static bool may_feed(const Analysis *analysis, const Loop *loop, bool is_global_only, const bool *is_sum)
 {
     EACH (Access *, at, analysis->accesses->all) {
         const Access *access = *at;
-        if (runs_in(access->block, loop) && (is_global(access) || !is_global_only) &&
+        if (runs_in(access->block, loop) && (is_global(access) || !is_global_only) && !(is_sum && is_sum[access->index]) &&
             has_counterpart(analysis, loop, access) &&
             !(is_global(access) && reaches_new_places(access, loop) && is_update(analysis, access)))
             return true;
     }
     return false;
+}
+
+bool loop_may_feed(const Analysis *analysis, const Loop *loop, bool is_global_only)
+{
+    return may_feed(analysis, loop, is_global_only, NULL);
 }
 
 LoopKind loop_kind(Arena *arena, const Analysis *analysis, const Loop *loop)
@@ -261,10 +366,13 @@ LoopKind loop_kind(Arena *arena, const Analysis *analysis, const Loop *loop)
         return LOOP_GRID_STRIDE;
     if (draws_tickets(analysis, loop))
         return LOOP_WORK_QUEUE;
-    if (exits.has_data || loop_may_feed(analysis, loop, false))
+    bool has_sums = false;
+    const bool *is_sum = find_sums_in_memory(arena, analysis, loop, &has_sums);
+    if (exits.has_data || may_feed(analysis, loop, false, is_sum))
         return LOOP_SERIAL;
     EACH (Access *, access, analysis->accesses->all)
-        if (runs_in((*access)->block, loop) && (*access)->kind == ACCESS_STORE && !reaches_new_places(*access, loop))
+        if (runs_in((*access)->block, loop) && (*access)->kind == ACCESS_STORE && !is_sum[(*access)->index] && !reaches_new_places(*access, loop))
             return LOOP_SERIAL;
-    return kind_by_registers(arena, analysis, loop);
+    LoopKind kind = kind_by_registers(arena, analysis, loop);
+    return kind != LOOP_SERIAL && has_sums ? LOOP_SCATTER : kind;
 }

@@ -78,7 +78,7 @@ static bool take_build(CodeUnit *unit, const Build *build, Error *error)
     Cubin *cubin = cubin_read(&unit->arena, build->cubin, error);
     if (cubin) {
         cubin->arch = build->arch; // an `f` target shows nowhere in a cubin
-        cubin->is_compiled = true;
+        cubin->is_compiled = !unit->image;
         cubin->notices = build->notices;
     }
     unit->cubin = cubin;

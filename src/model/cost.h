@@ -17,6 +17,7 @@ typedef enum Resource {
     RESOURCE_SPECIAL, // conversions and reciprocals
     RESOURCE_TENSOR,
     RESOURCE_TEXTURE,
+    RESOURCE_TMA,
     RESOURCE_L1,   // with shared and constant memory
     RESOURCE_PORT, // between the SM and L2
     RESOURCE_SHARED_ATOMIC,

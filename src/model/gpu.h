@@ -27,6 +27,8 @@ typedef struct Gpu {
     } rate;
 
     double wgmma_rate, tcgen05_rate; // as rate.tensor, on the GPUs that have these instructions; published
+    double wgmma_latency;            // cycles from the end of a wgmma's arithmetic until a wait for it returns
+    double tma_row_cycles;           // of an SM's TMA for each row of a tile, however narrow
 
     uint32_t l1_bytes, l2_bytes; // the first with the shared memory that it gives up
     double port_bytes;           // a cycle, from L2 into one SM

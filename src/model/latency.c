@@ -10,8 +10,8 @@ typedef struct Pending {
     Resource kind;
 } Pending;
 
-// Copies to shared memory have no scoreboard in their schedule, and get one more.
-enum { COPIES = SCOREBOARDS, ALL_PENDING };
+// Copies to shared memory and wgmma have no scoreboard in their schedule, and get one more each.
+enum { COPIES = SCOREBOARDS, PRODUCTS, ALL_PENDING };
 
 typedef struct Scoreboards {
     Pending of[ALL_PENDING];
@@ -21,7 +21,8 @@ typedef struct WarpTimeline {
     const Gpu *gpu;
     const Analysis *analysis;
     const Counts *counts;
-    Cost *costs; // NULL on the first pass
+    Cost *costs;
+    bool is_rehearsal; // the first pass charges nothing
     double now, l1_free;
     Scoreboards pending;
     Scoreboards *carried; // by loop: what is pending at its end, counted from there
@@ -73,7 +74,7 @@ static double result_latency(WarpTimeline *line, uint32_t index, Resource *kind)
 
 static void charge(WarpTimeline *line, uint32_t index, Resource kind, double cycles, double executions)
 {
-    if (line->costs)
+    if (!line->is_rehearsal)
         line->costs[index].cycles[kind] += (float)(cycles * executions);
 }
 
@@ -112,6 +113,15 @@ static double fence_cycles(const Gpu *gpu, const Instruction *in)
     return has_modifier(in, MOD_CTA) ? gpu->latency.barrier : gpu->latency.fence;
 }
 
+// It starts when the warpgroup's last one has left the tensor cores.
+static void start_product(WarpTimeline *line, uint32_t index, double executions)
+{
+    Pending *products = &line->pending.of[PRODUCTS];
+    double busy = SCHEDULERS * line->costs[index].cycles[RESOURCE_TENSOR] / line->analysis->cfg->block_of[index]->frequency;
+    *products = (Pending){MAX(products->ready, line->now + line->gpu->wgmma_latency) + busy, executions, index,
+                          WAIT_INSTRUCTIONS};
+}
+
 static void time_block(WarpTimeline *line, const Block *block)
 {
     const Gpu *gpu = line->gpu;
@@ -123,6 +133,10 @@ static void time_block(WarpTimeline *line, const Block *block)
             wait_for(line, &line->pending.of[__builtin_ctz(waits)], executions);
         if (waits_for_all(in, OP_DEPBAR)) // one that leaves groups in flight is taken to find the oldest done
             wait_for(line, &line->pending.of[COPIES], executions);
+        if (waits_for_all(in, OP_WARPGROUP))
+            wait_for(line, &line->pending.of[PRODUCTS], executions);
+        if (is_wgmma(in))
+            start_product(line, i, executions);
         Resource kind = WAIT_INSTRUCTIONS;
         double runs = executions * MIN(line->counts->of_instruction[i].executions * one_warp, 1);
         double busy = pipe_cycles(gpu, in), start = busy > 0 ? MAX(pipe_free, line->now) : line->now;
@@ -168,7 +182,7 @@ static void time_kernel(WarpTimeline *line)
     line->pending = (Scoreboards){0};
     EACH (Block *, at, line->analysis->cfg->blocks) {
         const Block *block = *at;
-        if (!(block->frequency > 0) || (!line->costs && !block->loop))
+        if (!(block->frequency > 0) || (line->is_rehearsal && !block->loop))
             continue;
         for (unsigned i = 0; block->loop && block->loop->header == block && i < ALL_PENDING; i++) {
             Pending carried = line->carried[block->loop->index].of[i];
@@ -183,10 +197,10 @@ static void time_kernel(WarpTimeline *line)
 // The first pass finds the loads that one iteration starts and the next waits for.
 void latency_estimate(Arena *arena, const Gpu *gpu, const Analysis *analysis, const Counts *counts, Cost *costs)
 {
-    WarpTimeline line = {gpu, analysis, counts, .carried = NEW_ARRAY(arena, Scoreboards, analysis->cfg->loops.count)};
+    WarpTimeline line = {gpu, analysis, counts, costs, true, .carried = NEW_ARRAY(arena, Scoreboards, analysis->cfg->loops.count)};
     if (analysis->cfg->loops.count)
         time_kernel(&line);
-    line.costs = costs;
+    line.is_rehearsal = false;
     time_kernel(&line);
 }
 

@@ -87,6 +87,7 @@ static LimitKind limit_of_unit(Resource unit)
 {
     switch (unit) {
     case RESOURCE_TEXTURE:
+    case RESOURCE_TMA:
     case RESOURCE_L1:
     case RESOURCE_PORT:
     case RESOURCE_L2: return LIMIT_CACHE;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "model/latency.h"
+#include "model/tma.h"
 
 // Behind a test of the data few lanes may come, or none.
 static double arrivals(const Counts *counts, const Access *access)
@@ -22,8 +23,9 @@ static double tensor_cycles(const Gpu *gpu, const Instruction *in)
     double accumulators = in->operand_count ? in->operands[0].width : 1;
     if (in->opcode == OP_DMMA)
         return accumulators * WARP_SIZE / gpu->rate.fp64;
-    return accumulators * WARP_SIZE * (has_modifier(in, MOD_F16) && !has_modifier(in, MOD_F32) ? 32 : 16) /
-           tensor_rate(gpu, in);
+    double products = accumulators * (has_modifier(in, MOD_F16) && !has_modifier(in, MOD_F32) ? 32 : 16);
+    const double fewest = 320; // a wgmma of under 40 columns is no quicker
+    return (is_wgmma(in) ? fmax(products, fewest) : products) * WARP_SIZE / tensor_rate(gpu, in);
 }
 
 // Its shape lies in a descriptor, and it takes as long for 64 rows as for 128. 0 if the descriptor is no constant.
@@ -144,10 +146,12 @@ Costs *costs_estimate(Arena *arena, const Gpu *gpu, const Analysis *analysis, co
     const InstructionList code = analysis->kernel->code;
     Costs *costs = NEW(arena, Costs);
     costs->of_instruction = NEW_ARRAY(arena, Cost, code.count);
+    bool has_wgmma = false;
     EACH (Block *, block, analysis->cfg->blocks)
         for (uint32_t i = (*block)->first; (*block)->frequency > 0 && i < (*block)->end; i++) {
             float *cycles = costs->of_instruction[i].cycles;
             set_arithmetic_cost(gpu, &code.items[i], (*block)->frequency, cycles);
+            has_wgmma |= is_wgmma(&code.items[i]);
             if (is_tcgen05_mma(&code.items[i])) {
                 cycles[RESOURCE_TENSOR] = (float)((*block)->frequency * tcgen05_cycles(gpu, analysis, i));
                 costs->has_unpriced_mma |= !(cycles[RESOURCE_TENSOR] > 0);
@@ -156,6 +160,8 @@ Costs *costs_estimate(Arena *arena, const Gpu *gpu, const Analysis *analysis, co
     EACH (Access *, access, analysis->accesses->all)
         if (access_has_count(analysis, *access))
             add_access_cost(gpu, analysis, counts, *access, &costs->of_instruction[(*access)->index]);
+    if (has_wgmma)
+        costs->tma_row_bytes = tma_estimate(gpu, analysis, costs->of_instruction);
     latency_estimate(arena, gpu, analysis, counts, costs->of_instruction);
     locks_estimate(analysis, gpu, counts, costs->of_instruction);
     Cost total = {0};

@@ -113,6 +113,7 @@ Limit limit_describe(const Check *check);
 
 // What a diagnosis had to assume, or do without.
 
+bool has_unknown_shared_memory(const Check *check); // dynamic, and its size was not given
 void remark_on_launch(Check *check);
 void remark_on_sources(Check *check); // sets `has_lines` too
 

@@ -51,9 +51,10 @@ static const char *summarise(const Check *check, LimitKind kind)
 // What holds up the tensor cores and is not in the model's time, or NULL.
 static const char *unpriced_wait(const Check *check)
 {
-    if (serial_mmas(check).count)
-        return "the wait after each wgmma";
-    return loads_with_tma(check) && !replay_has_counted(check->estimate) ? "the copies by TMA" : NULL;
+    return loads_with_tma(check) && !replay_has_counted(check->estimate) &&
+                   check->estimate->prediction.busiest != RESOURCE_TMA
+               ? "the way of TMA's copies through L2 and DRAM"
+               : NULL;
 }
 
 // To follow "starved by".
@@ -61,6 +62,8 @@ static const char *starver(const Check *check, LimitKind kind)
 {
     Resource busiest = check->estimate->prediction.busiest;
     Cost warp = check->estimate->work.warp;
+    if ((kind == LIMIT_LATENCY || kind == LIMIT_THREADS) && serial_mmas(check).count)
+        return "the wait after each wgmma";
     switch (kind) {
     case LIMIT_LATENCY:
         return warp.cycles[WAIT_MEMORY] <= warp.cycles[WAIT_INSTRUCTIONS] ? "waits for earlier instructions"
@@ -89,7 +92,7 @@ static const char *feeding(const Check *check, const Limit *limit)
     const char *unpriced = unpriced_wait(check), *use = percent(check, limit->uses[RESOURCE_TENSOR]);
     bool is_busiest = check->estimate->prediction.busiest == RESOURCE_TENSOR;
     if (limit->kind == LIMIT_LATENCY && loads_with_tma(check) && !replay_has_counted(check->estimate))
-        return SAY("%s. The model leaves out the copies by TMA, and how warps with different roles overlap, so it "
+        return SAY("%s. The model leaves out the waits for TMA, and how warps with different roles overlap, so it "
                    "cannot tell what starves them",
                    is_busiest ? "" : SAY(". The tensor cores run at %s of their peak", use));
     const char *fed = is_busiest ? "They are" : SAY("The tensor cores run at %s of their peak,", use);

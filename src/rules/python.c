@@ -25,6 +25,8 @@ static const PythonFix FIXES[] = {
     {"split-load", .triton = ALIGN, .inductor = PADDED, .numba = NUMBA_LAYOUT},
     {"narrow-access", "streaming",
      .triton = "give each thread 16 bytes of the block: raise the block size to 1024 or more, or lower num_warps"},
+    {"narrow-access", "TMA",
+     .triton = "give the descriptors' blocks 128 bytes or more along their last axis: 64 elements of float16"},
     {"narrow-access",
      .triton = "if a block has less than 16 bytes for each of its 32 * num_warps threads, raise its size. Else " ALIGN,
      .inductor = PADDED,

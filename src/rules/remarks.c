@@ -32,6 +32,12 @@ void remark_on_sources(Check *check)
     }
 }
 
+bool has_unknown_shared_memory(const Check *check)
+{
+    uint32_t reserved = check->estimate->arch->sm >= 90 ? check->estimate->arch->shared_reserved : 0;
+    return !check->analysis->launch->has_shared_bytes && uses_dynamic_shared_memory(check->analysis, reserved);
+}
+
 void remark_on_launch(Check *check)
 {
     const Analysis *analysis = check->analysis;
@@ -47,8 +53,7 @@ void remark_on_launch(Check *check)
         PUSH(check->arena, *remarks,
              "Without --block, a warp is assumed to lie along x, and a block to have the threads of its launch bounds, "
              "or else 256.");
-    uint32_t reserved = check->estimate->arch->sm >= 90 ? check->estimate->arch->shared_reserved : 0;
-    if (!analysis->launch->has_shared_bytes && uses_dynamic_shared_memory(analysis, reserved))
+    if (has_unknown_shared_memory(check))
         PUSH(check->arena, *remarks,
              "Dynamic shared memory is used, and assumed to be small; give its size with --shared.");
     if (!check->estimate->occupancy.blocks)

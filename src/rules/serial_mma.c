@@ -1,10 +1,14 @@
 // A pipeline of wgmma in which each is waited for before the next starts.
+#include <math.h>
+
+#include "analysis/paths.h"
 #include "rules/rule.h"
 #include "rules/tensor.h"
 
-// The model does not know how long a pipeline takes to drain, so these only rank the finding.
-static const double SURE_SHARE = 0.3, UNSURE_SHARE = 0.05;
+// The large tiles of such kernels seldom leave room for more on an SM.
+enum { USUAL_WARPGROUPS = 2, WARPGROUP_WARPS = 4 };
 
+#define CALL_FIX "remove the kernel's assert (-DNDEBUG) and printf. One such call makes ptxas serialise them all"
 #define WAIT_FIX "between wgmma.fence and wgmma.wait_group, let nothing but wgmma touch the accumulators"
 
 // By words of ptxas's reason.
@@ -16,7 +20,7 @@ static const struct {
     {"defining input", "load and convert all register operands of a group before its wgmma.fence"},
     {"register resources", "use a smaller tile for each warpgroup, or allow more registers (__launch_bounds__, "
                            "-maxrregcount, setmaxnreg)"},
-    {"Extern calls", "remove calls of functions that cannot be inlined, such as printf and assert (-DNDEBUG)"},
+    {"Extern calls", "remove calls of functions that cannot be inlined"},
     {"function boundary", "inline the functions that are called between wgmma.fence and wgmma.wait_group, with "
                           "__forceinline__"},
     {"divergent path", "write wgmma.fence and wgmma.wait_group yourself, on a path that the whole warpgroup takes"},
@@ -36,45 +40,68 @@ static const char *ptxas_reason(const Check *check)
     return NULL;
 }
 
-static const char *fix_for(const char *reason)
+static bool calls_runtime(const Check *check)
 {
+    EACH (Block *, block, check->analysis->cfg->blocks) {
+        const char *callee = call_name(check->analysis->ssa, (*block)->end - 1);
+        if (!strcmp(callee, "__assertfail") || !strcmp(callee, "vprintf"))
+            return true;
+    }
+    return false;
+}
+
+static const char *fix_for(const Check *check, const char *reason)
+{
+    if (strstr(reason, "call") && calls_runtime(check))
+        return CALL_FIX;
     for (size_t i = 0; i < COUNT_OF(fixes); i++)
         if (strstr(reason, fixes[i].words))
             return fixes[i].fix;
     return WAIT_FIX;
 }
 
-static Finding *report_waits(Check *check, const Group *group, bool is_sure)
+// Other warpgroups fill the waits, so the cost depends on how many share an SM.
+static Finding *report_waits(Check *check, const Group *group)
 {
-    Finding *finding = report(check, group);
-    finding->doubt = finding->guess = NULL;
-    finding->first_doubt = NULL;
-    finding->is_nominal = true;
-    finding_set_share(check, finding, is_sure ? SURE_SHARE : UNSURE_SHARE);
+    Estimate estimate = *check->estimate;
+    double usual = MAX(floor(USUAL_WARPGROUPS * WARPGROUP_WARPS / estimate.work.block_warps), 1);
+    bool is_assumed = estimate.work.resident > usual && (estimate.counts->blocks > 0 ? has_unknown_shared_memory(check) : !check->analysis->launch->has_shared_bytes);
+    estimate.work.resident = is_assumed ? usual : estimate.work.resident;
+    Check priced = *check;
+    priced.estimate = &estimate;
+    Finding *finding = report(&priced, group);
+    finding->share = MAX(finding->share, LEAST_SHARE);
+    if (is_assumed)
+        state_assumption(check, finding, "warpgroups", "only two warpgroups share an SM, as is usual with large tiles");
     finding->why = "wgmma is asynchronous, so that the next can start while one runs. With a wait after each, the "
-                   "warpgroup leaves the tensor cores idle in between, and overlaps none of its other work with them.";
+                   "warpgroup leaves the tensor cores idle in between, unless enough others share the SM.";
     finding->evidence = SAY("%s, each followed by WARPGROUP.DEPBAR", count_mnemonics(check, group));
     return finding;
 }
 
 static void blame_mma(Check *check, Group *group, uint32_t index)
 {
-    blame(check, group, index, (Cost){{[WAIT_INSTRUCTIONS] = cost_at(check, index).cycles[WAIT_INSTRUCTIONS]}});
+    double waits = check->estimate->counts->of_block[check->analysis->cfg->block_of[index]->index].peak;
+    double cycles = MIN(waits * check->gpu->wgmma_latency, cost_at(check, index).cycles[WAIT_INSTRUCTIONS]);
+    blame(check, group, index, (Cost){{[WAIT_INSTRUCTIONS] = (float)cycles}});
 }
 
 static void report_notice(Check *check, Group *group, const char *reason)
 {
-    for (uint32_t i = 0; i < check->kernel->code.count; i++)
+    SerialMmaList serials = serial_mmas(check); // the last wait of each group stays
+    EACH (const SerialMma, serial, serials)
+        blame_mma(check, group, serial->mma);
+    for (uint32_t i = 0; !serials.count && i < check->kernel->code.count; i++)
         if (is_wgmma(instruction_at(check, i)) && check->analysis->cfg->block_of[i])
             blame_mma(check, group, i);
     if (!group->blamed.count)
         return;
     const char *name = strstr(reason, " in the function '");
     size_t size = name ? (size_t)(name - reason) : strlen(reason);
-    Finding *finding = report_waits(check, group, true);
+    Finding *finding = report_waits(check, group);
     finding->message = "ptxas serialised the wgmma pipeline: each wgmma is waited for before the next starts";
     finding->why = SAY("%s ptxas's reason: %.*s.", finding->why, (int)size, reason);
-    finding->fix = fix_for(reason);
+    finding->fix = fix_for(check, reason);
 }
 
 // A wait that ptxas adds has no line of its own.
@@ -82,7 +109,7 @@ static bool has_own_line(const Check *check, SerialMma serial)
 {
     const Location *wait = instruction_at(check, serial.wait)->location;
     for (uint32_t i = serial.mma; i < serial.wait; i++)
-        if (instruction_at(check, i)->location == wait)
+        if (location_same_line(instruction_at(check, i)->location, wait))
             return false;
     return true;
 }
@@ -96,11 +123,10 @@ static void report_code(Check *check, Group *group)
             blame_mma(check, group, serial->mma);
     if (2 * group->blamed.count <= serials.count)
         return;
-    Finding *finding = report_waits(check, group, check->diagnosis->has_lines);
-    if (!check->diagnosis->has_lines)
-        finding->doubt = finding->first_doubt = "without line information, the waits may be the source's own";
+    Finding *finding = report_waits(check, group);
+    finding_doubt(finding, check->diagnosis->has_lines || calls_runtime(check) ? NULL : "without line information, the waits may be the source's own");
     finding->message = "each wgmma is waited for before the next starts";
-    finding->fix = "unless the source waits after each, look for \"Potential Performance Loss\" in the build's output, "
+    finding->fix = calls_runtime(check) ? CALL_FIX : "unless the source waits after each, look for \"Potential Performance Loss\" in the build's output, "
                    "or give cuwhy the source. Usually: " WAIT_FIX ", and call no function";
 }
 

@@ -133,6 +133,10 @@ static const char *advise_on_loop(const Check *check, const Spreadable *loops, c
         return SAY("the iterations are independent, if the arrays do not overlap: spread them over about %.0f times as "
                    "many blocks, with another axis of the grid",
                    factor);
+    if (loops->kind == LOOP_SCATTER)
+        return SAY("spread the iterations over about %.0f times as many blocks, and make each += to global memory an "
+                   "atomicAdd, since two may meet. A sum of floats will round differently",
+                   factor);
     if (is_coalesced(check, loops->main))
         return SAY("split the loop's range over about %.0f times as many blocks, and combine their sums or flags by "
                    "atomics or in a second kernel. A sum of floats will round differently",

@@ -17,7 +17,7 @@ typedef struct DotLoop {
     AccessList loads;
     IndexList bulk_loads;   // by TMA
     double bytes, direct;   // of a thread in an iteration: all, and those that go through registers
-    double narrow, strided; // those in single elements that lie side by side, or a run-time stride apart
+    double narrow, strided; // those in single elements that lie side by side, or a row apart
 } DotLoop;
 
 static bool is_narrow(const Access *load)
@@ -25,9 +25,11 @@ static bool is_narrow(const Access *load)
     return load->bytes <= BANK_BYTES && load->spread < SPREAD_UNKNOWN && load->footprint.stride == (int32_t)load->bytes;
 }
 
-static bool is_strided(const Access *load)
+// The distance is a run-time stride, or one that the launch has given.
+static bool is_strided(const Check *check, const Access *load)
 {
-    return load->bytes <= BANK_BYTES && stride_term(load) && !is_narrow(load);
+    bool is_far = load->spread != SPREAD_DATA && footprint_at(check, load).sectors > WARP_SIZE / 2;
+    return load->bytes <= BANK_BYTES && (stride_term(load) || is_far) && !is_narrow(load);
 }
 
 static bool is_in(const Check *check, const Loop *loop, uint32_t index)
@@ -60,7 +62,7 @@ static DotLoop find_dot_loop(const Check *check)
         PUSH(check->scratch, it.loads, (Access *)load);
         it.bytes += load->bytes;
         it.narrow += is_narrow(load) ? load->bytes : 0;
-        it.strided += is_strided(load) ? load->bytes : 0;
+        it.strided += is_strided(check, load) ? load->bytes : 0;
         it.direct += load->in->operation == OP_LDGSTS ? 0 : load->bytes;
     }
     return it;
@@ -130,7 +132,7 @@ static double wait_for_tiles(const Check *check, const DotLoop *it)
         if (operation == OP_LDG || operation == OP_STS)
             cycles += (cost.cycles[RESOURCE_L1] + cost.cycles[RESOURCE_PORT]) * check->estimate->work.block_warps;
         if (operation == OP_UTMALDG && is_new_tile)
-            cycles += it->loop->header->frequency * check->gpu->latency.l2;
+            cycles += it->loop->header->frequency * check->gpu->latency.dram; // even from L2, TMA takes that long
         is_new_tile = operation == OP_SYNCS || (is_new_tile && operation != OP_UTMALDG);
     }
     return cycles;
@@ -182,35 +184,32 @@ static const char *stages_fix(const Check *check, const DotLoop *it)
                  : SAY("%s. If it is set already, %s", launch, plain);
 }
 
-// Single elements a run-time stride apart may also be a few scales beside the tiles.
+// Single elements a row apart may also be a few scales beside the tiles.
 static bool lacks_stride(const DotLoop *it)
 {
     return it->strided >= WIDEST_ACCESS && it->strided >= it->bytes / 2;
 }
 
-static const char *stride_fix(const Check *check, const Access *load)
-{
-    const char *name = symbol_name(check, stride_term(load)->symbol->factors[0]);
-    return SAY("pass tensors with a stride of 1 along one axis of the tile, and let Triton see that: make %s a "
-               "tl.constexpr, and likewise for the other tensors. Also, ",
-               name ? name : "that stride");
-}
-
 static void report_alignment(Check *check, const DotLoop *it)
 {
     Group *group = NEW(check->scratch, Group);
-    const Access *strided = NULL;
+    bool strided = false;
     EACH (Access *, load, it->loads) {
         Cost saved = cost_on_chip(cost_at(check, (*load)->index), 1 - (double)(*load)->bytes / WIDEST_ACCESS);
         saved.cycles[RESOURCE_L2] = 0;
         if (is_narrow(*load))
             saved.cycles[RESOURCE_PORT] = 0; // the same sectors are needed
-        else if (lacks_stride(it) && is_strided(*load))
-            strided = strided ? strided : *load;
+        else if (lacks_stride(it) && is_strided(check, *load))
+            strided = true;
         else
             continue;
         blame(check, group, (*load)->index, saved);
     }
+    // An address for each element is what fills the registers.
+    AccessList spills = local_uses(check).spills;
+    EACH (Access *, spill, spills)
+        if (is_in(check, it->loop, (*spill)->index))
+            cost_add(&group->saved, cost_at(check, (*spill)->index), 1);
     if (strided)
         drop_findings(check, "uncoalesced");
     bool waits = it->direct > it->bytes / 2;
@@ -227,7 +226,9 @@ static void report_alignment(Check *check, const DotLoop *it)
         "Triton joins neighbouring elements only if it knows that each row, and each edge of a mask, falls on "
         "16 bytes. Else each takes a load and an address of its own, and below 4 bytes cannot be loaded "
         "ahead, whatever num_stages is.";
-    finding->fix = SAY("%s%s", strided ? stride_fix(check, strided) : "", triton_alignment_fix(check));
+    finding->fix = triton_alignment_fix(check);
+    if (strided)
+        finding->fix = SAY("%s. Each tensor also needs a stride of 1 along one axis of its tile, which Triton must see: make that stride a tl.constexpr", finding->fix);
     if (build && build->stages == 1)
         finding->fix = SAY("%s. Then %s", finding->fix, stages_fix(check, it));
 }
@@ -279,7 +280,7 @@ void triton_join_causes(Check *check)
         uint32_t before = 0;
         for (uint32_t i = 0; i < it.loop->header->first; i++)
             before += instruction_at(check, i)->operation == OP_UTMALDG;
-        if (build && build->stages == 1 && before <= it.bulk_loads.count)
+        if (build ? build->stages == 1 && before <= it.bulk_loads.count : before < it.bulk_loads.count)
             report_stages(check, &it);
     } else if ((it.narrow >= WIDEST_ACCESS && it.narrow > it.bytes / 4) || lacks_stride(&it)) {
         report_alignment(check, &it);

@@ -208,6 +208,8 @@ static void set_operand_widths(Instruction *in, unsigned accumulators)
         for (unsigned i = 1; i < in->operand_count; i++)
             if (i == 3 || in->operands[i].reg == in->operands[0].reg)
                 set_widths(in, i, i + 1, accumulators);
+            else if (is_wgmma(in) && i < 3 && in->operands[i].reg >= REG_UR0) // two descriptors
+                set_widths(in, i, i + 1, 4);
     }
 }
 

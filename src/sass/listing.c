@@ -158,7 +158,12 @@ static void read_value(const char **at, const Map *labels, Operand *operand)
 {
     const char *start = *at;
     take(at, "idesc["); // the shape of a tcgen05.mma, in a plain register
-    if (take_register(at, &operand->reg)) {
+    if (take(at, "gdesc[") && take_register(at, &operand->reg)) { // matrices in shared memory
+        const char *options = *at;                                // such as "].tnspB"
+        skip_rest(at);
+        operand->kind = OPERAND_REGISTER;
+        operand->value = (int64_t)(hash_bytes(options, (size_t)(*at - options), 0) >> 1);
+    } else if (take_register(at, &operand->reg)) {
         operand->kind = register_is_predicate(operand->reg) ? OPERAND_PREDICATE : OPERAND_REGISTER;
     } else if (take(at, "c[")) {
         read_constant(at, operand);

@@ -12,8 +12,6 @@ HERE = Path(__file__).resolve().parent
 @pytest.mark.parametrize("default_stream", ["legacy", "per-thread"])
 def test_each_kind_of_call_is_logged_with_its_work(cuwhy, nvcc, tmp_path, default_stream):
     probe = cuwhy.path.parent / "events_probe"
-    if not probe.exists():
-        pytest.skip("needs events_probe, which `make test` builds")
     program = nvcc(HERE / "calls.cu", f"--default-stream={default_stream}", kind="-link", arch="native")
     cuwhy("run", "--", HERE.parent.parent / "bench" / "keep_run.sh", tmp_path, program)
     (log,) = tmp_path.glob("*.events")

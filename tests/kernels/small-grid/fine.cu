@@ -113,25 +113,6 @@ __global__ void random_stream(unsigned *out, const unsigned long long *seeds, in
     }
 }
 
-// Two iterations may update the same bin, which is safe only while one thread makes both.
-// cuwhy: launch grid=8 block=32 steps=8192
-__global__ void own_histogram(int *bins, const unsigned char *keys, int steps) // wants: no-warning
-{
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    for (int step = 0; step < steps; step++)
-        bins[keys[step * 256 + i] * 256 + i]++;
-}
-
-// A ring of four rows is written over and over.
-// cuwhy: launch grid=8 block=32 steps=8192
-__global__ void ring(float *rows, const float *in, int steps) // wants: no-warning
-{
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-#pragma unroll 1
-    for (int step = 0; step < steps; step++)
-        rows[step % 4 * 256 + i] += in[step * 256 + i];
-}
-
 // The time steps are serial, and more blocks would only make the grid barrier slower.
 // cuwhy: launch grid=132 block=128 steps=2000
 __global__ void relax(float *a, float *b, int steps) // wants: no-warning
@@ -199,4 +180,31 @@ __global__ void trace_rays(float *out, const float *in, int tile) // wants: note
         radius -= 1e-3f * speed;
     }
     out[pixel] = speed;
+}
+
+// Each sample takes the next place of its label, so the order matters.
+// cuwhy: launch grid=4 block=32 samples=8192
+__global__ void rank_by_label(int *ranks, int *counts, const int *labels, int samples) // wants: no-warning
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    for (int i = 0; i < samples; i++)
+        ranks[i * 128 + x] = counts[labels[i] * 128 + x]++;
+}
+
+// A moving average for each label is no sum.
+// cuwhy: launch grid=4 block=32 samples=8192
+__global__ void smooth_by_label(float *table, const float *in, const int *labels, int samples) // wants: no-warning
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    for (int i = 0; i < samples; i++)
+        table[labels[i] * 128 + x] = 0.9f * table[labels[i] * 128 + x] + in[i * 128 + x];
+}
+
+// Adds another entry of the table that it changes.
+// cuwhy: launch grid=4 block=32 samples=8192
+__global__ void add_parents(float *table, const int *nodes, const int *parents, int samples) // wants: no-warning
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    for (int i = 0; i < samples; i++)
+        table[nodes[i] * 128 + x] += table[parents[i] * 128 + x];
 }

@@ -1,4 +1,5 @@
 // Launches that leave most of the GPU idle, and have work that more threads could share.
+#include <cuda_bf16.h>
 
 // A grid-stride loop, with a grid that suited a far smaller GPU.
 // cuwhy: launch grid=16 block=256 n=16777216
@@ -70,4 +71,41 @@ __global__ void logistic(float *state, int steps) // wants: warning, says: use b
     for (int step = 0; step < steps; step++)
         x = 3.7f * x * (1.0f - x);
     state[i] = x;
+}
+
+// Each thread converts a row. The compiler leaves the upper halves of its registers as the last iteration did.
+// cuwhy: launch grid=16 block=64 width=4096
+__global__ void add_rows(__nv_bfloat16 *out, const __nv_bfloat16 *a, const __nv_bfloat16 *b, int width) // wants: warning, says: independent
+{
+    int start = (blockIdx.x * blockDim.x + threadIdx.x) * width;
+    for (int x = 0; x < width; x++) // blame
+        out[start + x] = (float)a[start + x] + (float)b[start + x];
+}
+
+// Two iterations may update the same bin, which is safe only while one thread makes both.
+// cuwhy: launch grid=8 block=32 steps=8192
+__global__ void own_histogram(int *bins, const unsigned char *keys, int steps) // wants: warning, says: atomicAdd
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    for (int step = 0; step < steps; step++) // blame
+        bins[keys[step * 256 + i] * 256 + i]++;
+}
+
+// A ring of four rows is written over and over.
+// cuwhy: launch grid=8 block=32 steps=8192
+__global__ void ring(float *rows, const float *in, int steps) // wants: warning, says: atomicAdd
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+#pragma unroll 1
+    for (int step = 0; step < steps; step++) // blame
+        rows[step % 4 * 256 + i] += in[step * 256 + i];
+}
+
+// The same with a length that only the launch tells.
+// cuwhy: launch grid=4 block=128 steps=8192 period=1000
+__global__ void fold(float *rows, const float *in, int steps, int period) // wants: warning, says: atomicAdd
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    for (int step = 0; step < steps; step++) // blame
+        rows[step % period * 512 + i] += in[step * 512 + i];
 }

@@ -1,0 +1,50 @@
+#include "model/tma.h"
+
+// In the top two bits of a descriptor. 0 if they are no constant.
+static unsigned swizzle_bytes(const Analysis *analysis, uint32_t index, unsigned upper_word)
+{
+    static const unsigned bytes[] = {16, 128, 64, 32};
+    Linear word =
+        warp_number(analysis->warp, ssa_use(analysis->ssa, index, upper_word), analysis->cfg->block_of[index]);
+    return linear_is_constant(word) ? bytes[word.constant >> 30] : 0;
+}
+
+// The descriptors of A and B lie in four registers. A may be in registers of its own, which then come first.
+static unsigned operand_row_bytes(const Analysis *analysis, uint32_t index)
+{
+    const Instruction *in = &analysis->kernel->code.items[index];
+    const Operand *first = instruction_source(in, 0);
+    bool has_both = first->reg >= REG_UR0;
+    unsigned descriptors = has_both ? first->reg : instruction_source(in, 1)->reg;
+    unsigned b = swizzle_bytes(analysis, index, descriptors + 3);
+    unsigned a = has_both ? swizzle_bytes(analysis, index, descriptors + 1) : b;
+    return a && b ? MAX(a, b) : 0;
+}
+
+// Where the tiles differ, the widest count, since a narrow one may be written by the threads themselves.
+static unsigned widest_row_bytes(const Analysis *analysis)
+{
+    unsigned widest = 0;
+    bool has_tma = false, has_other_copies = false;
+    EACH (Block *, block, analysis->cfg->blocks)
+        for (uint32_t i = (*block)->first; (*block)->loop && i < (*block)->end; i++) {
+            const Instruction *in = &analysis->kernel->code.items[i];
+            has_tma |= in->opcode == OP_UTMALDG;
+            has_other_copies |= in->opcode == OP_LDGSTS || in->opcode == OP_UBLKCP;
+            if (is_wgmma(in))
+                widest = MAX(widest, operand_row_bytes(analysis, i));
+        }
+    return has_tma && !has_other_copies ? widest : 0;
+}
+
+// The block's tile is taken to be as large as its registers allow, which needs the fewest bytes.
+unsigned tma_estimate(const Gpu *gpu, const Analysis *analysis, Cost *costs)
+{
+    const double rows = 128, columns = 256, element_bytes = 2;
+    double bytes_a_cycle = gpu->wgmma_rate * (rows + columns) / (rows * columns) * element_bytes;
+    unsigned row_bytes = widest_row_bytes(analysis);
+    for (uint32_t i = 0; row_bytes && i < analysis->kernel->code.count; i++)
+        costs[i].cycles[RESOURCE_TMA] =
+            (float)(costs[i].cycles[RESOURCE_TENSOR] * bytes_a_cycle / row_bytes * gpu->tma_row_cycles);
+    return row_bytes;
+}
