@@ -73,3 +73,20 @@ __global__ void stage(ARGUMENTS)
     __syncthreads();
     out[at] = tile[255 - threadIdx.x].x;
 }
+
+// Both hold 144 sums in registers. The first gets them from 24 values, and the second loads one for each.
+template <bool IS_TILE> __device__ __forceinline__ void accumulate(float *out, const float *in, int n)
+{
+    float sums[144] = {};
+    in += blockIdx.x * blockDim.x + threadIdx.x;
+#pragma unroll 1
+    for (int k = 0; k < n; k++, in += 1 << 20)
+#pragma unroll
+        for (int i = 0; i < 144; i++)
+            sums[i] += IS_TILE ? in[i / 12 * 256] * in[(12 + i % 12) * 256] : in[sums[(i + 143) % 144] > 0];
+#pragma unroll
+    for (int i = 0; i < 144; i++)
+        out[(blockIdx.x * 144 + i) * 256 + threadIdx.x] = sums[i];
+}
+__global__ void tile(float *out, const float *in, int n) { accumulate<true>(out, in, n); }
+__global__ void chain(float *out, const float *in, int n) { accumulate<false>(out, in, n); }

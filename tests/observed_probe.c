@@ -84,6 +84,8 @@ static void report(Arena *arena, const Kernel *kernel, Launch launch, Sources *s
     profile.observed.dram_bytes = given("dram", 0);
     profile.observed.has_counters = profile.observed.dram_bytes > 0;
     launch.observed = &profile.observed;
+    static const uint8_t unknown_kinds[16];
+    launch.memory_kinds = given("watched", 0) > 0 ? unknown_kinds : NULL;
     if (given("saving", -1) >= 0)
         observe_saving(arena, diagnose(arena, kernel, &launch, sources), &profile.observed);
     const Estimate *estimate = estimate_kernel(arena, kernel, &launch);

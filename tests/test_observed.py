@@ -127,3 +127,8 @@ def test_long_integer_arithmetic_is_work_though_few_threads_store(seen):
 @pytest.mark.parametrize("measured", [2e7, 3e8])
 def test_the_accesses_share_out_what_dram_moved_even_if_one_is_an_asynchronous_copy(seen, kernel, measured):
     assert float(seen(kernel, dram=measured)["dram"][0][0]) == pytest.approx(measured, rel=0.01)
+
+
+@pytest.mark.parametrize(("kernel", "severity"), [("tile", "note"), ("chain", "warning")])
+def test_registers_that_hold_a_tile_are_well_spent(seen, kernel, severity):
+    assert "low-occupancy" in [row[0] for row in seen(kernel, 4096, watched=1, steps=100, us=6000)[severity]]

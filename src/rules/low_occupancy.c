@@ -92,6 +92,18 @@ static bool blocks_share_the_work(const Check *check)
     return false;
 }
 
+// As in a tiled product, whose accumulators are what saves it loads.
+static bool mostly_multiplies(const Check *check)
+{
+    double products = 0;
+    for (uint32_t i = 0; i < check->kernel->code.count; i++) {
+        Opcode operation = instruction_at(check, i)->operation;
+        if (operation == OP_FFMA || operation == OP_DFMA || operation == OP_HFMA2)
+            products += cost_at(check, i).cycles[RESOURCE_ISSUE];
+    }
+    return products > check->estimate->costs->total.cycles[RESOURCE_ISSUE] / 2;
+}
+
 void rule_low_occupancy(Check *check)
 {
     const Analysis *analysis = check->analysis;
@@ -119,7 +131,7 @@ void rule_low_occupancy(Check *check)
     bool is_low = occupancy->fraction <= WARNING_OCCUPANCY || occupancy->limiter == LIMITER_BLOCKS;
     // Registers are often spent on purpose, on loads in flight or a tile, in kernels with few blocks anyway.
     bool may_be_meant =
-        uses_tensor_cores(check) || (occupancy->limiter == LIMITER_REGISTERS && !launch_is_watched(check));
+        uses_tensor_cores(check) || (occupancy->limiter == LIMITER_REGISTERS && (!launch_is_watched(check) || mostly_multiplies(check)));
     Finding *finding = report_at(check, kernel_location(check->kernel),
                                  knows_enough && is_low && !may_be_meant ? share : MIN(share / 4, WARNING_SHARE));
     describe(check, finding);

@@ -10,7 +10,7 @@
 
 static const double OTHER_BUFFERS_BIAS = 0.04; // what one kernel's time moves by with the place of its memory
 
-static const double STRICT_SECONDS = 30;
+static const double STRICT_SECONDS = 30; // for each build that is compared with the first
 
 // The arguments are left out, so that the code is compared as `diff` compares it.
 static void complete_launch(Arena *arena, Variant *variant)
@@ -183,8 +183,7 @@ static void note_verdict(Arena *arena, const Bench *bench, Variant *variant, Str
 static void compare_strictly(Arena *arena, Bench *bench)
 {
     const Variant *first = bench->variants.items;
-    StrictRequest request = {bench->launches, .method = bench->method, .progress = bench->progress,
-                             .deadline = clock_now() + STRICT_SECONDS};
+    StrictRequest request = {bench->launches, .method = bench->method, .progress = bench->progress};
     LIST(Variant *) members = {0};
     EACH (Variant, variant, bench->variants) {
         if (variant->capture != first->capture || variant->is_twin || variant->measurement.failure)
@@ -195,6 +194,7 @@ static void compare_strictly(Arena *arena, Bench *bench)
     }
     if (first->measurement.failure || members.count < 2)
         return;
+    request.deadline = clock_now() + STRICT_SECONDS * (members.count - 1);
     StrictResult result = strict_compare(arena, &request);
     bench->checked = result.launches;
     for (uint32_t i = 1; i < members.count; i++)
