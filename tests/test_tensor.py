@@ -80,7 +80,9 @@ def test_a_binary_shows_the_waits_but_not_who_wrote_them(cuwhy, nvcc, lineinfo, 
 
 @pytest.mark.parametrize(("grid", "severity"), [(132, "warning"), (132 * 12, "note")])
 def test_other_warpgroups_fill_the_waits(cuwhy, nvcc, grid, severity):
-    report = cuwhy.json("check", nvcc(WGMMA, arch="sm_90a"), f"--grid={grid}", "--block=128", "--shared=1024", "--arg=n=500")
+    report = cuwhy.json(
+        "check", nvcc(WGMMA, arch="sm_90a"), f"--grid={grid}", "--block=128", "--shared=1024", "--arg=n=500"
+    )
     assert findings(report, "serial-mma")["reads"]["severity"] == severity
 
 
@@ -103,22 +105,25 @@ TMA = r"""
 #include <cstdint>
 #define D(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
 #define DO(what) asm volatile("wgmma." what ";" ::: "memory")
-template <uint64_t SWIZZLE, bool BY_TMA> __device__ __forceinline__ void multiply(float *out, const void *map, int n)
+template <uint64_t SWIZZLE, bool BY_TMA, int STAGES = 2>
+__device__ __forceinline__ void multiply(float *out, const void *map, int n)
 {
     extern __shared__ __align__(1024) char shared[];
     unsigned tile = __cvta_generic_to_shared(shared), barrier = tile + 32768;
     float d[20] = {};
     for (int i = 0; i < n; i++) {
         if (BY_TMA && threadIdx.x == 0)
-            asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %2}], [%3];"
+            asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                         "[%0], [%1, {%2, %2}], [%3];"
                          :: "r"(tile + i % 2 * 16384), "l"(map), "r"(i), "r"(barrier) : "memory");
         __syncthreads();
         DO("fence.sync.aligned");
 #pragma unroll
         for (int k = 0; k < 16; k++)
-            asm volatile("wgmma.mma_async.sync.aligned.m64n40k16.f32.f16.f16 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,"
-                         "%13,%14,%15,%16,%17,%18,%19}, %20, %20, 1, 1, 1, 0, 0;"
-                         : D(0), D(4), D(8), D(12), D(16) : "l"(SWIZZLE << 62 | (tile / 16 + 2 * k & 0x3fff)));
+            asm volatile("wgmma.mma_async.sync.aligned.m64n40k16.f32.f16.f16 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,"
+                         "%12,%13,%14,%15,%16,%17,%18,%19}, %20, %20, 1, 1, 1, 0, 0;"
+                         : D(0), D(4), D(8), D(12), D(16)
+                         : "l"(SWIZZLE << 62 | (tile / 16 + i % STAGES * 1024 + 2 * k & 0x3fff)));
         DO("commit_group.sync.aligned");
         DO("wait_group.sync.aligned 0");
     }
@@ -129,6 +134,7 @@ __global__ void rows_16(float *out, const void *map, int n) { multiply<0, true>(
 __global__ void rows_32(float *out, const void *map, int n) { multiply<3, true>(out, map, n); }
 __global__ void rows_64(float *out, const void *map, int n) { multiply<2, true>(out, map, n); }
 __global__ void rows_128(float *out, const void *map, int n) { multiply<1, true>(out, map, n); }
+__global__ void keeps_a(float *out, const void *map, int n) { multiply<2, true, 1>(out, map, n); }
 __global__ void resident(float *out, const void *map, int n) { multiply<0, false>(out, map, n); }
 """
 
@@ -136,6 +142,8 @@ __global__ void resident(float *out, const void *map, int n) { multiply<0, false
 def test_the_rows_that_tma_copies_are_as_wide_as_the_swizzle(cuwhy, nvcc):
     report = cuwhy.json("check", nvcc(TMA, arch="sm_90a"), "--block=128")
     found = {name: (f["facts"]["row_bytes"], f["severity"]) for name, f in findings(report, "narrow-access").items()}
+    found.pop("keeps_a", None)
+    assert limits(report)["keeps_a"]["uses"]["tma"] < limits(report)["keeps_a"]["uses"]["tensor"]
     assert found == {"rows_16": (16, "warning"), "rows_32": (32, "warning"), "rows_64": (64, "note")}
     assert limits(report)["rows_16"]["message"].startswith("TMA") and "tma" not in limits(report)["resident"]["uses"]
 

@@ -223,7 +223,8 @@ static LoopKind kind_by_registers(Arena *arena, const Analysis *analysis, const 
     bool reduces = false;
     Slicer slicer = {.ssa = ssa, .arena = arena};
     for (ValueId id = ssa->phis[loop->header->index].first; id < ssa->phis[loop->header->index].end; id++)
-        if (ssa->values.items[id].kind == VALUE_PHI && !is_induction(analysis, loop, id) && !is_remade(&slicer, loop, &ssa->values.items[id]))
+        if (ssa->values.items[id].kind == VALUE_PHI && !is_induction(analysis, loop, id) &&
+            !is_remade(&slicer, loop, &ssa->values.items[id]))
             carried[id] = CARRIED;
     EACH (Block *, at, analysis->cfg->blocks) {
         const Block *block = *at;
@@ -317,7 +318,8 @@ static const Access *load_added_to(const Analysis *analysis, const uint32_t *rea
         const Operand *operand = instruction_source(in, source);
         ValueId old = operand->kind == OPERAND_REGISTER ? ssa_use(ssa, sum->instruction, operand->reg) : 0;
         const Value *value = &ssa->values.items[old];
-        const Access *load = value->kind == VALUE_RESULT ? analysis->accesses->of_instruction[value->instruction] : NULL;
+        const Access *load =
+            value->kind == VALUE_RESULT ? analysis->accesses->of_instruction[value->instruction] : NULL;
         if (load && load->kind == ACCESS_LOAD && load->block == store->block && readers[old] == 1 &&
             accumulation(in, source) == SUMMED && linear_equal(load->address, store->address))
             return load;
@@ -346,8 +348,8 @@ static bool may_feed(const Analysis *analysis, const Loop *loop, bool is_global_
 {
     EACH (Access *, at, analysis->accesses->all) {
         const Access *access = *at;
-        if (runs_in(access->block, loop) && (is_global(access) || !is_global_only) && !(is_sum && is_sum[access->index]) &&
-            has_counterpart(analysis, loop, access) &&
+        if (runs_in(access->block, loop) && (is_global(access) || !is_global_only) &&
+            !(is_sum && is_sum[access->index]) && has_counterpart(analysis, loop, access) &&
             !(is_global(access) && reaches_new_places(access, loop) && is_update(analysis, access)))
             return true;
     }
@@ -371,7 +373,8 @@ LoopKind loop_kind(Arena *arena, const Analysis *analysis, const Loop *loop)
     if (exits.has_data || may_feed(analysis, loop, false, is_sum))
         return LOOP_SERIAL;
     EACH (Access *, access, analysis->accesses->all)
-        if (runs_in((*access)->block, loop) && (*access)->kind == ACCESS_STORE && !is_sum[(*access)->index] && !reaches_new_places(*access, loop))
+        if (runs_in((*access)->block, loop) && (*access)->kind == ACCESS_STORE && !is_sum[(*access)->index] &&
+            !reaches_new_places(*access, loop))
             return LOOP_SERIAL;
     LoopKind kind = kind_by_registers(arena, analysis, loop);
     return kind != LOOP_SERIAL && has_sums ? LOOP_SCATTER : kind;

@@ -9,7 +9,7 @@ typedef enum LoopKind {
     LOOP_WORK_QUEUE,  // it draws its work from an atomic counter; likewise
     LOOP_INDEPENDENT,
     LOOP_REDUCTION, // but for sums, minima, maxima or flags that it carries along
-    LOOP_SCATTER, // and but for additions to places in memory that it may come to again
+    LOOP_SCATTER,   // and but for additions to places in memory that it may come to again
 } LoopKind;
 
 LoopKind loop_kind(Arena *arena, const Analysis *analysis, const Loop *loop);

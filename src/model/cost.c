@@ -17,7 +17,7 @@ const char *resource_name(Resource resource)
                                                   "the special function unit",
                                                   "the tensor cores",
                                                   "the texture unit",
-"TMA",
+                                                  "TMA",
                                                   "L1 and shared memory",
                                                   "the SM's link to L2",
                                                   "shared memory's atomic unit",

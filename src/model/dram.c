@@ -107,6 +107,11 @@ void dram_count(Arena *arena, const Analysis *analysis, Counts *counts, CacheSha
                     (access->space == SPACE_LOCAL ? local_part : dram_part(count, span, flow, caches)));
         count->dram_sectors =
             count->cold_sectors * (float)(access->is_pinned || access->space == SPACE_LOCAL ? 1 : cold);
+        // The data may keep to a part that L2 holds, so only a measured time can bear this out. Each is read and
+        // written.
+        if (access->kind == ACCESS_ATOMIC && !count_is_followed(count) && isfinite(span))
+            count->cold_sectors = (float)(2 * count->l2_sectors * fmin(span / fmax(flow->bytes, 1), 1) *
+                                          part_missing(span, caches.l2_bytes));
         if (access->run && scatter_factor(count) > 1)
             count->thrashed_sectors = (float)(count->far_sectors * LONE_SECTOR * cold);
         if (!count_is_followed(count) && access->kind == ACCESS_LOAD && access_is_plain_global(access) &&

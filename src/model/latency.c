@@ -117,7 +117,8 @@ static double fence_cycles(const Gpu *gpu, const Instruction *in)
 static void start_product(WarpTimeline *line, uint32_t index, double executions)
 {
     Pending *products = &line->pending.of[PRODUCTS];
-    double busy = SCHEDULERS * line->costs[index].cycles[RESOURCE_TENSOR] / line->analysis->cfg->block_of[index]->frequency;
+    double busy =
+        SCHEDULERS * line->costs[index].cycles[RESOURCE_TENSOR] / line->analysis->cfg->block_of[index]->frequency;
     *products = (Pending){MAX(products->ready, line->now + line->gpu->wgmma_latency) + busy, executions, index,
                           WAIT_INSTRUCTIONS};
 }
@@ -197,7 +198,8 @@ static void time_kernel(WarpTimeline *line)
 // The first pass finds the loads that one iteration starts and the next waits for.
 void latency_estimate(Arena *arena, const Gpu *gpu, const Analysis *analysis, const Counts *counts, Cost *costs)
 {
-    WarpTimeline line = {gpu, analysis, counts, costs, true, .carried = NEW_ARRAY(arena, Scoreboards, analysis->cfg->loops.count)};
+    WarpTimeline line = {gpu,   analysis, counts,
+                         costs, true,     .carried = NEW_ARRAY(arena, Scoreboards, analysis->cfg->loops.count)};
     if (analysis->cfg->loops.count)
         time_kernel(&line);
     line.is_rehearsal = false;

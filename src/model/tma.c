@@ -9,13 +9,17 @@ static unsigned swizzle_bytes(const Analysis *analysis, uint32_t index, unsigned
     return linear_is_constant(word) ? bytes[word.constant >> 30] : 0;
 }
 
-// The descriptors of A and B lie in four registers. A may be in registers of its own, which then come first.
+static bool has_a_in_registers(const Instruction *in)
+{
+    return instruction_source(in, 0)->reg < REG_UR0;
+}
+
+// The descriptors of A and B lie in four registers.
 static unsigned operand_row_bytes(const Analysis *analysis, uint32_t index)
 {
     const Instruction *in = &analysis->kernel->code.items[index];
-    const Operand *first = instruction_source(in, 0);
-    bool has_both = first->reg >= REG_UR0;
-    unsigned descriptors = has_both ? first->reg : instruction_source(in, 1)->reg;
+    bool has_both = !has_a_in_registers(in);
+    unsigned descriptors = instruction_source(in, has_both ? 0 : 1)->reg;
     unsigned b = swizzle_bytes(analysis, index, descriptors + 3);
     unsigned a = has_both ? swizzle_bytes(analysis, index, descriptors + 1) : b;
     return a && b ? MAX(a, b) : 0;
@@ -37,11 +41,29 @@ static unsigned widest_row_bytes(const Analysis *analysis)
     return has_tma && !has_other_copies ? widest : 0;
 }
 
-// The block's tile is taken to be as large as its registers allow, which needs the fewest bytes.
+// Attention keeps its queries while the keys go by, and its weights never leave the SM.
+static bool keeps_a(const Analysis *analysis, uint32_t index)
+{
+    const Instruction *in = &analysis->kernel->code.items[index];
+    const Loop *loop = analysis->cfg->block_of[index]->loop;
+    return has_a_in_registers(in) || linear_changes_in(warp_source(analysis->warp, index, 0), loop) != loop;
+}
+
+// That are copied for each multiply-add, with the largest tile that a block's registers hold.
+static double fewest_elements(const Analysis *analysis)
+{
+    const double short_side = 128, long_side = 256;
+    EACH (Block *, block, analysis->cfg->blocks)
+        for (uint32_t i = (*block)->first; (*block)->loop && i < (*block)->end; i++)
+            if (is_wgmma(&analysis->kernel->code.items[i]) && keeps_a(analysis, i))
+                return 1 / long_side;
+    return 1 / short_side + 1 / long_side;
+}
+
 unsigned tma_estimate(const Gpu *gpu, const Analysis *analysis, Cost *costs)
 {
-    const double rows = 128, columns = 256, element_bytes = 2;
-    double bytes_a_cycle = gpu->wgmma_rate * (rows + columns) / (rows * columns) * element_bytes;
+    const double element_bytes = 2;
+    double bytes_a_cycle = gpu->wgmma_rate * fewest_elements(analysis) * element_bytes;
     unsigned row_bytes = widest_row_bytes(analysis);
     for (uint32_t i = 0; row_bytes && i < analysis->kernel->code.count; i++)
         costs[i].cycles[RESOURCE_TMA] =

@@ -6,7 +6,7 @@
 typedef struct Costs {
     Cost *of_instruction; // over all its executions
     Cost total;
-    bool has_unpriced_mma; // a tcgen05.mma whose shape is set at run time
+    bool has_unpriced_mma;  // a tcgen05.mma whose shape is set at run time
     unsigned tma_row_bytes; // of the tiles that TMA brings to wgmma; 0 if unknown, or if it brings none
 } Costs;
 

@@ -200,9 +200,9 @@ json_t *finding_json(const Finding *finding)
 
 json_t *limit_uses_json(const Limit *limit)
 {
-    static const char *const units[] = {"issue",   "fp32", "integer", "fp64",          "special", "tensor",
-                                        "texture", "tma", "l1",   "l2_link", "shared_atomic", "other",   "l2",
-                                        "dram",    "pcie", "atomic",  "lock"};
+    static const char *const units[] = {"issue",   "fp32", "integer", "fp64",    "special",       "tensor",
+                                        "texture", "tma",  "l1",      "l2_link", "shared_atomic", "other",
+                                        "l2",      "dram", "pcie",    "atomic",  "lock"};
     _Static_assert(COUNT_OF(units) == RESOURCE_COUNT, "one for each Resource, in its order");
     json_t *uses = json_object();
     for (Resource unit = 0; unit < RESOURCE_COUNT; unit++)

@@ -69,6 +69,7 @@ typedef struct Finding {
     double behind_share; // its share, or 0: `share` is a part of what that leaves
     bool is_nominal;     // the share only ranks it: there is no optimised code to model
     bool is_python;      // its kernel is not CUDA C++ in a file, so `fix` cannot edit it
+    bool is_for_triton;  // its fix is in Triton's terms already
     bool is_partial;     // ignore comments cover some of the lines that it had
     bool has_moved;      // it lost the line that its words were written for
     bool is_past_fast_division; // an address of it was followed through one

@@ -130,8 +130,8 @@ void rule_low_occupancy(Check *check)
         analysis->config.is_exact || analysis->config.is_bound || occupancy->limiter == LIMITER_REGISTERS;
     bool is_low = occupancy->fraction <= WARNING_OCCUPANCY || occupancy->limiter == LIMITER_BLOCKS;
     // Registers are often spent on purpose, on loads in flight or a tile, in kernels with few blocks anyway.
-    bool may_be_meant =
-        uses_tensor_cores(check) || (occupancy->limiter == LIMITER_REGISTERS && (!launch_is_watched(check) || mostly_multiplies(check)));
+    bool may_be_meant = uses_tensor_cores(check) || (occupancy->limiter == LIMITER_REGISTERS &&
+                                                     (!launch_is_watched(check) || mostly_multiplies(check)));
     Finding *finding = report_at(check, kernel_location(check->kernel),
                                  knows_enough && is_low && !may_be_meant ? share : MIN(share / 4, WARNING_SHARE));
     describe(check, finding);

@@ -121,18 +121,20 @@ static void report_narrow_tiles(Check *check)
         if (block && block->loop && instruction_at(check, i)->opcode == OP_UTMALDG)
             blame(check, group, i, (Cost){0});
     }
-    group->saved.cycles[RESOURCE_TMA] = check->estimate->work.warp.cycles[RESOURCE_TMA] * (1 - (float)bytes / LINE_BYTES);
+    group->saved.cycles[RESOURCE_TMA] =
+        check->estimate->work.warp.cycles[RESOURCE_TMA] * (1 - (float)bytes / LINE_BYTES);
     Finding *finding = report(check, group);
     finding_doubt(finding, bytes <= SECTOR_BYTES ? NULL : "TMA keeps up with such rows if a tile is used often enough");
     state_number(check, finding, "row_bytes", bytes);
-    state_assumption(check, finding, "tile_size", "a block multiplies tiles of 128 by 256");
+    state_assumption(check, finding, "tile_size", "a block's tile is as large as its registers allow");
     finding->message = SAY("TMA copies the tiles in rows of only %u bytes, since their layout has %s", bytes,
                            bytes == WIDEST_ACCESS ? "no swizzle" : "a narrow swizzle");
     finding->evidence = SAY("%s, for wgmma descriptors with that layout", count_mnemonics(check, group));
     finding->why = "a row of TMA's box is as wide as the tile's swizzle, and TMA takes as long for a narrow row as for "
                    "one of 128 bytes. So it cannot bring the tiles as fast as the tensor cores use them.";
-    finding->fix = "give the tiles rows of 128 bytes, with the 128-byte swizzle: GMMA::Layout_K_SW128_Atom or "
-                   "Layout_MN_SW128_Atom in CuTe, or CU_TENSOR_MAP_SWIZZLE_128B and the same mode in wgmma's descriptors";
+    finding->fix =
+        "give the tiles rows of 128 bytes, with the 128-byte swizzle: GMMA::Layout_K_SW128_Atom or "
+        "Layout_MN_SW128_Atom in CuTe, or CU_TENSOR_MAP_SWIZZLE_128B and the same mode in wgmma's descriptors";
 }
 
 void rule_narrow_access(Check *check)

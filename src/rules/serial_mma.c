@@ -65,7 +65,9 @@ static Finding *report_waits(Check *check, const Group *group)
 {
     Estimate estimate = *check->estimate;
     double usual = MAX(floor(USUAL_WARPGROUPS * WARPGROUP_WARPS / estimate.work.block_warps), 1);
-    bool is_assumed = estimate.work.resident > usual && (estimate.counts->blocks > 0 ? has_unknown_shared_memory(check) : !check->analysis->launch->has_shared_bytes);
+    bool is_assumed =
+        estimate.work.resident > usual &&
+        (estimate.counts->blocks > 0 ? has_unknown_shared_memory(check) : !check->analysis->launch->has_shared_bytes);
     estimate.work.resident = is_assumed ? usual : estimate.work.resident;
     Check priced = *check;
     priced.estimate = &estimate;
@@ -124,10 +126,15 @@ static void report_code(Check *check, Group *group)
     if (2 * group->blamed.count <= serials.count)
         return;
     Finding *finding = report_waits(check, group);
-    finding_doubt(finding, check->diagnosis->has_lines || calls_runtime(check) ? NULL : "without line information, the waits may be the source's own");
+    finding_doubt(finding, check->diagnosis->has_lines || calls_runtime(check)
+                               ? NULL
+                               : "without line information, the waits may be the source's own");
     finding->message = "each wgmma is waited for before the next starts";
-    finding->fix = calls_runtime(check) ? CALL_FIX : "unless the source waits after each, look for \"Potential Performance Loss\" in the build's output, "
-                   "or give cuwhy the source. Usually: " WAIT_FIX ", and call no function";
+    finding->fix =
+        calls_runtime(check)
+            ? CALL_FIX
+            : "unless the source waits after each, look for \"Potential Performance Loss\" in the build's output, "
+              "or give cuwhy the source. Usually: " WAIT_FIX ", and call no function";
 }
 
 void rule_serial_mma(Check *check)

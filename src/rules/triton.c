@@ -164,6 +164,7 @@ static Finding *report_loop(Check *check, const DotLoop *it, const char *rule, G
     shared.guesses.cost = with_shared_tiles(check, shared.guesses.cost);
     shared.guesses.cost.cycles[WAIT_MEMORY] += check->guesses.of_block[it->loop->header->index] ? (float)wait : 0;
     Finding *finding = report_change(&shared, group, &after);
+    finding->is_for_triton = true;
     state_assumption(check, finding, "tiles", "blocks that run together share their tiles through L2");
     if (check->analysis->launch->triton)
         state_number(check, finding, "num_stages", check->analysis->launch->triton->stages);
@@ -228,7 +229,9 @@ static void report_alignment(Check *check, const DotLoop *it)
         "ahead, whatever num_stages is.";
     finding->fix = triton_alignment_fix(check);
     if (strided)
-        finding->fix = SAY("%s. Each tensor also needs a stride of 1 along one axis of its tile, which Triton must see: make that stride a tl.constexpr", finding->fix);
+        finding->fix = SAY("%s. Each tensor also needs a stride of 1 along one axis of its tile, which Triton must "
+                           "see: make that stride a tl.constexpr",
+                           finding->fix);
     if (build && build->stages == 1)
         finding->fix = SAY("%s. Then %s", finding->fix, stages_fix(check, it));
 }
@@ -319,7 +322,7 @@ static const char *spill_fix(const Check *check)
 
 const char *triton_fix(const Check *check, const Finding *finding)
 {
-    if (strstr(finding->message, "tl.dot") || starts_with(finding->message, "Triton "))
+    if (finding->is_for_triton)
         return finding->fix;
     if (!strcmp(finding->rule, "register-spill") && !strstr(finding->message, "not inlined"))
         return spill_fix(check);

@@ -157,7 +157,7 @@ static bool take_real(const char **at, double *real)
 static void read_value(const char **at, const Map *labels, Operand *operand)
 {
     const char *start = *at;
-    take(at, "idesc["); // the shape of a tcgen05.mma, in a plain register
+    take(at, "idesc[");                                           // the shape of a tcgen05.mma, in a plain register
     if (take(at, "gdesc[") && take_register(at, &operand->reg)) { // matrices in shared memory
         const char *options = *at;                                // such as "].tnspB"
         skip_rest(at);

@@ -254,3 +254,33 @@ def test_a_pytorch_graph_in_a_forked_worker(watch):
 @needs("cupy")
 def test_a_problem_in_a_cupy_kernel_is_found_by_line(watch):
     assert is_planted(first_finding(watch(sys.executable, PROGRAMS / "with_cupy.py")), PROGRAMS / "with_cupy.py")
+
+
+SCATTER = """
+__global__ void scatter(float *table, float *sums, const float *in, const int *rows, int width, int period)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x, sample = i / width, x = i % width;
+    atomicAdd(&table[rows[sample] * width + x], in[i]);
+    atomicAdd(&sums[sample % period * width + x], in[i]);
+}
+__global__ void pick(int *rows) { int i = blockIdx.x * 256 + threadIdx.x; rows[i] = i * 2654435761u >> 15; }
+int main()
+{
+    enum { SAMPLES = 32768, WIDTH = 640, ROWS = 1 << 17 };
+    float *table, *sums, *in;
+    int *rows;
+    cudaMalloc(&table, 4 * ROWS * WIDTH), cudaMalloc(&sums, 4 * 1000 * WIDTH), cudaMalloc(&in, 4 * SAMPLES * WIDTH);
+    cudaMalloc(&rows, 4 * SAMPLES);
+    pick<<<SAMPLES / 256, 256>>>(rows);
+    for (int round = 0; round < 5; round++)
+        scatter<<<SAMPLES * WIDTH / 256, 256>>>(table, sums, in, rows, WIDTH, 1000);
+    return cudaDeviceSynchronize();
+}
+"""
+
+
+def test_atomics_all_over_a_large_table_are_limited_by_dram(cuwhy, nvcc, tmp_path):
+    cuwhy("run", "--format", "json", "-o", tmp_path / "run.json", "--", nvcc(SCATTER, kind="-link", arch="native"))
+    kernel = json.loads((tmp_path / "run.json").read_text())["kernels"][0]
+    assert kernel["limit"]["kind"] == "dram"
+    assert "warning" not in [finding["severity"] for finding in kernel["findings"]]
