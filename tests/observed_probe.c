@@ -83,6 +83,8 @@ static void report(Arena *arena, const Kernel *kernel, Launch launch, Sources *s
         observe_wait(kernel, &profile.observed);
     profile.observed.dram_bytes = given("dram", 0);
     profile.observed.has_counters = profile.observed.dram_bytes > 0;
+    for (Resource unit = 0; given("l2", 0) > 0 && unit < RESOURCE_COUNT; unit++)
+        profile.observed.uses[unit] = unit == RESOURCE_L2 ? (float)given("l2", 0) : -1;
     launch.observed = &profile.observed;
     static const uint8_t unknown_kinds[16];
     launch.memory_kinds = given("watched", 0) > 0 ? unknown_kinds : NULL;

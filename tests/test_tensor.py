@@ -1,6 +1,7 @@
 """Tensor-core kernels: ptxas's notices, serialised wgmma, and what the limit and the rules say of feeding them."""
 
 import os
+import subprocess
 
 import pytest
 
@@ -146,6 +147,16 @@ def test_the_rows_that_tma_copies_are_as_wide_as_the_swizzle(cuwhy, nvcc):
     assert limits(report)["keeps_a"]["uses"]["tma"] < limits(report)["keeps_a"]["uses"]["tensor"]
     assert found == {"rows_16": (16, "warning"), "rows_32": (32, "warning"), "rows_64": (64, "note")}
     assert limits(report)["rows_16"]["message"].startswith("TMA") and "tma" not in limits(report)["resident"]["uses"]
+
+
+@pytest.mark.parametrize(("kernel", "us", "warned"), [("rows_16", 2600, ["narrow-access"]), ("rows_128", 600, [])])
+def test_the_counters_traffic_is_tmas_and_not_the_epilogues(cuwhy, nvcc, kernel, us, warned):
+    scattered = TMA.replace(
+        "(blockIdx.x * 20 + i) * 128 + threadIdx.x", "(blockIdx.x * 256 + threadIdx.x) * 64 + 3 * i"
+    )
+    words = [cuwhy.path.with_name("observed_probe"), nvcc(scattered, arch="sm_90a"), kernel, "1056"]
+    printed = subprocess.check_output([*words, "steps=100", f"us={us}", "dram=1e9", "l2=0.9"], text=True)
+    assert [line.split("\t")[1] for line in printed.splitlines() if line.startswith("warning")] == warned
 
 
 MMA = r"""

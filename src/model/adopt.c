@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "model/latency.h"
+#include "model/tma.h"
 
 static double count_warps(const Analysis *analysis, const Counts *counts)
 {
@@ -172,6 +173,8 @@ static void share_out_dram(double sectors, const Analysis *analysis, Counts *cou
         known += may_reach_dram(analysis, *access) ? count->dram_sectors : 0;
         room += may_reach_dram(analysis, *access) ? count->l2_sectors : 0;
     }
+    if (sectors > known && tma_find_load(analysis))
+        return;
     EACH (Access *, access, analysis->accesses->all) {
         Count *count = &counts->of_instruction[(*access)->index];
         if (may_reach_dram(analysis, *access) && room > 0)
@@ -191,13 +194,18 @@ void adopt_traffic(const Observed *observed, const Analysis *analysis, Counts *c
         share_out_dram(observed->dram_bytes / SECTOR_BYTES / warps, analysis, counts);
 }
 
-// Work that no instruction accounts for goes to the first.
+// Work that no instruction accounts for goes to the first. Traffic beyond the accesses' is TMA's, if that copies any.
 static void set_busy_time(const TimedLaunch *launch, Resource unit, double us)
 {
     double warps = launch->work->blocks * launch->work->block_warps;
     float wanted = (float)(us * 1e3 * launch->gpu->clock_ghz * launch->gpu->sms / warps);
     float *total = &launch->costs->total.cycles[unit];
-    for (uint32_t i = 0; i < launch->analysis->kernel->code.count; i++) {
+    InstructionList code = launch->analysis->kernel->code;
+    bool is_traffic = unit == RESOURCE_PORT || unit == RESOURCE_L2 || unit == RESOURCE_DRAM;
+    const Instruction *copy = is_traffic && wanted > *total ? tma_find_load(launch->analysis) : NULL;
+    if (copy)
+        launch->costs->of_instruction[copy - code.items].cycles[unit] += wanted - *total;
+    for (uint32_t i = 0; !copy && i < code.count; i++) {
         float *own = &launch->costs->of_instruction[i].cycles[unit];
         *own = *total > 0 ? *own * wanted / *total : i ? 0 : wanted;
     }

@@ -70,3 +70,17 @@ unsigned tma_estimate(const Gpu *gpu, const Analysis *analysis, Cost *costs)
             (float)(costs[i].cycles[RESOURCE_TENSOR] * bytes_a_cycle / row_bytes * gpu->tma_row_cycles);
     return row_bytes;
 }
+
+const Instruction *tma_find_load(const Analysis *analysis)
+{
+    const Instruction *found = NULL;
+    EACH (const Instruction, in, analysis->kernel->code) {
+        if (in->opcode != OP_UTMALDG && in->opcode != OP_UBLKCP)
+            continue;
+        const Block *block = analysis->cfg->block_of[in - analysis->kernel->code.items];
+        if (block && block->loop)
+            return in;
+        found = in;
+    }
+    return found;
+}

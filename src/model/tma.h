@@ -6,3 +6,6 @@
 
 // Adds TMA's time to each wgmma's cost, and returns the bytes in a row of its tiles. 0 if it cannot tell.
 unsigned tma_estimate(const Gpu *gpu, const Analysis *analysis, Cost *costs);
+
+// A load by TMA, in a loop if there is one. NULL if the kernel has none.
+const Instruction *tma_find_load(const Analysis *analysis);

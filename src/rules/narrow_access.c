@@ -116,13 +116,13 @@ static void report_narrow_tiles(Check *check)
     if (!bytes || bytes == LINE_BYTES)
         return;
     Group *group = group_of(check, CAUSE(OP_UTMALDG));
+    float fewer = 1 - (float)bytes / LINE_BYTES; // rows, each of which is a request to L2
     for (uint32_t i = 0; i < check->kernel->code.count; i++) {
         const Block *block = check->analysis->cfg->block_of[i];
         if (block && block->loop && instruction_at(check, i)->opcode == OP_UTMALDG)
-            blame(check, group, i, (Cost){0});
+            blame(check, group, i, cost_on_chip(cost_at(check, i), fewer));
     }
-    group->saved.cycles[RESOURCE_TMA] =
-        check->estimate->work.warp.cycles[RESOURCE_TMA] * (1 - (float)bytes / LINE_BYTES);
+    group->saved.cycles[RESOURCE_TMA] = check->estimate->work.warp.cycles[RESOURCE_TMA] * fewer;
     Finding *finding = report(check, group);
     finding_doubt(finding, bytes <= SECTOR_BYTES ? NULL : "TMA keeps up with such rows if a tile is used often enough");
     state_number(check, finding, "row_bytes", bytes);

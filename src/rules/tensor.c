@@ -1,6 +1,7 @@
 #include "rules/tensor.h"
 
 #include "model/latency.h"
+#include "model/tma.h"
 
 bool tensor_use_is_known(const Check *check)
 {
@@ -10,10 +11,7 @@ bool tensor_use_is_known(const Check *check)
 
 bool loads_with_tma(const Check *check)
 {
-    EACH (const Instruction, in, check->kernel->code)
-        if (in->opcode == OP_UTMALDG || in->opcode == OP_UBLKCP)
-            return true;
-    return false;
+    return tma_find_load(check->analysis);
 }
 
 StringList ptxas_notices(const Check *check)
