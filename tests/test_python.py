@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from test_tensor import TMA
 
 BODY = """(float *out, const float *in, int n)
 {
@@ -149,6 +150,16 @@ def test_a_stride_from_the_launch_is_the_same_cause(cuwhy, dot):
 
 def test_a_dot_that_loads_ahead_gets_no_warning(cuwhy, dot):
     assert not warnings(only_kernel(cuwhy, dot("uint4", 3, ahead=1)))
+
+
+@pytest.mark.parametrize(("stages", "shared", "is_noted"), [(2, 65536, True), (2, 196608, False), (3, 65536, False)])
+def test_two_stages_on_hopper_get_a_note_if_three_fit(cuwhy, nvcc, tmp_path, stages, shared, is_noted):
+    source = TMA.partition("__global__ void rows_16")[0]
+    source += 'extern "C" __global__ void scale(float *out, void *map, int n) { multiply<1, true>(out, map, n); }'
+    shutil.copy(nvcc(source, arch="sm_90a"), tmp_path / "scale.cubin")
+    (tmp_path / "scale.json").write_text(json.dumps({**METADATA, "num_stages": stages, "shared": shared}))
+    found = only_kernel(cuwhy, tmp_path)
+    assert not warnings(found) and ("num_stages=3" in fixes(found).get("serial-loads", "")) == is_noted
 
 
 def test_stages_that_do_not_fit_are_not_advised(cuwhy, dot):

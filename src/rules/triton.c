@@ -255,6 +255,26 @@ static void report_stages(Check *check, const DotLoop *it)
     finding->fix = stages_fix(check, it);
 }
 
+// With wgmma the tile in use keeps its buffer until the product is done, so of two stages only one is on its way.
+static void report_two_stages(Check *check, const DotLoop *it)
+{
+    const TritonBuild *build = check->analysis->launch->triton;
+    Demand demand = check->estimate->demand;
+    demand.shared_bytes += demand.shared_bytes / 2;
+    if (!build || build->stages != 2 || !is_wgmma(it->mma) || !occupancy_of(check->estimate->arch, demand).blocks)
+        return;
+    Check own = *check;
+    own.rule = "serial-loads";
+    Finding *finding =
+        report_at(&own, location_at(check, (uint32_t)(it->mma - check->kernel->code.items)), WARNING_SHARE / 2);
+    finding->is_nominal = finding->is_for_triton = true;
+    state_number(check, finding, "num_stages", build->stages);
+    finding->message = "only one tile is on its way while tl.dot runs";
+    finding->why =
+        "a tile often takes longer to arrive than the last one takes to multiply, and then the tensor cores wait.";
+    finding->fix = "try num_stages=3 in place of 2; shared memory has room for it";
+}
+
 // Triton has no arrays of a thread's own. ptxas makes one of a block that is far too large for the registers.
 static void join_spills(Check *check)
 {
@@ -285,10 +305,14 @@ void triton_join_causes(Check *check)
             before += instruction_at(check, i)->operation == OP_UTMALDG;
         if (build ? build->stages == 1 && before <= it.bulk_loads.count : before < it.bulk_loads.count)
             report_stages(check, &it);
+        else
+            report_two_stages(check, &it);
     } else if ((it.narrow >= WIDEST_ACCESS && it.narrow > it.bytes / 4) || lacks_stride(&it)) {
         report_alignment(check, &it);
     } else if (it.direct > it.bytes / 2 && it.direct >= (double)WIDEST_ACCESS / 2 * it.loads.count) {
         report_stages(check, &it);
+    } else if (it.bytes > it.direct) {
+        report_two_stages(check, &it);
     }
 }
 
