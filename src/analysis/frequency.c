@@ -46,9 +46,7 @@ static void survey_loop(const Warp *warp, Loop *loop)
     for (uint32_t i = loop->header->first; i < loop->latch->end; i++) {
         const Instruction *in = &warp->kernel->code.items[i];
         loop->has_barrier |= in->operation == OP_BAR;
-        products += instruction_info(in)->unit == UNIT_TENSOR
-                        ? FEWEST_PRODUCTS
-                        : in->operation == OP_FFMA || in->operation == OP_DFMA || in->operation == OP_HFMA2;
+        products += instruction_info(in)->unit == UNIT_TENSOR ? FEWEST_PRODUCTS : is_fma(in);
     }
     loop->multiplies_tiles = loop->has_barrier && products >= FEWEST_PRODUCTS;
 }

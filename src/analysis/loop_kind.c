@@ -6,6 +6,11 @@ static bool runs_in(const Block *block, const Loop *loop)
     return loop_contains(loop, block->loop) && !block->is_rare && block->frequency > 0;
 }
 
+static bool touches_memory(const Instruction *in) // other than constants
+{
+    return instruction_info(in)->unit == UNIT_MEMORY && instruction_info(in)->space != SPACE_CONSTANT;
+}
+
 // What decides when a loop ends.
 typedef struct ExitSearch {
     const Analysis *analysis;
@@ -30,8 +35,8 @@ static bool note_input(void *context, const Value *value)
         Linear number = warp_number(analysis->warp, (ValueId)(value - analysis->ssa->values.items), block);
         search->has_block_index |= (number.sum->origins & ORIGIN_BLOCK) != 0;
     }
-    bool loads = instruction_info(in)->unit == UNIT_MEMORY && instruction_info(in)->space != SPACE_CONSTANT;
-    bool is_data = loads || in->operation == OP_FSETP || in->operation == OP_DSETP; // no counter, whatever went into it
+    // No counter, whatever went into it.
+    bool is_data = touches_memory(in) || in->operation == OP_FSETP || in->operation == OP_DSETP;
     search->has_data |= is_data && loop_contains(search->loop, block->loop);
     return !is_data;
 }
@@ -104,8 +109,7 @@ static bool note_change(void *context, const Value *value)
     if (value->kind < VALUE_RESULT || !block || !loop_contains(search->loop, block->loop))
         return false;
     const Instruction *in = &search->ssa->cfg->kernel->code.items[value->instruction];
-    search->changes |= value->kind == VALUE_PHI || instruction_find(in, OPERAND_SPECIAL) ||
-                       (instruction_info(in)->unit == UNIT_MEMORY && instruction_info(in)->space != SPACE_CONSTANT);
+    search->changes |= value->kind == VALUE_PHI || instruction_find(in, OPERAND_SPECIAL) || touches_memory(in);
     EACH (const Use, use, search->ssa->uses[value->instruction]) // the walk does not go behind predicates
         search->changes |= register_is_predicate(use->reg);
     return !search->changes;
@@ -368,9 +372,11 @@ LoopKind loop_kind(Arena *arena, const Analysis *analysis, const Loop *loop)
         return LOOP_GRID_STRIDE;
     if (draws_tickets(analysis, loop))
         return LOOP_WORK_QUEUE;
+    if (exits.has_data)
+        return LOOP_SERIAL;
     bool has_sums = false;
     const bool *is_sum = find_sums_in_memory(arena, analysis, loop, &has_sums);
-    if (exits.has_data || may_feed(analysis, loop, false, is_sum))
+    if (may_feed(analysis, loop, false, is_sum))
         return LOOP_SERIAL;
     EACH (Access *, access, analysis->accesses->all)
         if (runs_in((*access)->block, loop) && (*access)->kind == ACCESS_STORE && !is_sum[(*access)->index] &&

@@ -40,6 +40,11 @@ const char *call_name(const Ssa *ssa, uint32_t index)
     return pointer ? name_in_address_bank(ssa, index, pointer) : "";
 }
 
+bool is_printf_or_assert(const char *callee)
+{
+    return !strcmp(callee, "vprintf") || !strcmp(callee, "__assertfail");
+}
+
 ValueId branch_predicate(const Ssa *ssa, const Block *block)
 {
     const Instruction *branch = block_last(ssa->cfg, block);

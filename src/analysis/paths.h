@@ -7,6 +7,8 @@
 // The mangled name of a call's callee, or "" if unknown or no call.
 const char *call_name(const Ssa *ssa, uint32_t index);
 
+bool is_printf_or_assert(const char *callee);
+
 // Sets Edge.is_rare, Block.is_rare and Block.region.
 void paths_mark(Arena *arena, const Ssa *ssa);
 

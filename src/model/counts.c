@@ -52,8 +52,7 @@ static bool is_work(const Instruction *in)
 {
     Unit unit = instruction_info(in)->unit;
     return (unit == UNIT_MEMORY && instruction_info(in)->space) || unit == UNIT_TENSOR || in->operation == OP_FMUL ||
-           in->operation == OP_FFMA || in->operation == OP_DMUL || in->operation == OP_DFMA ||
-           in->operation == OP_HFMA2;
+           in->operation == OP_DMUL || is_fma(in);
 }
 
 // How many times more lanes the accesses use together than any one does, as when each half of a warp has its own job.

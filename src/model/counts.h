@@ -60,6 +60,13 @@ static inline bool count_is_followed(const Count *count)
     return count->followed > count->executions / 2;
 }
 
+// How often the launch loads each byte of the instruction's array; 0 if unknown.
+static inline double count_repeats(const Counts *counts, const Count *count)
+{
+    const ArrayUse *array = &counts->arrays[count->array];
+    return count->array && count->followed > 0 && array->span > 0 ? array->loaded / array->span : 0;
+}
+
 // The Count of a copy to shared memory is that of its load. Its destination has none.
 static inline bool access_has_count(const Analysis *analysis, const Access *access)
 {

@@ -63,9 +63,11 @@ static double fewest_elements(const Analysis *analysis)
 unsigned tma_estimate(const Gpu *gpu, const Analysis *analysis, Cost *costs)
 {
     const double element_bytes = 2;
-    double bytes_a_cycle = gpu->wgmma_rate * fewest_elements(analysis) * element_bytes;
     unsigned row_bytes = widest_row_bytes(analysis);
-    for (uint32_t i = 0; row_bytes && i < analysis->kernel->code.count; i++)
+    if (!row_bytes)
+        return 0;
+    double bytes_a_cycle = gpu->wgmma_rate * fewest_elements(analysis) * element_bytes;
+    for (uint32_t i = 0; i < analysis->kernel->code.count; i++)
         costs[i].cycles[RESOURCE_TMA] =
             (float)(costs[i].cycles[RESOURCE_TENSOR] * bytes_a_cycle / row_bytes * gpu->tma_row_cycles);
     return row_bytes;

@@ -29,18 +29,13 @@ static bool passes_stack_address(const Check *check, const Block *caller)
     return false;
 }
 
-static bool is_driver_call(const char *callee)
-{
-    return !strcmp(callee, "vprintf") || !strcmp(callee, "__assertfail");
-}
-
 uint32_t call_taking_address(const Check *check)
 {
     const Block *hottest = NULL;
     EACH (Block *, block, check->analysis->cfg->blocks) {
         const char *callee = call_name(check->analysis->ssa, (*block)->end - 1);
         if (block_last(check->analysis->cfg, *block)->operation != OP_CALL || (*block)->is_rare ||
-            is_driver_call(callee) || starts_with(callee, "__"))
+            is_printf_or_assert(callee) || starts_with(callee, "__"))
             continue;
         if ((!hottest || (*block)->frequency > hottest->frequency) && passes_stack_address(check, *block))
             hottest = *block;

@@ -96,11 +96,9 @@ static bool blocks_share_the_work(const Check *check)
 static bool mostly_multiplies(const Check *check)
 {
     double products = 0;
-    for (uint32_t i = 0; i < check->kernel->code.count; i++) {
-        Opcode operation = instruction_at(check, i)->operation;
-        if (operation == OP_FFMA || operation == OP_DFMA || operation == OP_HFMA2)
+    for (uint32_t i = 0; i < check->kernel->code.count; i++)
+        if (is_fma(instruction_at(check, i)))
             products += cost_at(check, i).cycles[RESOURCE_ISSUE];
-    }
     return products > check->estimate->costs->total.cycles[RESOURCE_ISSUE] / 2;
 }
 

@@ -21,13 +21,12 @@ static double shared_repeats(const Check *check)
 static double global_repeats(const Check *check, const Access *load)
 {
     const Count *count = count_at(check, load->index);
-    const ArrayUse *array = &check->estimate->counts->arrays[count->array];
+    const Counts *counts = check->estimate->counts;
     if (!access_is_plain_global(load) || load->moving != load->block->loop)
         return 0;
-    bool is_read_only = count->array && count->followed > 0 && array->span > 0 && !(array->stored > 0);
-    if (!check->estimate->counts->is_sampled)
+    if (!counts->is_sampled)
         return count->is_common ? FEWEST_REPEATS : 0;
-    return is_read_only ? array->loaded / array->span : 0;
+    return counts->arrays[count->array].stored > 0 ? 0 : count_repeats(counts, count);
 }
 
 // The compiler joins neighbouring loads of shared memory, but each of their values still takes a word of its bandwidth.
@@ -56,9 +55,8 @@ static double operations_in(const Check *check, const Loop *loop, double most)
         if (count > most || !((*block)->frequency > 0) || !loop_contains(loop, (*block)->loop))
             continue;
         for (uint32_t i = (*block)->first; i < (*block)->end; i++) {
-            Opcode operation = instruction_at(check, i)->operation;
-            if (operation == OP_FFMA || operation == OP_DFMA || operation == OP_HFMA2 || operation == OP_IDP ||
-                (!access_at(check, i) && uses_loaded_value(check, i)))
+            const Instruction *in = instruction_at(check, i);
+            if (is_fma(in) || in->operation == OP_IDP || (!access_at(check, i) && uses_loaded_value(check, i)))
                 count += (*block)->frequency;
         }
     }

@@ -42,11 +42,9 @@ static const char *ptxas_reason(const Check *check)
 
 static bool calls_runtime(const Check *check)
 {
-    EACH (Block *, block, check->analysis->cfg->blocks) {
-        const char *callee = call_name(check->analysis->ssa, (*block)->end - 1);
-        if (!strcmp(callee, "__assertfail") || !strcmp(callee, "vprintf"))
+    EACH (Block *, block, check->analysis->cfg->blocks)
+        if (is_printf_or_assert(call_name(check->analysis->ssa, (*block)->end - 1)))
             return true;
-    }
     return false;
 }
 
@@ -126,15 +124,15 @@ static void report_code(Check *check, Group *group)
     if (2 * group->blamed.count <= serials.count)
         return;
     Finding *finding = report_waits(check, group);
-    finding_doubt(finding, check->diagnosis->has_lines || calls_runtime(check)
+    bool has_call = calls_runtime(check);
+    finding_doubt(finding, check->diagnosis->has_lines || has_call
                                ? NULL
                                : "without line information, the waits may be the source's own");
     finding->message = "each wgmma is waited for before the next starts";
     finding->fix =
-        calls_runtime(check)
-            ? CALL_FIX
-            : "unless the source waits after each, look for \"Potential Performance Loss\" in the build's output, "
-              "or give cuwhy the source. Usually: " WAIT_FIX ", and call no function";
+        has_call ? CALL_FIX
+                 : "unless the source waits after each, look for \"Potential Performance Loss\" in the build's output, "
+                   "or give cuwhy the source. Usually: " WAIT_FIX ", and call no function";
 }
 
 void rule_serial_mma(Check *check)

@@ -5,21 +5,13 @@
 // A block's tile usually serves so many of its warps.
 enum { SHARERS = 4 };
 
-// How often the launch loads each byte of the array; 0 if unknown.
-static double repeats_of(const Check *check, const Access *load)
-{
-    const Count *count = count_at(check, load->index);
-    const ArrayUse *array = &check->estimate->counts->arrays[count->array];
-    return count->array && count->followed > 0 && array->span > 0 ? array->loaded / array->span : 0;
-}
-
 void report_fragment_loads(Check *check)
 {
     Group *group = group_of(check, CAUSE(0));
     AccessList loads = fragment_loads(check);
     EACH (Access *, load, loads) {
         // Data that is read once, such as the weights of a matrix-vector product, gains nothing in shared memory.
-        double repeats = repeats_of(check, *load);
+        double repeats = count_repeats(check->estimate->counts, count_at(check, (*load)->index));
         if ((*load)->spread == SPREAD_DATA || (repeats > 0 && repeats < SHARERS))
             continue;
         Cost cost = cost_at(check, (*load)->index), saved = cost_on_chip(cost, 1 - 1.0 / SHARERS);
@@ -29,7 +21,7 @@ void report_fragment_loads(Check *check)
     if (!group->blamed.count)
         return;
     Finding *finding = report(check, group);
-    double repeats = repeats_of(check, access_at(check, group->worst));
+    double repeats = count_repeats(check->estimate->counts, count_at(check, group->worst));
     if (repeats > 0)
         state_number(check, finding, "loads_per_element", repeats);
     if (repeats < SHARERS * SHARERS || check->diagnosis->limit.kind != LIMIT_CACHE)

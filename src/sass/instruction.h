@@ -220,6 +220,11 @@ unsigned instruction_bytes(const Instruction *instruction);
 
 bool instruction_is_signed(const Instruction *instruction);
 
+static inline bool is_fma(const Instruction *in)
+{
+    return in->operation == OP_FFMA || in->operation == OP_DFMA || in->operation == OP_HFMA2;
+}
+
 static inline bool is_wgmma(const Instruction *in)
 {
     return in->opcode == OP_HGMMA || in->opcode == OP_IGMMA || in->opcode == OP_QGMMA || in->opcode == OP_BGMMA;

@@ -67,10 +67,8 @@ static unsigned hidden_use(const Analysis *analysis, uint32_t index)
 {
     const Instruction *in = &analysis->kernel->code.items[index];
     const OpcodeInfo *info = instruction_info(in);
-    if (in->operation == OP_CALL && !instruction_find(in, OPERAND_TARGET)) {
-        const char *callee = call_name(analysis->ssa, index);
-        return !strcmp(callee, "vprintf") || !strcmp(callee, "__assertfail") ? 0 : USE_ANY;
-    }
+    if (in->operation == OP_CALL && !instruction_find(in, OPERAND_TARGET))
+        return is_printf_or_assert(call_name(analysis->ssa, index)) ? 0 : USE_ANY;
     if (in->operation == OP_BRX && analysis->kernel->gaps.count)
         return USE_ANY;
     if (info->space == SPACE_SHARED || info->space == SPACE_LOCAL || info->space == SPACE_CONSTANT ||
