@@ -88,7 +88,7 @@ test:
 test-gpu:
 	@scripts/setup.sh test
 	$(call compile,-DCUWHY_TESTS=ON)
-	@CUWHY="$$(realpath '$(BUILD)/cuwhy')" '$(VENV)/bin/pytest' --require-gpu -m gpu $(TESTS)
+	@CUWHY="$$(realpath '$(BUILD)/cuwhy')" '$(VENV)/bin/pytest' -n $(JOBS) --dist loadgroup --require-gpu -m gpu $(TESTS)
 
 lint:
 	@scripts/setup.sh lint

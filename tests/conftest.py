@@ -134,11 +134,21 @@ def pytest_configure(config):
 
 
 def pytest_itemcollected(item):
-    """The tests of tests/gpu run one at a time, so that none disturbs the times of another."""
     if item.path.is_relative_to(ROOT / "tests" / "gpu"):
         item.add_marker(pytest.mark.gpu)
-        item.add_marker(pytest.mark.xdist_group("gpu"))
+        item.add_marker(pytest.mark.xdist_group(item.path.stem if item.get_closest_marker("untimed") else "timed"))
         item.add_marker(pytest.mark.skipif(not has_gpu(), reason="needs an NVIDIA GPU"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """A test and its fixtures have the GPU to themselves, so that nothing disturbs their times. Untimed ones share it."""
+    if not item.get_closest_marker("gpu"):
+        return (yield)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE.with_name("gpu.lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH if item.get_closest_marker("untimed") else fcntl.LOCK_EX)
+        return (yield)
 
 
 def pytest_unconfigure(config):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.untimed
+
 HERE = Path(__file__).resolve().parent
 REPRODUCED = "reproduces the program's results bit for bit"
 

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from edit_cases import FOLDER, PROGRAMS, compare, patched, results_of, rounds_of
 
+pytestmark = pytest.mark.untimed
+
 
 def run(*words):
     done = subprocess.run(words, capture_output=True, text=True, timeout=120)

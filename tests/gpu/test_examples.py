@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.untimed
+
 NAMES = ["pixels", "search", "crossings", "normalize", "keccak"]
 
 

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from proof_comments import CASES, FOLDER, NO_GPU, options, setting
 
+pytestmark = pytest.mark.untimed
+
 # Each program holds the files that can be built with the same flags, beside the flags and files that it needs.
 HONEST = sorted({case.file for case in CASES if case.fate == "safe"})
 APART = {"linked.cu": ["-rdc=true", "neighbour.cu"], "debug_plain.cu": ["-G"]}

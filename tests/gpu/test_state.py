@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.untimed
+
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE / "state_cases.cu"
 EXACT = "bit for bit"
