@@ -43,7 +43,8 @@ def test_the_real_tools_are_found_and_work(cuwhy):
         assert re.fullmatch(r"\d+(\.\d+)+", part["version"])
         assert part["version"] in subprocess.check_output([part["path"], "--version"], text=True)
     assert (
-        statuses(report, "compiling libclang build_cache injected_library cupti launching") == "ok ok ok ok ok untested"
+        statuses(report, "compiling libclang build_cache injected_library cupti libdw launching")
+        == "ok ok ok ok ok ok untested"
     )
     assert Path(report["parts"]["injected_library"]["path"]).samefile(cuwhy.path.with_name("libcuwhy_inject.so"))
     assert working(report) == {"binaries", "source", "editing", "ptx", "listings", "revisions"}
@@ -97,6 +98,14 @@ def test_a_missing_libclang_costs_only_edits(cuwhy):
     assert [name for name, use in report["uses"].items() if "libclang" in use["lacks"]] == ["editing"]
 
 
+def test_a_missing_libdw_costs_only_lines_of_host_code(cuwhy, tmp_path):
+    (tmp_path / "libdw.so.1").write_bytes(b"")
+    report = cuwhy.json("doctor", env={**LIGHT, "LD_LIBRARY_PATH": tmp_path})
+    part = report["parts"]["libdw"]
+    assert part["status"] == "missing" and "apt install libdw1" in part["advice"][0]
+    assert [name for name, use in report["uses"].items() if "libdw" in use["lacks"]] == ["host_lines"]
+
+
 def test_the_host_compiler_is_the_one_that_nvcc_would_run(cuwhy, tmp_path):
     (tmp_path / "my tools").mkdir()
     compiler = script(tmp_path / "my tools" / "g++-9", "echo 'g++-9 (Vendor 9.5.0-1) 9.5.1'")
@@ -117,7 +126,7 @@ def test_a_driver_with_two_gpus_that_denies_counters(cuwhy, mock):
     assert (report["parts"]["driver"]["version"], report["parts"]["driver"]["cuda_version"]) == ("550.54.15", "12.4")
     assert [(gpu["arch"], gpu["multiprocessors"]) for gpu in report["gpus"]] == [("sm_61", 20), ("sm_86", 21)]
     assert report["arch"] == "sm_86" and statuses(report, "driver gpu launching cupti counters") == "ok ok ok ok failed"
-    assert working(report) == {"binaries", "ptx", "watching", "profiling"}
+    assert working(report) == {"binaries", "ptx", "watching", "host_lines", "profiling"}
     done = cuwhy("doctor", env=mock)
     assert r"Newer \x1b[2J, sm_86" in done.stdout and "noise" not in done.stdout + done.stderr
     for words in ("counters are denied", "NVreg_RestrictProfilingToAdminUsers=0", "SYS_ADMIN"):

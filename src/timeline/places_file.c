@@ -38,7 +38,7 @@ typedef struct LineSearch {
     const char *folder;
 } LineSearch;
 
-static bool load_libdw(void)
+bool timeline_load_libdw(void)
 {
     void *library = dlopen(LIBDW_NAME, RTLD_NOW);
     return library LIBDW_FUNCTIONS(LOAD);
@@ -255,7 +255,7 @@ static Elf *open_debug_file(Arena *arena, const char *path, Elf *elf)
 static void read_debug_information(Arena *arena, ProgramFile *file, Elf *elf)
 {
     const char *name = path_base(file->path);
-    if (!load_libdw()) {
+    if (!timeline_load_libdw()) {
         file->lacks = "install elfutils' libdw to see the line";
         return;
     }

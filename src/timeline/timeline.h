@@ -148,6 +148,9 @@ void timeline_add(Arena *arena, Timeline *timeline, EventLog log);
 // The stretch that holds a moment, or else the next or the last.
 uint32_t timeline_stretch_at(const TimelineProcess *process, uint64_t time);
 
+// Without it, host code in C++ gets its functions named, but not its lines.
+bool timeline_load_libdw(void);
+
 // The steps, in order. The first reads the logs in a run's folder, and skips one that is damaged with a remark.
 Timeline *timeline_read(Arena *arena, const char *folder);
 void timeline_find_places(Arena *arena, Timeline *timeline);

@@ -17,6 +17,7 @@ static const struct {
     [PART_LAUNCHING] = {"launching", "launching"},
     [PART_INJECTED_LIBRARY] = {"injected_library", "injected library"},
     [PART_CUPTI] = {"cupti", "CUPTI"},
+    [PART_LIBDW] = {"libdw", "libdw"},
     [PART_COUNTERS] = {"counters", "counters"},
     [PART_COUNTER_TOTALS] = {"counter_totals", "counter totals"},
 };
@@ -37,6 +38,7 @@ const Capability capability_table[] = {
     {"listings", "NVIDIA's text in show; rare instructions", BIT(NVDISASM)},
     {"revisions", "diff --git", TO_COMPILE | BIT(GIT)},
     {"watching", "run; capture", TO_WATCH},
+    {"host_lines", "run's lines of host code in C++", TO_WATCH | BIT(LIBDW)},
     {"profiling", "profile", TO_REPLAY | TO_WATCH},
     {"replaying", "bench, cost and fix with --launch", TO_COMPILE | TO_REPLAY},
     {"measuring", "bench, cost and fix with -- PROGRAM", TO_COMPILE | TO_REPLAY | TO_WATCH},
@@ -99,6 +101,7 @@ static const struct {
      "Run `pip install nvidia-cuda-cupti` (nvidia-cuda-cupti-cu12 for a driver of CUDA 12), or install cuda-cupti-X-Y "
      "from NVIDIA's repositories. CUWHY_CUPTI names a libcupti.so."},
     {PART_CUPTI, EITHER, "A program that loads its own CUPTI before it starts CUDA can be watched without."},
+    {PART_LIBDW, EITHER, "Install elfutils' library (`apt install libdw1`, `dnf install elfutils-libs`)."},
     {PART_COUNTERS, EITHER,
      "By default the driver allows them only to root. To allow them to all, put "
      "`options nvidia NVreg_RestrictProfilingToAdminUsers=0` in a file of /etc/modprobe.d, rebuild the initramfs, and "

@@ -18,6 +18,7 @@ typedef enum Component {
     PART_LAUNCHING, // that kernel
     PART_INJECTED_LIBRARY,
     PART_CUPTI,
+    PART_LIBDW,
     PART_COUNTERS, // of that kernel
     PART_COUNTER_TOTALS,
     PART_COUNT

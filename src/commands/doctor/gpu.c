@@ -10,6 +10,7 @@
 #include "gpu/cupti.h"
 #include "gpu/driver.h"
 #include "replay/child.h"
+#include "timeline/timeline.h"
 #include "toolchain/tools.h"
 
 typedef struct GpuTrial {
@@ -229,6 +230,10 @@ void environment_try_measuring(Environment *environment)
     int cupti_version = find_library(environment, PART_CUPTI, load_cupti);
     if (cupti_version)
         parts[PART_CUPTI].version = arena_format(environment->arena, "API %d", cupti_version);
+    if (timeline_load_libdw())
+        parts[PART_LIBDW].health = HEALTH_OK;
+    else
+        environment_note(environment, PART_LIBDW, HEALTH_MISSING, "it was not found, or is too old");
     if (parts[PART_GPU].health != HEALTH_OK)
         return;
     bool has_cupti =
