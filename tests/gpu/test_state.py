@@ -68,7 +68,8 @@ def test_a_kernel_that_waits_for_the_host_is_let_go(capture, flag):
 
 def test_a_replay_that_does_other_work_proves_nothing(cuwhy, bench, tmp_path):
     said, done = bench("starved", status=2)
-    assert "will refuse" in said and "prove nothing" in done.stderr and not done.stdout
+    report = json.loads(done.stdout)
+    assert "will refuse" in said and "prove nothing" in report["error"] and "kernels" not in report
     line = 1 + SOURCE.read_text().split("void starved_kernel")[0].count("\n")
     for words in (("fix", SOURCE), ("cost", f"{SOURCE}:{line}")):
         done = cuwhy(*words, "--nvcc-flags", "-w -std=c++17", "--launch", tmp_path / "launch", status=2)
