@@ -167,9 +167,9 @@ template <class T> __device__ void paint(T *out, const float *in)
     for (int k = 0; k < 8; k++) pixel.level[k] = (int)(in[THREAD] * 255) >> k;
     out[THREAD] = pixel;
 }
-// split-store 32768 256 0
+// split-store 16384 256 0
 KERNEL(bytes) { paint((Grey<1> *)out, in); }
-// fixed 32768 256 0
+// fixed 16384 256 0
 KERNEL(bytes_fixed) { paint((Grey<8> *)out, in); }
 
 // redundant-load 4096 256 64

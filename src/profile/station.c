@@ -136,7 +136,11 @@ bool station_calibrate(const Station *station, Bytes request, Text *reply, Error
     if (cold > long_us || cold < alike * program_us)
         return reply_with(reply, -cold);
     it.is_cold = false;
-    return median_time(&it, &warm, error) && reply_with(reply, cold * warm < program_us * program_us ? -cold : warm);
+    if (!median_time(&it, &warm, error))
+        return false;
+    // Warm can be the slower, where undoing the launch's changes fills much of L2.
+    bool is_cold_closer = program_us > 0 && fabs(log(cold / program_us)) < fabs(log(warm / program_us));
+    return reply_with(reply, is_cold_closer ? -cold : warm);
 }
 
 bool station_halve(const Station *station, Bytes request, Text *reply, Error *error)
