@@ -142,7 +142,7 @@ def pytest_itemcollected(item):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
-    """A test and its fixtures have the GPU to themselves, so that nothing disturbs their times. Untimed ones share it."""
+    """So that nothing disturbs its times, a test has the GPU to itself, fixtures included. Untimed ones share it."""
     if not item.get_closest_marker("gpu"):
         return (yield)
     CACHE.mkdir(parents=True, exist_ok=True)
