@@ -97,8 +97,8 @@ static bool parse_here(char **words, Error *error)
     return wire_export(&arena, unit, words[1], words[2], error);
 }
 
-// The child is whichever executable holds this file, so it starts here and not in a `main`. glibc passes the arguments.
-__attribute__((constructor)) static void serve_if_child(int count, char **words)
+// The child is whichever executable holds this file, so it starts here and not in a `main`.
+static void serve_if_child(int count, char **words)
 {
     if (count < 6 || strcmp(words[1], CHILD_MARK) != 0)
         return;
@@ -112,6 +112,9 @@ __attribute__((constructor)) static void serve_if_child(int count, char **words)
     file_write_all(STDOUT_FILENO, string_bytes(error.message));
     _exit(SAID_WHY);
 }
+
+// glibc passes the arguments to each entry here. A `constructor` would lose them when the linker merges it with others.
+__attribute__((used, section(".init_array"))) static void (*serve_at_start)(int, char **) = serve_if_child;
 
 bool libclang_parse(Arena *arena, const ParseOrder *order, Bytes *wire, Error *error)
 {
