@@ -13,7 +13,7 @@ also times kernels, measures what each line costs, and tries fixes.
 Checking a source file needs nvcc, from the CUDA toolkit.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdw1") # run loads it at run time
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdw1, libzip${zip_version}") # loaded at run time
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libclang1-22, libclang-common-22-dev") # fix loads it at run time
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 include(CPack)

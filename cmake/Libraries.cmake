@@ -21,20 +21,25 @@ need_library(lz4 lz4.h liblz4-dev)
 need_library(iberty libiberty/demangle.h libiberty-dev)
 need_library(jansson jansson.h libjansson-dev)
 need_library(xxhash xxhash.h libxxhash-dev)
-need_library(zip zip.h libzip-dev)
 
-# libdw is loaded only when it is needed. A wheel carries it under a name of its own.
+# These are loaded only when they are needed: libzip alone, with the OpenSSL that it links, adds 2 MB and a millisecond.
 set(linked ${libraries})
+need_library(zip zip.h libzip-dev)
 need_library(dw elfutils/libdw.h libdw-dev)
 set(libraries ${linked})
-set(libdw_name libdw.so.1)
-if(SKBUILD)
-    set(libdw_name libcuwhy_dw.so.1)
-endif()
-set_source_files_properties(src/timeline/places_file.c PROPERTIES COMPILE_DEFINITIONS LIBDW_NAME="${libdw_name}")
 
 if(missing_packages)
     message(FATAL_ERROR "Libraries that cuwhy is built with are missing. On Debian or Ubuntu, run:\n"
                         "  sudo apt-get install${missing_packages}\n"
                         "Elsewhere, install their equivalents. A built wheel needs none of them.")
 endif()
+
+# A wheel carries each under a name of its own.
+get_filename_component(zip_file ${zip_LIBRARY} REALPATH)
+string(REGEX REPLACE ".*\\.so\\.([0-9]+).*" "\\1" zip_version ${zip_file})
+set(name_start lib)
+if(SKBUILD)
+    set(name_start libcuwhy_)
+endif()
+set_source_files_properties(src/timeline/places_file.c PROPERTIES COMPILE_DEFINITIONS LIBDW_NAME="${name_start}dw.so.1")
+set_source_files_properties(src/input/wheel.c PROPERTIES COMPILE_DEFINITIONS LIBZIP_NAME="${name_start}zip.so.${zip_version}")

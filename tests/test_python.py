@@ -290,6 +290,15 @@ def test_a_damaged_wheel_is_refused(cuwhy, nvcc, tmp_path, damage):
     assert "download or build the wheel again" in cuwhy("check", wheel, status=2).stderr
 
 
+def test_only_a_wheel_needs_libzip(cuwhy, nvcc, tmp_path):
+    for version in range(4, 10):
+        (tmp_path / f"libzip.so.{version}").touch()
+    cubin, broken = nvcc(kernel()), {"LD_LIBRARY_PATH": tmp_path}
+    assert "scale" in cuwhy("check", cubin, env=broken).stdout
+    said = cuwhy("check", wheel_of(tmp_path, {"k.cubin": cubin.read_bytes()}), env=broken, status=2).stderr
+    assert "cannot load libzip.so." in said and "unzip the wheel" in said
+
+
 def test_a_damaged_cubin_in_a_wheel_is_told(cuwhy, nvcc, tmp_path):
     wheel = wheel_of(tmp_path, {"good.cubin": nvcc(kernel()).read_bytes(), "bad.cubin": b"junk"})
     assert "(bad.cubin): it does not start as a cubin" in cuwhy("check", wheel, status=2).stderr

@@ -7,6 +7,7 @@
 #include <zip.h>
 
 #include "base/file.h"
+#include "base/loaded.h"
 #include "base/scratch.h"
 #include "base/text.h"
 #include "binary/fatbin.h"
@@ -17,6 +18,15 @@ enum { CHUNK_BYTES = 1 << 16, HEAD_BYTES = 64, HASH_DIGITS = 8, MOST_MEMBERS = 1
 // Libraries shrink to a tenth at best, but a small one may be mostly padding.
 enum { MOST_RATIO = 50, LEAST_ROOM = 64 << 20 };
 static const uint64_t MOST_UNPACKED_BYTES = (uint64_t)16 << 30;
+
+// clang-format off
+#define LIBZIP_FUNCTIONS(F) \
+    F(zip_discard) F(zip_error_fini) F(zip_error_init) F(zip_error_strerror) F(zip_fclose) \
+    F(zip_file_strerror) F(zip_fopen_index) F(zip_fread) F(zip_get_name) F(zip_get_num_entries) \
+    F(zip_open_from_source) F(zip_source_buffer_create) F(zip_source_free) F(zip_strerror)
+// clang-format on
+
+static LOADED_LIBRARY(LIBZIP_FUNCTIONS) libzip;
 
 typedef struct Unpacker {
     Arena *arena;
@@ -48,9 +58,9 @@ static bool copy_out(Unpacker *unpacker, zip_file_t *file, Bytes head, int descr
         unpacker->room -= part.size;
         if (!file_write_all(descriptor, part))
             return fail(&unpacker->error, "cannot unpack it: %s; set TMPDIR to a folder with room", strerror(errno));
-        zip_int64_t size = zip_fread(file, chunk, sizeof chunk);
+        zip_int64_t size = libzip.zip_fread(file, chunk, sizeof chunk);
         if (size < 0)
-            return fail(&unpacker->error, "%s; download or build the wheel again", zip_file_strerror(file));
+            return fail(&unpacker->error, "%s; download or build the wheel again", libzip.zip_file_strerror(file));
         part = (Bytes){chunk, (size_t)size};
     }
     return true;
@@ -69,14 +79,15 @@ static bool unpack(Unpacker *unpacker, zip_file_t *file, Bytes head, Bytes *byte
 
 static bool add_member(Unpacker *unpacker, zip_uint64_t index, const char *name, Wheel *wheel)
 {
-    zip_file_t *file = zip_fopen_index(unpacker->zip, index, 0);
+    zip_file_t *file = libzip.zip_fopen_index(unpacker->zip, index, 0);
     if (!file)
-        return fail(&unpacker->error, "%s; download or build the wheel again", zip_strerror(unpacker->zip));
+        return fail(&unpacker->error, "%s; download or build the wheel again", libzip.zip_strerror(unpacker->zip));
     uint8_t start[HEAD_BYTES];
-    zip_int64_t size = zip_fread(file, start, sizeof start);
+    zip_int64_t size = libzip.zip_fread(file, start, sizeof start);
     Bytes head = {start, size > 0 ? (size_t)size : 0};
     Member member = {name, {0}};
-    bool ok = size >= 0 || fail(&unpacker->error, "%s; download or build the wheel again", zip_file_strerror(file));
+    bool ok =
+        size >= 0 || fail(&unpacker->error, "%s; download or build the wheel again", libzip.zip_file_strerror(file));
     if (wheel->members.count == MOST_MEMBERS) // each is a mapping
         unpacker->room = 0;
     if (ok && (elf_file_is(head) || archive_is(head) || fatbin_is(head) ||
@@ -84,15 +95,15 @@ static bool add_member(Unpacker *unpacker, zip_uint64_t index, const char *name,
         ok = unpack(unpacker, file, head, &member.bytes);
     if (member.bytes.size)
         PUSH(unpacker->arena, wheel->members, member);
-    zip_fclose(file);
+    libzip.zip_fclose(file);
     return ok;
 }
 
 static void add_members(Unpacker *unpacker, Wheel *wheel)
 {
     Arena *arena = unpacker->arena;
-    for (zip_int64_t i = 0; i < zip_get_num_entries(unpacker->zip, 0) && !unpacker->is_full; i++) {
-        const char *stored = zip_get_name(unpacker->zip, (zip_uint64_t)i, 0);
+    for (zip_int64_t i = 0; i < libzip.zip_get_num_entries(unpacker->zip, 0) && !unpacker->is_full; i++) {
+        const char *stored = libzip.zip_get_name(unpacker->zip, (zip_uint64_t)i, 0);
         const char *name = arena_string(arena, stored ? stored : "");
         if (is_closed(arena, name))
             PUSH(arena, wheel->closed, name);
@@ -106,20 +117,23 @@ static void add_members(Unpacker *unpacker, Wheel *wheel)
 static zip_t *open_zip(Bytes bytes, Error *error)
 {
     zip_error_t cause;
-    zip_error_init(&cause);
-    zip_source_t *source = zip_source_buffer_create(bytes.data, bytes.size, 0, &cause);
-    zip_t *zip = source ? zip_open_from_source(source, ZIP_RDONLY, &cause) : NULL;
+    libzip.zip_error_init(&cause);
+    zip_source_t *source = libzip.zip_source_buffer_create(bytes.data, bytes.size, 0, &cause);
+    zip_t *zip = source ? libzip.zip_open_from_source(source, ZIP_RDONLY, &cause) : NULL;
     if (!zip) {
-        fail(error, "%s; download or build the wheel again", zip_error_strerror(&cause));
-        zip_source_free(source);
+        fail(error, "%s; download or build the wheel again", libzip.zip_error_strerror(&cause));
+        libzip.zip_source_free(source);
     }
-    zip_error_fini(&cause);
+    libzip.zip_error_fini(&cause);
     return zip;
 }
 
 bool wheel_read(Arena *arena, Bytes bytes, Wheel *wheel, Error *error)
 {
     *wheel = (Wheel){0};
+    if (!LOAD_LIBRARY(libzip, LIBZIP_NAME, LIBZIP_FUNCTIONS))
+        return fail(error, "cannot load " LIBZIP_NAME
+                           ", which reads wheels; install it, or unzip the wheel and name the folder");
     zip_t *zip = open_zip(bytes, error);
     if (!zip)
         return false;
@@ -130,6 +144,6 @@ bool wheel_read(Arena *arena, Bytes bytes, Wheel *wheel, Error *error)
         add_members(&unpacker, wheel);
         scratch_remove(folder);
     }
-    zip_discard(zip);
+    libzip.zip_discard(zip);
     return folder;
 }

@@ -1,6 +1,5 @@
 // Functions and lines from a program's files. This uses libdw's reader alone, not libdwfl, which may ask a server for
 // debug information. It is loaded when a file has lines to give, so that no other command waits for it.
-#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -9,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "base/loaded.h"
 #include "base/text.h"
 #include "binary/file_record.h"
 #include "gpu/frames.h"
@@ -22,13 +22,9 @@ enum { DEEPEST = 200 };
     F(dwarf_haspc) F(dwarf_attr) F(dwarf_attr_integrate) F(dwarf_formstring) F(dwarf_formudata) F(dwarf_getsrc_die) \
     F(dwarf_lineno) F(dwarf_linesrc) F(dwarf_getsrcfiles) F(dwarf_filesrc) F(dwelf_elf_gnu_build_id) \
     F(dwelf_elf_gnu_debuglink)
-#define DECLARE(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
-#define LOAD(name) && (dw.name = dlsym(library, #name))
 // clang-format on
 
-static struct {
-    LIBDW_FUNCTIONS(DECLARE)
-} dw;
+static LOADED_LIBRARY(LIBDW_FUNCTIONS) dw;
 
 // One compilation unit.
 typedef struct LineSearch {
@@ -40,8 +36,7 @@ typedef struct LineSearch {
 
 bool timeline_load_libdw(void)
 {
-    void *library = dlopen(LIBDW_NAME, RTLD_NOW);
-    return library LIBDW_FUNCTIONS(LOAD);
+    return LOAD_LIBRARY(dw, LIBDW_NAME, LIBDW_FUNCTIONS);
 }
 
 // With a stamp, only if the file still has it.
