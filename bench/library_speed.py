@@ -87,7 +87,7 @@ def main() -> None:
     parser.add_argument("--arch", default="sm_90")
     parser.add_argument("--rounds", type=int, default=5, help="times are medians of this many runs")
     parser.add_argument("--their-rounds", type=int, default=sys.maxsize, help="run cuobjdump only this often")
-    parser.add_argument("--at-least", type=float, default=20, help="fail below this ratio of wall time")
+    parser.add_argument("--at-least", type=float, default=50, help="fail below this ratio of wall time")
     parser.add_argument("--most-mb", type=float, default=1000, help="fail above this peak memory")
     options = parser.parse_args()
     if min(options.rounds, options.their_rounds) < 1:

@@ -30,5 +30,5 @@ cat "${page[@]}" | NODE_PATH=/usr/share/nodejs eslint --stdin --format unix --co
 # At its default depth the path analyser alone would take half of CI's time.
 depth=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=20000})
 printf '%s\0' "${sources[@]}" | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$2" --extra-arg=-fno-caret-diagnostics \
-    "${depth[@]}"
+    --extra-arg=-Wno-ignored-optimization-argument "${depth[@]}"
 echo "lint: clean"

@@ -118,7 +118,7 @@ def by_git_url(workflow, repository, offline_pip, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runner")
     runner = {"RUNNER_TEMP": folder, "GITHUB_PATH": folder / "path", "CUWHY_REPOSITORY": repository}
     path = f"{Path(sys.executable).parent}:{SYSTEM_PATH}"
-    quick = {"SKBUILD_CMAKE_DEFINE": "CMAKE_C_FLAGS_RELEASE=-O0"}  # which halves the time
+    quick = {"SKBUILD_CMAKE_DEFINE": "CUWHY_OPTIMISE=OFF;CMAKE_C_FLAGS_RELEASE=-O0"}  # to save time
     workflow("Install cuwhy and nvcc", {**runner, **offline_pip, **quick, "PATH": path}, cwd=folder)
     return moved(Path((folder / "path").read_text().strip()).parent)
 
@@ -151,6 +151,13 @@ def test_an_install_diagnoses_a_kernel_through_a_link(prefix, tmp_path):
     assert FINDING.findall(run_clean(tmp_path, *words, PATH=path)) == ["demo.cu"]
     library = doctor(tmp_path, "./link", **LOOKUPS_OFF)["injected_library"]
     assert library["status"] == "ok" and Path(library["path"]).is_relative_to(prefix)
+
+
+def test_an_install_finds_the_libraries_that_it_loads_on_demand(prefix, nvcc, tmp_path):
+    with zipfile.ZipFile(tmp_path / "ext.whl", "w") as wheel:
+        wheel.write(nvcc(DEMO), "demo.cubin")
+    assert "to_argb" in run_clean(tmp_path, prefix / "bin" / "cuwhy", "ext.whl")
+    assert doctor(tmp_path, prefix / "bin" / "cuwhy", **LOOKUPS_OFF)["libdw"]["status"] == "ok"
 
 
 def test_an_install_is_stripped_and_whole(prefix):

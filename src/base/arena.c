@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/number.h"
+#include "base/pages.h"
+
 typedef struct ArenaChunk {
     struct ArenaChunk *next;
     _Alignas(16) char bytes[];
@@ -27,9 +30,27 @@ void arena_out_of_memory(void)
     exit(2);
 }
 
+// Memory above all that this thread has had is probably fresh, and getting its pages in one call spares their faults.
+// A very large chunk is left to calloc, since much of it may never be used.
+static void *zeroed(size_t bytes)
+{
+    enum { LEAST_PREPARED = 16 << 10, MOST_PREPARED = 1 << 20 };
+    static _Thread_local uintptr_t highest;
+    if (bytes < LEAST_PREPARED || bytes > MOST_PREPARED)
+        return calloc(1, bytes);
+    uint8_t *memory = malloc(bytes);
+    if (!memory)
+        return NULL;
+    if ((uintptr_t)memory + bytes > highest) {
+        pages_prepare((Bytes){memory, bytes});
+        highest = (uintptr_t)memory + bytes;
+    }
+    return memset(memory, 0, bytes);
+}
+
 static char *add_chunk(Arena *arena, size_t bytes)
 {
-    ArenaChunk *chunk = bytes < SIZE_MAX / 2 ? calloc(1, sizeof(ArenaChunk) + bytes) : NULL;
+    ArenaChunk *chunk = bytes < SIZE_MAX / 2 ? zeroed(sizeof(ArenaChunk) + bytes) : NULL;
     if (!chunk)
         arena_out_of_memory();
     chunk->next = arena->chunks;
@@ -47,7 +68,7 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
     bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
         // Many arenas hold only a few bytes, and a chunk has to be zeroed.
-        size_t room = !arena->next && bytes <= FIRST_CHUNK_BYTES ? FIRST_CHUNK_BYTES : CHUNK_BYTES;
+        size_t room = arena->room = MIN(MAX(4 * MAX(arena->room, bytes), FIRST_CHUNK_BYTES), CHUNK_BYTES);
         arena->next = add_chunk(arena, room);
         arena->end = arena->next + room;
     }

@@ -6,6 +6,7 @@
 typedef struct Arena {
     struct ArenaChunk *chunks;
     char *next, *end;
+    size_t room; // of the chunk that those point into
 } Arena;
 
 // Zeroed memory. Running out of it ends the program with a message.

@@ -1,6 +1,8 @@
 #include "base/map.h"
 
 #include <string.h>
+
+#define XXH_INLINE_ALL // most keys are so short that the call would cost more than the hash
 #include <xxhash.h>
 
 uint64_t hash_bytes(const void *data, size_t size, uint64_t seed)

@@ -4,6 +4,7 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include "base/pages.h"
 #include "base/reader.h"
 #include "base/text.h"
 #include "binary/bounds.h"
@@ -132,6 +133,7 @@ static bool could_unpack(const Image *image)
 bool image_decompress(const Image *image, uint8_t *out)
 {
     Bytes packed = image->packed;
+    pages_prepare((Bytes){out, image->size});
     if (image->packing == PACKING_ZSTD)
         return ZSTD_decompress(out, image->size, packed.data, packed.size) == image->size;
     return LZ4_decompress_safe((const char *)packed.data, (char *)out, (int)packed.size, (int)image->size) ==

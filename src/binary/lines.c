@@ -37,8 +37,8 @@ static bool has_misfiled_caller(const Location *location, CalleeBody body)
 static const Location *refile(Arena *arena, const Location *location, CalleeBody body)
 {
     Location *frames = NEW_ARRAY(arena, Location, 2);
-    frames[0] = (Location){location->file, location->line, &frames[1]};
-    frames[1] = (Location){body.file, location->caller->line, NULL};
+    frames[0] = (Location){location->file, location->line, .caller = &frames[1]};
+    frames[1] = (Location){body.file, .line = location->caller->line};
     return frames;
 }
 
@@ -182,6 +182,7 @@ LineTable *line_table_index(Arena *arena, const Cubin *cubin)
 typedef struct Frame {
     Location location; // first, so that a Location leads to its Frame
     uint32_t depth;
+    struct Frame *latest_callee; // ptxas repeats all the callers before each row, so most are found here
 } Frame;
 
 // DWARF's state machine, for one sequence.
@@ -192,6 +193,7 @@ typedef struct Machine {
     Reader reader;
     Map *frames; // equal locations are one record
     LineRowList *rows;
+    Frame *latest_outermost;
     uint32_t first_row;
     uint64_t address, file, line, caller_row;
     bool has_ended;
@@ -204,18 +206,25 @@ static const Location *current_location(Machine *machine)
         machine->file - 1 < unit->files.count ? unit->files.items[machine->file - 1] : unit->implied;
     if (!file || !(uint32_t)machine->line)
         return NULL;
-    const Frame *caller = NULL;
+    Frame *caller = NULL;
     if (machine->caller_row - 1 < machine->rows->count - machine->first_row)
-        caller = (const Frame *)machine->rows->items[machine->first_row + machine->caller_row - 1].location;
+        caller = (Frame *)machine->rows->items[machine->first_row + machine->caller_row - 1].location;
     if (caller && caller->depth >= MOST_INLINE_DEPTH)
         caller = NULL;
-    uint64_t key[] = {(uintptr_t)file, (uint32_t)machine->line, (uintptr_t)caller};
+    uint32_t line = (uint32_t)machine->line;
+    Frame **latest = caller ? &caller->latest_callee : &machine->latest_outermost;
+    if (*latest && (*latest)->location.file == file && (*latest)->location.line == line)
+        return &(*latest)->location;
+    uint64_t key[] = {(uintptr_t)file, line, (uintptr_t)caller};
     MapEntry *entry = map_entry(machine->frames, key, sizeof key);
     if (!entry->value) {
+        bool is_all_toolkit = file->is_toolkit && (!caller || caller->location.is_all_toolkit);
         Frame *frame = entry->value = NEW(machine->arena, Frame);
-        *frame = (Frame){{file, (uint32_t)machine->line, (const Location *)caller}, caller ? caller->depth + 1 : 0};
+        frame->location = (Location){file, line, (const Location *)caller, is_all_toolkit};
+        frame->depth = caller ? caller->depth + 1 : 0;
     }
-    return entry->value;
+    *latest = entry->value;
+    return &(*latest)->location;
 }
 
 static void add_row(Machine *machine)

@@ -13,7 +13,7 @@ const Location *location_outermost(const Location *location)
 
 const Location *location_in_user_code(const Location *location)
 {
-    for (const Location *frame = location; frame; frame = frame->caller)
+    for (const Location *frame = location; frame && !frame->is_all_toolkit; frame = frame->caller)
         if (!frame->file->is_toolkit)
             return frame;
     return location;

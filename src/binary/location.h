@@ -17,6 +17,7 @@ typedef struct Location {
     const FileRecord *file;
     uint32_t line;
     const struct Location *caller; // where this code was inlined, or NULL
+    bool is_all_toolkit; // known to be, callers included, which spares the walk through a library's deep inlining
 } Location;
 
 // The code from `offset` up to the next row's came from `location`, which is NULL where that is unknown.

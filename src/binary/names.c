@@ -162,7 +162,7 @@ const char *name_bare(Arena *arena, const char *demangled)
 {
     const char *start = demangled, *end = NULL;
     int depth = 0;
-    for (const char *at = demangled; *at; at++) {
+    for (const char *at = demangled; (at = strpbrk(at, ":<([{>)]}")); at++) {
         if (!depth && at[0] == ':' && at[1] == ':') {
             start = at + 2;
             end = NULL;

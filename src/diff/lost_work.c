@@ -48,7 +48,7 @@ static void add_fetch_lines(Arena *arena, const Losses *losses, const Location *
     for (uint32_t line = function ? function->line : 1;
          function && line <= MIN(function->last_line, source_line_count(text)); line++) {
         const LineState *state = &file->lines[losses->side][line];
-        uint64_t key = line_key(&(Location){frame->file, line, NULL});
+        uint64_t key = line_key(&(Location){frame->file, .line = line});
         if (map_get(named, &key, sizeof key) || !state->twin || !names_fetch(source_line(text, line)) ||
             state->is_optional ||
             (is_any_left && source_line_fate(file->texts[!losses->side], state->twin) != LINE_DEAD) ||
@@ -120,7 +120,7 @@ static Cuts find_cuts(const Losses *losses)
                                   ? source_line_users(losses->scratch, file->texts[losses->side], frame->line)
                                   : (IndexList){0};
             EACH (const uint32_t, user, users)
-                add_cut(losses, &cuts, &(Location){frame->file, *user, NULL});
+                add_cut(losses, &cuts, &(Location){frame->file, .line = *user});
         }
         previous = is_lost ? rich_instruction(losses, i)->location : previous;
     }

@@ -20,7 +20,8 @@ Screening *screening_new(Arena *arena, const KernelEntry *entry, const Kernel *k
     Map seen = {.arena = &scratch};
     const Location *previous = NULL;
     EACH (const Instruction, in, kernel->code) {
-        for (const Location *frame = in->location; frame && frame != previous; frame = frame->caller)
+        for (const Location *frame = in->location; frame && frame != previous && !frame->is_all_toolkit;
+             frame = frame->caller)
             if (!frame->file->is_toolkit)
                 add_line(arena, &screening->lines, &seen, frame);
         previous = in->location;

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "base/pages.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "binary/archive.h"
@@ -13,7 +14,6 @@
 #include "input/advice.h"
 #include "input/cupy.h"
 #include "input/folder.h"
-#include "input/lazy_cubin.h"
 #include "input/project.h"
 #include "input/wheel.h"
 #include "toolchain/database.h"

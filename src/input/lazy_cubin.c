@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+#include "base/pages.h"
 
 struct LazyCubin {
     Image image;
@@ -12,13 +12,6 @@ struct LazyCubin {
     pthread_mutex_t lock;
     bool is_unpacked;
 };
-
-void pages_release(Bytes bytes)
-{
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), before = -(uintptr_t)bytes.data % page;
-    if (bytes.size >= before + page)
-        madvise((void *)(bytes.data + before), (bytes.size - before) / page * page, MADV_DONTNEED);
-}
 
 LazyCubin *lazy_cubin_evict(Arena *arena, const Image *image, Bytes bytes)
 {

@@ -16,6 +16,3 @@ void lazy_cubin_expect(LazyCubin *lazy);
 // Many threads may call these at once. An acquire that fails needs its release too.
 bool lazy_cubin_acquire(LazyCubin *lazy, Error *error);
 void lazy_cubin_release(LazyCubin *lazy);
-
-// A mapped file's pages are read again when touched. Other memory then holds zeros.
-void pages_release(Bytes bytes);

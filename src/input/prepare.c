@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "input/entries.h"
 #include "input/lazy_cubin.h"
@@ -33,6 +34,14 @@ static void evict_cubin(CodeUnit *unit)
         entry->lazy = lazy;
 }
 
+// With -lineinfo, a copy of the PTX can be half of a cubin. Only `profile` reads it.
+static void evict_ptx(const Cubin *cubin)
+{
+    const CubinSection *ptx = cubin_section(cubin, ".nv_debug_ptx_txt");
+    if (ptx)
+        pages_release(ptx->bytes);
+}
+
 // The largest cubin stays, as the memory for it is needed in any case.
 static void prepare_one(void *context, uint32_t index, unsigned worker)
 {
@@ -45,8 +54,8 @@ static void prepare_one(void *context, uint32_t index, unsigned worker)
         entries_prepare(unit);
     if (options->marks_duplicates)
         duplicates_mark(unit->entries);
-    if (options->loads_lazily && unit->cubin && unit->image && index)
-        evict_cubin(unit);
+    if (options->loads_lazily && unit->cubin && unit->image)
+        index ? evict_cubin(unit) : evict_ptx(unit->cubin);
     if (options->on_part_read)
         options->on_part_read(++preparation->done, preparation->units.count);
 }

@@ -1,11 +1,11 @@
 #include "input/unit.h"
 
+#include "base/pages.h"
 #include "binary/calls.h"
 #include "binary/cubin_reader.h"
 #include "input/advice.h"
 #include "input/disassembly.h"
 #include "input/images.h"
-#include "input/lazy_cubin.h"
 #include "toolchain/compile.h"
 #include "toolchain/ptx_text.h"
 

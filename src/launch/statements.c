@@ -45,6 +45,7 @@ static Constant instance_value(const char *text)
 static uint64_t size_of(const Syntax *syntax, const char *type)
 {
     const Name *name = map_get(&syntax->tokens.names, type, strlen(type));
+    name = name ? name : word_find(type);
     const Type *known = name && !name->macro ? name->type : NULL;
     return known && (known->is_scalar || known->is_vector) ? known->size : !strcmp(type, "char");
 }

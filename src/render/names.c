@@ -66,8 +66,8 @@ const char **name_kernels(Arena *arena, KernelEntryList kernels)
 
 const char *name_path(const char *path)
 {
-    char folder[PATH_MAX];
-    if (getcwd(folder, sizeof folder) && starts_with(path, folder) && path[strlen(folder)] == '/')
+    static _Thread_local char folder[PATH_MAX]; // cuwhy never leaves it
+    if ((*folder || getcwd(folder, sizeof folder)) && starts_with(path, folder) && path[strlen(folder)] == '/')
         path += strlen(folder) + 1;
     while (starts_with(path, "./"))
         path += 1 + strspn(path + 1, "/");

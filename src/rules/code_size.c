@@ -29,7 +29,7 @@ static const Location *unrolled_loop(const Check *check, uint32_t index)
         for (uint32_t i = 0; function && i < function->loops.count; i++) {
             const SourceLoop *loop = &function->loops.items[i];
             if (loop->line <= frame->line && frame->line <= loop->last_line && loop->unroll && loop->unroll != 1)
-                return arena_copy(check->scratch, &(Location){frame->file, loop->line, frame->caller},
+                return arena_copy(check->scratch, &(Location){frame->file, loop->line, .caller = frame->caller},
                                   sizeof(Location));
         }
     }

@@ -89,7 +89,7 @@ static void examine_loops(Check *check, const Location *frame, const SourceFunct
         if (!is_gone && !runs_once)
             continue;
         reported_until = loop->last_line;
-        Finding *finding = report_at(check, &(Location){frame->file, loop->line, frame->caller}, LOOP_SHARE);
+        Finding *finding = report_at(check, &(Location){frame->file, loop->line, .caller = frame->caller}, LOOP_SHARE);
         finding->is_nominal = true;
         finding->message = is_gone ? "this loop compiled to nothing, because its results are never used"
                                    : "this loop runs only once, because every iteration does the same";
@@ -113,7 +113,8 @@ void rule_dead_code(Check *check)
     Map seen = {.arena = check->scratch};
     const Location *previous = NULL;
     EACH (const Instruction, in, check->kernel->code) {
-        for (const Location *frame = in->location; frame && in->location != previous; frame = frame->caller) {
+        for (const Location *frame = in->location; frame && !frame->is_all_toolkit && in->location != previous;
+             frame = frame->caller) {
             uint64_t key = frame->file->is_toolkit ? 0 : line_key(frame);
             if (!key || !map_add(&seen, &key, sizeof key))
                 continue;

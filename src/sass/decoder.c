@@ -10,7 +10,7 @@
 
 enum { T = 1, A = 2, L = 4, H = 8, B = 16, C = 32, R = 64, G = 128, FAMILY_COUNT = 8 }; // as forms.def names them
 typedef enum Guard { P, U, N } Guard;
-enum { OPCODE_BITS = 12, GUARD_FIRST = 12, GUARD_WIDTH = 4, ALWAYS = 7, OPERANDS_AT_ONCE = 512 };
+enum { OPCODE_BITS = 12, GUARD_FIRST = 12, GUARD_WIDTH = 4, ALWAYS = 7, OPERANDS_AT_ONCE = 512, USUAL_OPERANDS = 6 };
 
 typedef struct Form {
     uint8_t families, guard;
@@ -54,6 +54,7 @@ typedef struct Prototype {
     Form form;
     _Atomic(struct Prototype *) next;
     Instruction instruction;
+    Operand operands[MAX_OPERANDS]; // its own, and then zeros
     unsigned accumulators;
     bool needs_text, is_complete;
     uint16_t wide; // a bit for each operand of several registers
@@ -173,16 +174,27 @@ static bool add_counter(Prototype *prototype, Field field, uint8_t operand, cons
     return true;
 }
 
-// The field is the last in the pattern from `start` to `end`. Only it changes, as another may read the same bits.
-static void add_slot(Prototype *prototype, Field field, const char *start, const char *end, Arena *scratch)
+// A part of a pattern that ends with a field.
+typedef struct PatternPiece {
+    Field field;
+    const char *pattern, *text;
+} PatternPiece;
+typedef LIST(PatternPiece) PatternPieces;
+
+// Only the piece's own field changes, as another may read the same bits. `rest` is the pattern after the last piece.
+static void add_slot(Prototype *prototype, PatternPieces pieces, const PatternPiece *own, const char *rest,
+                     Arena *scratch)
 {
-    const Form *form = &prototype->form;
-    Word changed = form->bits;
+    Field field = own->field;
+    Word changed = prototype->form.bits;
     *(field.first[0] < 64 ? &changed.low : &changed.high) |= UINT64_C(1) << field.first[0] % 64;
     Text text = {.arena = scratch};
-    pattern_render(&text, arena_copy(scratch, form->pattern, (size_t)(start - form->pattern)), form->bits, 0);
-    pattern_render(&text, arena_copy(scratch, start, (size_t)(end - start)), changed, 0);
-    pattern_render(&text, end, form->bits, 0);
+    EACH (const PatternPiece, piece, pieces)
+        if (piece == own)
+            pattern_render(&text, piece->pattern, changed, 0);
+        else
+            text_add(&text, piece->text);
+    pattern_render(&text, rest, changed, 0);
     unsigned accumulators = 0;
     Instruction other = listing_parse_line(scratch, text.data, NULL, &accumulators);
     prototype->needs_text |= other.operand_count != prototype->instruction.operand_count;
@@ -213,12 +225,22 @@ static Prototype *make_prototype(Form form)
     Prototype *prototype = NEW(&tables, Prototype);
     prototype->form = form;
     prototype->instruction = parse_form(&tables, &form, form.bits, 0, &prototype->accumulators);
+    PatternPieces pieces = {0};
     Field field;
-    for (const char *at = form.pattern, *start = at; pattern_next_field(&at, &field); start = at)
-        if (field.kind != FIELD_MODIFIER)
-            add_slot(prototype, field, start, at, &scratch);
+    const char *rest = form.pattern;
+    for (const char *start = rest; pattern_next_field(&rest, &field); start = rest) {
+        const char *pattern = arena_copy(&scratch, start, (size_t)(rest - start));
+        Text text = {.arena = &scratch};
+        pattern_render(&text, pattern, form.bits, 0);
+        PUSH(&scratch, pieces, (PatternPiece){field, pattern, text_string(&text)});
+    }
+    EACH (const PatternPiece, piece, pieces)
+        if (piece->field.kind != FIELD_MODIFIER)
+            add_slot(prototype, pieces, piece, rest, &scratch);
     arena_free(&scratch);
     complete_prototype(prototype);
+    for (unsigned i = 0; i < prototype->instruction.operand_count; i++)
+        prototype->operands[i] = prototype->instruction.operands[i];
     return prototype;
 }
 
@@ -291,7 +313,9 @@ static void instantiate(Decoding *decoding, const Prototype *prototype, Word wor
     }
     in->operands = decoding->spare;
     decoding->spare += in->operand_count;
-    memcpy(in->operands, prototype->instruction.operands, in->operand_count * sizeof(Operand));
+    memcpy(in->operands, prototype->operands, USUAL_OPERANDS * sizeof(Operand)); // a fixed size needs no branch
+    if (in->operand_count > USUAL_OPERANDS)
+        memcpy(in->operands, prototype->operands, sizeof prototype->operands);
     const uint64_t halves[] = {word.low, word.high};
     EACH (const Counter, counter, prototype->counters) {
         char *place = (char *)in->operands + counter->word * sizeof(uint64_t);

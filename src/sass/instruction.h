@@ -176,9 +176,12 @@ static inline bool has_modifier(const Instruction *instruction, Modifier modifie
     return instruction->modifiers >> modifier & 1;
 }
 
+_Static_assert(REG_URZ - REG_RZ == 128 && REG_UPT - REG_PT == 8, "register_is_fixed needs powers of two");
+
 static inline bool register_is_fixed(uint16_t reg)
 {
-    return reg == REG_RZ || reg == REG_URZ || reg == REG_PT || reg == REG_UPT;
+    // Without branches, since which it is would be hard on the branch predictor.
+    return !((reg - REG_RZ) & ~(REG_URZ - REG_RZ)) | !((reg - REG_PT) & ~(REG_UPT - REG_PT));
 }
 
 static inline bool register_is_predicate(uint16_t reg)

@@ -136,9 +136,8 @@ static StringList split_lines(Arena *arena, Bytes text)
     char *at = arena_copy(arena, text.data, text.size), *end = at + text.size;
     for (at += bom_size(text); at < end; at++) {
         char *line = at;
-        for (; at < end && *at != '\n'; at++)
-            if (!*at)
-                *at = ' ';
+        while ((at = strchrnul(at, '\n')) < end && !*at)
+            *at = ' ';
         *at = 0;
         if (at > line && at[-1] == '\r')
             at[-1] = 0;

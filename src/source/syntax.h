@@ -117,6 +117,7 @@ typedef struct Syntax {
 
 // words.c: gives the words of C++ and CUDA their roles and types.
 void tokens_learn_words(Tokens *tokens);
+const Name *word_find(const char *text); // whether or not a file has it; NULL for any other spelling
 
 // scope.c: `record` is the class whose members these are, or NULL.
 void scope_parse(Syntax *syntax, Span span, Type *record);

@@ -1,4 +1,6 @@
 // The words that C++ and the CUDA toolkit define: keywords, types, and functions without effects.
+#include <pthread.h>
+
 #include "source/syntax.h"
 
 // Each spelling is a prefix, a stem and a suffix from lists separated by spaces, in which "~" is nothing.
@@ -101,13 +103,36 @@ static void learn_types(Tokens *tokens, uint64_t size, const char *scalars, cons
     }
 }
 
-void tokens_learn_words(Tokens *tokens)
+// Made once for all files, and kept as long as the program runs.
+static Arena memory;
+static Tokens words = {.names.arena = &memory};
+
+static void list_words(void)
 {
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         for (const char *prefix = roles[i].prefixes; *prefix; prefix = next_word(prefix))
             for (const char *stem = roles[i].stems; *stem; stem = next_word(stem))
                 for (const char *suffix = roles[i].suffixes; *suffix; suffix = next_word(suffix))
-                    join(tokens, prefix, stem, suffix)->role = roles[i].role;
+                    join(&words, prefix, stem, suffix)->role = roles[i].role;
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        learn_types(tokens, sizes[i].size, sizes[i].scalars, sizes[i].vector_stems);
+        learn_types(&words, sizes[i].size, sizes[i].scalars, sizes[i].vector_stems);
+}
+
+const Name *word_find(const char *text)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_words);
+    return map_get(&words.names, text, strlen(text));
+}
+
+void tokens_learn_words(Tokens *tokens)
+{
+    for (uint32_t i = 0; i < tokens->names.capacity; i++) {
+        Name *name = tokens->names.entries[i].value;
+        const Name *word = name ? word_find(name->text) : NULL;
+        if (word) {
+            name->role = word->role;
+            name->type = word->type;
+        }
+    }
 }

@@ -135,7 +135,7 @@ static void scan_questions(Scan *scan, const char *folder, const char *text, con
         const char *open = skip(skip(at + strlen(WORD), end, "_next"), end, BLANKS);
         bool is_asked = open < end && *open == '(';
         const char *name = is_asked ? skip(open + 1, end, BLANKS) : end;
-        const char *line_end = memchr(name, '\n', (size_t)(end - name));
+        const char *line_end = name < end ? memchr(name, '\n', (size_t)(end - name)) : NULL;
         const char *definition = definition_around(text, at);
         if ((is_asked || definition) && !is_literal(name, end, definition))
             scan->asks_by_macro = true;
