@@ -11,12 +11,18 @@ const Location *location_outermost(const Location *location)
     return location;
 }
 
-const Location *location_in_user_code(const Location *location)
+const Location *location_user_frame(const Location *location)
 {
     for (const Location *frame = location; frame && !frame->is_all_toolkit; frame = frame->caller)
         if (!frame->file->is_toolkit)
             return frame;
-    return location;
+    return NULL;
+}
+
+const Location *location_in_user_code(const Location *location)
+{
+    const Location *frame = location_user_frame(location);
+    return frame ? frame : location;
 }
 
 bool location_same_line(const Location *a, const Location *b)

@@ -29,7 +29,10 @@ typedef LIST(LineRow) LineRowList;
 
 const Location *location_outermost(const Location *location); // NULL for NULL
 
-// The innermost frame outside the toolkit's headers, or the innermost of all. NULL for NULL.
+// The innermost frame outside the toolkit's headers; NULL if there is none. Its caller leads to the next such frame.
+const Location *location_user_frame(const Location *location);
+
+// That frame, or else the innermost of all. NULL for NULL.
 const Location *location_in_user_code(const Location *location);
 
 // Compares file and line alone. NULL equals only NULL.

@@ -47,9 +47,8 @@ static void mark_lines(Facts *facts, Map *lines, const Estimate *estimate)
         double share = waits && latency > 0 ? cost_latency(cost) / latency
                        : time > 0           ? cost_part(costs->total, cost) / time
                                             : 0;
-        for (const Location *frame = analysis->kernel->code.items[index].location; frame; frame = frame->caller) {
-            if (frame->file->is_toolkit)
-                continue;
+        for (const Location *frame = location_user_frame(analysis->kernel->code.items[index].location); frame;
+             frame = location_user_frame(frame->caller)) {
             CodeLine *line = line_of(facts, lines, frame);
             line->share += share;
             line->executions = MAX(line->executions, estimate->counts->of_instruction[index].executions);

@@ -20,11 +20,12 @@ Screening *screening_new(Arena *arena, const KernelEntry *entry, const Kernel *k
     Map seen = {.arena = &scratch};
     const Location *previous = NULL;
     EACH (const Instruction, in, kernel->code) {
-        for (const Location *frame = in->location; frame && frame != previous && !frame->is_all_toolkit;
-             frame = frame->caller)
-            if (!frame->file->is_toolkit)
-                add_line(arena, &screening->lines, &seen, frame);
+        if (in->location == previous)
+            continue;
         previous = in->location;
+        for (const Location *frame = location_user_frame(in->location); frame;
+             frame = location_user_frame(frame->caller))
+            add_line(arena, &screening->lines, &seen, frame);
     }
     arena_free(&scratch);
     return screening;

@@ -113,15 +113,17 @@ void rule_dead_code(Check *check)
     Map seen = {.arena = check->scratch};
     const Location *previous = NULL;
     EACH (const Instruction, in, check->kernel->code) {
-        for (const Location *frame = in->location; frame && !frame->is_all_toolkit && in->location != previous;
-             frame = frame->caller) {
-            uint64_t key = frame->file->is_toolkit ? 0 : line_key(frame);
-            if (!key || !map_add(&seen, &key, sizeof key))
+        if (in->location == previous)
+            continue;
+        previous = in->location;
+        for (const Location *frame = location_user_frame(in->location); frame;
+             frame = location_user_frame(frame->caller)) {
+            uint64_t key = line_key(frame);
+            if (!map_add(&seen, &key, sizeof key))
                 continue;
             const SourceFunction *function = function_of(check, frame);
             if (function && map_add(&seen, &function, sizeof(void *)))
                 examine_loops(check, frame, function);
         }
-        previous = in->location;
     }
 }
