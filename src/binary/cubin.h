@@ -5,6 +5,9 @@
 #include "base/list.h"
 #include "binary/arch.h"
 
+// The section in which -lineinfo keeps a copy of the PTX.
+#define CUBIN_PTX_SECTION ".nv_debug_ptx_txt"
+
 typedef struct CubinSymbol {
     const char *name;
     uint32_t section; // 0 if undefined; always an index into Cubin.sections

@@ -329,7 +329,7 @@ bool line_table_rows(Arena *arena, const Cubin *cubin, const CubinFunction *func
 
 bool line_table_ptx_rows(Arena *arena, const Cubin *cubin, const CubinFunction *function, LineRowList *rows)
 {
-    static const FileRecord text = {.path = ".nv_debug_ptx_txt"};
+    static const FileRecord text = {.path = CUBIN_PTX_SECTION};
     const LineTable *table = index_section(arena, cubin, ".nv_debug_line_sass", &text);
     return read_rows(arena, table, function - cubin->functions.items, rows);
 }

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
+#include "binary/cubin.h"
 #include "binary/fatbin.h"
 #include "gpu/request.h"
 #include "inject/snapshot_parts.h"
@@ -38,7 +39,6 @@ static Image ptx_in(Bytes code, uint32_t sm)
 
 static void read_facts(const Binding *binding, uint32_t sm, CubinFacts *facts)
 {
-    static const char own_ptx[] = ".nv_debug_ptx_txt";
     Arena scratch = {0};
     GlobalList globals = {0};
     Error error;
@@ -48,7 +48,7 @@ static void read_facts(const Binding *binding, uint32_t sm, CubinFacts *facts)
     EACH (const Global, global, globals)
         PUSH(&memory, facts->globals, (Global){arena_string(&memory, global->name), global->initial});
     arena_free(&scratch);
-    if (!memmem(binding->cubin.data, binding->cubin.size, own_ptx, strlen(own_ptx)))
+    if (!memmem(binding->cubin.data, binding->cubin.size, CUBIN_PTX_SECTION, strlen(CUBIN_PTX_SECTION)))
         facts->ptx = ptx_in(modules_source(binding->source), sm);
     // The library that holds it may be unloaded before the capture is written.
     facts->ptx.packed.data = arena_copy(&memory, facts->ptx.packed.data, facts->ptx.packed.size);

@@ -37,7 +37,7 @@ static void evict_cubin(CodeUnit *unit)
 // With -lineinfo, a copy of the PTX can be half of a cubin. Only `profile` reads it.
 static void evict_ptx(const Cubin *cubin)
 {
-    const CubinSection *ptx = cubin_section(cubin, ".nv_debug_ptx_txt");
+    const CubinSection *ptx = cubin_section(cubin, CUBIN_PTX_SECTION);
     if (ptx)
         pages_release(ptx->bytes);
 }
@@ -54,8 +54,11 @@ static void prepare_one(void *context, uint32_t index, unsigned worker)
         entries_prepare(unit);
     if (options->marks_duplicates)
         duplicates_mark(unit->entries);
-    if (options->loads_lazily && unit->cubin && unit->image)
-        index ? evict_cubin(unit) : evict_ptx(unit->cubin);
+    bool may_evict = options->loads_lazily && unit->cubin && unit->image;
+    if (may_evict && index)
+        evict_cubin(unit);
+    else if (may_evict)
+        evict_ptx(unit->cubin);
     if (options->on_part_read)
         options->on_part_read(++preparation->done, preparation->units.count);
 }
