@@ -70,13 +70,17 @@ static const struct {
     {16, "__int128_t __uint128_t", ""},
 };
 
+// Made once for all files, and kept as long as the program runs.
+static Arena memory;
+static Tokens words = {.names.arena = &memory};
+
 static const char *next_word(const char *word)
 {
     word += strcspn(word, " ");
     return word + (*word == ' ');
 }
 
-static Name *join(Tokens *tokens, const char *prefix, const char *stem, const char *suffix)
+static Name *join(const char *prefix, const char *stem, const char *suffix)
 {
     char text[64];
     size_t size = 0;
@@ -86,26 +90,22 @@ static Name *join(Tokens *tokens, const char *prefix, const char *stem, const ch
         memcpy(text + size, parts[i], length);
         size += length;
     }
-    return tokens_name(tokens, text, size);
+    return tokens_name(&words, text, size);
 }
 
-static void learn_types(Tokens *tokens, uint64_t size, const char *scalars, const char *vector_stems)
+static void list_types(uint64_t size, const char *scalars, const char *vector_stems)
 {
-    Type *types = NEW_ARRAY(tokens->names.arena, Type, 5); // by number of components
+    Type *types = NEW_ARRAY(&memory, Type, 5); // by number of components
     types[0] = (Type){.size = size, .alignment = size, .is_scalar = true, .is_plain = true};
     for (const char *scalar = scalars; *scalar; scalar = next_word(scalar))
-        join(tokens, "", scalar, "")->type = &types[0];
+        join("", scalar, "")->type = &types[0];
     for (uint64_t count = 1; count <= 4; count++) {
         uint64_t alignment = count == 3 ? size : MIN(size * count, 16);
         types[count] = (Type){.size = size * count, .alignment = alignment, .is_plain = true, .is_vector = true};
         for (const char *stem = vector_stems; *stem; stem = next_word(stem))
-            join(tokens, "", stem, &"0 1 2 3 4"[2 * count])->type = &types[count];
+            join("", stem, &"0 1 2 3 4"[2 * count])->type = &types[count];
     }
 }
-
-// Made once for all files, and kept as long as the program runs.
-static Arena memory;
-static Tokens words = {.names.arena = &memory};
 
 static void list_words(void)
 {
@@ -113,9 +113,9 @@ static void list_words(void)
         for (const char *prefix = roles[i].prefixes; *prefix; prefix = next_word(prefix))
             for (const char *stem = roles[i].stems; *stem; stem = next_word(stem))
                 for (const char *suffix = roles[i].suffixes; *suffix; suffix = next_word(suffix))
-                    join(&words, prefix, stem, suffix)->role = roles[i].role;
+                    join(prefix, stem, suffix)->role = roles[i].role;
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        learn_types(&words, sizes[i].size, sizes[i].scalars, sizes[i].vector_stems);
+        list_types(sizes[i].size, sizes[i].scalars, sizes[i].vector_stems);
 }
 
 const Name *word_find(const char *text)
