@@ -44,7 +44,7 @@ static inline uint64_t read_integer(Reader *reader, unsigned size)
 
 static inline uint8_t read_u8(Reader *reader)
 {
-    return reader_left(reader) ? reader->bytes.data[reader->at++] : (uint8_t)read_integer(reader, 1);
+    return (uint8_t)read_integer(reader, 1);
 }
 
 static inline uint16_t read_u16(Reader *reader)
